@@ -1,0 +1,42 @@
+package spawn
+
+import "golang.org/x/sys/unix"
+
+// Calls that more than one wall makes.
+
+var locateExactly = unix.OpenHow{
+	Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
+	Resolve: unix.RESOLVE_NO_SYMLINKS,
+}
+
+// Locate gets an O_PATH descriptor for path without following any symlink, so
+// that one planted after the policy was resolved cannot redirect a rule. If
+// path itself is a symlink, the descriptor names the link.
+func Locate(path string, fd *Slot) Step {
+	return Call("openat2", unix.SYS_OPENAT2, Int(unix.AT_FDCWD), String(path),
+		Ref(&locateExactly, "O_PATH, no symlinks"), Int(unix.SizeofOpenHow)).Into(fd)
+}
+
+// Close closes the descriptor in fd.
+func Close(fd *Slot) Step { return Call("close", unix.SYS_CLOSE, From(fd)) }
+
+// Unshare moves the process into new namespaces.
+func Unshare(flags uintptr) Step { return Call("unshare", unix.SYS_UNSHARE, Flags(flags)) }
+
+// Prctl sets one attribute of the process.
+func Prctl(option int, value Arg) Step { return Call("prctl", unix.SYS_PRCTL, Int(option), value) }
+
+// Chdir changes the working directory.
+func Chdir(path string) Step { return Call("chdir", unix.SYS_CHDIR, String(path)) }
+
+// WriteFile opens path for writing, with extra flags and a mode for O_CREAT,
+// and writes content in one call.
+func WriteFile(path string, flags, mode uintptr, content string) []Step {
+	fd := NewSlot("file")
+	return []Step{
+		Call("openat", unix.SYS_OPENAT, Int(unix.AT_FDCWD), String(path),
+			Flags(unix.O_WRONLY|unix.O_CLOEXEC|flags), Flags(mode)).Into(fd),
+		Call("write", unix.SYS_WRITE, From(fd), String(content), Int(len(content))),
+		Close(fd),
+	}
+}

@@ -1,0 +1,103 @@
+// Package landlock is the Landlock wall. It refuses every file access and
+// every scope that the kernel can govern, except what its rules allow.
+//
+// It leaves TCP and UDP ports alone: Landlock cannot tell the command's own
+// loopback from the host's, so that job belongs to the network namespace.
+package landlock
+
+import (
+	"fmt"
+
+	golandlock "github.com/landlock-lsm/go-landlock/landlock"
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/spawn"
+)
+
+// Access is a set of rights. Those that the kernel lacks are left out.
+type Access uint64
+
+// The rights that a rule can give.
+const (
+	List    Access = ll.AccessFSReadDir
+	Read    Access = ll.AccessFSReadDir | ll.AccessFSReadFile | ll.AccessFSExecute
+	Write   Access = ll.AccessFSWriteFile | ll.AccessFSTruncate
+	Control Access = ll.AccessFSIoctlDev
+	// Connect reaches a socket that a process outside the sandbox listens on.
+	Connect Access = ll.AccessFSResolveUnix
+	// Arrange makes, removes, renames and links anything but device nodes.
+	Arrange Access = ll.AccessFSMakeDir | ll.AccessFSMakeReg | ll.AccessFSMakeSym | ll.AccessFSMakeSock |
+		ll.AccessFSMakeFifo | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSRefer
+
+	foldersOnly = List | Arrange
+)
+
+// A Rule gives access to a file, or to a folder and everything beneath it.
+type Rule struct {
+	// Path is absolute and free of symlinks. If it is empty, the rule is for
+	// the file that Descriptor holds open.
+	Path       string
+	Descriptor int
+	IsDir      bool
+	Access     Access
+}
+
+// configs lists what each version of the ABI can govern, from version 1.
+var configs = [...]*golandlock.Config{
+	&golandlock.V1, &golandlock.V2, &golandlock.V3, &golandlock.V4, &golandlock.V5, &golandlock.V6,
+	&golandlock.V7, &golandlock.V8, &golandlock.V9, &golandlock.V10, &golandlock.V11,
+}
+
+// ABI returns the newest version that both the kernel and this package know.
+func ABI() (int, error) {
+	version, err := ll.LandlockGetABIVersion()
+	if err != nil {
+		return 0, fmt.Errorf("this kernel offers no Landlock: %w", err)
+	}
+	return min(version, len(configs)), nil
+}
+
+// pathBeneath is struct landlock_path_beneath_attr.
+type pathBeneath struct {
+	access Access
+	fd     spawn.Slot
+}
+
+// Steps restricts the process to rules, given the result of [ABI]. Paths are
+// opened when the steps run, so they can name mounts that do not exist yet.
+// The process must have no_new_privs set.
+func Steps(abi int, rules []Rule) []spawn.Step {
+	config := configs[abi-1]
+	ruleset := spawn.NewSlot("ruleset")
+	attr := &unix.LandlockRulesetAttr{Handled_access_fs: uint64(config.HandledAccessFS), Scoped: uint64(config.Scoped)}
+	const sizeThroughScoped = 24
+	steps := spawn.For("make a Landlock ruleset",
+		spawn.Call("landlock_create_ruleset", unix.SYS_LANDLOCK_CREATE_RULESET,
+			spawn.Ref(attr, fmt.Sprintf("files %#x, scopes %#x", attr.Handled_access_fs, attr.Scoped)),
+			spawn.Int(sizeThroughScoped)).Into(ruleset))
+
+	for _, rule := range rules {
+		access := rule.Access & Access(config.HandledAccessFS)
+		if !rule.IsDir {
+			access &^= foldersOnly
+		}
+		if access == 0 {
+			continue
+		}
+		beneath := &pathBeneath{access, *spawn.NewSlot("path")}
+		add := spawn.Call("landlock_add_rule", unix.SYS_LANDLOCK_ADD_RULE, spawn.From(ruleset),
+			spawn.Int(unix.LANDLOCK_RULE_PATH_BENEATH), spawn.Ref(beneath, fmt.Sprintf("%#x, path", uint64(access))))
+		purpose, open := "add a Landlock rule for "+rule.Path, spawn.Locate(rule.Path, &beneath.fd)
+		if rule.Path == "" {
+			purpose = fmt.Sprintf("add a Landlock rule for descriptor %d", rule.Descriptor)
+			open = spawn.Call("dup", unix.SYS_DUP, spawn.Int(rule.Descriptor)).Into(&beneath.fd)
+			add = add.Tolerate(unix.EBADFD) // a pipe or the like, which Landlock does not govern
+		}
+		steps = append(steps, spawn.For(purpose, open, add, spawn.Close(&beneath.fd))...)
+	}
+
+	return append(steps, spawn.For("enforce the Landlock ruleset",
+		spawn.Call("landlock_restrict_self", unix.SYS_LANDLOCK_RESTRICT_SELF, spawn.From(ruleset)),
+		spawn.Close(ruleset))...)
+}

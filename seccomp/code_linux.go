@@ -1,0 +1,60 @@
+package seccomp
+
+import (
+	"math"
+	"slices"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// code is a piece of a filter. A piece that is branched to always returns, so
+// no branch ever meets the accumulator of another.
+type code []bpf.Instruction
+
+// Offsets in struct seccomp_data.
+const (
+	offsetNumber = 0
+	offsetArch   = 4
+	offsetArgs   = 16
+)
+
+var (
+	allow  = code{bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}}
+	kill   = code{bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS}}
+	refuse = fail(unix.EPERM)
+	noSuch = fail(unix.ENOSYS)
+)
+
+func fail(errno unix.Errno) code {
+	return code{bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(errno)}}
+}
+
+func loadWord(offset uint32) code { return code{bpf.LoadAbsolute{Off: offset, Size: 4}} }
+
+// load takes the low half of an argument. The kernel acts on no more of any
+// that is checked, so high bits cannot disguise a value.
+func load(argument uint32) code { return loadWord(offsetArgs + 8*argument) }
+
+// ifOneOf runs then when the accumulator equals one of values.
+func ifOneOf(then code, values ...uint32) code {
+	last := len(values) - 1
+	rest := branch(bpf.JumpEqual, values[last], then)
+	skipToThen := len(rest) - len(then)
+	var tests code
+	for i, value := range values[:last] {
+		tests = append(tests, bpf.JumpIf{Cond: bpf.JumpEqual, Val: value, SkipTrue: uint8(last - 1 - i + skipToThen)})
+	}
+	return slices.Concat(tests, rest)
+}
+
+// ifAnyBit runs then when the accumulator has one of bits set.
+func ifAnyBit(then code, bits uint32) code { return branch(bpf.JumpBitsSet, bits, then) }
+
+// branch runs then when the test holds, and otherwise goes on after it.
+func branch(test bpf.JumpTest, value uint32, then code) code {
+	if len(then) > math.MaxUint8 { // too far for a conditional jump
+		return slices.Concat(code{bpf.JumpIf{Cond: test, Val: value, SkipTrue: 1}, bpf.Jump{Skip: uint32(len(then))}}, then)
+	}
+	return slices.Concat(code{bpf.JumpIf{Cond: test, Val: value, SkipFalse: uint8(len(then))}}, then)
+}
