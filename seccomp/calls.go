@@ -76,7 +76,7 @@ var allowed = []string{
 // absent lists calls that answer ENOSYS, as unknown ones do, because their
 // users then fall back to something that is allowed. Any other gets EPERM.
 var absent = []string{
-	"clone3", // its flags are in memory, where a filter cannot look
+	"clone3",                                                // its flags are in memory, where a filter cannot look
 	"io_uring_setup", "io_uring_enter", "io_uring_register", // its operations bypass the filter
 	"keyctl", "add_key", "request_key", // keyrings belong to no namespace
 	"statmount", "listmount", "name_to_handle_at", "memfd_secret",

@@ -31,16 +31,16 @@ type child struct {
 	programs  []program
 	argv, env []*byte
 	channel   uintptr
-	signals   *int32 // a signalfd for SIGCHLD
+	signals   Slot // a signalfd for SIGCHLD
 
 	// Buffers for the kernel, kept off the small stack.
-	report                   report
-	request                  request
-	polls                    [2]unix.PollFd
-	siginfo                  siginfo
-	noWait                   unix.Timespec
-	oneSignal                uint64
-	childExited, everySignal uint64
+	report      report
+	request     request
+	polls       [2]unix.PollFd
+	siginfo     siginfo
+	noWait      unix.Timespec
+	oneSignal   uint64
+	everySignal uint64
 }
 
 // fork starts the helper and returns only in the supervisor.
@@ -68,7 +68,7 @@ func (c *child) main() {
 
 	c.send(reportInit, 0)
 	c.run(stageInit)
-	c.run(stageWatch)
+	c.run(stageServe)
 	c.forgetSignals()
 	if command := c.clone(0); command != 0 {
 		c.serve(command)

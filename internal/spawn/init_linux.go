@@ -20,7 +20,7 @@ type siginfo struct {
 //go:nosplit
 //go:norace
 func (c *child) serve(command uintptr) {
-	signals := uintptr(*c.signals)
+	signals := uintptr(c.signals.value)
 	closeAllBut(min(signals, c.channel), max(signals, c.channel))
 	c.polls[0] = unix.PollFd{Fd: int32(signals), Events: unix.POLLIN}
 	c.polls[1] = unix.PollFd{Fd: int32(c.channel), Events: unix.POLLIN}

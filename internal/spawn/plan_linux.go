@@ -31,6 +31,30 @@ type Plan struct {
 	Env      []string
 }
 
+// A Stage is a run of steps, and the process that takes them.
+type Stage struct {
+	Process string
+	Steps   []Step
+}
+
+// Stages returns every step in order, with those that pid 1 needs for itself.
+func (p *Plan) Stages() [stageCount]Stage { return p.stages(new(Slot)) }
+
+func (p *Plan) stages(signals *Slot) [stageCount]Stage {
+	signals.name = "signals"
+	childExited := uint64(1) << (unix.SIGCHLD - 1)
+	return [stageCount]Stage{
+		stageEnter: {"helper", p.Enter},
+		stageInit:  {"pid 1", p.Init},
+		stageServe: {"pid 1, before it forks the command", slices.Concat(
+			For("tie pid 1 to cordon's life", Prctl(unix.PR_SET_PDEATHSIG, Int(int(unix.SIGKILL)))),
+			For("listen for ended processes", Call("signalfd4", unix.SYS_SIGNALFD4, Int(-1),
+				Ref(&childExited, "SIGCHLD"), Int(sigsetSize), Flags(unix.SFD_CLOEXEC|unix.SFD_NONBLOCK)).Into(signals)),
+		)},
+		stageConfine: {"command", p.Confine},
+	}
+}
+
 // A StepError says which step failed. The command did not start.
 type StepError struct {
 	Step  Step
@@ -59,25 +83,14 @@ type program struct {
 
 // newChild lays the plan out in memory, since the child cannot allocate.
 func newChild(plan *Plan) (*child, error) {
-	c := &child{childExited: 1 << (unix.SIGCHLD - 1), everySignal: ^uint64(0)}
-	signals := NewSlot("signals")
-	c.signals = &signals.value
-	c.stages = [stageCount][]Step{
-		stageEnter: plan.Enter,
-		stageInit:  plan.Init,
-		stageWatch: slices.Concat(
-			For("tie pid 1 to cordon's life", Prctl(unix.PR_SET_PDEATHSIG, Int(int(unix.SIGKILL)))),
-			For("watch for ended processes", Call("signalfd4", unix.SYS_SIGNALFD4, Int(-1),
-				Ref(&c.childExited, "SIGCHLD"), Int(sigsetSize), Flags(unix.SFD_CLOEXEC|unix.SFD_NONBLOCK)).Into(signals)),
-		),
-		stageConfine: plan.Confine,
-	}
-	for _, steps := range c.stages {
-		for i := range steps {
-			if err := steps[i].check(); err != nil {
+	c := &child{everySignal: ^uint64(0)}
+	for i, stage := range plan.stages(&c.signals) {
+		for j := range stage.Steps {
+			if err := stage.Steps[j].check(); err != nil {
 				return nil, err
 			}
 		}
+		c.stages[i] = stage.Steps
 	}
 	if err := c.prepareExec(plan); err != nil {
 		return nil, fmt.Errorf("an argument or a variable holds a NUL byte: %w", err)

@@ -47,7 +47,7 @@ type stage uint32
 const (
 	stageEnter stage = iota
 	stageInit
-	stageWatch
+	stageServe
 	stageConfine
 	stageCount
 )

@@ -122,6 +122,17 @@ func (t *Tree) ask(r request) {
 	_ = unix.Send(t.channel, bytesOf(&r), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 }
 
+// ContinueOnReport has the kernel continue this process, should it be stopped,
+// whenever pid 1 has something to report.
+func (t *Tree) ContinueOnReport() error {
+	for _, setting := range [][2]int{{unix.F_SETOWN, unix.Getpid()}, {unix.F_SETSIG, int(unix.SIGCONT)}, {unix.F_SETFL, unix.O_ASYNC}} {
+		if _, err := unix.FcntlInt(uintptr(t.channel), setting[0], setting[1]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Kill ends every process in the tree.
 func (t *Tree) Kill() {
 	if t.init != 0 {

@@ -1,0 +1,27 @@
+GO ?= go
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+export CGO_ENABLED = 0
+
+.PHONY: build test lint bench demo clean
+
+build:
+	$(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/cordon ./cmd/cordon
+
+test:
+	$(GO) test -count=1 -timeout 15m ./...
+
+lint:
+	$(GO) vet ./...
+	GOARCH=arm64 $(GO) vet ./...
+	GOARCH=arm64 $(GO) build -o /dev/null ./cmd/cordon
+	golangci-lint run
+	shellcheck install.sh .ci/run test/demo.sh
+
+bench: build
+	$(GO) run ./test/bench bin/cordon
+
+demo: build
+	@sh test/demo.sh "$(CURDIR)/bin/cordon"
+
+clean:
+	rm -rf bin

@@ -1,0 +1,128 @@
+package main
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cordon/internal/policy"
+	"cordon/internal/sandbox"
+	"cordon/internal/spawn"
+)
+
+func explainCommand() *cobra.Command {
+	var opts options
+	var steps bool
+	cmd := &cobra.Command{
+		Use:   "explain [flags] [PATH...]",
+		Short: "Show the policy in force, or the verdict on a path",
+		Example: "  cordon explain\n" +
+			"  cordon explain --read ~ ~/.ssh/id_ed25519\n" +
+			"  cordon explain --steps",
+		RunE: func(_ *cobra.Command, paths []string) error {
+			if steps && len(paths) > 0 {
+				return usageError("--steps takes no path", "ask for one or the other")
+			}
+			spec, err := opts.load()
+			if err != nil {
+				return err
+			}
+			opts.printNotes(spec.Notes)
+			var out table
+			switch {
+			case steps:
+				plan, err := sandbox.Plan(spec, []string{"COMMAND"})
+				if err != nil {
+					return err
+				}
+				explainSteps(&out, plan)
+			case len(paths) == 0:
+				explainPolicy(&out, spec)
+			}
+			for _, path := range paths {
+				explainPath(&out, spec, path)
+			}
+			return out.print()
+		},
+	}
+	cmd.Flags().SortFlags = false
+	cmd.Flags().BoolVar(&steps, "steps", false, "list the system calls that set the sandbox up")
+	opts.addPolicyFlags(cmd.Flags())
+	return cmd
+}
+
+// explainPath prints the verdict on the host's file: hidden, read-only or writable.
+func explainPath(out *table, spec *policy.Spec, path string) {
+	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
+		path = spec.Home + "/" + rest
+	}
+	end, rule := spec.Explain(path)
+	verdict, remark := policy.Hidden, ""
+	switch rule.Access {
+	case policy.ReadOnly, policy.Writable:
+		if verdict = rule.Access; slices.Contains(spec.Pins, end) {
+			remark = "it cannot be renamed or removed"
+		}
+	case policy.Device:
+		verdict, remark = policy.Writable, "a device"
+	case policy.Socket:
+		verdict, remark = policy.ReadOnly, "a socket that the command can connect to"
+	case policy.Private, policy.Processes, policy.Terminals:
+		remark = "the command has a private folder there, discarded after the run"
+	case policy.Replaced:
+		remark = "the command reads an adapted copy"
+	case policy.Hidden:
+	}
+	out.row(policy.Shorten(end, spec.Home) + ": " + verdict.String())
+	out.row("", "rule", policy.Shorten(rule.Path, spec.Home)+" ("+rule.Origin.String()+")")
+	if remark != "" {
+		out.row("", "note", remark)
+	}
+}
+
+func explainPolicy(out *table, spec *policy.Spec) {
+	workspace, timeout := "none", "none"
+	if spec.Workspace != "" {
+		workspace = policy.Shorten(spec.Workspace, spec.Home)
+	}
+	if spec.Timeout != 0 {
+		timeout = spec.Timeout.String() + " (" + spec.TimeoutOrigin.String() + ")"
+	}
+	out.row("workspace: " + workspace)
+	out.row("network: the command's own loopback only")
+	out.row("timeout: " + timeout)
+
+	out.row("policies, later on top:")
+	for _, source := range spec.Sources {
+		if source.NarrowsOnly {
+			source.Name += " (can only narrow)"
+		}
+		out.row("", source.Name)
+	}
+	out.row("files, of which the most specific rule wins:")
+	for _, rule := range spec.Rules {
+		// For root there are dozens of these, and /proc is the command's own anyway.
+		if !strings.HasPrefix(rule.Path, "/proc/") {
+			out.row("", rule.Access.String(), policy.Shorten(rule.Path, spec.Home), rule.Origin.String())
+		}
+	}
+	// Values stay out: this text gets pasted into bug reports and prompts.
+	out.row("environment:")
+	for _, variable := range spec.Env {
+		out.row("", variable.Name, variable.Origin.String())
+	}
+}
+
+func explainSteps(out *table, plan *spawn.Plan) {
+	for _, stage := range plan.Stages() {
+		out.row(stage.Process + ":")
+		for i, step := range stage.Steps {
+			if i == 0 || step.Purpose != stage.Steps[i-1].Purpose {
+				out.row("  " + step.Purpose)
+			}
+			out.row("    " + step.String())
+		}
+	}
+	out.row("    execve(COMMAND)")
+}

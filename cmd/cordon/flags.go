@@ -1,0 +1,106 @@
+package main
+
+import (
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/spf13/pflag"
+
+	"cordon/internal/policy"
+)
+
+type options struct {
+	request policy.Request
+
+	script        bool
+	shell         string
+	json, quiet   bool
+	help, version bool
+}
+
+// plannedFlags are refused by name, so that nobody believes they are enforced.
+var plannedFlags = []string{
+	"net", "host-port", "publish", "memory", "pids", "cpus", "disk", "session", "ephemeral", "review", "tier", "label",
+}
+
+// addPolicyFlags adds the flags that shape the policy.
+func (o *options) addPolicyFlags(flags *pflag.FlagSet) {
+	r := &o.request
+	flags.Var((*filled)(&r.Policy), "policy", "add a policy, by `NAME` (default, readonly, build) or as a file")
+	o.addRootFlag(flags)
+	flags.StringArrayVar(&r.Read, "read", nil, "let the command read `PATH`")
+	flags.StringArrayVar(&r.Write, "write", nil, "let the command read and write `PATH`")
+	flags.StringArrayVar(&r.Hide, "hide", nil, "hide `PATH` from the command")
+	flags.StringArrayVar(&r.Sockets, "socket", nil, "let the command connect to the Unix socket at `PATH`")
+	flags.StringArrayVar(&r.Env, "env", nil, "pass a variable, or set it: `NAME[=VALUE]`")
+	flags.Var((*filled)(&r.Timeout), "timeout", "end the command after `DURATION`, such as 30s or '2 min'")
+	flags.BoolVarP(&o.quiet, "quiet", "q", false, "print no notes, only errors")
+}
+
+func (o *options) addRootFlag(flags *pflag.FlagSet) {
+	flags.Var((*filled)(&o.request.Root), "root", "make `DIR` the workspace")
+}
+
+func (o *options) runFlags() *pflag.FlagSet {
+	flags := pflag.NewFlagSet("cordon", pflag.ContinueOnError)
+	flags.SetOutput(io.Discard)
+	flags.SetInterspersed(false)
+	flags.SortFlags = false
+	flags.BoolVarP(&o.script, "script", "c", false, "take the first argument as a shell script")
+	flags.Var((*filled)(&o.shell), "shell", "run the script with `SHELL` instead of bash")
+	o.addPolicyFlags(flags)
+	flags.BoolVar(&o.json, "json", false, "capture the output and print the result as one JSON object")
+	flags.BoolVarP(&o.help, "help", "h", false, "show this help")
+	flags.BoolVar(&o.version, "version", false, "show the version")
+	return flags
+}
+
+func (o *options) load() (*policy.Spec, error) {
+	o.request.Environ = os.Environ()
+	return policy.Load(o.request)
+}
+
+// A filled is a flag that refuses an empty value. Taking --policy "$UNSET" for
+// no flag at all would run the command with less confinement than was meant.
+type filled string
+
+func (f *filled) String() string { return string(*f) }
+func (f *filled) Type() string   { return "string" }
+
+func (f *filled) Set(value string) error {
+	switch {
+	case value == "":
+		return errors.New("the value is empty")
+	case *f != "" && string(*f) != value:
+		return errors.New("the flag was already given")
+	}
+	*f = filled(value)
+	return nil
+}
+
+func flagError(err error, flags *pflag.FlagSet) error {
+	unknown, ok := errors.AsType[*pflag.NotExistError](err)
+	if !ok {
+		return usageError(err.Error(), "see cordon --help")
+	}
+	name := unknown.GetSpecifiedName()
+	if slices.Contains(plannedFlags, name) {
+		return usageError("this version of cordon does not enforce --"+name, "remove the flag")
+	}
+	var names []string
+	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	if near := policy.Nearest(name, names); near != "" {
+		return usageError(err.Error(), "did you mean --"+near+"?")
+	}
+	return usageError(err.Error(), "cordon's flags come first and the command's own after its name; see cordon --help")
+}
+
+// asksForJSON looks for --json in a command line that could not be parsed.
+func asksForJSON(args []string) bool {
+	if end := slices.Index(args, "--"); end >= 0 {
+		args = args[:end]
+	}
+	return slices.Contains(args, "--json")
+}

@@ -1,0 +1,40 @@
+// Command cordon runs one command so that it can do ordinary work in its
+// project and nothing else.
+package main
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+func main() { os.Exit(dispatch(filepath.Base(os.Args[0]), os.Args[1:])) }
+
+// dispatch tells a subcommand from a command to confine. Only the former pays
+// for building the tree of subcommands.
+func dispatch(name string, args []string) int {
+	if name == "cordon-shell" {
+		args = slices.Concat([]string{"-c", "--"}, args)
+	}
+	var opts options
+	flags := opts.runFlags()
+	if err := flags.Parse(args); err != nil {
+		opts.json = opts.json || asksForJSON(args)
+		return opts.fail(flagError(err, flags))
+	}
+	words := flags.Args()
+	switch {
+	case opts.help:
+		return subcommand([]string{"help"})
+	case opts.version:
+		return subcommand([]string{"version"})
+	case len(words) == 0:
+		return opts.fail(usageError("there is no command to run", "try: cordon ls, cordon -c 'ls | wc -l', or cordon --help"))
+	case opts.script || flags.ArgsLenAtDash() == 0:
+	case slices.Contains(subcommands, words[0]):
+		return subcommand(args)
+	case slices.Contains(plannedSubcommands, words[0]):
+		return opts.fail(usageError("this version has no subcommand "+words[0], "to run a program of that name: cordon -- "+words[0]))
+	}
+	return opts.run(words)
+}

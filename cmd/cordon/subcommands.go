@@ -1,0 +1,97 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"cordon/internal/policy"
+	"cordon/internal/sandbox"
+)
+
+// version is set by the Makefile.
+var version = "unknown"
+
+var (
+	subcommands = []string{"explain", "trust", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd}
+	// plannedSubcommands are never taken for programs, so that no script comes to rely on that.
+	plannedSubcommands = []string{"doctor", "init", "learn", "log", "session", "review", "approve", "agent", "hook", "mcp"}
+)
+
+const help = `cordon runs a command so that it can do ordinary work in its project and nothing
+else: no secrets, no writes outside, no network, no other processes.
+
+Usage:
+  cordon [flags] [--] COMMAND [ARG...]
+  cordon [flags] -c SCRIPT [ARG...]
+  cordon explain [flags] [PATH...]   show the policy in force, or the verdict on a path
+  cordon trust                       accept this project's .cordon.toml as it is now
+  cordon version
+  cordon completion SHELL
+
+Examples:
+  cordon go test ./...
+  cordon -c 'make 2>&1 | tail'
+  cordon --read ~/datasets --timeout 10m python3 train.py
+  cordon --policy readonly --json -- git log -1
+  cordon explain ~/.aws/credentials
+
+Flags:
+%s
+The exit status is the command's own, or 124 after a timeout, 125 if cordon failed
+and the command did not start, 126 if it is not executable, 127 if it was not found.
+`
+
+func subcommand(args []string) int {
+	root := &cobra.Command{Use: "cordon", SilenceErrors: true, SilenceUsage: true}
+	root.Flags().AddFlagSet(new(options).runFlags())
+	root.AddCommand(explainCommand(), trustCommand(), &cobra.Command{
+		Use: "version", Short: "Show the version", Args: cobra.NoArgs,
+		Run: func(*cobra.Command, []string) {
+			fmt.Printf("cordon %s (%s, %s/%s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+		},
+	})
+	usual := root.HelpFunc()
+	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
+		if cmd != root {
+			usual(cmd, args)
+			return
+		}
+		fmt.Printf(help, new(options).runFlags().FlagUsages())
+	})
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return flagError(err, cmd.Flags()) })
+	root.SetArgs(args)
+	if err := root.Execute(); err != nil {
+		printError(err)
+		return sandbox.ExitFailure
+	}
+	return 0
+}
+
+func trustCommand() *cobra.Command {
+	var opts options
+	cmd := &cobra.Command{
+		Use:   "trust",
+		Short: "Accept this project's .cordon.toml as it is now",
+		Long: "Accept this project's .cordon.toml, and all that it extends, as it is now.\n" +
+			"Until then, and after any change, the file can only narrow the policy.",
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			opts.request.Environ = os.Environ()
+			name, granted, err := policy.Trust(opts.request)
+			if err != nil {
+				return err
+			}
+			var out table
+			out.row("trusted " + name)
+			for _, setting := range granted {
+				out.row("", setting.Value, setting.Origin.String())
+			}
+			return out.print()
+		},
+	}
+	opts.addRootFlag(cmd.Flags())
+	return cmd
+}

@@ -1,0 +1,62 @@
+package mountns
+
+import (
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/spawn"
+)
+
+// A restriction is a set of mount attributes. They are only ever added, so a
+// host mount that is already read-only or noexec stays so.
+type restriction struct {
+	attr unix.MountAttr
+	text string
+}
+
+var (
+	writable = &restriction{unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}, "nosuid,nodev"}
+	readOnly = &restriction{unix.MountAttr{Attr_set: writable.attr.Attr_set | unix.MOUNT_ATTR_RDONLY}, "ro,nosuid,nodev"}
+	// A device can be written on a read-only mount, but its mode cannot be changed.
+	device = &restriction{unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_RDONLY}, "ro,nosuid"}
+)
+
+var (
+	noPath = spawn.String("")
+
+	sourceFD, treeFD, targetFD = spawn.NewSlot("source"), spawn.NewSlot("tree"), spawn.NewSlot("target")
+)
+
+// bind shows source, with all that is mounted beneath it, at target. It works
+// on descriptors, because a command that is already running may be swapping
+// parts of either path for symlinks.
+func bind(source, target string, limit *restriction) []spawn.Step {
+	const wholeTree = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
+	return []spawn.Step{
+		spawn.Locate(source, sourceFD),
+		spawn.Call("open_tree", unix.SYS_OPEN_TREE, spawn.From(sourceFD), noPath,
+			spawn.Flags(wholeTree|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)).Into(treeFD),
+		restrict(spawn.From(treeFD), noPath, wholeTree, limit),
+		spawn.Locate(target, targetFD),
+		spawn.Call("move_mount", unix.SYS_MOVE_MOUNT, spawn.From(treeFD), noPath, spawn.From(targetFD), noPath,
+			spawn.Flags(unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)),
+		spawn.Close(sourceFD), spawn.Close(treeFD), spawn.Close(targetFD),
+	}
+}
+
+// freeze makes path read-only where it is. No command can have a say in path.
+func freeze(path string) []spawn.Step {
+	return []spawn.Step{
+		mount(path, path, "", unix.MS_BIND, ""),
+		restrict(spawn.Int(unix.AT_FDCWD), spawn.String(path), 0, readOnly),
+	}
+}
+
+func restrict(dir, path spawn.Arg, flags uintptr, limit *restriction) spawn.Step {
+	return spawn.Call("mount_setattr", unix.SYS_MOUNT_SETATTR, dir, path, spawn.Flags(flags),
+		spawn.Ref(&limit.attr, limit.text), spawn.Int(unix.MOUNT_ATTR_SIZE_VER0))
+}
+
+func mount(source, target, kind string, flags uintptr, options string) spawn.Step {
+	return spawn.Call("mount", unix.SYS_MOUNT, spawn.String(source), spawn.String(target), spawn.String(kind),
+		spawn.Flags(flags), spawn.String(options))
+}

@@ -1,0 +1,132 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// deviceLinks complete the command's /dev.
+var deviceLinks = []Link{
+	{"/dev/fd", "/proc/self/fd"}, {"/dev/ptmx", "pts/ptmx"},
+	{"/dev/stdin", "/proc/self/fd/0"}, {"/dev/stdout", "/proc/self/fd/1"}, {"/dev/stderr", "/proc/self/fd/2"},
+}
+
+// eachBuiltin calls do for every absolute path under a key of the built-in files.
+func (r *resolver) eachBuiltin(key string, do func(at location, e entry)) {
+	for _, e := range r.builtin.entries[key] {
+		if path, err := r.expand(e.value, fileSyntax); err == nil && filepath.IsAbs(path) {
+			for _, at := range r.find(path) {
+				do(at, e)
+			}
+		}
+	}
+}
+
+// claimBuiltin makes the built-in claims that do not depend on the workspace.
+func (r *resolver) claimBuiltin() {
+	for _, rule := range []Rule{
+		{Path: "/dev", Access: Hidden}, {Path: "/dev/pts", Access: Terminals}, {Path: "/proc", Access: Processes},
+	} {
+		rule.IsDir, rule.Origin = true, everythingElse.Origin
+		r.claims = append(r.claims, claim{Rule: rule})
+	}
+	r.eachBuiltin(keyRead, func(at location, e entry) {
+		if e.value[0] == '$' {
+			r.offer(at, e.origin) // the variable may well point into the workspace
+			return
+		}
+		r.toolFolders = append(r.toolFolders, at.path)
+		if r.grantable(at) {
+			r.add(at, claim{Rule: Rule{Access: ReadOnly}, optional: true}, e.origin)
+		}
+	})
+	r.eachBuiltin(keyDevices, func(at location, e entry) {
+		if at.is(unix.S_IFCHR) {
+			r.add(at, claim{Rule: Rule{Access: Device}, optional: true}, e.origin)
+		}
+	})
+	for key, how := range map[string]effect{keyPrivate: decides, keyScratch: lends} {
+		r.eachBuiltin(key, func(at location, e entry) {
+			if at.path != "/" && (at.err != nil || at.is(unix.S_IFDIR)) {
+				r.add(at, claim{Rule: Rule{Access: Private}, effect: how, optional: true}, e.origin)
+			}
+		})
+	}
+	r.eachBuiltin(keyHide, func(at location, e entry) {
+		r.toolFolders = append(r.toolFolders, at.path)
+		// People link a history file to /dev/null, which must not hide that.
+		if !at.is(unix.S_IFCHR) {
+			r.narrow(at, claim{binds: true}, e.origin)
+		}
+	})
+}
+
+// offer makes a path readable unless some rule has a say about it.
+func (r *resolver) offer(at location, origin Origin) {
+	if r.grantable(at) {
+		r.add(at, claim{Rule: Rule{Access: ReadOnly}, effect: offers, optional: true}, origin)
+	}
+}
+
+// grantable reports whether cordon may show a path that the user did not name.
+func (r *resolver) grantable(at location) bool {
+	return (at.is(unix.S_IFDIR) || at.is(unix.S_IFREG)) && !Within(r.home, at.path)
+}
+
+// claimRootOnly closes what root could still reach, with no capability, merely
+// by owning it: files that only it may read, and the kernel's part of /proc,
+// whose settings and very modes are shared with the host.
+func (r *resolver) claimRootOnly() error {
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	for _, e := range r.builtin.entries[keyRootOnly] {
+		dir := r.locate(e.value).path
+		names, err := systemEntries(dir)
+		if err != nil {
+			return fmt.Errorf("cannot find what only root may read: %w", err)
+		}
+		for _, name := range names {
+			at := location{path: inside(dir, name)}
+			switch at.node = r.lstat(at.path); {
+			case !at.is(unix.S_IFDIR) && !at.is(unix.S_IFREG):
+			case at.mode&unix.S_IROTH == 0:
+				r.add(at, claim{}, e.origin)
+			case dir == "/proc":
+				r.add(at, claim{Rule: Rule{Access: ReadOnly}}, e.origin)
+			}
+		}
+	}
+	return nil
+}
+
+// systemEntries lists dir. In /proc it stops at the processes, which come last.
+func systemEntries(dir string) ([]string, error) {
+	folder, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	var names []string
+	for {
+		batch, err := folder.Readdirnames(64)
+		for _, name := range batch {
+			if dir == "/proc" && strings.Trim(name, "0123456789") == "" {
+				return names, nil
+			}
+			names = append(names, name)
+		}
+		if errors.Is(err, io.EOF) {
+			return names, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+}

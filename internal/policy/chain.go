@@ -1,0 +1,126 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cordon/internal/hostfile"
+	"cordon/policies"
+)
+
+const (
+	projectFile = ".cordon.toml"
+	maxFileSize = 1 << 20
+	maxExtends  = 8
+)
+
+var (
+	builtinNames = []string{"default", "readonly", "build"}
+	// baseFiles lie under every policy.
+	baseFiles = []string{"data/system", "data/secrets", "data/toolchains", "data/git", "default"}
+)
+
+// A file is a policy as it was read.
+type file struct {
+	*document
+	// at and text are empty for a built-in policy.
+	at   location
+	text string
+}
+
+// A chain is a policy after all that it extends, less the base.
+type chain []file
+
+func readBuiltin(name string) (*document, error) {
+	text, err := policies.Files.ReadFile(name + ".toml")
+	if err != nil {
+		return nil, err
+	}
+	return parse("built-in "+name+".toml", string(text), true)
+}
+
+// readChain reads the policy that ref names, a built-in one or a file relative
+// to dir, and all that it extends. A discreet reader does not quote from files
+// that are probably no policies: a planted one could name a secret.
+func (h *host) readChain(ref entry, dir string, discreet bool) (chain, error) {
+	var files chain
+	for ref.value != "default" {
+		f, err := h.readPolicy(ref, dir, discreet)
+		if err != nil {
+			return nil, err
+		}
+		if !f.builtin && slices.ContainsFunc(files, func(seen file) bool { return seen.at.path == f.at.path }) {
+			var circle []string
+			for _, seen := range append(files, f) {
+				circle = append(circle, seen.source)
+			}
+			return nil, mistake(ref.origin, "extends forms a cycle: "+strings.Join(circle, " -> "), `end the chain with extends = "default"`)
+		}
+		if files = append(files, f); len(files) > maxExtends+1 {
+			return nil, mistake(ref.origin, fmt.Sprintf("extends is nested more than %d levels deep", maxExtends), "merge some of the files")
+		}
+		if len(f.entries[keyExtends]) == 0 {
+			break
+		}
+		ref, dir = f.entries[keyExtends][0], filepath.Dir(f.at.path)
+	}
+	slices.Reverse(files)
+	return files, nil
+}
+
+func (h *host) readPolicy(ref entry, dir string, discreet bool) (file, error) {
+	if slices.Contains(builtinNames, ref.value) {
+		doc, err := readBuiltin(ref.value)
+		return file{document: doc}, err
+	}
+	if ref.value == "strict" {
+		return file{}, mistake(ref.origin, `this version of cordon does not enforce the policy "strict"`, builtinHint)
+	}
+	name := ref.value
+	if !filepath.IsAbs(name) {
+		expanded, err := h.expand(name, homeOnlySyntax)
+		if err != nil {
+			return file{}, mistake(ref.origin, fmt.Sprintf("%q: %v", name, err), "write the file's path")
+		}
+		name = absolute(dir, strings.ReplaceAll(expanded, wildcard, "*"))
+	}
+
+	f := file{at: h.locate(name)}
+	source := h.short(filepath.Clean(name))
+	err := f.at.err
+	if err == nil {
+		f.text, err = hostfile.Read(f.at.path, maxFileSize)
+	}
+	if err != nil {
+		return file{}, h.unreadablePolicy(ref, name, err)
+	}
+	f.document, err = parse(source, f.text, false)
+	if problem, ok := errors.AsType[*Error](err); ok && discreet && filepath.Ext(f.at.path) != ".toml" {
+		return file{}, mistake(problem.Origin, "not a valid policy", "cordon says more about a file whose real name ends in .toml")
+	}
+	return f, err
+}
+
+var builtinHint = "the built-in policies are " + strings.Join(builtinNames, ", ")
+
+func (h *host) unreadablePolicy(ref entry, name string, err error) error {
+	cause := "cannot read the policy " + h.short(filepath.Clean(name)) + ": "
+	switch {
+	case errors.Is(err, hostfile.ErrTooLarge):
+		return mistake(ref.origin, cause+"it is over 1 MiB", "name folders or patterns rather than many files")
+	case errors.Is(err, hostfile.ErrNotRegular):
+		return mistake(ref.origin, cause+reason(err), "a policy is a plain TOML file")
+	case !notExist(err):
+		return mistake(ref.origin, cause+reason(err), "make it readable, or remove it")
+	}
+	hint := "name a file that exists; " + builtinHint
+	if h.locate(name+".toml").err == nil {
+		hint = didYouMean(ref.value + ".toml")
+	} else if near := Nearest(ref.value, builtinNames); near != "" {
+		hint = didYouMean(near)
+	}
+	return mistake(ref.origin, cause+"it does not exist", hint)
+}

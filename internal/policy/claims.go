@@ -1,0 +1,183 @@
+package policy
+
+import (
+	"cmp"
+	"math"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+// A claim is one source's wish for a path.
+type claim struct {
+	Rule
+	effect effect
+	rank   int
+	// links lead from the path as it was written to the real one.
+	links []Link
+	// optional is set for a grant that the user did not write, and that is
+	// dropped without a word if anything is wrong with it.
+	optional bool
+	absent   bool
+	// binds is set for a narrowing that also holds for a workspace beneath it.
+	binds bool
+}
+
+// Ranks order the claims on one path; the highest has the last word.
+const (
+	rankBuiltin = iota
+	rankWorkspace
+	rankLayers               // and upwards
+	rankOwn    = math.MaxInt // cordon's own files
+)
+
+// An effect says over which verdicts a claim prevails.
+type effect uint8
+
+const (
+	decides  effect = iota // over any
+	offers                 // only where no rule has spoken, or inside a private folder
+	lends                  // a private folder, unless the path is writable or was hidden
+	protects               // only over writable: it can never open anything
+	closes                 // hides, but only what is the host's
+	replaces               // the host's file, unless it was hidden
+)
+
+// over returns the rule that results from laying c over current, if c applies.
+func (c *claim) over(current Rule) (Rule, bool) {
+	unspoken := current == everythingElse || current.Access == Private
+	if c.absent && current.Access.ShowsHost() {
+		return current, false // a mount point would have to be made on the host
+	}
+	switch c.effect {
+	case offers:
+		return c.Rule, unspoken
+	case lends:
+		return c.Rule, unspoken || current.Access == ReadOnly
+	case protects:
+		return c.Rule, current.Access == Writable
+	case closes:
+		return c.Rule, current.Access.ShowsHost()
+	case replaces:
+		return c.Rule, unspoken || current.Access.ShowsHost()
+	default:
+		return c.Rule, true
+	}
+}
+
+// strictness breaks a tie within one layer.
+func (c *claim) strictness() int {
+	if c.effect == offers || c.effect == lends {
+		return 0
+	}
+	return 1 + slices.Index([]Access{Writable, Socket, Device, ReadOnly, Replaced, Private, Processes, Terminals, Hidden}, c.Access)
+}
+
+// add makes the claim c on the path at.
+func (r *resolver) add(at location, c claim, origin Origin) {
+	c.Path, c.links, c.Origin = at.path, at.links, origin
+	c.absent = at.err != nil
+	c.IsDir = c.absent || at.is(unix.S_IFDIR)
+	r.claims = append(r.claims, c)
+}
+
+// narrow hides or protects a path, if it exists, and pins the way to it.
+func (r *resolver) narrow(at location, c claim, origin Origin) {
+	if c.effect == protects {
+		c.Access = ReadOnly
+	}
+	r.pinLinks(at)
+	if at.missing() {
+		return
+	}
+	if at.err != nil {
+		// A command can close a folder with chmod in one run and open it in the
+		// next. So what cannot be examined takes the whole folder with it.
+		at, c.rank = r.locate(at.reached), rankOwn
+		if c.effect != protects {
+			c.effect = closes
+		}
+	}
+	at.links = nil
+	r.add(at, c, origin)
+}
+
+func (r *resolver) pinLinks(at location) {
+	for _, link := range at.links {
+		r.pins = append(r.pins, link.Path)
+	}
+}
+
+// settle turns the claims into rules. For a path the most specific claim wins,
+// then the higher rank, then the stricter.
+func (r *resolver) settle() {
+	order := make([]*claim, len(r.claims))
+	for i := range r.claims {
+		order[i] = &r.claims[i]
+	}
+	slices.SortStableFunc(order, func(a, b *claim) int {
+		if byPath := comparePaths(a.Path, b.Path); byPath != 0 {
+			return byPath
+		}
+		return cmp.Or(cmp.Compare(a.rank, b.rank), a.strictness()-b.strictness())
+	})
+
+	spec := &r.spec
+	spec.Rules = append(make([]Rule, 0, len(order)+1), everythingElse)
+	for _, c := range order {
+		rule, applies := c.over(spec.Decide(c.Path))
+		switch last := &spec.Rules[len(spec.Rules)-1]; {
+		case !applies:
+		case last.Path == c.Path:
+			*last = rule
+		default:
+			spec.Rules = append(spec.Rules, rule)
+		}
+	}
+	r.settleLinks()
+	r.settlePins()
+}
+
+// settleLinks keeps the symlinks that lead to something visible and would
+// otherwise be missing.
+func (r *resolver) settleLinks() {
+	links := slices.Clone(deviceLinks)
+	if pwd := r.env["PWD"]; filepath.IsAbs(pwd) {
+		if at := r.locate(pwd); at.path == r.dir {
+			links = append(links, at.links...)
+		}
+	}
+	for i := range r.claims {
+		if c := &r.claims[i]; len(c.links) > 0 && r.spec.Decide(c.Path).Access != Hidden {
+			links = append(links, c.links...)
+		}
+	}
+	slices.SortStableFunc(links, func(a, b Link) int { return comparePaths(a.Path, b.Path) })
+	links = slices.CompactFunc(links, func(a, b Link) bool { return a.Path == b.Path })
+	r.spec.Links = slices.DeleteFunc(links, func(link Link) bool {
+		rule := r.spec.Decide(link.Path)
+		return rule.Path == link.Path || rule.Access != Hidden && rule.Access != Private
+	})
+}
+
+// settlePins lists everything that a command could rename to take a narrowed
+// path out from under its rule.
+func (r *resolver) settlePins() {
+	spec := &r.spec
+	movable := func(path string) bool {
+		return path != "/" && spec.Decide(path).Access == Writable && spec.Decide(filepath.Dir(path)).Access == Writable
+	}
+	for _, rule := range spec.Rules {
+		if rule.Access != Writable {
+			r.pins = append(r.pins, filepath.Dir(rule.Path))
+		}
+	}
+	for _, path := range r.pins {
+		for ; movable(path); path = filepath.Dir(path) {
+			spec.Pins = append(spec.Pins, path)
+		}
+	}
+	slices.SortFunc(spec.Pins, comparePaths)
+	spec.Pins = slices.Compact(spec.Pins)
+}

@@ -1,0 +1,113 @@
+package policy
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// A disk looks at the host's files. It remembers each answer, so that one run
+// sees one state of a path and asks about shared folders once.
+type disk struct{ nodes map[string]node }
+
+type node struct {
+	mode   uint32 // st_mode
+	target string // of a symlink
+	err    error
+}
+
+func newDisk() *disk { return &disk{nodes: make(map[string]node, 256)} }
+
+func (n node) is(kind uint32) bool { return n.err == nil && n.mode&unix.S_IFMT == kind }
+
+func (d *disk) lstat(path string) node {
+	n, known := d.nodes[path]
+	if !known {
+		var stat unix.Stat_t
+		n.err = unix.Lstat(path, &stat)
+		if n.mode = uint32(stat.Mode); n.is(unix.S_IFLNK) { //nolint:unconvert // narrower on other systems
+			n.target, n.err = os.Readlink(path)
+		}
+		d.nodes[path] = n
+	}
+	return n
+}
+
+// A location is where a path leads.
+type location struct {
+	node
+	// path has no symlinks, as far as it exists.
+	path string
+	// links are the symlinks that were followed.
+	links []Link
+	// reached is the last folder that could be looked into, when err is set.
+	reached string
+}
+
+// missing tells a path that is not there from one that cannot be examined.
+func (l location) missing() bool {
+	return errors.Is(l.err, unix.ENOENT) || errors.Is(l.err, unix.ENOTDIR) || errors.Is(l.err, unix.ELOOP)
+}
+
+// locate resolves an absolute path as the kernel does, one name at a time.
+func (d *disk) locate(path string) location {
+	const maxLinks = 40
+	folder := node{mode: unix.S_IFDIR}
+	at := location{node: folder, path: "/"}
+	for rest := path; rest != ""; {
+		var name string
+		name, rest, _ = strings.Cut(rest, "/")
+		next, n := inside(at.path, name), folder
+		switch {
+		case name == "" || name == ".":
+			continue
+		case !at.is(unix.S_IFDIR):
+			n.err = unix.ENOTDIR
+		case name == "..":
+			next = filepath.Dir(at.path)
+		default:
+			n = d.lstat(next)
+		}
+		if n.is(unix.S_IFLNK) && len(at.links) == maxLinks {
+			n.err = unix.ELOOP
+		}
+		switch {
+		case n.err != nil:
+			return location{node: n, path: filepath.Join(next, rest), links: at.links, reached: at.path}
+		case n.is(unix.S_IFLNK):
+			at.links = append(at.links, Link{next, n.target})
+			if rest = n.target + "/" + rest; filepath.IsAbs(n.target) {
+				at.path = "/"
+			}
+		default:
+			at.node, at.path = n, next
+		}
+	}
+	return at
+}
+
+// inside joins without cleaning, since "link/.." is not ".".
+func inside(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }
+
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return inside(dir, path)
+}
+
+// upward lists dir and the folders above it, nearest first.
+func upward(dir string) []string {
+	dirs := []string{dir}
+	for dir != "/" {
+		dir = filepath.Dir(dir)
+		dirs = append(dirs, dir)
+	}
+	return dirs
+}
+
+func notExist(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) }

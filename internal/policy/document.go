@@ -1,0 +1,227 @@
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/BurntSushi/toml"
+)
+
+// A document is one policy file, or the flags, as written.
+type document struct {
+	source  string
+	builtin bool
+	// entries holds every key's values; one that is not a list has one.
+	entries map[string][]entry
+	timeout time.Duration
+}
+
+// An entry is one string of a policy. Those of env.set read NAME=VALUE.
+type entry struct {
+	value  string
+	origin Origin
+}
+
+// tomlValue is whatever the TOML library decoded.
+type tomlValue = any
+
+func newDocument(source string) *document {
+	return &document{source: source, entries: map[string][]entry{}}
+}
+
+func parse(source, text string, builtin bool) (*document, error) {
+	text, err := plainText(source, text)
+	if err != nil {
+		return nil, err
+	}
+	marks, err := scan(source, text)
+	if err != nil {
+		return nil, err
+	}
+	var top map[string]tomlValue
+	meta, err := toml.Decode(text, &top)
+	if err != nil {
+		return nil, syntaxError(source, text, err)
+	}
+
+	doc := newDocument(source)
+	doc.builtin = builtin
+	for i, key := range meta.Keys() {
+		var at mark
+		if i < len(marks) {
+			at = marks[i]
+		}
+		if err := doc.define(key, lookUp(top, key), at); err != nil {
+			return nil, err
+		}
+	}
+	return doc, nil
+}
+
+// plainText undoes what editors add, and refuses what is not UTF-8 text.
+func plainText(source, text string) (string, error) {
+	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") || strings.Contains(text[:min(len(text), 4)], "\x00") {
+		return "", mistake(Origin{Source: source, Line: 1}, "the file is UTF-16, not UTF-8", "save it as UTF-8")
+	}
+	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff")), nil
+}
+
+func syntaxError(source, text string, err error) error {
+	parseErr, ok := errors.AsType[toml.ParseError](err)
+	if !ok {
+		return mistake(Origin{Source: source}, err.Error(), "")
+	}
+	origin := Origin{Source: source, Line: parseErr.Position.Line}
+	var line string
+	if lines := strings.Split(text, "\n"); origin.Line >= 1 && origin.Line <= len(lines) {
+		line = lines[origin.Line-1]
+	}
+	hint := `a policy is TOML, with strings in quotes: read = ["~/data"], timeout = "30s"`
+	switch {
+	case strings.Contains(parseErr.Message, "UTF-8"):
+		hint = "save the file as UTF-8"
+	case strings.Contains(parseErr.Message, "already"):
+		hint = "write each key and each [table] once, with all its values in one list"
+	case strings.ContainsAny(line, typographicQuotes):
+		return mistake(origin, "a typographic quote does not end a string", straightQuotes)
+	case strings.Contains(line, "\u00a0"):
+		return mistake(origin, "a no-break space stands where a space belongs", "type the line's spaces again")
+	}
+	return mistake(origin, parseErr.Message, hint)
+}
+
+func lookUp(value tomlValue, key []string) tomlValue {
+	for _, part := range key {
+		table, _ := value.(map[string]tomlValue)
+		value = table[part]
+	}
+	return value
+}
+
+// define checks one key of the file and stores its value.
+func (d *document) define(key toml.Key, value tomlValue, at mark) error {
+	name := key.String()
+	origin := Origin{Source: d.source, Line: at.line, Key: name}
+	_, isTable := value.(map[string]tomlValue)
+	switch {
+	case name == keySet || slices.Contains(tables, name) || d.builtin && isTable:
+		if isTable {
+			return nil
+		}
+		if name == keySet {
+			return wrongType(origin, value, "a table", `set = { CI = "1" }`)
+		}
+		return wrongType(origin, value, "a table", "["+name+"] on a line of its own")
+	case len(key) == 3 && key[:2].String() == keySet:
+		text, ok := scalar(value)
+		if !ok {
+			return wrongType(origin, value, "a string", key[2]+` = "1"`)
+		}
+		origin.Key = keySet
+		return d.setVariable(key[2], text, origin)
+	case !d.builtin && !slices.Contains(userKeys, name):
+		return unknownKey(origin, key)
+	case name == keyTimeout:
+		if seconds, ok := value.(float64); ok {
+			value = strconv.FormatFloat(seconds, 'f', -1, 64)
+		}
+		text, ok := scalar(value)
+		if !ok {
+			return wrongType(origin, value, "a duration", `timeout = "30s"`)
+		}
+		return d.add(name, text, origin)
+	case name == keyExtends:
+		text, ok := value.(string)
+		if !ok {
+			return wrongType(origin, value, "one string", `extends = "default"`)
+		}
+		return d.add(name, text, origin)
+	default:
+		return d.addList(key, value, origin, at)
+	}
+}
+
+func (d *document) addList(key toml.Key, value tomlValue, origin Origin, at mark) error {
+	items, isList := value.([]tomlValue)
+	if !isList {
+		items = []tomlValue{value}
+	}
+	for i, item := range items {
+		text, ok := item.(string)
+		if !ok {
+			return wrongType(origin, item, "a list of strings", key[len(key)-1]+` = ["one", "two"]`)
+		}
+		if i < len(at.strings) {
+			origin.Line = at.strings[i]
+		}
+		if text != strings.TrimSpace(text) {
+			// Taken as written, such an entry would silently hide nothing.
+			return mistake(origin, fmt.Sprintf("%q begins or ends with a space", text), fmt.Sprintf("write %q", strings.TrimSpace(text)))
+		}
+		if err := d.add(origin.Key, text, origin); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// add stores one value of a file or a flag.
+func (d *document) add(key, text string, origin Origin) (err error) {
+	switch {
+	case strings.Contains(text, "\x00"):
+		return mistake(origin, "the value holds a NUL character", "remove it")
+	case key == keyTimeout:
+		if d.timeout, err = parseDuration(text); err != nil {
+			return mistake(origin, err.Error(), `write a number and a unit, such as "30s", "2 min" or "1h30m", or "none"`)
+		}
+	case text == "":
+		return mistake(origin, "the value is empty", "remove it, or fill it in")
+	case key == keyPass && !isVariableName(strings.ReplaceAll(text, "*", "X")):
+		name, _, _ := strings.Cut(text, "=")
+		return mistake(origin, fmt.Sprintf("%q is not the name of a variable", name+text[len(name):min(len(name)+1, len(text))]),
+			"write a name such as DATABASE_URL or a pattern such as MYAPP_*; values go in env.set")
+	}
+	d.entries[key] = append(d.entries[key], entry{text, origin})
+	return nil
+}
+
+func (d *document) setVariable(name, value string, origin Origin) error {
+	if !isVariableName(name) {
+		return mistake(origin, fmt.Sprintf("%q is not the name of a variable", name), "use letters, digits and _")
+	}
+	return d.add(keySet, name+"="+value, origin)
+}
+
+// scalar spells a value that has only one spelling as text.
+func scalar(value tomlValue) (string, bool) {
+	switch v := value.(type) {
+	case string:
+		return v, true
+	case int64:
+		return strconv.FormatInt(v, 10), true
+	case bool:
+		return strconv.FormatBool(v), true
+	}
+	return "", false
+}
+
+func wrongType(origin Origin, value tomlValue, wanted, example string) error {
+	found := "a table"
+	switch value.(type) {
+	case string:
+		found = "a string"
+	case int64, float64:
+		found = "a number"
+	case bool:
+		found = "true or false"
+	case time.Time:
+		found = "a date or a time"
+	case []tomlValue, []map[string]tomlValue:
+		found = "a list"
+	}
+	return mistake(origin, fmt.Sprintf("%s takes %s, but here is %s", origin.Key, wanted, found), "write "+example)
+}

@@ -1,0 +1,66 @@
+package policy
+
+import (
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/gitfile"
+	"cordon/internal/hostfile"
+)
+
+// claimDotenv hides .env and its variants in dir.
+func (r *resolver) claimDotenv(dir string) error {
+	entries := r.builtin.entries[keyDotenv]
+	patterns := make([]string, len(entries))
+	for i, e := range entries {
+		patterns[i] = strings.ReplaceAll(e.value, "*", wildcard)
+	}
+	names, err := r.matchingNames(dir, patterns)
+	if err != nil {
+		return mistake(Origin{}, "cannot look for .env files in "+r.short(dir)+": "+reason(err), "make the folder readable")
+	}
+	for _, name := range names {
+		at := r.locate(inside(dir, name))
+		// A folder by such a name is usually a Python environment.
+		if at.is(unix.S_IFDIR) || at.is(unix.S_IFCHR) || r.committed(at) {
+			continue
+		}
+		notice := "# hidden by cordon; the user can allow it with --read " + strings.Map(onlyPrintable, name) + "\n"
+		which := slices.IndexFunc(patterns, func(pattern string) bool { return matches(pattern, wildcard, name) })
+		r.narrow(at, claim{Rule: Rule{Content: notice}}, entries[max(which, 0)].origin)
+	}
+	return nil
+}
+
+// onlyPrintable keeps a file's name from ending the comment that quotes it.
+func onlyPrintable(r rune) rune {
+	if r < ' ' || r > '~' {
+		return '?'
+	}
+	return r
+}
+
+// committed reports whether git's index holds this very content, which is then
+// no secret from the command. A tracked name is not enough: the command can
+// add the mask.
+func (r *resolver) committed(at location) bool {
+	for _, project := range slices.Backward(r.projects) {
+		repo := r.repositories[project]
+		if repo.dir == "" || !at.is(unix.S_IFREG) || !Within(at.path, project) {
+			continue
+		}
+		content, err := hostfile.Read(at.path, maxFileSize)
+		if err != nil {
+			return false
+		}
+		index, err := hostfile.Open(inside(repo.dir, "index"))
+		if err != nil {
+			return false
+		}
+		holds := gitfile.IndexHolds(index, at.path[len(project)+1:], content)
+		return index.Close() == nil && holds
+	}
+	return false
+}

@@ -1,0 +1,53 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cordon/internal/gitfile"
+)
+
+// claimGitConfig shows the user's git settings without their credentials.
+func (r *resolver) claimGitConfig() error {
+	for _, e := range r.builtin.entries[keyGitConfig] {
+		path, err := r.expand(e.value, fileSyntax)
+		if err != nil || !filepath.IsAbs(path) {
+			continue
+		}
+		err = r.walkGitConfig(path, func(at location, entries []gitfile.Entry) { r.claimGitConfigFile(at, entries, e.origin) })
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *resolver) claimGitConfigFile(at location, entries []gitfile.Entry, origin Origin) {
+	if at.err != nil {
+		return
+	}
+	r.pinLinks(at)
+	if r.workspace != "" {
+		r.protectHooksPath(r.workspace, entries)
+	}
+	if Within(at.path, r.workspace) {
+		// A copy could be committed in its place. And a command may have
+		// written it, so it grants nothing.
+		r.add(at, claim{Rule: Rule{Access: ReadOnly}, effect: protects, optional: true}, origin)
+		return
+	}
+	kept := slices.DeleteFunc(slices.Clone(entries), func(e gitfile.Entry) bool {
+		return !r.builtinHas(keyGitSections, e.Section) || secretName(e.Name) || secretValue(e.Subsection) || secretValue(e.Value)
+	})
+	r.add(at, claim{Rule: Rule{Access: Replaced, Content: gitfile.FormatConfig(kept)}, effect: replaces, optional: true}, origin)
+	for _, e := range kept {
+		if r.builtinHas(keyGitPaths, e.Key()) && (filepath.IsAbs(e.Value) || strings.HasPrefix(e.Value, "~/")) {
+			r.offer(r.locate(r.gitPath("/", e.Value)), Origin{Source: r.short(at.path), Key: e.Key()})
+		}
+	}
+}
+
+func (r *resolver) builtinHas(key, value string) bool {
+	return slices.ContainsFunc(r.builtin.entries[key], func(e entry) bool { return e.value == value })
+}

@@ -1,0 +1,73 @@
+package policy
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// The keys of a policy.
+const (
+	keyExtends = "extends"
+	keyRead    = "fs.read"
+	keyWrite   = "fs.write"
+	keyHide    = "fs.hide"
+	keyProtect = "fs.protect"
+	keySockets = "fs.sockets"
+	keyDevices = "fs.devices"
+	keyPass    = "env.pass"
+	keySet     = "env.set"
+	keyTimeout = "limits.timeout"
+)
+
+// Keys that only the built-in files may use. policies/data says what they mean.
+const (
+	keyPrivate     = "fs.private"
+	keyScratch     = "fs.scratch"
+	keyRootOnly    = "fs.root_only"
+	keyDotenv      = "fs.dotenv"
+	keyNever       = "workspace.never"
+	keyMarkedOnly  = "workspace.marked_only"
+	keyMarkers     = "toolchain.markers"
+	keyGitProtect  = "git.protect"
+	keyGitConfig   = "git.config"
+	keyGitSections = "git.sections"
+	keyGitPaths    = "git.paths"
+)
+
+var (
+	tables   = []string{"fs", "env", "limits"}
+	userKeys = []string{keyExtends, keyRead, keyWrite, keyHide, keyProtect, keySockets, keyDevices, keyPass, keySet, keyTimeout}
+	// plannedKeys are refused by name, so that nobody believes they are enforced.
+	plannedKeys = []string{
+		"fs.cache", "net", "commands", "credential", "approval",
+		"limits.memory", "limits.pids", "limits.cpus", "limits.disk",
+	}
+)
+
+func unknownKey(origin Origin, key []string) error {
+	name := strings.Join(key, ".")
+	if slices.Contains(plannedKeys, name) || slices.Contains(plannedKeys, key[0]) {
+		return mistake(origin, fmt.Sprintf("this version of cordon does not enforce %q", name), "remove it")
+	}
+	cause := fmt.Sprintf("unknown key %q", name)
+	// Compare last parts first: a key is as often in the wrong table as misspelt.
+	var words []string
+	for _, known := range userKeys {
+		words = append(words, known[strings.IndexByte(known, '.')+1:])
+	}
+	if word := Nearest(key[len(key)-1], words); word != "" {
+		table, _, inTable := strings.Cut(userKeys[slices.Index(words, word)], ".")
+		switch {
+		case !inTable && len(key) > 1:
+			return mistake(origin, cause, fmt.Sprintf("did you mean %q, above the first [table]?", word))
+		case inTable && (len(key) != 2 || key[0] != table):
+			return mistake(origin, cause, fmt.Sprintf("did you mean %q, under [%s]?", word, table))
+		}
+		return mistake(origin, cause, didYouMean(word))
+	}
+	if table := Nearest(key[0], tables); table != "" && table != key[0] {
+		return mistake(origin, cause, fmt.Sprintf("did you mean [%s]?", table))
+	}
+	return mistake(origin, cause, "the keys are "+strings.Join(userKeys, ", "))
+}

@@ -1,0 +1,160 @@
+package policy
+
+import (
+	"fmt"
+	"strings"
+)
+
+// A Request is what the caller asks for: the flags, and where they were given.
+type Request struct {
+	// Dir is the working directory; if empty, that of this process.
+	Dir     string
+	Environ []string
+
+	Policy, Root               string
+	Read, Write, Hide, Sockets []string
+	// Env holds NAME to pass a variable, or NAME=VALUE to set one.
+	Env     []string
+	Timeout string
+}
+
+// A resolver holds the work in progress on one Spec.
+type resolver struct {
+	*host
+	spec Spec
+
+	builtin   *document
+	workspace string
+	// projects are the workspace and the marked folders above it or above the
+	// working directory. What narrows any of them applies.
+	projects []string
+	// never holds the folders that cannot be a workspace.
+	never []string
+	// toolFolders are the fixed paths that the built-in files grant or hide.
+	toolFolders []string
+	// rootLinks lead from --root to the workspace.
+	rootLinks    []Link
+	repositories map[string]repository
+
+	claims []claim
+	pins   []string
+}
+
+// Load resolves the policy that applies to request. Mistakes are [*Error].
+func Load(request Request) (*Spec, error) {
+	r, err := newResolver(request)
+	if err != nil {
+		return nil, err
+	}
+	layers, err := r.readLayers(request)
+	if err != nil {
+		return nil, err
+	}
+	for _, l := range layers {
+		if err := r.claimLayer(l); err != nil {
+			return nil, err
+		}
+	}
+	for _, step := range []func() error{
+		r.claimProjects, r.claimWorkspace, r.claimGitConfig, r.claimRootOnly, r.claimOwnFiles,
+	} {
+		if err := step(); err != nil {
+			return nil, err
+		}
+	}
+	r.claimHosts()
+	r.setEnvironment(layers)
+	r.claimToolchainsOnPath()
+	r.setTimeout(layers)
+	if err := r.checkLinks(); err != nil {
+		return nil, err
+	}
+	r.settle()
+	r.noteIgnored(layers)
+	return &r.spec, nil
+}
+
+// newResolver goes as far as knowing the workspace.
+func newResolver(request Request) (*resolver, error) {
+	var err error
+	if request.Dir == "" {
+		if request.Dir, err = workingDirectory(); err != nil {
+			return nil, err
+		}
+	}
+	r := &resolver{builtin: newDocument("default"), repositories: map[string]repository{}, claims: make([]claim, 0, 128)}
+	if r.host, err = newHost(request.Dir, request.Environ); err != nil {
+		return nil, err
+	}
+	r.spec = Spec{Dir: r.dir, Home: r.home, Sources: []Source{{Name: "built-in default.toml"}}}
+	for _, name := range baseFiles {
+		doc, err := readBuiltin(name)
+		if err != nil {
+			return nil, err
+		}
+		for key, entries := range doc.entries {
+			r.builtin.entries[key] = append(r.builtin.entries[key], entries...)
+		}
+	}
+	r.claimBuiltin()
+	return r, r.findWorkspace(request.Root)
+}
+
+// base is where relative paths start.
+func (r *resolver) base() string {
+	if r.workspace == "" {
+		return r.dir
+	}
+	return r.workspace
+}
+
+func (r *resolver) note(format string, args ...any) {
+	r.spec.Notes = append(r.spec.Notes, fmt.Sprintf(format, args...))
+}
+
+func (r *resolver) setTimeout(layers []*layer) {
+	for _, l := range layers {
+		for _, e := range l.entries[keyTimeout] {
+			shortens := l.timeout != 0 && (r.spec.Timeout == 0 || l.timeout < r.spec.Timeout)
+			if shortens || !l.narrowsOnly {
+				r.spec.Timeout, r.spec.TimeoutOrigin = l.timeout, e.origin
+			} else if l.timeout != r.spec.Timeout {
+				l.ignore(e)
+			}
+		}
+	}
+}
+
+func flagDocument(request Request) (*document, error) {
+	doc := newDocument("flags")
+	for _, flag := range []struct {
+		name, key string
+		values    []string
+	}{
+		{"--read", keyRead, request.Read},
+		{"--write", keyWrite, request.Write},
+		{"--hide", keyHide, request.Hide},
+		{"--socket", keySockets, request.Sockets},
+	} {
+		for _, value := range flag.values {
+			if err := doc.add(flag.key, value, Origin{Source: flag.name}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, variable := range request.Env {
+		var err error
+		if name, value, sets := strings.Cut(variable, "="); sets {
+			err = doc.setVariable(name, value, Origin{Source: "--env"})
+		} else {
+			err = doc.add(keyPass, name, Origin{Source: "--env"})
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if request.Timeout != "" {
+		return doc, doc.add(keyTimeout, request.Timeout, Origin{Source: "--timeout"})
+	}
+	return doc, nil
+}

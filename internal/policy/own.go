@@ -1,0 +1,51 @@
+package policy
+
+import (
+	"fmt"
+	"os"
+	"slices"
+)
+
+// ownFolders lists cordon's folders, both those in use and their usual places,
+// which a run with other XDG variables would use. Settings may be read; state may not.
+func (h *host) ownFolders() map[string]effect {
+	usual := func(base string) string { return inside(h.homeName, base+"/cordon") }
+	return map[string]effect{
+		h.configDir: protects, usual(usualConfig): protects,
+		h.stateDir: decides, usual(usualState): decides,
+		h.cacheDir: decides, usual(usualCache): decides,
+	}
+}
+
+func (h *host) isOwn(path string) bool {
+	for dir := range h.ownFolders() {
+		if Within(path, h.locate(dir).path) {
+			return true
+		}
+	}
+	return false
+}
+
+// claimOwnFiles keeps cordon's binary, settings and state out of reach,
+// whatever the policy says.
+func (r *resolver) claimOwnFiles() error {
+	origin := Origin{Source: "cordon's own files"}
+	for dir, how := range r.ownFolders() {
+		at := r.locate(dir)
+		if at.missing() && slices.ContainsFunc(r.claims, func(c claim) bool { return c.Access == Writable && Within(at.path, c.Path) }) {
+			// Or else the command could make it, and fill it.
+			if err := os.MkdirAll(at.path, 0o700); err != nil {
+				return fmt.Errorf("cannot keep %s from the command: %w", r.short(dir), err)
+			}
+			clear(r.nodes)
+			at = r.locate(dir)
+		}
+		r.narrow(at, claim{effect: how, rank: rankOwn}, origin)
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		return fmt.Errorf("cannot find cordon's own binary: %w", err)
+	}
+	r.narrow(r.locate(binary), claim{effect: protects, rank: rankOwn}, origin)
+	return nil
+}

@@ -1,0 +1,173 @@
+// Package policy turns flags and policy files into a [Spec].
+//
+// [Load] reads the layers, finds the workspace, and resolves every path that
+// the layers name into a claim. The claims on each path then settle into one
+// [Rule]. Anything in a folder that a command can write is read as hostile.
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A Spec is a resolved policy, and the only input of every wall. Its paths are
+// absolute and free of symlinks.
+type Spec struct {
+	// Workspace is the project root, or empty if the command has none.
+	Workspace string
+	Dir       string
+	Home      string
+
+	// Rules has one rule a path, each folder before what it holds, starting with "/".
+	Rules []Rule
+	// Links are the symlinks by which granted paths are known.
+	Links []Link
+	// Pins are paths that must stay where they are, because a later run relies on them.
+	Pins []string
+
+	Env []Variable
+	// Timeout is zero if there is none.
+	Timeout       time.Duration
+	TimeoutOrigin Origin
+
+	// Sources are the policies that were read, lowest layer first.
+	Sources []Source
+	// Notes tell the user where the result is not what they may expect.
+	Notes []string
+}
+
+// A Rule says what the command finds at a path and beneath it.
+type Rule struct {
+	Path   string
+	Access Access
+	IsDir  bool
+	// Content is what a Replaced file holds, or the notice in a Hidden one.
+	Content string
+	Origin  Origin
+}
+
+// Access is what a rule gives.
+type Access uint8
+
+// The kinds of access.
+const (
+	Hidden    Access = iota // not there, or an empty stand-in
+	Private                 // the command's own folder in place of the host's
+	Replaced                // a read-only file that cordon wrote in place of the host's
+	ReadOnly                // the host's
+	Writable                // the host's
+	Socket                  // the host's, and open to connections
+	Device                  // the host's
+	Processes               // a /proc of the command's own
+	Terminals               // a /dev/pts of the command's own
+)
+
+func (a Access) String() string {
+	return [...]string{"hidden", "private", "replaced", "read-only", "writable", "socket", "device", "private", "private"}[a]
+}
+
+// ShowsHost reports whether the command sees the host's own files.
+func (a Access) ShowsHost() bool {
+	return a == ReadOnly || a == Writable || a == Socket || a == Device
+}
+
+// A Link is a symlink and its content.
+type Link struct{ Path, Target string }
+
+// A Variable is part of the command's environment.
+type Variable struct {
+	Name, Value string
+	Origin      Origin
+}
+
+// A Source is a policy that was read.
+type Source struct {
+	Name string
+	// NarrowsOnly is set for a project file that is not trusted or not the workspace's.
+	NarrowsOnly bool
+}
+
+// An Origin says where a setting comes from.
+type Origin struct {
+	// Source is a file, a flag, or the name of something that cordon does itself.
+	Source string
+	Line   int
+	Key    string
+}
+
+func (o Origin) String() string {
+	if o.Key == "" {
+		return o.place()
+	}
+	return o.Key + ", " + o.place()
+}
+
+func (o Origin) place() string {
+	if o.Line == 0 {
+		return o.Source
+	}
+	return o.Source + ":" + strconv.Itoa(o.Line)
+}
+
+// Decide returns the rule that governs path, which is clean, absolute and free
+// of symlinks. The walls and explain all follow it.
+func (s *Spec) Decide(path string) Rule {
+	for {
+		i, found := slices.BinarySearchFunc(s.Rules, path, func(r Rule, p string) int { return comparePaths(r.Path, p) })
+		if found {
+			return s.Rules[i]
+		}
+		if path == "/" || !filepath.IsAbs(path) {
+			return everythingElse
+		}
+		path = filepath.Dir(path)
+	}
+}
+
+var everythingElse = Rule{Path: "/", Access: Hidden, IsDir: true, Origin: Origin{Source: "default"}}
+
+// Explain looks path up as the command would, following only the symlinks that
+// the command can see. It returns where that ends and the rule there.
+func (s *Spec) Explain(path string) (string, Rule) {
+	found := newDisk().locate(absolute(s.Dir, path))
+	for _, link := range found.links {
+		if rule := s.Decide(link.Path); !rule.Access.ShowsHost() && !slices.Contains(s.Links, link) {
+			return link.Path, rule
+		}
+	}
+	return found.path, s.Decide(found.path)
+}
+
+// Getenv returns the value that the command has for name.
+func (s *Spec) Getenv(name string) (string, bool) {
+	i := slices.IndexFunc(s.Env, func(v Variable) bool { return v.Name == name })
+	if i < 0 {
+		return "", false
+	}
+	return s.Env[i].Value, true
+}
+
+// Within reports whether path is dir or lies beneath it. Nothing is within "".
+func Within(path, dir string) bool {
+	rest, ok := strings.CutPrefix(path, dir)
+	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+}
+
+// comparePaths sorts a folder directly before everything in it.
+func comparePaths(a, b string) int {
+	for i := range min(len(a), len(b)) {
+		switch {
+		case a[i] == b[i]:
+		case a[i] == '/':
+			return -1
+		case b[i] == '/':
+			return 1
+		default:
+			return int(a[i]) - int(b[i])
+		}
+	}
+	return len(a) - len(b)
+}

@@ -1,0 +1,160 @@
+package policy
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// findWorkspace sets the workspace: root if given, else the nearest marked
+// folder, else the working directory. An unfit one leaves none, with a note.
+func (r *resolver) findWorkspace(root string) error {
+	r.eachBuiltin(keyNever, func(at location, _ entry) { r.never = append(r.never, at.path) })
+
+	chosen, objection := r.dir, ""
+	dirs := upward(r.dir)
+	if root != "" {
+		at, err := r.locateRoot(root)
+		if err != nil {
+			return err
+		}
+		chosen, objection, r.rootLinks = at.path, r.unfit(at.path), at.links
+	} else if i := slices.IndexFunc(dirs, r.isProject); i >= 0 {
+		chosen = dirs[i]
+		objection = r.unfit(chosen)
+	} else if objection = r.unfit(chosen); objection == "" {
+		objection = r.unfitUnmarked(chosen)
+	}
+
+	if objection == "" {
+		r.workspace = chosen
+	} else {
+		r.noWorkspace(chosen, objection)
+	}
+	for _, dir := range r.enclosing() {
+		if dir == r.workspace || r.isProject(dir) {
+			r.projects = append(r.projects, dir)
+		}
+	}
+	return nil
+}
+
+func (r *resolver) noWorkspace(dir, objection string) {
+	r.note("no workspace, because %s %s; change to a project's folder, or name one with --root", r.short(dir), objection)
+}
+
+func (r *resolver) locateRoot(root string) (location, error) {
+	origin := Origin{Source: "--root"}
+	path, err := r.expand(root, flagSyntax)
+	if err != nil {
+		return location{}, mistake(origin, fmt.Sprintf("%q: %v", root, err), "write the path out")
+	}
+	at := r.locate(absolute(r.dir, strings.ReplaceAll(path, wildcard, "*")))
+	switch {
+	case at.missing():
+		return at, mistake(origin, r.short(at.path)+" does not exist", r.hintForMissing(at, entry{value: root}))
+	case !at.is(unix.S_IFDIR) || unix.Access(at.path, unix.X_OK) != nil:
+		return at, mistake(origin, r.short(at.path)+" is not a folder that you can enter", "name the project's folder")
+	}
+	return at, nil
+}
+
+// isProject reports whether dir is marked as a project's root. A mark in the
+// home or a system folder, such as a repository of dotfiles, does not count.
+func (r *resolver) isProject(dir string) bool {
+	if Within(r.home, dir) || slices.Contains(r.never, dir) {
+		return false
+	}
+	return r.lstat(inside(dir, ".git")).err == nil || r.lstat(inside(dir, projectFile)).err == nil
+}
+
+// unfit says why dir can never be a workspace, or returns "".
+func (r *resolver) unfit(dir string) string {
+	switch {
+	case dir == r.home:
+		return "is the home folder"
+	case Within(r.home, dir):
+		return "holds the home folder"
+	case slices.Contains(r.never, dir) || Within(dir, "/proc") || Within(dir, "/dev") && !Within(dir, "/dev/shm"):
+		return "is a system folder"
+	case slices.Contains(r.toolFolders, dir):
+		return "holds a toolchain or secrets"
+	case r.isOwn(dir):
+		return "belongs to cordon"
+	}
+	return ""
+}
+
+// unfitUnmarked says why a folder that nothing marks as a project is probably
+// none, or returns "".
+func (r *resolver) unfitUnmarked(dir string) string {
+	inSystem := filepath.Dir(dir) == "/home"
+	r.eachBuiltin(keyMarkedOnly, func(at location, _ entry) { inSystem = inSystem || Within(dir, at.path) })
+	if inSystem || slices.ContainsFunc(r.toolFolders, func(tool string) bool {
+		return Within(tool, dir) || Within(dir, tool) && !Within(r.home, tool)
+	}) {
+		return "belongs to the system or a tool, and has no .git or " + projectFile
+	}
+	return ""
+}
+
+// claimProjects protects and hides what the built-in files list for a project.
+// It covers the enclosing ones too, so that a planted sub/.git sheds nothing.
+func (r *resolver) claimProjects() error {
+	for _, dir := range r.projects {
+		for _, e := range r.builtin.entries[keyProtect] {
+			r.narrow(r.locate(inside(dir, e.value)), claim{effect: protects, binds: true}, e.origin)
+		}
+		if err := r.claimRepository(dir); err != nil {
+			return err
+		}
+		if err := r.claimDotenv(dir); err != nil {
+			return err
+		}
+	}
+	if slices.Contains(r.projects, r.dir) {
+		return nil
+	}
+	return r.claimDotenv(r.dir)
+}
+
+// claimWorkspace makes the workspace writable, unless it lies inside something
+// that a project file or a built-in one hides or protects.
+func (r *resolver) claimWorkspace() error {
+	if r.workspace == "" {
+		return nil
+	}
+	at, origin := r.locate(r.workspace), Origin{Source: "the workspace"}
+	at.links = r.rootLinks
+	r.pins = append(r.pins, at.path)
+	for _, c := range r.claims {
+		if c.binds && c.Access == Hidden && Within(at.path, c.Path) {
+			r.noWorkspace(at.path, "is hidden by "+c.Origin.String())
+			return nil
+		}
+	}
+	r.spec.Workspace = at.path
+	r.addWritable(at, origin)
+	if shared := r.repositories[at.path].shared; shared != "" {
+		r.addWritable(r.locate(shared), Origin{Source: "the workspace's git folder"})
+	}
+	return nil
+}
+
+// addWritable grants a part of the project, and repeats on it any protection
+// that covers it or the whole workspace, which it would otherwise override.
+func (r *resolver) addWritable(at location, origin Origin) {
+	for _, c := range r.claims {
+		covers := c.binds && Within(at.path, c.Path)
+		if covers && c.Access == Hidden {
+			return
+		}
+		if c.Access == ReadOnly && c.effect != offers && (covers || c.Path == r.workspace) {
+			r.narrow(at, claim{effect: protects, rank: max(c.rank, rankWorkspace)}, c.Origin)
+		}
+	}
+	r.add(at, claim{Rule: Rule{Access: Writable}, rank: rankWorkspace}, origin)
+}

@@ -1,0 +1,42 @@
+package sandbox
+
+import (
+	"slices"
+
+	"cordon/internal/policy"
+	"cordon/landlock"
+)
+
+const (
+	readAccess  = landlock.Read
+	writeAccess = landlock.Read | landlock.Write | landlock.Arrange
+)
+
+// landlockAccess is the most that a rule needs. Landlock cannot take away part
+// of a tree that it grants; inside one, the mounts alone hide and protect.
+var landlockAccess = [...]landlock.Access{
+	policy.Hidden:    0,
+	policy.Private:   writeAccess,
+	policy.Replaced:  readAccess,
+	policy.ReadOnly:  readAccess,
+	policy.Writable:  writeAccess,
+	policy.Socket:    landlock.Connect,
+	policy.Device:    readAccess | landlock.Write | landlock.Control,
+	policy.Processes: readAccess | landlock.Write, // debuggers write /proc/PID/mem
+	policy.Terminals: readAccess | landlock.Write | landlock.Control,
+}
+
+func landlockRules(spec *policy.Spec) []landlock.Rule {
+	// The view holds nothing that may not be listed.
+	rules := []landlock.Rule{{Path: "/", IsDir: true, Access: landlock.List}}
+	for _, rule := range spec.Rules {
+		access := landlockAccess[rule.Access]
+		covered := slices.ContainsFunc(rules, func(outer landlock.Rule) bool {
+			return outer.Access&access == access && policy.Within(rule.Path, outer.Path)
+		})
+		if !covered {
+			rules = append(rules, landlock.Rule{Path: rule.Path, IsDir: rule.IsDir, Access: access})
+		}
+	}
+	return rules
+}

@@ -1,0 +1,129 @@
+// Package sandbox carries out one run, from a Spec to a Result. It is the only
+// package that knows all the walls.
+package sandbox
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/mountns"
+	"cordon/internal/policy"
+	"cordon/internal/spawn"
+	"cordon/landlock"
+	"cordon/netns"
+	"cordon/seccomp"
+)
+
+// A caller is what a plan needs to know of the process that starts it.
+type caller struct {
+	uid, gid, pid  int
+	landlockABI    int
+	lastCapability int
+	limits         []limit
+	streams        [3]stream
+	terminal       *terminal
+}
+
+func observeCaller() (*caller, error) {
+	c := &caller{uid: os.Geteuid(), gid: os.Getegid(), pid: os.Getpid(), lastCapability: lastCapability()}
+	var err error
+	if c.landlockABI, err = landlock.ABI(); err != nil {
+		return nil, &HintedError{err, "cordon needs Linux 5.13 or later with landlock among its security modules (the lsm= boot option)"}
+	}
+	if c.limits, err = lowerLimits(); err != nil {
+		return nil, err
+	}
+	for fd := range c.streams {
+		if c.streams[fd], err = observeStream(fd); err != nil {
+			return nil, err
+		}
+	}
+	c.terminal = openTerminal()
+	return c, nil
+}
+
+// Plan returns the steps that [Run] would take.
+func Plan(spec *policy.Spec, argv []string) (*spawn.Plan, error) {
+	c, err := observeCaller()
+	if err != nil {
+		return nil, err
+	}
+	defer c.terminal.close()
+	return c.plan(spec, argv)
+}
+
+func (c *caller) plan(spec *policy.Spec, argv []string) (*spawn.Plan, error) {
+	filter, err := seccomp.Steps(seccomp.Options{RefuseGroupKill: c.landlockABI < abiScopes && !c.ownsGroup()})
+	if err != nil {
+		return nil, err
+	}
+	openLastPid, setLastPid := c.distinctPid()
+	plan := &spawn.Plan{
+		Enter: slices.Concat(
+			openLastPid,
+			c.newSession(),
+			spawn.For("make the pid, IPC and UTS namespaces", spawn.Unshare(unix.CLONE_NEWPID|unix.CLONE_NEWIPC|unix.CLONE_NEWUTS)),
+		),
+		Init: slices.Concat(
+			concealInit(),
+			setLastPid,
+			mountns.View(spec, c.terminalPath()),
+			dropPrivileges(c.lastCapability),
+		),
+		// Landlock comes after the fork, so that pid 1 is outside the command's domain.
+		Confine: slices.Concat(
+			c.joinGroup(),
+			c.redirect(),
+			landlock.Steps(c.landlockABI, slices.Concat(landlockRules(spec), c.streamRules())),
+			setLimits(c.limits),
+			spawn.For("close inherited descriptors", spawn.Call("close_range", unix.SYS_CLOSE_RANGE,
+				spawn.Int(3), spawn.Flags(1<<32-1), spawn.Flags(unix.CLOSE_RANGE_CLOEXEC))),
+			filter,
+		),
+		Programs: programs(spec, argv[0]),
+		Argv:     argv,
+	}
+	for _, v := range spec.Env {
+		plan.Env = append(plan.Env, v.Name+"="+v.Value)
+	}
+	return plan, nil
+}
+
+// newSession makes the namespaces that several runs could share: user, network,
+// and a mount namespace with the stage. Steps that enter those of another run
+// and then unshare the mounts can take its place; nothing later can tell.
+func (c *caller) newSession() []spawn.Step {
+	return slices.Concat(
+		spawn.For("make a user namespace", slices.Concat(
+			[]spawn.Step{spawn.Unshare(unix.CLONE_NEWUSER)},
+			spawn.WriteFile("/proc/self/setgroups", 0, 0, "deny"),
+			spawn.WriteFile("/proc/self/uid_map", 0, 0, fmt.Sprintf("%d %[1]d 1", c.uid)),
+			spawn.WriteFile("/proc/self/gid_map", 0, 0, fmt.Sprintf("%d %[1]d 1", c.gid)),
+		)...),
+		netns.Steps(),
+		mountns.Stage(),
+	)
+}
+
+// distinctPid gives the command cordon's own pid, as if cordon had executed it.
+// Otherwise every command would be pid 2, and their files named after $$ would
+// collide. A kernel built without checkpointing lacks the setting.
+func (c *caller) distinctPid() (open, set []spawn.Step) {
+	const purpose = "choose the command's pid"
+	// The setting applies to the pid namespace of whoever writes it.
+	steps := spawn.WriteFile("/proc/sys/kernel/ns_last_pid", 0, 0, strconv.Itoa(max(c.pid-1, 1)))
+	return spawn.For(purpose, steps[0].Tolerate(unix.ENOENT)),
+		spawn.For(purpose, steps[1].Tolerate(unix.EBADF), steps[2].Tolerate(unix.EBADF))
+}
+
+// concealInit closes pid 1, whose memory is a copy of the supervisor's.
+func concealInit() []spawn.Step {
+	return spawn.For("conceal pid 1",
+		spawn.Prctl(unix.PR_SET_DUMPABLE, spawn.Int(0)),
+		// Under cordon's name, pkill would signal it too, which reads as a signal for the whole group.
+		spawn.Prctl(unix.PR_SET_NAME, spawn.String("sandbox-init")))
+}

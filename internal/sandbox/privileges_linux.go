@@ -1,0 +1,66 @@
+package sandbox
+
+import (
+	"fmt"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/spawn"
+)
+
+// lastCapability asks the kernel, which may know more than this build does.
+func lastCapability() int {
+	last := unix.CAP_CHECKPOINT_RESTORE // every kernel with Landlock has it
+	for unix.Prctl(unix.PR_CAPBSET_READ, uintptr(last+1), 0, 0, 0) == nil {
+		last++
+	}
+	return last
+}
+
+// dropPrivileges gives up the capabilities that the user namespace brought. With
+// an empty bounding set, not even root gets them back at execve.
+func dropPrivileges(last int) []spawn.Step {
+	steps := make([]spawn.Step, 0, last+3)
+	for capability := range last + 1 {
+		steps = append(steps, spawn.Prctl(unix.PR_CAPBSET_DROP, spawn.Int(capability)))
+	}
+	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
+	return spawn.For("drop all privileges", append(steps,
+		spawn.Call("capset", unix.SYS_CAPSET, spawn.Ref(header, "version 3"), spawn.Ref(&[2]unix.CapUserData{}, "none")),
+		spawn.Prctl(unix.PR_SET_NO_NEW_PRIVS, spawn.Int(1)))...)
+}
+
+// A limit is one resource limit of each process.
+type limit struct {
+	name     string
+	resource int
+	unix.Rlimit
+}
+
+// lowerLimits returns the limits that stop a runaway. Lower ones of the caller's stay.
+func lowerLimits() ([]limit, error) {
+	limits := []limit{
+		{"core files", unix.RLIMIT_CORE, unix.Rlimit{}},
+		{"file size", unix.RLIMIT_FSIZE, unix.Rlimit{Max: 64 << 30}},
+		{"processes", unix.RLIMIT_NPROC, unix.Rlimit{Max: 8192}}, // threads count too
+	}
+	for i := range limits {
+		l := &limits[i]
+		var current unix.Rlimit
+		if err := unix.Getrlimit(l.resource, &current); err != nil {
+			return nil, fmt.Errorf("cannot read the limit on %s: %w", l.name, err)
+		}
+		l.Cur, l.Max = min(current.Cur, l.Max), min(current.Max, l.Max)
+	}
+	return limits, nil
+}
+
+func setLimits(limits []limit) []spawn.Step {
+	var steps []spawn.Step
+	for i := range limits {
+		l := &limits[i]
+		steps = append(steps, spawn.For("limit "+l.name, spawn.Call("prlimit64", unix.SYS_PRLIMIT64,
+			spawn.Int(0), spawn.Int(l.resource), spawn.Ref(&l.Rlimit, fmt.Sprint(l.Cur, ", ", l.Max))))...)
+	}
+	return steps
+}

@@ -1,0 +1,54 @@
+package sandbox
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+
+	"cordon/internal/policy"
+)
+
+// programs lists the paths at which execvp would look for name.
+func programs(spec *policy.Spec, name string) []string {
+	if name == "" || strings.Contains(name, "/") {
+		return []string{name}
+	}
+	search, ok := spec.Getenv("PATH")
+	if !ok {
+		search = "/usr/local/bin:/usr/bin:/bin"
+	}
+	var paths []string
+	for dir := range strings.SplitSeq(search, string(filepath.ListSeparator)) {
+		if dir == "" {
+			dir = "."
+		}
+		paths = append(paths, dir+"/"+name)
+	}
+	return paths
+}
+
+// lookUp finds the program name on the host. It returns the first copy that the
+// command can see; failing that, where the first one is out of its sight.
+func lookUp(spec *policy.Spec, name string) (path string, visible bool) {
+	for _, candidate := range programs(spec, name) {
+		if info, err := os.Stat(candidate); err != nil || !info.Mode().IsRegular() {
+			continue
+		}
+		end, rule := spec.Explain(candidate)
+		if rule.Access.ShowsHost() {
+			return end, true
+		}
+		if path == "" {
+			path = end
+		}
+	}
+	return path, false
+}
+
+// Shell returns the shell for a script: bash if the command can see one, else sh.
+func Shell(spec *policy.Spec) string {
+	if _, visible := lookUp(spec, "bash"); visible {
+		return "bash"
+	}
+	return "/bin/sh"
+}

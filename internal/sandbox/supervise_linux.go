@@ -1,0 +1,165 @@
+package sandbox
+
+import (
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/spawn"
+)
+
+const (
+	// linger lets a process that outlives the command, such as >(tee log), end by itself.
+	linger = 100 * time.Millisecond
+	// grace is the time between SIGTERM and SIGKILL.
+	grace = 2 * time.Second
+)
+
+// relayed are the signals that go to the command rather than to cordon.
+var relayed = []os.Signal{
+	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH, unix.SIGTSTP,
+}
+
+// A supervisor stands in for the command until its whole tree is gone.
+type supervisor struct {
+	tree     *spawn.Tree
+	terminal *terminal
+	signals  chan os.Signal
+	changes  chan change
+	deadline time.Time // zero without a timeout
+
+	// status is death by SIGKILL until pid 1 reports another.
+	status             unix.WaitStatus
+	ended, terminating bool
+	timedOut           bool
+	endedOthers        bool
+	// waking is set once cordon has arranged to be continued.
+	waking bool
+}
+
+type change struct {
+	status unix.WaitStatus
+	err    error
+}
+
+// newSupervisor takes over cordon's signals. It must come after the fork, so
+// that the command inherits the dispositions that cordon was started with.
+func newSupervisor(tree *spawn.Tree, t *terminal) *supervisor {
+	s := &supervisor{
+		tree: tree, terminal: t, status: unix.WaitStatus(unix.SIGKILL),
+		signals: make(chan os.Signal, 16), changes: make(chan change, 1),
+	}
+	signal.Notify(s.signals, relayed...)
+	if t == nil {
+		signal.Notify(s.signals, unix.SIGCONT)
+	} else {
+		signal.Ignore(unix.SIGTTIN, unix.SIGTTOU) // cordon stops only when the command does
+	}
+	return s
+}
+
+// wait returns when no process is left.
+func (s *supervisor) wait(timeout time.Duration) error {
+	go func() {
+		for {
+			status, err := s.tree.Next()
+			if s.changes <- (change{status, err}); err != nil {
+				return
+			}
+		}
+	}()
+	var alarm <-chan time.Time
+	if timeout != 0 {
+		s.deadline, alarm = time.Now().Add(timeout), time.After(timeout)
+	}
+	for {
+		select {
+		case received := <-s.signals:
+			if number, ok := received.(unix.Signal); ok {
+				s.tree.Relay(number)
+			}
+		case <-alarm:
+			s.escalate()
+			alarm = time.After(grace)
+		case c := <-s.changes:
+			switch {
+			case errors.Is(c.err, io.EOF):
+				return nil
+			case c.err != nil:
+				return c.err
+			case c.status&0xff == 0x7f:
+				if err := s.followStop(unix.Signal(c.status >> 8 & 0xff)); err != nil {
+					return err
+				}
+			default:
+				if s.status, s.ended = c.status, true; !s.terminating {
+					alarm = time.After(linger)
+				}
+			}
+		}
+	}
+}
+
+// escalate asks the tree to end, and the second time ends it.
+func (s *supervisor) escalate() {
+	if s.terminating {
+		s.tree.Kill()
+		return
+	}
+	s.terminating, s.timedOut, s.endedOthers = true, !s.ended, s.ended
+	s.tree.SignalAll(unix.SIGTERM)
+	s.tree.SignalAll(unix.SIGCONT)
+}
+
+// followStop stops cordon as the command was stopped, so that the shell sees a
+// stopped job, and continues the command when cordon is continued.
+func (s *supervisor) followStop(cause unix.Signal) error {
+	wantsTerminal := cause == unix.SIGTTIN || cause == unix.SIGTTOU
+	if s.terminal == nil || s.terminating || !wantsTerminal && cause != unix.SIGTSTP && cause != unix.SIGSTOP {
+		return nil
+	}
+	if !wantsTerminal || !s.terminal.inForeground() {
+		if err := s.suspend(cause); err != nil {
+			return err
+		}
+	}
+	s.terminal.ours = s.terminal.inForeground()
+	if group, err := unix.Getpgid(s.tree.Command()); err == nil && s.terminal.ours && (s.terminal.alone || wantsTerminal) {
+		s.terminal.giveTo(group)
+	}
+	s.tree.Relay(unix.SIGCONT)
+	return nil
+}
+
+func (s *supervisor) suspend(cause unix.Signal) error {
+	// The command can stop itself. That must not outlast the timeout, nor the command.
+	if !s.waking {
+		err := s.tree.ContinueOnReport()
+		if !s.deadline.IsZero() {
+			err = errors.Join(err, spawn.ContinueAfter(max(time.Until(s.deadline), time.Millisecond)))
+		}
+		if s.waking = true; err != nil {
+			return err
+		}
+	}
+	if len(s.changes) > 0 {
+		return nil
+	}
+	err := spawn.Raise(cause)
+
+	// The Ctrl-Z behind this stop may still be queued, and must not cause another.
+	old := s.signals
+	s.signals = make(chan os.Signal, cap(old))
+	signal.Notify(s.signals, relayed...)
+	signal.Stop(old)
+	for len(old) > 0 {
+		if number, ok := (<-old).(unix.Signal); ok && number != unix.SIGTSTP {
+			s.tree.Relay(number)
+		}
+	}
+	return err
+}
