@@ -58,24 +58,16 @@ func ABI() (int, error) {
 	return min(version, len(configs)), nil
 }
 
-// pathBeneath is struct landlock_path_beneath_attr.
-type pathBeneath struct {
-	access Access
-	fd     spawn.Slot
-}
-
 // Steps restricts the process to rules, given the result of [ABI]. Paths are
 // opened when the steps run, so they can name mounts that do not exist yet.
 // The process must have no_new_privs set.
 func Steps(abi int, rules []Rule) []spawn.Step {
 	config := configs[abi-1]
-	ruleset := spawn.NewSlot("ruleset")
-	attr := &unix.LandlockRulesetAttr{Handled_access_fs: uint64(config.HandledAccessFS), Scoped: uint64(config.Scoped)}
-	const sizeThroughScoped = 24
+	ruleset, path := spawn.NewSlot("ruleset"), spawn.NewSlot("path")
+	const noPorts, attrSize = 0, 24
+	attr := spawn.Words(spawn.Flags(uintptr(config.HandledAccessFS)), spawn.Flags(noPorts), spawn.Flags(uintptr(config.Scoped)))
 	steps := spawn.For("make a Landlock ruleset",
-		spawn.Call("landlock_create_ruleset", unix.SYS_LANDLOCK_CREATE_RULESET,
-			spawn.Ref(attr, fmt.Sprintf("files %#x, scopes %#x", attr.Handled_access_fs, attr.Scoped)),
-			spawn.Int(sizeThroughScoped)).Into(ruleset))
+		spawn.Call("landlock_create_ruleset", unix.SYS_LANDLOCK_CREATE_RULESET, attr, spawn.Int(attrSize)).Into(ruleset))
 
 	for _, rule := range rules {
 		access := rule.Access & Access(config.HandledAccessFS)
@@ -85,16 +77,15 @@ func Steps(abi int, rules []Rule) []spawn.Step {
 		if access == 0 {
 			continue
 		}
-		beneath := &pathBeneath{access, *spawn.NewSlot("path")}
 		add := spawn.Call("landlock_add_rule", unix.SYS_LANDLOCK_ADD_RULE, spawn.From(ruleset),
-			spawn.Int(unix.LANDLOCK_RULE_PATH_BENEATH), spawn.Ref(beneath, fmt.Sprintf("%#x, path", uint64(access))))
-		purpose, open := "add a Landlock rule for "+rule.Path, spawn.Locate(rule.Path, &beneath.fd)
+			spawn.Int(unix.LANDLOCK_RULE_PATH_BENEATH), spawn.Words(spawn.Flags(uintptr(access)), spawn.From(path)))
+		purpose, open := "add a Landlock rule for "+rule.Path, spawn.Locate(rule.Path, path)
 		if rule.Path == "" {
 			purpose = fmt.Sprintf("add a Landlock rule for descriptor %d", rule.Descriptor)
-			open = spawn.Call("dup", unix.SYS_DUP, spawn.Int(rule.Descriptor)).Into(&beneath.fd)
+			open = spawn.Call("dup", unix.SYS_DUP, spawn.Int(rule.Descriptor)).Into(path)
 			add = add.Tolerate(unix.EBADFD) // a pipe or the like, which Landlock does not govern
 		}
-		steps = append(steps, spawn.For(purpose, open, add, spawn.Close(&beneath.fd))...)
+		steps = append(steps, spawn.For(purpose, open, add, spawn.Close(path))...)
 	}
 
 	return append(steps, spawn.For("enforce the Landlock ruleset",

@@ -9,8 +9,8 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 
-	"github.com/elastic/go-seccomp-bpf/arch"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
@@ -23,7 +23,19 @@ type Options struct {
 	RefuseGroupKill bool
 }
 
-var architectures = map[string]*arch.Info{"amd64": arch.X86_64, "arm64": arch.AARCH64}
+type architecture struct {
+	audit uint32
+	names string
+}
+
+// The names are go-seccomp-bpf's, copied at build time: linking its tables in
+// would add half a millisecond to every start.
+//
+//go:generate go test -run TestNamesAreCurrent -update
+var architectures = map[string]architecture{
+	"amd64": {unix.AUDIT_ARCH_X86_64, amd64Names},
+	"arm64": {unix.AUDIT_ARCH_AARCH64, arm64Names},
+}
 
 // Steps installs the filter. The process must have no_new_privs set.
 func Steps(options Options) ([]spawn.Step, error) {
@@ -35,19 +47,15 @@ func Steps(options Options) ([]spawn.Step, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot assemble the system call filter: %w", err)
 	}
-	filter := make([]unix.SockFilter, len(raw))
-	for i, in := range raw {
-		filter[i] = unix.SockFilter{Code: in.Op, Jt: in.Jt, Jf: in.Jf, K: in.K}
-	}
-	loaded := &unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	// A raw instruction is laid out as struct sock_filter.
 	return spawn.For("install the system call filter",
 		spawn.Call("seccomp", unix.SYS_SECCOMP, spawn.Int(unix.SECCOMP_SET_MODE_FILTER), spawn.Flags(0),
-			spawn.Ref(loaded, fmt.Sprintf("%d instructions", len(filter))))), nil
+			spawn.Words(spawn.Int(len(raw)), spawn.Ref("instructions", raw...)))), nil
 }
 
-func program(target *arch.Info, options Options) code {
+func program(target architecture, options Options) code {
 	native := slices.Concat(loadWord(offsetNumber), search(spans(target, options)))
-	return slices.Concat(loadWord(offsetArch), ifOneOf(native, uint32(target.ID)), kill)
+	return slices.Concat(loadWord(offsetArch), ifOneOf(native, target.audit), kill)
 }
 
 // A span is a run of call numbers with one verdict. It ends where the next
@@ -57,35 +65,30 @@ type span struct {
 	verdict code
 }
 
-func spans(target *arch.Info, options Options) []span {
-	highest := 0
-	for number := range target.SyscallNumbers {
-		highest = max(highest, number)
-	}
-	verdicts := slices.Repeat([]code{noSuch}, highest+2)
-	for number := range target.SyscallNumbers {
-		verdicts[number] = refuse
-	}
-	set := func(name string, verdict code) {
-		if number, ok := target.SyscallNames[name]; ok {
-			verdicts[number] = verdict
-		}
-	}
+func spans(target architecture, options Options) []span {
+	isAllowed := make(map[string]bool, len(allowed))
 	for _, name := range allowed {
-		set(name, allow)
+		isAllowed[name] = true
 	}
-	for _, name := range absent {
-		set(name, noSuch)
-	}
-	for name, verdict := range checked(options) {
-		set(name, verdict)
-	}
+	byArguments := checked(options)
 
 	var merged []span
-	for number, verdict := range verdicts {
-		if number == 0 || !slices.Equal(verdict, verdicts[number-1]) {
-			merged = append(merged, span{uint32(number), verdict})
+	number := uint32(0)
+	for name := range strings.FieldsSeq(target.names + " -") {
+		verdict, isChecked := byArguments[name]
+		switch {
+		case isChecked:
+		case isAllowed[name]:
+			verdict = allow
+		case name == "-" || slices.Contains(absent, name):
+			verdict = noSuch
+		default:
+			verdict = refuse
 		}
+		if number == 0 || !slices.Equal(verdict, merged[len(merged)-1].verdict) {
+			merged = append(merged, span{number, verdict})
+		}
+		number++
 	}
 	return merged
 }

@@ -8,7 +8,6 @@ import (
 
 	"cordon/internal/policy"
 	"cordon/internal/sandbox"
-	"cordon/internal/spawn"
 )
 
 func explainCommand() *cobra.Command {
@@ -32,7 +31,7 @@ func explainCommand() *cobra.Command {
 			var out table
 			switch {
 			case steps:
-				plan, err := sandbox.Plan(spec, []string{"COMMAND"})
+				plan, err := sandbox.Plan(spec)
 				if err != nil {
 					return err
 				}
@@ -102,10 +101,7 @@ func explainPolicy(out *table, spec *policy.Spec) {
 	}
 	out.row("files, of which the most specific rule wins:")
 	for _, rule := range spec.Rules {
-		// For root there are dozens of these, and /proc is the command's own anyway.
-		if !strings.HasPrefix(rule.Path, "/proc/") {
-			out.row("", rule.Access.String(), policy.Shorten(rule.Path, spec.Home), rule.Origin.String())
-		}
+		out.row("", rule.Access.String(), policy.Shorten(rule.Path, spec.Home), rule.Origin.String())
 	}
 	// Values stay out: this text gets pasted into bug reports and prompts.
 	out.row("environment:")
@@ -114,8 +110,8 @@ func explainPolicy(out *table, spec *policy.Spec) {
 	}
 }
 
-func explainSteps(out *table, plan *spawn.Plan) {
-	for _, stage := range plan.Stages() {
+func explainSteps(out *table, plan []sandbox.Stage) {
+	for _, stage := range plan {
 		out.row(stage.Process + ":")
 		for i, step := range stage.Steps {
 			if i == 0 || step.Purpose != stage.Steps[i-1].Purpose {
@@ -124,5 +120,4 @@ func explainSteps(out *table, plan *spawn.Plan) {
 			out.row("    " + step.String())
 		}
 	}
-	out.row("    execve(COMMAND)")
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -15,9 +16,10 @@ func (o *options) run(words []string) int {
 	if o.shell != "" && !o.script {
 		return o.fail(usageError("--shell names the shell for a script, and there is none", "add -c SCRIPT"))
 	}
+	box := sandbox.Open(o.json)
 	spec, err := o.load()
 	if err != nil {
-		return o.fail(err)
+		return o.fail(errors.Join(err, box.Abandon()))
 	}
 	notes := slices.Concat(spec.Notes, descriptorNotes(words))
 	if !o.json {
@@ -25,7 +27,7 @@ func (o *options) run(words []string) int {
 		notes = nil
 	}
 
-	result, err := sandbox.Run(spec, sandbox.Command{Argv: o.argv(spec, words), Capture: o.json})
+	result, err := box.Run(spec, o.argv(spec, words))
 	code := o.finish(result, slices.Concat(notes, resultNotes(spec, result)), err)
 	if result.Signal != 0 && result.Limit == "" {
 		sandbox.Die(result.Signal)

@@ -6,18 +6,17 @@ import (
 	"cordon/internal/spawn"
 )
 
-// A restriction is a set of mount attributes. They are only ever added, so a
-// host mount that is already read-only or noexec stays so.
-type restriction struct {
-	attr unix.MountAttr
-	text string
+// restriction is a set of mount attributes. They are only ever added, so a host
+// mount that is already read-only or noexec stays so.
+func restriction(text string, attributes uint64) spawn.Arg {
+	return spawn.Ref(text, unix.MountAttr{Attr_set: attributes})
 }
 
 var (
-	writable = &restriction{unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_NODEV}, "nosuid,nodev"}
-	readOnly = &restriction{unix.MountAttr{Attr_set: writable.attr.Attr_set | unix.MOUNT_ATTR_RDONLY}, "ro,nosuid,nodev"}
+	writable = restriction("nosuid,nodev", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
+	readOnly = restriction("ro,nosuid,nodev", unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
 	// A device can be written on a read-only mount, but its mode cannot be changed.
-	device = &restriction{unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOSUID | unix.MOUNT_ATTR_RDONLY}, "ro,nosuid"}
+	device = restriction("ro,nosuid", unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOSUID)
 )
 
 var (
@@ -29,7 +28,7 @@ var (
 // bind shows source, with all that is mounted beneath it, at target. It works
 // on descriptors, because a command that is already running may be swapping
 // parts of either path for symlinks.
-func bind(source, target string, limit *restriction) []spawn.Step {
+func bind(source, target string, limit spawn.Arg) []spawn.Step {
 	const wholeTree = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
 	return []spawn.Step{
 		spawn.Locate(source, sourceFD),
@@ -43,20 +42,15 @@ func bind(source, target string, limit *restriction) []spawn.Step {
 	}
 }
 
-// freeze makes path read-only where it is. No command can have a say in path.
-func freeze(path string) []spawn.Step {
-	return []spawn.Step{
-		mount(path, path, "", unix.MS_BIND, ""),
-		restrict(spawn.Int(unix.AT_FDCWD), spawn.String(path), 0, readOnly),
-	}
-}
-
-func restrict(dir, path spawn.Arg, flags uintptr, limit *restriction) spawn.Step {
-	return spawn.Call("mount_setattr", unix.SYS_MOUNT_SETATTR, dir, path, spawn.Flags(flags),
-		spawn.Ref(&limit.attr, limit.text), spawn.Int(unix.MOUNT_ATTR_SIZE_VER0))
+func restrict(dir, path spawn.Arg, flags uintptr, limit spawn.Arg) spawn.Step {
+	return spawn.Call("mount_setattr", unix.SYS_MOUNT_SETATTR, dir, path, spawn.Flags(flags), limit, spawn.Int(unix.MOUNT_ATTR_SIZE_VER0))
 }
 
 func mount(source, target, kind string, flags uintptr, options string) spawn.Step {
 	return spawn.Call("mount", unix.SYS_MOUNT, spawn.String(source), spawn.String(target), spawn.String(kind),
 		spawn.Flags(flags), spawn.String(options))
+}
+
+func mkdir(path string, mode uintptr) spawn.Step {
+	return spawn.Call("mkdirat", unix.SYS_MKDIRAT, spawn.Int(unix.AT_FDCWD), spawn.String(path), spawn.Flags(mode))
 }

@@ -67,7 +67,7 @@ func (b *builder) makeFolder(path string, mode uintptr) {
 	}
 	b.makeFolder(filepath.Dir(path), 0o755)
 	b.made[path] = true
-	b.do(spawn.Call("mkdirat", unix.SYS_MKDIRAT, spawn.Int(unix.AT_FDCWD), spawn.String(path), spawn.Flags(mode)))
+	b.do(mkdir(path, mode))
 }
 
 func (b *builder) makeMountPoint(path string, isDir bool) {

@@ -36,8 +36,7 @@ type builder struct {
 }
 
 // View builds the file tree that spec describes and makes it the root. It runs
-// after [Stage], in the pid namespace that /proc is to show. terminal is the
-// path of the caller's terminal, or empty.
+// after [Proc]. terminal is the path of the caller's terminal, or empty.
 func View(spec *policy.Spec, terminal string) []spawn.Step {
 	b := &builder{spec: spec, made: map[string]bool{}, steps: make([]spawn.Step, 0, 8*len(spec.Rules))}
 	umask := spawn.NewSlot("umask")
@@ -109,7 +108,7 @@ func (b *builder) place(rule policy.Rule) {
 	placed := ground{Rule: rule}
 	switch {
 	case rule.Access == policy.Processes:
-		b.do(mount("proc", target, "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
+		b.do(mount(ownProc, target, "", unix.MS_MOVE, ""))
 	case rule.Access == policy.Terminals:
 		b.do(mount("devpts", target, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620"))
 	case rule.Access == policy.Private:
@@ -131,8 +130,6 @@ func (b *builder) place(rule policy.Rule) {
 		b.do(bind(rule.Path, target, writable)...)
 	case rule.Access == policy.Device:
 		b.do(bind(rule.Path, target, device)...)
-	case policy.Within(rule.Path, "/proc"):
-		b.do(freeze(target)...)
 	default:
 		b.do(bind(rule.Path, target, readOnly)...)
 	}

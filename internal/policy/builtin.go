@@ -1,12 +1,10 @@
 package policy
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
-	"strings"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -79,54 +77,39 @@ func (r *resolver) grantable(at location) bool {
 	return (at.is(unix.S_IFDIR) || at.is(unix.S_IFREG)) && !Within(r.home, at.path)
 }
 
-// claimRootOnly closes what root could still reach, with no capability, merely
-// by owning it: files that only it may read, and the kernel's part of /proc,
-// whose settings and very modes are shared with the host.
+// claimRootOnly hides what root could still read, with no capability, merely
+// by owning it.
 func (r *resolver) claimRootOnly() error {
 	if os.Geteuid() != 0 {
 		return nil
 	}
 	for _, e := range r.builtin.entries[keyRootOnly] {
-		dir := r.locate(e.value).path
-		names, err := systemEntries(dir)
+		at := r.locate(e.value)
+		if !at.is(unix.S_IFDIR) {
+			r.narrow(at, claim{}, e.origin)
+			continue
+		}
+		names, err := closedEntries(at.path)
 		if err != nil {
 			return fmt.Errorf("cannot find what only root may read: %w", err)
 		}
 		for _, name := range names {
-			at := location{path: inside(dir, name)}
-			switch at.node = r.lstat(at.path); {
-			case !at.is(unix.S_IFDIR) && !at.is(unix.S_IFREG):
-			case at.mode&unix.S_IROTH == 0:
-				r.add(at, claim{}, e.origin)
-			case dir == "/proc":
-				r.add(at, claim{Rule: Rule{Access: ReadOnly}}, e.origin)
-			}
+			r.narrow(r.locate(inside(at.path, name)), claim{}, e.origin)
 		}
 	}
 	return nil
 }
 
-// systemEntries lists dir. In /proc it stops at the processes, which come last.
-func systemEntries(dir string) ([]string, error) {
+// closedEntries lists the entries of dir that other users may not read.
+func closedEntries(dir string) ([]string, error) {
 	folder, err := os.Open(dir)
 	if err != nil {
 		return nil, err
 	}
 	defer folder.Close()
-	var names []string
-	for {
-		batch, err := folder.Readdirnames(64)
-		for _, name := range batch {
-			if dir == "/proc" && strings.Trim(name, "0123456789") == "" {
-				return names, nil
-			}
-			names = append(names, name)
-		}
-		if errors.Is(err, io.EOF) {
-			return names, nil
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
+	names, err := folder.Readdirnames(0)
+	return slices.DeleteFunc(names, func(name string) bool {
+		var stat unix.Stat_t
+		return unix.Fstatat(int(folder.Fd()), name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IROTH != 0
+	}), err
 }

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"cordon/internal/hostfile"
-	"cordon/policies"
 )
 
 const (
@@ -33,14 +32,6 @@ type file struct {
 
 // A chain is a policy after all that it extends, less the base.
 type chain []file
-
-func readBuiltin(name string) (*document, error) {
-	text, err := policies.Files.ReadFile(name + ".toml")
-	if err != nil {
-		return nil, err
-	}
-	return parse("built-in "+name+".toml", string(text), true)
-}
 
 // readChain reads the policy that ref names, a built-in one or a file relative
 // to dir, and all that it extends. A discreet reader does not quote from files
@@ -73,8 +64,8 @@ func (h *host) readChain(ref entry, dir string, discreet bool) (chain, error) {
 
 func (h *host) readPolicy(ref entry, dir string, discreet bool) (file, error) {
 	if slices.Contains(builtinNames, ref.value) {
-		doc, err := readBuiltin(ref.value)
-		return file{document: doc}, err
+		doc := newDocument("")
+		return file{document: doc}, readBuiltin(doc, ref.value)
 	}
 	if ref.value == "strict" {
 		return file{}, mistake(ref.origin, `this version of cordon does not enforce the policy "strict"`, builtinHint)
@@ -97,7 +88,7 @@ func (h *host) readPolicy(ref entry, dir string, discreet bool) (file, error) {
 	if err != nil {
 		return file{}, h.unreadablePolicy(ref, name, err)
 	}
-	f.document, err = parse(source, f.text, false)
+	f.document, err = parse(source, f.text)
 	if problem, ok := errors.AsType[*Error](err); ok && discreet && filepath.Ext(f.at.path) != ".toml" {
 		return file{}, mistake(problem.Origin, "not a valid policy", "cordon says more about a file whose real name ends in .toml")
 	}

@@ -33,7 +33,7 @@ func newDocument(source string) *document {
 	return &document{source: source, entries: map[string][]entry{}}
 }
 
-func parse(source, text string, builtin bool) (*document, error) {
+func parse(source, text string) (*document, error) {
 	text, err := plainText(source, text)
 	if err != nil {
 		return nil, err
@@ -49,7 +49,6 @@ func parse(source, text string, builtin bool) (*document, error) {
 	}
 
 	doc := newDocument(source)
-	doc.builtin = builtin
 	for i, key := range meta.Keys() {
 		var at mark
 		if i < len(marks) {
@@ -108,7 +107,7 @@ func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 	origin := Origin{Source: d.source, Line: at.line, Key: name}
 	_, isTable := value.(map[string]tomlValue)
 	switch {
-	case name == keySet || slices.Contains(tables, name) || d.builtin && isTable:
+	case name == keySet || slices.Contains(tables, name):
 		if isTable {
 			return nil
 		}
@@ -123,7 +122,7 @@ func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 		}
 		origin.Key = keySet
 		return d.setVariable(key[2], text, origin)
-	case !d.builtin && !slices.Contains(userKeys, name):
+	case !slices.Contains(userKeys, name):
 		return unknownKey(origin, key)
 	case name == keyTimeout:
 		if seconds, ok := value.(float64); ok {

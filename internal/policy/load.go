@@ -88,12 +88,8 @@ func newResolver(request Request) (*resolver, error) {
 	}
 	r.spec = Spec{Dir: r.dir, Home: r.home, Sources: []Source{{Name: "built-in default.toml"}}}
 	for _, name := range baseFiles {
-		doc, err := readBuiltin(name)
-		if err != nil {
+		if err := readBuiltin(r.builtin, name); err != nil {
 			return nil, err
-		}
-		for key, entries := range doc.entries {
-			r.builtin.entries[key] = append(r.builtin.entries[key], entries...)
 		}
 	}
 	r.claimBuiltin()

@@ -3,6 +3,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -46,51 +47,63 @@ func observeCaller() (*caller, error) {
 	return c, nil
 }
 
-// Plan returns the steps that [Run] would take.
-func Plan(spec *policy.Spec, argv []string) (*spawn.Plan, error) {
+// A Stage is a batch of steps and the process that takes them.
+type Stage struct {
+	Process string
+	Steps   []spawn.Step
+}
+
+// Plan returns the steps that a run would take.
+func Plan(spec *policy.Spec) ([]Stage, error) {
 	c, err := observeCaller()
 	if err != nil {
 		return nil, err
 	}
 	defer c.terminal.close()
-	return c.plan(spec, argv)
+	settle, settleErr := c.settleInit()
+	confine, confineErr := c.confine(spec)
+	return []Stage{
+		{"the helper", c.enter()},
+		{"pid 1", slices.Concat(settle, c.furnish(spec))},
+		{"the command, before execve", confine},
+	}, errors.Join(settleErr, confineErr)
 }
 
-func (c *caller) plan(spec *policy.Spec, argv []string) (*spawn.Plan, error) {
+// The four batches follow, in order. The first two need no policy, so the kernel
+// works on them while it is being resolved.
+
+func (c *caller) enter() []spawn.Step {
+	return slices.Concat(
+		openLastPid(),
+		c.newSession(),
+		spawn.For("make the pid, IPC and UTS namespaces", spawn.Unshare(unix.CLONE_NEWPID|unix.CLONE_NEWIPC|unix.CLONE_NEWUTS)),
+	)
+}
+
+func (c *caller) settleInit() (steps []spawn.Step, err error) {
+	var frozen []string
+	if c.uid == 0 {
+		frozen, err = mountns.KernelEntries()
+	}
+	return slices.Concat(concealInit(), c.setLastPid(), forswearPrivileges(c.lastCapability), mountns.Proc(frozen)), err
+}
+
+func (c *caller) furnish(spec *policy.Spec) []spawn.Step {
+	return append(mountns.View(spec, c.terminalPath()), dropCapabilities()...)
+}
+
+// confine comes after pid 1 has forked, which leaves it outside the command's Landlock domain.
+func (c *caller) confine(spec *policy.Spec) ([]spawn.Step, error) {
 	filter, err := seccomp.Steps(seccomp.Options{RefuseGroupKill: c.landlockABI < abiScopes && !c.ownsGroup()})
-	if err != nil {
-		return nil, err
-	}
-	openLastPid, setLastPid := c.distinctPid()
-	plan := &spawn.Plan{
-		Enter: slices.Concat(
-			openLastPid,
-			c.newSession(),
-			spawn.For("make the pid, IPC and UTS namespaces", spawn.Unshare(unix.CLONE_NEWPID|unix.CLONE_NEWIPC|unix.CLONE_NEWUTS)),
-		),
-		Init: slices.Concat(
-			concealInit(),
-			setLastPid,
-			mountns.View(spec, c.terminalPath()),
-			dropPrivileges(c.lastCapability),
-		),
-		// Landlock comes after the fork, so that pid 1 is outside the command's domain.
-		Confine: slices.Concat(
-			c.joinGroup(),
-			c.redirect(),
-			landlock.Steps(c.landlockABI, slices.Concat(landlockRules(spec), c.streamRules())),
-			setLimits(c.limits),
-			spawn.For("close inherited descriptors", spawn.Call("close_range", unix.SYS_CLOSE_RANGE,
-				spawn.Int(3), spawn.Flags(1<<32-1), spawn.Flags(unix.CLOSE_RANGE_CLOEXEC))),
-			filter,
-		),
-		Programs: programs(spec, argv[0]),
-		Argv:     argv,
-	}
-	for _, v := range spec.Env {
-		plan.Env = append(plan.Env, v.Name+"="+v.Value)
-	}
-	return plan, nil
+	return slices.Concat(
+		c.joinGroup(),
+		c.redirect(),
+		landlock.Steps(c.landlockABI, slices.Concat(landlockRules(spec), c.streamRules())),
+		setLimits(c.limits),
+		spawn.For("close inherited descriptors", spawn.Call("close_range", unix.SYS_CLOSE_RANGE,
+			spawn.Int(3), spawn.Flags(1<<32-1), spawn.Flags(unix.CLOSE_RANGE_CLOEXEC))),
+		filter,
+	), err
 }
 
 // newSession makes the namespaces that several runs could share: user, network,
@@ -109,15 +122,24 @@ func (c *caller) newSession() []spawn.Step {
 	)
 }
 
-// distinctPid gives the command cordon's own pid, as if cordon had executed it.
-// Otherwise every command would be pid 2, and their files named after $$ would
-// collide. A kernel built without checkpointing lacks the setting.
-func (c *caller) distinctPid() (open, set []spawn.Step) {
-	const purpose = "choose the command's pid"
-	// The setting applies to the pid namespace of whoever writes it.
-	steps := spawn.WriteFile("/proc/sys/kernel/ns_last_pid", 0, 0, strconv.Itoa(max(c.pid-1, 1)))
-	return spawn.For(purpose, steps[0].Tolerate(unix.ENOENT)),
-		spawn.For(purpose, steps[1].Tolerate(unix.EBADF), steps[2].Tolerate(unix.EBADF))
+// The command gets cordon's own pid, as if cordon had executed it. Otherwise each
+// would be pid 2, and files named after $$ would collide. The setting is opened
+// while the host's /proc is in sight, and applies to the pid namespace of whoever
+// writes it. A kernel built without checkpointing lacks it.
+
+var lastPid = spawn.NewSlot("last_pid")
+
+const choosePid = "choose the command's pid"
+
+func openLastPid() []spawn.Step {
+	return spawn.For(choosePid, spawn.Call("openat", unix.SYS_OPENAT, spawn.Int(unix.AT_FDCWD),
+		spawn.String("/proc/sys/kernel/ns_last_pid"), spawn.Flags(unix.O_WRONLY|unix.O_CLOEXEC)).Into(lastPid).Tolerate(unix.ENOENT))
+}
+
+func (c *caller) setLastPid() []spawn.Step {
+	return spawn.For(choosePid,
+		spawn.Write(lastPid, strconv.Itoa(max(c.pid-1, 1))).Tolerate(unix.EBADF),
+		spawn.Close(lastPid).Tolerate(unix.EBADF))
 }
 
 // concealInit closes pid 1, whose memory is a copy of the supervisor's.

@@ -17,17 +17,20 @@ func lastCapability() int {
 	return last
 }
 
-// dropPrivileges gives up the capabilities that the user namespace brought. With
-// an empty bounding set, not even root gets them back at execve.
-func dropPrivileges(last int) []spawn.Step {
-	steps := make([]spawn.Step, 0, last+3)
+// forswearPrivileges sees to it that execve grants none, not even to root.
+func forswearPrivileges(last int) []spawn.Step {
+	steps := make([]spawn.Step, 0, last+2)
 	for capability := range last + 1 {
 		steps = append(steps, spawn.Prctl(unix.PR_CAPBSET_DROP, spawn.Int(capability)))
 	}
-	header := &unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}
-	return spawn.For("drop all privileges", append(steps,
-		spawn.Call("capset", unix.SYS_CAPSET, spawn.Ref(header, "version 3"), spawn.Ref(&[2]unix.CapUserData{}, "none")),
-		spawn.Prctl(unix.PR_SET_NO_NEW_PRIVS, spawn.Int(1)))...)
+	return spawn.For("give up gaining privileges", append(steps, spawn.Prctl(unix.PR_SET_NO_NEW_PRIVS, spawn.Int(1)))...)
+}
+
+// dropCapabilities gives up those that the user namespace brought.
+func dropCapabilities() []spawn.Step {
+	return spawn.For("drop all capabilities", spawn.Call("capset", unix.SYS_CAPSET,
+		spawn.Ref("version 3", unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}),
+		spawn.Ref("none", [2]unix.CapUserData{})))
 }
 
 // A limit is one resource limit of each process.
@@ -57,10 +60,9 @@ func lowerLimits() ([]limit, error) {
 
 func setLimits(limits []limit) []spawn.Step {
 	var steps []spawn.Step
-	for i := range limits {
-		l := &limits[i]
+	for _, l := range limits {
 		steps = append(steps, spawn.For("limit "+l.name, spawn.Call("prlimit64", unix.SYS_PRLIMIT64,
-			spawn.Int(0), spawn.Int(l.resource), spawn.Ref(&l.Rlimit, fmt.Sprint(l.Cur, ", ", l.Max))))...)
+			spawn.Int(0), spawn.Int(l.resource), spawn.Words(spawn.Int(int(l.Cur)), spawn.Int(int(l.Max)))))...)
 	}
 	return steps
 }

@@ -20,13 +20,6 @@ const (
 	exitSignalBase    = 128
 )
 
-// A Command is what to run.
-type Command struct {
-	Argv []string
-	// Capture collects stdout and stderr in the Result.
-	Capture bool
-}
-
 // A Result is how a run went.
 type Result struct {
 	// ExitCode is as a shell would report it, or one of cordon's own.
@@ -55,56 +48,107 @@ type HintedError struct {
 
 func (e *HintedError) Unwrap() error { return e.error }
 
-// Run confines command to spec and waits until its last process is gone. It
-// relays this process's signals meanwhile. The Result is set with an error too.
-func Run(spec *policy.Spec, command Command) (result Result, err error) {
-	started := time.Now()
-	result.ExitCode = ExitFailure
-	defer func() { result.Duration = time.Since(started) }()
+// A Sandbox is one run. It ends with either Run or Abandon.
+type Sandbox struct {
+	started  time.Time
+	caller   *caller
+	captures []*capture
+	tree     *spawn.Tree
+	// err is why it could not be opened. It waits for Run, so that a mistake in
+	// the policy is reported first.
+	err error
+}
 
-	c, err := observeCaller()
-	if err != nil {
-		return result, err
+// Open begins with what needs no policy. With capture, the command's stdout and
+// stderr go to the Result.
+func Open(capture bool) *Sandbox {
+	b := &Sandbox{started: time.Now()}
+	b.err = b.open(capture)
+	return b
+}
+
+func (b *Sandbox) open(capture bool) (err error) {
+	if b.caller, err = observeCaller(); err != nil {
+		return err
 	}
-	defer c.terminal.close()
-	if command.Capture {
-		for i, text := range []*string{&result.Stdout, &result.Stderr} {
-			output, err := newCapture()
-			if err != nil {
-				return result, err
-			}
-			c.streams[1+i] = stream{from: int(output.writer.Fd())}
-			defer func() {
-				var truncated bool
-				*text, truncated = output.finish()
-				result.Truncated = result.Truncated || truncated
-			}()
+	for fd := 1; capture && fd <= 2; fd++ {
+		output, err := newCapture()
+		if err != nil {
+			return err
 		}
+		b.captures = append(b.captures, output)
+		b.caller.streams[fd] = stream{from: int(output.writer.Fd())}
 	}
-	plan, err := c.plan(spec, command.Argv)
+	if b.tree, err = spawn.Start(b.caller.enter()); err != nil {
+		return err
+	}
+	steps, err := b.caller.settleInit()
 	if err != nil {
-		return result, err
+		return err
 	}
-	tree, err := spawn.Start(plan)
-	if err != nil {
-		return result, err
-	}
+	return b.tree.Prepare(steps)
+}
 
-	s := newSupervisor(tree, c.terminal)
-	if err = tree.Started(); err == nil {
-		result.Tier, result.NotEnforced = tierFull, c.notEnforced()
-		err = s.wait(spec.Timeout)
+// Abandon ends a sandbox in which nothing is to run.
+func (b *Sandbox) Abandon() error { return b.close(new(Result)) }
+
+// Run confines argv to spec and waits until its last process is gone, relaying
+// this process's signals meanwhile. The Result is set with an error too.
+func (b *Sandbox) Run(spec *policy.Spec, argv []string) (Result, error) {
+	result := Result{ExitCode: ExitFailure}
+	err := b.err
+	if err == nil {
+		err = b.run(spec, argv, &result)
 	}
-	var closeErr error
-	result.MaxMemory, closeErr = tree.Close()
 	if execErr, ok := errors.AsType[*spawn.ExecError](err); ok {
-		result.ExitCode, err = explainExec(spec, command.Argv[0], execErr.Errno)
-		return result, err
+		result.ExitCode, err = explainExec(spec, argv[0], execErr.Errno)
 	}
-	if err = errors.Join(adviseOnNamespaces(err, plan), closeErr); err == nil {
-		s.report(&result)
+	// Some systems refuse the user namespace, and others the first use of its capabilities.
+	if stepErr, ok := errors.AsType[*spawn.StepError](err); ok && stepErr.InHelper {
+		err = &HintedError{err, "cordon needs unprivileged user namespaces, which stock Ubuntu 24.04, most containers and cordon itself withhold"}
 	}
+	err = errors.Join(err, b.close(&result))
 	return result, err
+}
+
+func (b *Sandbox) run(spec *policy.Spec, argv []string, result *Result) error {
+	if err := b.tree.Prepare(b.caller.furnish(spec)); err != nil {
+		return err
+	}
+	steps, err := b.caller.confine(spec)
+	if err != nil {
+		return err
+	}
+	command := spawn.Command{Programs: programs(spec, argv[0]), Argv: argv}
+	for _, v := range spec.Env {
+		command.Env = append(command.Env, v.Name+"="+v.Value)
+	}
+	s := newSupervisor(b.tree, b.caller.terminal)
+	if err := b.tree.Launch(steps, command); err != nil {
+		return err
+	}
+	result.Tier, result.NotEnforced = tierFull, b.caller.notEnforced()
+	if err := s.wait(spec.Timeout); err != nil {
+		return err
+	}
+	s.report(result)
+	return nil
+}
+
+func (b *Sandbox) close(result *Result) (err error) {
+	if b.tree != nil {
+		result.MaxMemory, err = b.tree.Close()
+	}
+	for i, text := range []*string{&result.Stdout, &result.Stderr}[:len(b.captures)] {
+		var truncated bool
+		*text, truncated = b.captures[i].finish()
+		result.Truncated = result.Truncated || truncated
+	}
+	if b.caller != nil {
+		b.caller.terminal.close()
+	}
+	result.Duration = time.Since(b.started)
+	return err
 }
 
 func (s *supervisor) report(result *Result) {
@@ -131,19 +175,6 @@ func explainExec(spec *policy.Spec, name string, errno unix.Errno) (int, error) 
 		return code, &HintedError{err, "the file is there, but its interpreter is missing or hidden"}
 	}
 	return code, err
-}
-
-// adviseOnNamespaces adds advice to a failure to get namespaces. Some systems
-// refuse the user namespace, and others the first use of its capabilities.
-func adviseOnNamespaces(err error, plan *spawn.Plan) error {
-	if stepErr, ok := errors.AsType[*spawn.StepError](err); ok {
-		for _, step := range plan.Enter {
-			if step.Purpose == stepErr.Step.Purpose {
-				return &HintedError{err, "cordon needs unprivileged user namespaces, which stock Ubuntu 24.04, most containers and cordon itself withhold"}
-			}
-		}
-	}
-	return err
 }
 
 // Die ends this process by the signal that ended the command, so that the

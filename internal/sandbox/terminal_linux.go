@@ -77,7 +77,7 @@ func (c *caller) joinGroup() []spawn.Step {
 		pid := spawn.NewSlot("pid")
 		steps = append(steps, spawn.For("take the terminal",
 			spawn.Call("getpid", unix.SYS_GETPID).Into(pid),
-			spawn.Call("ioctl", unix.SYS_IOCTL, spawn.Int(0), spawn.Flags(unix.TIOCSPGRP), spawn.Ref(pid, "pid")))...)
+			spawn.Call("ioctl", unix.SYS_IOCTL, spawn.Int(0), spawn.Flags(unix.TIOCSPGRP), spawn.Words(spawn.From(pid))))...)
 	}
 	return steps
 }

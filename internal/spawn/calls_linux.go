@@ -4,17 +4,16 @@ import "golang.org/x/sys/unix"
 
 // Calls that more than one wall makes.
 
-var locateExactly = unix.OpenHow{
+var locateExactly = Ref("O_PATH, no symlinks", unix.OpenHow{
 	Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
 	Resolve: unix.RESOLVE_NO_SYMLINKS,
-}
+})
 
 // Locate gets an O_PATH descriptor for path without following any symlink, so
 // that one planted after the policy was resolved cannot redirect a rule. If
 // path itself is a symlink, the descriptor names the link.
 func Locate(path string, fd *Slot) Step {
-	return Call("openat2", unix.SYS_OPENAT2, Int(unix.AT_FDCWD), String(path),
-		Ref(&locateExactly, "O_PATH, no symlinks"), Int(unix.SizeofOpenHow)).Into(fd)
+	return Call("openat2", unix.SYS_OPENAT2, Int(unix.AT_FDCWD), String(path), locateExactly, Int(unix.SizeofOpenHow)).Into(fd)
 }
 
 // Close closes the descriptor in fd.
@@ -29,14 +28,19 @@ func Prctl(option int, value Arg) Step { return Call("prctl", unix.SYS_PRCTL, In
 // Chdir changes the working directory.
 func Chdir(path string) Step { return Call("chdir", unix.SYS_CHDIR, String(path)) }
 
+// Write writes content in one call, and fails if the kernel takes less.
+func Write(fd *Slot, content string) Step {
+	return Call("write", unix.SYS_WRITE, From(fd), String(content), Int(len(content)))
+}
+
 // WriteFile opens path for writing, with extra flags and a mode for O_CREAT,
-// and writes content in one call.
+// and writes content.
 func WriteFile(path string, flags, mode uintptr, content string) []Step {
 	fd := NewSlot("file")
 	return []Step{
 		Call("openat", unix.SYS_OPENAT, Int(unix.AT_FDCWD), String(path),
 			Flags(unix.O_WRONLY|unix.O_CLOEXEC|flags), Flags(mode)).Into(fd),
-		Call("write", unix.SYS_WRITE, From(fd), String(content), Int(len(content))),
+		Write(fd, content),
 		Close(fd),
 	}
 }

@@ -20,27 +20,20 @@ func afterFork()
 //go:linkname afterForkInChild syscall.runtime_AfterForkInChild
 func afterForkInChild()
 
-const (
-	maxArgs    = 6
-	sigsetSize = 8
-)
+const sigsetSize = 8
 
 // child is the memory that the forked processes work in.
 type child struct {
-	stages    [stageCount][]Step
-	programs  []program
-	argv, env []*byte
-	channel   uintptr
-	signals   Slot // a signalfd for SIGCHLD
+	channel, otherEnd uintptr
+	signals           uintptr // a signalfd for SIGCHLD
 
 	// Buffers for the kernel, kept off the small stack.
-	report      report
-	request     request
-	polls       [2]unix.PollFd
-	siginfo     siginfo
-	noWait      unix.Timespec
-	oneSignal   uint64
-	everySignal uint64
+	report    report
+	request   request
+	polls     [2]unix.PollFd
+	siginfo   siginfo
+	noWait    unix.Timespec
+	signalSet uint64
 }
 
 // fork starts the helper and returns only in the supervisor.
@@ -61,54 +54,51 @@ func (c *child) fork() (uintptr, unix.Errno) {
 //go:nosplit
 //go:norace
 func (c *child) main() {
-	c.run(stageEnter)
-	if c.clone(unix.CLONE_PARENT) != 0 {
+	c.must(call(unix.SYS_CLOSE, c.otherEnd, 0, 0, 0))
+	c.receive()
+	c.run()
+	if c.must(call(unix.SYS_CLONE, unix.CLONE_PARENT|uintptr(unix.SIGCHLD), 0, 0, 0)) != 0 {
 		exit(0)
 	}
 
-	c.send(reportInit, 0)
-	c.run(stageInit)
-	c.run(stageServe)
+	c.becomeInit()
+	for c.receive(); c.request.kind == requestSteps; c.receive() {
+		c.run()
+	}
 	c.forgetSignals()
-	if command := c.clone(0); command != 0 {
+	if command := c.must(call(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0)); command != 0 {
 		c.serve(command)
 	}
 
-	c.run(stageConfine)
+	c.run()
 	c.send(reportStarted, 0)
 	afterForkInChild() // the caller's signal mask, and no Go handlers
 	c.fail(reportExecFailed, c.exec())
 }
 
-// run makes the calls of one stage, and exits at the first that fails.
+// run makes the calls of the last request, and exits at the first that fails.
 //
 //go:nosplit
 //go:norace
-func (c *child) run(current stage) {
-	steps := c.stages[current]
-	for i := range steps {
-		step := &steps[i]
-		var args [maxArgs]uintptr
-		for j := range step.args {
-			switch arg := &step.args[j]; arg.kind {
-			case argSlot:
-				args[j] = uintptr(*(*int32)(arg.pointer))
-			case argString, argRef:
-				args[j] = uintptr(arg.pointer)
-			default:
-				args[j] = arg.value
+func (c *child) run() {
+	for i := range c.request.ops {
+		o := &c.request.ops[i]
+		args := o.args
+		for j := range args {
+			if o.indirect&(1<<j) != 0 {
+				args[j] = *wordAt(args[j])
 			}
 		}
-		result, _, errno := syscall.RawSyscall6(step.trap, args[0], args[1], args[2], args[3], args[4], args[5])
-		if errno == 0 && step.trap == unix.SYS_WRITE && result != args[2] {
+		result, _, errno := syscall.RawSyscall6(o.trap, args[0], args[1], args[2], args[3], args[4], args[5])
+		if errno == 0 && o.trap == unix.SYS_WRITE && result != args[2] {
 			errno = unix.ENOSPC
 		}
-		if errno != 0 && errno != step.tolerated {
-			c.report.stage, c.report.step = current, uint32(i)
+		if errno != 0 && errno != unix.Errno(o.tolerated) {
+			c.report.step = o.number
 			c.fail(reportStepFailed, errno)
 		}
-		if step.result != nil {
-			step.result.value = int32(result)
+		if o.result = result; o.copyTo != 0 {
+			*wordAt(o.copyTo) = result
 		}
 	}
 }
@@ -118,17 +108,16 @@ func (c *child) run(current stage) {
 //go:nosplit
 //go:norace
 func (c *child) exec() unix.Errno {
-	env := uintptr(unsafe.Pointer(&c.env[0]))
-	reason := unix.ENOENT
-	for i := range c.programs {
-		p := &c.programs[i]
-		_, errno := call(unix.SYS_EXECVE, uintptr(unsafe.Pointer(p.path)), uintptr(unsafe.Pointer(&c.argv[0])), env, 0)
+	e, reason := &c.request.exec, unix.ENOENT
+	for next := e.programs; *wordAt(next) != 0; next += wordSize {
+		_, errno := call(unix.SYS_EXECVE, *wordAt(next), e.argv, e.env, 0)
 		switch errno {
 		case unix.ENOENT, unix.ENOTDIR:
 		case unix.EACCES:
 			reason = errno
-		case unix.ENOEXEC:
-			_, _ = call(unix.SYS_EXECVE, uintptr(unsafe.Pointer(p.scriptArgv[0])), uintptr(unsafe.Pointer(&p.scriptArgv[0])), env, 0)
+		case unix.ENOEXEC: // a script with no #! line, for the shell that precedes argv
+			*wordAt(e.argv) = *wordAt(next)
+			_, _ = call(unix.SYS_EXECVE, *wordAt(e.argv - wordSize), e.argv-wordSize, e.env, 0)
 			return errno
 		default:
 			return errno
@@ -137,14 +126,24 @@ func (c *child) exec() unix.Errno {
 	return reason
 }
 
+// receive waits for a request, and exits if there is no supervisor any more.
+//
 //go:nosplit
 //go:norace
-func (c *child) clone(flags uintptr) uintptr {
-	pid, errno := call(unix.SYS_CLONE, flags|uintptr(unix.SIGCHLD), 0, 0, 0)
-	if errno != 0 {
-		c.fail(reportForkFailed, errno)
+func (c *child) receive() {
+	size := unsafe.Sizeof(c.request)
+	if n, _ := call(unix.SYS_READ, c.channel, uintptr(unsafe.Pointer(&c.request)), size, 0); n != size {
+		exit(1)
 	}
-	return pid
+}
+
+//go:nosplit
+//go:norace
+func (c *child) must(result uintptr, errno unix.Errno) uintptr {
+	if errno != 0 {
+		c.fail(reportProcessFailed, errno)
+	}
+	return result
 }
 
 // send reports to the supervisor, and exits if there is none any more.

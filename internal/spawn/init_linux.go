@@ -19,8 +19,18 @@ type siginfo struct {
 
 //go:nosplit
 //go:norace
+func (c *child) becomeInit() {
+	// If the supervisor is already gone, the report fails.
+	c.must(call(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0))
+	c.send(reportInit, 0)
+	c.signalSet = 1 << (unix.SIGCHLD - 1)
+	c.signals = c.must(call(unix.SYS_SIGNALFD4, ^uintptr(0), uintptr(unsafe.Pointer(&c.signalSet)), sigsetSize, unix.SFD_CLOEXEC|unix.SFD_NONBLOCK))
+}
+
+//go:nosplit
+//go:norace
 func (c *child) serve(command uintptr) {
-	signals := uintptr(c.signals.value)
+	signals := c.signals
 	closeAllBut(min(signals, c.channel), max(signals, c.channel))
 	c.polls[0] = unix.PollFd{Fd: int32(signals), Events: unix.POLLIN}
 	c.polls[1] = unix.PollFd{Fd: int32(c.channel), Events: unix.POLLIN}
@@ -75,10 +85,7 @@ func (c *child) reap(command uintptr) uintptr {
 //go:nosplit
 //go:norace
 func (c *child) obey(command uintptr) {
-	size := unsafe.Sizeof(c.request)
-	if n, _ := call(unix.SYS_READ, c.channel, uintptr(unsafe.Pointer(&c.request)), size, 0); n != size {
-		exit(1) // the supervisor is gone
-	}
+	c.receive()
 	target := ^uintptr(0)
 	if c.request.kind == requestRelay {
 		target = c.relayTarget(command, c.request.signal)
@@ -98,8 +105,7 @@ func (c *child) obey(command uintptr) {
 //go:nosplit
 //go:norace
 func (c *child) relayTarget(command uintptr, signal unix.Signal) uintptr {
-	c.oneSignal = 1 << (uint(signal) - 1)
-	forGroup := c.takeSignal(&c.oneSignal) && c.siginfo.sender == 0
+	forGroup := c.takeSignal(1<<(uint(signal)-1)) && c.siginfo.sender == 0
 	if command == 0 {
 		return 0
 	}
@@ -120,14 +126,15 @@ func (c *child) relayTarget(command uintptr, signal unix.Signal) uintptr {
 //go:norace
 func (c *child) forgetSignals() {
 	for pending := true; pending; {
-		pending = c.takeSignal(&c.everySignal)
+		pending = c.takeSignal(^uint64(0))
 	}
 }
 
 //go:nosplit
 //go:norace
-func (c *child) takeSignal(set *uint64) bool {
-	_, errno := call(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(set)),
+func (c *child) takeSignal(set uint64) bool {
+	c.signalSet = set
+	_, errno := call(unix.SYS_RT_SIGTIMEDWAIT, uintptr(unsafe.Pointer(&c.signalSet)),
 		uintptr(unsafe.Pointer(&c.siginfo)), uintptr(unsafe.Pointer(&c.noWait)), sigsetSize)
 	return errno == 0
 }

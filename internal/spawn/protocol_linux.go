@@ -5,17 +5,20 @@ import "golang.org/x/sys/unix"
 // The supervisor and its children talk over one SOCK_SEQPACKET pair, which the
 // command loses at execve. The kernel attaches the sender's pid to each report.
 //
-//	supervisor                     children
-//	    ◀── reportInit ─────────── pid 1 exists
-//	    ◀── reportStarted ──────── every step is done; execve is next
-//	    ◀── report…Failed ──────── in place of either, or after both
-//	    ─── request ─────────────▶ pid 1 sends a signal
-//	    ◀── reportStatus ───────── the command stopped or ended
-//	    ◀── end of file ────────── no process is left
+//	supervisor                        children
+//	    ─── requestSteps ───────────▶ the helper takes them and forks pid 1
+//	    ◀── reportInit ────────────── pid 1 exists
+//	    ─── requestSteps, … ────────▶ pid 1 takes them
+//	    ─── requestLaunch ──────────▶ pid 1 forks the command, which takes them
+//	    ◀── reportStarted ─────────── every step is done; execve is next
+//	    ─── requestRelay, … ────────▶ pid 1 sends a signal
+//	    ◀── reportStatus ──────────── the command stopped or ended
+//	    ◀── end of file ───────────── no process is left
+//
+// A child that fails reports why, and exits.
 type report struct {
 	kind  reportKind
-	stage stage  // of reportStepFailed
-	step  uint32 // of reportStepFailed
+	step  uint32 // the number of the one that failed
 	value uint32 // an errno or a wait status
 }
 
@@ -24,30 +27,44 @@ type reportKind uint32
 const (
 	reportInit reportKind = iota + 1
 	reportStarted
-	reportStepFailed
-	reportForkFailed
-	reportExecFailed
 	reportStatus
+	reportStepFailed
+	reportProcessFailed
+	reportExecFailed
 )
 
+// A request's addresses all lie in the arena.
 type request struct {
 	kind   requestKind
+	ops    []op
+	exec   execution
 	signal unix.Signal
 }
 
 type requestKind int
 
 const (
-	requestRelay     requestKind = iota + 1 // to the command, unless it has had the signal
-	requestSignalAll                        // to every process in the namespace
+	requestSteps requestKind = iota + 1
+	requestLaunch
+	requestRelay     // to the command, unless it has had the signal
+	requestSignalAll // to every process in the namespace
 )
 
-type stage uint32
+const maxArgs = 6
 
-const (
-	stageEnter stage = iota
-	stageInit
-	stageServe
-	stageConfine
-	stageCount
-)
+// An op is a step as the child reads it.
+type op struct {
+	trap   uintptr
+	args   [maxArgs]uintptr
+	result uintptr
+	// copyTo is the address of a struct's field that needs the result too, or 0.
+	copyTo    uintptr
+	number    uint32
+	tolerated uint16
+	// indirect has a bit for each argument that is the address of an earlier result.
+	indirect uint8
+}
+
+// An execution is the addresses of three arrays of strings, each ending in 0.
+// The word before argv is the shell for a script that has no #! line.
+type execution struct{ programs, argv, env uintptr }

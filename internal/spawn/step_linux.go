@@ -1,8 +1,15 @@
 // Package spawn starts a command behind a list of prepared system calls.
 //
-// The walls describe their set-up as [Step] values. [Start] runs them in a
-// forked child that never returns to the Go runtime, so Go boots only once and
-// the child, being single-threaded, may make or enter a user namespace.
+// The walls describe their set-up as [Step] values. A [Tree] runs them in forked
+// children that never return to the Go runtime, so Go boots only once and a
+// child, being single-threaded, may make or enter a user namespace.
+//
+//	supervisor ─fork─▶ helper ─fork─▶ pid 1 ─fork─▶ command
+//	                   Start          Prepare       Launch, then execve
+//
+// The helper exists because a pid namespace applies only to children. It hands
+// pid 1 to the supervisor as a child and exits. Steps are sent in batches, so
+// the kernel works on one while the supervisor works out the next.
 package spawn
 
 import (
@@ -52,11 +59,7 @@ func (s Step) Tolerate(errno unix.Errno) Step {
 
 // String shows the call much as strace would.
 func (s Step) String() string {
-	args := make([]string, len(s.args))
-	for i, arg := range s.args {
-		args[i] = arg.String()
-	}
-	text := s.name + "(" + strings.Join(args, ", ") + ")"
+	text := s.name + "(" + join(s.args) + ")"
 	if s.result != nil {
 		text = s.result.name + " = " + text
 	}
@@ -66,22 +69,25 @@ func (s Step) String() string {
 	return text
 }
 
-// A Slot carries one step's result, usually a descriptor, to later steps. Its
-// first four bytes are the value, so it can end a struct that the kernel reads.
-type Slot struct {
-	value int32
-	name  string
-}
+// A Slot carries one step's result, usually a descriptor, to later steps.
+type Slot struct{ name string }
 
-// NewSlot returns an empty slot that printed steps call name.
-func NewSlot(name string) *Slot { return &Slot{value: -1, name: name} }
+// NewSlot returns a slot that printed steps call name.
+func NewSlot(name string) *Slot { return &Slot{name} }
 
 // An Arg is an argument of a step.
 type Arg struct {
-	pointer unsafe.Pointer
-	value   uintptr
-	text    string
-	kind    argKind
+	kind   argKind
+	value  uintptr
+	text   string
+	slot   *Slot
+	memory *memory
+}
+
+// memory is what a pointer argument points to: bytes, or a row of words.
+type memory struct {
+	bytes []byte
+	words []Arg
 }
 
 type argKind uint8
@@ -89,9 +95,10 @@ type argKind uint8
 const (
 	argNumber argKind = iota
 	argFlags
-	argString
-	argRef
 	argSlot
+	argString
+	argBytes
+	argWords
 )
 
 // Int is a number.
@@ -100,38 +107,47 @@ func Int(n int) Arg { return Arg{value: uintptr(n)} }
 // Flags is a set of bits.
 func Flags(bits uintptr) Arg { return Arg{kind: argFlags, value: bits} }
 
-// String is a pointer to a NUL-terminated copy of s.
-func String(s string) Arg {
-	terminated := make([]byte, len(s)+1)
-	copy(terminated, s)
-	return Arg{kind: argString, pointer: unsafe.Pointer(&terminated[0]), text: s}
-}
-
-// Ref is a pointer to a value that the kernel reads, printed as {text}.
-func Ref[T any](value *T, text string) Arg {
-	return Arg{kind: argRef, pointer: unsafe.Pointer(value), text: text}
-}
-
 // From is the result that an earlier step stored in slot.
-func From(slot *Slot) Arg {
-	return Arg{kind: argSlot, pointer: unsafe.Pointer(&slot.value), text: slot.name}
+func From(slot *Slot) Arg { return Arg{kind: argSlot, slot: slot} }
+
+// String is a pointer to s, terminated by a NUL.
+func String(s string) Arg { return Arg{kind: argString, text: s} }
+
+// Ref is a pointer to a copy of values, which must hold no pointers. It prints as {text}.
+func Ref[T any](text string, values ...T) Arg {
+	size := len(values) * int(unsafe.Sizeof(values[0]))
+	return Arg{kind: argBytes, text: text, memory: &memory{bytes: unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), size)}}
 }
+
+// Words is a pointer to a struct or an array whose fields each take one machine
+// word. On a little-endian machine a word also serves for a narrower last field.
+func Words(fields ...Arg) Arg { return Arg{kind: argWords, memory: &memory{words: fields}} }
 
 func (a Arg) String() string {
 	const longest = 200
 	switch a.kind {
 	case argFlags:
 		return "0x" + strconv.FormatUint(uint64(a.value), 16)
+	case argSlot:
+		return a.slot.name
 	case argString:
 		if len(a.text) > longest {
 			return strconv.Quote(a.text[:longest]) + "..."
 		}
 		return strconv.Quote(a.text)
-	case argRef:
+	case argBytes:
 		return "{" + a.text + "}"
-	case argSlot:
-		return a.text
+	case argWords:
+		return "{" + join(a.memory.words) + "}"
 	default:
 		return strconv.Itoa(int(a.value))
 	}
+}
+
+func join(args []Arg) string {
+	texts := make([]string, len(args))
+	for i, arg := range args {
+		texts[i] = arg.String()
+	}
+	return strings.Join(texts, ", ")
 }

@@ -10,49 +10,102 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Tree is the supervisor's handle on pid 1 and everything under it.
+// A Tree is the supervisor's handle on pid 1 and everything under it. Its life
+// is Start, any number of Prepare, Launch, Next until the end, and always Close.
 type Tree struct {
-	child   *child
+	arena   *arena
 	channel int
 	helper  int
 	init    int
 	command int
 }
 
-// Start begins to carry out plan. The caller must go on to [Tree.Started] and
-// end with [Tree.Close].
+// A Command is what to execute.
+type Command struct {
+	// Programs are the paths to try for Argv[0], in order.
+	Programs  []string
+	Argv, Env []string
+}
+
+// A StepError says which step failed. The command did not start.
+type StepError struct {
+	Step  Step
+	Errno unix.Errno
+	// InHelper is set for a step that was given to [Start].
+	InHelper bool
+}
+
+func (e *StepError) Error() string {
+	return fmt.Sprintf("cannot %s: %s: %v", e.Step.Purpose, e.Step.name, e.Errno)
+}
+
+func (e *StepError) Unwrap() error { return e.Errno }
+
+// An ExecError says that the walls stood but no program could be executed.
+type ExecError struct{ Errno unix.Errno }
+
+func (e *ExecError) Error() string { return e.Errno.Error() }
+
+// Start forks the helper, which takes steps and then forks pid 1. The steps must
+// make or enter the namespaces. Their failure is reported by [Tree.Launch].
 //
 // The tree dies with the calling thread. Go ends a thread only when a goroutine
 // exits while locked to it, which nothing in cordon does.
-func Start(plan *Plan) (*Tree, error) {
-	c, err := newChild(plan)
+func Start(steps []Step) (*Tree, error) {
+	memory, err := newArena()
 	if err != nil {
 		return nil, err
 	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return nil, fmt.Errorf("cannot make a channel to pid 1: %w", err)
+		return nil, errors.Join(fmt.Errorf("cannot make a channel to pid 1: %w", err), memory.free())
 	}
 	defer unix.Close(pair[1])
-	if err := unix.SetsockoptInt(pair[0], unix.SOL_SOCKET, unix.SO_PASSCRED, 1); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot make a channel to pid 1: %w", err), unix.Close(pair[0]))
+	t := &Tree{arena: memory, channel: pair[0]}
+	if err = unix.SetsockoptInt(t.channel, unix.SOL_SOCKET, unix.SO_PASSCRED, 1); err == nil {
+		err = t.Prepare(steps)
 	}
-	c.channel = uintptr(pair[1])
+	if err == nil {
+		// Go raised the open-files limit at start, and puts the caller's back only
+		// on the way to its own execve. This one fails, having done so.
+		_ = syscall.Exec("", nil, nil)
 
-	// Go raised the open-files limit at start, and puts the caller's back only
-	// on the way to its own execve. This one fails, having done so.
-	_ = syscall.Exec("", nil, nil)
-
-	helper, errno := c.fork()
-	if errno != 0 {
-		return nil, errors.Join(fmt.Errorf("cannot fork: %w", errno), unix.Close(pair[0]))
+		c := &child{channel: uintptr(pair[1]), otherEnd: uintptr(pair[0])}
+		helper, errno := c.fork()
+		if errno == 0 {
+			t.helper = int(helper)
+			return t, nil
+		}
+		err = fmt.Errorf("cannot fork: %w", errno)
 	}
-	return &Tree{child: c, channel: pair[0], helper: int(helper)}, nil
+	_, closeErr := t.Close()
+	return nil, errors.Join(err, closeErr)
 }
 
-// Started waits until every step is done. After an error, usually a
-// [*StepError], the command has not started and will not.
-func (t *Tree) Started() error {
+// Prepare has pid 1 take steps. Their failure is reported by [Tree.Launch].
+func (t *Tree) Prepare(steps []Step) error {
+	ops, err := t.arena.compile(steps)
+	if err != nil {
+		return err
+	}
+	return t.send(request{kind: requestSteps, ops: ops})
+}
+
+// Launch forks the process that takes steps and executes command, and waits
+// until every step is done. After an error, usually a [*StepError], the command
+// has not started.
+func (t *Tree) Launch(steps []Step, command Command) error {
+	launch := request{kind: requestLaunch}
+	var err error
+	if launch.ops, err = t.arena.compile(steps); err != nil {
+		return err
+	}
+	if launch.exec, err = t.arena.compileCommand(command); err != nil {
+		return err
+	}
+	if err := t.send(launch); err != nil {
+		return err
+	}
 	for {
 		r, sender, err := t.receive()
 		switch {
@@ -61,16 +114,25 @@ func (t *Tree) Started() error {
 		case err != nil:
 			return err
 		case r.kind == reportInit:
-			t.init = sender
 		case r.kind == reportStarted:
 			t.command = sender
 			return nil
 		case r.kind == reportStepFailed:
-			return &StepError{Step: t.child.stages[r.stage][r.step], Errno: unix.Errno(r.value)}
+			return &StepError{Step: t.arena.step(r.step), Errno: unix.Errno(r.value), InHelper: sender == t.helper}
 		default:
-			return fmt.Errorf("cannot fork: %w", unix.Errno(r.value))
+			return fmt.Errorf("cannot start the sandbox's processes: %w", unix.Errno(r.value))
 		}
 	}
+}
+
+// send passes a batch on. A child that has failed is past taking it, and has
+// left the reason for Launch to find.
+func (t *Tree) send(r request) error {
+	err := unix.Send(t.channel, bytesOf(&r), unix.MSG_NOSIGNAL)
+	if err != nil && !errors.Is(err, unix.EPIPE) && !errors.Is(err, unix.ECONNRESET) {
+		return fmt.Errorf("cannot reach pid 1: %w", err)
+	}
+	return nil
 }
 
 // Command is the command's pid outside the sandbox.
@@ -107,15 +169,18 @@ func (t *Tree) receive() (r report, sender int, err error) {
 		if err != nil {
 			return r, 0, fmt.Errorf("cannot hear from pid 1: %w", err)
 		}
+		if r.kind == reportInit {
+			t.init = int(credentials.Pid)
+		}
 		return r, int(credentials.Pid), nil
 	}
 }
 
 // Relay passes on a signal that cordon received, unless the command got it too.
-func (t *Tree) Relay(signal unix.Signal) { t.ask(request{requestRelay, signal}) }
+func (t *Tree) Relay(signal unix.Signal) { t.ask(request{kind: requestRelay, signal: signal}) }
 
 // SignalAll sends signal to every process in the tree.
-func (t *Tree) SignalAll(signal unix.Signal) { t.ask(request{requestSignalAll, signal}) }
+func (t *Tree) SignalAll(signal unix.Signal) { t.ask(request{kind: requestSignalAll, signal: signal}) }
 
 func (t *Tree) ask(r request) {
 	// A pid 1 that is gone or not listening must not hold up Kill.
@@ -144,8 +209,12 @@ func (t *Tree) Kill() {
 // Close kills what is left and waits until it is gone. It returns the peak
 // resident size of the largest process, in bytes.
 func (t *Tree) Close() (peakMemory int64, err error) {
+	// A run that was given up early has yet to learn of its pid 1.
+	for t.helper != 0 && t.init == 0 && err == nil {
+		_, _, err = t.receive()
+	}
 	t.Kill()
-	err = unix.Close(t.channel)
+	err = errors.Join(unix.Close(t.channel), t.arena.free())
 	var usage unix.Rusage
 	for _, pid := range []int{t.helper, t.init} {
 		for waiting := pid != 0; waiting; {
