@@ -1,9 +1,9 @@
 package main
 
 import (
-	"crypto/rand"
-	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"math/rand/v2"
 	"os"
 	"strconv"
 
@@ -34,12 +34,8 @@ type report struct {
 }
 
 func printJSON(result sandbox.Result, notes []string, failure error) error {
-	id := make([]byte, 8)
-	if _, err := rand.Read(id); err != nil {
-		return err
-	}
 	r := report{
-		ID: hex.EncodeToString(id), ExitCode: result.ExitCode,
+		ID: fmt.Sprintf("%016x", rand.Uint64()), ExitCode: result.ExitCode,
 		Signal: orNull(signalName(result.Signal)), Limit: orNull(result.Limit),
 		Stdout: result.Stdout, Stderr: result.Stderr, Truncated: result.Truncated,
 		DurationMS: result.Duration.Milliseconds(), MaxMemoryBytes: result.MaxMemory,

@@ -1,5 +1,11 @@
 // Command cordon runs one command so that it can do ordinary work in its
 // project and nothing else.
+//
+// Following cgroup limits and naming mappings are of no use to it, and slow its start.
+//
+//go:debug updatemaxprocs=0
+//go:debug containermaxprocs=0
+//go:debug decoratemappings=0
 package main
 
 import (

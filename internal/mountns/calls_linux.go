@@ -42,6 +42,14 @@ func bind(source, target string, limit spawn.Arg) []spawn.Step {
 	}
 }
 
+// bindByName is bind at half the cost, for paths in which no command has a say.
+func bindByName(source, target string, limit spawn.Arg) []spawn.Step {
+	return []spawn.Step{
+		mount(source, target, "", unix.MS_BIND|unix.MS_REC, ""),
+		restrict(spawn.Int(unix.AT_FDCWD), spawn.String(target), unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW, limit),
+	}
+}
+
 func restrict(dir, path spawn.Arg, flags uintptr, limit spawn.Arg) spawn.Step {
 	return spawn.Call("mount_setattr", unix.SYS_MOUNT_SETATTR, dir, path, spawn.Flags(flags), limit, spawn.Int(unix.MOUNT_ATTR_SIZE_VER0))
 }
@@ -53,4 +61,9 @@ func mount(source, target, kind string, flags uintptr, options string) spawn.Ste
 
 func mkdir(path string, mode uintptr) spawn.Step {
 	return spawn.Call("mkdirat", unix.SYS_MKDIRAT, spawn.Int(unix.AT_FDCWD), spawn.String(path), spawn.Flags(mode))
+}
+
+// mkfile makes an empty file with no permissions.
+func mkfile(path string) spawn.Step {
+	return spawn.Call("mknodat", unix.SYS_MKNODAT, spawn.Int(unix.AT_FDCWD), spawn.String(path), spawn.Flags(unix.S_IFREG))
 }

@@ -1,9 +1,9 @@
 package mountns
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -14,39 +14,58 @@ import (
 // ownProc is where the command's /proc waits for the view.
 const ownProc = stage + "/processes"
 
+// kernelSecrets are the entries that root may read without a capability.
+var kernelSecrets = []string{"keys", "kpageflags", "kpagecount", "kpagecgroup", "slabinfo", "vmallocinfo", "timer_list"}
+
 // Proc mounts the /proc of the pid namespace that it runs in, after [Stage] and
 // before [View]. The entries in frozen become read-only.
 func Proc(frozen []string) []spawn.Step {
-	steps := spawn.For("mount /proc", mkdir(ownProc, 0o755),
+	steps := append(make([]spawn.Step, 0, len(frozen)+5),
+		mkdir(ownProc, 0o755),
 		mount("proc", ownProc, "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
 	for _, name := range frozen {
-		path := ownProc + "/" + name
-		steps = append(steps, spawn.For("make /proc/"+name+" read-only",
-			mount(path, path, "", unix.MS_BIND, ""),
-			restrict(spawn.Int(unix.AT_FDCWD), spawn.String(path), 0, readOnly))...)
+		source, target := ownProc+"/"+name, ownProc+"/"+name
+		if slices.Contains(kernelSecrets, name) {
+			source = closedFile
+		}
+		steps = append(steps, mount(source, target, "", unix.MS_BIND, ""))
 	}
-	return steps
+	if len(frozen) == 0 {
+		// It names the keys in the user's keyrings.
+		steps = append(steps, mount(closedFile, ownProc+"/keys", "", unix.MS_BIND, "").Tolerate(unix.ENOENT))
+	}
+	here, proc := spawn.Int(unix.AT_FDCWD), spawn.String(ownProc)
+	return spawn.For("mount /proc", append(steps,
+		restrict(here, proc, unix.AT_RECURSIVE, readOnly),
+		restrict(here, proc, 0, spawn.Ref("rw", unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})))...)
 }
 
 // KernelEntries lists what in /proc is not a process. Those are shared with the
 // host, and root needs no capability to change their settings or their modes.
 func KernelEntries() ([]string, error) {
-	proc, err := os.Open("/proc")
+	proc, err := unix.Open("/proc", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("cannot list /proc: %w", err)
 	}
-	defer proc.Close()
+	defer unix.Close(proc)
+
+	// The processes come last, and listing them is slow. Hence the small buffer.
+	const lengthAt, typeAt, nameAt = 16, 18, 19 // in struct linux_dirent64
+	buffer := make([]byte, 512)
 	var names []string
-	for {
-		entries, err := proc.ReadDir(1)
+	for reachedProcesses := false; !reachedProcesses; {
+		n, err := unix.Getdents(proc, buffer)
 		if err != nil {
 			return nil, fmt.Errorf("cannot list /proc: %w", err)
 		}
-		// The processes come last.
-		if name := entries[0].Name(); name[0] >= '0' && name[0] <= '9' {
-			break
-		} else if entries[0].Type()&os.ModeSymlink == 0 {
-			names = append(names, name)
+		reachedProcesses = n == 0
+		for rest := buffer[:n]; len(rest) > 0; rest = rest[binary.NativeEndian.Uint16(rest[lengthAt:]):] {
+			switch name := unix.ByteSliceToString(rest[nameAt:]); {
+			case name[0] >= '0' && name[0] <= '9':
+				reachedProcesses = true
+			case name[0] != '.' && rest[typeAt] != unix.DT_LNK:
+				names = append(names, name)
+			}
 		}
 	}
 	if !slices.Contains(names, "sys") {

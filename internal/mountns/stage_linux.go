@@ -19,6 +19,8 @@ const (
 	stage = "/proc"
 	// view is where the new root is assembled.
 	view = stage + "/view"
+	// closedFile masks a hidden file. Nobody can open it, so it is not taken for an empty one.
+	closedFile = stage + "/closed"
 )
 
 // Stage moves the process into a mount namespace of its own that holds the
@@ -29,6 +31,7 @@ func Stage() []spawn.Step {
 		// A later mount on the host must not appear inside with rights of its own.
 		mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""),
 		mount("cordon", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0700"),
+		mkfile(closedFile),
 	)
 }
 
@@ -43,14 +46,6 @@ func (b *builder) newFolder(mode uintptr) string {
 func (b *builder) newFile(content string) string {
 	path := b.nextName()
 	b.do(spawn.WriteFile(path, unix.O_CREAT|unix.O_EXCL, 0o444, content)...)
-	return path
-}
-
-// closedFile returns a file that nobody can open, so that a hidden file is not
-// taken for an empty one.
-func (b *builder) closedFile() string {
-	const path = stage + "/closed"
-	b.makeMountPoint(path, false)
 	return path
 }
 
@@ -76,7 +71,7 @@ func (b *builder) makeMountPoint(path string, isDir bool) {
 	} else if !b.made[path] {
 		b.makeFolder(filepath.Dir(path), 0o755)
 		b.made[path] = true
-		b.do(spawn.Call("mknodat", unix.SYS_MKNODAT, spawn.Int(unix.AT_FDCWD), spawn.String(path), spawn.Flags(unix.S_IFREG)))
+		b.do(mkfile(path))
 	}
 }
 

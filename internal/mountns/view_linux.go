@@ -1,6 +1,7 @@
 package mountns
 
 import (
+	"iter"
 	"slices"
 	"strings"
 
@@ -12,6 +13,8 @@ import (
 
 // console is the name that the caller's terminal has inside, where /dev/pts is private.
 const console = "/dev/console"
+
+const batchSize = 50
 
 // A ground is a mount of the view, as the thing that further paths stand on.
 type ground struct {
@@ -29,6 +32,9 @@ type builder struct {
 	spec    *policy.Spec
 	steps   []spawn.Step
 	purpose string
+	yield   func([]spawn.Step) bool
+	stopped bool
+
 	grounds []ground
 
 	made  map[string]bool
@@ -37,8 +43,18 @@ type builder struct {
 
 // View builds the file tree that spec describes and makes it the root. It runs
 // after [Proc]. terminal is the path of the caller's terminal, or empty.
-func View(spec *policy.Spec, terminal string) []spawn.Step {
-	b := &builder{spec: spec, made: map[string]bool{}, steps: make([]spawn.Step, 0, 8*len(spec.Rules))}
+//
+// The steps come in batches, so that the first can run while the rest are built.
+func View(spec *policy.Spec, terminal string) iter.Seq[[]spawn.Step] {
+	return func(yield func([]spawn.Step) bool) {
+		b := &builder{spec: spec, made: map[string]bool{}, yield: yield}
+		b.build(terminal)
+		b.flush()
+	}
+}
+
+func (b *builder) build(terminal string) {
+	spec := b.spec
 	umask := spawn.NewSlot("umask")
 	b.purpose = "prepare the new root"
 	b.do(spawn.Call("umask", unix.SYS_UMASK, spawn.Int(0)).Into(umask))
@@ -58,7 +74,7 @@ func View(spec *policy.Spec, terminal string) []spawn.Step {
 			b.makeLink(g.onStage(link.Path), link.Target)
 		}
 	}
-	b.purpose = "enter the working directory " + spec.Dir
+	b.purpose = "make the working directory " + spec.Dir
 	b.prepare(spec.Dir, true) // if it is hidden, an empty one stands in
 
 	b.purpose = "switch to the new root"
@@ -69,10 +85,19 @@ func View(spec *policy.Spec, terminal string) []spawn.Step {
 		spawn.Call("umount2", unix.SYS_UMOUNT2, spawn.String("."), spawn.Flags(unix.MNT_DETACH)),
 		spawn.Call("umask", unix.SYS_UMASK, spawn.From(umask)),
 	)
-	return append(b.steps, spawn.For("enter the working directory "+spec.Dir, spawn.Chdir(spec.Dir))...)
+	b.purpose = "enter the working directory " + spec.Dir
+	b.do(spawn.Chdir(spec.Dir))
+}
+
+func (b *builder) flush() {
+	b.stopped = b.stopped || len(b.steps) > 0 && !b.yield(b.steps)
+	b.steps = make([]spawn.Step, 0, batchSize)
 }
 
 func (b *builder) do(steps ...spawn.Step) {
+	if len(b.steps)+len(steps) > cap(b.steps) {
+		b.flush()
+	}
 	b.steps = append(b.steps, spawn.For(b.purpose, steps...)...)
 }
 
@@ -105,6 +130,12 @@ func (b *builder) place(rule policy.Rule) {
 		return
 	}
 
+	// No command can touch the stage or /dev, nor a target outside the writable trees.
+	bindSafe := bindByName
+	if slices.ContainsFunc(b.grounds, func(g ground) bool { return g.Access == policy.Writable && policy.Within(rule.Path, g.Path) }) ||
+		policy.Within(rule.Path, b.spec.Workspace) {
+		bindSafe = bind
+	}
 	placed := ground{Rule: rule}
 	switch {
 	case rule.Access == policy.Processes:
@@ -117,19 +148,19 @@ func (b *builder) place(rule policy.Rule) {
 			mode = 0o700
 		}
 		placed.folder = b.newFolder(mode)
-		b.do(bind(placed.folder, target, writable)...)
+		b.do(bindSafe(placed.folder, target, writable)...)
 	case rule.Access == policy.Hidden && rule.IsDir:
 		placed.folder = b.newFolder(0o755)
-		b.do(bind(placed.folder, target, readOnly)...)
+		b.do(bindSafe(placed.folder, target, readOnly)...)
 	case rule.Access == policy.Hidden && rule.Content == "":
-		b.do(bind(b.closedFile(), target, readOnly)...)
+		b.do(bindSafe(closedFile, target, readOnly)...)
 	case rule.Access == policy.Hidden || rule.Access == policy.Replaced:
-		b.do(bind(b.newFile(rule.Content), target, readOnly)...)
+		b.do(bindSafe(b.newFile(rule.Content), target, readOnly)...)
 	case rule.Access == policy.Writable:
 		b.pinWithin(rule.Path)
 		b.do(bind(rule.Path, target, writable)...)
 	case rule.Access == policy.Device:
-		b.do(bind(rule.Path, target, device)...)
+		b.do(bindSafe(rule.Path, target, device)...)
 	default:
 		b.do(bind(rule.Path, target, readOnly)...)
 	}
@@ -142,14 +173,16 @@ func (b *builder) place(rule policy.Rule) {
 // Files can still be renamed and linked across them, as no mount lies between.
 func (b *builder) pinWithin(tree string) {
 	copied := false
+	defer func(purpose string) { b.purpose = purpose }(b.purpose)
 	for _, pin := range b.spec.Pins {
 		if !policy.Within(pin, tree) {
 			continue
 		}
+		b.purpose = "pin " + pin
 		if !copied {
 			b.do(bind(tree, view+tree, readOnly)...)
 			copied = true
 		}
-		b.steps = append(b.steps, spawn.For("pin "+pin, bind(pin, view+pin, readOnly)...)...)
+		b.do(bind(pin, view+pin, readOnly)...)
 	}
 }

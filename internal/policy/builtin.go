@@ -85,10 +85,6 @@ func (r *resolver) claimRootOnly() error {
 	}
 	for _, e := range r.builtin.entries[keyRootOnly] {
 		at := r.locate(e.value)
-		if !at.is(unix.S_IFDIR) {
-			r.narrow(at, claim{}, e.origin)
-			continue
-		}
 		names, err := closedEntries(at.path)
 		if err != nil {
 			return fmt.Errorf("cannot find what only root may read: %w", err)
@@ -108,8 +104,9 @@ func closedEntries(dir string) ([]string, error) {
 	}
 	defer folder.Close()
 	names, err := folder.Readdirnames(0)
+	fd := int(folder.Fd())
 	return slices.DeleteFunc(names, func(name string) bool {
 		var stat unix.Stat_t
-		return unix.Fstatat(int(folder.Fd()), name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IROTH != 0
+		return unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IROTH != 0
 	}), err
 }

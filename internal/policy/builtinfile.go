@@ -2,6 +2,7 @@ package policy
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"cordon/policies"
@@ -19,7 +20,10 @@ func readBuiltin(doc *document, name string) error {
 	}
 	doc.source, doc.builtin = "built-in "+name+".toml", true
 	origin, table := Origin{Source: doc.source}, ""
-	for line := range strings.Lines(string(text)) {
+	for rest := string(text); rest != ""; {
+		list, _, _ := strings.Cut(rest, "]")
+		var line string
+		line, rest, _ = strings.Cut(rest, "\n")
 		origin.Line++
 		switch line = strings.TrimSpace(line); {
 		case line == "" || line[0] == '#':
@@ -29,6 +33,7 @@ func readBuiltin(doc *document, name string) error {
 			continue
 		case line[0] != '"' && line[0] != ']':
 			origin.Key = table + line[:max(strings.IndexAny(line, " ="), 0)]
+			doc.entries[origin.Key] = slices.Grow(doc.entries[origin.Key], strings.Count(list, `"`)/2)
 		}
 		inQuotes := false
 		for part := range strings.SplitSeq(line, `"`) {

@@ -34,6 +34,10 @@ func (h *host) matchingNames(dir string, patterns []string) ([]string, error) {
 	// The memo is a version and the folder's state, then names, each after a slash.
 	memo := inside(h.cacheDir, "listings/"+fileNameFor(dir+"/"+strings.Join(patterns, "/")))
 	state := fmt.Sprintf("1 %d %d %d", stat.Dev, stat.Ino, stat.Ctim.Nano())
+	text, _ := hostfile.Read(memo, maxFileSize) // usually there is none
+	if parts := strings.Split(text, "/"); parts[0] == state && parts[len(parts)-1] == "" {
+		return parts[1 : len(parts)-1], nil
+	}
 	var names []string
 	for batch := 0; ; batch++ {
 		entries, err := folder.Readdirnames(largeFolder)
@@ -47,12 +51,6 @@ func (h *host) matchingNames(dir string, patterns []string) ([]string, error) {
 		}
 		if err != nil {
 			return nil, err
-		}
-		if batch == 1 {
-			text, _ := hostfile.Read(memo, maxFileSize)
-			if parts := strings.Split(text, "/"); parts[0] == state && parts[len(parts)-1] == "" {
-				return parts[1 : len(parts)-1], nil
-			}
 		}
 		for _, name := range entries {
 			if slices.ContainsFunc(patterns, func(pattern string) bool { return matches(pattern, wildcard, name) }) {

@@ -5,6 +5,7 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"slices"
 	"strconv"
@@ -64,12 +65,12 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 	confine, confineErr := c.confine(spec)
 	return []Stage{
 		{"the helper", c.enter()},
-		{"pid 1", slices.Concat(settle, c.furnish(spec))},
+		{"pid 1", slices.Concat(slices.AppendSeq([][]spawn.Step{settle}, c.furnish(spec))...)},
 		{"the command, before execve", confine},
 	}, errors.Join(settleErr, confineErr)
 }
 
-// The four batches follow, in order. The first two need no policy, so the kernel
+// The four parts follow, in order. The first two need no policy, so the kernel
 // works on them while it is being resolved.
 
 func (c *caller) enter() []spawn.Step {
@@ -88,8 +89,15 @@ func (c *caller) settleInit() (steps []spawn.Step, err error) {
 	return slices.Concat(concealInit(), c.setLastPid(), forswearPrivileges(c.lastCapability), mountns.Proc(frozen)), err
 }
 
-func (c *caller) furnish(spec *policy.Spec) []spawn.Step {
-	return append(mountns.View(spec, c.terminalPath()), dropCapabilities()...)
+func (c *caller) furnish(spec *policy.Spec) iter.Seq[[]spawn.Step] {
+	return func(yield func([]spawn.Step) bool) {
+		for steps := range mountns.View(spec, c.terminalPath()) {
+			if !yield(steps) {
+				return
+			}
+		}
+		yield(dropCapabilities())
+	}
 }
 
 // confine comes after pid 1 has forked, which leaves it outside the command's Landlock domain.

@@ -112,8 +112,10 @@ func (b *Sandbox) Run(spec *policy.Spec, argv []string) (Result, error) {
 }
 
 func (b *Sandbox) run(spec *policy.Spec, argv []string, result *Result) error {
-	if err := b.tree.Prepare(b.caller.furnish(spec)); err != nil {
-		return err
+	for steps := range b.caller.furnish(spec) {
+		if err := b.tree.Prepare(steps); err != nil {
+			return err
+		}
 	}
 	steps, err := b.caller.confine(spec)
 	if err != nil {

@@ -34,7 +34,8 @@ func newArena() (*arena, error) {
 	return &arena{memory: memory, writers: map[*Slot]*op{}}, nil
 }
 
-func (a *arena) free() error { return unix.Munmap(a.memory) }
+// free drops the supervisor's mapping. Only a second call can fail.
+func (a *arena) free() { _ = unix.Munmap(a.memory) }
 
 var (
 	errFull    = errors.New("the policy and the command line are too large")

@@ -69,6 +69,8 @@ func (c *child) reap(command uintptr) uintptr {
 		pid, errno := call(unix.SYS_WAIT4, ^uintptr(0), uintptr(unsafe.Pointer(status)), unix.WNOHANG|unix.WUNTRACED|unix.WALL, 0)
 		switch {
 		case errno != 0:
+			// Say so at once: exiting closes the channel only after tearing down the rest.
+			_, _ = call(unix.SYS_CLOSE, c.channel, 0, 0, 0)
 			exit(0)
 		case pid == 0:
 			return command

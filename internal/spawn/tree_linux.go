@@ -58,7 +58,8 @@ func Start(steps []Step) (*Tree, error) {
 	}
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot make a channel to pid 1: %w", err), memory.free())
+		memory.free()
+		return nil, fmt.Errorf("cannot make a channel to pid 1: %w", err)
 	}
 	defer unix.Close(pair[1])
 	t := &Tree{arena: memory, channel: pair[0]}
@@ -116,6 +117,7 @@ func (t *Tree) Launch(steps []Step, command Command) error {
 		case r.kind == reportInit:
 		case r.kind == reportStarted:
 			t.command = sender
+			t.arena.free()
 			return nil
 		case r.kind == reportStepFailed:
 			return &StepError{Step: t.arena.step(r.step), Errno: unix.Errno(r.value), InHelper: sender == t.helper}
@@ -214,7 +216,8 @@ func (t *Tree) Close() (peakMemory int64, err error) {
 		_, _, err = t.receive()
 	}
 	t.Kill()
-	err = errors.Join(unix.Close(t.channel), t.arena.free())
+	t.arena.free()
+	err = unix.Close(t.channel)
 	var usage unix.Rusage
 	for _, pid := range []int{t.helper, t.init} {
 		for waiting := pid != 0; waiting; {
