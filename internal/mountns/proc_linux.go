@@ -11,20 +11,23 @@ import (
 	"cordon/internal/spawn"
 )
 
-// ownProc is where the command's /proc waits for the view.
-const ownProc = stage + "/processes"
+// ProcPath is where the command's /proc waits for the view.
+const ProcPath = stage + "/processes"
 
 // kernelSecrets are the entries that root may read without a capability.
 var kernelSecrets = []string{"keys", "kpageflags", "kpagecount", "kpagecgroup", "slabinfo", "vmallocinfo", "timer_list"}
 
-// Proc mounts the /proc of the pid namespace that it runs in, after [Stage] and
-// before [View]. The entries in frozen become read-only.
-func Proc(frozen []string) []spawn.Step {
-	steps := append(make([]spawn.Step, 0, len(frozen)+5),
-		mkdir(ownProc, 0o755),
-		mount("proc", ownProc, "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
+// Proc mounts the /proc of the pid namespace that it runs in, after [Stage].
+func Proc() []spawn.Step {
+	return spawn.For("mount /proc", mkdir(ProcPath, 0o755),
+		mount("proc", ProcPath, "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
+}
+
+// FreezeProc makes entries of that /proc read-only, and masks its secrets.
+func FreezeProc(frozen []string) []spawn.Step {
+	steps := make([]spawn.Step, 0, len(frozen)+3)
 	for _, name := range frozen {
-		source, target := ownProc+"/"+name, ownProc+"/"+name
+		source, target := ProcPath+"/"+name, ProcPath+"/"+name
 		if slices.Contains(kernelSecrets, name) {
 			source = closedFile
 		}
@@ -32,10 +35,10 @@ func Proc(frozen []string) []spawn.Step {
 	}
 	if len(frozen) == 0 {
 		// It names the keys in the user's keyrings.
-		steps = append(steps, mount(closedFile, ownProc+"/keys", "", unix.MS_BIND, "").Tolerate(unix.ENOENT))
+		steps = append(steps, mount(closedFile, ProcPath+"/keys", "", unix.MS_BIND, "").Tolerate(unix.ENOENT))
 	}
-	here, proc := spawn.Int(unix.AT_FDCWD), spawn.String(ownProc)
-	return spawn.For("mount /proc", append(steps,
+	here, proc := spawn.Int(unix.AT_FDCWD), spawn.String(ProcPath)
+	return spawn.For("close the kernel's part of /proc", append(steps,
 		restrict(here, proc, unix.AT_RECURSIVE, readOnly),
 		restrict(here, proc, 0, spawn.Ref("rw", unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})))...)
 }

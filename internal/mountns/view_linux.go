@@ -139,7 +139,7 @@ func (b *builder) place(rule policy.Rule) {
 	placed := ground{Rule: rule}
 	switch {
 	case rule.Access == policy.Processes:
-		b.do(mount(ownProc, target, "", unix.MS_MOVE, ""))
+		b.do(mount(ProcPath, target, "", unix.MS_MOVE, ""))
 	case rule.Access == policy.Terminals:
 		b.do(mount("devpts", target, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620"))
 	case rule.Access == policy.Private:

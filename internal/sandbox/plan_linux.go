@@ -75,7 +75,6 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 
 func (c *caller) enter() []spawn.Step {
 	return slices.Concat(
-		openLastPid(),
 		c.newSession(),
 		spawn.For("make the pid, IPC and UTS namespaces", spawn.Unshare(unix.CLONE_NEWPID|unix.CLONE_NEWIPC|unix.CLONE_NEWUTS)),
 	)
@@ -86,7 +85,7 @@ func (c *caller) settleInit() (steps []spawn.Step, err error) {
 	if c.uid == 0 {
 		frozen, err = mountns.KernelEntries()
 	}
-	return slices.Concat(concealInit(), c.setLastPid(), forswearPrivileges(c.lastCapability), mountns.Proc(frozen)), err
+	return slices.Concat(concealInit(), forswearPrivileges(c.lastCapability), mountns.Proc(), c.choosePid(), mountns.FreezeProc(frozen)), err
 }
 
 func (c *caller) furnish(spec *policy.Spec) iter.Seq[[]spawn.Step] {
@@ -130,24 +129,13 @@ func (c *caller) newSession() []spawn.Step {
 	)
 }
 
-// The command gets cordon's own pid, as if cordon had executed it. Otherwise each
-// would be pid 2, and files named after $$ would collide. The setting is opened
-// while the host's /proc is in sight, and applies to the pid namespace of whoever
-// writes it. A kernel built without checkpointing lacks it.
-
-var lastPid = spawn.NewSlot("last_pid")
-
-const choosePid = "choose the command's pid"
-
-func openLastPid() []spawn.Step {
-	return spawn.For(choosePid, spawn.Call("openat", unix.SYS_OPENAT, spawn.Int(unix.AT_FDCWD),
-		spawn.String("/proc/sys/kernel/ns_last_pid"), spawn.Flags(unix.O_WRONLY|unix.O_CLOEXEC)).Into(lastPid).Tolerate(unix.ENOENT))
-}
-
-func (c *caller) setLastPid() []spawn.Step {
-	return spawn.For(choosePid,
-		spawn.Write(lastPid, strconv.Itoa(max(c.pid-1, 1))).Tolerate(unix.EBADF),
-		spawn.Close(lastPid).Tolerate(unix.EBADF))
+// choosePid gives the command cordon's own pid, as if cordon had executed it.
+// Otherwise each would be pid 2, and files named after $$ would collide.
+func (c *caller) choosePid() []spawn.Step {
+	steps := spawn.WriteFile(mountns.ProcPath+"/sys/kernel/ns_last_pid", 0, 0, strconv.Itoa(max(c.pid-1, 1)))
+	// A kernel built without checkpointing lacks the setting.
+	return spawn.For("choose the command's pid",
+		steps[0].Tolerate(unix.ENOENT), steps[1].Tolerate(unix.EBADF), steps[2].Tolerate(unix.EBADF))
 }
 
 // concealInit closes pid 1, whose memory is a copy of the supervisor's.

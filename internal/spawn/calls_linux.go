@@ -28,19 +28,14 @@ func Prctl(option int, value Arg) Step { return Call("prctl", unix.SYS_PRCTL, In
 // Chdir changes the working directory.
 func Chdir(path string) Step { return Call("chdir", unix.SYS_CHDIR, String(path)) }
 
-// Write writes content in one call, and fails if the kernel takes less.
-func Write(fd *Slot, content string) Step {
-	return Call("write", unix.SYS_WRITE, From(fd), String(content), Int(len(content)))
-}
-
 // WriteFile opens path for writing, with extra flags and a mode for O_CREAT,
-// and writes content.
+// and writes content whole.
 func WriteFile(path string, flags, mode uintptr, content string) []Step {
 	fd := NewSlot("file")
 	return []Step{
 		Call("openat", unix.SYS_OPENAT, Int(unix.AT_FDCWD), String(path),
 			Flags(unix.O_WRONLY|unix.O_CLOEXEC|flags), Flags(mode)).Into(fd),
-		Write(fd, content),
+		Call("write", unix.SYS_WRITE, From(fd), String(content), Int(len(content))),
 		Close(fd),
 	}
 }

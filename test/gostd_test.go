@@ -1,0 +1,96 @@
+package test
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/test/world"
+)
+
+// refusals lists Go's tests that pass bare and not confined, each with the wall
+// that it runs into. A name covers its subtests. All of them skip themselves.
+var (
+	refusals = map[string]string{
+		"net.TestMultiPathTCP": "MPTCP sockets are refused, as Landlock cannot govern them",
+	}
+	refusalsToRoot = map[string]string{
+		"net.TestIPConnRemoteName":           "raw sockets are refused",
+		"net.TestIPConnSpecificMethods":      "raw sockets are refused",
+		"os/exec.TestFindExecutableVsNoexec": "mounting is refused",
+	}
+)
+
+var (
+	verdictLine = regexp.MustCompile(`(?m)^\s*--- (PASS|FAIL|SKIP): (\S+)`)
+	lastLine    = regexp.MustCompile(`(?m)^(PASS|FAIL)$`)
+)
+
+// TestGoStandardLibrary runs Go's own tests bare and confined, and compares.
+func TestGoStandardLibrary(t *testing.T) {
+	for _, pkg := range []string{"os", "os/exec", "os/signal", "path/filepath", "archive/tar", "net"} {
+		t.Run(pkg, func(t *testing.T) {
+			binary := t.TempDir() + "/pkg.test"
+			if out, err := exec.Command("go", "test", "-c", "-vet=off", "-o", binary, pkg).CombinedOutput(); err != nil {
+				t.Fatalf("%v\n%s", err, out)
+			}
+			content, err := os.ReadFile(binary)
+			if err != nil {
+				t.Fatal(err)
+			}
+			world.Each(t, func(w *world.World) {
+				w.T.Parallel()
+				w = withGo(w.T, w)
+				w.Write("pkg.test", string(content))
+				w.Bare(`chmod +x pkg.test && mkdir .git src && cp -rL "$(go env GOROOT)"/src/{os,path,archive,net,testdata} src && chmod -R u+w src`).Works()
+				w.Dir = w.Path("src/" + pkg)
+				compareVerdicts(w, pkg, []string{w.Path("pkg.test"), "-test.short", "-test.v", "-test.timeout=4m"})
+			})
+		})
+	}
+}
+
+func compareVerdicts(w *world.World, pkg string, argv []string) {
+	// The bare run gets a network with only loopback, and a temporary folder of its own.
+	cmd := w.Command("probe", append([]string{"in-loopback"}, argv...)...)
+	cmd.Env = append(cmd.Env, "TMPDIR="+w.TempDir("/tmp"))
+	attr := cmd.SysProcAttr
+	if attr.Cloneflags = unix.CLONE_NEWNET; w.UID != 0 {
+		attr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN}
+	}
+	if os.Geteuid() != 0 {
+		attr.Cloneflags |= unix.CLONE_NEWUSER
+		attr.UidMappings = []syscall.SysProcIDMap{{ContainerID: w.UID, HostID: w.UID, Size: 1}}
+		attr.GidMappings = []syscall.SysProcIDMap{{ContainerID: os.Getegid(), HostID: os.Getegid(), Size: 1}}
+	}
+	bare, confined := w.Finish(cmd), w.Cordon(argv...)
+
+	verdicts := map[string]string{}
+	for _, match := range verdictLine.FindAllStringSubmatch(confined.Stdout, -1) {
+		verdicts[match[2]] = match[1]
+	}
+	passed, refused := 0, 0
+	for _, match := range verdictLine.FindAllStringSubmatch(bare.Stdout, -1) {
+		name := match[2]
+		top, _, _ := strings.Cut(name, "/")
+		switch {
+		case match[1] != "PASS":
+		case verdicts[name] == "PASS":
+			passed++
+		case refusals[pkg+"."+top] != "" || w.UID == 0 && refusalsToRoot[pkg+"."+top] != "":
+			refused++
+		default:
+			_, log, _ := strings.Cut(confined.Stdout, "=== RUN   "+name+"\n")
+			w.T.Errorf("%s passes bare, and confined it is %q:\n%.300s", name, verdicts[name], log)
+		}
+	}
+	w.T.Logf("%s as uid %d: %d pass both ways, %d are refused", pkg, w.UID, passed, refused)
+	if passed == 0 || !lastLine.MatchString(bare.Stdout) {
+		w.T.Errorf("the bare run did not get to its end:\n%s\n%.2000s", bare.Stdout[max(len(bare.Stdout)-1000, 0):], bare.Stderr)
+	}
+}

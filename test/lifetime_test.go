@@ -1,0 +1,147 @@
+package test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"cordon/test/world"
+)
+
+// stubborn is a bounded process that leaves its session and ignores SIGTERM.
+// The world's path in its command line tells it from any other.
+func stubborn(w *world.World) string {
+	return `(setsid sh -c 'trap "" TERM; touch started; for i in $(seq 300); do sleep 0.1; done' ` + w.Top + ` >/dev/null 2>&1 &)
+		until [ -e started ]; do sleep 0.01; done; rm started; `
+}
+
+func wantNoProcess(w *world.World) {
+	w.T.Helper()
+	if left := processesWith(w.Top); len(left) > 0 {
+		w.T.Errorf("processes %v are still there", left)
+	}
+}
+
+func TestTimeout(t *testing.T) {
+	t.Parallel()
+	world.Each(t, func(w *world.World) {
+		w.Confined("echo in time", "--timeout", "1 min").Prints("in time\n")
+		w.Confined(`(trap 'sleep 0.2; echo child cleaned; exit' TERM; sleep 30 & wait) & sleep 30`, "--timeout", "0.5").
+			Exits(124).Says("child cleaned").Says("timed out after 500ms")
+		w.Confined(stubborn(w)+`trap "" TERM; sleep 30`, "--timeout", "500ms").Exits(124)
+		wantNoProcess(w)
+		w.Confined(`kill -STOP $$`, "--timeout", "200ms").Exits(124)
+	})
+}
+
+func TestNothingOutlivesTheRun(t *testing.T) {
+	t.Parallel()
+	world.Each(t, func(w *world.World) {
+		w.Confined(stubborn(w) + "exit 3").Exits(3).Says("left running")
+		wantNoProcess(w)
+		w.Confined(`exec > >(sort); echo b; echo a`).Prints("a\nb\n")
+	})
+}
+
+func TestNothingOutlivesCordon(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		cmd := w.Command("cordon", "-c", stubborn(w)+"echo ready; sleep 30")
+		startReady(w, cmd)
+		if len(processesWith(w.Top)) < 3 {
+			w.T.Fatal("the processes to be ended cannot be seen")
+		}
+		w.Check(cmd.Process.Kill())
+		w.Eventually("the tree is gone", func() bool { return len(processesWith(w.Top)) == 0 })
+
+		// At any moment of the set-up too.
+		w.Bare(`for i in $(seq 0 60); do cordon sh -c 'sleep 30' "$HOME" & sleep "0.00$((i/7))"; kill -9 $!; done 2>/dev/null; wait`)
+		w.Eventually("every tree is gone", func() bool { return len(processesWith(w.Top)) == 0 })
+		w.Bare(`ls -A ~ .; grep -c "$HOME" /proc/self/mountinfo || true`).Prints(".:\n\n" + w.Home + ":\nproject\n0\n")
+	})
+}
+
+func TestResourceLimits(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Confined(`ulimit -Hc; [ "$(ulimit -Hu)" -le 8192 ] && echo bounded`).Prints("0\nbounded\n")
+		const huge = "truncate -s 65G sparse" // takes no space
+		w.Bare(huge + " && rm sparse").Works()
+		w.Confined(huge + " || exit 1").Fails()
+		w.Bare(`ulimit -f 100; cordon -c 'ulimit -f'`).Prints("100\n")
+	})
+}
+
+type report struct {
+	ID          string   `json:"id"`
+	ExitCode    int      `json:"exit_code"`
+	Signal      *string  `json:"signal"`
+	Limit       *string  `json:"limit"`
+	Stdout      string   `json:"stdout"`
+	Stderr      string   `json:"stderr"`
+	Truncated   bool     `json:"truncated"`
+	DurationMS  int      `json:"duration_ms"`
+	Memory      int      `json:"max_memory_bytes"`
+	Tier        string   `json:"tier"`
+	NotEnforced []string `json:"not_enforced"`
+	Notes       []string `json:"notes"`
+	Error       string   `json:"error"`
+}
+
+func decode(w *world.World, o world.Outcome) (r report) {
+	w.T.Helper()
+	if err := json.Unmarshal([]byte(o.Stdout), &r); err != nil || o.Stderr != "" || r.ID == "" {
+		w.T.Fatalf("want one JSON object and nothing else (%v) from %v", err, o)
+	}
+	return r
+}
+
+func TestJSON(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		want := func(holds bool, r report) {
+			w.T.Helper()
+			if !holds {
+				w.T.Errorf("unexpected %.500s", fmt.Sprintf("%+v", r))
+			}
+		}
+		r := decode(w, w.Confined(`printf 'a\377'; echo b > /dev/stderr; x=$(head -c 30000000 /dev/zero | tr '\0' x); sleep 0.1; exit 3`, "--json").Exits(3))
+		want(r.ExitCode == 3 && r.Stdout == "a\ufffd" && r.Stderr == "b\n" && r.Signal == nil && r.Limit == nil && !r.Truncated, r)
+		want(r.Tier == "full" && r.DurationMS >= 100 && r.Memory > 30e6 && r.Error == "", r)
+
+		r = decode(w, w.Confined(`kill -TERM $$`, "--json"))
+		want(r.ExitCode == 143 && r.Signal != nil && *r.Signal == "SIGTERM", r)
+
+		r = decode(w, w.Confined(`echo so far; sleep 30`, "--json", "--timeout", "0.3").Exits(124))
+		want(r.ExitCode == 124 && r.Limit != nil && *r.Limit == "timeout" && r.Stdout == "so far\n" && len(r.Notes) == 1, r)
+
+		r = decode(w, w.Confined(`echo first; yes | head -c 50000000; echo last`, "--json").Exits(0))
+		want(r.Truncated && len(r.Stdout) < 1<<20+100 && strings.HasPrefix(r.Stdout, "first\n") && strings.HasSuffix(r.Stdout, "last\n"), r)
+
+		r = decode(w, w.Cordon("--json", "no-such-program").Exits(127))
+		want(r.ExitCode == 127 && strings.Contains(r.Error, "not found"), r)
+		for _, args := range [][]string{{"--json", "--read", "missing", "true"}, {"--bogus", "--json", "true"}, {"--json"}} {
+			r = decode(w, w.Cordon(args...).Exits(125))
+			want(r.ExitCode == 125 && r.Error != "", r)
+		}
+	})
+}
+
+func TestSetUpFailureStartsNothing(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Confined("cordon touch ran").Exits(125).Says("cannot make a user namespace").Says("hint: ")
+		// Too few descriptors stop the set-up at one point after another.
+		failed := 0
+		for limit := 4; limit < 16; limit++ {
+			o := w.Bare(fmt.Sprintf(`rm -f ran; ulimit -n %d; cordon -- sh -c 'touch ran' "$HOME"; s=$?; [ -e ran ] && echo ran; exit $s`, limit))
+			if o.Code != 0 {
+				failed++
+			}
+			if (o.Code == 0) != (o.Stdout == "ran\n") {
+				w.T.Errorf("the status does not tell whether the command ran: %v", o)
+			}
+		}
+		if failed == 0 {
+			w.T.Error("no set-up failed")
+		}
+		wantNoProcess(w)
+	})
+}

@@ -1,0 +1,54 @@
+// Package test holds the black-box suites: the built binary on the real kernel.
+package test
+
+import (
+	"flag"
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"cordon/test/world"
+)
+
+func TestMain(m *testing.M) {
+	// Property tests are the same on every run, unless these flags say otherwise.
+	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
+		if err := flag.Set(name, value); err != nil {
+			panic(err)
+		}
+	}
+	os.Exit(world.Main(m))
+}
+
+// An example is a script, and what it must print under cordon.
+type example struct {
+	name, script, stdout string
+	needs                []string
+}
+
+func runExamples(t *testing.T, examples []example) {
+	t.Helper()
+	for _, e := range examples {
+		t.Run(e.name, func(t *testing.T) {
+			t.Parallel()
+			world.Each(t, func(w *world.World) {
+				w.Need(e.needs...)
+				w.Confined("set -e\n" + e.script).Prints(e.stdout)
+			})
+		})
+	}
+}
+
+// processesWith lists the host's processes whose command line holds mark.
+func processesWith(mark string) []int {
+	var pids []int
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline"); err == nil && strings.Contains(string(line), mark) {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}

@@ -1,0 +1,5 @@
+package main
+
+import "errors"
+
+func callAsI386() error { return errors.ErrUnsupported }

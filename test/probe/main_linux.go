@@ -1,0 +1,212 @@
+// Command probe attempts one thing that a shell cannot, for the black-box tests.
+// It exits 0 if the attempt worked, and otherwise prints the error and exits 1.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"os"
+	"os/exec"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+var probes = map[string]func(args []string) error{
+	"args":        func(args []string) error { _, err := fmt.Printf("%q\n", args); return err },
+	"rename":      func(args []string) error { return unix.Rename(args[0], args[1]) },
+	"setxattr":    func(args []string) error { return unix.Setxattr(args[0], "user.probe", []byte("x"), 0) },
+	"swap":        swap,
+	"send":        send,
+	"echo":        echo,
+	"socketpair":  socketpair,
+	"lookup":      lookup,
+	"interfaces":  interfaces,
+	"signals":     signals,
+	"shm":         readSharedMemory,
+	"ptrace":      func(args []string) error { return unix.PtraceSeize(number(args[0])) },
+	"with-key":    withKey,
+	"read-key":    readKey,
+	"syscall":     rawCall,
+	"ioctl":       ioctl,
+	"io_uring":    ioUring,
+	"bpf":         makeMap,
+	"perf":        countOwnTime,
+	"i386":        func([]string) error { return callAsI386() },
+	"userns":      userNamespace,
+	"in-loopback": inLoopback,
+}
+
+func main() {
+	runtime.LockOSThread()
+	if err := probes[os.Args[1]](os.Args[2:]); err != nil {
+		if errno, ok := errors.AsType[unix.Errno](err); ok {
+			fmt.Print(unix.ErrnoName(errno), ": ")
+		}
+		fmt.Println(err)
+		os.Exit(1)
+	}
+}
+
+func number(text string) int {
+	n, err := strconv.ParseInt(text, 0, 64)
+	if err != nil {
+		panic(err)
+	}
+	return int(n)
+}
+
+// swap exchanges two paths over and over, for a minute at most.
+func swap(args []string) error {
+	fmt.Println("ready")
+	for end := time.Now().Add(time.Minute); time.Now().Before(end); time.Sleep(200 * time.Microsecond) {
+		if err := unix.Renameat2(unix.AT_FDCWD, args[0], unix.AT_FDCWD, args[1], unix.RENAME_EXCHANGE); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// send writes a line to NETWORK ADDRESS.
+func send(args []string) error {
+	conn, err := net.DialTimeout(args[0], args[1], 5*time.Second)
+	if err != nil {
+		return err
+	}
+	_, err = io.WriteString(conn, "hello\n")
+	return errors.Join(err, conn.Close())
+}
+
+// echo listens on NETWORK ADDRESS and prints what another process sends there.
+func echo(args []string) error {
+	listener, err := net.Listen(args[0], args[1])
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if out, err := exec.Command(os.Args[0], "send", args[0], listener.Addr().String()).Output(); err != nil {
+		return fmt.Errorf("%s: %w", out, err)
+	}
+	conn, err := listener.Accept()
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(os.Stdout, conn)
+	return err
+}
+
+func socketpair([]string) error {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
+	if err != nil {
+		return err
+	}
+	if _, err := unix.Write(pair[0], []byte("hello\n")); err != nil {
+		return err
+	}
+	_, err = io.CopyN(os.Stdout, os.NewFile(uintptr(pair[1]), "pair"), 6)
+	return err
+}
+
+func lookup(args []string) error {
+	addresses, err := net.LookupIP(args[0])
+	if err == nil && !addresses[0].IsLoopback() {
+		return fmt.Errorf("%s is %v", args[0], addresses)
+	}
+	return err
+}
+
+// interfaces prints those that are up.
+func interfaces([]string) error {
+	all, err := net.Interfaces()
+	for _, each := range all {
+		if each.Flags&net.FlagUp != 0 {
+			fmt.Println(each.Name)
+		}
+	}
+	return err
+}
+
+// signals prints each signal that arrives, up to SIGUSR2.
+func signals([]string) error {
+	arrived := make(chan os.Signal, 64)
+	signal.Notify(arrived, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH)
+	fmt.Println("ready")
+	for each := range arrived {
+		if each == unix.SIGUSR2 {
+			break
+		}
+		fmt.Println("got", each)
+	}
+	return nil
+}
+
+func readSharedMemory(args []string) error {
+	memory, err := unix.SysvShmAttach(number(args[0]), 0, unix.SHM_RDONLY)
+	if err == nil {
+		fmt.Println(unix.ByteSliceToString(memory))
+	}
+	return err
+}
+
+// withKey runs a command with a secret in a session keyring of its own.
+func withKey(args []string) error {
+	if _, err := unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0); err != nil {
+		return err
+	}
+	if _, err := unix.AddKey("user", "probe-key", []byte(args[0]), unix.KEY_SPEC_SESSION_KEYRING); err != nil {
+		return err
+	}
+	return become(args[1:])
+}
+
+func readKey([]string) error {
+	key, err := unix.KeyctlSearch(unix.KEY_SPEC_SESSION_KEYRING, "user", "probe-key", 0)
+	if err != nil {
+		return err
+	}
+	secret := make([]byte, 64)
+	n, err := unix.KeyctlBuffer(unix.KEYCTL_READ, key, secret, 0)
+	if err == nil {
+		fmt.Println(string(secret[:n]))
+	}
+	return err
+}
+
+func userNamespace([]string) error {
+	cmd := exec.Command("true")
+	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}
+	return cmd.Run()
+}
+
+// inLoopback brings loopback up in the network namespace that it was started
+// in, and becomes a command that has no capability for it.
+func inLoopback(args []string) error {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	request, err := unix.NewIfreq("lo")
+	if err != nil {
+		return err
+	}
+	request.SetUint16(unix.IFF_UP)
+	if err := errors.Join(unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request),
+		unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)); err != nil {
+		return err
+	}
+	return become(args)
+}
+
+func become(argv []string) error {
+	path, err := exec.LookPath(argv[0])
+	if err != nil {
+		return err
+	}
+	return syscall.Exec(path, argv, os.Environ())
+}

@@ -1,0 +1,131 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"cordon/test/world"
+)
+
+// The tree that random policies speak of. Each folder holds a file named f.
+var (
+	folders = []string{
+		"~/.", "~/.ssh", "~/.cargo/bin", "~/a", "~/a/b", "~/a/b/c", "~/a-b",
+		"~/project", "~/project/src", "~/project/src/deep", "~/project/.git", "~/project/.git/hooks", "~/project/.vscode",
+	}
+	plainFiles = []string{"~/project/.env", "~/project/src/.env", "~/project/.vscode/tasks.json", "~/.netrc"}
+	symlinks   = map[string]string{"~/shortcut": "a/b", "~/project/out": "../a", "~/project/in": "src/deep", "~/a/back": "../project/src"}
+)
+
+// TestKernelDoesWhatExplainSays tries every file under random policies.
+func TestKernelDoesWhatExplainSays(t *testing.T) {
+	t.Parallel()
+	files := slices.Clone(plainFiles)
+	for _, folder := range folders {
+		files = append(files, folder+"/f")
+	}
+	targets := slices.Concat(folders, files, []string{"~/shortcut", "~/project/in", "~/project/*/deep", "~/a/*"})
+	asked := slices.Clone(files)
+	for link := range symlinks {
+		asked = append(asked, link+"/f")
+	}
+	slices.Sort(asked)
+
+	world.Each(t, func(w *world.World) {
+		for link, target := range symlinks {
+			w.Link(link, target)
+		}
+		seen := map[string]int{}
+		rapid.Check(w.T, func(rt *rapid.T) {
+			for _, file := range files {
+				w.Write(file, "host\n")
+			}
+			w.Dir = w.Path(rapid.SampledFrom([]string{".", "src", "~/a"}).Draw(rt, "dir"))
+			flags := drawPolicy(rt, w, targets)
+			var paths []string
+			for _, name := range asked {
+				paths = append(paths, w.Path(name))
+			}
+			explained := w.Cordon(slices.Concat([]string{"explain"}, flags, paths)...)
+			if explained.Code != 0 {
+				// The only mistake that can be drawn must stop a run too.
+				if !strings.Contains(explained.Stderr, "is a symlink") || w.Confined("true", flags...).Code != 125 {
+					rt.Fatal(explained)
+				}
+				return
+			}
+			var said []string
+			for line := range strings.Lines(explained.Stdout) {
+				if !strings.HasPrefix(line, " ") {
+					said = append(said, strings.TrimSpace(line[strings.LastIndex(line, " "):]))
+				}
+			}
+			for i, did := range observe(rt, w, flags, paths) {
+				if seen[did]++; did != said[i] {
+					rt.Fatalf("%s is %s, but explain says %s\n%v", asked[i], did, said[i], w.Cordon(append([]string{"explain"}, flags...)...))
+				}
+			}
+		})
+		for _, verdict := range []string{"hidden", "read-only", "writable"} {
+			if seen[verdict] < 100 {
+				w.T.Errorf("too few files were %s to tell: %v", verdict, seen)
+			}
+		}
+	})
+}
+
+// drawPolicy writes a user's and a project's policy, and returns flags.
+func drawPolicy(rt *rapid.T, w *world.World, targets []string) (flags []string) {
+	paths := rapid.SliceOfN(rapid.SampledFrom(targets), 0, 2)
+	for _, file := range []string{"~/.config/cordon/policy.toml", ".cordon.toml"} {
+		text := "[fs]\n"
+		for _, key := range []string{"read", "write", "hide", "protect"} {
+			text += key + " = ["
+			for _, path := range paths.Draw(rt, file+" "+key) {
+				text += fmt.Sprintf("%q,", path)
+			}
+			text += "]\n"
+		}
+		w.Write(file, text)
+	}
+	w.Check(os.RemoveAll(w.Path("~/.local/state/cordon/trust")))
+	if rapid.Bool().Draw(rt, "trusted") {
+		w.Cordon("trust", "--root", w.Project).Works()
+	}
+	for _, flag := range []string{"--read", "--write", "--hide"} {
+		for _, path := range paths.Draw(rt, flag) {
+			flags = append(flags, flag, path)
+		}
+	}
+	return append(flags, "--policy", rapid.SampledFrom([]string{"default", "default", "readonly"}).Draw(rt, "policy"))
+}
+
+// observe finds out, for each of the host's files, whether the command can read
+// it and whether its writes arrive.
+func observe(rt *rapid.T, w *world.World, flags, paths []string) []string {
+	const script = `exec 2> /dev/null; for f; do line=; read -r line < "$f"; echo "=$line"; done; for f; do echo "<$f>" >> "$f"; done; true`
+	o := w.Cordon(slices.Concat(flags, []string{"-c", script, "script"}, paths)...)
+	read := strings.Split(o.Stdout, "\n")
+	if o.Code != 0 || len(read) != len(paths)+1 {
+		rt.Fatal(o)
+	}
+	var verdicts []string
+	for i, path := range paths {
+		switch readable, written := read[i] == "=host", strings.Contains(w.Read(path), "<"+path+">"); {
+		case readable && written:
+			verdicts = append(verdicts, "writable")
+		case readable:
+			verdicts = append(verdicts, "read-only")
+		case written:
+			verdicts = append(verdicts, "write-only")
+		default:
+			verdicts = append(verdicts, "hidden")
+		}
+	}
+	return verdicts
+}

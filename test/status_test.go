@@ -1,0 +1,149 @@
+package test
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"os/exec"
+	"strings"
+	"syscall"
+	"testing"
+
+	"cordon/test/world"
+)
+
+func TestArgumentsPassUntouched(t *testing.T) {
+	args := []string{"", " ", `"a'b"`, "!", "$HOME", "a\nb", "\xff\xfe", "--json", "--", "-c", "*"}
+	want := fmt.Sprintf("%q\n", args)
+	world.Each(t, func(w *world.World) {
+		w.Cordon(append([]string{"probe", "args"}, args...)...).Prints(want)
+		w.Cordon(append([]string{"--quiet", "--", "probe", "args"}, args...)...).Prints(want)
+		w.Cordon(append([]string{"-c", `probe args "$@"`, "name"}, args...)...).Prints(want)
+		w.Confined("cat <<'END'\n$a `b` !c \\\nEND").Prints("$a `b` !c \\\n")
+	})
+}
+
+func TestProgramLookup(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Bare(`echo 'echo "$0 $1"' > plain; chmod +x plain; touch data; mkdir bin; cp plain bin/tool; touch bin/true`).Works()
+		w.Cordon("./plain", "one").Prints("./plain one\n")
+		w.Cordon("./data").Exits(126).Says("cannot execute")
+		w.Cordon("./bin").Exits(126)
+		w.Cordon("no-such-program").Exits(127).Says("command not found")
+		w.Cordon("").Exits(127)
+		w.Cordon(w.Write("~/elsewhere/tool", "#!/bin/sh\n")).Exits(127).Says("--read ~/elsewhere/tool")
+		w.Cordon(w.Write("orphan", "#!/no/such/shell\n")).Exits(127).Says("interpreter")
+
+		w.Setenv("PATH", "bin:"+w.Getenv("PATH"))
+		w.Cordon("tool", "two").Prints("bin/tool two\n")
+		w.Cordon("true").Works() // past one that is not executable
+	})
+}
+
+func TestStatus(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Confined("exit 7").Exits(7)
+		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT, syscall.SIGSEGV, syscall.SIGPIPE, 40} {
+			if o := w.Cordon("sh", "-c", fmt.Sprintf("kill -%d $$", signal)); o.Signal != signal || o.Stderr != "" {
+				w.T.Errorf("want a silent death by signal %d from %v", signal, o)
+			}
+		}
+		w.Bare(`cordon yes | head -1; echo "${PIPESTATUS[0]}"`).Prints("y\n141\n")
+		w.Bare(`ulimit -c "$(ulimit -Hc)"; cordon sh -c 'kill -ABRT $$'; ls`).Prints("")
+	})
+}
+
+func TestBinaryStreams(t *testing.T) {
+	var data bytes.Buffer
+	for i := range 1 << 20 {
+		data.WriteByte(byte(i * 7))
+	}
+	world.Each(t, func(w *world.World) {
+		cmd := w.Command("cordon", "cat")
+		cmd.Stdin = bytes.NewReader(data.Bytes())
+		if o := w.Finish(cmd); o.Code != 0 || o.Stdout != data.String() {
+			w.T.Errorf("exit %d; %d bytes came back for %d", o.Code, len(o.Stdout), data.Len())
+		}
+	})
+}
+
+func TestInheritedState(t *testing.T) {
+	const show = `sh -c 'umask; ulimit -Sn; ulimit -Hn; ulimit -s; id -u; id -g; pwd; hostname; nice; grep -E "^Sig(Ign|Blk)" /proc/self/status'`
+	world.Each(t, func(w *world.World) {
+		for _, setup := range []string{"", "umask 077; ulimit -Sn 77; nohup nice ", "trap '' INT TSTP; "} {
+			w.Bare(setup + "cordon " + show).Prints(w.Bare(setup + show).Works().Stdout)
+		}
+		w.Bare(`umask 777; cordon sh -c 'umask 022; touch /tmp/x ~/y && ls /usr >/dev/null'`).Works()
+		w.Bare(`cordon sh -c 'echo done >&2' <&- >&-`).Works().Says("done")
+	})
+}
+
+// startReady starts cmd and waits for its first line.
+func startReady(w *world.World, cmd *exec.Cmd) *bufio.Reader {
+	w.T.Helper()
+	pipe, err := cmd.StdoutPipe()
+	w.Check(err)
+	w.Check(cmd.Start())
+	w.T.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
+	out := bufio.NewReader(pipe)
+	wantLine(w, out, "ready")
+	return out
+}
+
+func wantLine(w *world.World, out *bufio.Reader, want string) {
+	w.T.Helper()
+	if line, err := out.ReadString('\n'); line != want+"\n" {
+		w.T.Fatalf("read %q, %v; want %q", line, err, want)
+	}
+}
+
+func TestHandlersFinishTheirCleanUp(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
+			cmd := w.Command("cordon", "-c", `trap 'sleep 0.3; echo cleaned; exit 3' INT TERM; echo ready; while :; do sleep 0.05; done`)
+			out := startReady(w, cmd)
+			w.Check(cmd.Process.Signal(signal))
+			wantLine(w, out, "cleaned")
+			if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 3 {
+				w.T.Errorf("after %v: %v", signal, cmd.ProcessState)
+			}
+		}
+	})
+}
+
+func TestEachSignalArrivesOnce(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		// setsid takes the command out of cordon's group, where it would have been the leader.
+		for _, args := range [][]string{{"probe", "signals"}, {"setsid", "probe", "signals"}} {
+			cmd := w.Command("cordon", args...)
+			out := startReady(w, cmd)
+			for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
+				for _, target := range []int{cmd.Process.Pid, -cmd.Process.Pid} {
+					w.Check(syscall.Kill(target, signal))
+					wantLine(w, out, "got "+signal.String())
+					// A copy would be ahead of this one.
+					w.Check(cmd.Process.Signal(syscall.SIGWINCH))
+					wantLine(w, out, "got "+syscall.SIGWINCH.String())
+				}
+			}
+			w.Check(cmd.Process.Signal(syscall.SIGUSR2))
+			if rest, err := io.ReadAll(out); err != nil || len(rest) > 0 {
+				w.T.Errorf("more came: %q, %v", rest, err)
+			}
+		}
+	})
+}
+
+func TestTwentyAtOnce(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		pids := strings.Fields(w.Bare(`for i in $(seq 20); do cordon -c 'echo $$; ls -A; sleep 0.2' & done; wait; ls -A`).Works().Stdout)
+		distinct := map[string]bool{}
+		for _, pid := range pids {
+			distinct[pid] = true
+		}
+		if len(pids) != 20 || len(distinct) != 20 {
+			w.T.Errorf("want 20 different pids and no files, got %v", pids)
+		}
+	})
+}

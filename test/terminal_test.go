@@ -1,0 +1,232 @@
+package test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	"cordon/test/world"
+)
+
+// A screen is a terminal with a program on it.
+type screen struct {
+	w      *world.World
+	master *os.File
+	mu     sync.Mutex
+	unread string
+}
+
+func onTerminal(w *world.World, cmd *exec.Cmd) *screen {
+	master, slave, err := pty.Open()
+	w.Check(err)
+	defer slave.Close()
+	w.Check(slave.Chown(w.UID, -1))
+	w.Check(pty.Setsize(master, &pty.Winsize{Rows: 24, Cols: 200}))
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = slave, slave, slave, true
+	w.Check(cmd.Start())
+	s := &screen{w: w, master: master}
+	go func() {
+		for buffer := make([]byte, 4096); ; {
+			n, err := master.Read(buffer)
+			if err != nil {
+				return
+			}
+			s.mu.Lock()
+			s.unread += string(buffer[:n])
+			s.mu.Unlock()
+		}
+	}()
+	w.T.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait(); _ = master.Close() })
+	return s
+}
+
+const prompt = "outer> "
+
+// atPrompt gives the user's own interactive shell.
+func atPrompt(w *world.World) *screen {
+	w.Setenv("PS1", prompt)
+	s := onTerminal(w, w.Command("bash", "--norc", "--noediting", "-i"))
+	s.expect(prompt)
+	s.press("stty -echo\n").expect(prompt)
+	return s
+}
+
+func (s *screen) press(keys string) *screen {
+	_, err := s.master.WriteString(keys)
+	s.w.Check(err)
+	return s
+}
+
+// expect waits for text, and returns what came before it.
+func (s *screen) expect(text string) string {
+	s.w.T.Helper()
+	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(5 * time.Millisecond) {
+		s.mu.Lock()
+		before, after, found := strings.Cut(s.unread, text)
+		if found {
+			s.unread = after
+		}
+		s.mu.Unlock()
+		if found {
+			return before
+		}
+		if time.Now().After(deadline) {
+			s.w.T.Fatalf("want %q on the terminal, which shows %q", text, before)
+		}
+	}
+}
+
+func (s *screen) wantStatus(status string) {
+	s.w.T.Helper()
+	s.expect(prompt)
+	s.press("echo status=$?\n").expect("status=" + status + "\r\n" + prompt)
+}
+
+// jobs are the ways in which cordon can stand in a shell's job.
+var jobs = map[string]func(command string) string{
+	"alone":       func(command string) string { return command + "\n" },
+	"in a pipe":   func(command string) string { return command + " | (trap '' INT; cat)\n" },
+	"in a script": func(command string) string { return "(trap : INT; " + command + "; exit $?)\n" },
+}
+
+func eachJob(t *testing.T, test func(s *screen, line func(string) string)) {
+	t.Helper()
+	for name, line := range jobs {
+		t.Run(name, func(t *testing.T) {
+			world.Each(t, func(w *world.World) { test(atPrompt(w), line) })
+		})
+	}
+}
+
+func TestCtrlCAndResize(t *testing.T) {
+	eachJob(t, func(s *screen, line func(string) string) {
+		s.press(line("cordon probe signals")).expect("ready")
+		for columns := range uint16(5) {
+			s.press("\x03").expect("got interrupt")
+			s.w.Check(pty.Setsize(s.master, &pty.Winsize{Rows: 30, Cols: 100 + columns}))
+			if between := s.expect("got window changed"); strings.Contains(between, "got") {
+				s.w.T.Fatalf("a signal came twice: %q", between)
+			}
+		}
+	})
+}
+
+func TestCtrlCEndsALoop(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		s := atPrompt(w)
+		s.press(`bash -c 'for i in 1 2; do cordon sh -c "echo round $i; exec sleep 30"; done'` + "\n").expect("round 1")
+		s.press("\x03").wantStatus("130")
+	})
+}
+
+func TestCtrlZAndFg(t *testing.T) {
+	eachJob(t, func(s *screen, line func(string) string) {
+		s.press(line(`cordon sh -c 'echo ready; while read a; do echo "read $a"; done'`)).expect("ready")
+		for _, word := range []string{"one", "two", "three"} {
+			s.press("\x1a").expect("Stopped")
+			s.expect(prompt)
+			s.press("fg\n").expect("done")
+			s.press(word + "\n").expect("read " + word)
+		}
+		s.press("\x04").wantStatus("0")
+	})
+}
+
+func TestBackgroundJobWaitsForTheTerminal(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		s := atPrompt(w)
+		s.press("set -b; cordon sed 's/^/read /;q' &\n").expect("Stopped")
+		s.press("fg\n").expect("sed")
+		s.press("this\n").expect("read this")
+		s.wantStatus("0")
+
+		// Brought to the foreground while it runs, which the shell does without a signal.
+		s.press(`cordon sh -c 'echo ready; until [ -e go ]; do sleep 0.01; done; sed "s/^/read /;q"' &` + "\n").expect("ready")
+		s.press("fg\n").expect("sed")
+		w.Write("go", "")
+		s.press("that\n").expect("read that")
+	})
+}
+
+func TestStoppingDoesNotEscapeTheTimeout(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		// No shell is there to continue a stopped job.
+		onTerminal(w, w.Command("sh", "-c", `cordon --timeout 0.3 sh -c 'kill -STOP $$'; echo status=$?`)).expect("status=124")
+		onTerminal(w, w.Command("sh", "-c", `cordon sh -c '(sleep 0.2; kill -CONT $$) & kill -STOP $$; wait'; echo status=$?`)).expect("status=0")
+	})
+}
+
+func TestTerminalDevices(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		s := atPrompt(w)
+		s.press(`cordon -c 'echo by name > "$(tty)" && echo by tty > /dev/tty && echo by stderr > /dev/stderr && stty size'` + "\n")
+		s.expect("by name\r\nby tty\r\nby stderr\r\n24 200")
+		s.press(`echo | cordon -c 'echo asking; read a < /dev/tty; echo "read $a"'` + "\n").expect("asking")
+		s.press("yes\n").expect("read yes")
+		s.wantStatus("0")
+	})
+}
+
+func TestScriptAndLess(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Need("script", "less")
+		w.Cordon("script", "-qec", "tty", "/dev/null").Prints("/dev/pts/0\r\n")
+		w.Bare("seq 1000 > numbers").Works()
+		s := atPrompt(w)
+		for _, line := range []string{"cordon less numbers", "cordon cat numbers | less", "cat numbers | cordon less"} {
+			s.press(line + "\n").expect("23")
+			s.press("G").expect("1000")
+			s.press("\x1a").expect("Stopped")
+			s.press("fg\n").expect("1000")
+			s.press("q").wantStatus("0")
+		}
+	})
+}
+
+func TestInteractiveShell(t *testing.T) {
+	const inner = "inner> "
+	for name, line := range map[string]string{
+		"bash":             "cordon --env PS1='inner> ' bash --norc --noediting -i\n",
+		"sh":               "cordon --env PS1='inner> ' sh -i\n",
+		"bash in a script": `sh -c 'cordon --env PS1="inner> " bash --norc --noediting -i; s=$?; stty size >/dev/null && stty -echo && exit $s'` + "\n",
+	} {
+		t.Run(name, func(t *testing.T) {
+			world.Each(t, func(w *world.World) {
+				s := atPrompt(w)
+				shown := s.press(line).expect(inner)
+				s.press("sed -u 's/^/read /'\n").press("one\n")
+				s.expect("read one")
+				s.press("\x1a").expect("Stopped")
+				s.expect(inner)
+				s.press("fg\n").expect("sed")
+				s.press("two\n").expect("read two")
+				s.press("\x03").expect(inner)
+				shown += s.press("exit 4\n").expect(prompt)
+				s.press("echo status=$?\n").expect("status=4")
+				if strings.Contains(shown, "job control") || strings.Contains(shown, "process group") {
+					w.T.Errorf("the shell complained: %q", shown)
+				}
+			})
+		})
+	}
+}
+
+func TestReopeningStreams(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Write("~/in", "input\n")
+		w.Bare(`cordon -c 'cat /dev/stdin > /dev/stderr' < ~/in 2> ~/log; cat ~/log`).Prints("input\n")
+		w.Bare(`cordon -c 'echo piped > /dev/stderr' 2>&1 | cat`).Prints("piped\n")
+		w.Confined(`diff <(echo a) <(echo a) && cat <(echo b)`).Prints("b\n")
+		w.Bare(`cordon cat <(echo a)`).Fails().Says("inside a -c script")
+
+		// Only the way it is open already.
+		const overwrite = `-c 'echo changed > /dev/stdin' < ~/in`
+		w.Bare("cordon " + overwrite).Fails()
+		w.Bare("cat ~/in; bash " + overwrite + "; cat ~/in").Prints("input\nchanged\n")
+	})
+}
