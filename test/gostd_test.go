@@ -57,7 +57,8 @@ func TestGoStandardLibrary(t *testing.T) {
 
 func compareVerdicts(w *world.World, pkg string, argv []string) {
 	// The bare run gets a network with only loopback, and a temporary folder of its own.
-	cmd := w.Command("probe", append([]string{"in-loopback"}, argv...)...)
+	// The shell stays as the session's leader, or the tests would acquire the terminals that they open.
+	cmd := w.Command("probe", append([]string{"in-loopback", "sh", "-c", `"$@"; exit`, "sh"}, argv...)...)
 	cmd.Env = append(cmd.Env, "TMPDIR="+w.TempDir("/tmp"))
 	attr := cmd.SysProcAttr
 	if attr.Cloneflags = unix.CLONE_NEWNET; w.UID != 0 {

@@ -117,16 +117,17 @@ func (c *caller) confine(spec *policy.Spec) ([]spawn.Step, error) {
 // and a mount namespace with the stage. Steps that enter those of another run
 // and then unshare the mounts can take its place; nothing later can tell.
 func (c *caller) newSession() []spawn.Step {
-	return slices.Concat(
-		spawn.For("make a user namespace", slices.Concat(
-			[]spawn.Step{spawn.Unshare(unix.CLONE_NEWUSER)},
-			spawn.WriteFile("/proc/self/setgroups", 0, 0, "deny"),
-			spawn.WriteFile("/proc/self/uid_map", 0, 0, fmt.Sprintf("%d %[1]d 1", c.uid)),
-			spawn.WriteFile("/proc/self/gid_map", 0, 0, fmt.Sprintf("%d %[1]d 1", c.gid)),
-		)...),
-		netns.Steps(),
-		mountns.Stage(),
-	)
+	return slices.Concat(c.newUser(), netns.Steps(), mountns.Stage())
+}
+
+// newUser makes a user namespace in which the caller's ids stand for themselves.
+func (c *caller) newUser() []spawn.Step {
+	return spawn.For("make a user namespace", slices.Concat(
+		[]spawn.Step{spawn.Unshare(unix.CLONE_NEWUSER)},
+		spawn.WriteFile("/proc/self/setgroups", 0, 0, "deny"),
+		spawn.WriteFile("/proc/self/uid_map", 0, 0, fmt.Sprintf("%d %[1]d 1", c.uid)),
+		spawn.WriteFile("/proc/self/gid_map", 0, 0, fmt.Sprintf("%d %[1]d 1", c.gid)),
+	)...)
 }
 
 // choosePid gives the command cordon's own pid, as if cordon had executed it.

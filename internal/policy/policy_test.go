@@ -1,0 +1,139 @@
+package policy
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/BurntSushi/toml"
+
+	"cordon/policies"
+)
+
+func TestBuiltinFilesReadAsTOML(t *testing.T) {
+	data, _ := fs.Glob(policies.Files, "data/*.toml")
+	named, _ := fs.Glob(policies.Files, "*.toml")
+	for _, path := range slices.Concat(data, named) {
+		name := strings.TrimSuffix(path, ".toml")
+		if !slices.Contains(baseFiles, name) && !slices.Contains(builtinNames, name) {
+			t.Errorf("nothing uses %s", path)
+		}
+		doc := newDocument("")
+		text, _ := policies.Files.ReadFile(path)
+		var top map[string]tomlValue
+		meta, err := toml.Decode(string(text), &top)
+		if err := errors.Join(err, readBuiltin(doc, name)); err != nil {
+			t.Fatal(err)
+		}
+		want, got := map[string][]tomlValue{}, map[string][]tomlValue{}
+		for _, key := range meta.Keys() {
+			switch value := lookUp(top, key).(type) {
+			case []tomlValue:
+				want[key.String()] = value
+			case map[string]tomlValue:
+			default:
+				want[key.String()] = []tomlValue{value}
+			}
+		}
+		lines := strings.Split(string(text), "\n")
+		for key, entries := range doc.entries {
+			for _, e := range entries {
+				if got[key] = append(got[key], e.value); !strings.Contains(lines[e.origin.Line-1], `"`+e.value+`"`) {
+					t.Errorf("%q is not at %v", e.value, e.origin)
+				}
+			}
+		}
+		if !maps.EqualFunc(got, want, slices.Equal) {
+			t.Errorf("%s:\n got %q\nwant %q", path, got, want)
+		}
+	}
+}
+
+func TestLines(t *testing.T) {
+	doc, err := parse("p", `# a = "comment" [x]
+env = { set = { "A" = "x = [", B = '''
+]''' }, pass = ["C",
+  "D"] }
+[ "fs" ]
+"read" = [ # "
+  "a\"#", """b"""",
+  'c\',
+]
+hide = "d"`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	got := map[string]int{}
+	for _, entries := range doc.entries {
+		for _, e := range entries {
+			got[e.value] = e.origin.Line
+		}
+	}
+	want := map[string]int{"A=x = [": 2, "B=]": 2, "C": 3, "D": 4, `a"#`: 7, `b"`: 7, `c\`: 8, "d": 10}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add("extends = 'a'\n[fs]\nread = [\"a\",\n'b']\n[env]\nset = {A = 1}\npass = 'A*'\n[limits]\ntimeout = 1.5")
+	f.Add("\"\"\"\\")
+	f.Add("[[a.b]]\n\"\" = 1979-05-27")
+	f.Fuzz(func(t *testing.T, text string) {
+		_, err := parse("p", text)
+		if problem, ok := errors.AsType[*Error](err); err != nil && (!ok || problem.Origin.Source != "p" || problem.Hint == "") {
+			t.Errorf("an error without a file or a hint: %v", err)
+		}
+	})
+}
+
+func TestDurations(t *testing.T) {
+	for text, want := range map[string]time.Duration{
+		"30": 30 * time.Second, "0.5": 500 * time.Millisecond, "2 min": 2 * time.Minute, " 1h 30M ": 90 * time.Minute,
+		"1.5 hours": 90 * time.Minute, "250ms": 250 * time.Millisecond, "0": 0, "None": 0, "0.0000000001": 1,
+	} {
+		if got, err := parseDuration(text); got != want || err != nil {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"", "-1", "1,5 s", "1:30", "1h30", "1 000", "s", "1e3", "NaN", "1..2", "5 months", "9999999999999 days"} {
+		if got, err := parseDuration(text); err == nil {
+			t.Errorf("%q was read as %v", text, got)
+		}
+	}
+}
+
+func TestSecrets(t *testing.T) {
+	for name, want := range map[string]bool{
+		"NPM_TOKEN": true, "db_password": true, "APP_KEY": true, "MYSQL_PWD": true, "SENTRY_DSN": true, "APP_APIKEY": true,
+		"APP_KEYBOARD": false, "GIT_AUTHOR_NAME": false, "APP_PATH": false, "signingkey": false,
+	} {
+		if secretName(name) != want {
+			t.Errorf("name %s: want %v", name, want)
+		}
+	}
+	for value, want := range map[string]bool{
+		"direct,https://t0ken@example.com": true, "redis://:pw@db": true, "-Dproxy.Password=x": true, "x ghp_dummy": true,
+		"ssh://git@example.com/x": false, "https://example.com/@scope": false, "/home/dev/ghp_tools/bin:/bin": false, "dev@example.com": false,
+	} {
+		if secretValue(value) != want {
+			t.Errorf("value %s: want %v", value, want)
+		}
+	}
+}
+
+func TestMachineNameLeadsToLoopback(t *testing.T) {
+	for hosts, want := range map[string]string{
+		"127.0.1.1 box\n":                    "127.0.1.1 box\n",
+		"192.0.2.7 box.example box\n::1 a\n": "127.0.1.1 box.example box\n::1 a\n",
+		"127.0.0.1 localhost # box":          "127.0.0.1 localhost # box\n127.0.1.1 box\n",
+	} {
+		if got := withLoopbackName(hosts, "box"); got != want {
+			t.Errorf("%q became %q", hosts, got)
+		}
+	}
+}
