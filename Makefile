@@ -5,7 +5,7 @@ export CGO_ENABLED = 0
 .PHONY: build test lint bench demo clean
 
 build:
-	$(GO) build -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/cordon ./cmd/cordon
+	$(GO) build -buildvcs=false -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/cordon ./cmd/cordon
 
 test:
 	$(GO) test -count=1 -timeout 15m ./...

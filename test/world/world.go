@@ -32,7 +32,7 @@ func Main(m *testing.M) int {
 	if err == nil {
 		defer os.RemoveAll(dir)
 		Bin = dir + "/bin"
-		build := exec.Command("go", "build", "-o", Bin+"/", "cordon/cmd/cordon", "cordon/test/probe")
+		build := exec.Command("go", "build", "-buildvcs=false", "-o", Bin+"/", "cordon/cmd/cordon", "cordon/test/probe")
 		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
 		syscall.Umask(0o022)
 		err = errors.Join(os.Chmod(dir, 0o755), build.Run())
