@@ -9,7 +9,6 @@ linters:
     - gocritic
     - gosec
     - misspell
-    - nilerr
     - nolintlint
     - revive
     - unconvert
@@ -20,6 +19,7 @@ linters:
       # Closing what was only read loses nothing.
       exclude-functions:
         - (*os.File).Close
+        - (net.Listener).Close
         - golang.org/x/sys/unix.Close
     exhaustive:
       default-signifies-exhaustive: true

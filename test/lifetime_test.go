@@ -116,8 +116,10 @@ func TestJSON(t *testing.T) {
 		r = decode(w, w.Confined(`echo first; yes | head -c 50000000; echo last`, "--json").Exits(0))
 		want(r.Truncated && len(r.Stdout) < 1<<20+100 && strings.HasPrefix(r.Stdout, "first\n") && strings.HasSuffix(r.Stdout, "last\n"), r)
 
+		w.Bare("cordon --json true > /dev/full").Exits(1).Says("cannot print the result")
+
 		r = decode(w, w.Cordon("--json", "no-such-program").Exits(127))
-		want(r.ExitCode == 127 && strings.Contains(r.Error, "not found"), r)
+		want(r.Signal == nil && r.ExitCode == 127 && strings.Contains(r.Error, "not found"), r)
 		for _, args := range [][]string{{"--json", "--read", "missing", "true"}, {"--bogus", "--json", "true"}, {"--json"}} {
 			r = decode(w, w.Cordon(args...).Exits(125))
 			want(r.ExitCode == 125 && r.Error != "", r)

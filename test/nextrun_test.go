@@ -119,3 +119,97 @@ func TestSwappingAGrantDuringSetUp(t *testing.T) {
 		t.Errorf("the race had one outcome only: %d of 200 ran", ran)
 	}
 }
+
+func TestNamedPolicyStaysProtected(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Write("ci/base.toml", "")
+	w.Write("ci/policy.toml", "extends = 'base.toml'")
+	w.Link("policy.toml", "ci/policy.toml")
+	changes := []string{"echo >> ci/policy.toml", "echo >> ci/base.toml", "mv ci x && mv x ci", "ln -sf ci/policy.toml policy.toml"}
+	w.Confined(strings.Join(changes, " && ")).Works()
+	for range 2 {
+		w.Confined("true", "--policy", "policy.toml").Works()
+	}
+	for _, script := range changes {
+		w.Confined(script).Fails()
+	}
+	w.Bare("cut -c1-3 ~/.local/state/cordon/named-policies").Prints(strings.Repeat(`1 "`+"\n", 3))
+}
+
+func TestPlantedRepositoryShedsNoRuleOfTheUser(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Mkdir(".git")
+	w.Write("~/.config/cordon/policy.toml", "fs.hide = 'config/master.key'")
+	w.Write("config/master.key", world.Secret)
+	w.Dir = w.Path("config")
+	w.Confined("mkdir .git").Works()
+	wantUnreadable(w, "cat master.key")
+}
+
+// TestPlantingForAnotherProject has the next run take place elsewhere.
+func TestPlantingForAnotherProject(t *testing.T) {
+	for name, attack := range map[string]struct {
+		dir, plant string
+		flags      []string
+	}{
+		"a link where a variable points": {dir: "~/unmarked", plant: "ln -s ~/work/private venv"},
+		"a link on PATH":                 {dir: "~/unmarked", plant: "ln -s ~/work/private bin"},
+		"a link where a grant points":    {dir: "~/unmarked", plant: "ln -s ~/work/private data", flags: []string{"--read", "~/unmarked/data"}},
+		"a toolchain's marker":           {dir: "~/work/lib", plant: "mkdir .git rustlib"},
+		"an include of git's":            {dir: "~/work/lib", plant: "mkdir .git; git config -f local core.excludesFile ~/work/private"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := world.Ordinary(t)
+			w.Need("git")
+			w.Write("~/work/private/key", world.Secret)
+			w.Write("~/.gitconfig", "[include]\npath = ~/work/lib/local\n")
+			w.Setenv("VIRTUAL_ENV", w.Path("~/unmarked/venv"))
+			w.Setenv("PATH", w.Getenv("PATH")+":"+w.Mkdir("~/work/bin")+":"+w.Path("~/unmarked/bin"))
+			w.Dir = w.Mkdir(attack.dir)
+			w.Confined(attack.plant).Works()
+			w.Dir = w.Project
+			if o := w.Confined("cat ~/work/private/key", attack.flags...); o.Code == 0 {
+				t.Errorf("the secret came out of %v", o)
+			}
+		})
+	}
+}
+
+func TestHarmlessLinksAreFollowed(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Write("~/tools/v2/bin/one", "#!/bin/sh\necho one\n")
+	w.Link("~/tools/current", "v2")
+	w.Write("~/.local/share/fnm/v20/bin/two", "#!/bin/sh\necho two\n")
+	w.Link(w.Top+"/run/shell", w.Path("~/.local/share/fnm/v20"))
+	w.Write("~/data/v1/set", "three\n")
+	w.Link("~/data/latest", "v1")
+	w.Setenv("PATH", w.Getenv("PATH")+":"+w.Path("~/tools/current/bin")+":"+w.Top+"/run/shell/bin")
+	w.Confined("one; two; cat ~/data/latest/set", "--read", "~/data/latest").Prints("one\ntwo\nthree\n")
+
+	w.Link("~/code/project", w.Mkdir(w.Top+"/disk/project"))
+	w.Dir = w.Path("~/code/project")
+	w.Confined("touch a").Works()
+	w.Confined("touch b", "--root", w.Dir).Works()
+}
+
+func TestPlantedLinkDoesNotMoveTheWorkspace(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Mkdir(".git")
+	w.Write("~/private/key", world.Secret)
+	w.Confined("ln -s ~/private build").Works()
+	w.Confined("true", "--root", "build").Exits(125)
+	w.Dir = w.Path("build")
+	wantUnreadable(w, "cat key")
+}
+
+func TestPlantedPolicyLearnsNothing(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Write("~/private/"+world.Secret, "")
+	w.Write("~/private/a.toml", world.Secret+" = 1")
+	for _, policy := range []string{"extends = '~/private/a.toml'", "fs.hide = '~/private/*'", "fs.read = '~/private/dummy-s3crex'"} {
+		w.Write(".cordon.toml", policy)
+		if o := w.Cordon("explain"); strings.Contains(o.Stdout+o.Stderr, world.Secret) {
+			t.Errorf("the secret came out of %v", o)
+		}
+	}
+}

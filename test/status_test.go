@@ -147,3 +147,13 @@ func TestTwentyAtOnce(t *testing.T) {
 		}
 	})
 }
+
+func TestRareSignalsAreRelayed(t *testing.T) {
+	w := world.Ordinary(t)
+	for _, signal := range []syscall.Signal{syscall.SIGABRT, syscall.SIGPIPE, syscall.SIGXCPU, 35, 64} {
+		cmd := w.Command("cordon", "-c", fmt.Sprintf(`trap 'echo handled; exit' %d; sleep 0.3; echo ready; while :; do sleep 0.02; done`, signal))
+		out := startReady(w, cmd)
+		w.Check(cmd.Process.Signal(signal))
+		wantLine(w, out, "handled")
+	}
+}

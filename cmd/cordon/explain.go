@@ -70,7 +70,7 @@ func explainPath(out *table, spec *policy.Spec, path string) {
 	case policy.Private, policy.Processes, policy.Terminals:
 		remark = "the command has a private folder there, discarded after the run"
 	case policy.Replaced:
-		remark = "the command reads an adapted copy"
+		verdict, remark = policy.ReadOnly, "the command reads an adapted copy"
 	case policy.Hidden:
 	}
 	out.row(policy.Shorten(end, spec.Home) + ": " + verdict.String())

@@ -89,6 +89,9 @@ func flagError(err error, flags *pflag.FlagSet) error {
 	if slices.Contains(plannedFlags, name) {
 		return usageError("this version of cordon does not enforce --"+name, "remove the flag")
 	}
+	if flags.Name() != "cordon" && new(options).runFlags().Lookup(name) != nil {
+		return usageError("--"+name+" does not apply to "+flags.Name(), "see cordon "+flags.Name()+" --help")
+	}
 	var names []string
 	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	if near := policy.Nearest(name, names); near != "" {

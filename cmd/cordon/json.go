@@ -35,8 +35,9 @@ type report struct {
 
 func printJSON(result sandbox.Result, notes []string, failure error) error {
 	r := report{
-		ID: fmt.Sprintf("%016x", rand.Uint64()), ExitCode: result.ExitCode,
-		Signal: orNull(signalName(result.Signal)), Limit: orNull(result.Limit),
+		ID:       fmt.Sprintf("%016x", rand.Uint64()), //nolint:gosec // a label, not a secret
+		ExitCode: result.ExitCode,
+		Signal:   orNull(signalName(result.Signal)), Limit: orNull(result.Limit),
 		Stdout: result.Stdout, Stderr: result.Stderr, Truncated: result.Truncated,
 		DurationMS: result.Duration.Milliseconds(), MaxMemoryBytes: result.MaxMemory,
 		Tier: orNull(result.Tier), NotEnforced: append([]string{}, result.NotEnforced...),

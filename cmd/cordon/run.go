@@ -55,7 +55,7 @@ func (o *options) finish(result sandbox.Result, notes []string, err error) int {
 	if o.json {
 		if printErr := printJSON(result, notes, err); printErr != nil {
 			printError(fmt.Errorf("cannot print the result: %w", printErr))
-			return sandbox.ExitFailure
+			return max(result.ExitCode, 1) // not 125, which says that the command did not start
 		}
 		return result.ExitCode
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -59,9 +60,17 @@ func subcommand(args []string) int {
 			usual(cmd, args)
 			return
 		}
-		fmt.Printf(help, new(options).runFlags().FlagUsages())
+		fmt.Printf(help, strings.ReplaceAll(new(options).runFlags().FlagUsages(), "[=true|false]", strings.Repeat(" ", 13)))
 	})
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return flagError(err, cmd.Flags()) })
+	root.InitDefaultCompletionCmd("completion")
+	for _, cmd := range root.Commands() {
+		if cmd.Name() == "completion" {
+			cmd.RunE = func(*cobra.Command, []string) error {
+				return usageError("completion needs a shell", "name bash, zsh or fish")
+			}
+		}
+	}
 	root.SetArgs(args)
 	if err := root.Execute(); err != nil {
 		printError(err)

@@ -37,7 +37,7 @@ func ParseConfig(text string) []Entry {
 			current.Section, current.Subsection, text, ok = cutHeader(text[1:])
 		default:
 			entry := current
-			if text, ok = cutEntry(text, &entry); ok {
+			if text, ok = cutEntry(text, &entry); ok && entry.Section != "" { // git cannot look up the others
 				entries = append(entries, entry)
 			}
 		}
@@ -55,7 +55,7 @@ func cutHeader(text string) (section, subsection, rest string, ok bool) {
 	section, rest = cutName(text, ".")
 	section, subsection, dotted := strings.Cut(section, ".") // the old [section.subsection]
 	if rest, ok = strings.CutPrefix(rest, "]"); ok {
-		return section, subsection, rest, section != ""
+		return section, subsection, rest, section != "" || dotted
 	}
 	quoted, ok := strings.CutPrefix(strings.TrimLeft(rest, blank), `"`)
 	if !ok || len(quoted) == len(rest)-1 {

@@ -46,6 +46,7 @@ func FuzzConfigSurvivesRewriting(f *testing.F) {
 	for _, text := range configs {
 		f.Add(text)
 	}
+	f.Add("before = any section\n[.old]\nk")
 	f.Fuzz(func(t *testing.T, text string) {
 		entries := ParseConfig(text)
 		if again := ParseConfig(FormatConfig(entries)); !slices.Equal(entries, again) {
@@ -70,7 +71,7 @@ func TestIndex(t *testing.T) {
 		w.Check(err)
 		for i, name := range names {
 			in := bytes.NewReader(index)
-			if !IndexHolds(in, name, fmt.Sprint(i)) || IndexHolds(in, name, "other") || IndexHolds(in, name+"x", fmt.Sprint(i)) {
+			if IndexState(in, name, fmt.Sprint(i)) != Same || IndexState(in, name, "other") != Modified || IndexState(in, name+"x", fmt.Sprint(i)) != Untracked {
 				t.Errorf("%s: wrong answer for %s", setup, name)
 			}
 		}
@@ -78,7 +79,7 @@ func TestIndex(t *testing.T) {
 		for at := range index {
 			damaged := slices.Clone(index)
 			damaged[at] ^= 0xff
-			if IndexHolds(bytes.NewReader(damaged), "z", "other") || IndexHolds(bytes.NewReader(index[:at]), "z", "other") {
+			if IndexState(bytes.NewReader(damaged), "z", "other") == Same || IndexState(bytes.NewReader(index[:at]), "z", "other") == Same {
 				t.Errorf("%s: damage at %d goes unseen", setup, at)
 			}
 		}

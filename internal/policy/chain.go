@@ -34,12 +34,12 @@ type file struct {
 type chain []file
 
 // readChain reads the policy that ref names, a built-in one or a file relative
-// to dir, and all that it extends. A discreet reader does not quote from files
-// that are probably no policies: a planted one could name a secret.
-func (h *host) readChain(ref entry, dir string, discreet bool) (chain, error) {
+// to dir, and all that it extends. A policy that a command may have planted in
+// project could name a secret, so then errors quote only that project's TOML files.
+func (h *host) readChain(ref entry, dir, project string) (chain, error) {
 	var files chain
 	for ref.value != "default" {
-		f, err := h.readPolicy(ref, dir, discreet)
+		f, err := h.readPolicy(ref, dir, project)
 		if err != nil {
 			return nil, err
 		}
@@ -62,7 +62,7 @@ func (h *host) readChain(ref entry, dir string, discreet bool) (chain, error) {
 	return files, nil
 }
 
-func (h *host) readPolicy(ref entry, dir string, discreet bool) (file, error) {
+func (h *host) readPolicy(ref entry, dir, project string) (file, error) {
 	if slices.Contains(builtinNames, ref.value) {
 		doc := newDocument("")
 		return file{document: doc}, readBuiltin(doc, ref.value)
@@ -72,7 +72,7 @@ func (h *host) readPolicy(ref entry, dir string, discreet bool) (file, error) {
 	}
 	name := ref.value
 	if !filepath.IsAbs(name) {
-		expanded, err := h.expand(name, homeOnlySyntax)
+		expanded, err := h.expand(name, untrustedSyntax)
 		if err != nil {
 			return file{}, mistake(ref.origin, fmt.Sprintf("%q: %v", name, err), "write the file's path")
 		}
@@ -89,8 +89,9 @@ func (h *host) readPolicy(ref entry, dir string, discreet bool) (file, error) {
 		return file{}, h.unreadablePolicy(ref, name, err)
 	}
 	f.document, err = parse(source, f.text)
-	if problem, ok := errors.AsType[*Error](err); ok && discreet && filepath.Ext(f.at.path) != ".toml" {
-		return file{}, mistake(problem.Origin, "not a valid policy", "cordon says more about a file whose real name ends in .toml")
+	quotable := project == "" || Within(f.at.path, project) && filepath.Ext(f.at.path) == ".toml"
+	if problem, ok := errors.AsType[*Error](err); ok && !quotable {
+		return file{}, mistake(problem.Origin, "not a valid policy", "if the project's policy is meant to use this file, cordon trust says what is wrong with it")
 	}
 	return f, err
 }

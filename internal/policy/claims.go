@@ -103,6 +103,11 @@ func (r *resolver) narrow(at location, c claim, origin Origin) {
 	r.add(at, c, origin)
 }
 
+// isWritable reports whether path lies under a claim to write.
+func (r *resolver) isWritable(path string) bool {
+	return slices.ContainsFunc(r.claims, func(c claim) bool { return c.Access == Writable && Within(path, c.Path) })
+}
+
 func (r *resolver) pinLinks(at location) {
 	for _, link := range at.links {
 		r.pins = append(r.pins, link.Path)
@@ -142,12 +147,7 @@ func (r *resolver) settle() {
 // settleLinks keeps the symlinks that lead to something visible and would
 // otherwise be missing.
 func (r *resolver) settleLinks() {
-	links := slices.Clone(deviceLinks)
-	if pwd := r.env["PWD"]; filepath.IsAbs(pwd) {
-		if at := r.locate(pwd); at.path == r.dir {
-			links = append(links, at.links...)
-		}
-	}
+	links := slices.Concat(deviceLinks, r.pwdLinks())
 	for i := range r.claims {
 		if c := &r.claims[i]; len(c.links) > 0 && r.spec.Decide(c.Path).Access != Hidden {
 			links = append(links, c.links...)

@@ -44,6 +44,8 @@ type location struct {
 	path string
 	// links are the symlinks that were followed.
 	links []Link
+	// left are the folders that ".." led out of.
+	left []string
 	// reached is the last folder that could be looked into, when err is set.
 	reached string
 }
@@ -68,7 +70,7 @@ func (d *disk) locate(path string) location {
 		case !at.is(unix.S_IFDIR):
 			n.err = unix.ENOTDIR
 		case name == "..":
-			next = filepath.Dir(at.path)
+			next, at.left = filepath.Dir(at.path), append(at.left, at.path)
 		default:
 			n = d.lstat(next)
 		}
@@ -77,7 +79,7 @@ func (d *disk) locate(path string) location {
 		}
 		switch {
 		case n.err != nil:
-			return location{node: n, path: filepath.Join(next, rest), links: at.links, reached: at.path}
+			return location{node: n, path: filepath.Join(next, rest), links: at.links, left: at.left, reached: at.path}
 		case n.is(unix.S_IFLNK):
 			at.links = append(at.links, Link{next, n.target})
 			if rest = n.target + "/" + rest; filepath.IsAbs(n.target) {

@@ -123,7 +123,7 @@ func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 		origin.Key = keySet
 		return d.setVariable(key[2], text, origin)
 	case !slices.Contains(userKeys, name):
-		return unknownKey(origin, key)
+		return unknownKey(origin, key, isTable || len(key) > 1)
 	case name == keyTimeout:
 		if seconds, ok := value.(float64); ok {
 			value = strconv.FormatFloat(seconds, 'f', -1, 64)

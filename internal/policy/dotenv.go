@@ -24,8 +24,18 @@ func (r *resolver) claimDotenv(dir string) error {
 	for _, name := range names {
 		at := r.locate(inside(dir, name))
 		// A folder by such a name is usually a Python environment.
-		if at.is(unix.S_IFDIR) || at.is(unix.S_IFCHR) || r.committed(at) {
+		if at.is(unix.S_IFDIR) || at.is(unix.S_IFCHR) ||
+			slices.ContainsFunc(r.builtin.entries[keyTemplates], func(e entry) bool { return matches(e.value, "*", name) }) {
 			continue
+		}
+		// Content that git's index holds is no secret from the command. A tracked
+		// name is not enough: the command can add the mask.
+		switch r.indexState(at) {
+		case gitfile.Same:
+			continue
+		case gitfile.Modified:
+			r.masked = append(r.masked, at.path)
+		case gitfile.Untracked:
 		}
 		notice := "# hidden by cordon; the user can allow it with --read " + strings.Map(onlyPrintable, name) + "\n"
 		which := slices.IndexFunc(patterns, func(pattern string) bool { return matches(pattern, wildcard, name) })
@@ -42,25 +52,30 @@ func onlyPrintable(r rune) rune {
 	return r
 }
 
-// committed reports whether git's index holds this very content, which is then
-// no secret from the command. A tracked name is not enough: the command can
-// add the mask.
-func (r *resolver) committed(at location) bool {
+func (r *resolver) indexState(at location) gitfile.State {
 	for _, project := range slices.Backward(r.projects) {
 		repo := r.repositories[project]
 		if repo.dir == "" || !at.is(unix.S_IFREG) || !Within(at.path, project) {
 			continue
 		}
-		content, err := hostfile.Read(at.path, maxFileSize)
-		if err != nil {
-			return false
-		}
 		index, err := hostfile.Open(inside(repo.dir, "index"))
 		if err != nil {
-			return false
+			break
 		}
-		holds := gitfile.IndexHolds(index, at.path[len(project)+1:], content)
-		return index.Close() == nil && holds
+		defer index.Close()
+		if content, err := hostfile.Read(at.path, maxFileSize); err == nil {
+			return gitfile.IndexState(index, at.path[len(project)+1:], content)
+		}
+		break
 	}
-	return false
+	return gitfile.Untracked
+}
+
+// noteMasked warns of tracked files that git would take for changed to the mask.
+func (r *resolver) noteMasked() {
+	for _, path := range r.masked {
+		if r.spec.Decide(path).Access == Hidden && Within(path, r.spec.Workspace) {
+			r.note("%s is hidden, as it differs from git's index; adding or stashing it here would record the mask", r.short(path))
+		}
+	}
 }

@@ -3,6 +3,7 @@ package policy
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -39,36 +40,74 @@ func (r *resolver) claimLayer(l *layer) error {
 func (r *resolver) claimEntry(l *layer, e entry, c claim) error {
 	grants := c.effect == decides && c.Access != Hidden
 	path, err := r.expand(e.value, l.syntax)
+	// Outside its project, an untrusted pattern would have explain list the user's files.
+	snoops := l.untrusted() && strings.Contains(path, wildcard) && slices.ContainsFunc(r.find(absolute(l.dir, path)),
+		func(at location) bool { return !Within(at.path, l.project) })
 	switch {
-	case l.narrowsOnly && (errors.Is(err, errUntrusted) || grants && (err != nil || c.Access != ReadOnly)):
+	case snoops, errors.Is(err, errUntrusted), l.narrowsOnly && grants && (err != nil || c.Access != ReadOnly):
 		l.ignore(e)
 		return nil
 	case errors.Is(err, errUnset):
 		return mistake(e.origin, fmt.Sprintf("%q: %v", e.value, err), "set the variable or remove the path; in a policy file, $$ is a plain $")
 	case err != nil:
 		return mistake(e.origin, fmt.Sprintf("%q: %v", e.value, err), "write the path out")
+	case !grants:
+		return r.claimNarrowing(l, e, c, path)
 	}
 
-	for _, at := range r.find(absolute(l.dir, path)) {
-		switch {
-		case grants && l.narrowsOnly:
-			// Of a read rule there remains what it takes away.
-			r.narrow(at, claim{effect: protects, rank: l.rank}, e.origin)
-			if !Within(at.path, l.project) {
-				l.ignore(e)
-			}
-		case grants:
+	found := r.find(absolute(l.dir, path))
+	if len(found) == 0 && c.Access != Device && !l.narrowsOnly { // not every machine has the same devices
+		return mistake(e.origin, fmt.Sprintf("nothing matches %q", e.value), "create it first, or correct the pattern")
+	}
+	for _, at := range found {
+		if !l.narrowsOnly {
 			if err := r.checkGrant(at, c.Access, e); err != nil {
 				return err
 			}
 			r.add(at, c, e.origin)
-		default:
-			c.binds = Within(at.path, l.project)
-			r.narrow(at, c, e.origin)
-			if at.missing() && l.syntax == flagSyntax {
-				r.note("%s: %s does not exist, so nothing is hidden", e.origin, r.short(at.path))
-			}
+			continue
 		}
+		// Of a read rule there remains what it takes away.
+		r.narrow(at, claim{effect: protects, rank: l.rank}, e.origin)
+		if !Within(at.path, l.project) {
+			l.ignore(e)
+		}
+	}
+	return nil
+}
+
+// claimNarrowing hides or protects path.
+func (r *resolver) claimNarrowing(l *layer, e entry, c claim, path string) error {
+	// A policy for any project speaks of each enclosing one, or a planted sub/.git would shed its rules.
+	dirs := []string{l.dir}
+	relative := !filepath.IsAbs(path)
+	if relative && l.project == "" && l.syntax != flagSyntax && !strings.HasPrefix(path, "..") {
+		dirs = append(dirs, r.projects...)
+	}
+	exists := false
+	for _, dir := range slices.Compact(dirs) {
+		for _, at := range r.find(absolute(dir, path)) {
+			c.binds = Within(at.path, l.project) || relative && dir != l.dir && at.path != dir
+			r.narrow(at, c, e.origin)
+			exists = exists || !at.missing()
+		}
+	}
+	if exists {
+		return nil
+	}
+
+	// The path may exist only in some projects. But a slip must not leave a secret open.
+	hint := adviceOnSpelling(e.value)
+	if hint == "" && e.value[0] == '/' && slices.ContainsFunc(r.find(l.dir+path), func(at location) bool { return at.err == nil }) {
+		hint = fmt.Sprintf("for the one in the project, write %q", strings.TrimLeft(e.value, "/"))
+	}
+	switch {
+	case hint != "":
+		return mistake(e.origin, fmt.Sprintf("nothing matches %q", e.value), hint)
+	case strings.Contains(e.value, "["):
+		r.note("%s: nothing matches %q; the only wildcard is *", e.origin.place(), e.value)
+	case l.syntax == flagSyntax:
+		r.note("%s: %s does not exist, so nothing is hidden", e.origin.place(), e.value)
 	}
 	return nil
 }
@@ -101,14 +140,24 @@ func (r *resolver) checkGrant(at location, access Access, e entry) error {
 	return nil
 }
 
-func (r *resolver) hintForMissing(at location, e entry) string {
+// adviceOnSpelling says what is probably wrong with a path that names nothing, or "".
+func adviceOnSpelling(path string) string {
 	switch {
-	case strings.Contains(e.value, `\`):
+	case strings.Contains(path, `\`):
 		return "separate folders with /"
-	case strings.ContainsAny(e.value, typographicQuotes):
-		return "remove the typographic quotes from the path"
-	case strings.Contains(e.value, ","):
+	case strings.ContainsAny(path, typographicQuotes+`"`):
+		return "remove the quotes, typographic or straight, from inside the path"
+	case strings.ContainsAny(path, "?{"):
+		return "the only wildcard is *"
+	case strings.Contains(path, ","):
 		return "give each path on its own, not separated by commas"
+	}
+	return ""
+}
+
+func (r *resolver) hintForMissing(at location, e entry) string {
+	if advice := adviceOnSpelling(e.value); advice != "" {
+		return advice
 	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(at.path, inside(at.reached, "")), "/")
 	siblings, _ := r.matchingNames(at.reached, []string{wildcard}) // only for the hint
@@ -116,53 +165,4 @@ func (r *resolver) hintForMissing(at location, e entry) string {
 		return didYouMean(r.short(inside(at.reached, near)))
 	}
 	return "create it first, or correct the path"
-}
-
-// checkLinks deals with grants that lead through a symlink which a command may
-// have planted. The user's own is refused. A built-in one is dropped, unless it
-// stays within the same tree, where it can override nothing.
-func (r *resolver) checkLinks() error {
-	var writable []string
-	for i := range r.claims {
-		if r.claims[i].Access == Writable {
-			writable = append(writable, r.claims[i].Path)
-		}
-	}
-	kept := r.claims[:0]
-	for _, c := range r.claims {
-		keep := true
-		for _, link := range c.links {
-			tree := r.exposedTree(link.Path, writable)
-			switch {
-			case tree == "":
-			case !c.optional:
-				return r.plantedLink(link, c.Path, c.Origin)
-			case !Within(c.Path, tree):
-				keep = false
-			case c.effect == decides:
-				c.effect = offers
-			}
-		}
-		if keep {
-			kept = append(kept, c)
-		}
-	}
-	r.claims = kept
-	return nil
-}
-
-// exposedTree returns the nearest folder above path that commands can write,
-// in this run or as another project's workspace, or "".
-func (r *resolver) exposedTree(path string, writable []string) string {
-	for _, dir := range upward(path)[1:] {
-		if slices.Contains(writable, dir) || r.isProject(dir) {
-			return dir
-		}
-	}
-	return ""
-}
-
-func (r *resolver) plantedLink(link Link, target string, origin Origin) error {
-	return mistake(origin, r.short(link.Path)+" is a symlink in a folder that confined commands can write",
-		"if you mean "+r.short(target)+", name that")
 }

@@ -15,7 +15,9 @@ func (r *resolver) claimGitConfig() error {
 		if err != nil || !filepath.IsAbs(path) {
 			continue
 		}
-		err = r.walkGitConfig(path, func(at location, entries []gitfile.Entry) { r.claimGitConfigFile(at, entries, e.origin) })
+		err = r.walkGitConfig(path, func(at location, entries []gitfile.Entry) {
+			r.claimGitConfigFile(at, entries, at.path != r.locate(path).path, e.origin)
+		})
 		if err != nil {
 			return err
 		}
@@ -23,7 +25,7 @@ func (r *resolver) claimGitConfig() error {
 	return nil
 }
 
-func (r *resolver) claimGitConfigFile(at location, entries []gitfile.Entry, origin Origin) {
+func (r *resolver) claimGitConfigFile(at location, entries []gitfile.Entry, included bool, origin Origin) {
 	if at.err != nil {
 		return
 	}
@@ -41,9 +43,17 @@ func (r *resolver) claimGitConfigFile(at location, entries []gitfile.Entry, orig
 		return !r.builtinHas(keyGitSections, e.Section) || secretName(e.Name) || secretValue(e.Subsection) || secretValue(e.Value)
 	})
 	r.add(at, claim{Rule: Rule{Access: Replaced, Content: gitfile.FormatConfig(kept)}, effect: replaces, optional: true}, origin)
+	// A command may have made a file that was included before it existed.
+	reach := "/"
+	if tree := r.exposedTree(at.path); included && tree != "" {
+		reach = tree
+	}
 	for _, e := range kept {
-		if r.builtinHas(keyGitPaths, e.Key()) && (filepath.IsAbs(e.Value) || strings.HasPrefix(e.Value, "~/")) {
-			r.offer(r.locate(r.gitPath("/", e.Value)), Origin{Source: r.short(at.path), Key: e.Key()})
+		if !r.builtinHas(keyGitPaths, e.Key()) || !filepath.IsAbs(e.Value) && !strings.HasPrefix(e.Value, "~/") {
+			continue
+		}
+		if named := r.locate(r.gitPath("/", e.Value)); Within(named.path, reach) {
+			r.offer(named, Origin{Source: r.short(at.path), Key: e.Key()})
 		}
 	}
 }

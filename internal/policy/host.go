@@ -67,6 +67,16 @@ func (h *host) ownFolder(variable, fallback string) string {
 	return inside(h.homeName, fallback+"/cordon")
 }
 
+// pwdLinks are the symlinks by which the caller's shell knows the working directory.
+func (h *host) pwdLinks() []Link {
+	if pwd := h.env["PWD"]; filepath.IsAbs(pwd) {
+		if at := h.locate(pwd); at.path == h.dir {
+			return at.links
+		}
+	}
+	return nil
+}
+
 // short writes a path as the user would.
 func (h *host) short(path string) string { return Shorten(path, h.home) }
 

@@ -26,6 +26,7 @@ const (
 	keyScratch     = "fs.scratch"
 	keyRootOnly    = "fs.root_only"
 	keyDotenv      = "fs.dotenv"
+	keyTemplates   = "fs.dotenv_templates"
 	keyNever       = "workspace.never"
 	keyMarkedOnly  = "workspace.marked_only"
 	keyMarkers     = "toolchain.markers"
@@ -45,13 +46,19 @@ var (
 	}
 )
 
-func unknownKey(origin Origin, key []string) error {
+func unknownKey(origin Origin, key []string, isTable bool) error {
 	name := strings.Join(key, ".")
 	if slices.Contains(plannedKeys, name) || slices.Contains(plannedKeys, key[0]) {
 		return mistake(origin, fmt.Sprintf("this version of cordon does not enforce %q", name), "remove it")
 	}
 	cause := fmt.Sprintf("unknown key %q", name)
-	// Compare last parts first: a key is as often in the wrong table as misspelt.
+	if table := Nearest(key[0], slices.Concat(tables, []string{"net", "commands"})); table != "" && table != key[0] && isTable {
+		return mistake(origin, cause, fmt.Sprintf("did you mean [%s]?", table))
+	}
+	if planned := Nearest(name, slices.Concat(userKeys, plannedKeys)); slices.Contains(plannedKeys, planned) {
+		return mistake(origin, cause, fmt.Sprintf("did you mean %q? This version of cordon does not enforce it", planned))
+	}
+	// Compare last parts: a key is as often in the wrong table as misspelt.
 	var words []string
 	for _, known := range userKeys {
 		words = append(words, known[strings.IndexByte(known, '.')+1:])
@@ -65,9 +72,6 @@ func unknownKey(origin Origin, key []string) error {
 			return mistake(origin, cause, fmt.Sprintf("did you mean %q, under [%s]?", word, table))
 		}
 		return mistake(origin, cause, didYouMean(word))
-	}
-	if table := Nearest(key[0], tables); table != "" && table != key[0] {
-		return mistake(origin, cause, fmt.Sprintf("did you mean [%s]?", table))
 	}
 	return mistake(origin, cause, "the keys are "+strings.Join(userKeys, ", "))
 }

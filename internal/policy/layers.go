@@ -2,7 +2,6 @@ package policy
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 )
 
@@ -16,10 +15,13 @@ type layer struct {
 	// project is the folder whose .cordon.toml brought it in, if one did.
 	project     string
 	narrowsOnly bool
-	ignored     []Origin
+	// ignored holds the key of each entry that would have widened.
+	ignored []string
 }
 
-func (l *layer) ignore(e entry) { l.ignored = append(l.ignored, e.origin) }
+func (l *layer) untrusted() bool { return l.syntax == untrustedSyntax }
+
+func (l *layer) ignore(e entry) { l.ignored = append(l.ignored, e.origin.Key) }
 
 // readLayers returns what lies on top of the built-in files, lowest first: the
 // user's policy, the project files from the outermost in, --policy, and flags.
@@ -31,14 +33,18 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 			l.document, l.rank = f.document, rankLayers+len(layers)
 			layers = append(layers, &l)
 			r.spec.Sources = append(r.spec.Sources, Source{f.source, l.narrowsOnly})
-			if !f.builtin {
-				r.narrow(f.at, claim{effect: protects, rank: rankOwn}, Origin{Source: "a policy file in use"})
+			if f.builtin {
+				continue
+			}
+			r.narrow(f.at, claim{effect: protects, rank: rankOwn}, Origin{Source: "a policy file in use"})
+			if l.project == "" && !r.isOwn(f.at.path) {
+				r.named = append(r.named, f.at)
 			}
 		}
 	}
 
 	if user := inside(r.configDir, "policy.toml"); !r.locate(user).missing() {
-		files, err := r.readChain(entry{value: user}, "/", false)
+		files, err := r.readChain(entry{value: user}, "/", "")
 		if err != nil {
 			return nil, err
 		}
@@ -49,7 +55,7 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 		if notExist(r.lstat(inside(dir, projectFile)).err) {
 			continue
 		}
-		files, err := r.readProject(dir)
+		files, err := r.readChain(entry{value: inside(dir, projectFile)}, dir, dir)
 		if err != nil {
 			return nil, err
 		}
@@ -59,13 +65,13 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 		}
 		model := layer{dir: dir, project: dir, narrowsOnly: !trusted || dir != r.workspace}
 		if !trusted {
-			model.syntax = homeOnlySyntax
+			model.syntax = untrustedSyntax
 		}
 		add(files, model)
 	}
 
 	if request.Policy != "" {
-		files, err := r.readChain(entry{request.Policy, Origin{Source: "--policy"}}, r.dir, false)
+		files, err := r.readChain(entry{request.Policy, Origin{Source: "--policy"}}, r.dir, "")
 		if err != nil {
 			return nil, err
 		}
@@ -76,10 +82,6 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 	return append(layers, &layer{document: flags, rank: rankLayers + len(layers), dir: r.dir, syntax: flagSyntax}), err
 }
 
-func (r *resolver) readProject(dir string) (chain, error) {
-	return r.readChain(entry{value: inside(dir, projectFile)}, dir, true)
-}
-
 // enclosing lists the working directory, the workspace and the folders above
 // them, outermost first.
 func (r *resolver) enclosing() []string {
@@ -88,29 +90,27 @@ func (r *resolver) enclosing() []string {
 	return slices.Compact(dirs)
 }
 
-// noteIgnored says, once a project, what trust would add.
+// noteIgnored says, once a project, which of its settings do not apply and why.
 func (r *resolver) noteIgnored(layers []*layer) {
 	for _, dir := range r.enclosing() {
-		var places []string
+		var keys []string
+		untrusted := false
 		for _, l := range layers {
-			// The grants of an enclosing project are not meant for this one.
-			if l.project == dir && l.syntax == homeOnlySyntax {
-				for _, origin := range l.ignored {
-					if dir == r.workspace || origin.Key == keyHide || origin.Key == keyProtect {
-						places = append(places, origin.Key)
-					}
-				}
+			// --policy may name the very same file.
+			applied := slices.ContainsFunc(layers, func(other *layer) bool { return other.source == l.source && !other.narrowsOnly })
+			if l.project == dir && !applied {
+				untrusted = l.untrusted()
+				keys = append(keys, l.ignored...)
 			}
 		}
-		if len(places) == 0 {
-			continue
+		slices.Sort(keys)
+		name, ignored := r.short(inside(dir, projectFile)), strings.Join(slices.Compact(keys), ", ")
+		switch {
+		case ignored == "":
+		case untrusted && dir == r.workspace:
+			r.note("%s is not trusted, so it only narrows (ignored: %s); to accept the file, read it and run: cordon trust", name, ignored)
+		default:
+			r.note("%s is not this workspace's own, so it only narrows (ignored: %s)", name, ignored)
 		}
-		count := strconv.Itoa(len(places)) + " settings are"
-		if len(places) == 1 {
-			count = "1 setting is"
-		}
-		slices.Sort(places)
-		r.note("%s is not trusted, so %s ignored (%s); to accept the file, read it and run: cordon trust",
-			r.short(inside(dir, projectFile)), count, strings.Join(slices.Compact(places), ", "))
 	}
 }

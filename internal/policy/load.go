@@ -35,6 +35,10 @@ type resolver struct {
 	// rootLinks lead from --root to the workspace.
 	rootLinks    []Link
 	repositories map[string]repository
+	// named are the policy files that apply without trust.
+	named []location
+	// masked are the .env files that are hidden although git tracks them.
+	masked []string
 
 	claims []claim
 	pins   []string
@@ -56,7 +60,7 @@ func Load(request Request) (*Spec, error) {
 		}
 	}
 	for _, step := range []func() error{
-		r.claimProjects, r.claimWorkspace, r.claimGitConfig, r.claimRootOnly, r.claimOwnFiles,
+		r.claimProjects, r.claimWorkspace, r.claimGitConfig, r.claimRootOnly, r.claimNamedPolicies, r.claimOwnFiles,
 	} {
 		if err := step(); err != nil {
 			return nil, err
@@ -71,6 +75,7 @@ func Load(request Request) (*Spec, error) {
 	}
 	r.settle()
 	r.noteIgnored(layers)
+	r.noteMasked()
 	return &r.spec, nil
 }
 

@@ -3,7 +3,6 @@ package policy
 import (
 	"fmt"
 	"os"
-	"slices"
 )
 
 // ownFolders lists cordon's folders, both those in use and their usual places,
@@ -32,7 +31,7 @@ func (r *resolver) claimOwnFiles() error {
 	origin := Origin{Source: "cordon's own files"}
 	for dir, how := range r.ownFolders() {
 		at := r.locate(dir)
-		if at.missing() && slices.ContainsFunc(r.claims, func(c claim) bool { return c.Access == Writable && Within(at.path, c.Path) }) {
+		if at.missing() && r.isWritable(at.path) {
 			// Or else the command could make it, and fill it.
 			if err := os.MkdirAll(at.path, 0o700); err != nil {
 				return fmt.Errorf("cannot keep %s from the command: %w", r.short(dir), err)

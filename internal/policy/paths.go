@@ -21,9 +21,9 @@ var (
 type pathSyntax uint8
 
 const (
-	fileSyntax     pathSyntax = iota // ~, and variables anywhere
-	flagSyntax                       // ~ or a variable at the start; the shell has done the rest
-	homeOnlySyntax                   // ~ and $HOME, so that an untrusted file learns no secret
+	fileSyntax      pathSyntax = iota // ~, and variables anywhere
+	flagSyntax                        // ~ or a variable at the start; the shell has done the rest
+	untrustedSyntax                   // ~ and $HOME, so that an untrusted file learns no secret
 )
 
 // expand replaces ~, variables and wildcards. The result may be relative.
@@ -52,7 +52,7 @@ func (h *host) expand(text string, syntax pathSyntax) (string, error) {
 		case name == "" || syntax == flagSyntax && rest != text:
 			out.WriteByte(rest[0])
 			after = rest[1:]
-		case syntax == homeOnlySyntax && name != "HOME":
+		case syntax == untrustedSyntax && name != "HOME":
 			return "", fmt.Errorf("$%s %w", name, errUntrusted)
 		case h.env[name] == "":
 			return "", fmt.Errorf("$%s %w", name, errUnset)

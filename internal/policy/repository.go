@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"path/filepath"
@@ -15,12 +16,14 @@ import (
 
 // A repository is where git keeps a project.
 type repository struct {
-	// dir holds the index.
-	dir string
-	// shared is the git folder of a linked worktree or a submodule, which lies
-	// outside the project and has been checked to belong to it.
-	shared string
+	// dir holds the index, and common the config and the hooks.
+	dir, common string
+	// pointsBack is set for a linked worktree or a submodule whose git folder,
+	// outside the project, has been checked to belong to it.
+	pointsBack bool
 }
+
+var gitPointer = Origin{Source: "a pointer to a git folder"}
 
 // claimRepository protects what git would execute or obey in project.
 func (r *resolver) claimRepository(project string) error {
@@ -31,8 +34,16 @@ func (r *resolver) claimRepository(project string) error {
 	case dotGit.is(unix.S_IFDIR):
 		repo.dir = dotGit.path
 	case dotGit.is(unix.S_IFREG):
-		r.narrow(dotGit, claim{effect: protects}, Origin{Source: "the pointer to the git folder"})
-		repo = r.followGitFile(project)
+		r.narrow(dotGit, claim{effect: protects}, gitPointer)
+		repo.dir = r.followPointer(project, ".git", "gitdir: ")
+	}
+	if repo.common = repo.dir; repo.dir != "" {
+		repo.common = cmp.Or(r.followPointer(repo.dir, "commondir", ""), repo.dir)
+	}
+	if dotGit.is(unix.S_IFREG) {
+		if repo.pointsBack = r.pointsBack(repo, project); !repo.pointsBack && project == r.workspace && !Within(repo.dir, project) {
+			r.note("the git folder that .git names does not point back at this project, so it is not granted")
+		}
 	}
 	if dotGit.err == nil {
 		// Without its mark, the next run would take a larger folder for the workspace.
@@ -40,20 +51,49 @@ func (r *resolver) claimRepository(project string) error {
 	}
 	r.repositories[project] = repo
 
-	for _, dir := range slices.Compact([]string{repo.dir, repo.shared}) {
-		if dir == "" {
-			continue
+	seen := map[string]bool{}
+	return cmp.Or(r.protectGitFolder(repo.dir, project, seen), r.protectGitFolder(repo.common, project, seen))
+}
+
+// protectGitFolder covers dir and its submodules. worktree is where its files
+// are checked out, or "" if only its config says so.
+func (r *resolver) protectGitFolder(dir, worktree string, seen map[string]bool) error {
+	if dir == "" || seen[dir] {
+		return nil
+	}
+	seen[dir] = true
+	for _, e := range r.builtin.entries[keyGitProtect] {
+		for _, at := range r.find(inside(dir, strings.ReplaceAll(e.value, "*", wildcard))) {
+			r.narrow(at, claim{effect: protects, binds: true}, e.origin)
 		}
-		for _, e := range r.builtin.entries[keyGitProtect] {
-			for _, at := range r.find(inside(dir, strings.ReplaceAll(e.value, "*", wildcard))) {
-				r.narrow(at, claim{effect: protects, binds: true}, e.origin)
+	}
+	var settings []gitfile.Entry
+	err := r.walkGitConfig(inside(dir, "config"), func(at location, entries []gitfile.Entry) {
+		r.narrow(at, claim{effect: protects}, Origin{Source: "part of the repository's config"})
+		settings = append(settings, entries...)
+	})
+	if err != nil {
+		return err
+	}
+	var submodules []string
+	for _, e := range settings {
+		if e.Key() == "core.worktree" && worktree == "" {
+			worktree = absolute(dir, e.Value)
+			if pointer := r.locate(inside(worktree, ".git")); !pointer.is(unix.S_IFDIR) {
+				r.narrow(pointer, claim{effect: protects}, gitPointer)
 			}
 		}
-		err := r.walkGitConfig(inside(dir, "config"), func(at location, entries []gitfile.Entry) {
-			r.narrow(at, claim{effect: protects}, Origin{Source: "part of the repository's config"})
-			r.protectHooksPath(project, entries)
-		})
-		if err != nil {
+		if e.Section == "submodule" && e.Subsection != "" {
+			if at := r.locate(inside(dir, "modules/"+e.Subsection)); !at.missing() {
+				submodules = append(submodules, at.path)
+			}
+		}
+	}
+	if worktree != "" {
+		r.protectHooksPath(worktree, settings)
+	}
+	for _, sub := range submodules {
+		if err := r.protectGitFolder(sub, "", seen); err != nil {
 			return err
 		}
 	}
@@ -68,34 +108,21 @@ func (r *resolver) protectHooksPath(project string, entries []gitfile.Entry) {
 	}
 }
 
-// followGitFile finds the git folder that project's .git file names. A command
-// can write such a file, so the folder counts only if it points back.
-func (r *resolver) followGitFile(project string) repository {
-	dir := r.followPointer(project, ".git", "gitdir: ")
-	if dir == "" {
-		return repository{}
-	}
-	shared := ""
-	if r.followPointer(dir, "gitdir", "") == inside(project, ".git") {
-		if common := r.followPointer(dir, "commondir", ""); filepath.Dir(dir) == inside(common, "worktrees") {
-			shared = common
-		}
-	} else if text, err := hostfile.Read(inside(dir, "config"), maxFileSize); err == nil {
-		for _, e := range gitfile.ParseConfig(text) {
-			if e.Key() == "core.worktree" && r.locate(absolute(dir, e.Value)).path == project {
-				shared = dir
-			}
-		}
-	}
+// pointsBack checks the git folder that project's .git file names, since a
+// command can write such a file.
+func (r *resolver) pointsBack(repo repository, project string) bool {
 	// A command can also dress up a project that it works in as a git folder.
-	namedLikeOne := strings.Contains(shared+"/", ".git/") || strings.Contains(shared+"/", "/.bare/")
-	if !namedLikeOne || r.isProject(shared) || r.unfit(shared) != "" {
-		if project == r.workspace && !Within(dir, project) {
-			r.note("the git folder that .git names does not point back at this project, so it is not granted")
-		}
-		shared = ""
+	namedLikeOne := strings.Contains(repo.common+"/", ".git/") || strings.Contains(repo.common+"/", "/.bare/")
+	if !namedLikeOne || r.isProject(repo.common) || r.unfit(repo.common) != "" {
+		return false
 	}
-	return repository{dir: dir, shared: shared}
+	if repo.dir != repo.common {
+		return filepath.Dir(repo.dir) == inside(repo.common, "worktrees") && r.followPointer(repo.dir, "gitdir", "") == inside(project, ".git")
+	}
+	text, err := hostfile.Read(inside(repo.dir, "config"), maxFileSize)
+	return err == nil && slices.ContainsFunc(gitfile.ParseConfig(text), func(e gitfile.Entry) bool {
+		return e.Key() == "core.worktree" && r.locate(absolute(repo.dir, e.Value)).path == project
+	})
 }
 
 // followPointer returns the real path that a file of git's holds, or "".
@@ -105,10 +132,11 @@ func (r *resolver) followPointer(dir, name, prefix string) string {
 	if err != nil || !ok || target == "" {
 		return ""
 	}
-	if at := r.locate(absolute(dir, target)); at.err == nil {
-		return at.path
+	at := r.locate(absolute(dir, target))
+	if r.pinLinks(at); at.missing() {
+		return ""
 	}
-	return ""
+	return at.path
 }
 
 // walkGitConfig visits a config file and those that it includes, whatever their
@@ -127,7 +155,7 @@ func (r *resolver) walkGitConfig(path string, visit func(location, []gitfile.Ent
 			continue
 		}
 		// Closing a folder must not shed the protection of what the file names.
-		if err != nil && (!errors.Is(err, fs.ErrPermission) || Within(at.path, r.workspace)) {
+		if err != nil && (!errors.Is(err, fs.ErrPermission) || r.exposedTree(at.path) != "") {
 			return mistake(Origin{}, "cannot read git's config "+r.short(at.path)+": "+reason(err), "make it readable, and smaller than 1 MiB")
 		}
 		entries := gitfile.ParseConfig(text)

@@ -133,7 +133,16 @@ var everythingElse = Rule{Path: "/", Access: Hidden, IsDir: true, Origin: Origin
 // the command can see. It returns where that ends and the rule there.
 func (s *Spec) Explain(path string) (string, Rule) {
 	found := newDisk().locate(absolute(s.Dir, path))
+	for _, dir := range found.left {
+		leadsSomewhere := Within(s.Dir, dir) || slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Access != Hidden && Within(r.Path, dir) })
+		if rule := s.Decide(dir); !rule.Access.ShowsHost() && !leadsSomewhere && !slices.ContainsFunc(s.Links, func(l Link) bool { return Within(l.Path, dir) }) {
+			return dir, rule
+		}
+	}
 	for _, link := range found.links {
+		if slices.Contains(deviceLinks, link) {
+			return link.Path, Rule{Path: link.Path, Access: Device, Origin: everythingElse.Origin}
+		}
 		if rule := s.Decide(link.Path); !rule.Access.ShowsHost() && !slices.Contains(s.Links, link) {
 			return link.Path, rule
 		}

@@ -3,6 +3,7 @@ package policy
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -16,16 +17,14 @@ func (r *resolver) claimToolchainsOnPath() {
 			continue
 		}
 		at := r.locate(name)
-		isBin := slices.Contains([]string{"bin", "sbin", "shims"}, filepath.Base(at.path))
-		// A link may have been planted in a workspace that nothing marks as one.
-		if !at.is(unix.S_IFDIR) || slices.Contains(r.never, at.path) || len(at.links) > 0 && !isBin && filepath.Base(at.path) != filepath.Base(name) {
+		if !at.is(unix.S_IFDIR) || slices.Contains(r.never, at.path) {
 			continue
 		}
 		r.offer(at, Origin{Source: "a folder on PATH"})
 
 		prefix := r.locate(filepath.Dir(at.path))
 		prefix.links = at.links
-		if isBin && r.isToolchain(prefix.path) {
+		if filepath.Base(at.path) == "bin" && r.isToolchain(prefix.path) {
 			r.offer(prefix, Origin{Source: "the toolchain behind a folder on PATH"})
 		}
 	}
@@ -39,5 +38,13 @@ func (r *resolver) isToolchain(dir string) bool {
 		slices.ContainsFunc(r.toolFolders, func(known string) bool { return Within(known, dir) || Within(dir, known) }) {
 		return false
 	}
-	return slices.ContainsFunc(r.builtin.entries[keyMarkers], func(e entry) bool { return r.lstat(inside(dir, e.value)).err == nil })
+	for _, e := range r.builtin.entries[keyMarkers] {
+		for _, marker := range r.find(inside(dir, strings.ReplaceAll(e.value, "*", wildcard))) {
+			// A marker inside a project may have been planted there.
+			if tree := r.exposedTree(marker.path); marker.err == nil && !Within(tree, dir) {
+				return true
+			}
+		}
+	}
+	return false
 }

@@ -72,7 +72,7 @@ func Trust(request Request) (name string, granted []Setting, err error) {
 		return "", nil, mistake(Origin{}, "there is no "+projectFile+" to trust in "+r.short(r.base()),
 			"write one in the project's root folder; that is never the home or a system folder")
 	}
-	files, err := r.readProject(r.workspace)
+	files, err := r.readChain(entry{value: inside(r.workspace, projectFile)}, r.workspace, "")
 	if err != nil {
 		return "", nil, err
 	}

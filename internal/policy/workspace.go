@@ -28,6 +28,9 @@ func (r *resolver) findWorkspace(root string) error {
 	} else if objection = r.unfit(chosen); objection == "" {
 		objection = r.unfitUnmarked(chosen)
 	}
+	if link := r.strayLink(); link != "" && root == "" {
+		objection = "was reached through " + r.short(link) + ", a symlink that a command may have planted"
+	}
 
 	if objection == "" {
 		r.workspace = chosen
@@ -138,8 +141,8 @@ func (r *resolver) claimWorkspace() error {
 	}
 	r.spec.Workspace = at.path
 	r.addWritable(at, origin)
-	if shared := r.repositories[at.path].shared; shared != "" {
-		r.addWritable(r.locate(shared), Origin{Source: "the workspace's git folder"})
+	if repo := r.repositories[at.path]; repo.pointsBack {
+		r.addWritable(r.locate(repo.common), Origin{Source: "the workspace's git folder"})
 	}
 	return nil
 }

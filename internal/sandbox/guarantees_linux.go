@@ -17,6 +17,7 @@ var guarantees = []struct {
 	{"sockets_in_granted_folders", func(c *caller) bool { return c.landlockABI >= abiUnixSockets }},
 	{"signals_through_terminal", func(c *caller) bool { return c.landlockABI >= abiScopes }},
 	{"process_limit", func(c *caller) bool { return c.uid != 0 }},
+	{"root_only_files", func(c *caller) bool { return c.uid != 0 }},
 	{"watch", func(*caller) bool { return false }},
 }
 

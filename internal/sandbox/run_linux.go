@@ -101,6 +101,7 @@ func (b *Sandbox) Run(spec *policy.Spec, argv []string) (Result, error) {
 		err = b.run(spec, argv, &result)
 	}
 	if execErr, ok := errors.AsType[*spawn.ExecError](err); ok {
+		result.Signal = 0
 		result.ExitCode, err = explainExec(spec, argv[0], execErr.Errno)
 	}
 	// Some systems refuse the user namespace, and others the first use of its capabilities.
@@ -130,11 +131,10 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, result *Result) error {
 		return err
 	}
 	result.Tier, result.NotEnforced = tierFull, b.caller.notEnforced()
-	if err := s.wait(spec.Timeout); err != nil {
-		return err
-	}
+	// After an error the command is killed, and reported so: it did start.
+	err = s.wait(spec.Timeout)
 	s.report(result)
-	return nil
+	return err
 }
 
 func (b *Sandbox) close(result *Result) (err error) {

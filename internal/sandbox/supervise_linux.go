@@ -24,6 +24,19 @@ var relayed = []os.Signal{
 	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH, unix.SIGTSTP,
 }
 
+// rarelyRelayed are the others that can be sent. Each takes time to subscribe to,
+// so that waits until a command has run for longer than cordon took to start.
+func rarelyRelayed() []os.Signal {
+	rare := []os.Signal{unix.SIGABRT, unix.SIGTRAP, unix.SIGPIPE, unix.SIGXCPU, unix.SIGXFSZ, unix.SIGVTALRM, unix.SIGIO, unix.SIGPWR, unix.SIGSYS}
+	const firstRealTime, lastRealTime = 35, 64 // Go keeps those below to itself
+	for number := unix.Signal(firstRealTime); number <= lastRealTime; number++ {
+		rare = append(rare, number)
+	}
+	return rare
+}
+
+const rareAfter = 5 * time.Millisecond
+
 // A supervisor stands in for the command until its whole tree is gone.
 type supervisor struct {
 	tree     *spawn.Tree
@@ -76,12 +89,15 @@ func (s *supervisor) wait(timeout time.Duration) error {
 	if timeout != 0 {
 		s.deadline, alarm = time.Now().Add(timeout), time.After(timeout)
 	}
+	settled, rare := time.After(rareAfter), make(chan os.Signal, 16)
 	for {
 		select {
+		case <-settled:
+			signal.Notify(rare, rarelyRelayed()...)
+		case received := <-rare:
+			s.relay(received)
 		case received := <-s.signals:
-			if number, ok := received.(unix.Signal); ok {
-				s.tree.Relay(number)
-			}
+			s.relay(received)
 		case <-alarm:
 			s.escalate()
 			alarm = time.After(grace)
@@ -101,6 +117,12 @@ func (s *supervisor) wait(timeout time.Duration) error {
 				}
 			}
 		}
+	}
+}
+
+func (s *supervisor) relay(received os.Signal) {
+	if number, ok := received.(unix.Signal); ok {
+		s.tree.Relay(number)
 	}
 }
 
@@ -157,8 +179,8 @@ func (s *supervisor) suspend(cause unix.Signal) error {
 	signal.Notify(s.signals, relayed...)
 	signal.Stop(old)
 	for len(old) > 0 {
-		if number, ok := (<-old).(unix.Signal); ok && number != unix.SIGTSTP {
-			s.tree.Relay(number)
+		if received := <-old; received != unix.SIGTSTP {
+			s.relay(received)
 		}
 	}
 	return err

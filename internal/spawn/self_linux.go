@@ -21,7 +21,7 @@ func Raise(signal unix.Signal) error {
 	var standard, saved [4]uint64 // struct sigaction; all zeros is SIG_DFL
 	// SIGKILL and SIGSTOP refuse the change, and need none.
 	if sigaction(signal, &standard, &saved) == 0 {
-		defer sigaction(signal, &saved, nil) //nolint:errcheck // the same call has just worked
+		defer sigaction(signal, &saved, nil) // the same call has just worked
 	}
 	var only unix.Sigset_t
 	only.Val[0] = 1 << (signal - 1)

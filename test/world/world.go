@@ -30,7 +30,7 @@ var Bin string
 func Main(m *testing.M) int {
 	dir, err := os.MkdirTemp("", "cordon-test-")
 	if err == nil {
-		defer os.RemoveAll(dir)
+		defer func() { _ = os.RemoveAll(dir) }()
 		Bin = dir + "/bin"
 		build := exec.Command("go", "build", "-buildvcs=false", "-o", Bin+"/", "cordon/cmd/cordon", "cordon/test/probe")
 		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
