@@ -66,6 +66,18 @@ func TestTokensInGitConfig(t *testing.T) {
 	})
 }
 
+func TestToolchainSettings(t *testing.T) {
+	w := world.Ordinary(t)
+	for _, file := range []string{"~/.cargo/config.toml", "~/.config/mise/config.toml"} {
+		w.Write(file, "[tools]\nnode = '20'\n")
+		w.Confined("cat " + file).Prints("[tools]\nnode = '20'\n")
+		for _, entry := range []string{"[registry]\ntoken = '%s'", "env = { A = 1, API_KEY = '%s' }", "index = 'https://%s@example.com'"} {
+			w.Write(file, fmt.Sprintf(entry, world.Secret))
+			wantUnreadable(w, "cat "+file)
+		}
+	}
+}
+
 func TestDotenv(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Mkdir(".git")

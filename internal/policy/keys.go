@@ -30,6 +30,7 @@ const (
 	keyNever       = "workspace.never"
 	keyMarkedOnly  = "workspace.marked_only"
 	keyMarkers     = "toolchain.markers"
+	keySettings    = "toolchain.settings"
 	keyGitProtect  = "git.protect"
 	keyGitConfig   = "git.config"
 	keyGitSections = "git.sections"

@@ -67,6 +67,7 @@ func Load(request Request) (*Spec, error) {
 		}
 	}
 	r.claimHosts()
+	r.eachBuiltin(keySettings, r.claimSettings)
 	r.setEnvironment(layers)
 	r.claimToolchainsOnPath()
 	r.setTimeout(layers)

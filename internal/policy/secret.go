@@ -39,6 +39,16 @@ func secretValue(text string) bool {
 	return false
 }
 
+// secretSettings reports whether any word of a file suggests a credential.
+func secretSettings(text string) bool {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return !isNameRune(r) }) {
+		if secretName(word) {
+			return true
+		}
+	}
+	return secretValue(text)
+}
+
 // hasLogin finds a URL with a password, or a web address with a user name,
 // which is often a token.
 func hasLogin(text string) bool {

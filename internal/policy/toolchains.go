@@ -6,7 +6,20 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/hostfile"
 )
+
+// claimSettings offers a toolchain's settings, if they seem to hold no secret.
+func (r *resolver) claimSettings(at location, e entry) {
+	if at.err != nil {
+		return
+	}
+	// The command gets the very text that was checked.
+	if text, err := hostfile.Read(at.path, maxFileSize); err == nil && !secretSettings(text) {
+		r.add(at, claim{Rule: Rule{Access: Replaced, Content: text}, effect: offers, optional: true}, e.origin)
+	}
+}
 
 // claimToolchainsOnPath offers the folders on the command's PATH, and the
 // toolchain around each.
