@@ -64,10 +64,20 @@ func subcommand(args []string) int {
 	})
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return flagError(err, cmd.Flags()) })
 	root.InitDefaultCompletionCmd("completion")
+	root.InitDefaultHelpCmd()
+	// Left alone, cobra answers these mistakes with help and success.
 	for _, cmd := range root.Commands() {
-		if cmd.Name() == "completion" {
+		switch cmd.Name() {
+		case "completion":
 			cmd.RunE = func(*cobra.Command, []string) error {
 				return usageError("completion needs a shell", "name bash, zsh or fish")
+			}
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				if found, _, err := root.Find(topic); len(topic) > 0 && (err != nil || found == root) {
+					return usageError("there is no subcommand "+topic[0], "see cordon --help")
+				}
+				return nil
 			}
 		}
 	}
