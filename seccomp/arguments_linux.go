@@ -31,7 +31,15 @@ func checked(options Options) map[string]code {
 	if options.RefuseGroupKill {
 		signal = slices.Concat(load(0), ifOneOf(refuse, 0), allow)
 	}
+	// The newest listener has the say on every notification, so one of the command's
+	// own could let a refused call through. The kernel gives the same error, but
+	// only while cordon's is open: not in the moment after cordon is killed.
+	ownFilter := allow
+	if options.ReportRefusals {
+		ownFilter = slices.Concat(load(1), ifAnyBit(fail(unix.EBUSY), unix.SECCOMP_FILTER_FLAG_NEW_LISTENER), allow)
+	}
 	return map[string]code{
+		"seccomp": ownFilter,
 		"clone":   slices.Concat(load(0), ifAnyBit(refuse, namespaceFlags), allow),
 		"unshare": slices.Concat(load(0), ifAnyBit(refuse, namespaceFlags|unix.CLONE_NEWTIME), allow),
 		// These type into the user's terminal, or change how it reads keys.

@@ -70,7 +70,7 @@ var allowed = []string{
 	"mq_open", "mq_unlink", "mq_timedsend", "mq_timedreceive", "mq_notify", "mq_getsetattr",
 
 	// A command may confine itself further.
-	"seccomp", "landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self",
+	"landlock_create_ruleset", "landlock_add_rule", "landlock_restrict_self",
 }
 
 // absent lists calls that answer ENOSYS, as unknown ones do, because their
@@ -80,4 +80,10 @@ var absent = []string{
 	"io_uring_setup", "io_uring_enter", "io_uring_register", // its operations bypass the filter
 	"keyctl", "add_key", "request_key", // keyrings belong to no namespace
 	"statmount", "listmount", "name_to_handle_at", "memfd_secret",
+}
+
+// neverReported lists the refusals that the kernel must give by itself.
+var neverReported = []string{
+	"clone3",  // the C library tries it for every thread
+	"seccomp", // or a listener of the command's own could overrule it
 }

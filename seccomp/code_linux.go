@@ -30,6 +30,42 @@ func fail(errno unix.Errno) code {
 	return code{bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(errno)}}
 }
 
+// notify asks the listener, and says in the part of the value that the kernel
+// ignores what it must answer: an error, or 0 to let the call go on.
+func notify(errno uint32) bpf.Instruction {
+	return bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF | errno}
+}
+
+// answer returns what comes of a filter's result once the listener has answered.
+func answer(result uint32) uint32 {
+	switch errno := result & unix.SECCOMP_RET_DATA; {
+	case result&unix.SECCOMP_RET_ACTION_FULL != unix.SECCOMP_RET_USER_NOTIF:
+		return result
+	case errno == 0:
+		return unix.SECCOMP_RET_ALLOW
+	default:
+		return unix.SECCOMP_RET_ERRNO | errno
+	}
+}
+
+// reported returns verdict with its errors sent by way of the listener.
+func reported(verdict code) code {
+	verdict = slices.Clone(verdict)
+	for i, instruction := range verdict {
+		if ret, ok := instruction.(bpf.RetConstant); ok && ret.Val&unix.SECCOMP_RET_ACTION_FULL == unix.SECCOMP_RET_ERRNO {
+			verdict[i] = notify(ret.Val & unix.SECCOMP_RET_DATA)
+		}
+	}
+	return verdict
+}
+
+func (t Trap) code() code {
+	if t.Bits == 0 {
+		return code{notify(0)}
+	}
+	return slices.Concat(load(uint32(t.Argument)), ifAnyBit(code{notify(0)}, t.Bits), allow)
+}
+
 func loadWord(offset uint32) code { return code{bpf.LoadAbsolute{Off: offset, Size: 4}} }
 
 // load takes the low half of an argument. The kernel acts on no more of any

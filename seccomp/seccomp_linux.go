@@ -21,6 +21,18 @@ import (
 type Options struct {
 	// RefuseGroupKill refuses kill(0, …), which a pid namespace does not contain.
 	RefuseGroupKill bool
+	// Traps are allowed calls that a listener hears of before they go on.
+	Traps []Trap
+	// ReportRefusals has the listener hear of refused calls too, and refuse them.
+	ReportRefusals bool
+}
+
+// A Trap selects calls by their name, and perhaps by one argument.
+type Trap struct {
+	Name string
+	// Bits, unless 0, selects only the calls that have one of them set in Argument.
+	Bits     uint32
+	Argument int
 }
 
 type architecture struct {
@@ -37,20 +49,52 @@ var architectures = map[string]architecture{
 	"arm64": {unix.AUDIT_ARCH_AARCH64, arm64Names},
 }
 
-// Steps installs the filter. The process must have no_new_privs set.
-func Steps(options Options) ([]spawn.Step, error) {
+// A Filter is the wall, ready to install.
+type Filter struct {
+	target  architecture
+	program code
+}
+
+// New makes the filter for this machine's architecture.
+func New(options Options) (*Filter, error) {
 	target, ok := architectures[runtime.GOARCH]
 	if !ok {
 		return nil, fmt.Errorf("there is no system call filter for %s", runtime.GOARCH)
 	}
-	raw, err := bpf.Assemble(program(target, options))
+	return &Filter{target, program(target, options)}, nil
+}
+
+// Steps installs the filter. The process must have no_new_privs set.
+//
+// Unless listener is nil, it gets the descriptor for [Filter.Listen]. Where the
+// kernel has none to give it gets -1, and the same calls pass or fail unheard.
+func (f *Filter) Steps(listener *spawn.Slot) ([]spawn.Step, error) {
+	raw, err := bpf.Assemble(f.program)
 	if err != nil {
 		return nil, fmt.Errorf("cannot assemble the system call filter: %w", err)
 	}
+	steps := []spawn.Step{install(unheard(raw), 0)}
+	if listener != nil {
+		steps = install(raw, listenerFlags()).Into(listener).Else(steps[0])
+	}
+	return spawn.For("install the system call filter", steps...), nil
+}
+
+func install(raw []bpf.RawInstruction, flags uintptr) spawn.Step {
 	// A raw instruction is laid out as struct sock_filter.
-	return spawn.For("install the system call filter",
-		spawn.Call("seccomp", unix.SYS_SECCOMP, spawn.Int(unix.SECCOMP_SET_MODE_FILTER), spawn.Flags(0),
-			spawn.Words(spawn.Int(len(raw)), spawn.Ref("instructions", raw...)))), nil
+	return spawn.Call("seccomp", unix.SYS_SECCOMP, spawn.Int(unix.SECCOMP_SET_MODE_FILTER), spawn.Flags(flags),
+		spawn.Words(spawn.Int(len(raw)), spawn.Ref("instructions", raw...)))
+}
+
+// unheard returns the program with each notification replaced by its answer.
+func unheard(raw []bpf.RawInstruction) []bpf.RawInstruction {
+	raw = slices.Clone(raw)
+	for i := range raw {
+		if in := &raw[i]; in.Op == unix.BPF_RET|unix.BPF_K {
+			in.K = answer(in.K)
+		}
+	}
+	return raw
 }
 
 func program(target architecture, options Options) code {
@@ -84,6 +128,12 @@ func spans(target architecture, options Options) []span {
 			verdict = noSuch
 		default:
 			verdict = refuse
+		}
+		if i := slices.IndexFunc(options.Traps, func(t Trap) bool { return t.Name == name }); i >= 0 && isAllowed[name] {
+			verdict = options.Traps[i].code()
+		}
+		if options.ReportRefusals && !isAllowed[name] && name != "-" && !slices.Contains(neverReported, name) {
+			verdict = reported(verdict)
 		}
 		if number == 0 || !slices.Equal(verdict, merged[len(merged)-1].verdict) {
 			merged = append(merged, span{number, verdict})

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cordon/internal/audit"
 	"cordon/internal/policy"
 	"cordon/internal/sandbox"
 )
@@ -91,6 +92,12 @@ func explainPolicy(out *table, spec *policy.Spec) {
 	out.row("workspace: " + workspace)
 	out.row("network: the command's own loopback only")
 	out.row("timeout: " + timeout)
+	out.row("watch: " + spec.Watch.String())
+	if spec.Log {
+		out.row("log: " + policy.Shorten(audit.Folder(spec), spec.Home))
+	} else {
+		out.row("log: off")
+	}
 
 	out.row("policies, later on top:")
 	for _, source := range spec.Sources {

@@ -18,11 +18,13 @@ type options struct {
 	shell         string
 	json, quiet   bool
 	help, version bool
+	labels        labels
+	learning      bool
 }
 
 // plannedFlags are refused by name, so that nobody believes they are enforced.
 var plannedFlags = []string{
-	"net", "host-port", "publish", "memory", "pids", "cpus", "disk", "session", "ephemeral", "review", "tier", "label",
+	"net", "host-port", "publish", "memory", "pids", "cpus", "disk", "session", "ephemeral", "review", "tier",
 }
 
 // addPolicyFlags adds the flags that shape the policy.
@@ -35,7 +37,7 @@ func (o *options) addPolicyFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&r.Hide, "hide", nil, "hide `PATH` from the command")
 	flags.StringArrayVar(&r.Sockets, "socket", nil, "let the command connect to the Unix socket at `PATH`")
 	flags.StringArrayVar(&r.Env, "env", nil, "pass a variable, or set it: `NAME[=VALUE]`")
-	flags.Var((*filled)(&r.Timeout), "timeout", "end the command after `DURATION`, such as 30s or '2 min'")
+	flags.Var((*latest)(&r.Timeout), "timeout", "end the command after `DURATION`, such as 30s or '2 min'")
 	flags.BoolVarP(&o.quiet, "quiet", "q", false, "print no notes, only errors")
 }
 
@@ -43,14 +45,20 @@ func (o *options) addRootFlag(flags *pflag.FlagSet) {
 	flags.Var((*filled)(&o.request.Root), "root", "make `DIR` the workspace")
 }
 
+// addCommandFlags adds the flags of whatever runs a command.
+func (o *options) addCommandFlags(flags *pflag.FlagSet) {
+	flags.BoolVarP(&o.script, "script", "c", false, "take the first argument as a shell script")
+	flags.Var((*filled)(&o.shell), "shell", "run the script with `SHELL` instead of bash")
+	o.addPolicyFlags(flags)
+	flags.Var(&o.labels, "label", "record `KEY=VALUE` with the run, such as agent=claude")
+}
+
 func (o *options) runFlags() *pflag.FlagSet {
 	flags := pflag.NewFlagSet("cordon", pflag.ContinueOnError)
 	flags.SetOutput(io.Discard)
 	flags.SetInterspersed(false)
 	flags.SortFlags = false
-	flags.BoolVarP(&o.script, "script", "c", false, "take the first argument as a shell script")
-	flags.Var((*filled)(&o.shell), "shell", "run the script with `SHELL` instead of bash")
-	o.addPolicyFlags(flags)
+	o.addCommandFlags(flags)
 	flags.BoolVar(&o.json, "json", false, "capture the output and print the result as one JSON object")
 	flags.BoolVarP(&o.help, "help", "h", false, "show this help")
 	flags.BoolVar(&o.version, "version", false, "show the version")
@@ -78,6 +86,17 @@ func (f *filled) Set(value string) error {
 	}
 	*f = filled(value)
 	return nil
+}
+
+// A latest is a filled that can be given again, as by someone who follows a note.
+type latest filled
+
+func (l *latest) String() string { return string(*l) }
+func (l *latest) Type() string   { return "string" }
+
+func (l *latest) Set(value string) error {
+	*l = ""
+	return (*filled)(l).Set(value)
 }
 
 func flagError(err error, flags *pflag.FlagSet) error {

@@ -1,15 +1,19 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"strconv"
+	"strings"
+	"unicode/utf16"
 
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/sandbox"
+	"cordon/internal/audit"
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
 )
 
 // A report is what --json prints. Its fields are a promise to users.
@@ -25,30 +29,68 @@ type report struct {
 	MaxMemoryBytes int64    `json:"max_memory_bytes"`
 	Tier           *string  `json:"tier"`
 	NotEnforced    []string `json:"not_enforced"`
-	// Written and Denials are empty while NotEnforced lists "watch".
-	Written []string   `json:"written"`
-	Denials []struct{} `json:"denials"`
-	Notes   []string   `json:"notes"`
-	Error   string     `json:"error,omitempty"`
-	Hint    string     `json:"hint,omitempty"`
+	// Written and Removed are relative to the workspace where they lie in it.
+	Written []string        `json:"written"`
+	Removed []string        `json:"removed"`
+	Denials []ledger.Denial `json:"denials"`
+	LeftOut map[string]int  `json:"left_out"`
+	Notes   []string        `json:"notes"`
+	Error   string          `json:"error,omitempty"`
+	Hint    string          `json:"hint,omitempty"`
 }
 
-func printJSON(result sandbox.Result, notes []string, failure error) error {
+func printJSON(end outcome) error {
 	r := report{
-		ID:       fmt.Sprintf("%016x", rand.Uint64()), //nolint:gosec // a label, not a secret
-		ExitCode: result.ExitCode,
-		Signal:   orNull(signalName(result.Signal)), Limit: orNull(result.Limit),
-		Stdout: result.Stdout, Stderr: result.Stderr, Truncated: result.Truncated,
-		DurationMS: result.Duration.Milliseconds(), MaxMemoryBytes: result.MaxMemory,
-		Tier: orNull(result.Tier), NotEnforced: append([]string{}, result.NotEnforced...),
-		Written: []string{}, Denials: []struct{}{}, Notes: append([]string{}, notes...),
+		ID: end.id, ExitCode: end.ExitCode, Signal: orNull(signalName(end.Signal)), Limit: orNull(end.Limit),
+		Stdout: end.Stdout, Stderr: end.Stderr, Truncated: end.Truncated,
+		DurationMS: end.Duration.Milliseconds(), MaxMemoryBytes: end.MaxMemory,
+		Tier: orNull(end.Tier), NotEnforced: append([]string{}, end.NotEnforced...),
+		Written: end.relative(end.Summary.Written), Removed: end.relative(end.Summary.Removed),
+		Denials: append([]ledger.Denial{}, end.Summary.Denials...), LeftOut: map[string]int{}, Notes: append([]string{}, end.notes...),
 	}
-	if failure != nil {
-		r.Error, r.Hint = failure.Error(), hintOf(failure)
+	for _, list := range []string{"written", "removed", "denials"} {
+		if count := end.Summary.LeftOut[list]; count > 0 {
+			r.LeftOut[list] = count
+		}
 	}
-	encoder := json.NewEncoder(os.Stdout)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(r)
+	if end.err != nil {
+		r.Error, r.Hint = end.err.Error(), hintOf(end.err)
+	}
+	return printObjects(&r)
+}
+
+func (end outcome) relative(paths []string) []string {
+	relative := []string{}
+	for _, path := range paths {
+		if root := end.spec.Workspace; path != root && policy.Within(path, root) {
+			path = path[len(root)+1:]
+		}
+		relative = append(relative, path)
+	}
+	return relative
+}
+
+// printObjects prints a line for each. It also escapes the control characters that JSON lets stand.
+func printObjects[T report | audit.Run](objects ...*T) error {
+	out := bufio.NewWriter(os.Stdout)
+	for _, object := range objects {
+		var text strings.Builder
+		encoder := json.NewEncoder(&text)
+		encoder.SetEscapeHTML(false)
+		if err := encoder.Encode(object); err != nil {
+			return err
+		}
+		for _, r := range text.String() {
+			if r < 0x7f || strconv.IsPrint(r) {
+				_, _ = out.WriteRune(r) // Flush reports it
+				continue
+			}
+			for _, unit := range utf16.AppendRune(nil, r) {
+				_, _ = fmt.Fprintf(out, `\u%04x`, unit)
+			}
+		}
+	}
+	return out.Flush()
 }
 
 func orNull(text string) *string {

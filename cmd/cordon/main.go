@@ -26,7 +26,7 @@ func dispatch(name string, args []string) int {
 	flags := opts.runFlags()
 	if err := flags.Parse(args); err != nil {
 		opts.json = opts.json || asksForJSON(args)
-		return opts.fail(flagError(err, flags))
+		return opts.finish(opts.refuse(args, flagError(err, flags)))
 	}
 	words := flags.Args()
 	switch {
@@ -35,12 +35,12 @@ func dispatch(name string, args []string) int {
 	case opts.version:
 		return subcommand([]string{"version"})
 	case len(words) == 0:
-		return opts.fail(usageError("there is no command to run", "try: cordon ls, cordon -c 'ls | wc -l', or cordon --help"))
+		return opts.finish(opts.refuse(nil, usageError("there is no command to run", "try: cordon ls, cordon -c 'ls | wc -l', or cordon --help")))
 	case opts.script || flags.ArgsLenAtDash() == 0:
 	case slices.Contains(subcommands, words[0]):
 		return subcommand(args)
 	case slices.Contains(plannedSubcommands, words[0]):
-		return opts.fail(usageError("this version has no subcommand "+words[0], "to run a program of that name: cordon -- "+words[0]))
+		return opts.finish(opts.refuse(nil, usageError("this version has no subcommand "+words[0], "to run a program of that name: cordon -- "+words[0])))
 	}
 	return opts.run(words)
 }

@@ -27,6 +27,12 @@ func (o *options) printNotes(notes []string) {
 }
 
 func printError(err error) {
+	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
+		for _, each := range joined.Unwrap() {
+			printError(each)
+		}
+		return
+	}
 	printLine("error", err.Error())
 	if hint := hintOf(err); hint != "" {
 		printLine("hint", hint)

@@ -1,38 +1,68 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"cordon/internal/advice"
 	"cordon/internal/policy"
 	"cordon/internal/sandbox"
 )
 
+// An outcome is all that is to be told of a run.
+type outcome struct {
+	sandbox.Result
+	id string
+	// spec is nil if the policy could not be loaded.
+	spec  *policy.Spec
+	notes []string
+	err   error
+}
+
 // run confines one command, and ends as the command did.
-func (o *options) run(words []string) int {
+func (o *options) run(words []string) int { return o.finish(o.confine(words)) }
+
+// confine runs one command and records it.
+func (o *options) confine(words []string) outcome {
 	if o.shell != "" && !o.script {
-		return o.fail(usageError("--shell names the shell for a script, and there is none", "add -c SCRIPT"))
+		return o.refuse(words, usageError("--shell names the shell for a script, and there is none", "add -c SCRIPT"))
 	}
-	box := sandbox.Open(o.json)
+	box := sandbox.Open(o.output())
 	spec, err := o.load()
 	if err != nil {
-		return o.fail(errors.Join(err, box.Abandon()))
+		return o.refuse(o.argv(nil, words), errors.Join(err, box.Abandon()))
 	}
-	notes := slices.Concat(spec.Notes, descriptorNotes(words))
+	if o.learning {
+		spec.Watch = policy.WatchReads
+	}
+	end := outcome{spec: spec, notes: slices.Concat(spec.Notes, descriptorNotes(words))}
 	if !o.json {
-		o.printNotes(notes)
-		notes = nil
+		o.printNotes(end.notes)
+		end.notes = nil
 	}
 
-	result, err := box.Run(spec, o.argv(spec, words))
-	code := o.finish(result, slices.Concat(notes, resultNotes(spec, result)), err)
-	if result.Signal != 0 && result.Limit == "" {
-		sandbox.Die(result.Signal)
+	argv := o.argv(spec, words)
+	record := o.newRecord(spec, argv)
+	end.Result, end.err = box.Run(spec, argv, record.begin)
+	end.id, end.err = record.ID, errors.Join(end.err, record.finish(end.Result, end.err))
+	if !o.learning && (o.json || !o.quiet) {
+		end.notes = append(end.notes, advice.Notes(end.Summary.Denials, spec, record.whereToLook())...)
 	}
-	return code
+	return end
+}
+
+func (o *options) output() sandbox.Output {
+	switch {
+	case o.json:
+		return sandbox.Captured
+	case o.learning:
+		return sandbox.OnStderr
+	}
+	return sandbox.Inherited
 }
 
 func (o *options) argv(spec *policy.Spec, words []string) []string {
@@ -40,30 +70,26 @@ func (o *options) argv(spec *policy.Spec, words []string) []string {
 		return words
 	}
 	shell := o.shell
-	if shell == "" {
+	if shell == "" && spec != nil {
 		shell = sandbox.Shell(spec)
 	}
-	return slices.Concat([]string{shell, "-c"}, words)
+	return slices.Concat([]string{cmp.Or(shell, "bash"), "-c"}, words)
 }
 
-// fail reports that no command was started.
-func (o *options) fail(err error) int {
-	return o.finish(sandbox.Result{ExitCode: sandbox.ExitFailure}, nil, err)
-}
-
-func (o *options) finish(result sandbox.Result, notes []string, err error) int {
+// finish reports a run, and returns its exit status unless a signal stands for that.
+func (o *options) finish(end outcome) int {
 	if o.json {
-		if printErr := printJSON(result, notes, err); printErr != nil {
-			printError(fmt.Errorf("cannot print the result: %w", printErr))
-			return max(result.ExitCode, 1) // not 125, which says that the command did not start
+		if err := printJSON(end); err != nil {
+			printError(fmt.Errorf("cannot print the result: %w", err))
+			return max(end.ExitCode, 1) // not 125, which says that the command did not start
 		}
-		return result.ExitCode
+	} else if o.printNotes(end.notes); end.err != nil {
+		printError(end.err)
 	}
-	o.printNotes(notes)
-	if err != nil {
-		printError(err)
+	if end.Signal != 0 && end.Limit == "" {
+		sandbox.Die(end.Signal)
 	}
-	return result.ExitCode
+	return end.ExitCode
 }
 
 // descriptorNotes explains why the caller's own <(…) is about to fail.
@@ -73,16 +99,6 @@ func descriptorNotes(words []string) []string {
 		if fd, err := strconv.Atoi(number); err == nil && fd > 2 && number != word {
 			return []string{word + " is closed, as the command inherits only stdin, stdout and stderr; write <(…) inside a -c script"}
 		}
-	}
-	return nil
-}
-
-func resultNotes(spec *policy.Spec, result sandbox.Result) []string {
-	switch {
-	case result.Limit != "":
-		return []string{fmt.Sprintf("timed out after %v (%v); --timeout allows more", spec.Timeout, spec.TimeoutOrigin)}
-	case result.EndedOthers:
-		return []string{"ended the processes that the command left running"}
 	}
 	return nil
 }

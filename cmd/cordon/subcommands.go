@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -16,9 +17,11 @@ import (
 var version = "unknown"
 
 var (
-	subcommands = []string{"explain", "trust", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd}
+	subcommands = []string{
+		"explain", "init", "trust", "learn", "log", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
+	}
 	// plannedSubcommands are never taken for programs, so that no script comes to rely on that.
-	plannedSubcommands = []string{"doctor", "init", "learn", "log", "session", "review", "approve", "agent", "hook", "mcp"}
+	plannedSubcommands = []string{"doctor", "session", "review", "approve", "agent", "hook", "mcp"}
 )
 
 const help = `cordon runs a command so that it can do ordinary work in its project and nothing
@@ -28,7 +31,10 @@ Usage:
   cordon [flags] [--] COMMAND [ARG...]
   cordon [flags] -c SCRIPT [ARG...]
   cordon explain [flags] [PATH...]   show the policy in force, or the verdict on a path
+  cordon init                        write a .cordon.toml for this project
   cordon trust                       accept this project's .cordon.toml as it is now
+  cordon learn [flags] -- COMMAND    run it, and propose the rules that it lacked
+  cordon log [show ID | verify]      see what ran, and what was refused
   cordon version
   cordon completion SHELL
 
@@ -45,10 +51,10 @@ The exit status is the command's own, or 124 after a timeout, 125 if cordon fail
 and the command did not start, 126 if it is not executable, 127 if it was not found.
 `
 
-func subcommand(args []string) int {
+func subcommand(args []string) (status int) {
 	root := &cobra.Command{Use: "cordon", SilenceErrors: true, SilenceUsage: true}
 	root.Flags().AddFlagSet(new(options).runFlags())
-	root.AddCommand(explainCommand(), trustCommand(), &cobra.Command{
+	root.AddCommand(explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(), &cobra.Command{
 		Use: "version", Short: "Show the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
 			fmt.Printf("cordon %s (%s, %s/%s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
@@ -83,10 +89,12 @@ func subcommand(args []string) int {
 	}
 	root.SetArgs(args)
 	if err := root.Execute(); err != nil {
-		printError(err)
+		if printError(err); errors.Is(err, errTampered) {
+			return 1
+		}
 		return sandbox.ExitFailure
 	}
-	return 0
+	return status
 }
 
 func trustCommand() *cobra.Command {

@@ -60,7 +60,7 @@ func (r *resolver) claimBuiltin() {
 		r.toolFolders = append(r.toolFolders, at.path)
 		// People link a history file to /dev/null, which must not hide that.
 		if !at.is(unix.S_IFCHR) {
-			r.narrow(at, claim{binds: true}, e.origin)
+			r.narrow(at, claim{Rule: Rule{Secret: true}, binds: true}, e.origin)
 		}
 	})
 }
@@ -90,7 +90,7 @@ func (r *resolver) claimRootOnly() error {
 			return fmt.Errorf("cannot find what only root may read: %w", err)
 		}
 		for _, name := range names {
-			r.narrow(r.locate(inside(at.path, name)), claim{}, e.origin)
+			r.narrow(r.locate(inside(at.path, name)), claim{Rule: Rule{Secret: true}}, e.origin)
 		}
 	}
 	return nil

@@ -77,7 +77,7 @@ func (c *claim) strictness() int {
 // add makes the claim c on the path at.
 func (r *resolver) add(at location, c claim, origin Origin) {
 	c.Path, c.links, c.Origin = at.path, at.links, origin
-	c.absent = at.err != nil
+	c.absent, c.Final = at.err != nil, c.rank == rankOwn
 	c.IsDir = c.absent || at.is(unix.S_IFDIR)
 	r.claims = append(r.claims, c)
 }

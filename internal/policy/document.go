@@ -133,6 +133,12 @@ func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 			return wrongType(origin, value, "a duration", `timeout = "30s"`)
 		}
 		return d.add(name, text, origin)
+	case name == keyWatch || name == keyLog:
+		text, ok := scalar(value)
+		if !ok {
+			return wrongType(origin, value, "one word", `watch = "light" or log = false`)
+		}
+		return d.add(name, text, origin)
 	case name == keyExtends:
 		text, ok := value.(string)
 		if !ok {
@@ -174,8 +180,12 @@ func (d *document) add(key, text string, origin Origin) (err error) {
 	case strings.Contains(text, "\x00"):
 		return mistake(origin, "the value holds a NUL character", "remove it")
 	case key == keyTimeout:
-		if d.timeout, err = parseDuration(text); err != nil {
+		if d.timeout, err = ParseDuration(text); err != nil {
 			return mistake(origin, err.Error(), `write a number and a unit, such as "30s", "2 min" or "1h30m", or "none"`)
+		}
+	case key == keyWatch || key == keyLog:
+		if text, err = recordSetting(key, text, origin); err != nil {
+			return err
 		}
 	case text == "":
 		return mistake(origin, "the value is empty", "remove it, or fill it in")

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// parseDuration reads a duration as people write it: "30", "30s", "2 min",
+// ParseDuration reads a duration as people write it: "30", "30s", "2 min",
 // "1h 30m". A number alone is seconds. "none" and 0 mean no limit.
-func parseDuration(text string) (time.Duration, error) {
+func ParseDuration(text string) (time.Duration, error) {
 	bad := fmt.Errorf("%q is not a duration", text)
 	rest := strings.ToLower(strings.Join(strings.Fields(text), " "))
 	switch {
@@ -56,6 +56,8 @@ func unitOf(word string) time.Duration {
 		return time.Hour
 	case "d", "day", "days":
 		return 24 * time.Hour
+	case "w", "week", "weeks":
+		return 7 * 24 * time.Hour
 	}
 	return 0
 }

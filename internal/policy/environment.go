@@ -38,6 +38,12 @@ func (r *resolver) setEnvironment(layers []*layer) {
 			env[name] = Variable{name, value, e.origin}
 		}
 	}
+	r.spec.Dropped = make([]Variable, 0, len(r.env))
+	for name, value := range r.env {
+		if kept, passed := env[name]; !passed || kept.Value != value {
+			r.spec.Dropped = append(r.spec.Dropped, Variable{name, value, everythingElse.Origin})
+		}
+	}
 	r.spec.Env = slices.SortedFunc(maps.Values(env), func(a, b Variable) int { return strings.Compare(a.Name, b.Name) })
 }
 

@@ -18,6 +18,8 @@ const (
 	keyPass    = "env.pass"
 	keySet     = "env.set"
 	keyTimeout = "limits.timeout"
+	keyWatch   = "record.watch"
+	keyLog     = "record.log"
 )
 
 // Keys that only the built-in files may use. policies/data says what they mean.
@@ -38,8 +40,10 @@ const (
 )
 
 var (
-	tables   = []string{"fs", "env", "limits"}
-	userKeys = []string{keyExtends, keyRead, keyWrite, keyHide, keyProtect, keySockets, keyDevices, keyPass, keySet, keyTimeout}
+	tables   = []string{"fs", "env", "limits", "record"}
+	userKeys = []string{
+		keyExtends, keyRead, keyWrite, keyHide, keyProtect, keySockets, keyDevices, keyPass, keySet, keyTimeout, keyWatch, keyLog,
+	}
 	// plannedKeys are refused by name, so that nobody believes they are enforced.
 	plannedKeys = []string{
 		"fs.cache", "net", "commands", "credential", "approval",

@@ -25,6 +25,7 @@ func (l *layer) ignore(e entry) { l.ignored = append(l.ignored, e.origin.Key) }
 
 // readLayers returns what lies on top of the built-in files, lowest first: the
 // user's policy, the project files from the outermost in, --policy, and flags.
+// With an error come the layers beneath it.
 func (r *resolver) readLayers(request Request) ([]*layer, error) {
 	var layers []*layer
 	add := func(files chain, model layer) {
@@ -46,7 +47,7 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 	if user := inside(r.configDir, "policy.toml"); !r.locate(user).missing() {
 		files, err := r.readChain(entry{value: user}, "/", "")
 		if err != nil {
-			return nil, err
+			return layers, err
 		}
 		add(files, layer{dir: r.base()})
 	}
@@ -57,11 +58,11 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 		}
 		files, err := r.readChain(entry{value: inside(dir, projectFile)}, dir, dir)
 		if err != nil {
-			return nil, err
+			return layers, err
 		}
 		trusted, err := r.trusts(dir, files)
 		if err != nil {
-			return nil, err
+			return layers, err
 		}
 		model := layer{dir: dir, project: dir, narrowsOnly: !trusted || dir != r.workspace}
 		if !trusted {
@@ -73,13 +74,16 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 	if request.Policy != "" {
 		files, err := r.readChain(entry{request.Policy, Origin{Source: "--policy"}}, r.dir, "")
 		if err != nil {
-			return nil, err
+			return layers, err
 		}
 		add(files, layer{dir: r.base()})
 	}
 
 	flags, err := flagDocument(request)
-	return append(layers, &layer{document: flags, rank: rankLayers + len(layers), dir: r.dir, syntax: flagSyntax}), err
+	if err != nil {
+		return layers, err
+	}
+	return append(layers, &layer{document: flags, rank: rankLayers + len(layers), dir: r.dir, syntax: flagSyntax}), nil
 }
 
 // enclosing lists the working directory, the workspace and the folders above

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -59,9 +60,7 @@ func Load(request Request) (*Spec, error) {
 			return nil, err
 		}
 	}
-	for _, step := range []func() error{
-		r.claimProjects, r.claimWorkspace, r.claimGitConfig, r.claimRootOnly, r.claimNamedPolicies, r.claimOwnFiles,
-	} {
+	for _, step := range []func() error{r.claimProjects, r.claimWorkspace, r.claimGitConfig, r.claimRootOnly, r.claimNamedPolicies} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -71,7 +70,8 @@ func Load(request Request) (*Spec, error) {
 	r.setEnvironment(layers)
 	r.claimToolchainsOnPath()
 	r.setTimeout(layers)
-	if err := r.checkLinks(); err != nil {
+	r.setRecord(layers)
+	if err := cmp.Or(r.claimOwnFiles(), r.checkLinks()); err != nil {
 		return nil, err
 	}
 	r.settle()
@@ -80,7 +80,7 @@ func Load(request Request) (*Spec, error) {
 	return &r.spec, nil
 }
 
-// newResolver goes as far as knowing the workspace.
+// newResolver goes as far as knowing the workspace. If only that fails, it returns a resolver too.
 func newResolver(request Request) (*resolver, error) {
 	var err error
 	if request.Dir == "" {
@@ -92,7 +92,7 @@ func newResolver(request Request) (*resolver, error) {
 	if r.host, err = newHost(request.Dir, request.Environ); err != nil {
 		return nil, err
 	}
-	r.spec = Spec{Dir: r.dir, Home: r.home, Sources: []Source{{Name: "built-in default.toml"}}}
+	r.spec = Spec{Dir: r.dir, Home: r.home, StateDir: r.locate(r.stateDir).path, Sources: []Source{{Name: "built-in default.toml"}}}
 	for _, name := range baseFiles {
 		if err := readBuiltin(r.builtin, name); err != nil {
 			return nil, err

@@ -31,9 +31,10 @@ func (r *resolver) claimOwnFiles() error {
 	origin := Origin{Source: "cordon's own files"}
 	for dir, how := range r.ownFolders() {
 		at := r.locate(dir)
-		if at.missing() && r.isWritable(at.path) {
-			// Or else the command could make it, and fill it.
-			if err := os.MkdirAll(at.path, 0o700); err != nil {
+		// What does not exist cannot be covered. The command could make it and fill
+		// it, or read it once the log has been put there.
+		if at.missing() && (r.isWritable(at.path) || dir == r.stateDir && r.spec.Log) {
+			if err := os.MkdirAll(at.path, 0o700); err != nil && r.isWritable(at.path) {
 				return fmt.Errorf("cannot keep %s from the command: %w", r.short(dir), err)
 			}
 			clear(r.nodes)

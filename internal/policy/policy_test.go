@@ -19,7 +19,7 @@ func TestBuiltinFilesReadAsTOML(t *testing.T) {
 	named, _ := fs.Glob(policies.Files, "*.toml")
 	for _, path := range slices.Concat(data, named) {
 		name := strings.TrimSuffix(path, ".toml")
-		if !slices.Contains(baseFiles, name) && !slices.Contains(builtinNames, name) {
+		if !slices.Contains(baseFiles, name) && !slices.Contains(builtinNames, name) && name != hintsFile && name != projectsFile {
 			t.Errorf("nothing uses %s", path)
 		}
 		doc := newDocument("")
@@ -96,12 +96,12 @@ func TestDurations(t *testing.T) {
 		"30": 30 * time.Second, "0.5": 500 * time.Millisecond, "2 min": 2 * time.Minute, " 1h 30M ": 90 * time.Minute,
 		"1.5 hours": 90 * time.Minute, "250ms": 250 * time.Millisecond, "0": 0, "None": 0, "0.0000000001": 1,
 	} {
-		if got, err := parseDuration(text); got != want || err != nil {
+		if got, err := ParseDuration(text); got != want || err != nil {
 			t.Errorf("%q: got %v, %v", text, got, err)
 		}
 	}
 	for _, text := range []string{"", "-1", "1,5 s", "1:30", "1h30", "1 000", "s", "1e3", "NaN", "1..2", "5 months", "9999999999999 days"} {
-		if got, err := parseDuration(text); err == nil {
+		if got, err := ParseDuration(text); err == nil {
 			t.Errorf("%q was read as %v", text, got)
 		}
 	}

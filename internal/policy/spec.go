@@ -20,6 +20,8 @@ type Spec struct {
 	Workspace string
 	Dir       string
 	Home      string
+	// StateDir is where cordon keeps its own state.
+	StateDir string
 
 	// Rules has one rule a path, each folder before what it holds, starting with "/".
 	Rules []Rule
@@ -29,9 +31,15 @@ type Spec struct {
 	Pins []string
 
 	Env []Variable
+	// Dropped are the caller's variables that the command does not get as they are.
+	Dropped []Variable
 	// Timeout is zero if there is none.
 	Timeout       time.Duration
 	TimeoutOrigin Origin
+
+	Watch Watch
+	// Log is set unless the run is to be left out of the log.
+	Log bool
 
 	// Sources are the policies that were read, lowest layer first.
 	Sources []Source
@@ -44,6 +52,10 @@ type Rule struct {
 	Path   string
 	Access Access
 	IsDir  bool
+	// Secret is set where cordon hides what it knows to be a secret.
+	Secret bool
+	// Final is set where no policy can give more.
+	Final bool
 	// Content is what a Replaced file holds, or the notice in a Hidden one.
 	Content string
 	Origin  Origin
@@ -82,6 +94,9 @@ type Variable struct {
 	Name, Value string
 	Origin      Origin
 }
+
+// IsSecret reports whether the name or the value suggests a secret.
+func (v Variable) IsSecret() bool { return secretName(v.Name) || secretValue(v.Value) }
 
 // A Source is a policy that was read.
 type Source struct {
@@ -134,8 +149,7 @@ var everythingElse = Rule{Path: "/", Access: Hidden, IsDir: true, Origin: Origin
 func (s *Spec) Explain(path string) (string, Rule) {
 	found := newDisk().locate(absolute(s.Dir, path))
 	for _, dir := range found.left {
-		leadsSomewhere := Within(s.Dir, dir) || slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Access != Hidden && Within(r.Path, dir) })
-		if rule := s.Decide(dir); !rule.Access.ShowsHost() && !leadsSomewhere && !slices.ContainsFunc(s.Links, func(l Link) bool { return Within(l.Path, dir) }) {
+		if rule := s.Decide(dir); !rule.Access.ShowsHost() && !s.LeadsSomewhere(dir) {
 			return dir, rule
 		}
 	}
@@ -148,6 +162,13 @@ func (s *Spec) Explain(path string) (string, Rule) {
 		}
 	}
 	return found.path, s.Decide(found.path)
+}
+
+// LeadsSomewhere reports whether the view has path, if only as a way to something that it shows.
+func (s *Spec) LeadsSomewhere(path string) bool {
+	return Within(s.Dir, path) ||
+		slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Access != Hidden && Within(r.Path, path) }) ||
+		slices.ContainsFunc(s.Links, func(l Link) bool { return Within(l.Path, path) })
 }
 
 // Getenv returns the value that the command has for name.

@@ -76,7 +76,12 @@ func Trust(request Request) (name string, granted []Setting, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	for _, f := range files {
+	return files[len(files)-1].source, files.grants(), r.storePin(r.workspace, files)
+}
+
+// grants lists the settings that need trust.
+func (c chain) grants() (granted []Setting) {
+	for _, f := range c {
 		for _, key := range userKeys {
 			if key == keyExtends || key == keyHide || key == keyProtect {
 				continue
@@ -86,12 +91,16 @@ func Trust(request Request) (name string, granted []Setting, err error) {
 			}
 		}
 	}
-	content, err := json.Marshal(pin{Version: pinVersion, Project: r.workspace, Digest: files.digest()})
+	return granted
+}
+
+func (h *host) storePin(project string, files chain) error {
+	content, err := json.Marshal(pin{Version: pinVersion, Project: project, Digest: files.digest()})
 	if err == nil {
-		err = hostfile.Replace(r.pinFile(r.workspace), append(content, '\n'))
+		err = hostfile.Replace(h.pinFile(project), append(content, '\n'))
 	}
 	if err != nil {
-		return "", nil, fmt.Errorf("cannot store the trust pin: %w", err)
+		return fmt.Errorf("cannot store the trust pin: %w", err)
 	}
-	return files[len(files)-1].source, granted, nil
+	return nil
 }

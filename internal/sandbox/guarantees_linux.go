@@ -1,5 +1,7 @@
 package sandbox
 
+import "cordon/internal/policy"
+
 const tierFull = "full"
 
 // The versions of Landlock's ABI that a guarantee depends on.
@@ -8,20 +10,32 @@ const (
 	abiUnixSockets = 9
 )
 
+// conditions are what a run's guarantees depend on.
+type conditions struct {
+	uid, landlockABI int
+	watch            policy.Watch
+	logged           bool
+}
+
 // guarantees lists what a run may lack, under the names that results use.
 // docs/threat-model.md describes each.
 var guarantees = []struct {
 	name  string
-	holds func(*caller) bool
+	holds func(conditions) bool
 }{
-	{"sockets_in_granted_folders", func(c *caller) bool { return c.landlockABI >= abiUnixSockets }},
-	{"signals_through_terminal", func(c *caller) bool { return c.landlockABI >= abiScopes }},
-	{"process_limit", func(c *caller) bool { return c.uid != 0 }},
-	{"root_only_files", func(c *caller) bool { return c.uid != 0 }},
-	{"watch", func(*caller) bool { return false }},
+	{"sockets_in_granted_folders", func(c conditions) bool { return c.landlockABI >= abiUnixSockets }},
+	{"signals_through_terminal", func(c conditions) bool { return c.landlockABI >= abiScopes }},
+	{"process_limit", func(c conditions) bool { return c.uid != 0 }},
+	{"root_only_files", func(c conditions) bool { return c.uid != 0 }},
+	{"watch", func(c conditions) bool { return c.watch >= policy.WatchLight }},
+	{"watch_programs", func(c conditions) bool { return c.watch >= policy.WatchLight }},
+	{"watch_connections", func(c conditions) bool { return c.watch >= policy.WatchLight }},
+	{"watch_files", func(c conditions) bool { return c.watch >= policy.WatchFull }},
+	{"watch_system_calls", func(c conditions) bool { return c.watch >= policy.WatchFull }},
+	{"log", func(c conditions) bool { return c.logged }},
 }
 
-func (c *caller) notEnforced() []string {
+func (c conditions) notEnforced() []string {
 	var missing []string
 	for _, g := range guarantees {
 		if !g.holds(c) {

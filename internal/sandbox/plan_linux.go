@@ -15,6 +15,7 @@ import (
 	"cordon/internal/mountns"
 	"cordon/internal/policy"
 	"cordon/internal/spawn"
+	"cordon/internal/watch"
 	"cordon/landlock"
 	"cordon/netns"
 	"cordon/seccomp"
@@ -28,6 +29,8 @@ type caller struct {
 	limits         []limit
 	streams        [3]stream
 	terminal       *terminal
+	// handover is the socket over which the command passes its seccomp listener.
+	handover int
 }
 
 func observeCaller() (*caller, error) {
@@ -62,7 +65,7 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 	}
 	defer c.terminal.close()
 	settle, settleErr := c.settleInit()
-	confine, confineErr := c.confine(spec)
+	confine, _, confineErr := c.confine(spec)
 	return []Stage{
 		{"the helper", c.enter()},
 		{"pid 1", slices.Concat(slices.AppendSeq([][]spawn.Step{settle}, c.furnish(spec))...)},
@@ -100,8 +103,22 @@ func (c *caller) furnish(spec *policy.Spec) iter.Seq[[]spawn.Step] {
 }
 
 // confine comes after pid 1 has forked, which leaves it outside the command's Landlock domain.
-func (c *caller) confine(spec *policy.Spec) ([]spawn.Step, error) {
-	filter, err := seccomp.Steps(seccomp.Options{RefuseGroupKill: c.landlockABI < abiScopes && !c.ownsGroup()})
+func (c *caller) confine(spec *policy.Spec) ([]spawn.Step, *seccomp.Filter, error) {
+	filter, err := seccomp.New(seccomp.Options{
+		RefuseGroupKill: c.landlockABI < abiScopes && !c.ownsGroup(),
+		Traps:           watch.Traps(spec.Watch),
+		ReportRefusals:  spec.Watch >= policy.WatchFull,
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	var listener *spawn.Slot
+	var handOver []spawn.Step
+	if spec.Watch != policy.WatchOff {
+		listener = spawn.NewSlot("listener")
+		handOver = spawn.For("hand the listener over", spawn.SendDescriptor(c.handover, listener).Tolerate(unix.EBADF))
+	}
+	install, err := filter.Steps(listener)
 	return slices.Concat(
 		c.joinGroup(),
 		c.redirect(),
@@ -109,8 +126,9 @@ func (c *caller) confine(spec *policy.Spec) ([]spawn.Step, error) {
 		setLimits(c.limits),
 		spawn.For("close inherited descriptors", spawn.Call("close_range", unix.SYS_CLOSE_RANGE,
 			spawn.Int(3), spawn.Flags(1<<32-1), spawn.Flags(unix.CLOSE_RANGE_CLOEXEC))),
-		filter,
-	), err
+		install,
+		handOver,
+	), filter, err
 }
 
 // newSession makes the namespaces that several runs could share: user, network,

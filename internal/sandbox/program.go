@@ -28,7 +28,7 @@ func programs(spec *policy.Spec, name string) []string {
 }
 
 // lookUp finds the program name on the host. It returns the first copy that the
-// command can see; failing that, where the first one is out of its sight.
+// command can see, as it is named; failing that, where the first one is out of its sight.
 func lookUp(spec *policy.Spec, name string) (path string, visible bool) {
 	for _, candidate := range programs(spec, name) {
 		if info, err := os.Stat(candidate); err != nil || !info.Mode().IsRegular() {
@@ -36,7 +36,10 @@ func lookUp(spec *policy.Spec, name string) (path string, visible bool) {
 		}
 		end, rule := spec.Explain(candidate)
 		if rule.Access.ShowsHost() {
-			return end, true
+			if !filepath.IsAbs(candidate) {
+				candidate = spec.Dir + "/" + candidate
+			}
+			return filepath.Clean(candidate), true
 		}
 		if path == "" {
 			path = end

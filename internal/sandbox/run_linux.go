@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/ledger"
 	"cordon/internal/policy"
 	"cordon/internal/spawn"
 )
@@ -28,16 +29,18 @@ type Result struct {
 	Signal unix.Signal
 	// Limit names the limit that ended the run, or is empty.
 	Limit string
-	// EndedOthers is set if processes outlived the command and had to be ended.
-	EndedOthers bool
+	// Summary is what the command was seen to do and to be refused.
+	Summary ledger.Summary
+	// Watched is set if there was a listener to see that with.
+	Watched bool
 
 	Stdout, Stderr string
 	Truncated      bool
 
-	Duration    time.Duration
-	MaxMemory   int64
-	Tier        string
-	NotEnforced []string
+	Duration, CPU time.Duration
+	MaxMemory     int64
+	Tier          string
+	NotEnforced   []string
 }
 
 // A HintedError is an error with advice on what to do about it.
@@ -54,24 +57,40 @@ type Sandbox struct {
 	caller   *caller
 	captures []*capture
 	tree     *spawn.Tree
+	// handover is the supervisor's end of the caller's.
+	handover int
+	// observed is closed when the observer, if there is one, has finished.
+	observed <-chan struct{}
 	// err is why it could not be opened. It waits for Run, so that a mistake in
 	// the policy is reported first.
 	err error
 }
 
-// Open begins with what needs no policy. With capture, the command's stdout and
-// stderr go to the Result.
-func Open(capture bool) *Sandbox {
-	b := &Sandbox{started: time.Now()}
-	b.err = b.open(capture)
+// Output says where the command's stdout and stderr go.
+type Output uint8
+
+// The places for output.
+const (
+	Inherited Output = iota
+	Captured         // to the Result
+	OnStderr         // both, leaving stdout to cordon
+)
+
+// Open begins with what needs no policy.
+func Open(output Output) *Sandbox {
+	b := &Sandbox{started: time.Now(), handover: -1}
+	b.err = b.open(output)
 	return b
 }
 
-func (b *Sandbox) open(capture bool) (err error) {
+func (b *Sandbox) open(output Output) (err error) {
 	if b.caller, err = observeCaller(); err != nil {
 		return err
 	}
-	for fd := 1; capture && fd <= 2; fd++ {
+	if output == OnStderr {
+		b.caller.streams[1] = b.caller.streams[2]
+	}
+	for fd := 1; output == Captured && fd <= 2; fd++ {
 		output, err := newCapture()
 		if err != nil {
 			return err
@@ -79,6 +98,12 @@ func (b *Sandbox) open(capture bool) (err error) {
 		b.captures = append(b.captures, output)
 		b.caller.streams[fd] = stream{from: int(output.writer.Fd())}
 	}
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return fmt.Errorf("cannot make a channel for the watch: %w", err)
+	}
+	defer unix.Close(pair[1])
+	b.handover, b.caller.handover = pair[0], pair[1]
 	if b.tree, err = spawn.Start(b.caller.enter()); err != nil {
 		return err
 	}
@@ -93,15 +118,16 @@ func (b *Sandbox) open(capture bool) (err error) {
 func (b *Sandbox) Abandon() error { return b.close(new(Result)) }
 
 // Run confines argv to spec and waits until its last process is gone, relaying
-// this process's signals meanwhile. The Result is set with an error too.
-func (b *Sandbox) Run(spec *policy.Spec, argv []string) (Result, error) {
+// this process's signals meanwhile. The command starts only if announce, which
+// is told the tier, has succeeded. The Result is set with an error too.
+func (b *Sandbox) Run(spec *policy.Spec, argv []string, announce func(tier string) error) (Result, error) {
 	result := Result{ExitCode: ExitFailure}
 	err := b.err
 	if err == nil {
-		err = b.run(spec, argv, &result)
+		err = b.run(spec, argv, announce, &result)
 	}
 	if execErr, ok := errors.AsType[*spawn.ExecError](err); ok {
-		result.Signal = 0
+		result.Signal, result.Summary.Programs = 0, nil
 		result.ExitCode, err = explainExec(spec, argv[0], execErr.Errno)
 	}
 	// Some systems refuse the user namespace, and others the first use of its capabilities.
@@ -112,14 +138,17 @@ func (b *Sandbox) Run(spec *policy.Spec, argv []string) (Result, error) {
 	return result, err
 }
 
-func (b *Sandbox) run(spec *policy.Spec, argv []string, result *Result) error {
+func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) error, result *Result) error {
 	for steps := range b.caller.furnish(spec) {
 		if err := b.tree.Prepare(steps); err != nil {
 			return err
 		}
 	}
-	steps, err := b.caller.confine(spec)
+	steps, filter, err := b.caller.confine(spec)
 	if err != nil {
+		return err
+	}
+	if err := announce(tierFull); err != nil {
 		return err
 	}
 	command := spawn.Command{Programs: programs(spec, argv[0]), Argv: argv}
@@ -127,19 +156,28 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, result *Result) error {
 		command.Env = append(command.Env, v.Name+"="+v.Value)
 	}
 	s := newSupervisor(b.tree, b.caller.terminal)
+	o := b.observe(spec, argv, filter)
+	b.observed = o.done
 	if err := b.tree.Launch(steps, command); err != nil {
 		return err
 	}
-	result.Tier, result.NotEnforced = tierFull, b.caller.notEnforced()
-	// After an error the command is killed, and reported so: it did start.
-	err = s.wait(spec.Timeout)
+	if err = s.wait(spec.Timeout, o.failed); errors.Is(err, errNoListener) {
+		return err
+	}
+	// After any other error the command is killed, and reported so: it did start.
+	b.tree.Kill()
 	s.report(result)
+	o.report(result, s, argv)
+	result.Tier = tierFull
+	result.NotEnforced = conditions{b.caller.uid, b.caller.landlockABI, o.level, spec.Log}.notEnforced()
 	return err
 }
 
 func (b *Sandbox) close(result *Result) (err error) {
 	if b.tree != nil {
-		result.MaxMemory, err = b.tree.Close()
+		var usage unix.Rusage
+		usage, err = b.tree.Close()
+		result.MaxMemory, result.CPU = usage.Maxrss*1024, time.Duration(usage.Utime.Nano()+usage.Stime.Nano())
 	}
 	for i, text := range []*string{&result.Stdout, &result.Stderr}[:len(b.captures)] {
 		var truncated bool
@@ -149,12 +187,18 @@ func (b *Sandbox) close(result *Result) (err error) {
 	if b.caller != nil {
 		b.caller.terminal.close()
 	}
+	if b.observed != nil {
+		<-b.observed
+	}
+	if b.handover >= 0 {
+		_ = unix.Close(b.handover)
+	}
 	result.Duration = time.Since(b.started)
 	return err
 }
 
 func (s *supervisor) report(result *Result) {
-	result.ExitCode, result.EndedOthers = s.status.ExitStatus(), s.endedOthers
+	result.ExitCode = s.status.ExitStatus()
 	if s.status.Signaled() {
 		result.Signal = s.status.Signal()
 		result.ExitCode = exitSignalBase + int(result.Signal)

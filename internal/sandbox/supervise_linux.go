@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/spawn"
+	"cordon/internal/watch"
 )
 
 const (
@@ -49,7 +50,8 @@ type supervisor struct {
 	status             unix.WaitStatus
 	ended, terminating bool
 	timedOut           bool
-	endedOthers        bool
+	// outlived holds the command lines of processes that had to be ended after the command.
+	outlived [][]string
 	// waking is set once cordon has arranged to be continued.
 	waking bool
 }
@@ -75,8 +77,8 @@ func newSupervisor(tree *spawn.Tree, t *terminal) *supervisor {
 	return s
 }
 
-// wait returns when no process is left.
-func (s *supervisor) wait(timeout time.Duration) error {
+// wait returns when no process is left, or with the first error from failed.
+func (s *supervisor) wait(timeout time.Duration, failed <-chan error) error {
 	go func() {
 		for {
 			status, err := s.tree.Next()
@@ -92,6 +94,8 @@ func (s *supervisor) wait(timeout time.Duration) error {
 	settled, rare := time.After(rareAfter), make(chan os.Signal, 16)
 	for {
 		select {
+		case err := <-failed:
+			return err
 		case <-settled:
 			signal.Notify(rare, rarelyRelayed()...)
 		case received := <-rare:
@@ -132,7 +136,14 @@ func (s *supervisor) escalate() {
 		s.tree.Kill()
 		return
 	}
-	s.terminating, s.timedOut, s.endedOthers = true, !s.ended, s.ended
+	if s.terminating, s.timedOut = true, !s.ended; s.ended {
+		for _, pid := range watch.Children(s.tree.Init()) {
+			s.outlived = append(s.outlived, watch.Argv(pid))
+		}
+		if s.outlived == nil {
+			s.outlived = [][]string{nil} // the kernel would not name them
+		}
+	}
 	s.tree.SignalAll(unix.SIGTERM)
 	s.tree.SignalAll(unix.SIGCONT)
 }

@@ -57,6 +57,17 @@ func (t *terminal) close() {
 	_ = unix.Close(t.fd)
 }
 
+// ReadyToAsk reports whether a person is at the terminal. It discards what has
+// been typed so far, which the command may have had the terminal send.
+func ReadyToAsk() bool {
+	for stream := range 3 {
+		if foregroundOf(stream) != unix.Getpgrp() {
+			return false
+		}
+	}
+	return unix.IoctlSetInt(0, unix.TCFLSH, unix.TCIFLUSH) == nil
+}
+
 // ownsGroup says whether the command leads a process group, as it would bare
 // when it is a job by itself. Otherwise it stays in the caller's, so that Ctrl-C
 // and the terminal reach it and its neighbours alike. Without a terminal there

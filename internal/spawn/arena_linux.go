@@ -65,6 +65,9 @@ func addressOf[T byte | uintptr](value *T) uintptr { return uintptr(unsafe.Point
 func wordAt(address uintptr) *uintptr { return (*uintptr)(unsafe.Add(nil, address)) }
 
 func (a *arena) compile(steps []Step) ([]op, error) {
+	if len(steps) > 0 && steps[len(steps)-1].hasFallback {
+		return nil, errMisused
+	}
 	ops, err := take[op](a, len(steps))
 	if err != nil {
 		return nil, err
@@ -82,7 +85,7 @@ func (a *arena) compileStep(step *Step, o *op) (err error) {
 	if len(step.args) > maxArgs {
 		return errMisused
 	}
-	o.trap, o.tolerated, o.number = step.trap, uint16(step.tolerated), a.count
+	o.trap, o.tolerated, o.hasFallback, o.number = step.trap, uint16(step.tolerated), step.hasFallback, a.count
 	a.count++
 	for i, arg := range step.args {
 		if o.args[i], err = a.place(arg); err != nil {

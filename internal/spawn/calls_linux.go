@@ -39,3 +39,11 @@ func WriteFile(path string, flags, mode uintptr, content string) []Step {
 		Close(fd),
 	}
 }
+
+// SendDescriptor passes the descriptor in fd over a Unix socket.
+func SendDescriptor(socket int, fd *Slot) Step {
+	data := Words(String(""), Int(1))
+	rights := Words(Int(unix.CmsgLen(4)), Flags(unix.SCM_RIGHTS<<32|unix.SOL_SOCKET), From(fd))
+	message := Words(Int(0), Int(0), data, Int(1), rights, Int(unix.CmsgSpace(4)), Int(0)) // struct msghdr
+	return Call("sendmsg", unix.SYS_SENDMSG, Int(socket), message, Flags(unix.MSG_NOSIGNAL))
+}

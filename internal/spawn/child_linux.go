@@ -81,7 +81,7 @@ func (c *child) main() {
 //go:nosplit
 //go:norace
 func (c *child) run() {
-	for i := range c.request.ops {
+	for i := 0; i < len(c.request.ops); i++ {
 		o := &c.request.ops[i]
 		args := o.args
 		for j := range args {
@@ -93,7 +93,10 @@ func (c *child) run() {
 		if errno == 0 && o.trap == unix.SYS_WRITE && result != args[2] {
 			errno = unix.ENOSPC
 		}
-		if errno != 0 && errno != unix.Errno(o.tolerated) {
+		if errno == 0 && o.hasFallback {
+			i++
+		}
+		if errno != 0 && errno != unix.Errno(o.tolerated) && !o.hasFallback {
 			c.report.step = o.number
 			c.fail(reportStepFailed, errno)
 		}

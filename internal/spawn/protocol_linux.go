@@ -62,7 +62,8 @@ type op struct {
 	number    uint32
 	tolerated uint16
 	// indirect has a bit for each argument that is the address of an earlier result.
-	indirect uint8
+	indirect    uint8
+	hasFallback bool
 }
 
 // An execution is the addresses of three arrays of strings, each ending in 0.

@@ -30,6 +30,8 @@ type Step struct {
 	args      []Arg
 	result    *Slot
 	tolerated unix.Errno
+	// hasFallback is set if the next step runs only when this one fails.
+	hasFallback bool
 }
 
 // Call returns a step that makes the system call trap, known as name.
@@ -57,6 +59,12 @@ func (s Step) Tolerate(errno unix.Errno) Step {
 	return s
 }
 
+// Else returns s, and a fallback that runs only if s fails. Then s stores -1.
+func (s Step) Else(fallback Step) []Step {
+	s.hasFallback = true
+	return []Step{s, fallback}
+}
+
 // String shows the call much as strace would.
 func (s Step) String() string {
 	text := s.name + "(" + join(s.args) + ")"
@@ -65,6 +73,9 @@ func (s Step) String() string {
 	}
 	if s.tolerated != 0 {
 		text += " or " + unix.ErrnoName(s.tolerated)
+	}
+	if s.hasFallback {
+		text += " or else"
 	}
 	return text
 }

@@ -140,6 +140,9 @@ func (t *Tree) send(r request) error {
 // Command is the command's pid outside the sandbox.
 func (t *Tree) Command() int { return t.command }
 
+// Init is the pid of pid 1 outside the sandbox.
+func (t *Tree) Init() int { return t.init }
+
 // Next waits for the command to stop or end. It returns an [*ExecError] if the
 // command could not be executed, and [io.EOF] once no process is left.
 func (t *Tree) Next() (unix.WaitStatus, error) {
@@ -208,9 +211,9 @@ func (t *Tree) Kill() {
 	}
 }
 
-// Close kills what is left and waits until it is gone. It returns the peak
-// resident size of the largest process, in bytes.
-func (t *Tree) Close() (peakMemory int64, err error) {
+// Close kills what is left and waits until it is gone. It returns what pid 1
+// and all that it reaped have used.
+func (t *Tree) Close() (usage unix.Rusage, err error) {
 	// A run that was given up early has yet to learn of its pid 1.
 	for t.helper != 0 && t.init == 0 && err == nil {
 		_, _, err = t.receive()
@@ -218,7 +221,6 @@ func (t *Tree) Close() (peakMemory int64, err error) {
 	t.Kill()
 	t.arena.free()
 	err = unix.Close(t.channel)
-	var usage unix.Rusage
 	for _, pid := range []int{t.helper, t.init} {
 		for waiting := pid != 0; waiting; {
 			_, waitErr := unix.Wait4(pid, nil, 0, &usage)
@@ -227,7 +229,7 @@ func (t *Tree) Close() (peakMemory int64, err error) {
 			}
 		}
 	}
-	return usage.Maxrss * 1024, err
+	return usage, err
 }
 
 func bytesOf[T report | request](message *T) []byte {

@@ -1,0 +1,169 @@
+package advice
+
+import (
+	"fmt"
+	"net/netip"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+)
+
+const (
+	maxNotes = 5
+	// maxListed is how many targets, programs or flags one note names.
+	maxListed = 3
+)
+
+// A group is the denials that share a note.
+type group []ledger.Denial
+
+// Notes explains denials in a few lines. more says where to find what they leave out.
+func Notes(denials []ledger.Denial, spec *policy.Spec, more string) []string {
+	if len(denials) == 0 {
+		return nil
+	}
+	groups := merge(denials, func(a, b ledger.Denial) bool { return sameStory(a, b) && a.Rule == b.Rule })
+	if len(groups) > maxNotes {
+		groups = merge(denials, sameStory)
+	}
+	// A secret comes first: it is what the user most needs to hear of.
+	slices.SortStableFunc(groups, func(a, b group) int { return a.rank() - b.rank() })
+
+	w := wording{spec, policy.LoadHints(spec)}
+	var notes []string
+	for i, g := range groups {
+		if i == maxNotes-1 && len(groups) > maxNotes {
+			return append(notes, fmt.Sprintf("%d more were refused; %s", len(slices.Concat(groups[i:]...)), more))
+		}
+		notes = append(notes, w.note(g))
+	}
+	return notes
+}
+
+func (g group) rank() int {
+	if g[0].Reason == ledger.ReasonSecret || g[0].Kind == ledger.KindTimeout {
+		return 0
+	}
+	return 1
+}
+
+func sameStory(a, b ledger.Denial) bool {
+	return a.Kind == b.Kind && a.Reason == b.Reason && a.Grant.Key == b.Grant.Key && isLookup(a) == isLookup(b)
+}
+
+func isLookup(d ledger.Denial) bool {
+	to, err := netip.ParseAddrPort(d.Target)
+	return d.Kind == ledger.KindConnect && err == nil && to.Port() == ledger.PortDNS
+}
+
+func merge(denials []ledger.Denial, together func(a, b ledger.Denial) bool) []group {
+	var groups []group
+	for _, d := range denials {
+		if i := slices.IndexFunc(groups, func(g group) bool { return together(g[0], d) }); i >= 0 {
+			groups[i] = append(groups[i], d)
+		} else {
+			groups = append(groups, group{d})
+		}
+	}
+	return groups
+}
+
+// list names the first few distinct values of a field.
+func (g group) list(field func(ledger.Denial) string) string {
+	var values []string
+	for _, d := range g {
+		if value := field(d); !slices.Contains(values, value) {
+			values = append(values, value)
+		}
+	}
+	if len(values) > maxListed {
+		return fmt.Sprintf("%s and %d more", strings.Join(values[:maxListed-1], ", "), len(values)-maxListed+1)
+	}
+	return strings.Join(values, ", ")
+}
+
+type wording struct {
+	spec  *policy.Spec
+	hints *policy.Hints
+}
+
+// Path writes a path for the user: from the working directory if it lies in the workspace.
+func Path(path string, spec *policy.Spec) string {
+	if relative, err := filepath.Rel(spec.Dir, path); err == nil && policy.Within(path, spec.Workspace) && path != spec.Workspace {
+		return relative
+	}
+	return policy.Shorten(path, spec.Home)
+}
+
+func (w wording) target(d ledger.Denial) string {
+	const longest = 200
+	text := Path(d.Target, w.spec)
+	if len(text) > longest {
+		text = text[:longest/2] + "…" + text[len(text)-longest/2:]
+	}
+	return text
+}
+
+var verbs = map[ledger.Kind]string{
+	ledger.KindWrite: "change", ledger.KindRead: "read", ledger.KindConnect: "connect to", ledger.KindEnv: "see the variable",
+	ledger.KindSyscall: "make the system call",
+}
+
+func (w wording) note(g group) string {
+	d := g[0]
+	who, what := g.list(func(d ledger.Denial) string { return d.Program }), g.list(w.target)
+	rule := g.list(func(d ledger.Denial) string { return d.Rule })
+	refusal := who + " may not " + verbs[d.Kind] + " " + what
+	switch {
+	case d.Kind == ledger.KindTimeout:
+		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s", who, what, rule, d.Fix)
+	case d.Kind == ledger.KindBackground:
+		return "ended " + what + ", which the command left running; wait for it, or start it in a cordon of its own"
+	case d.Reason == ledger.ReasonSecret:
+		return fmt.Sprintf("%s: a secret (%s); whether to allow that is the user's decision", refusal, rule)
+	case d.Reason == ledger.ReasonPrivate:
+		return fmt.Sprintf("%s wrote %s in the private home, not the real one (%s); %s", who, what, rule, w.remedy(g))
+	case d.Reason == ledger.ReasonPinned:
+		return fmt.Sprintf("%s may not rename or remove %s: a rule relies on its place (%s); do that outside cordon", who, what, rule)
+	case isLookup(d):
+		return fmt.Sprintf("%s may not look up host names at %s: the network is closed (%s); no flag allows it", who, what, rule)
+	case d.Kind == ledger.KindSyscall:
+		return fmt.Sprintf("%s (%s); no flag allows it", refusal, rule)
+	case d.Reason == ledger.ReasonClosed:
+		return fmt.Sprintf("%s: the network is closed (%s); no flag allows it", refusal, rule)
+	case d.Reason == ledger.ReasonHost:
+		return fmt.Sprintf("%s: the listener is outside the sandbox (%s); %s", refusal, rule, w.remedy(g))
+	}
+	return fmt.Sprintf("%s: %s (%s); %s", refusal, d.Reason, rule, w.remedy(g))
+}
+
+func (w wording) remedy(g group) string {
+	var grants []policy.Grant
+	for _, d := range g {
+		grants = append(grants, d.Grant)
+	}
+	var flags []string
+	for _, grant := range cover(grants, w.spec, w.hints) {
+		if flag := grant.Flag(w.spec); flag != "" {
+			flags = append(flags, flag)
+		} else if text, exact := grant.TOML(w.spec); exact {
+			return fmt.Sprintf("allow it in a policy with %s = [%s]", grant.Key, text)
+		}
+	}
+	switch d := g[0]; {
+	case len(flags) > maxListed:
+		return fmt.Sprintf("allow it with %s and %d more, which cordon learn lists", strings.Join(flags[:maxListed], " "), len(flags)-maxListed)
+	case len(flags) > 0:
+		return "allow it with " + strings.Join(flags, " ")
+	case d.Kind == ledger.KindConnect || w.spec.Decide(d.Target).Final || policy.Within(d.Target, w.spec.StateDir):
+		return "no flag allows it"
+	case d.Kind == ledger.KindWrite && !exists(d.Target):
+		if flag := (policy.Grant{Key: policy.GrantWrite, Value: d.Target}).Flag(w.spec); flag != "" {
+			return "create it outside cordon, then allow it with " + flag
+		}
+	}
+	return "no narrow flag allows it"
+}

@@ -1,0 +1,127 @@
+package advice
+
+import (
+	"os"
+	"slices"
+	"strings"
+
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+)
+
+// A Proposal is the smallest policy that would have allowed what a run was refused.
+type Proposal struct {
+	spec *policy.Spec
+	// Grants are what it allows.
+	Grants []policy.Grant
+	// withheld are left to the user, each with the reason.
+	withheld map[policy.Grant]string
+	remarks  map[policy.Grant]string
+	// beyond describes the denials that no narrow rule allows.
+	beyond []string
+}
+
+// Propose works out the proposal for a run's denials.
+func Propose(denials []ledger.Denial, spec *policy.Spec) Proposal {
+	p := Proposal{spec: spec, withheld: map[policy.Grant]string{}, remarks: map[policy.Grant]string{}}
+	w := wording{spec, policy.LoadHints(spec)}
+	var grants []policy.Grant
+	var beyond []ledger.Denial
+	for _, d := range denials {
+		switch {
+		case d.Grant.Key == "":
+			beyond = append(beyond, d)
+		case d.Reason == ledger.ReasonSecret:
+			p.withheld[d.Grant] = "a secret: only you can decide"
+		default:
+			grants = append(grants, d.Grant)
+		}
+		if d.Reason == ledger.ReasonProtected && spec.Decide(d.Target).Path != spec.Workspace {
+			p.remarks[d.Grant] = "protected: the host may execute what is written here"
+		}
+	}
+	for _, g := range cover(grants, spec, w.hints) {
+		if _, exact := g.TOML(spec); exact {
+			p.Grants = append(p.Grants, g)
+		} else {
+			p.withheld[g] = "a policy cannot spell this name exactly"
+		}
+	}
+	// A folder that stands in for many files must not bring a secret along.
+	for secret := range p.withheld {
+		if slices.ContainsFunc(p.Grants, func(g policy.Grant) bool {
+			return policy.Within(secret.Value, g.Value) && reaches(g, asRead(secret), spec)
+		}) {
+			p.Grants = append(p.Grants, policy.Grant{Key: policy.GrantHide, Value: secret.Value})
+		}
+	}
+	for _, g := range merge(beyond, sameStory) {
+		p.beyond = append(p.beyond, w.note(g))
+	}
+	return p
+}
+
+func asRead(g policy.Grant) policy.Grant { return policy.Grant{Key: policy.GrantRead, Value: g.Value} }
+
+var proposedKeys = []policy.GrantKey{
+	policy.GrantRead, policy.GrantWrite, policy.GrantHide, policy.GrantSocket, policy.GrantDevice, policy.GrantEnv, policy.GrantTimeout,
+}
+
+// TOML returns the proposal as a policy. printable must keep text on one line.
+func (p Proposal) TOML(printable func(string) string) string {
+	var out strings.Builder
+	table := ""
+	for _, key := range proposedKeys {
+		lines := p.lines(key)
+		if len(lines) == 0 {
+			continue
+		}
+		inTable, name, _ := strings.Cut(string(key), ".")
+		if inTable != table {
+			table = inTable
+			out.WriteString("\n[" + table + "]\n")
+		}
+		switch {
+		case key == policy.GrantTimeout:
+			out.WriteString(name + " = " + strings.TrimSuffix(lines[0], ",") + "\n")
+		case len(lines) == 1 && strings.HasSuffix(lines[0], `",`):
+			out.WriteString(name + " = [" + strings.TrimSuffix(lines[0], ",") + "]\n")
+		default:
+			out.WriteString(name + " = [\n  " + strings.Join(lines, "\n  ") + "\n]\n")
+		}
+	}
+	if len(p.beyond) > 0 {
+		out.WriteString("\n")
+	}
+	for _, note := range p.beyond {
+		out.WriteString("# " + printable(note) + "\n")
+	}
+	if out.Len() == 0 {
+		return "# Nothing was refused.\n"
+	}
+	return out.String()[1:]
+}
+
+func (p Proposal) lines(key policy.GrantKey) []string {
+	var lines, commented []string
+	for _, g := range p.Grants {
+		if text, _ := g.TOML(p.spec); g.Key == key && p.remarks[g] != "" {
+			lines = append(lines, text+", # "+p.remarks[g])
+		} else if g.Key == key {
+			lines = append(lines, text+",")
+		}
+	}
+	for g, reason := range p.withheld {
+		if text, _ := g.TOML(p.spec); g.Key == key {
+			commented = append(commented, "# "+text+", # "+reason)
+		}
+	}
+	slices.Sort(lines)
+	slices.Sort(commented)
+	return append(lines, commented...)
+}
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}

@@ -1,0 +1,169 @@
+package ledger
+
+import (
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/policy"
+)
+
+// Reads are not watched, for speed. A hidden path is explained when a command line names it.
+
+// A planned is a process that cannot be asked, as it has yet to start or is gone.
+// It sees the files as they are at the start of a run.
+type planned struct {
+	spec *policy.Spec
+	argv []string
+}
+
+func (p planned) Argv() []string { return p.argv }
+
+func (p planned) Find(path string) Place {
+	end, rule := p.spec.Explain(path)
+	if rule.Access != policy.Hidden && rule.Access != policy.Private {
+		return Place{end, onHost(end)}
+	}
+	masked := rule.Path == end && p.spec.Decide(filepath.Dir(end)).Access.ShowsHost()
+	return Place{end, masked || p.spec.LeadsSomewhere(end)}
+}
+
+// Started takes the caller's command line, before any call of the command's.
+func (l *Ledger) Started(argv []string) { l.readCommand(argv, l.spec.Dir, 0) }
+
+// guessChanges makes up for a watch that saw no file being changed.
+func (l *Ledger) guessChanges() {
+	for path := range l.denials.waitingFor {
+		if !policy.Within(path, l.spec.Home) {
+			l.made(path) // in /tmp it is as likely an output as an input
+		}
+	}
+	for _, redirect := range l.redirects {
+		redirect()
+	}
+}
+
+// Passed takes the arguments of a program that was executed in dir.
+func (l *Ledger) Passed(by Process, dir string) {
+	l.eachPath(by.Argv(), func(path string) { l.Read(by, by.Find(absolute(dir, path)), true) })
+}
+
+// readCommand is Passed for a command that the caller wrote. dir is empty if it is not known.
+func (l *Ledger) readCommand(argv []string, dir string, depth int) {
+	if script, ok := l.scriptOf(argv); ok {
+		l.readScript(argv[0], script, dir, depth)
+		return
+	}
+	by := planned{l.spec, argv}
+	l.eachPath(argv, func(path string) { l.name(by, dir, path, false) })
+	for i := 1; i < len(argv); i++ {
+		if filepath.Base(argv[0]) == "printenv" {
+			l.mentionVariable(by, argv[i])
+		} else if l.isCode(argv, i) && strings.Contains(strings.ToLower(argv[i]), "env") {
+			for word := range strings.FieldsFuncSeq(argv[i], func(r rune) bool { return strings.ContainsRune(" \t\n\"'`.,;()[]{}", r) }) {
+				if word == strings.ToUpper(word) {
+					l.mentionVariable(by, word)
+				}
+			}
+		}
+	}
+}
+
+// name takes a path that the caller wrote, perhaps as the place for some output.
+func (l *Ledger) name(by planned, dir, path string, output bool) {
+	if dir == "" && !filepath.IsAbs(path) {
+		return
+	}
+	at := by.Find(absolute(dir, path))
+	if l.named[at.Path] = true; output {
+		l.redirects = append(l.redirects, func() { l.reachesHost(by, Create, at) })
+	} else {
+		l.Read(by, at, true)
+	}
+}
+
+func (l *Ledger) mentionVariable(by Process, name string) {
+	if _, has := l.spec.Getenv(name); has {
+		return
+	}
+	for _, v := range l.spec.Dropped {
+		if v.Name == name && v.Value != "" {
+			d := Denial{Kind: KindEnv, Target: name, Reason: ReasonHidden, Rule: "default", Grant: policy.Grant{Key: policy.GrantEnv, Value: name}}
+			if v.IsSecret() {
+				d.Reason = ReasonSecret
+			}
+			l.deny(by, d)
+		}
+	}
+}
+
+// eachPath visits whatever in a program's arguments may be a path.
+func (l *Ledger) eachPath(argv []string, visit func(string)) {
+	offer := func(path string) {
+		// A pattern that matched nothing is passed on as it is.
+		if wild := strings.IndexAny(path, "*?"); wild >= 0 {
+			path = path[:strings.LastIndexByte(path[:wild], '/')+1]
+		}
+		if path != "" && len(path) < unix.PathMax && !strings.Contains(path, "\n") {
+			visit(path)
+		}
+	}
+	for i := 1; i < len(argv); i++ {
+		arg := argv[i]
+		option, value, hasValue := strings.Cut(arg, "=")
+		switch {
+		case strings.HasPrefix(argv[i-1], "-") && l.hints().TakesText(argv[i-1]):
+		case l.isCode(argv, i):
+			for _, literal := range quotedPaths(arg) {
+				offer(l.expandHome(literal))
+			}
+		case hasValue && !strings.Contains(option, "/"):
+			if !l.hints().TakesText(option) {
+				offer(l.expandHome(strings.TrimPrefix(value, "@")))
+			}
+		case strings.HasPrefix(arg, "-"):
+			if len(arg) > 2 && arg[2] == '/' { // as in -I/usr/include
+				offer(arg[2:])
+			}
+		default:
+			offer(l.expandHome(strings.TrimPrefix(strings.TrimPrefix(arg, "@"), "file://")))
+		}
+	}
+}
+
+func (l *Ledger) isCode(argv []string, i int) bool {
+	return strings.HasPrefix(argv[i-1], "-") && strings.ContainsAny(argv[i], `"'(.`) && strings.ContainsAny(argv[i], " (\n") &&
+		l.hints().TakesCode(argv[i-1]) && !l.hints().IsShell(argv[0])
+}
+
+// quotedPaths finds the string literals in source code that are whole paths.
+func quotedPaths(code string) []string {
+	var paths []string
+	for {
+		start := strings.IndexAny(code, `"'`)
+		if start < 0 {
+			return paths
+		}
+		var literal string
+		literal, code, _ = strings.Cut(code[start+1:], code[start:start+1])
+		if strings.HasPrefix(literal, "/") || strings.HasPrefix(literal, "~/") || strings.HasPrefix(literal, ".") {
+			paths = append(paths, literal)
+		}
+	}
+}
+
+func (l *Ledger) expandHome(path string) string {
+	if path == "~" || strings.HasPrefix(path, "~/") {
+		return l.spec.Home + path[1:]
+	}
+	return path
+}
+
+// absolute joins without cleaning, since "link/.." is not ".".
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return dir + "/" + path
+}

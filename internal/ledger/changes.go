@@ -1,0 +1,152 @@
+package ledger
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cordon/internal/policy"
+)
+
+// A Change is what a call does to a path.
+type Change uint8
+
+// The changes that a call can attempt.
+const (
+	Write  Change = iota // a file that exists
+	Create               // a file, or write the one that exists
+	Make                 // a file or a link that does not exist yet
+	MakeFolder
+	Adjust  // the mode, owner, times or attributes
+	Remove  // as a rename does to its source
+	Replace // as a rename does to its target
+)
+
+func (c Change) needsFile() bool { return c == Write || c == Adjust || c == Remove }
+
+// A Rename is a file's old and new path.
+type Rename struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+}
+
+// Changed takes an attempt to change a path.
+func (l *Ledger) Changed(by Process, change Change, at Place) {
+	switch {
+	case !l.reachesHost(by, change, at):
+	case change == Remove:
+		l.removed.add(at.Path, len(at.Path))
+	default:
+		l.written.add(at.Path, len(at.Path))
+	}
+}
+
+// Renamed takes an attempt to rename a path.
+func (l *Ledger) Renamed(by Process, from, to Place) {
+	left := l.reachesHost(by, Remove, from)
+	if from.Exists && l.reachesHost(by, Replace, to) && left {
+		l.renamed.add(Rename{from.Path, to.Path}, len(from.Path)+len(to.Path))
+		l.written.add(to.Path, len(to.Path))
+	}
+}
+
+// reachesHost reports whether a change is made to the host's files. If the policy
+// keeps it from them, that becomes a denial.
+func (l *Ledger) reachesHost(by Process, change Change, at Place) bool {
+	if (change == Make || change == MakeFolder) && at.Exists {
+		return false
+	}
+	rule := l.spec.Decide(at.Path)
+	switch {
+	case rule.Access == policy.Writable:
+		if change != Remove && change != Replace || rule.Path != at.Path && !slices.Contains(l.spec.Pins, at.Path) {
+			return at.Exists || !change.needsFile()
+		}
+		l.deny(by, Denial{Kind: KindWrite, Target: at.Path, Reason: ReasonPinned, Rule: l.pinnedBy(rule, at.Path).String()})
+	case rule.Access == policy.Device || rule.Access == policy.Processes || rule.Access == policy.Terminals:
+	case at.Exists && rule.Path == "/dev": // the terminal
+	case l.liesInPrivate(rule):
+		l.changedPrivately(by, change, at, rule)
+	case hostAllows(change, at):
+		l.deny(by, l.refusedChange(change, at.Path, rule))
+	}
+	return false
+}
+
+// pinnedBy returns the rule that keeps path in its place.
+func (l *Ledger) pinnedBy(own policy.Rule, path string) policy.Origin {
+	for _, rule := range l.spec.Rules {
+		if own.Path != path && rule.Access != policy.Writable && policy.Within(rule.Path, path) {
+			return rule.Origin
+		}
+	}
+	return own.Origin
+}
+
+// liesInPrivate reports whether a rule's paths are the command's own. What is
+// hidden in a private folder is merely absent from it.
+func (l *Ledger) liesInPrivate(rule policy.Rule) bool {
+	for rule.Access == policy.Hidden && rule.Path != "/" {
+		rule = l.spec.Decide(filepath.Dir(rule.Path))
+	}
+	return rule.Access == policy.Private
+}
+
+// changedPrivately tells a tool that keeps its own files from someone who meant the host's.
+func (l *Ledger) changedPrivately(by Process, change Change, at Place, rule policy.Rule) {
+	if change.needsFile() && at.Exists {
+		if change == Remove {
+			l.withdraw(denialKey{KindWrite, at.Path}) // it was a temporary file
+		}
+		return
+	}
+	if !change.needsFile() {
+		l.made(at.Path)
+	}
+	inHome := policy.Within(rule.Path, l.spec.Home)
+	switch {
+	case inHome && !l.meantForHost(at.Path), at.Exists && change != Replace:
+		return
+	case !inHome && change.needsFile() && !l.named[at.Path]:
+		return
+	}
+	folder := filepath.Dir(at.Path)
+	lands := !change.needsFile() && by.Find(folder).Exists
+	switch {
+	case lands && inHome && (change != MakeFolder || !onHost(at.Path)):
+		d := l.refusedChange(change, at.Path, rule)
+		if d.Reason != ReasonSecret {
+			d.Reason = ReasonPrivate
+		}
+		l.deny(by, d)
+	case !lands && hostAllows(change, at) && change.needsFile():
+		l.denyUnlessMade(by, l.refusedChange(change, at.Path, rule), at.Path)
+	case !lands && hostAllows(change, at):
+		l.denyUnlessMade(by, l.refusedChange(change, at.Path, rule), folder)
+	}
+}
+
+// meantForHost reports whether whoever writes path in the home surely means the real one.
+func (l *Ledger) meantForHost(path string) bool {
+	return l.named[path] || !strings.HasPrefix(policy.Shorten(path, l.spec.Home), "~/.") || l.hints().IsSetting(path)
+}
+
+func (l *Ledger) refusedChange(change Change, path string, rule policy.Rule) Denial {
+	d := l.refusedPath(KindWrite, path, rule)
+	if rule.Access == policy.Replaced || rule.Access.ShowsHost() {
+		d.Reason = ReasonReadOnly
+		if rule.Path == l.spec.Workspace || l.spec.Decide(filepath.Dir(rule.Path)).Access == policy.Writable {
+			d.Reason = ReasonProtected
+		}
+	}
+	// Making, removing and replacing are changes to the folder.
+	needed := path
+	if (change == Remove || change == Replace) && l.spec.Decide(filepath.Dir(path)).Access != policy.Writable {
+		needed = filepath.Dir(path)
+	}
+	for !onHost(needed) {
+		needed = filepath.Dir(needed)
+	}
+	d.Grant = l.grantFor(policy.GrantWrite, needed)
+	return d
+}

@@ -1,0 +1,158 @@
+package ledger
+
+import (
+	"path/filepath"
+	"strings"
+	"time"
+
+	"cordon/internal/policy"
+)
+
+// A Denial is one thing that the policy kept from a command.
+type Denial struct {
+	Kind    Kind   `json:"kind"`
+	Target  string `json:"target"`
+	Program string `json:"program"`
+	Reason  Reason `json:"reason"`
+	Rule    string `json:"rule"`
+	// Fix is the flag that allows it, quoted for a shell. It is empty where no
+	// narrow one exists, and for a secret.
+	Fix string `json:"fix"`
+	// Grant is what would allow it, a secret too. It is empty where nothing narrow would.
+	Grant policy.Grant `json:"-"`
+}
+
+// Kind says what was attempted.
+type Kind string
+
+// The kinds of denial.
+const (
+	KindTimeout    Kind = "timeout"
+	KindWrite      Kind = "write"
+	KindRead       Kind = "read"
+	KindConnect    Kind = "connect"
+	KindEnv        Kind = "env"
+	KindSyscall    Kind = "syscall"
+	KindBackground Kind = "background"
+)
+
+// kinds are in the order of their importance.
+var kinds = []Kind{KindTimeout, KindWrite, KindRead, KindConnect, KindEnv, KindSyscall, KindBackground}
+
+// Reason says what stood in the way.
+type Reason string
+
+// The reasons for a denial.
+const (
+	ReasonHidden    Reason = "hidden"
+	ReasonSecret    Reason = "secret"
+	ReasonReadOnly  Reason = "read-only"
+	ReasonProtected Reason = "protected" // read-only inside a writable tree
+	ReasonPinned    Reason = "pinned"    // it cannot be renamed or removed
+	ReasonPrivate   Reason = "private"   // the write went to the private home
+	ReasonHost      Reason = "host"      // what listens there is outside
+	ReasonClosed    Reason = "closed"
+	ReasonEnded     Reason = "ended"
+)
+
+// denials has a list for each kind, so that a flood of one hides no other.
+type denials struct {
+	targets map[Kind]*list[string]
+	kept    map[denialKey]Denial
+	// waitingFor maps a missing path to the denials that its making would withdraw.
+	waitingFor map[string][]denialKey
+}
+
+type denialKey struct {
+	kind   Kind
+	target string
+}
+
+func (d *denials) of(kind Kind) *list[string] {
+	if d.targets == nil {
+		d.targets, d.kept, d.waitingFor = map[Kind]*list[string]{}, map[denialKey]Denial{}, map[string][]denialKey{}
+	}
+	if d.targets[kind] == nil {
+		d.targets[kind] = new(list[string])
+	}
+	return d.targets[kind]
+}
+
+func (d *denials) all() (all []Denial, leftOut int) {
+	all = []Denial{}
+	for _, kind := range kinds {
+		targets := d.targets[kind]
+		if targets == nil {
+			continue
+		}
+		leftOut += targets.leftOut
+		for _, target := range targets.items {
+			_, alsoWritten := d.kept[denialKey{KindWrite, target}]
+			if denial, ok := d.kept[denialKey{kind, target}]; ok && (kind != KindRead || !alsoWritten) {
+				all = append(all, denial)
+			}
+		}
+	}
+	return all, leftOut
+}
+
+// deny records d, unless it is known or harmless. It reports whether it did.
+func (l *Ledger) deny(by Process, d Denial) bool {
+	targets := l.denials.of(d.Kind)
+	if targets.has(d.Target) || l.hints().Harmless(string(d.Kind), d.Target, by.Argv) || !targets.add(d.Target, len(d.Target)) {
+		return false
+	}
+	if d.Program = programOf(by.Argv()); d.Reason != ReasonSecret {
+		d.Fix = d.Grant.Flag(l.spec)
+	}
+	l.denials.kept[denialKey{d.Kind, d.Target}] = d
+	return true
+}
+
+// denyUnlessMade is deny for a path in a private folder. If the command goes on
+// to make missing there, it wanted one of its own and not the host's.
+func (l *Ledger) denyUnlessMade(by Process, d Denial, missing string) {
+	if l.deny(by, d) && d.Reason != ReasonSecret {
+		l.denials.waitingFor[missing] = append(l.denials.waitingFor[missing], denialKey{d.Kind, d.Target})
+	}
+}
+
+func (l *Ledger) made(path string) {
+	for _, key := range l.denials.waitingFor[path] {
+		l.withdraw(key)
+	}
+	delete(l.denials.waitingFor, path)
+}
+
+func (l *Ledger) withdraw(key denialKey) {
+	if _, kept := l.denials.kept[key]; kept {
+		delete(l.denials.kept, key)
+		l.denials.of(key.kind).remove(key.target, len(key.target))
+	}
+}
+
+// programOf names a program as its user would. Some put a status after their name.
+func programOf(argv []string) string {
+	const longest = 64
+	if len(argv) == 0 || argv[0] == "" {
+		return "a process"
+	}
+	name, _, _ := strings.Cut(argv[0], " -")
+	name, _, _ = strings.Cut(name, ": ")
+	name = filepath.Base(name)
+	return name[:min(len(name), longest)]
+}
+
+// TimedOut takes the end of a command that ran out of time.
+func (l *Ledger) TimedOut(argv []string) {
+	longer := max(2*l.spec.Timeout, time.Minute).Round(time.Second)
+	l.deny(planned{l.spec, argv}, Denial{
+		Kind: KindTimeout, Target: l.spec.Timeout.String(), Reason: ReasonEnded, Rule: l.spec.TimeoutOrigin.String(),
+		Grant: policy.Grant{Key: policy.GrantTimeout, Value: longer.String()},
+	})
+}
+
+// Outlived takes a process that was ended because the command had.
+func (l *Ledger) Outlived(argv []string) {
+	l.deny(planned{l.spec, argv}, Denial{Kind: KindBackground, Target: programOf(argv), Reason: ReasonEnded, Rule: "default"})
+}

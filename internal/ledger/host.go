@@ -1,0 +1,31 @@
+package ledger
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+)
+
+func onHost(path string) bool { return unix.Access(path, unix.F_OK) == nil || path == "/" }
+
+// hostAllows reports whether a change that fails inside would have come to something bare.
+func hostAllows(change Change, at Place) bool {
+	var stat unix.Stat_t
+	err := unix.Lstat(at.Path, &stat)
+	if err != nil && (change.needsFile() || !errors.Is(err, unix.ENOENT)) {
+		return false
+	}
+	switch {
+	case err != nil, change == Remove, change == Replace:
+		return unix.Access(filepath.Dir(at.Path), unix.W_OK|unix.X_OK) == nil
+	case change == Adjust:
+		return int(stat.Uid) == os.Geteuid() || os.Geteuid() == 0
+	case change == MakeFolder: // mkdir -p would have gone on inside it
+		return stat.Mode&unix.S_IFMT == unix.S_IFDIR && unix.Access(at.Path, unix.W_OK) == nil
+	default:
+		// Opening a folder for writing fails, but cp takes one that it cannot see for a new file.
+		return (stat.Mode&unix.S_IFMT != unix.S_IFDIR || !at.Exists) && unix.Access(at.Path, unix.W_OK) == nil
+	}
+}

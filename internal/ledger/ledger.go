@@ -1,0 +1,122 @@
+// Package ledger works out, from what a command was seen to attempt, what it did
+// and what it was refused. It enforces nothing, and its memory is bounded.
+//
+// A refusal counts only if the policy caused it and the host would have allowed
+// the same, so that nobody goes looking for a wall that is not there.
+package ledger
+
+import (
+	"path/filepath"
+	"sync"
+
+	"cordon/internal/policy"
+)
+
+// A Process is whoever made a call. It is asked only what is needed, as asking is slow.
+type Process interface {
+	Argv() []string
+	// Find looks up an absolute path among the files that the process sees.
+	Find(path string) Place
+}
+
+// A Place is where a path leads.
+type Place struct {
+	// Path has no symlinks, as far as it exists.
+	Path   string
+	Exists bool
+}
+
+// A Summary is what a run came to. Paths are absolute.
+type Summary struct {
+	Programs    []string     `json:"programs"`
+	Connections []Connection `json:"connections"`
+	Written     []string     `json:"written"`
+	Renamed     []Rename     `json:"renamed"`
+	Removed     []string     `json:"removed"`
+	Denials     []Denial     `json:"denials"`
+	// LeftOut counts, under the name of each list that is full, what did not fit.
+	// Under "unobserved" it counts the calls that could not be read.
+	LeftOut map[string]int `json:"left_out"`
+}
+
+// A Ledger keeps the account of one run. One goroutine at a time may use it.
+type Ledger struct {
+	spec  *policy.Spec
+	hints func() *policy.Hints
+
+	programs, written, removed list[string]
+	renamed                    list[Rename]
+	connections                list[Connection]
+	denials                    denials
+	unobserved                 int
+	// named holds the paths that the caller's own command line spells out.
+	named map[string]bool
+	// redirects judge a script's outputs, should the watch not see them.
+	redirects []func()
+}
+
+// New returns an empty ledger for a run under spec.
+func New(spec *policy.Spec) *Ledger {
+	return &Ledger{spec: spec, named: map[string]bool{}, hints: sync.OnceValue(func() *policy.Hints { return policy.LoadHints(spec) })}
+}
+
+// Executed takes an attempt to execute path. It reports whether the program is there.
+func (l *Ledger) Executed(by Process, path string) bool {
+	at := by.Find(path)
+	if !at.Exists {
+		l.Read(by, at, true)
+		return false
+	}
+	l.Ran(filepath.Clean(path))
+	return true
+}
+
+// Ran takes a program that is known to have been executed.
+func (l *Ledger) Ran(path string) { l.programs.add(path, len(path)) }
+
+// Refused takes a system call that the filter refused.
+func (l *Ledger) Refused(by Process, call string) {
+	l.deny(by, Denial{Kind: KindSyscall, Target: call, Reason: ReasonClosed, Rule: "default"})
+}
+
+// Unobserved counts a call whose arguments could not be read.
+func (l *Ledger) Unobserved() { l.unobserved++ }
+
+// Summary closes the account. sawChanges says whether changes to files were watched.
+func (l *Ledger) Summary(sawChanges bool) Summary {
+	if !sawChanges {
+		l.guessChanges()
+	}
+	denials, deniedLeftOut := l.denials.all()
+	s := Summary{
+		Programs: l.programs.all(), Connections: l.connections.all(), Written: l.written.all(), Renamed: l.renamed.all(),
+		Removed: l.removed.all(), Denials: denials, LeftOut: map[string]int{},
+	}
+	for name, count := range map[string]int{
+		"programs": l.programs.leftOut, "connections": l.connections.leftOut, "written": l.written.leftOut,
+		"renamed": l.renamed.leftOut, "removed": l.removed.leftOut, "denials": deniedLeftOut, "unobserved": l.unobserved,
+	} {
+		if count > 0 {
+			s.LeftOut[name] = count
+		}
+	}
+	return s
+}
+
+// Map returns the summary with change applied to every text that a command has a say in.
+func (s Summary) Map(change func(string) string) Summary {
+	each := func(text *string) { *text = change(*text) }
+	s.Programs, s.Written, s.Removed = mapped(s.Programs, each), mapped(s.Written, each), mapped(s.Removed, each)
+	s.Renamed = mapped(s.Renamed, func(r *Rename) { each(&r.From); each(&r.To) })
+	s.Connections = mapped(s.Connections, func(c *Connection) { each(&c.Target) })
+	s.Denials = mapped(s.Denials, func(d *Denial) { each(&d.Target); each(&d.Program); each(&d.Fix) })
+	return s
+}
+
+func mapped[T comparable](items []T, change func(*T)) []T {
+	items = append([]T{}, items...)
+	for i := range items {
+		change(&items[i])
+	}
+	return items
+}

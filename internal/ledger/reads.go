@@ -1,0 +1,61 @@
+package ledger
+
+import (
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/policy"
+)
+
+// Read takes an attempt to open a path, or unless opens is set, to look at it.
+func (l *Ledger) Read(by Process, at Place, opens bool) {
+	rule := l.spec.Decide(at.Path)
+	if rule.Access != policy.Hidden && rule.Access != policy.Private {
+		return
+	}
+	private := l.liesInPrivate(rule)
+	if at.Exists {
+		// Of what exists, only a mask keeps anything back.
+		masked := rule.Path == at.Path && !private && rule.Path != "/" && rule.Path != "/dev"
+		if !masked || !opens {
+			return
+		}
+	}
+	if unix.Access(at.Path, unix.R_OK) != nil {
+		return
+	}
+	d := l.refusedPath(KindRead, at.Path, rule)
+	d.Grant = l.grantFor(policy.GrantRead, at.Path)
+	if private {
+		l.denyUnlessMade(by, d, at.Path)
+	} else {
+		l.deny(by, d)
+	}
+}
+
+func (l *Ledger) refusedPath(kind Kind, path string, rule policy.Rule) Denial {
+	d := Denial{Kind: kind, Target: path, Reason: ReasonHidden, Rule: rule.Origin.String()}
+	if rule.Access == policy.Private {
+		d.Rule = "default"
+	}
+	if l.hints().IsSecret(path) {
+		d.Reason = ReasonSecret
+	}
+	return d
+}
+
+// grantFor returns the grant that opens the host's path, if a narrow one can.
+func (l *Ledger) grantFor(key policy.GrantKey, path string) policy.Grant {
+	info, err := os.Stat(path)
+	if err != nil || l.spec.Decide(path).Final || policy.Within(path, l.spec.StateDir) || l.hints().TooBroad(path) {
+		return policy.Grant{}
+	}
+	switch {
+	case info.Mode()&os.ModeSocket != 0:
+		key = policy.GrantSocket
+	case info.Mode()&os.ModeDevice != 0, policy.Within(path, "/dev") && !policy.Within(path, "/dev/shm"):
+		key = policy.GrantDevice
+	}
+	return policy.Grant{Key: key, Value: path}
+}

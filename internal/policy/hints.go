@@ -1,0 +1,83 @@
+package policy
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// hintsFile is read only once there may be something to explain.
+const hintsFile = "data/notes"
+
+// Hints is the built-in knowledge of what is worth telling the user. No wall depends on it.
+type Hints struct {
+	spec *Spec
+	data *document
+}
+
+// LoadHints returns the hints for a run under spec.
+func LoadHints(spec *Spec) *Hints {
+	h := &Hints{spec: spec, data: newDocument("")}
+	for _, name := range []string{hintsFile, "data/system", "data/secrets"} {
+		_ = readBuiltin(h.data, name) // a test reads every built-in file
+	}
+	return h
+}
+
+// Harmless reports whether programs expect this refusal and carry on. kind is a
+// key of the table [harmless], and argv is asked for only if it matters.
+func (h *Hints) Harmless(kind, target string, argv func() []string) bool {
+	return slices.ContainsFunc(h.data.entries["harmless."+kind], func(e entry) bool {
+		command, pattern, forOneCommand := strings.Cut(e.value, ": ")
+		if !forOneCommand {
+			return h.covers(e.value, target)
+		}
+		if !h.covers(pattern, target) || len(argv()) == 0 {
+			return false
+		}
+		return matches(command, "*", filepath.Base(argv()[0])+" "+strings.Join(argv()[1:], " "))
+	})
+}
+
+func (h *Hints) covers(pattern, target string) bool {
+	if strings.HasPrefix(pattern, "~") {
+		target = Shorten(target, h.spec.Home)
+	}
+	return matches(pattern, "*", target) || matches(pattern+"/*", "*", target)
+}
+
+func (h *Hints) lists(key, word string) bool {
+	return slices.ContainsFunc(h.data.entries[key], func(e entry) bool { return matches(e.value, "*", word) })
+}
+
+// TakesText reports whether an option's value is a pattern or a message rather than a path.
+func (h *Hints) TakesText(option string) bool { return h.lists("arguments.text", option) }
+
+// TakesCode reports whether an option's value may be a program's source.
+func (h *Hints) TakesCode(option string) bool { return h.lists("arguments.code", option) }
+
+// IsShell reports whether program's scripts can be read as bash.
+func (h *Hints) IsShell(program string) bool {
+	return h.lists("arguments.shells", filepath.Base(program))
+}
+
+// IsSetting reports whether path is one of the dotfiles that people, not tools, keep.
+func (h *Hints) IsSetting(path string) bool {
+	return h.lists("home.settings", Shorten(path, h.spec.Home))
+}
+
+// IsSecret reports whether the host's file at path is known to hold a secret.
+func (h *Hints) IsSecret(path string) bool {
+	for _, each := range []string{path, newDisk().locate(path).path} {
+		name := filepath.Base(each)
+		if h.spec.Decide(each).Secret || h.lists("secret.names", name) || h.lists(keyDotenv, name) && !h.lists(keyTemplates, name) {
+			return true
+		}
+	}
+	return false
+}
+
+// TooBroad reports whether dir holds too much for cordon to suggest granting it.
+func (h *Hints) TooBroad(dir string) bool {
+	return Within(h.spec.Home, dir) || h.lists(keyNever, dir) || h.lists("home.broad", Shorten(dir, h.spec.Home))
+}

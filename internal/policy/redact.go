@@ -1,0 +1,108 @@
+package policy
+
+import (
+	"cmp"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// Redacted stands in for a secret.
+const Redacted = "[redacted]"
+
+// A Redactor takes secrets out of text: the values of the variables that hold
+// one, and whatever has the shape of one.
+type Redactor struct{ values []string }
+
+// NewRedactor knows the caller's variables and those that spec sets.
+func NewRedactor(spec *Spec) *Redactor {
+	const shortest = 4 // anything shorter is a switch, and would match all over
+	r := &Redactor{}
+	for _, v := range slices.Concat(spec.Env, spec.Dropped) {
+		if len(v.Value) < shortest || !v.IsSecret() || slices.Contains([]string{"true", "false", "none"}, strings.ToLower(v.Value)) {
+			continue
+		}
+		if v.Value[0] == '/' {
+			if _, err := os.Lstat(v.Value); err == nil || strings.HasSuffix(v.Name, "PWD") {
+				continue // where a secret is kept is none
+			}
+		}
+		r.values = append(r.values, v.Value)
+		if login, _, ok := strings.Cut(v.Value, "@"); ok && hasLogin(v.Value) {
+			if password := login[strings.LastIndexAny(login, ":/")+1:]; len(password) >= shortest {
+				r.values = append(r.values, password)
+			}
+		}
+	}
+	slices.SortFunc(r.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
+	return r
+}
+
+// The first group of each pattern is what announces the secret, and is kept.
+var secretShapes = sync.OnceValue(func() []*regexp.Regexp {
+	const value = `(?:"[^"]*"|'[^']*'|[^\s"';&|]+)`
+	name := `(?:[\w-]*(?:` + strings.Join(secretParts, "|") + `)[\w-]*|(?:[\w-]*[_-])?(?:` + strings.Join(secretWords, "|") + `)(?:[_-][\w-]*)?)`
+	var shapes []*regexp.Regexp
+	for _, pattern := range []string{
+		`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(?:-----END [A-Z ]*-----|$)`,
+		`(?i)((?:authorization|cookie): *)[^"'\n]+`,
+		`(?i)(\bbearer +)` + value,
+		`(://[^/\s:@]*:)[^/\s]+(@)`,
+		`(?i)(https?://)[^/\s:@]+(@)`,
+		`(?i)(\b` + name + `["']?(?: *= *|: +|:"))` + value,
+		`(?i)((?:^|\s)--` + name + ` +)[^\s-]\S*`,
+		`(\s(?:-u|--user)[ =]?["']?[\w.@-]+:)[^\s"']+`,
+		`(^|[^\w-])(?:` + strings.Join(tokenPrefixes, "|") + `)[\w.-]{8,}`,
+	} {
+		shapes = append(shapes, regexp.MustCompile(pattern))
+	}
+	return shapes
+})
+
+// Text returns text without its secrets.
+func (r *Redactor) Text(text string) string {
+	for _, value := range r.values {
+		text = strings.ReplaceAll(text, value, Redacted)
+	}
+	if mayHoldSecret(text) {
+		for _, shape := range secretShapes() {
+			text = shape.ReplaceAllString(text, "${1}"+Redacted+"${2}")
+		}
+	}
+	return text
+}
+
+// mayHoldSecret spares nearly every run from compiling the shapes.
+func mayHoldSecret(text string) bool {
+	return strings.ContainsAny(text, "=: ") && secretSettings(text) ||
+		strings.Contains(text, ":") && strings.Contains(text, "-u") ||
+		slices.ContainsFunc(tokenPrefixes, func(prefix string) bool { return strings.Contains(text, prefix) })
+}
+
+// Argv returns a command line without its secrets, which an argument may announce for the next.
+func (r *Redactor) Argv(argv []string) []string {
+	clean := make([]string, len(argv))
+	for i, arg := range argv {
+		clean[i] = r.Text(arg)
+		if i == 0 || strings.HasPrefix(arg, "-") {
+			continue
+		}
+		option := argv[i-1]
+		if user, _, ok := strings.Cut(arg, ":"); ok && (option == "-u" || option == "--user") {
+			clean[i] = r.Text(user) + ":" + Redacted
+		} else if strings.HasPrefix(option, "-") && !strings.Contains(option, "=") {
+			clean[i] = r.Value(option, arg)
+		}
+	}
+	return clean
+}
+
+// Value returns a value without its secrets, all of it if its name suggests one.
+func (r *Redactor) Value(name, value string) string {
+	if secretName(strings.ReplaceAll(name, "-", "_")) {
+		return Redacted
+	}
+	return r.Text(value)
+}

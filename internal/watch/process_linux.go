@@ -1,0 +1,163 @@
+package watch
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/ledger"
+	"cordon/seccomp"
+)
+
+// maxArguments is how many of a program's are looked at.
+const maxArguments = 256
+
+// A process is the maker of one call, while it waits.
+type process struct {
+	*Watcher
+	*seccomp.Call
+	argv []string
+	// err is why something could not be read.
+	err error
+}
+
+func (p *process) proc(entry string) string { return "/proc/" + strconv.Itoa(p.Thread) + "/" + entry }
+
+// Argv returns the start of the command line.
+func (p *process) Argv() []string {
+	if p.argv == nil {
+		p.argv = Argv(p.Thread)
+	}
+	return p.argv
+}
+
+// Argv returns the start of any process's command line, or an empty list.
+func Argv(pid int) []string {
+	file, err := os.Open("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	if err != nil {
+		return []string{}
+	}
+	defer file.Close()
+	line, _ := io.ReadAll(io.LimitReader(file, unix.PathMax)) // what came before an error will do
+	return strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+}
+
+// Children lists the processes that the single-threaded pid is the parent of.
+func Children(pid int) []int {
+	list, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/task/" + strconv.Itoa(pid) + "/children") // not every kernel has it
+	var children []int
+	for field := range strings.FieldsSeq(string(list)) {
+		if child, err := strconv.Atoi(field); err == nil {
+			children = append(children, child)
+		}
+	}
+	return children
+}
+
+// read returns up to size bytes of memory, which last until the next read.
+func (p *process) read(address uint64, size int) []byte {
+	if size = min(size, len(p.buffer)); size == 0 {
+		return nil
+	}
+	local := [1]unix.Iovec{{Base: &p.buffer[0], Len: uint64(size)}}
+	remote := [1]unix.RemoteIovec{{Base: uintptr(address), Len: size}}
+	n, err := unix.ProcessVMReadv(p.Thread, local[:], remote[:], 0)
+	if err != nil {
+		p.err = err
+		return nil
+	}
+	return p.buffer[:n]
+}
+
+// string reads a string of less than PathMax bytes.
+func (p *process) string(address uint64) (string, bool) {
+	const usual = 256
+	for _, size := range [...]int{usual, unix.PathMax} {
+		data := p.read(address, size)
+		if end := bytes.IndexByte(data, 0); end >= 0 {
+			return string(data[:end]), true
+		}
+	}
+	return "", false
+}
+
+// strings reads an argv. One that is too long for a path comes out empty.
+func (p *process) strings(address uint64) []string {
+	const word = 8
+	texts := []string{}
+	for rest := bytes.Clone(p.read(address, maxArguments*word)); len(rest) >= word; rest = rest[word:] {
+		pointer := binary.NativeEndian.Uint64(rest)
+		if pointer == 0 {
+			break
+		}
+		text, _ := p.string(pointer)
+		texts = append(texts, text)
+	}
+	return texts
+}
+
+// folder returns the path of a descriptor or of the working directory, or "".
+func (p *process) folder(fd int32) string {
+	entry := "cwd"
+	if fd != unix.AT_FDCWD {
+		entry = "fd/" + strconv.Itoa(int(fd))
+	}
+	n, err := unix.Readlink(p.proc(entry), p.buffer)
+	if err != nil || p.buffer[0] != '/' {
+		p.err = err
+		return ""
+	}
+	return string(p.buffer[:n])
+}
+
+// path returns the absolute form of a call's path.
+func (p *process) path(n name) (string, bool) {
+	path, ok := p.string(p.Args[n.path])
+	if !ok || path == "" {
+		return "", false
+	}
+	fd := int32(unix.AT_FDCWD)
+	if n.dir != workingDirectory {
+		fd = int32(p.Args[n.dir])
+	}
+	return p.absolute(fd, path)
+}
+
+func (p *process) absolute(dir int32, path string) (string, bool) {
+	if path[0] != '/' {
+		folder := p.folder(dir)
+		if folder == "" {
+			return "", false
+		}
+		path = folder + "/" + path
+	}
+	if p.view.root < 0 {
+		// Every process has the same one, as chroot is refused.
+		root, err := unix.Open(p.proc("root"), unix.O_PATH|unix.O_CLOEXEC, 0)
+		if p.err = err; err != nil {
+			return "", false
+		}
+		if !p.Waiting() {
+			_ = unix.Close(root)
+			return "", false
+		}
+		p.view.root = root
+	}
+	return path, p.Waiting()
+}
+
+func (p *process) place(n name, follow bool) (ledger.Place, bool) {
+	path, ok := p.path(n)
+	if !ok {
+		return ledger.Place{}, false
+	}
+	return p.view.find(path, follow), true
+}
+
+// Find looks up an absolute path in the command's view.
+func (p *process) Find(path string) ledger.Place { return p.view.find(path, true) }

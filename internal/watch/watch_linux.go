@@ -1,0 +1,95 @@
+// Package watch observes a command through a seccomp listener, and tells a ledger.
+//
+// It is not a wall. It reads the arguments of a waiting call from memory that
+// another thread can change, and then the kernel judges the call afresh.
+package watch
+
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+	"cordon/seccomp"
+)
+
+// Traps lists the calls that a level of the watch must hear of.
+func Traps(level policy.Watch) []seccomp.Trap {
+	var traps []seccomp.Trap
+	for _, c := range calls {
+		if c.level > level {
+			continue
+		}
+		trap := seccomp.Trap{Name: c.name}
+		if level < policy.WatchReads {
+			trap.Argument, trap.Bits = c.onlyIf.argument, c.onlyIf.bits
+		}
+		traps = append(traps, trap)
+	}
+	return traps
+}
+
+// A Watcher follows one command.
+type Watcher struct {
+	ledger *ledger.Ledger
+	level  policy.Watch
+	// keepsHostSockets is set if the kernel refuses a host's socket in a visible folder.
+	keepsHostSockets bool
+
+	handlers  map[string]func(*process)
+	view      view
+	listeners listeners
+	buffer    []byte
+	// launch is the argv of cordon's own tries at execve, until they are over.
+	launch struct {
+		argv uint64
+		over bool
+	}
+}
+
+// New returns a watcher, which must be closed.
+func New(account *ledger.Ledger, level policy.Watch, keepsHostSockets bool) *Watcher {
+	return &Watcher{ledger: account, level: level, keepsHostSockets: keepsHostSockets, view: view{root: -1}, listeners: listeners{}}
+}
+
+// Observe takes one call.
+func (w *Watcher) Observe(call *seccomp.Call) {
+	if w.launching(call) {
+		return
+	}
+	if w.handlers == nil {
+		w.handlers, w.buffer = map[string]func(*process){}, make([]byte, unix.PathMax)
+		for _, c := range calls {
+			w.handlers[c.name] = c.handle
+		}
+	}
+	p := &process{Watcher: w, Call: call}
+	if call.Refusal != 0 {
+		w.ledger.Refused(p, describe(call))
+		return
+	}
+	w.handlers[call.Name](p)
+	// A bad address or descriptor fails the call too, and a thread that is gone made none.
+	if errors.Is(p.err, unix.EPERM) || errors.Is(p.err, unix.EACCES) {
+		w.ledger.Unobserved()
+	}
+}
+
+// launching recognises the calls that start the command. Their process is still a
+// copy of cordon, closed to inspection, and the ledger has the command line anyway.
+func (w *Watcher) launching(call *seccomp.Call) bool {
+	const word = 8 // a script with no #! gets the shell put before its argv
+	if w.launch.argv == 0 {
+		w.launch.argv = call.Args[1]
+	}
+	w.launch.over = w.launch.over || call.Name != "execve" || call.Args[1] != w.launch.argv && call.Args[1] != w.launch.argv-word
+	return !w.launch.over
+}
+
+// Close lets go of the command's files.
+func (w *Watcher) Close() {
+	if w.view.root >= 0 {
+		_ = unix.Close(w.view.root)
+	}
+}

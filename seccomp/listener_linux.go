@@ -1,0 +1,136 @@
+package seccomp
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
+)
+
+// A Call is a system call whose thread waits for the listener.
+type Call struct {
+	Name string
+	Args [6]uint64
+	// Thread is the caller's id in the listener's pid namespace.
+	Thread int
+	// Refusal is the error that the call gets, or 0 if it goes on.
+	Refusal unix.Errno
+
+	listener int
+	id       uint64
+}
+
+// Waiting reports whether the thread still waits, so that what was read under its id was its own.
+func (c *Call) Waiting() bool {
+	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)) == 0
+}
+
+// notification is struct seccomp_notif.
+type notification struct {
+	id           uint64
+	thread, _    uint32
+	number, arch uint32
+	_            uint64
+	args         [6]uint64
+}
+
+// response is struct seccomp_notif_resp.
+type response struct {
+	id    uint64
+	_     int64
+	errno int32
+	flags uint32
+}
+
+// listenerFlags asks, if the kernel can (5.19), that no signal interrupt a call once it has been heard.
+func listenerFlags() uintptr {
+	const killable = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+	// Flags are checked before the missing program is.
+	if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, killable, 0); errno == unix.EFAULT {
+		return killable
+	}
+	return unix.SECCOMP_FILTER_FLAG_NEW_LISTENER
+}
+
+// Listen shows each notified call to observe and then answers it, until no
+// process is left under the filter. The answer is the filter's own, found by
+// running it again: an observer has no say.
+func (f *Filter) Listen(listener int, observe func(*Call)) error {
+	vm, err := bpf.NewVM(f.program)
+	if err != nil {
+		return fmt.Errorf("cannot run the system call filter: %w", err)
+	}
+	names := strings.Fields(f.target.names)
+	// From Linux 6.6 the two threads can hand one CPU back and forth, which is only faster.
+	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
+
+	var call Call
+	data := make([]byte, offsetArgs+8*len(call.Args))
+	for {
+		n, ok, err := receive(listener)
+		if !ok {
+			return err
+		}
+		result, err := vm.Run(n.encode(data))
+		if err != nil || uint32(result)&unix.SECCOMP_RET_ACTION_FULL != unix.SECCOMP_RET_USER_NOTIF {
+			return errors.Join(fmt.Errorf("the filter has no answer to system call %d", n.number), err)
+		}
+		call = Call{names[n.number], n.args, int(n.thread), unix.Errno(result & unix.SECCOMP_RET_DATA), listener, n.id}
+		reply := response{id: n.id, errno: -int32(call.Refusal)}
+		if call.Refusal == 0 {
+			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+		}
+		observe(&call)
+		// ENOENT says that the thread was killed or interrupted meanwhile.
+		if errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply)); errno != 0 && errno != unix.ENOENT {
+			return fmt.Errorf("cannot answer a system call: %w", errno)
+		}
+	}
+}
+
+// receive waits for a notification. It polls first, as before Linux 6.11 only that sees the end.
+func receive(listener int) (n notification, ok bool, err error) {
+	for {
+		ready := [1]unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+		switch _, err := unix.Poll(ready[:], -1); {
+		case errors.Is(err, unix.EINTR):
+			continue
+		case err != nil:
+			return n, false, fmt.Errorf("cannot wait for a system call: %w", err)
+		case ready[0].Revents&(unix.POLLHUP|unix.POLLNVAL) != 0:
+			return n, false, nil
+		case ready[0].Revents&unix.POLLIN == 0: // a signal cut the look short
+			continue
+		}
+		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)); errno {
+		case 0:
+			return n, true, nil
+		case unix.ENOENT:
+		default:
+			return n, false, fmt.Errorf("cannot hear of a system call: %w", errno)
+		}
+	}
+}
+
+// encode lays the call out as struct seccomp_data, in the VM's byte order.
+func (n *notification) encode(data []byte) []byte {
+	binary.BigEndian.PutUint32(data[offsetNumber:], n.number)
+	binary.BigEndian.PutUint32(data[offsetArch:], n.arch)
+	for i, arg := range n.args {
+		binary.BigEndian.PutUint32(data[offsetArgs+8*i:], uint32(arg))
+	}
+	return data
+}
+
+// ioctl is for requests that return at once.
+func ioctl(fd int, request uintptr, argument unsafe.Pointer) unix.Errno {
+	for {
+		if _, _, errno := unix.RawSyscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(argument)); errno != unix.EINTR {
+			return errno
+		}
+	}
+}
