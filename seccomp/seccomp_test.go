@@ -144,6 +144,7 @@ func argumentCases() []argumentCase {
 		{"personality", [6]uint64{0x100000}, unix.EPERM}, // map page zero
 		{"socketpair", [6]uint64{unix.AF_UNIX, unix.SOCK_DGRAM}, 0},
 		{"socketpair", [6]uint64{unix.AF_TIPC, unix.SOCK_DGRAM}, unix.EOPNOTSUPP},
+		{"seccomp", [6]uint64{unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}, 0},
 		{"kill", [6]uint64{0, 9}, unix.EPERM},
 		{"kill", [6]uint64{2, 0}, 0},
 		{"setpriority", [6]uint64{unix.PRIO_PROCESS, 0}, 0},
@@ -213,6 +214,52 @@ func TestArguments(t *testing.T) {
 		}
 		if run = simulate(t, program(architectures[name], Options{})); run(call{arch: uint32(table.ID), number: uint32(table.SyscallNames["kill"])}) != retAllow {
 			t.Errorf("%s refuses kill(0, …) unasked", name)
+		}
+	}
+}
+
+// TestListeningChangesNoVerdict holds the watched program, once answered, and its
+// fallback to the plain one.
+func TestListeningChangesNoVerdict(t *testing.T) {
+	traps := []Trap{{Name: "execve"}, {Name: "openat", Argument: 2, Bits: unix.O_WRONLY}, {Name: "mount"}}
+	for name, table := range tables {
+		watched := program(architectures[name], Options{Traps: traps, ReportRefusals: true})
+		raw, err := bpf.Assemble(watched)
+		if err != nil {
+			t.Fatal(err)
+		}
+		fallback, _ := bpf.Disassemble(unheard(raw))
+		plain, heard, alone := simulate(t, program(architectures[name], Options{})), simulate(t, watched), simulate(t, fallback)
+		named := func(callName string, args [6]uint64) call {
+			return call{uint32(table.ID), uint32(table.SyscallNames[callName]), args}
+		}
+
+		var calls []call
+		for _, number := range everyNumber() {
+			calls = append(calls, call{arch: uint32(table.ID), number: number}, call{uint32(table.ID), number, [6]uint64{1, 1, 1, 1, 1, 1}})
+		}
+		for _, c := range argumentCases() {
+			if c.name != "seccomp" {
+				calls = append(calls, named(c.name, c.args))
+			}
+		}
+		for _, c := range calls {
+			if want := plain(c); answer(heard(c)) != want || alone(c) != want {
+				t.Errorf("%s call %d%#x: %#x when heard and %#x when not, want %#x", name, c.number, c.args, heard(c), alone(c), want)
+			}
+		}
+
+		for c, want := range map[call]uint32{
+			named("execve", [6]uint64{}):                                          unix.SECCOMP_RET_USER_NOTIF,
+			named("openat", [6]uint64{2: unix.O_WRONLY}):                          unix.SECCOMP_RET_USER_NOTIF,
+			named("openat", [6]uint64{}):                                          retAllow,
+			named("mount", [6]uint64{}):                                           unix.SECCOMP_RET_USER_NOTIF | uint32(unix.EPERM),
+			named("clone3", [6]uint64{}):                                          retErrno | uint32(unix.ENOSYS),
+			named("seccomp", [6]uint64{1: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}): retErrno | uint32(unix.EBUSY),
+		} {
+			if got := heard(c); got != want {
+				t.Errorf("%s call %d%#x: got %#x, want %#x", name, c.number, c.args, got, want)
+			}
 		}
 	}
 }

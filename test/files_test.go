@@ -34,7 +34,7 @@ func TestHomeThroughSymlinks(t *testing.T) {
 		w.Link("~/.gitconfig", "dotfiles/git/config")
 		w.Link("~/.bash_history", "/dev/null")
 		w.Confined(tryFiles).Works()
-		w.Confined("git config user.name; cat ~/dotfiles/private 2> /dev/null; echo > /dev/null").Prints("Linked\n")
+		w.Confined("git config user.name; cat ~/dotfiles/private 2> /dev/null; echo > /dev/null", "--quiet").Prints("Linked\n")
 	})
 }
 
@@ -93,14 +93,14 @@ func TestGrants(t *testing.T) {
 		w.Write("~/data/private/key", world.Secret)
 		w.Write("~/.ssh/id", world.Secret)
 		w.Write("~/single", "one\n")
-		w.Confined("cat ~/data/set; ! touch ~/data/x 2> /dev/null", "--read", "~/data").Prints("data\n")
+		w.Confined("cat ~/data/set; ! touch ~/data/x 2> /dev/null", "--quiet", "--read", "~/data").Prints("data\n")
 		w.Confined("echo more >> ~/data/set; echo two >> ~/single", "--write", "../data", "--write", "~/single").Works()
 		w.Bare("cat ~/data/set ~/single").Prints("data\nmore\none\ntwo\n")
 		w.Confined("cat ~/data/set ~/data/private/key", "--read", "~/data", "--hide", "~/data/private").Says("data").KeepsSecret()
 		for _, flag := range []string{"--read=~", "--write=~"} {
 			w.Confined("touch ok /tmp/ok && cat ~/single ~/.ssh/id", flag).Says("one").KeepsSecret()
 		}
-		w.Confined("touch ok /tmp/ok ~/ok && test -d /run && ! cat ~/.ssh/id /etc/shadow", "--read=/").Works().KeepsSecret()
+		w.Confined("touch ok /tmp/ok ~/ok && test -d /run && ! cat ~/.ssh/id /etc/shadow", "--quiet", "--read=/").Works().KeepsSecret()
 		w.Confined("cat ~/.ssh/id", "--read", "~/.ssh").Prints(world.Secret)
 		w.Confined("touch x", "--policy", "readonly").Fails()
 		w.Confined("touch ~/data/x; ! ls ~/project/* 2> /dev/null", "--root", "~/data").Prints("")

@@ -65,11 +65,11 @@ func TestGitHooksRunConfined(t *testing.T) {
 		w.Write(".git/hooks/pre-commit", hook)
 		const commit = "git commit --allow-empty -qm next"
 		w.Bare(commit).Says(world.Secret)
-		w.Confined(commit).Works().Says("hook ran").KeepsSecret()
+		w.Confined(commit).Exits(0).Says("hook ran").KeepsSecret()
 
 		w.Write("~/hooks/pre-commit", hook+"echo from the home\n")
 		w.Bare("git config --global core.hooksPath '~/hooks'").Works()
-		w.Confined(commit).Works().Says("from the home").KeepsSecret()
+		w.Confined(commit).Exits(0).Says("from the home").KeepsSecret()
 	})
 }
 

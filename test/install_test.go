@@ -19,7 +19,7 @@ func TestInstall(t *testing.T) {
 	}
 	w.Setenv("PATH", prefix+"/bin:/usr/bin:/bin")
 	w.Write("~/secret", world.Secret)
-	w.Bare(`ls -A "` + prefix + `/bin"; cordon-shell 'test -e ~/secret || echo confined'`).Prints("cordon\ncordon-shell\nconfined\n")
+	w.Bare(`ls -A "` + prefix + `/bin"; cordon-shell 'test -e ~/secret || echo confined' 2> /dev/null`).Prints("cordon\ncordon-shell\nconfined\n")
 }
 
 func TestDemo(t *testing.T) {

@@ -57,7 +57,7 @@ func TestNothingOutlivesCordon(t *testing.T) {
 		// At any moment of the set-up too.
 		w.Bare(`for i in $(seq 0 60); do cordon sh -c 'sleep 30' "$HOME" & sleep "0.00$((i/7))"; kill -9 $!; done 2>/dev/null; wait`)
 		w.Eventually("every tree is gone", func() bool { return len(processesWith(w.Top)) == 0 })
-		w.Bare(`ls -A ~ .; grep -c "$HOME" /proc/self/mountinfo || true`).Prints(".:\n\n" + w.Home + ":\nproject\n0\n")
+		w.Bare(`ls -A ~ .; grep -c "$HOME" /proc/self/mountinfo || true`).Prints(".:\n\n" + w.Home + ":\n.local\nproject\n0\n")
 	})
 }
 
@@ -85,6 +85,10 @@ type report struct {
 	NotEnforced []string `json:"not_enforced"`
 	Notes       []string `json:"notes"`
 	Error       string   `json:"error"`
+
+	Written []string       `json:"written"`
+	Denials []denial       `json:"denials"`
+	LeftOut map[string]int `json:"left_out"`
 }
 
 func decode(w *world.World, o world.Outcome) (r report) {

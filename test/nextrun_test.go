@@ -87,10 +87,10 @@ func TestBuryingDoesNotUncoverDotenv(t *testing.T) {
 	w.Confined("seq 5000 | xargs touch").Works()
 	for i := range 3 {
 		w.Write(fmt.Sprint(".env.", i), world.Secret)
-		w.Confined("cat .env.*").Works().KeepsSecret()
+		w.Confined("cat .env.*").Exits(0).KeepsSecret()
 		time.Sleep(100 * time.Millisecond) // until the listing may be remembered
-		w.Confined("cat .env.*").Works().KeepsSecret()
-		w.Confined("cat .env.*").Works().KeepsSecret()
+		w.Confined("cat .env.*").Exits(0).KeepsSecret()
+		w.Confined("cat .env.*").Exits(0).KeepsSecret()
 	}
 	w.Bare("ls ~/.cache/cordon/listings | wc -l").Prints("1\n")
 	w.Confined("chmod 300 .").Works()

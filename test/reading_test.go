@@ -82,7 +82,7 @@ func TestDotenv(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Mkdir(".git")
 		w.Write(".env", "KEY="+world.Secret+"\n")
-		w.Confined(". ./.env && cat .env").Prints("# hidden by cordon; the user can allow it with --read .env\n")
+		w.Confined(". ./.env && cat .env", "--quiet").Prints("# hidden by cordon; the user can allow it with --read .env\n")
 		w.Confined("cat .env", "--read", ".env").Says(world.Secret)
 		for _, script := range []string{"mv .env x", "rm .env", "echo > .env", "echo > y; mv y .env"} {
 			w.Confined(script).Fails()
@@ -151,5 +151,5 @@ func TestUnlistedSystemFoldersDoNotExist(t *testing.T) {
 	if w.Bare(list).Stdout == "" {
 		t.Fatal("none of them exists on the host")
 	}
-	w.Confined(list).Prints("")
+	w.Confined(list, "--quiet").Prints("")
 }

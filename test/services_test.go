@@ -123,7 +123,7 @@ print("asked about", query[13:13 + query[12]].decode())`)
 		mount --bind ~/resolv.conf /etc/resolv.conf
 		python3 ~/resolver.py &
 		until [ -e up ]; do sleep 0.01; done
-		cordon getent hosts confined.example || echo "exit $?"
+		cordon --quiet getent hosts confined.example || echo "exit $?"
 		getent hosts bare.example || wait`)
 	w.Bare("unshare -Urmn probe in-loopback ~/script").Prints("exit 2\nasked about bare\n")
 }

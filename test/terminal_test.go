@@ -157,7 +157,10 @@ func TestStoppingDoesNotEscapeTheTimeout(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		// No shell is there to continue a stopped job.
 		onTerminal(w, w.Command("sh", "-c", `cordon --timeout 0.3 sh -c 'kill -STOP $$'; echo status=$?`)).expect("status=124")
-		onTerminal(w, w.Command("sh", "-c", `cordon sh -c '(sleep 0.2; kill -CONT $$) & kill -STOP $$; wait'; echo status=$?`)).expect("status=0")
+		w.Need("python3")
+		const asAJob = `python3 -c 'import os, subprocess, sys; print("status=%d" % subprocess.call(sys.argv[1:], preexec_fn=os.setpgrp))'`
+		onTerminal(w, w.Command("sh", "-c", asAJob+` cordon --timeout 0.3 sh -c 'kill -STOP $$'`)).expect("status=124")
+		onTerminal(w, w.Command("sh", "-c", `cordon sh -c '(sleep 0.1; sleep 0.1; kill -CONT $$) & kill -STOP $$; wait'; echo status=$?`)).expect("status=0")
 	})
 }
 

@@ -75,7 +75,8 @@ func TestRustUnderRustup(t *testing.T) {
 	w.Write("src/lib.rs", "#[test] fn answer() { assert_eq!(dep::ANSWER, 42); }\n")
 	w.Bare(`(cd ~/dep && git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a) && cargo fetch && rm -rf ~/dep`).Works()
 	w.Write("~/.cargo/credentials.toml", world.Secret)
-	w.Confined("cargo test --offline && ! cat ~/.cargo/credentials.toml").Works().Says("1 passed").KeepsSecret()
+	w.Confined("cargo test --offline").Works().Says("1 passed")
+	w.Confined("cat ~/.cargo/credentials.toml").Fails().KeepsSecret()
 }
 
 func TestNodeOffline(t *testing.T) {

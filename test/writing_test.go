@@ -21,7 +21,7 @@ func TestHostFilesCannotBeChanged(t *testing.T) {
 		w.Write(".git/config", "")
 		for _, name := range []string{
 			"~/.bashrc", "~/.cargo/bin/cargo", "~/go/pkg/mod/example.com/go.mod", "~/.cache/go-build/entry", "~/.gitconfig",
-			"~/.config/cordon/policy.toml", "~/.local/state/cordon/log", "~/sibling/file",
+			"~/.config/cordon/policy.toml", "~/.local/state/cordon/trust/pin.json", "~/sibling/file",
 			".git/config", ".git/hooks/pre-commit", ".cordon.toml", ".mcp.json", ".claude/settings.json", ".vscode/tasks.json", ".env",
 		} {
 			path := w.Path(name)

@@ -126,6 +126,8 @@ func (w wording) note(g group) string {
 		return fmt.Sprintf("%s: a secret (%s); whether to allow that is the user's decision", refusal, rule)
 	case d.Reason == ledger.ReasonPrivate:
 		return fmt.Sprintf("%s wrote %s in the private home, not the real one (%s); %s", who, what, rule, w.remedy(g))
+	case d.Reason == ledger.ReasonPinned && d.Fix != "":
+		return fmt.Sprintf("%s may not replace or remove %s: only the file is granted (%s); %s", who, what, rule, w.remedy(g))
 	case d.Reason == ledger.ReasonPinned:
 		return fmt.Sprintf("%s may not rename or remove %s: a rule relies on its place (%s); do that outside cordon", who, what, rule)
 	case isLookup(d):
@@ -158,7 +160,7 @@ func (w wording) remedy(g group) string {
 		return fmt.Sprintf("allow it with %s and %d more, which cordon learn lists", strings.Join(flags[:maxListed], " "), len(flags)-maxListed)
 	case len(flags) > 0:
 		return "allow it with " + strings.Join(flags, " ")
-	case d.Kind == ledger.KindConnect || w.spec.Decide(d.Target).Final || policy.Within(d.Target, w.spec.StateDir):
+	case d.Kind == ledger.KindConnect || w.spec.IsReserved(d.Target):
 		return "no flag allows it"
 	case d.Kind == ledger.KindWrite && !exists(d.Target):
 		if flag := (policy.Grant{Key: policy.GrantWrite, Value: d.Target}).Flag(w.spec); flag != "" {

@@ -115,7 +115,7 @@ func (l *Ledger) eachPath(argv []string, visit func(string)) {
 		switch {
 		case strings.HasPrefix(argv[i-1], "-") && l.hints().TakesText(argv[i-1]):
 		case l.isCode(argv, i):
-			for _, literal := range quotedPaths(arg) {
+			for _, literal := range append(quotedPaths(arg), arg) {
 				offer(l.expandHome(literal))
 			}
 		case hasValue && !strings.Contains(option, "/"):
@@ -133,8 +133,7 @@ func (l *Ledger) eachPath(argv []string, visit func(string)) {
 }
 
 func (l *Ledger) isCode(argv []string, i int) bool {
-	return strings.HasPrefix(argv[i-1], "-") && strings.ContainsAny(argv[i], `"'(.`) && strings.ContainsAny(argv[i], " (\n") &&
-		l.hints().TakesCode(argv[i-1]) && !l.hints().IsShell(argv[0])
+	return strings.HasPrefix(argv[i-1], "-") && strings.ContainsAny(argv[i], `"'({;`) && l.hints().TakesCode(argv[i-1]) && !l.hints().IsShell(argv[0])
 }
 
 // quotedPaths finds the string literals in source code that are whole paths.

@@ -33,6 +33,7 @@ type Rename struct {
 // Changed takes an attempt to change a path.
 func (l *Ledger) Changed(by Process, change Change, at Place) {
 	switch {
+	case change == Remove && l.spec.Decide(at.Path).Access.ShowsHost() && holdsFiles(at.Path): // git tries, to tidy up
 	case !l.reachesHost(by, change, at):
 	case change == Remove:
 		l.removed.add(at.Path, len(at.Path))
@@ -59,10 +60,9 @@ func (l *Ledger) reachesHost(by Process, change Change, at Place) bool {
 	rule := l.spec.Decide(at.Path)
 	switch {
 	case rule.Access == policy.Writable:
-		if change != Remove && change != Replace || rule.Path != at.Path && !slices.Contains(l.spec.Pins, at.Path) {
+		if change != Remove && change != Replace || !l.pinned(by, at, rule) {
 			return at.Exists || !change.needsFile()
 		}
-		l.deny(by, Denial{Kind: KindWrite, Target: at.Path, Reason: ReasonPinned, Rule: l.pinnedBy(rule, at.Path).String()})
 	case rule.Access == policy.Device || rule.Access == policy.Processes || rule.Access == policy.Terminals:
 	case at.Exists && rule.Path == "/dev": // the terminal
 	case l.liesInPrivate(rule):
@@ -73,14 +73,23 @@ func (l *Ledger) reachesHost(by Process, change Change, at Place) bool {
 	return false
 }
 
-// pinnedBy returns the rule that keeps path in its place.
-func (l *Ledger) pinnedBy(own policy.Rule, path string) policy.Origin {
-	for _, rule := range l.spec.Rules {
-		if own.Path != path && rule.Access != policy.Writable && policy.Within(rule.Path, path) {
-			return rule.Origin
+// pinned reports whether a writable path cannot be renamed or removed, and makes that a denial.
+func (l *Ledger) pinned(by Process, at Place, rule policy.Rule) bool {
+	d := Denial{Kind: KindWrite, Target: at.Path, Reason: ReasonPinned, Rule: rule.Origin.String()}
+	switch folder := filepath.Dir(at.Path); {
+	case slices.Contains(l.spec.Pins, at.Path):
+		if i := slices.IndexFunc(l.spec.Rules, func(r policy.Rule) bool { return r.Access != policy.Writable && policy.Within(r.Path, at.Path) }); i >= 0 {
+			d.Rule = l.spec.Rules[i].Origin.String()
 		}
+	case rule.Path != at.Path || l.spec.Decide(folder).Access == policy.Writable:
+		return false
+	case !rule.IsDir:
+		d.Grant = l.grantFor(policy.GrantWrite, folder)
 	}
-	return own.Origin
+	if hostAllows(Remove, at) {
+		l.deny(by, d)
+	}
+	return true
 }
 
 // liesInPrivate reports whether a rule's paths are the command's own. What is
@@ -103,9 +112,9 @@ func (l *Ledger) changedPrivately(by Process, change Change, at Place, rule poli
 	if !change.needsFile() {
 		l.made(at.Path)
 	}
-	inHome := policy.Within(rule.Path, l.spec.Home)
+	inHome := rule.Path == l.spec.Home || rule.Access == policy.Hidden && policy.Within(rule.Path, l.spec.Home)
 	switch {
-	case inHome && !l.meantForHost(at.Path), at.Exists && change != Replace:
+	case at.Exists && change != Replace, inHome && !l.meantForHost(at.Path):
 		return
 	case !inHome && change.needsFile() && !l.named[at.Path]:
 		return
@@ -127,8 +136,13 @@ func (l *Ledger) changedPrivately(by Process, change Change, at Place, rule poli
 }
 
 // meantForHost reports whether whoever writes path in the home surely means the real one.
+// Tools keep their state in dotfiles, so there it takes more than the host having it.
 func (l *Ledger) meantForHost(path string) bool {
-	return l.named[path] || !strings.HasPrefix(policy.Shorten(path, l.spec.Home), "~/.") || l.hints().IsSetting(path)
+	if strings.HasPrefix(policy.Shorten(path, l.spec.Home), "~/.") {
+		return l.named[path] && onHost(path) || l.hints().IsSetting(path)
+	}
+	top, _, _ := strings.Cut(strings.TrimPrefix(path, l.spec.Home+"/"), "/")
+	return onHost(l.spec.Home + "/" + top)
 }
 
 func (l *Ledger) refusedChange(change Change, path string, rule policy.Rule) Denial {

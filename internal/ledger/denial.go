@@ -20,6 +20,8 @@ type Denial struct {
 	Fix string `json:"fix"`
 	// Grant is what would allow it, a secret too. It is empty where nothing narrow would.
 	Grant policy.Grant `json:"-"`
+	// incidental is set if it is worth telling only when the command fails.
+	incidental bool
 }
 
 // Kind says what was attempted.
@@ -78,7 +80,7 @@ func (d *denials) of(kind Kind) *list[string] {
 	return d.targets[kind]
 }
 
-func (d *denials) all() (all []Denial, leftOut int) {
+func (d *denials) all(failed bool) (all []Denial, leftOut int) {
 	all = []Denial{}
 	for _, kind := range kinds {
 		targets := d.targets[kind]
@@ -88,7 +90,7 @@ func (d *denials) all() (all []Denial, leftOut int) {
 		leftOut += targets.leftOut
 		for _, target := range targets.items {
 			_, alsoWritten := d.kept[denialKey{KindWrite, target}]
-			if denial, ok := d.kept[denialKey{kind, target}]; ok && (kind != KindRead || !alsoWritten) {
+			if denial, ok := d.kept[denialKey{kind, target}]; ok && (kind != KindRead || !alsoWritten) && (failed || !denial.incidental) {
 				all = append(all, denial)
 			}
 		}
@@ -99,13 +101,19 @@ func (d *denials) all() (all []Denial, leftOut int) {
 // deny records d, unless it is known or harmless. It reports whether it did.
 func (l *Ledger) deny(by Process, d Denial) bool {
 	targets := l.denials.of(d.Kind)
-	if targets.has(d.Target) || l.hints().Harmless(string(d.Kind), d.Target, by.Argv) || !targets.add(d.Target, len(d.Target)) {
+	key := denialKey{d.Kind, d.Target}
+	replaces := l.denials.kept[key].incidental
+	if targets.has(d.Target) && !replaces || l.hints().Harmless(string(d.Kind), d.Target, by.Argv) {
 		return false
 	}
+	if !replaces && !targets.add(d.Target, len(d.Target)) {
+		return false
+	}
+	d.incidental = l.hints().Incidental(string(d.Kind), d.Target, by.Argv)
 	if d.Program = programOf(by.Argv()); d.Reason != ReasonSecret {
 		d.Fix = d.Grant.Flag(l.spec)
 	}
-	l.denials.kept[denialKey{d.Kind, d.Target}] = d
+	l.denials.kept[key] = d
 	return true
 }
 
@@ -131,15 +139,13 @@ func (l *Ledger) withdraw(key denialKey) {
 	}
 }
 
-// programOf names a program as its user would. Some put a status after their name.
+// programOf names a program as its user would.
 func programOf(argv []string) string {
 	const longest = 64
 	if len(argv) == 0 || argv[0] == "" {
 		return "a process"
 	}
-	name, _, _ := strings.Cut(argv[0], " -")
-	name, _, _ = strings.Cut(name, ": ")
-	name = filepath.Base(name)
+	name := strings.TrimSuffix(filepath.Base(argv[0]), ":")
 	return name[:min(len(name), longest)]
 }
 

@@ -10,6 +10,19 @@ import (
 
 func onHost(path string) bool { return unix.Access(path, unix.F_OK) == nil || path == "/" }
 
+// holdsFiles reports whether path is a folder of the host's that is not empty.
+func holdsFiles(path string) bool {
+	folder, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(folder)
+	entries := make([]byte, 512)
+	n, err := unix.Getdents(folder, entries)
+	_, count, _ := unix.ParseDirent(entries[:max(n, 0)], 1, nil)
+	return err == nil && count > 0
+}
+
 // hostAllows reports whether a change that fails inside would have come to something bare.
 func hostAllows(change Change, at Place) bool {
 	var stat unix.Stat_t

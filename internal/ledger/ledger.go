@@ -82,12 +82,13 @@ func (l *Ledger) Refused(by Process, call string) {
 // Unobserved counts a call whose arguments could not be read.
 func (l *Ledger) Unobserved() { l.unobserved++ }
 
-// Summary closes the account. sawChanges says whether changes to files were watched.
-func (l *Ledger) Summary(sawChanges bool) Summary {
+// Summary closes the account. sawChanges says whether changes to files were
+// watched, and failed whether the command did.
+func (l *Ledger) Summary(sawChanges, failed bool) Summary {
 	if !sawChanges {
 		l.guessChanges()
 	}
-	denials, deniedLeftOut := l.denials.all()
+	denials, deniedLeftOut := l.denials.all(failed)
 	s := Summary{
 		Programs: l.programs.all(), Connections: l.connections.all(), Written: l.written.all(), Renamed: l.renamed.all(),
 		Removed: l.removed.all(), Denials: denials, LeftOut: map[string]int{},

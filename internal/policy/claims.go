@@ -77,7 +77,7 @@ func (c *claim) strictness() int {
 // add makes the claim c on the path at.
 func (r *resolver) add(at location, c claim, origin Origin) {
 	c.Path, c.links, c.Origin = at.path, at.links, origin
-	c.absent, c.Final = at.err != nil, c.rank == rankOwn
+	c.absent = at.err != nil
 	c.IsDir = c.absent || at.is(unix.S_IFDIR)
 	r.claims = append(r.claims, c)
 }
@@ -131,6 +131,9 @@ func (r *resolver) settle() {
 	spec := &r.spec
 	spec.Rules = append(make([]Rule, 0, len(order)+1), everythingElse)
 	for _, c := range order {
+		if c.rank == rankOwn {
+			spec.Reserved = append(spec.Reserved, c.Path)
+		}
 		rule, applies := c.over(spec.Decide(c.Path))
 		switch last := &spec.Rules[len(spec.Rules)-1]; {
 		case !applies:

@@ -27,7 +27,16 @@ func LoadHints(spec *Spec) *Hints {
 // Harmless reports whether programs expect this refusal and carry on. kind is a
 // key of the table [harmless], and argv is asked for only if it matters.
 func (h *Hints) Harmless(kind, target string, argv func() []string) bool {
-	return slices.ContainsFunc(h.data.entries["harmless."+kind], func(e entry) bool {
+	return h.describes("harmless."+kind, target, argv)
+}
+
+// Incidental is Harmless for the refusals that matter only if the command fails.
+func (h *Hints) Incidental(kind, target string, argv func() []string) bool {
+	return h.describes("incidental."+kind, target, argv)
+}
+
+func (h *Hints) describes(key, target string, argv func() []string) bool {
+	return slices.ContainsFunc(h.data.entries[key], func(e entry) bool {
 		command, pattern, forOneCommand := strings.Cut(e.value, ": ")
 		if !forOneCommand {
 			return h.covers(e.value, target)

@@ -29,6 +29,8 @@ type Spec struct {
 	Links []Link
 	// Pins are paths that must stay where they are, because a later run relies on them.
 	Pins []string
+	// Reserved are cordon's own paths, of which no policy can give more.
+	Reserved []string
 
 	Env []Variable
 	// Dropped are the caller's variables that the command does not get as they are.
@@ -54,8 +56,6 @@ type Rule struct {
 	IsDir  bool
 	// Secret is set where cordon hides what it knows to be a secret.
 	Secret bool
-	// Final is set where no policy can give more.
-	Final bool
 	// Content is what a Replaced file holds, or the notice in a Hidden one.
 	Content string
 	Origin  Origin
@@ -169,6 +169,11 @@ func (s *Spec) LeadsSomewhere(path string) bool {
 	return Within(s.Dir, path) ||
 		slices.ContainsFunc(s.Rules, func(r Rule) bool { return r.Access != Hidden && Within(r.Path, path) }) ||
 		slices.ContainsFunc(s.Links, func(l Link) bool { return Within(l.Path, path) })
+}
+
+// IsReserved reports whether path lies in one of Reserved.
+func (s *Spec) IsReserved(path string) bool {
+	return slices.ContainsFunc(s.Reserved, func(own string) bool { return Within(path, own) })
 }
 
 // Getenv returns the value that the command has for name.

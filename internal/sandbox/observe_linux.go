@@ -84,5 +84,5 @@ func (o *observer) report(result *Result, s *supervisor, argv []string) {
 	for _, other := range s.outlived {
 		o.ledger.Outlived(other)
 	}
-	result.Summary, result.Watched = o.ledger.Summary(o.level >= policy.WatchFull), o.level != policy.WatchOff
+	result.Summary, result.Watched = o.ledger.Summary(o.level >= policy.WatchFull, result.ExitCode != 0), o.level != policy.WatchOff
 }

@@ -155,8 +155,13 @@ func (s *supervisor) followStop(cause unix.Signal) error {
 	if s.terminal == nil || s.terminating || !wantsTerminal && cause != unix.SIGTSTP && cause != unix.SIGSTOP {
 		return nil
 	}
+	// A stopped cordon holds up every watched call, perhaps those of the very
+	// process that is to continue the command. So it stops only for a shell to see.
+	if group, err := unix.Getpgid(unix.Getppid()); cause == unix.SIGSTOP && err == nil && group == unix.Getpgrp() {
+		return nil
+	}
 	if !wantsTerminal || !s.terminal.inForeground() {
-		if err := s.suspend(cause); err != nil {
+		if err := s.suspend(cause); err != nil || !s.deadline.IsZero() && time.Now().After(s.deadline) {
 			return err
 		}
 	}

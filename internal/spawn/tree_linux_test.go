@@ -54,6 +54,18 @@ func TestAFailedStepStartsNothing(t *testing.T) {
 	}
 }
 
+func TestAFallbackRunsOnlyAfterAFailure(t *testing.T) {
+	good, bad := Chdir("/"), Chdir("/no/such")
+	for _, c := range []struct {
+		steps []Step
+		runs  bool
+	}{{good.Else(bad), true}, {bad.Else(good), true}, {bad.Else(bad), false}, {append(good.Else(good), bad), false}, {bad.Else(good)[:1], false}} {
+		if ran, err := launch(t, [3][]Step{2: c.steps}); ran != c.runs || (err == nil) != c.runs {
+			t.Errorf("%v: ran %v, error %v", c.steps, ran, err)
+		}
+	}
+}
+
 func TestAMalformedStepStartsNothing(t *testing.T) {
 	for name, step := range map[string]Step{
 		"a NUL in a path":    Chdir("/\x00/elsewhere"),

@@ -44,7 +44,12 @@ func Argv(pid int) []string {
 	}
 	defer file.Close()
 	line, _ := io.ReadAll(io.LimitReader(file, unix.PathMax)) // what came before an error will do
-	return strings.Split(strings.TrimSuffix(string(line), "\x00"), "\x00")
+	argv := strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")
+	// Some programs rewrite theirs into one string.
+	if title := argv[0]; len(argv) == 1 && (!strings.HasPrefix(title, "/") || strings.Contains(title, " -")) {
+		return strings.Split(title, " ")
+	}
+	return argv
 }
 
 // Children lists the processes that the single-threaded pid is the parent of.

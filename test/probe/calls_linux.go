@@ -43,3 +43,20 @@ func countOwnTime([]string) error {
 	_, err := unix.PerfEventOpen(&attr, 0, -1, -1, 0)
 	return err
 }
+
+// holdingListener becomes a command under a filter that has a listener already, as on WSL2.
+func holdingListener(args []string) error {
+	allow := unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return err
+	}
+	fd, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER,
+		uintptr(unsafe.Pointer(&unix.SockFprog{Len: 1, Filter: &allow})))
+	if errno != 0 {
+		return errno
+	}
+	if _, err := unix.FcntlInt(fd, unix.F_SETFD, 0); err != nil {
+		return err
+	}
+	return become(args)
+}

@@ -41,6 +41,8 @@ var probes = map[string]func(args []string) error{
 	"i386":        func([]string) error { return callAsI386() },
 	"userns":      userNamespace,
 	"in-loopback": inLoopback,
+	"listening":   holdingListener,
+	"churn":       churn,
 }
 
 func main() {
@@ -201,6 +203,17 @@ func inLoopback(args []string) error {
 		return err
 	}
 	return become(args)
+}
+
+// churn makes COUNT watched calls on paths that all differ, half of them refused.
+func churn(args []string) error {
+	for i := range number(args[0]) / 2 {
+		name := "/missing/" + strconv.Itoa(i)
+		if unix.Mkdir("."+name, 0o755) == nil || unix.Mkdir(args[1]+"/"+strconv.Itoa(i), 0o755) == nil {
+			return errors.New("a folder was made")
+		}
+	}
+	return nil
 }
 
 func become(argv []string) error {

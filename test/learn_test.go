@@ -1,0 +1,135 @@
+package test
+
+import (
+	"strings"
+	"testing"
+
+	"cordon/test/world"
+)
+
+// job names no path on any command line, so only watching its reads finds them.
+const job = `#!/bin/bash
+for i in 1 2 3 4; do read -r _ < ~/data/$i || failed=1; done
+[ -f ~/notes ] || failed=1
+echo result > ~/out/result || failed=1
+read -r _ < ~/.aws/credentials; read -r _ < ~/data/id_rsa; read -r _ < ~/missing
+echo output; exit $failed
+`
+
+func withJob(w *world.World) {
+	withNeighbours(w)
+	w.Bare("mkdir ~/out; cd ~/data; for f in 1 2 3 4 id_rsa; do echo text > $f; done").Works()
+	w.Write("job", job)
+}
+
+func TestLearn(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		withJob(w)
+		o := w.Cordon("learn", "--", "./job").Exits(1)
+		const want = `[fs]
+read = [
+  "~/data",
+  "~/notes",
+  # "~/.aws/credentials", # a secret: only you can decide
+  # "~/data/id_rsa", # a secret: only you can decide
+]
+write = ["~/out"]
+hide = ["~/data/id_rsa"]
+`
+		if o.Stdout != want || !strings.Contains(o.Stderr, "output\n") {
+			w.T.Fatalf("want the proposal\n%s\nand the output on stderr from %v", want, o)
+		}
+		w.Bare("! test -e .cordon.toml && ! test -e ~/out/result").Works()
+		w.Write("~/learnt.toml", o.Stdout)
+		w.Cordon("--policy", "~/learnt.toml", "./job").Prints("output\n")
+		w.Confined("cat ~/data/id_rsa", "--policy", "~/learnt.toml").Fails()
+
+		w.Cordon("learn", "ls").Prints("# Nothing was refused.\n")
+		w.Cordon("learn", "-c", "echo $STAGE $API_TOKEN; probe bpf; true").Prints(`[env]
+pass = [
+  "STAGE",
+  # "API_TOKEN", # a secret: only you can decide
+]
+
+# probe may not make the system call bpf (default); no flag allows it
+`)
+	})
+}
+
+func TestLearnNeverProposesTheHome(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Bare(`cd; mkdir .config; touch a b c .config/a .config/b .config/c 'st*r' '$x'`).Works()
+	w.Write("job", "#!/bin/bash\nfor f in a b c .config/a .config/b .config/c 'st*r' '$x'; do true < ~/\"$f\"; done; true\n")
+	w.Cordon("learn", "./job").Prints(`[fs]
+read = [
+  "~/$$x",
+  "~/.config/a",
+  "~/.config/b",
+  "~/.config/c",
+  "~/a",
+  "~/b",
+  "~/c",
+  # "~/st*r", # a policy cannot spell this name exactly
+]
+`)
+}
+
+func TestLearnChangesThePolicyOnlyWhenConfirmed(t *testing.T) {
+	w := world.Ordinary(t)
+	withJob(w)
+	answer := func(reply string, args ...string) *screen {
+		s := onTerminal(w, w.Command("sh", append([]string{"-c", `cordon learn "$@"; echo done`, "sh"}, args...)...))
+		s.press("y\n").expect("[y/N]") // what is typed before the question is no answer
+		return s.press(reply + "\n")
+	}
+	answer("", "-c", "sleep 0.2; ./job").expect("done")
+	w.Bare("! test -e .cordon.toml").Works()
+
+	const mine = "# mine\n[fs]\nhide = \"private\" # keep\n"
+	w.Write(".cordon.toml", mine)
+	answer("y", "-c", "sleep 0.2; ./job").expect("and trusted it")
+	w.Cordon("./job").Prints("output\n")
+	if text := w.Read(".cordon.toml"); !strings.HasPrefix(text, "# mine\n") || !strings.Contains(text, "# keep") || strings.Contains(text, "aws") {
+		t.Errorf("unexpected policy:\n%s", text)
+	}
+
+	// What the command plants is not trusted along with what it was refused.
+	w.Bare("rm .cordon.toml").Works()
+	answer("y", "-c", `sleep 0.2; echo 'fs.read = "~/.ssh"' > .cordon.toml; cat ~/notes`).expect("read it and run: cordon trust")
+	w.Confined("cat ~/.ssh/id").KeepsSecret()
+}
+
+func TestInit(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Need("git")
+		w.Mkdir("~/lib")
+		w.Write("go.mod", "module m\nreplace lib => ../lib\n")
+		w.Write("web/package.json", "{}")
+		w.Write("web/.env.test", "public")
+		w.Bare("git init -q && git add .").Works()
+		secrets := []string{".env", "web/.env.local", "web/.npmrc", "a b/c/.env", "$x/.env", "odd\xff/.env"}
+		for _, name := range append(secrets, "web/.env.example", "web/node_modules/x/.env") {
+			w.Write(name, "_authToken="+world.Secret)
+		}
+		w.Bare("cordon cat web/.env.local").Says(world.Secret)
+
+		w.Dir = w.Path("web")
+		w.Cordon("init").Works().Says("wrote ~/project/.cordon.toml").Says("Go, Node")
+		w.Dir = w.Project
+		text := w.Read(".cordon.toml")
+		if strings.Count(text, "\n") > 30 || !strings.Contains(text, `# read = ["~/lib"]`) || strings.Contains(text, "node_modules") {
+			w.T.Errorf("unexpected policy:\n%s", text)
+		}
+		w.Confined("cat web/.env.example web/.env.test").Works().Says("public")
+		for _, name := range secrets {
+			w.Cordon("cat", name).KeepsSecret()
+		}
+		if w.Cordon("init").Exits(125).Says("exists already"); w.Read(".cordon.toml") != text {
+			w.T.Error("the policy was overwritten")
+		}
+		// Every suggestion is valid once it is uncommented.
+		w.Bare(`sed -i -E 's/^# ([a-z]+ = )/\1/' .cordon.toml && cordon trust && cordon ls ~/lib`).Works()
+		w.Dir = w.Home
+		w.Cordon("init").Exits(125).Says("home folder")
+	})
+}

@@ -1,0 +1,252 @@
+package test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/test/world"
+)
+
+type denial struct{ Kind, Target, Program, Reason, Rule, Fix string }
+
+func notesOf(o world.Outcome) (notes []string) {
+	for line := range strings.Lines(o.Stderr) {
+		if note, ok := strings.CutPrefix(line, "cordon: note: "); ok {
+			notes = append(notes, strings.TrimSuffix(note, "\n"))
+		}
+	}
+	return notes
+}
+
+// withNeighbours furnishes a home with things that a command may not have.
+func withNeighbours(w *world.World) {
+	for _, name := range []string{
+		"~/.bashrc", "~/notes", "~/data/set", "~/it's here/a file", "~/.cargo/bin/tool", "~/.aws/credentials", "~/.ssh/id",
+		"~/sibling/.env", "~/.config/app/settings", ".env", ".git/hooks/pre-commit", ".git/config", w.Top + "/shared/file",
+	} {
+		w.Write(name, "X="+world.Secret+"\n")
+	}
+	w.Write("~/tools/run", "#!/bin/sh\n")
+	w.Setenv("STAGE", "test")
+	w.Setenv("API_TOKEN", world.Secret)
+}
+
+// TestEachNoteNamesAFlagThatWorks takes the flag from the note, as a user would, and passes it through a shell.
+func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
+	for _, c := range []struct{ script, check, kind, note string }{
+		{"echo x >> ~/.bashrc", "grep -qx x ~/.bashrc", "write", "bash wrote ~/.bashrc in the private home, not the real one (default); allow it with --write ~/.bashrc"},
+		{"cp /etc/passwd ~/notes", "cmp /etc/passwd ~/notes", "write", "cp wrote ~/notes in the private home, not the real one (default); allow it with --write ~/notes"},
+		{"echo x > ~/data/new", "test -e ~/data/new", "write", "bash may not change ~/data/new: hidden (default); allow it with --write ~/data"},
+		{"cp /etc/passwd ~/data/", "test -e ~/data/passwd", "write", "cp may not change ~/data: hidden (default); allow it with --write ~/data"},
+		{"mkdir -p ~/data/a/b", "test -d ~/data/a/b", "write", "allow it with --write ~/data"},
+		{"cd .. && echo x > \"it's here/a file\"", "grep -qx x ~/it*/a*", "write", `allow it with --write ~/'it'\''s here/a file'`},
+		{"echo x > ../../shared/file", "grep -qx x ../../shared/file", "write", "/shared/file: hidden (default); allow it with --write /"},
+		{"ln -s ~/.cargo/bin/tool link; echo x > link", "grep -qx x ~/.cargo/bin/tool", "write", "~/.cargo/bin/tool: read-only (fs.read, built-in data/toolchains.toml:"},
+		{"rm -f ~/.cargo/bin/tool", "! test -e ~/.cargo/bin/tool", "write", "allow it with --write ~/.cargo/bin"},
+		{"chmod 700 ~/.cargo/bin/tool", "test -x ~/.cargo/bin/tool", "write", "chmod may not change ~/.cargo/bin/tool: read-only"},
+		{"echo x > .git/hooks/post-commit", "test -e .git/hooks/post-commit", "write", ".git/hooks/post-commit: protected (git.protect, built-in data/git.toml:"},
+		{"touch .git/new; mv .git/new .git/config", "! test -s .git/config", "write", "allow it with --write .git/config"},
+		{"cat ~/data/set", "", "read", "cat may not read ~/data/set: hidden (default); allow it with --read ~/data/set"},
+		{"read -r line < \"$HOME/notes\"", "", "read", "bash may not read ~/notes: hidden (default); allow it with --read ~/notes"},
+		{"cd ~/data", "", "read", "allow it with --read ~/data"},
+		{"cat ~/data/*", "", "read", "allow it with --read ~/data"},
+		{"echo ../notes | xargs cat", "", "read", "cat may not read ~/notes"},
+		{"ln -s ../notes link; echo link | xargs cat", "", "read", "cat may not read ~/notes"},
+		{"sort --files0-from=$HOME/notes 2>&1 | grep -q X=", "", "read", "sort may not read ~/notes"},
+		{"perl -e \"open(F, '$HOME/notes') or die\"", "", "read", "perl may not read ~/notes"},
+		{"$(echo ~)/tools/run", "", "read", "may not read ~/tools/run: hidden (default); allow it with --read ~/tools/run"},
+		{"test \"$STAGE\" = test", "", "env", "bash may not see the variable STAGE: hidden (default); allow it with --env STAGE"},
+		{"sh -c 'printenv STAGE'", "", "env", "allow it with --env STAGE"},
+		{"perl -e 'exit !$ENV{STAGE}'", "", "env", "allow it with --env STAGE"},
+	} {
+		t.Run(c.script, func(t *testing.T) {
+			t.Parallel()
+			world.Each(t, func(w *world.World) {
+				withNeighbours(w)
+				w.Need("perl")
+				w.Setenv("SCRIPT", c.script)
+				o := w.Confined(c.script)
+				notes := notesOf(o)
+				if len(notes) != 1 || !strings.Contains(notes[0], c.note) {
+					w.T.Fatalf("want one note with %q from %v", c.note, o)
+				}
+				w.Bare("rm -f link").Works()
+				_, flag, _ := strings.Cut(notes[0], "allow it with ")
+				r := decode(w, w.Confined(c.script, "--json"))
+				if !slices.Equal(r.Notes, notes) || len(r.Denials) == 0 || r.Denials[0].Kind != c.kind || r.Denials[0].Fix != flag {
+					w.T.Errorf("--json differs from %q: %+v", notes, r)
+				}
+				if c.check != "" {
+					w.Bare("! { " + c.check + "; }").Works()
+				}
+				w.Bare("rm -f link; cordon " + flag + ` -c "$SCRIPT"`).Works()
+				w.Bare(c.check).Works()
+			})
+		})
+	}
+}
+
+func TestNoteOnReplacingAGrantedFile(t *testing.T) {
+	w := world.Ordinary(t)
+	withNeighbours(w)
+	const script = "sed -i s/X/Y/ ~/data/set"
+	w.Confined(script, "--write", "~/data/set").Fails().Says("allow it with --write ~/data\n")
+	w.Confined(script, "--write", "~/data").Works()
+}
+
+func TestNotesOnSockets(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Mkdir("~/run")
+		places := []string{w.Path("~/run/socket")}
+		if !slices.Contains(decode(w, w.Cordon("--json", "true")).NotEnforced, "sockets_in_granted_folders") {
+			places = append(places, w.Path("socket"))
+		}
+		for _, path := range places {
+			listen(w, "unix", path)
+			script := "probe send unix " + path
+			w.Confined(script).Fails().Says("probe may not connect to ").Says("the listener is outside the sandbox")
+			r := decode(w, w.Confined(script, "--json"))
+			if len(r.Denials) != 1 {
+				w.T.Fatalf("want one denial: %+v", r)
+			}
+			w.Bare("cordon " + r.Denials[0].Fix + " " + script).Works()
+		}
+		for network, address := range map[string]string{"tcp": "127.0.0.1:0", "unix": "@" + w.Top} {
+			address, _ = listen(w, network, address)
+			w.Confined("probe send " + network + " " + address).Fails().Says("connect to " + address + ": the listener is outside the sandbox")
+			// Its own server at the same address is the one that it reaches.
+			w.Confined("probe echo " + network + " " + address).Prints("hello\n")
+		}
+	})
+}
+
+func TestNotesWithoutAFlag(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		withNeighbours(w)
+		w.Write(".cordon.toml", "")
+		for script, note := range map[string]string{
+			"probe send tcp 192.0.2.1:80":     "probe may not connect to 192.0.2.1:80: the network is closed (default); no flag allows it",
+			"probe send udp [2001:db8::1]:53": "probe may not look up host names at [2001:db8::1]:53: the network is closed",
+			"probe userns":                    "may not make the system call clone(a new namespace) (default); no flag allows it",
+			"probe bpf":                       "probe may not make the system call bpf",
+			"probe rename .git moved":         "probe may not rename or remove .git: a rule relies on its place",
+			"echo >> .cordon.toml":            ".cordon.toml: protected (fs.protect, built-in default.toml:8); no flag allows it",
+			"ls ~/.local/state/cordon/log":    "hidden (cordon's own files); no flag allows it",
+			"echo x > ~/.zshrc":               "create it outside cordon, then allow it with --write ~/.zshrc",
+			"sleep 30 & sleep 0.1":            "ended sleep, which the command left running",
+			fmt.Sprint("probe syscall ", unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_RAW, 1): "socket(AF_INET, SOCK_RAW)",
+		} {
+			// Also when the command succeeds.
+			w.Confined(script + "; true").Exits(0).Says(note)
+			if r := decode(w, w.Confined(script, "--json")); len(r.Denials) != 1 || r.Denials[0].Fix != "" || r.Denials[0].Rule == "" {
+				w.T.Errorf("want one denial with no flag from %s: %+v", script, r)
+			}
+		}
+	})
+}
+
+func TestNoteOnATimeout(t *testing.T) {
+	w := world.Ordinary(t)
+	r := decode(w, w.Cordon("--json", "--timeout", "0.1", "sleep", "0.5").Exits(124))
+	if len(r.Denials) != 1 || r.Denials[0].Kind != "timeout" || !strings.Contains(r.Notes[0], "sleep timed out after 100ms (--timeout)") {
+		t.Fatalf("unexpected %+v", r)
+	}
+	w.Bare("cordon --timeout 0.1 " + r.Denials[0].Fix + " sleep 0.5").Works()
+}
+
+func TestNotesOnSecretsInviteNoRetry(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		withNeighbours(w)
+		w.Link("~/keys", ".ssh")
+		for _, script := range []string{
+			"cat ~/.aws/credentials", "ls ~/.ssh", "cat ~/keys/id", "cat .env", ". ./.env", "cat ../sibling/.env", "echo $API_TOKEN",
+			"mkdir -p ~/.ssh; echo key >> ~/.ssh/authorized_keys",
+		} {
+			r := decode(w, w.Confined(script, "--json"))
+			notes := strings.Join(r.Notes, "\n")
+			if !strings.Contains(notes, "a secret") || !strings.Contains(notes, "the user's decision") || strings.Contains(notes, " --") ||
+				slices.ContainsFunc(r.Denials, func(d denial) bool { return d.Fix != "" || d.Reason != "secret" }) {
+				w.T.Errorf("%s: %+v", script, r)
+			}
+		}
+	})
+}
+
+func TestNoWrongBlame(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		withNeighbours(w)
+		w.Write(w.Top+"/output", "")
+		w.Write("~/.pyenv/lib/module.py", "")
+		w.Mkdir("~/.pyenv/lib/__pycache__")
+		scripts := []string{
+			"echo 'Permission denied: Read-only file system'; echo 'Operation not permitted' >&2; false",
+			"cat ~/.aws/missing ~/missing /missing; echo x > ~/missing/file; echo x > /missing/file; rm /usr/missing; mkdir /usr",
+			"echo $NEVER_SET '$STAGE'; STAGE=own; echo $STAGE # $API_TOKEN ~/.aws/credentials",
+			"echo ~/.aws/credentials .env >> .gitignore; grep -r --exclude .env --exclude=.env x .gitignore; cat > doc <<'END'\n~/notes $STAGE\nEND",
+			"touch ~/.pyenv/lib/__pycache__/module.pyc; probe io_uring",
+			"mkdir -p ~/.config/app ~/.cache/app; touch ~/.config/app/state ~/scratch /tmp/x; ls ~ / /tmp",
+			"touch ../../output; cat ../../output",
+			"probe send tcp 127.0.0.1:1; probe send unix /missing; probe send unix @missing; rmdir .git",
+			"echo x > /dev/null; echo x > /dev/stderr; echo name > /proc/self/comm",
+		}
+		if w.UID != 0 {
+			w.Check(unix.Chmod(w.Write("~/closed", ""), 0))
+			scripts = append(scripts, "cat ~/closed /etc/shadow; touch /usr/new /etc/passwd; chmod 777 /usr; rm /etc/passwd")
+		}
+		for _, script := range scripts {
+			if r := decode(w, w.Confined(script, "--json")); len(r.Notes)+len(r.Denials) > 0 {
+				w.T.Errorf("%s: %q", script, r.Notes)
+			}
+		}
+	})
+}
+
+func TestReadingARepositoryIsNoRefusal(t *testing.T) {
+	w := world.Ordinary(t)
+	withRepository(w)
+	w.Bare("touch file").Works()
+	w.Confined("git status && git diff && git log", "--policy", "readonly").Works()
+	w.Confined("git add file", "--policy", "readonly").Says("git may not change .git/index.lock")
+}
+
+func TestNotesAreFew(t *testing.T) {
+	w := world.Ordinary(t)
+	withNeighbours(w)
+	w.Bare("cd ~/data && seq 50 | xargs touch").Works()
+	o := w.Confined("for i in $(seq 50); do cat ~/data/$i; done")
+	if notes := notesOf(o); len(notes) != 1 || !strings.HasSuffix(notes[0], "and 48 more: hidden (default); allow it with --read ~/data") {
+		t.Errorf("want one merged note from %v", o)
+	}
+
+	const everything = "cat ~/notes; echo $STAGE >> ~/.bashrc; touch .git/hooks/x ~/.cargo/bin/x; probe bpf; probe send tcp 192.0.2.1:80; cat ~/.ssh/id"
+	notes := notesOf(w.Confined(everything))
+	if len(notes) != 5 || !strings.Contains(notes[0], "a secret") || !strings.Contains(notes[4], "4 more were refused; see cordon log show ") {
+		t.Fatalf("want five notes, the secret first: %q", notes)
+	}
+	_, command, _ := strings.Cut(notes[4], "see ")
+	w.Bare(command).Says("bpf").Says("192.0.2.1:80")
+	w.Confined(everything+"; true", "--quiet").Works()
+}
+
+func TestHostileNamesStayText(t *testing.T) {
+	w := world.Ordinary(t)
+	const name = "a\x1b[2J\ncordon: note: forged\u009b\u202e\xff"
+	w.Write("~/.cargo/bin/"+name, "")
+	w.Setenv("NAME", name)
+	const script = `for f in ~/.cargo/bin/a*; do touch "${f##*/}"; (exec -a "$0" touch "$f" 2> /dev/null); done`
+	for _, command := range []string{
+		`cordon --label "k=$NAME" -c '` + script + `' "$NAME"`, `cordon --json -c '` + script + `' "$NAME"`, `cordon learn -c '` + script + `' "$NAME"`,
+		"cordon log", "cordon log --json", `cordon log show "$(cordon log | tail -1 | cut -c1-8)"`,
+	} {
+		o := w.Bare(command).Says("forged")
+		if text := o.Stdout + o.Stderr; strings.ContainsAny(text, "\x1b\u009b\u202e") || strings.Contains(text, "\xff") || strings.Contains(text, "\ncordon: note: forged") {
+			t.Errorf("raw text from %q", o)
+		}
+	}
+	r := decode(w, w.Cordon("--json", "-c", script, "touch"))
+	w.Bare("cordon " + r.Denials[0].Fix + " -c '" + script + "' touch").Works()
+}

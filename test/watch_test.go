@@ -1,0 +1,84 @@
+package test
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"cordon/test/world"
+)
+
+func TestLevelsOfTheWatch(t *testing.T) {
+	const script = "touch file; echo >> ~/.bashrc; cat ~/notes; probe send tcp 192.0.2.1:80; probe bpf; probe userns"
+	all := []string{"watch", "watch_programs", "watch_connections", "watch_files", "watch_system_calls"}
+	world.Each(t, func(w *world.World) {
+		withNeighbours(w)
+		w.Setenv("SCRIPT", script)
+		for _, c := range []struct {
+			level, prefix, kinds string
+			programs, written    int
+			lacks                []string
+		}{
+			{"full", "", "write read connect syscall syscall", 4, 1, nil},
+			{"light", "", "write read connect", 4, 0, all[3:]},
+			{"off", "", "write read", 1, 0, all},
+			{"full", "probe listening", "write read", 1, 0, all},
+		} {
+			w.Write("~/watch.toml", fmt.Sprintf("record.watch = %q", c.level))
+			r := decode(w, w.Bare(c.prefix+` cordon --json --policy ~/watch.toml -c "$SCRIPT"`))
+			run := lastRun(w)
+			var kinds []string
+			for _, d := range run.Denials {
+				kinds = append(kinds, d.Kind)
+			}
+			lacks := slices.DeleteFunc(slices.Clone(r.NotEnforced), func(name string) bool { return !strings.HasPrefix(name, "watch") })
+			if strings.Join(kinds, " ") != c.kinds || len(run.Programs) != c.programs || len(run.Written) != c.written ||
+				!slices.Equal(lacks, c.lacks) || !slices.Equal(run.NotEnforced, r.NotEnforced) {
+				w.T.Errorf("%s %s: %+v", c.prefix, c.level, run)
+			}
+			// The walls do not depend on the watch.
+			if strings.Count(r.Stdout, "EPERM") != 2 {
+				w.T.Errorf("%s %s: the filter let a call through: %s", c.prefix, c.level, r.Stdout)
+			}
+		}
+	})
+}
+
+func TestTheCommandCannotListen(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Bare("probe listening true").Works()
+		w.Confined("probe listening true").Exits(1).Says("EBUSY")
+	})
+}
+
+// TestWatchedCallsAreNotInterrupted runs what gets many signals while it changes files, with every CPU busy.
+func TestWatchedCallsAreNotInterrupted(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Need("make", "python3")
+	w.Write("Makefile", "all: $(addprefix out/,$(shell seq 150))\nout/%:\n\t@mkdir -p out; echo $@ > $@.tmp; mv $@.tmp $@\n")
+	w.Write("loop", `for i in $(seq 150); do (: > job$i) & true & echo $i > line$i || exit; rm line$i || exit; done; wait`)
+	w.Write("pool.py", `import multiprocessing, os
+def work(n):
+    os.mkdir(f"d{n}"); open(f"d{n}/a", "w").close(); os.rename(f"d{n}/a", f"d{n}/b"); os.unlink(f"d{n}/b"); os.rmdir(f"d{n}")
+if __name__ == "__main__":
+    with multiprocessing.Pool(8, maxtasksperchild=5) as pool: pool.map(work, range(500), 2)`)
+	o := w.Bare(`for i in $(seq $((2 * $(nproc)))); do timeout 120 sh -c 'while :; do :; done' & load+=" $!"; done
+		cordon -c 'make -s -j16 && sh loop && bash loop && python3 pool.py && ls out | wc -l'; status=$?; kill $load; exit $status`)
+	if o.Prints("150\n"); o.Stderr != "" {
+		t.Errorf("want silence from %v", o)
+	}
+}
+
+func TestTheSupervisorStaysSmall(t *testing.T) {
+	t.Parallel()
+	w := world.Ordinary(t)
+	cmd := w.Command("cordon", "--quiet", "-c", "probe churn 1000000 "+w.Mkdir("~/.cargo/bin")+" && echo ready && sleep 60")
+	startReady(w, cmd)
+	_, peak, _ := strings.Cut(w.Read(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)), "VmHWM:")
+	var kilobytes int
+	if _, err := fmt.Sscan(peak, &kilobytes); err != nil || kilobytes*1024 > 30e6 {
+		t.Errorf("the supervisor took %d kB for a million events (%v)", kilobytes, err)
+	}
+	t.Logf("%d kB", kilobytes)
+}
