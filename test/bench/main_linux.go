@@ -1,5 +1,6 @@
-// Command bench measures cordon's start-up beside hardened bubblewrap. The
-// contenders take turns within one run, so that noise hits them alike.
+// Command bench measures cordon's start-up beside hardened bubblewrap, and the
+// cost of its watch beside a bare run. The contenders take turns within one
+// run, so that noise hits them alike.
 package main
 
 import (
@@ -7,27 +8,15 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 )
 
-const (
-	warmUp, rounds = 20, 400
-	manyFiles      = 100_000
-
-	maxRatio    = 1.5
-	maxResident = 20e6
-)
-
-type contender struct {
-	name, dir string
-	argv      []string
-	times     []time.Duration
-}
+var parts = []struct {
+	name    string
+	measure func(cordon, home string) error
+}{{"start-up", startUp}, {"watching", watching}}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -36,123 +25,78 @@ func main() {
 	}
 }
 
-func run(args []string) (err error) {
-	if len(args) != 1 {
-		return errors.New("usage: bench CORDON")
+func run(args []string) error {
+	switch {
+	case len(args) > 1 && args[0] == stopwatchFlag:
+		return stopwatch(args[1:])
+	case len(args) == 0:
+		return errors.New("usage: bench CORDON [start-up|watching]")
 	}
 	cordon, err := filepath.Abs(args[0])
 	if err != nil {
 		return err
 	}
-	bwrap, err := exec.LookPath("bwrap")
-	if err != nil {
-		return fmt.Errorf("install bubblewrap to compare with: %w", err)
-	}
-	home, err := os.MkdirTemp("", "cordon-bench-")
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(home)) }()
-	if err := furnish(home); err != nil {
-		return err
-	}
-	env := []string{"HOME=" + home, "PATH=" + home + "/.cargo/bin:" + home + "/go/bin:/usr/local/bin:/usr/bin:/bin"}
-
-	small, confined := home+"/small", []string{cordon, "/bin/true"}
-	contenders := []*contender{
-		{name: "bubblewrap", dir: small, argv: []string{
-			bwrap, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp", "--bind", small, small,
-			"--unshare-all", "--die-with-parent", "/bin/true",
-		}},
-		{name: "bare", dir: small, argv: []string{"/bin/true"}},
-		{name: "cordon", dir: small, argv: confined},
-		{name: "cordon, 100,000 files in a tree", dir: home + "/tree", argv: confined},
-		{name: "cordon, 100,000 files in the root", dir: home + "/flat", argv: confined},
-	}
-	if err := race(contenders, env); err != nil {
-		return err
-	}
-	resident, err := residentBytes(cordon, small, env)
-	if err != nil {
-		return err
-	}
-	return report(contenders, resident)
-}
-
-// furnish makes a home with toolchains, secrets and three projects.
-func furnish(home string) error {
-	files := []string{".cargo/bin/cargo", ".cargo/registry/index", ".rustup/settings.toml", "go/bin/gopls", "go/pkg/mod/cache", ".nvm/nvm.sh", ".gitconfig", ".ssh/id"}
-	for _, project := range []string{"small", "tree", "flat"} {
-		files = append(files, project+"/.git/config", project+"/.git/hooks/pre-commit", project+"/.env")
-	}
-	for i := range manyFiles {
-		files = append(files, fmt.Sprintf("tree/%d/%d", i%100, i), fmt.Sprintf("flat/%d", i))
-	}
-	for _, file := range files {
-		path := filepath.Join(home, file)
-		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, nil, 0o600)); err != nil {
-			return err
+	for _, part := range parts {
+		if len(args) == 1 || slices.Contains(args[1:], part.name) {
+			err = errors.Join(err, inTempDir("", func(home string) error { return part.measure(cordon, home) }))
 		}
 	}
-	return exec.Command("sync").Run() // or the disk would be busy during the race
+	return err
 }
 
-func race(contenders []*contender, env []string) error {
+func inTempDir(parent string, do func(dir string) error) error {
+	dir, err := os.MkdirTemp(parent, "cordon-bench-")
+	if err != nil {
+		return err
+	}
+	return errors.Join(do(dir), os.RemoveAll(dir))
+}
+
+func writeFile(path, content string) error {
+	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
+}
+
+type contender struct {
+	name  string
+	once  func() (time.Duration, error)
+	times []time.Duration
+}
+
+func race(contenders []*contender, warmUp, rounds int) error {
 	for round := range warmUp + rounds {
 		// Each pays for part of its predecessor's teardown, so the order keeps changing.
 		for _, i := range rand.Perm(len(contenders)) {
 			c := contenders[i]
-			cmd := exec.Command(c.argv[0], c.argv[1:]...)
-			cmd.Dir, cmd.Env, cmd.Stderr = c.dir, env, os.Stderr
-			started := time.Now()
-			if err := cmd.Run(); err != nil {
+			took, err := c.once()
+			if err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 			if round >= warmUp {
-				c.times = append(c.times, time.Since(started))
+				c.times = append(c.times, took)
 			}
 		}
 	}
 	return nil
 }
 
-// residentBytes adds up the peaks of the supervisor and pid 1 while a command
-// runs. Pages that the two share count twice.
-func residentBytes(cordon, dir string, env []string) (float64, error) {
-	cmd := exec.Command(cordon, "-c", "grep VmHWM /proc/1/status; read -r _ || true")
-	cmd.Dir, cmd.Env, cmd.Stderr = dir, env, os.Stderr
-	stdin, inErr := cmd.StdinPipe()
-	stdout, outErr := cmd.StdoutPipe()
-	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
-		return 0, err
-	}
-	var initKB, supervisorKB float64
-	var label, unit string
-	_, initErr := fmt.Fscan(stdout, &label, &initKB, &unit)
-	status, readErr := os.ReadFile("/proc/" + strconv.Itoa(cmd.Process.Pid) + "/status")
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	_, scanErr := fmt.Sscan(peak, &supervisorKB)
-	return (initKB + supervisorKB) * 1024, errors.Join(initErr, readErr, scanErr, stdin.Close(), cmd.Wait())
-}
-
+// percentile is in milliseconds.
 func (c *contender) percentile(p int) float64 {
-	slices.Sort(c.times)
-	return c.times[len(c.times)*p/100].Seconds() * 1000
+	return slices.Sorted(slices.Values(c.times))[len(c.times)*p/100].Seconds() * 1000
 }
 
-func report(contenders []*contender, resident float64) error {
-	var missed []error
-	fmt.Printf("start-up of /bin/true as uid %d, %d rounds\n%-36s %9s %9s %6s\n", os.Geteuid(), rounds, "", "median", "p95", "ratio")
-	for _, c := range contenders {
-		ratio := c.percentile(50) / contenders[0].percentile(50)
-		fmt.Printf("%-36s %6.2f ms %6.2f ms %6.2f\n", c.name, c.percentile(50), c.percentile(95), ratio)
-		if ratio > maxRatio {
-			missed = append(missed, fmt.Errorf("%s is over %.1f times bubblewrap", c.name, maxRatio))
-		}
+// against is the median of the rounds' ratios, which a drift of the machine's speed leaves alone.
+func (c *contender) against(other *contender) float64 {
+	ratios := make([]float64, len(c.times))
+	for i := range ratios {
+		ratios[i] = float64(c.times[i]) / float64(other.times[i])
 	}
-	fmt.Printf("resident, supervisor and pid 1: %.1f MB\n", resident/1e6)
-	if resident > maxResident {
-		missed = append(missed, fmt.Errorf("resident memory is over %.0f MB", maxResident/1e6))
+	slices.Sort(ratios)
+	return ratios[len(ratios)/2]
+}
+
+func atMost(what string, value, limit float64) error {
+	if value > limit {
+		return fmt.Errorf("%s is %.2f, over its limit of %g", what, value, limit)
 	}
-	return errors.Join(missed...)
+	return nil
 }
