@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 	"unsafe"
 
@@ -64,14 +65,14 @@ func (f *Filter) Listen(listener int, observe func(*Call)) error {
 	if err != nil {
 		return fmt.Errorf("cannot run the system call filter: %w", err)
 	}
-	names := strings.Fields(f.target.names)
+	names, endsWait := strings.Fields(f.target.names), kernelEndsWait()
 	// From Linux 6.6 the two threads can hand one CPU back and forth, which is only faster.
 	_ = unix.IoctlSetInt(listener, unix.SECCOMP_IOCTL_NOTIF_SET_FLAGS, unix.SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP)
 
 	var call Call
 	data := make([]byte, offsetArgs+8*len(call.Args))
 	for {
-		n, ok, err := receive(listener)
+		n, ok, err := receive(listener, endsWait)
 		if !ok {
 			return err
 		}
@@ -92,28 +93,40 @@ func (f *Filter) Listen(listener int, observe func(*Call)) error {
 	}
 }
 
-// receive waits for a notification. It polls first, as before Linux 6.11 only that sees the end.
-func receive(listener int) (n notification, ok bool, err error) {
-	for {
-		ready := [1]unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
-		switch _, err := unix.Poll(ready[:], -1); {
-		case errors.Is(err, unix.EINTR):
-			continue
-		case err != nil:
-			return n, false, fmt.Errorf("cannot wait for a system call: %w", err)
-		case ready[0].Revents&(unix.POLLHUP|unix.POLLNVAL) != 0:
-			return n, false, nil
-		case ready[0].Revents&unix.POLLIN == 0: // a signal cut the look short
-			continue
+// receive waits for a notification, or the end. Unless the kernel ends the wait
+// itself, that takes a poll before every one.
+func receive(listener int, endsWait bool) (n notification, ok bool, err error) {
+	for mustPoll := !endsWait; ; mustPoll = true {
+		if ready := [1]unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}; mustPoll {
+			switch _, err := unix.Poll(ready[:], -1); {
+			case err != nil && !errors.Is(err, unix.EINTR):
+				return n, false, fmt.Errorf("cannot wait for a system call: %w", err)
+			case ready[0].Revents&(unix.POLLHUP|unix.POLLNVAL) != 0:
+				return n, false, nil
+			case ready[0].Revents&unix.POLLIN == 0: // a signal cut the wait short
+				continue
+			}
 		}
-		switch errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, unsafe.Pointer(&n)); errno {
+		switch _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(listener), unix.SECCOMP_IOCTL_NOTIF_RECV, uintptr(unsafe.Pointer(&n))); errno {
 		case 0:
 			return n, true, nil
-		case unix.ENOENT:
+		case unix.ENOENT, unix.EINTR:
 		default:
 			return n, false, fmt.Errorf("cannot hear of a system call: %w", errno)
 		}
 	}
+}
+
+// kernelEndsWait reports whether receiving returns once no process is left, as from Linux 6.11.
+func kernelEndsWait() bool {
+	var system unix.Utsname
+	if unix.Uname(&system) != nil {
+		return false
+	}
+	majorText, rest, _ := strings.Cut(unix.ByteSliceToString(system.Release[:]), ".")
+	major, _ := strconv.Atoi(majorText) // what is no number counts as old
+	minor, _ := strconv.Atoi(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789"))])
+	return major > 6 || major == 6 && minor >= 11
 }
 
 // encode lays the call out as struct seccomp_data, in the VM's byte order.

@@ -162,6 +162,16 @@ func TestListsAreCapped(t *testing.T) {
 	w.Cordon("log", "show", run.ID).Says("and 500 more")
 }
 
+func TestARefusalAmongManyNewFiles(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Bare(`mkdir -p a/many a/.git/hooks .git/hooks && cd a && seq -f many/%g 1200 | xargs touch .git/hooks/x &&
+		tar -cf ../a.tar many/* .git/hooks/x && cd .. && mv a/many .. && rm -r a`).Works()
+	r := decode(w, w.Cordon("--json", "tar", "-xf", "a.tar"))
+	if len(r.Written)+r.LeftOut["written"] != 1201 || len(r.Denials) != 1 || r.Denials[0].Target != w.Path(".git/hooks/x") {
+		t.Errorf("%d written, %v left out, denied %+v", len(r.Written), r.LeftOut, r.Denials)
+	}
+}
+
 func TestLogFilters(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Write("~/notes", "")

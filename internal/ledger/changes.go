@@ -30,6 +30,18 @@ type Rename struct {
 	To   string `json:"to"`
 }
 
+// AllowsAllIn reports whether every name directly in folder is the host's, and writable.
+func (l *Ledger) AllowsAllIn(folder string) bool {
+	return l.spec.Decide(folder).Access == policy.Writable &&
+		!slices.ContainsFunc(l.spec.Rules, func(r policy.Rule) bool { return policy.Within(r.Path, folder) && filepath.Dir(r.Path) == folder })
+}
+
+// OnlyCountsWrites reports whether the list of written files is full.
+func (l *Ledger) OnlyCountsWrites() bool { return l.written.leftOut > 0 }
+
+// Wrote takes a change that is known to be allowed.
+func (l *Ledger) Wrote(path string) { l.written.add(path, len(path)) }
+
 // Changed takes an attempt to change a path.
 func (l *Ledger) Changed(by Process, change Change, at Place) {
 	switch {
@@ -38,7 +50,7 @@ func (l *Ledger) Changed(by Process, change Change, at Place) {
 	case change == Remove:
 		l.removed.add(at.Path, len(at.Path))
 	default:
-		l.written.add(at.Path, len(at.Path))
+		l.Wrote(at.Path)
 	}
 }
 
@@ -47,7 +59,7 @@ func (l *Ledger) Renamed(by Process, from, to Place) {
 	left := l.reachesHost(by, Remove, from)
 	if from.Exists && l.reachesHost(by, Replace, to) && left {
 		l.renamed.add(Rename{from.Path, to.Path}, len(from.Path)+len(to.Path))
-		l.written.add(to.Path, len(to.Path))
+		l.Wrote(to.Path)
 	}
 }
 

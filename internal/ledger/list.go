@@ -30,14 +30,15 @@ func (l *list[T]) has(item T) bool {
 
 // add takes an item of size bytes, and reports whether it is new and was kept.
 func (l *list[T]) add(item T, size int) bool {
-	if l.has(item) {
+	hash := maphash.Comparable(seed, item)
+	if _, found := l.seen[hash]; found {
 		return false
 	}
 	if l.seen == nil {
 		l.seen = map[uint64]struct{}{}
 	}
 	if len(l.seen) < maxRemembered {
-		l.seen[maphash.Comparable(seed, item)] = struct{}{}
+		l.seen[hash] = struct{}{}
 	}
 	if len(l.items) == maxItems || l.bytes+size > maxBytes {
 		l.leftOut++

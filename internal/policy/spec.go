@@ -138,7 +138,7 @@ func (s *Spec) Decide(path string) Rule {
 		if path == "/" || !filepath.IsAbs(path) {
 			return everythingElse
 		}
-		path = filepath.Dir(path)
+		path = path[:max(strings.LastIndexByte(path, '/'), 1)]
 	}
 }
 

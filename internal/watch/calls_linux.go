@@ -116,18 +116,21 @@ func (p *process) open(n name, flags uint64) {
 	if reads && p.level < policy.WatchReads || flags&unix.O_TMPFILE == unix.O_TMPFILE {
 		return
 	}
-	path, ok := p.path(n)
-	if !ok {
-		return
-	}
+	dir, path := p.spelled(n)
 	if strings.HasSuffix(path, "/") {
 		flags &^= exclusive // no file can be made by such a name
 	}
-	switch at := p.view.find(path, flags&unix.O_NOFOLLOW == 0 && flags&exclusive != exclusive); {
+	if path != "" && !reads && flags&exclusive == exclusive {
+		p.create(dir, path)
+		return
+	}
+	path, ok := p.absolute(dir, path)
+	if !ok {
+		return
+	}
+	switch at := p.view.find(path, flags&unix.O_NOFOLLOW == 0); {
 	case reads:
 		p.ledger.Read(p, at, flags&(unix.O_PATH|unix.O_DIRECTORY) == 0)
-	case flags&exclusive == exclusive:
-		p.ledger.Changed(p, ledger.Make, at)
 	case flags&unix.O_CREAT != 0:
 		p.ledger.Changed(p, ledger.Create, at)
 	default:
@@ -143,7 +146,7 @@ func (p *process) openHow() {
 }
 
 func (p *process) execute(program name, argv int) {
-	path, ok := p.path(program)
+	path, ok := p.absolute(p.spelled(program))
 	if !ok || !p.ledger.Executed(p, path) {
 		return
 	}

@@ -22,6 +22,8 @@ type process struct {
 	*Watcher
 	*seccomp.Call
 	argv []string
+	// before is the burst that the last call was part of.
+	before burst
 	// err is why something could not be read.
 	err error
 }
@@ -79,16 +81,16 @@ func (p *process) read(address uint64, size int) []byte {
 	return p.buffer[:n]
 }
 
-// string reads a string of less than PathMax bytes.
-func (p *process) string(address uint64) (string, bool) {
+// string reads a string of less than PathMax bytes, or returns "".
+func (p *process) string(address uint64) string {
 	const usual = 256
 	for _, size := range [...]int{usual, unix.PathMax} {
 		data := p.read(address, size)
 		if end := bytes.IndexByte(data, 0); end >= 0 {
-			return string(data[:end]), true
+			return string(data[:end])
 		}
 	}
-	return "", false
+	return ""
 }
 
 // strings reads an argv. One that is too long for a path comes out empty.
@@ -100,19 +102,19 @@ func (p *process) strings(address uint64) []string {
 		if pointer == 0 {
 			break
 		}
-		text, _ := p.string(pointer)
-		texts = append(texts, text)
+		texts = append(texts, p.string(pointer))
 	}
 	return texts
 }
 
 // folder returns the path of a descriptor or of the working directory, or "".
+// A path also shows that the thread's id has not passed to another.
 func (p *process) folder(fd int32) string {
-	entry := "cwd"
+	links, name := &p.cwdLinks, "cwd"
 	if fd != unix.AT_FDCWD {
-		entry = "fd/" + strconv.Itoa(int(fd))
+		links, name = &p.fdLinks, strconv.Itoa(int(fd))
 	}
-	n, err := unix.Readlink(p.proc(entry), p.buffer)
+	n, err := links.read(p, name)
 	if err != nil || p.buffer[0] != '/' {
 		p.err = err
 		return ""
@@ -120,26 +122,58 @@ func (p *process) folder(fd int32) string {
 	return string(p.buffer[:n])
 }
 
-// path returns the absolute form of a call's path.
-func (p *process) path(n name) (string, bool) {
-	path, ok := p.string(p.Args[n.path])
-	if !ok || path == "" {
-		return "", false
+// A procFolder keeps a folder of the last thread's in /proc open, as the next
+// call is most often its too and looking it up costs more than all the rest.
+type procFolder struct {
+	name       string
+	thread, fd int
+}
+
+func (f *procFolder) read(p *process, link string) (n int, err error) {
+	if f.thread == p.Thread {
+		if n, err = unix.Readlinkat(f.fd, link, p.buffer); err == nil {
+			return n, nil
+		}
 	}
-	fd := int32(unix.AT_FDCWD)
-	if n.dir != workingDirectory {
-		fd = int32(p.Args[n.dir])
+	f.close()
+	if f.fd, err = unix.Open(p.proc(f.name), unix.O_PATH|unix.O_CLOEXEC, 0); err != nil {
+		return 0, err
 	}
-	return p.absolute(fd, path)
+	if f.thread = p.Thread; !p.Waiting() {
+		f.close()
+		return 0, unix.ESRCH
+	}
+	return unix.Readlinkat(f.fd, link, p.buffer)
+}
+
+func (f *procFolder) close() {
+	if f.thread != 0 {
+		_ = unix.Close(f.fd)
+	}
+	f.thread = 0
+}
+
+// spelled returns a call's path, or "", and the descriptor of the folder that it starts at.
+func (p *process) spelled(n name) (dir int32, path string) {
+	path = p.string(p.Args[n.path])
+	if n.dir == workingDirectory {
+		return unix.AT_FDCWD, path
+	}
+	return int32(p.Args[n.dir]), path
 }
 
 func (p *process) absolute(dir int32, path string) (string, bool) {
+	if path == "" {
+		return "", false
+	}
 	if path[0] != '/' {
 		folder := p.folder(dir)
 		if folder == "" {
 			return "", false
 		}
 		path = folder + "/" + path
+	} else if !p.Waiting() {
+		return "", false
 	}
 	if p.view.root < 0 {
 		// Every process has the same one, as chroot is refused.
@@ -153,11 +187,11 @@ func (p *process) absolute(dir int32, path string) (string, bool) {
 		}
 		p.view.root = root
 	}
-	return path, p.Waiting()
+	return path, true
 }
 
 func (p *process) place(n name, follow bool) (ledger.Place, bool) {
-	path, ok := p.path(n)
+	path, ok := p.absolute(p.spelled(n))
 	if !ok {
 		return ledger.Place{}, false
 	}

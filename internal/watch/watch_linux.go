@@ -37,10 +37,12 @@ type Watcher struct {
 	// keepsHostSockets is set if the kernel refuses a host's socket in a visible folder.
 	keepsHostSockets bool
 
-	handlers  map[string]func(*process)
-	view      view
-	listeners listeners
-	buffer    []byte
+	handlers          map[string]func(*process)
+	view              view
+	cwdLinks, fdLinks procFolder
+	listeners         listeners
+	burst             burst
+	buffer            []byte
 	// launch is the argv of cordon's own tries at execve, until they are over.
 	launch struct {
 		argv uint64
@@ -50,7 +52,10 @@ type Watcher struct {
 
 // New returns a watcher, which must be closed.
 func New(account *ledger.Ledger, level policy.Watch, keepsHostSockets bool) *Watcher {
-	return &Watcher{ledger: account, level: level, keepsHostSockets: keepsHostSockets, view: view{root: -1}, listeners: listeners{}}
+	return &Watcher{
+		ledger: account, level: level, keepsHostSockets: keepsHostSockets,
+		view: view{root: -1}, fdLinks: procFolder{name: "fd"}, listeners: listeners{},
+	}
 }
 
 // Observe takes one call.
@@ -64,7 +69,8 @@ func (w *Watcher) Observe(call *seccomp.Call) {
 			w.handlers[c.name] = c.handle
 		}
 	}
-	p := &process{Watcher: w, Call: call}
+	p := &process{Watcher: w, Call: call, before: w.burst}
+	w.burst = burst{}
 	if call.Refusal != 0 {
 		w.ledger.Refused(p, describe(call))
 		return
@@ -89,6 +95,8 @@ func (w *Watcher) launching(call *seccomp.Call) bool {
 
 // Close lets go of the command's files.
 func (w *Watcher) Close() {
+	w.cwdLinks.close()
+	w.fdLinks.close()
 	if w.view.root >= 0 {
 		_ = unix.Close(w.view.root)
 	}
