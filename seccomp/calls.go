@@ -81,9 +81,3 @@ var absent = []string{
 	"keyctl", "add_key", "request_key", // keyrings belong to no namespace
 	"statmount", "listmount", "name_to_handle_at", "memfd_secret",
 }
-
-// neverReported lists the refusals that the kernel must give by itself.
-var neverReported = []string{
-	"clone3",  // the C library tries it for every thread
-	"seccomp", // or a listener of the command's own could overrule it
-}

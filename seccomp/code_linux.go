@@ -89,8 +89,13 @@ func ifAnyBit(then code, bits uint32) code { return branch(bpf.JumpBitsSet, bits
 
 // branch runs then when the test holds, and otherwise goes on after it.
 func branch(test bpf.JumpTest, value uint32, then code) code {
-	if len(then) > math.MaxUint8 { // too far for a conditional jump
-		return slices.Concat(code{bpf.JumpIf{Cond: test, Val: value, SkipTrue: 1}, bpf.Jump{Skip: uint32(len(then))}}, then)
+	return slices.Concat(guard(test, value, len(then)), then)
+}
+
+// guard skips the next length instructions unless the test holds.
+func guard(test bpf.JumpTest, value uint32, length int) code {
+	if length > math.MaxUint8 { // too far for a conditional jump
+		return code{bpf.JumpIf{Cond: test, Val: value, SkipTrue: 1}, bpf.Jump{Skip: uint32(length)}}
 	}
-	return slices.Concat(code{bpf.JumpIf{Cond: test, Val: value, SkipFalse: uint8(len(then))}}, then)
+	return code{bpf.JumpIf{Cond: test, Val: value, SkipFalse: uint8(length)}}
 }

@@ -97,9 +97,12 @@ func unheard(raw []bpf.RawInstruction) []bpf.RawInstruction {
 	return raw
 }
 
+// The filter is built at every start, so what follows takes care to allocate little.
+
 func program(target architecture, options Options) code {
-	native := slices.Concat(loadWord(offsetNumber), search(spans(target, options)))
-	return slices.Concat(loadWord(offsetArch), ifOneOf(native, target.audit), kill)
+	const usualLength = 400
+	native := slices.Concat(loadWord(offsetArch), branch(bpf.JumpNotEqual, target.audit, kill), loadWord(offsetNumber))
+	return search(append(make(code, 0, usualLength), native...), spans(target, options))
 }
 
 // A span is a run of call numbers with one verdict. It ends where the next
@@ -110,30 +113,31 @@ type span struct {
 }
 
 func spans(target architecture, options Options) []span {
-	isAllowed := make(map[string]bool, len(allowed))
-	for _, name := range allowed {
-		isAllowed[name] = true
-	}
+	const usualCount = 128
 	byArguments := checked(options)
-
-	var merged []span
+	refused, lacking := refuse, noSuch
+	if options.ReportRefusals {
+		refused, lacking = reported(refuse), reported(noSuch)
+	}
+	merged := make([]span, 0, usualCount)
 	number := uint32(0)
 	for name := range strings.FieldsSeq(target.names + " -") {
 		verdict, isChecked := byArguments[name]
 		switch {
-		case isChecked:
-		case isAllowed[name]:
-			verdict = allow
-		case name == "-" || slices.Contains(absent, name):
-			verdict = noSuch
-		default:
-			verdict = refuse
-		}
-		if i := slices.IndexFunc(options.Traps, func(t Trap) bool { return t.Name == name }); i >= 0 && isAllowed[name] {
-			verdict = options.Traps[i].code()
-		}
-		if options.ReportRefusals && !isAllowed[name] && name != "-" && !slices.Contains(neverReported, name) {
+		case isChecked && options.ReportRefusals && name != "seccomp":
 			verdict = reported(verdict)
+		case isChecked:
+		case slices.Contains(allowed, name):
+			verdict = allow
+			if i := slices.IndexFunc(options.Traps, func(t Trap) bool { return t.Name == name }); i >= 0 {
+				verdict = options.Traps[i].code()
+			}
+		case name == "-" || name == "clone3": // the C library tries that for every thread
+			verdict = noSuch
+		case slices.Contains(absent, name):
+			verdict = lacking
+		default:
+			verdict = refused
 		}
 		if number == 0 || !slices.Equal(verdict, merged[len(merged)-1].verdict) {
 			merged = append(merged, span{number, verdict})
@@ -143,11 +147,13 @@ func spans(target architecture, options Options) []span {
 	return merged
 }
 
-// search finds the span of the call number in the accumulator by bisection.
-func search(spans []span) code {
+// search appends the code that finds, by bisection, the span of the call number in the accumulator.
+func search(out code, spans []span) code {
 	if len(spans) == 1 {
-		return spans[0].verdict
+		return append(out, spans[0].verdict...)
 	}
 	low, high := spans[:len(spans)/2], spans[len(spans)/2:]
-	return slices.Concat(branch(bpf.JumpGreaterOrEqual, high[0].first, search(high)), search(low))
+	start := len(out)
+	out = search(out, high)
+	return search(slices.Insert(out, start, guard(bpf.JumpGreaterOrEqual, high[0].first, len(out)-start)...), low)
 }

@@ -31,6 +31,8 @@ func Folder(spec *policy.Spec) string { return spec.StateDir + logFolder }
 // Begin records the start of a run.
 func Begin(spec *policy.Spec, start Start) (*Log, error) {
 	l := &Log{dir: Folder(spec), secrets: policy.NewRedactor(spec), id: start.ID}
+	// The first use of a type takes the encoder longer than an append, and now there is time.
+	defer func() { go json.Marshal(endEntry{}) }() //nolint:errcheck // Finish reports the same
 	return l, appendEntry(l.dir, typeStart, start.redacted(l.secrets))
 }
 

@@ -55,7 +55,7 @@ func receiveDescriptor(socket int) (int, error) {
 	if errors.Is(err, unix.EINTR) {
 		return receiveDescriptor(socket)
 	}
-	if err == nil && n == 0 {
+	if err == nil && n == 0 || errors.Is(err, unix.ECONNRESET) {
 		return -1, nil
 	}
 	if err == nil && controlLen == 0 {

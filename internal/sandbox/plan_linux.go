@@ -29,7 +29,8 @@ type caller struct {
 	limits         []limit
 	streams        [3]stream
 	terminal       *terminal
-	// handover is the socket over which the command passes its seccomp listener.
+	// handover is the socket over which the command passes its seccomp listener,
+	// and is then told to start.
 	handover int
 }
 
@@ -128,6 +129,7 @@ func (c *caller) confine(spec *policy.Spec) ([]spawn.Step, *seccomp.Filter, erro
 			spawn.Int(3), spawn.Flags(1<<32-1), spawn.Flags(unix.CLOSE_RANGE_CLOEXEC))),
 		install,
 		handOver,
+		spawn.For("wait until the run is in the log", spawn.Await(c.handover)),
 	), filter, err
 }
 

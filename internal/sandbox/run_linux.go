@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -148,17 +149,22 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if err != nil {
 		return err
 	}
-	if err := announce(tierFull); err != nil {
-		return err
-	}
 	command := spawn.Command{Programs: programs(spec, argv[0]), Argv: argv}
 	for _, v := range spec.Env {
 		command.Env = append(command.Env, v.Name+"="+v.Value)
 	}
-	s := newSupervisor(b.tree, b.caller.terminal)
+	if err := b.tree.Launch(steps, command); err != nil {
+		return err
+	}
 	o := b.observe(spec, argv, filter)
 	b.observed = o.done
-	if err := b.tree.Launch(steps, command); err != nil {
+	s := newSupervisor(b.tree, b.caller.terminal)
+	if err := announce(tierFull); err != nil {
+		return err
+	}
+	// This fails only if a step has, which Started reports.
+	sendErr := unix.Send(b.handover, []byte{0}, unix.MSG_NOSIGNAL)
+	if err := cmp.Or(b.tree.Started(), sendErr); err != nil {
 		return err
 	}
 	if err = s.wait(spec.Timeout, o.failed); errors.Is(err, errNoListener) {

@@ -47,3 +47,6 @@ func SendDescriptor(socket int, fd *Slot) Step {
 	message := Words(Int(0), Int(0), data, Int(1), rights, Int(unix.CmsgSpace(4)), Int(0)) // struct msghdr
 	return Call("sendmsg", unix.SYS_SENDMSG, Int(socket), message, Flags(unix.MSG_NOSIGNAL))
 }
+
+// Await waits for one byte on a socket, and fails if the other end closes first.
+func Await(socket int) Step { return Call("read", unix.SYS_READ, Int(socket), Ref("a byte", byte(0)), Int(1)) }

@@ -90,8 +90,8 @@ func (c *child) run() {
 			}
 		}
 		result, _, errno := syscall.RawSyscall6(o.trap, args[0], args[1], args[2], args[3], args[4], args[5])
-		if errno == 0 && o.trap == unix.SYS_WRITE && result != args[2] {
-			errno = unix.ENOSPC
+		if errno == 0 && (o.trap == unix.SYS_WRITE || o.trap == unix.SYS_READ) && result != args[2] {
+			errno = unix.EIO
 		}
 		if errno == 0 && o.hasFallback {
 			i++

@@ -11,7 +11,7 @@ import (
 )
 
 // A Tree is the supervisor's handle on pid 1 and everything under it. Its life
-// is Start, any number of Prepare, Launch, Next until the end, and always Close.
+// is Start, any number of Prepare, Launch, Started, Next until the end, and always Close.
 type Tree struct {
 	arena   *arena
 	channel int
@@ -47,7 +47,7 @@ type ExecError struct{ Errno unix.Errno }
 func (e *ExecError) Error() string { return e.Errno.Error() }
 
 // Start forks the helper, which takes steps and then forks pid 1. The steps must
-// make or enter the namespaces. Their failure is reported by [Tree.Launch].
+// make or enter the namespaces. Their failure is reported by [Tree.Started].
 //
 // The tree dies with the calling thread. Go ends a thread only when a goroutine
 // exits while locked to it, which nothing in cordon does.
@@ -83,7 +83,7 @@ func Start(steps []Step) (*Tree, error) {
 	return nil, errors.Join(err, closeErr)
 }
 
-// Prepare has pid 1 take steps. Their failure is reported by [Tree.Launch].
+// Prepare has pid 1 take steps. Their failure is reported by [Tree.Started].
 func (t *Tree) Prepare(steps []Step) error {
 	ops, err := t.arena.compile(steps)
 	if err != nil {
@@ -92,9 +92,7 @@ func (t *Tree) Prepare(steps []Step) error {
 	return t.send(request{kind: requestSteps, ops: ops})
 }
 
-// Launch forks the process that takes steps and executes command, and waits
-// until every step is done. After an error, usually a [*StepError], the command
-// has not started.
+// Launch forks the process that takes steps and executes command.
 func (t *Tree) Launch(steps []Step, command Command) error {
 	launch := request{kind: requestLaunch}
 	var err error
@@ -104,9 +102,12 @@ func (t *Tree) Launch(steps []Step, command Command) error {
 	if launch.exec, err = t.arena.compileCommand(command); err != nil {
 		return err
 	}
-	if err := t.send(launch); err != nil {
-		return err
-	}
+	return t.send(launch)
+}
+
+// Started waits until every step is done. After an error, usually a
+// [*StepError], the command has not started.
+func (t *Tree) Started() error {
 	for {
 		r, sender, err := t.receive()
 		switch {
@@ -128,7 +129,7 @@ func (t *Tree) Launch(steps []Step, command Command) error {
 }
 
 // send passes a batch on. A child that has failed is past taking it, and has
-// left the reason for Launch to find.
+// left the reason for Started to find.
 func (t *Tree) send(r request) error {
 	err := unix.Send(t.channel, bytesOf(&r), unix.MSG_NOSIGNAL)
 	if err != nil && !errors.Is(err, unix.EPIPE) && !errors.Is(err, unix.ECONNRESET) {

@@ -21,6 +21,9 @@ func launch(t *testing.T, stages [3][]Step) (ran bool, err error) {
 		err = tree.Launch(stages[2], Command{Programs: []string{"/no/such", "/bin/sh"}, Argv: []string{"sh", "-c", `: > "$0"`, mark}})
 	}
 	if err == nil {
+		err = tree.Started()
+	}
+	if err == nil {
 		_, err = tree.Next()
 	}
 	if _, closeErr := tree.Close(); closeErr != nil {
