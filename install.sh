@@ -27,7 +27,10 @@ version=$(git describe --tags --always --dirty 2> /dev/null) || version=unknown
 new=$(mktemp -d "$bin/.cordon.XXXXXX")
 trap 'rm -rf "$new"' EXIT
 trap 'exit 1' HUP INT TERM
-CGO_ENABLED=0 go build -buildvcs=false -trimpath -ldflags "-s -w -X main.version=$version" -o "$new/cordon" ./cmd/cordon
+CGO_ENABLED=0 go build -buildvcs=false -trimpath -ldflags "-s -w -X main.version=$version" -o "$new/built" ./cmd/cordon
+# The linker leaves its output cached in small pages. A copy starts faster.
+cat "$new/built" > "$new/cordon"
+chmod 755 "$new/cordon"
 mv -f "$new/cordon" "$bin/cordon"
 ln -sf cordon "$bin/cordon-shell"
 printf 'installed %s in %s\n' "$("$bin/cordon" version)" "$bin"

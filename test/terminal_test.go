@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
 
 	"cordon/test/world"
 )
@@ -41,7 +42,13 @@ func onTerminal(w *world.World, cmd *exec.Cmd) *screen {
 			s.mu.Unlock()
 		}
 	}()
-	w.T.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait(); _ = master.Close() })
+	w.T.Cleanup(func() {
+		// The job in the foreground may catch the hang-up.
+		if job, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPGRP); err == nil && job > 1 {
+			_ = unix.Kill(-int(job), unix.SIGKILL)
+		}
+		_, _, _ = cmd.Process.Kill(), cmd.Wait(), master.Close()
+	})
 	return s
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
@@ -38,7 +39,13 @@ func run(args []string) error {
 	}
 	for _, part := range parts {
 		if len(args) == 1 || slices.Contains(args[1:], part.name) {
-			err = errors.Join(err, inTempDir("", func(home string) error { return part.measure(cordon, home) }))
+			err = errors.Join(err, inTempDir("", func(home string) error {
+				// A file fresh from the linker is cached in small pages, and starts slower than an installed one.
+				if err := exec.Command("cp", cordon, home+"/cordon").Run(); err != nil {
+					return fmt.Errorf("cannot copy %s: %w", cordon, err)
+				}
+				return part.measure(home+"/cordon", home)
+			}))
 		}
 	}
 	return err
