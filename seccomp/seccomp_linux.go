@@ -114,7 +114,7 @@ type span struct {
 
 func spans(target architecture, options Options) []span {
 	const usualCount = 128
-	byArguments := checked(options)
+	byArguments, isAllowed := checked(options), " "+strings.Join(allowed, " ")+" "
 	refused, lacking := refuse, noSuch
 	if options.ReportRefusals {
 		refused, lacking = reported(refuse), reported(noSuch)
@@ -127,7 +127,7 @@ func spans(target architecture, options Options) []span {
 		case isChecked && options.ReportRefusals && name != "seccomp":
 			verdict = reported(verdict)
 		case isChecked:
-		case slices.Contains(allowed, name):
+		case strings.Contains(isAllowed, " "+name+" "):
 			verdict = allow
 			if i := slices.IndexFunc(options.Traps, func(t Trap) bool { return t.Name == name }); i >= 0 {
 				verdict = options.Traps[i].code()

@@ -14,18 +14,7 @@ import (
 	"slices"
 )
 
-func main() {
-	growStack(0)
-	os.Exit(dispatch(filepath.Base(os.Args[0]), os.Args[1:]))
-}
-
-// growStack has the stack grow once, while it is shallow and cheap to move.
-//
-//go:noinline
-func growStack(i int) byte {
-	var frame [24 << 10]byte
-	return frame[i]
-}
+func main() { os.Exit(dispatch(filepath.Base(os.Args[0]), os.Args[1:])) }
 
 // dispatch tells a subcommand from a command to confine. Only the former pays
 // for building the tree of subcommands.

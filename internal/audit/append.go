@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"bytes"
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -31,34 +29,18 @@ func Folder(spec *policy.Spec) string { return spec.StateDir + logFolder }
 // Begin records the start of a run.
 func Begin(spec *policy.Spec, start Start) (*Log, error) {
 	l := &Log{dir: Folder(spec), secrets: policy.NewRedactor(spec), id: start.ID}
-	// The first use of a type takes the encoder longer than an append, and now there is time.
-	defer func() { go json.Marshal(endEntry{}) }() //nolint:errcheck // Finish reports the same
-	return l, appendEntry(l.dir, typeStart, start.redacted(l.secrets))
-}
-
-// An endEntry is an End, and which run it belongs to.
-type endEntry struct {
-	ID   string    `json:"id"`
-	Time time.Time `json:"time"`
-	End
+	return l, appendEntry(l.dir, typeStart, start.redacted(l.secrets).fields())
 }
 
 // Finish records its end.
 func (l *Log) Finish(end End) error {
-	return appendEntry(l.dir, typeEnd, endEntry{l.id, time.Now().UTC(), end.redacted(l.secrets)})
+	return appendEntry(l.dir, typeEnd, end.redacted(l.secrets).fields(l.id, time.Now().UTC()))
 }
 
-func appendEntry[T Start | endEntry](dir, kind string, entry T) error {
-	var object bytes.Buffer
-	encoder := json.NewEncoder(&object)
-	encoder.SetEscapeHTML(false) // so that grep finds a script's > and &
-	if err := encoder.Encode(entry); err != nil {
-		return err
+func appendEntry(dir, kind string, entry *fields) error {
+	if entry.err != nil {
+		return entry.err
 	}
-	return appendObject(dir, kind, bytes.TrimSpace(object.Bytes()))
-}
-
-func appendObject(dir, kind string, object []byte) error {
 	headFD, err := open(dir+headFile, unix.O_RDWR|unix.O_CREAT)
 	if errors.Is(err, fs.ErrNotExist) {
 		if err = os.MkdirAll(dir, 0o700); err == nil {
@@ -84,7 +66,7 @@ func appendObject(dir, kind string, object []byte) error {
 		end.file, end.size, end.unfinished = end.file+1, 0, false
 	}
 
-	text, next := seal(end.link, end.torn, kind, object)
+	text, next := seal(end.link, end.torn, kind, entry.Bytes())
 	if end.unfinished {
 		text = slices.Insert(text, 0, '\n')
 	}

@@ -39,13 +39,13 @@ type header struct {
 	ID   string `json:"id"`
 }
 
-// seal makes the line that follows last. object holds the entry's own fields.
-func seal(last link, torn int, kind string, object []byte) ([]byte, link) {
-	line := fmt.Appendf(make([]byte, 0, len(object)+256), `{"version":%d,"seq":%d,"prev":"%s",`, version, last.Seq+1, last.Hash)
+// seal makes the line that follows last. own holds the entry's own fields.
+func seal(last link, torn int, kind string, own []byte) ([]byte, link) {
+	line := fmt.Appendf(make([]byte, 0, len(own)+256), `{"version":%d,"seq":%d,"prev":"%s",`, version, last.Seq+1, last.Hash)
 	if torn > 0 {
 		line = fmt.Appendf(line, `"torn":%d,`, torn)
 	}
-	line = append(append(line, `"type":"`+kind+`",`...), object[1:len(object)-1]...)
+	line = append(append(line, `"type":"`+kind+`"`...), own...)
 	next := link{last.Seq + 1, hashOf(line)}
 	return append(line, hashField+next.Hash+"\"}\n"...), next
 }

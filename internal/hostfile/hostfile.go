@@ -4,10 +4,10 @@ package hostfile
 
 import (
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 )
@@ -20,38 +20,55 @@ var (
 
 // Open opens a regular file. It does not wait on a FIFO or wake a device.
 func Open(path string) (*os.File, error) {
-	regular := func(info fs.FileInfo, err error) error {
-		if err == nil && !info.Mode().IsRegular() {
-			return &fs.PathError{Op: "open", Path: path, Err: ErrNotRegular}
+	fd, _, err := open(path)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func open(path string) (fd int, size int64, err error) {
+	var stat unix.Stat_t
+	regular := func(err error) error {
+		if err == nil && stat.Mode&unix.S_IFMT != unix.S_IFREG {
+			return ErrNotRegular
 		}
 		return err
 	}
-	if err := regular(os.Stat(path)); err != nil {
-		return nil, err
+	if err = regular(unix.Stat(path, &stat)); err == nil {
+		fd, err = unix.Open(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, 0)
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		// It may have been swapped since the first look.
+		if err = regular(unix.Fstat(fd, &stat)); err == nil {
+			return fd, stat.Size, nil
+		}
+		_ = unix.Close(fd)
 	}
-	// It may have been swapped since the first look.
-	if err := regular(file.Stat()); err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return file, nil
+	return -1, 0, &fs.PathError{Op: "open", Path: path, Err: err}
 }
 
-// Read returns the content of a regular file of at most limit bytes.
+// Read returns the content of a regular file of at most limit bytes. It does
+// without an os.File, whose set-up costs more than reading a small one.
 func Read(path string, limit int64) (string, error) {
-	file, err := Open(path)
+	fd, size, err := open(path)
 	if err != nil {
 		return "", err
 	}
-	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, limit+1))
-	if err == nil && int64(len(content)) > limit {
-		return "", &fs.PathError{Op: "read", Path: path, Err: ErrTooLarge}
+	defer unix.Close(fd)
+	for content := make([]byte, 0, min(size, limit)+1); ; content = slices.Grow(content, 1) {
+		n, err := unix.Read(fd, content[len(content):cap(content)])
+		if content = content[:len(content)+max(n, 0)]; int64(len(content)) > limit {
+			err = ErrTooLarge
+		}
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return "", &fs.PathError{Op: "read", Path: path, Err: err}
+		case n == 0:
+			return string(content), nil
+		}
 	}
-	return string(content), err
 }
 
 // Replace writes a file for the user alone, whole or not at all, making its

@@ -20,7 +20,8 @@ type node struct {
 	err    error
 }
 
-func newDisk() *disk { return &disk{nodes: make(map[string]node, 256)} }
+// newDisk has room for about so many paths.
+func newDisk(paths int) *disk { return &disk{nodes: make(map[string]node, paths)} }
 
 func (n node) is(kind uint32) bool { return n.err == nil && n.mode&unix.S_IFMT == kind }
 

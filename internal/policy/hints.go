@@ -77,7 +77,7 @@ func (h *Hints) IsSetting(path string) bool {
 
 // IsSecret reports whether the host's file at path is known to hold a secret.
 func (h *Hints) IsSecret(path string) bool {
-	for _, each := range []string{path, newDisk().locate(path).path} {
+	for _, each := range []string{path, newDisk(0).locate(path).path} {
 		name := filepath.Base(each)
 		if h.spec.Decide(each).Secret || h.lists("secret.names", name) || h.lists(keyDotenv, name) && !h.lists(keyTemplates, name) {
 			return true

@@ -32,7 +32,7 @@ const (
 )
 
 func newHost(dir string, environ []string) (*host, error) {
-	h := &host{disk: newDisk(), env: make(map[string]string, len(environ))}
+	h := &host{disk: newDisk(256), env: make(map[string]string, len(environ))}
 	for _, pair := range environ {
 		name, value, ok := strings.Cut(pair, "=")
 		if _, seen := h.env[name]; ok && !seen {

@@ -49,4 +49,6 @@ func SendDescriptor(socket int, fd *Slot) Step {
 }
 
 // Await waits for one byte on a socket, and fails if the other end closes first.
-func Await(socket int) Step { return Call("read", unix.SYS_READ, Int(socket), Ref("a byte", byte(0)), Int(1)) }
+func Await(socket int) Step {
+	return Call("read", unix.SYS_READ, Int(socket), Ref("a byte", byte(0)), Int(1))
+}

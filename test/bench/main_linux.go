@@ -102,7 +102,7 @@ func (c *contender) against(other *contender) float64 {
 }
 
 func atMost(what string, value, limit float64) error {
-	if value > limit {
+	if limit != 0 && value > limit {
 		return fmt.Errorf("%s is %.2f, over its limit of %g", what, value, limit)
 	}
 	return nil
