@@ -59,7 +59,7 @@ func (e End) fields(id string, now time.Time) *fields {
 	return f
 }
 
-func (f *fields) raw(name, text string) { f.WriteString(`,"` + name + `":` + text) }
+func (f *fields) raw(name, text string) { _, _ = f.WriteString(`,"` + name + `":` + text) }
 
 func (f *fields) number(name string, n int64) { f.raw(name, strconv.FormatInt(n, 10)) }
 

@@ -27,7 +27,7 @@ func underLandlockAlone(w *world.World, abi int, script string) bool {
 	c, err := observeCaller()
 	w.Check(err)
 	defer c.terminal.close()
-	tree, err := spawn.Start(slices.Concat(c.newUser(), []spawn.Step{spawn.Unshare(unix.CLONE_NEWPID)}))
+	tree, err := spawn.Start(unix.CLONE_NEWUSER|unix.CLONE_NEWPID, c.mapUser())
 	w.Check(err)
 	defer func() { _, err := tree.Close(); w.Check(err) }()
 	w.Check(tree.Launch(

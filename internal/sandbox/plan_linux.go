@@ -68,8 +68,7 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 	settle, settleErr := c.settleInit()
 	confine, _, confineErr := c.confine(spec)
 	return []Stage{
-		{"the helper", c.enter()},
-		{"pid 1", slices.Concat(slices.AppendSeq([][]spawn.Step{settle}, c.furnish(spec))...)},
+		{"pid 1, forked into new user and pid namespaces", slices.Concat(slices.AppendSeq([][]spawn.Step{c.enter(), settle}, c.furnish(spec))...)},
 		{"the command, before execve", confine},
 	}, errors.Join(settleErr, confineErr)
 }
@@ -80,7 +79,7 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 func (c *caller) enter() []spawn.Step {
 	return slices.Concat(
 		c.newSession(),
-		spawn.For("make the pid, IPC and UTS namespaces", spawn.Unshare(unix.CLONE_NEWPID|unix.CLONE_NEWIPC|unix.CLONE_NEWUTS)),
+		spawn.For("make the IPC and UTS namespaces", spawn.Unshare(unix.CLONE_NEWIPC|unix.CLONE_NEWUTS)),
 	)
 }
 
@@ -133,17 +132,16 @@ func (c *caller) confine(spec *policy.Spec) ([]spawn.Step, *seccomp.Filter, erro
 	), filter, err
 }
 
-// newSession makes the namespaces that several runs could share: user, network,
-// and a mount namespace with the stage. Steps that enter those of another run
-// and then unshare the mounts can take its place; nothing later can tell.
+// newSession sets up the namespaces that several runs could share: user, network,
+// and a mount namespace with the stage. A helper that enters those of another run,
+// and then unshares the mounts and the pids, can take its place; nothing later can tell.
 func (c *caller) newSession() []spawn.Step {
-	return slices.Concat(c.newUser(), netns.Steps(), mountns.Stage())
+	return slices.Concat(c.mapUser(), netns.Steps(), mountns.Stage())
 }
 
-// newUser makes a user namespace in which the caller's ids stand for themselves.
-func (c *caller) newUser() []spawn.Step {
-	return spawn.For("make a user namespace", slices.Concat(
-		[]spawn.Step{spawn.Unshare(unix.CLONE_NEWUSER)},
+// mapUser has the caller's ids stand for themselves in the new user namespace.
+func (c *caller) mapUser() []spawn.Step {
+	return spawn.For("set up the user namespace", slices.Concat(
 		spawn.WriteFile("/proc/self/setgroups", 0, 0, "deny"),
 		spawn.WriteFile("/proc/self/uid_map", 0, 0, fmt.Sprintf("%d %[1]d 1", c.uid)),
 		spawn.WriteFile("/proc/self/gid_map", 0, 0, fmt.Sprintf("%d %[1]d 1", c.gid)),

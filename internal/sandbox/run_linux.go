@@ -105,7 +105,7 @@ func (b *Sandbox) open(output Output) (err error) {
 	}
 	defer unix.Close(pair[1])
 	b.handover, b.caller.handover = pair[0], pair[1]
-	if b.tree, err = spawn.Start(b.caller.enter()); err != nil {
+	if b.tree, err = spawn.Start(unix.CLONE_NEWUSER|unix.CLONE_NEWPID, b.caller.enter()); err != nil {
 		return err
 	}
 	steps, err := b.caller.settleInit()
@@ -132,7 +132,7 @@ func (b *Sandbox) Run(spec *policy.Spec, argv []string, announce func(tier strin
 		result.ExitCode, err = explainExec(spec, argv[0], execErr.Errno)
 	}
 	// Some systems refuse the user namespace, and others the first use of its capabilities.
-	if stepErr, ok := errors.AsType[*spawn.StepError](err); ok && stepErr.InHelper {
+	if stepErr, ok := errors.AsType[*spawn.StepError](err); ok && stepErr.AtStart {
 		err = &HintedError{err, "cordon needs unprivileged user namespaces, which stock Ubuntu 24.04, most containers and cordon itself withhold"}
 	}
 	err = errors.Join(err, b.close(&result))

@@ -25,6 +25,7 @@ const sigsetSize = 8
 // child is the memory that the forked processes work in.
 type child struct {
 	channel, otherEnd uintptr
+	namespaces        uintptr // for the first fork
 	signals           uintptr // a signalfd for SIGCHLD
 
 	// Buffers for the kernel, kept off the small stack.
@@ -36,14 +37,14 @@ type child struct {
 	signalSet uint64
 }
 
-// fork starts the helper and returns only in the supervisor.
+// fork starts the first child and returns only in the supervisor.
 //
 //go:norace
 //go:noinline
 func (c *child) fork() (uintptr, unix.Errno) {
 	// This blocks every signal, and they stay blocked for good in pid 1.
 	beforeFork()
-	pid, errno := call(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0)
+	pid, errno := call(unix.SYS_CLONE, c.namespaces|uintptr(unix.SIGCHLD), 0, 0, 0)
 	if errno == 0 && pid == 0 {
 		c.main()
 	}
@@ -57,7 +58,7 @@ func (c *child) main() {
 	c.must(call(unix.SYS_CLOSE, c.otherEnd, 0, 0, 0))
 	c.receive()
 	c.run()
-	if c.must(call(unix.SYS_CLONE, unix.CLONE_PARENT|uintptr(unix.SIGCHLD), 0, 0, 0)) != 0 {
+	if c.namespaces&unix.CLONE_NEWPID == 0 && c.must(call(unix.SYS_CLONE, unix.CLONE_PARENT|uintptr(unix.SIGCHLD), 0, 0, 0)) != 0 {
 		exit(0)
 	}
 

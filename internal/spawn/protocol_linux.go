@@ -6,7 +6,7 @@ import "golang.org/x/sys/unix"
 // command loses at execve. The kernel attaches the sender's pid to each report.
 //
 //	supervisor                        children
-//	    ─── requestSteps ───────────▶ the helper takes them and forks pid 1
+//	    ─── requestSteps ───────────▶ the first child takes them; a helper then forks pid 1
 //	    ◀── reportInit ────────────── pid 1 exists
 //	    ─── requestSteps, … ────────▶ pid 1 takes them
 //	    ─── requestLaunch ──────────▶ pid 1 forks the command, which takes them

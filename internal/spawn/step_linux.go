@@ -4,12 +4,13 @@
 // children that never return to the Go runtime, so Go boots only once and a
 // child, being single-threaded, may make or enter a user namespace.
 //
-//	supervisor ─fork─▶ helper ─fork─▶ pid 1 ─fork─▶ command
-//	                   Start          Prepare       Launch, then execve
+//	supervisor ─fork─▶ pid 1 ─fork─▶ command
+//	                   Start,        Launch, then execve
+//	                   Prepare
 //
-// The helper exists because a pid namespace applies only to children. It hands
-// pid 1 to the supervisor as a child and exits. Steps are sent in batches, so
-// the kernel works on one while the supervisor works out the next.
+// Steps are sent in batches, so the kernel works on one while the supervisor
+// works out the next. To enter another run's user namespace takes a helper before
+// pid 1, which hands pid 1 to the supervisor as a child and exits.
 package spawn
 
 import (

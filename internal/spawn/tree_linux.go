@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"syscall"
 	"unsafe"
 
@@ -15,7 +16,8 @@ import (
 type Tree struct {
 	arena   *arena
 	channel int
-	helper  int
+	// first is the child that Start forked: pid 1, or the helper.
+	first   int
 	init    int
 	command int
 }
@@ -31,8 +33,8 @@ type Command struct {
 type StepError struct {
 	Step  Step
 	Errno unix.Errno
-	// InHelper is set for a step that was given to [Start].
-	InHelper bool
+	// AtStart is set for the fork and the steps of [Start].
+	AtStart bool
 }
 
 func (e *StepError) Error() string {
@@ -46,12 +48,13 @@ type ExecError struct{ Errno unix.Errno }
 
 func (e *ExecError) Error() string { return e.Errno.Error() }
 
-// Start forks the helper, which takes steps and then forks pid 1. The steps must
-// make or enter the namespaces. Their failure is reported by [Tree.Started].
+// Start forks a child into new namespaces and has it take steps, whose failure is
+// reported by [Tree.Started]. With CLONE_NEWPID the child is pid 1. Without, it is
+// a helper whose steps can enter other namespaces first, and must make that one.
 //
 // The tree dies with the calling thread. Go ends a thread only when a goroutine
 // exits while locked to it, which nothing in cordon does.
-func Start(steps []Step) (*Tree, error) {
+func Start(namespaces uintptr, steps []Step) (*Tree, error) {
 	memory, err := newArena()
 	if err != nil {
 		return nil, err
@@ -71,13 +74,15 @@ func Start(steps []Step) (*Tree, error) {
 		// on the way to its own execve. This one fails, having done so.
 		_ = syscall.Exec("", nil, nil)
 
-		c := &child{channel: uintptr(pair[1]), otherEnd: uintptr(pair[0])}
-		helper, errno := c.fork()
+		c := &child{channel: uintptr(pair[1]), otherEnd: uintptr(pair[0]), namespaces: namespaces}
+		first, errno := c.fork()
 		if errno == 0 {
-			t.helper = int(helper)
+			t.first = int(first)
 			return t, nil
 		}
-		err = fmt.Errorf("cannot fork: %w", errno)
+		if err = fmt.Errorf("cannot fork: %w", errno); namespaces&unix.CLONE_NEWUSER != 0 && errno != unix.EAGAIN {
+			err = &StepError{Step{Purpose: "make a user namespace", name: "clone"}, errno, true}
+		}
 	}
 	_, closeErr := t.Close()
 	return nil, errors.Join(err, closeErr)
@@ -121,7 +126,7 @@ func (t *Tree) Started() error {
 			t.arena.free()
 			return nil
 		case r.kind == reportStepFailed:
-			return &StepError{Step: t.arena.step(r.step), Errno: unix.Errno(r.value), InHelper: sender == t.helper}
+			return &StepError{Step: t.arena.step(r.step), Errno: unix.Errno(r.value), AtStart: int(r.step) < len(t.arena.batches[0])}
 		default:
 			return fmt.Errorf("cannot start the sandbox's processes: %w", unix.Errno(r.value))
 		}
@@ -216,13 +221,13 @@ func (t *Tree) Kill() {
 // and all that it reaped have used.
 func (t *Tree) Close() (usage unix.Rusage, err error) {
 	// A run that was given up early has yet to learn of its pid 1.
-	for t.helper != 0 && t.init == 0 && err == nil {
+	for t.first != 0 && t.init == 0 && err == nil {
 		_, _, err = t.receive()
 	}
 	t.Kill()
 	t.arena.free()
 	err = unix.Close(t.channel)
-	for _, pid := range []int{t.helper, t.init} {
+	for _, pid := range slices.Compact([]int{t.first, t.init}) {
 		for waiting := pid != 0; waiting; {
 			_, waitErr := unix.Wait4(pid, nil, 0, &usage)
 			if waiting = errors.Is(waitErr, unix.EINTR); !waiting {

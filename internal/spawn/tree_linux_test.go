@@ -13,7 +13,7 @@ import (
 func launch(t *testing.T, stages [3][]Step) (ran bool, err error) {
 	t.Helper()
 	mark := t.TempDir() + "/ran"
-	tree, err := Start(append(slices.Clone(stages[0]), Unshare(unix.CLONE_NEWUSER|unix.CLONE_NEWPID)))
+	tree, err := Start(0, append(slices.Clone(stages[0]), Unshare(unix.CLONE_NEWUSER|unix.CLONE_NEWPID)))
 	if err != nil {
 		return false, err
 	}
@@ -42,7 +42,7 @@ func TestAFailedStepStartsNothing(t *testing.T) {
 		stages[stage] = slices.Concat(For("succeed", Chdir("/")), For("go nowhere", Chdir("/no/such")))
 		ran, err := launch(t, stages)
 		stepErr, ok := errors.AsType[*StepError](err)
-		if ran || !ok || err.Error() != "cannot go nowhere: chdir: no such file or directory" || stepErr.InHelper != (stage == 0) {
+		if ran || !ok || err.Error() != "cannot go nowhere: chdir: no such file or directory" || stepErr.AtStart != (stage == 0) {
 			t.Errorf("stage %d: ran %v, error %v", stage, ran, err)
 		}
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -33,7 +34,7 @@ func startUp(cordon, home string) error {
 	starting := func(name, dir, state string, argv ...string) *contender {
 		return &contender{name: name, once: func() (time.Duration, error) {
 			cmd := exec.Command(argv[0], argv[1:]...)
-			cmd.Dir, cmd.Env, cmd.Stderr = dir, append(env[:2:2], "XDG_STATE_HOME="+state), os.Stderr
+			cmd.Dir, cmd.Env, cmd.Stderr = dir, slices.Concat(env, []string{"XDG_STATE_HOME=" + state}), os.Stderr
 			return timed(cmd)
 		}}
 	}

@@ -30,11 +30,11 @@ type workload struct {
 
 const unpack = "tar -x --no-same-owner -f files.tar -C out"
 
-// Landlock alone takes about a tenth from what does little but open files, and
+// Landlock alone adds about a tenth to grep, which does little but open files, and
 // on tmpfs the kernel's round trip alone nearly doubles the making of one.
 var workloads = []workload{
 	{name: "cold go build", prepare: "rm -rf cache tmp main; mkdir tmp", argv: "go build -buildvcs=false main.go", rounds: 9, toBare: 1.05},
-	{name: "git status", argv: "git -C source status", rounds: 101, toUnwatched: 1.1},
+	{name: "git status", argv: "git -C source status", rounds: 101, toBare: 1.1},
 	{name: "grep -r", argv: "grep -r --exclude-dir=.git EINTR source", rounds: 51, toUnwatched: 1.1},
 	{name: "unpack 10,000 files", prepare: "rm -rf out; mkdir out; sync", argv: unpack, rounds: 15, toBare: 2},
 	{name: "the same, on tmpfs", prepare: "rm -rf out; mkdir out", argv: unpack, rounds: 15, inMemory: true},
