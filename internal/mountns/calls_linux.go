@@ -29,17 +29,28 @@ var (
 // on descriptors, because a command that is already running may be swapping
 // parts of either path for symlinks.
 func bind(source, target string, limit spawn.Arg) []spawn.Step {
-	const wholeTree = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
-	return []spawn.Step{
+	return append(copyTree(source, limit),
+		spawn.Locate(target, targetFD), attach(spawn.From(targetFD), noPath), spawn.Close(targetFD), spawn.Close(treeFD))
+}
+
+// bindOnStage is bind for a target in one of the stage's folders.
+func bindOnStage(source, target string, limit spawn.Arg) []spawn.Step {
+	return append(copyTree(source, limit), attach(spawn.Int(unix.AT_FDCWD), spawn.String(target)), spawn.Close(treeFD))
+}
+
+func copyTree(source string, limit spawn.Arg) []spawn.Step {
+	const wholeTree, mostSteps = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE, 8
+	return append(make([]spawn.Step, 0, mostSteps),
 		spawn.Locate(source, sourceFD),
 		spawn.Call("open_tree", unix.SYS_OPEN_TREE, spawn.From(sourceFD), noPath,
 			spawn.Flags(wholeTree|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)).Into(treeFD),
-		restrict(spawn.From(treeFD), noPath, wholeTree, limit),
-		spawn.Locate(target, targetFD),
-		spawn.Call("move_mount", unix.SYS_MOVE_MOUNT, spawn.From(treeFD), noPath, spawn.From(targetFD), noPath,
-			spawn.Flags(unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH)),
-		spawn.Close(sourceFD), spawn.Close(treeFD), spawn.Close(targetFD),
-	}
+		spawn.Close(sourceFD),
+		restrict(spawn.From(treeFD), noPath, wholeTree, limit))
+}
+
+func attach(dir, path spawn.Arg) spawn.Step {
+	return spawn.Call("move_mount", unix.SYS_MOVE_MOUNT, spawn.From(treeFD), noPath, dir, path,
+		spawn.Flags(unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH))
 }
 
 // bindByName is bind at half the cost, for paths in which no command has a say.

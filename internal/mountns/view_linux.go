@@ -2,6 +2,7 @@ package mountns
 
 import (
 	"iter"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 // console is the name that the caller's terminal has inside, where /dev/pts is private.
 const console = "/dev/console"
 
-const batchSize = 50
+const batchSize = 24
 
 // A ground is a mount of the view, as the thing that further paths stand on.
 type ground struct {
@@ -132,8 +133,9 @@ func (b *builder) place(rule policy.Rule) {
 
 	// No command can touch the stage or /dev, nor a target outside the writable trees.
 	bindSafe := bindByName
-	if slices.ContainsFunc(b.grounds, func(g ground) bool { return g.Access == policy.Writable && policy.Within(rule.Path, g.Path) }) ||
-		policy.Within(rule.Path, b.spec.Workspace) {
+	inReach := policy.Within(rule.Path, b.spec.Workspace) ||
+		slices.ContainsFunc(b.grounds, func(g ground) bool { return g.Access == policy.Writable && policy.Within(rule.Path, g.Path) })
+	if inReach {
 		bindSafe = bind
 	}
 	placed := ground{Rule: rule}
@@ -161,6 +163,10 @@ func (b *builder) place(rule policy.Rule) {
 		b.do(bind(rule.Path, target, writable)...)
 	case rule.Access == policy.Device:
 		b.do(bindSafe(rule.Path, target, device)...)
+	case filepath.Dir(rule.Path) == "/" || policy.Within(rule.Path, "/sys"): // no command can write there either
+		b.do(bindSafe(rule.Path, target, readOnly)...)
+	case under.folder != "" && !inReach:
+		b.do(bindOnStage(rule.Path, target, readOnly)...)
 	default:
 		b.do(bind(rule.Path, target, readOnly)...)
 	}
