@@ -53,7 +53,7 @@ func TestTmpdirOnTheHost(t *testing.T) {
 
 func TestPrivateFoldersStartEmpty(t *testing.T) {
 	world.Each(t, func(w *world.World) {
-		w.Confined("touch ~/x /tmp/cordon-x /var/tmp/cordon-x /dev/shm/cordon-x").Works()
+		w.Confined("touch ~/.x /tmp/cordon-x /var/tmp/cordon-x /dev/shm/cordon-x").Works()
 		const look = "ls ~/x /tmp/cordon-x /var/tmp/cordon-x /dev/shm/cordon-x 2> /dev/null; true"
 		w.Confined(look).Prints("")
 		w.Bare(look).Prints("")
@@ -100,7 +100,7 @@ func TestGrants(t *testing.T) {
 		for _, flag := range []string{"--read=~", "--write=~"} {
 			w.Confined("touch ok /tmp/ok && cat ~/single ~/.ssh/id", flag).Says("one").KeepsSecret()
 		}
-		w.Confined("touch ok /tmp/ok ~/ok && test -d /run && ! cat ~/.ssh/id /etc/shadow", "--quiet", "--read=/").Works().KeepsSecret()
+		w.Confined("touch ok /tmp/ok ~/.ok && test -d /run && ! cat ~/.ssh/id /etc/shadow", "--quiet", "--read=/").Works().KeepsSecret()
 		w.Confined("cat ~/.ssh/id", "--read", "~/.ssh").Prints(world.Secret)
 		w.Confined("touch x", "--policy", "readonly").Fails()
 		w.Confined("touch ~/data/x; ! ls ~/project/* 2> /dev/null", "--root", "~/data").Prints("")

@@ -56,6 +56,13 @@ pass = [
 	})
 }
 
+func TestLearnPointsToTheUsersOwnRule(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Mkdir("ci")
+	w.Write(".cordon.toml", `fs.protect = "ci"`)
+	w.Cordon("learn", "touch", "ci/x").Says(`# "ci", # instead, remove the rule against it (fs.protect, ~/project/.cordon.toml:1)`)
+}
+
 func TestLearnNeverProposesTheHome(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Bare(`cd; mkdir .config; touch a b c .config/a .config/b .config/c 'st*r' '$x'`).Works()
@@ -85,8 +92,13 @@ func TestLearnChangesThePolicyOnlyWhenConfirmed(t *testing.T) {
 	answer("", "-c", "sleep 0.2; ./job").expect("done")
 	w.Bare("! test -e .cordon.toml").Works()
 
+	// In a pid namespace cordon's group has no number, just as a pipe has no foreground.
+	w.Need("unshare")
+	w.Bare("echo y | unshare -Urpf --mount-proc cordon learn ./job 2>&1 | grep -c 'y/N'; ! test -e .cordon.toml").Prints("0\n")
+
 	const mine = "# mine\n[fs]\nhide = \"private\" # keep\n"
 	w.Write(".cordon.toml", mine)
+	w.Cordon("trust").Works()
 	answer("y", "-c", "sleep 0.2; ./job").expect("and trusted it")
 	w.Cordon("./job").Prints("output\n")
 	if text := w.Read(".cordon.toml"); !strings.HasPrefix(text, "# mine\n") || !strings.Contains(text, "# keep") || strings.Contains(text, "aws") {
@@ -97,6 +109,12 @@ func TestLearnChangesThePolicyOnlyWhenConfirmed(t *testing.T) {
 	w.Bare("rm .cordon.toml").Works()
 	answer("y", "-c", `sleep 0.2; echo 'fs.read = "~/.ssh"' > .cordon.toml; cat ~/notes`).expect("read it and run: cordon trust")
 	w.Confined("cat ~/.ssh/id").KeepsSecret()
+
+	// Nor can it leave the terminal concealing the question.
+	s := onTerminal(w, w.Command("cordon", "learn", "-c", `echo >> ~/.bashrc; printf 'fake\033[8m'`))
+	if s.expect("fake\x1b[8m"); !strings.Contains(s.expect(`"~/.bashrc", # the host may execute`), "\x1b[0m") {
+		t.Error("the terminal was not reset before the proposal")
+	}
 }
 
 func TestInit(t *testing.T) {

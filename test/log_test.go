@@ -96,6 +96,16 @@ func TestTheRecordOfARun(t *testing.T) {
 	})
 }
 
+func TestMovingIntoAFolder(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Write(".vscode/tasks.json", "")
+	w.Write("file", "")
+	w.Cordon("mv", "file", ".vscode/").Works()
+	if run := lastRun(w); len(run.Renamed) != 1 || !slices.Equal(run.Written, []string{w.Path(".vscode/file")}) {
+		t.Errorf("unexpected %+v", run)
+	}
+}
+
 func TestRefusedRunsAreRecorded(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Write("~/not-a-policy", "key = "+world.Secret)
@@ -124,20 +134,25 @@ func TestSecretsStayOutOfTheLog(t *testing.T) {
 		{"--password", "hush"}, {"--api-key=hush"}, {"-u", "me:hush"}, {"-H", "Authorization: Basic hush"}, {"-H", "X-Api-Key: hush"},
 		{"https://me:hush@example.com"}, {"https://hush@example.com"}, {"https://example.com/?access_token=hush"}, {"ghp_hush0123456789"},
 		{`{"password": "a hush"}`}, {"-----BEGIN RSA PRIVATE KEY-----\nhush\n-----END RSA PRIVATE KEY-----"}, {"PGPASSWORD=hush"},
+		{"-H", "X-Auth-Token:hush"}, {"--user=me:hush"}, {"-ume:hush"}, {"--password", "-hush"}, {"--password", "a hush"}, {"-password", "hush"},
+		{"configure", "set", "aws_secret_access_key", "hush"}, {"config", "set", "//example.com/:_authToken", "hush"},
 	} {
 		w.Cordon(append([]string{"true"}, words...)...).Works()
 		w.Confined("true " + strings.Join(quoted(words), " ")).Works()
 	}
 	w.Cordon("--env", "MY_KEY=hush", "--bogus", "true").Exits(125)
 	w.Confined("SECRET=hush true; export A_TOKEN='a hush'").Works()
+	w.Confined("true --password\thush --token \\\n hush").Works()
+	w.Confined(`mkdir -p "$A_KEY"`, "--env", "A_KEY=abc//hush").Works()
 	for line := range strings.Lines(w.Read(firstLog)) {
 		if strings.Contains(line, "hush") {
 			t.Errorf("a secret is in %s", line)
 		}
 	}
 
+	w.Setenv("DB_PASSWORD", "project")
 	plain := []string{"true", "--author", "me", "-m", "fix the token parser", "keys.go", "https://example.com/a", w.Project}
-	if w.Cordon(plain...).Works(); !slices.Equal(lastRun(w).Argv, plain) {
+	if w.Cordon(plain...).Works(); !slices.Equal(lastRun(w).Argv, plain) || lastRun(w).Dir != w.Project {
 		t.Errorf("more than secrets was taken out of %q", lastRun(w).Argv)
 	}
 }
@@ -204,18 +219,19 @@ func TestLogFilters(t *testing.T) {
 
 func TestVerifyFindsTampering(t *testing.T) {
 	for name, script := range map[string]string{
-		"an edit":               `sed -i '3s/"true"/"evil"/' $log`,
-		"an edit of the last":   `sed -i '$s/"exit_code":0/"exit_code":10/' $log`,
-		"a removed entry":       `sed -i 3d $log`,
-		"a removed first":       `sed -i 1d $log`,
-		"a removed last":        `sed -i '$d' $log`,
-		"a removed last run":    `sed -i '5,$d' $log`,
-		"a removed file":        `rm $log`,
-		"two entries swapped":   `sed -i '2{h;d};3G' $log`,
-		"the last two swapped":  `sed -i '5{h;d};6G' $log`,
-		"a repeated entry":      `sed -i 2p $log`,
-		"an inserted line":      `sed -i '2a{}' $log`,
-		"an edit, hashed again": `l=$(sed -n '3{s/"true"/"evil"/;s/,"hash":.*//;p}' $log); sed -i -e "3c$l,\"hash\":\"$(printf %s "$l" | sha256sum | cut -c-64)\"}" $log`,
+		"an edit":                `sed -i '3s/"true"/"evil"/' $log`,
+		"an edit of the last":    `sed -i '$s/"exit_code":0/"exit_code":10/' $log`,
+		"an edit posing as torn": `sed -i '$s/"exit_code":0/"exit_code":7/' $log; truncate -s -1 $log`,
+		"a removed entry":        `sed -i 3d $log`,
+		"a removed first":        `sed -i 1d $log`,
+		"a removed last":         `sed -i '$d' $log`,
+		"a removed last run":     `sed -i '5,$d' $log`,
+		"a removed file":         `rm $log`,
+		"two entries swapped":    `sed -i '2{h;d};3G' $log`,
+		"the last two swapped":   `sed -i '5{h;d};6G' $log`,
+		"a repeated entry":       `sed -i 2p $log`,
+		"an inserted line":       `sed -i '2a{}' $log`,
+		"an edit, hashed again":  `l=$(sed -n '3{s/"true"/"evil"/;s/,"hash":.*//;p}' $log); sed -i -e "3c$l,\"hash\":\"$(printf %s "$l" | sha256sum | cut -c-64)\"}" $log`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := world.Ordinary(t)
@@ -229,18 +245,29 @@ func TestVerifyFindsTampering(t *testing.T) {
 	}
 }
 
+func TestAnEditedEntryIsNotShown(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Bare(`cordon false; sed -i 's/"exit_code":1/"exit_code":0/' ` + firstLog + "; cordon log").Says("no end").Says("were edited")
+}
+
+func TestALostHeadIsReportedAndMadeAgain(t *testing.T) {
+	for _, script := range []string{"rm $head", "echo a b c d e > $head"} {
+		w := world.Ordinary(t)
+		w.Bare("cordon true; head=" + logFolder + "/head; " + script + "; cordon log verify").Exits(1).Says("head is missing or damaged")
+		w.Bare("cordon true; cordon log verify").Works().Says("4 entries")
+	}
+}
+
 func TestCrashesLoseNothing(t *testing.T) {
 	for name, c := range map[string]struct {
 		script string
 		ended  int
 	}{
-		"a torn line":                {`printf '{"version":1,"seq":5,"pr' >> $log`, 3},
-		"two torn lines":             {`printf '{"ver\n{"version":1' >> $log`, 3},
-		"the last entry torn":        {`truncate -s -30 $log`, 2},
-		"only the newline missing":   {`truncate -s -1 $log`, 3},
-		"a head that is behind":      {`cp $head ~/head; cordon true; cp ~/head $head`, 4},
-		"a head that is gone":        {`rm $head`, 3},
-		"a head that makes no sense": {`echo a b c d e > $head`, 3},
+		"a torn line":              {`printf '{"version":1,"seq":5,"pr' >> $log`, 3},
+		"two torn lines":           {`printf '{"ver\n{"version":1' >> $log`, 3},
+		"the last entry torn":      {`truncate -s -30 $log`, 2},
+		"only the newline missing": {`truncate -s -1 $log`, 3},
+		"a head that is behind":    {`cp $head ~/head; cordon true; cp ~/head $head`, 4},
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := world.Ordinary(t)

@@ -42,6 +42,7 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 		{"cp /etc/passwd ~/notes", "cmp /etc/passwd ~/notes", "write", "cp wrote ~/notes in the private home, not the real one (default); allow it with --write ~/notes"},
 		{"echo x > ~/data/new", "test -e ~/data/new", "write", "bash may not change ~/data/new: hidden (default); allow it with --write ~/data"},
 		{"cp /etc/passwd ~/data/", "test -e ~/data/passwd", "write", "cp may not change ~/data: hidden (default); allow it with --write ~/data"},
+		{"touch moved; mv moved ~/data/", "test -e ~/data/moved", "write", "mv may not change ~/data: hidden (default); allow it with --write ~/data"},
 		{"mkdir -p ~/data/a/b", "test -d ~/data/a/b", "write", "allow it with --write ~/data"},
 		{"cd .. && echo x > \"it's here/a file\"", "grep -qx x ~/it*/a*", "write", `allow it with --write ~/'it'\''s here/a file'`},
 		{"echo x > ../../shared/file", "grep -qx x ../../shared/file", "write", "/shared/file: hidden (default); allow it with --write /"},
@@ -129,15 +130,17 @@ func TestNotesWithoutAFlag(t *testing.T) {
 		withNeighbours(w)
 		w.Write(".cordon.toml", "")
 		for script, note := range map[string]string{
-			"probe send tcp 192.0.2.1:80":     "probe may not connect to 192.0.2.1:80: the network is closed (default); no flag allows it",
-			"probe send udp [2001:db8::1]:53": "probe may not look up host names at [2001:db8::1]:53: the network is closed",
-			"probe userns":                    "may not make the system call clone(a new namespace) (default); no flag allows it",
-			"probe bpf":                       "probe may not make the system call bpf",
-			"probe rename .git moved":         "probe may not rename or remove .git: a rule relies on its place",
-			"echo >> .cordon.toml":            ".cordon.toml: protected (fs.protect, built-in default.toml:8); no flag allows it",
-			"ls ~/.local/state/cordon/log":    "hidden (cordon's own files); no flag allows it",
-			"echo x > ~/.zshrc":               "create it outside cordon, then allow it with --write ~/.zshrc",
-			"sleep 30 & sleep 0.1":            "ended sleep, which the command left running",
+			"probe send tcp 192.0.2.1:80":      "probe may not connect to 192.0.2.1:80: the network is closed (default); no flag allows it",
+			"probe send udp [2001:db8::1]:53":  "probe may not look up host names at [2001:db8::1]:53: the network is closed",
+			"probe userns":                     "may not make the system call clone(a new namespace) (default); no flag allows it",
+			"probe bpf":                        "probe may not make the system call bpf",
+			"probe rename .git moved":          "probe may not rename or remove .git: a rule relies on its place",
+			"echo >> .cordon.toml":             ".cordon.toml: protected (fs.protect, built-in default.toml:8); no flag allows it",
+			"ls ~/.local/state/cordon/log":     "hidden (cordon's own files); no flag allows it",
+			"echo x > ~/.zshrc":                "create it outside cordon, then allow it with --write ~/.zshrc",
+			"touch result; mv result ~/result": "mv wrote ~/result in the private home",
+			"cp /etc/passwd ~/":                "cp wrote ~/passwd in the private home",
+			"sleep 30 & sleep 0.1":             "ended sleep, which the command left running",
 			fmt.Sprint("probe syscall ", unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_RAW, 1): "socket(AF_INET, SOCK_RAW)",
 		} {
 			// Also when the command succeeds.
@@ -188,9 +191,10 @@ func TestNoWrongBlame(t *testing.T) {
 			"echo $NEVER_SET '$STAGE'; STAGE=own; echo $STAGE # $API_TOKEN ~/.aws/credentials",
 			"echo ~/.aws/credentials .env >> .gitignore; grep -r --exclude .env --exclude=.env x .gitignore; cat > doc <<'END'\n~/notes $STAGE\nEND",
 			"touch ~/.pyenv/lib/__pycache__/module.pyc; probe io_uring",
-			"mkdir -p ~/.config/app ~/.cache/app; touch ~/.config/app/state ~/scratch /tmp/x; ls ~ / /tmp",
+			"mkdir -p ~/.config/app ~/.cache/app; touch ~/.config/app/state ~/scratch /tmp/x; rm ~/scratch; ls ~ / /tmp",
 			"touch ../../output; cat ../../output",
 			"probe send tcp 127.0.0.1:1; probe send unix /missing; probe send unix @missing; rmdir .git",
+			`grep .env /etc/passwd; grep -A 1 /home/ /etc/passwd; awk /srv/ /etc/passwd; perl -e 'print("/home")'; ln -s ~/notes link`,
 			"echo x > /dev/null; echo x > /dev/stderr; echo name > /proc/self/comm",
 		}
 		if w.UID != 0 {
@@ -221,6 +225,10 @@ func TestNotesAreFew(t *testing.T) {
 	if notes := notesOf(o); len(notes) != 1 || !strings.HasSuffix(notes[0], "and 48 more: hidden (default); allow it with --read ~/data") {
 		t.Errorf("want one merged note from %v", o)
 	}
+
+	w.Write("~/data/id_rsa", world.Secret)
+	w.Confined("cat ~/data/{1,2,3}").Says("allow it with --hide ~/data/id_rsa --read ~/data\n")
+	w.Confined("ls ~/data", "--hide", "~/data").Says("leave that flag out")
 
 	const everything = "cat ~/notes; echo $STAGE >> ~/.bashrc; touch .git/hooks/x ~/.cargo/bin/x; probe bpf; probe send tcp 192.0.2.1:80; cat ~/.ssh/id"
 	notes := notesOf(w.Confined(everything))

@@ -74,7 +74,7 @@ func TestInheritedState(t *testing.T) {
 		for _, setup := range []string{"", "umask 077; ulimit -Sn 77; nohup nice ", "trap '' INT TSTP; "} {
 			w.Bare(setup + "cordon " + show).Prints(w.Bare(setup + show).Works().Stdout)
 		}
-		w.Bare(`umask 777; cordon sh -c 'umask 022; touch /tmp/x ~/y && ls /usr >/dev/null'`).Works()
+		w.Bare(`umask 777; cordon sh -c 'umask 022; touch /tmp/x ~/.y && ls /usr >/dev/null'`).Works()
 		w.Bare(`cordon sh -c 'echo done >&2' <&- >&-`).Works().Says("done")
 	})
 }

@@ -31,7 +31,9 @@ func onTerminal(w *world.World, cmd *exec.Cmd) *screen {
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = slave, slave, slave, true
 	w.Check(cmd.Start())
 	s := &screen{w: w, master: master}
+	closed := make(chan struct{})
 	go func() {
+		defer close(closed)
 		for buffer := make([]byte, 4096); ; {
 			n, err := master.Read(buffer)
 			if err != nil {
@@ -47,7 +49,12 @@ func onTerminal(w *world.World, cmd *exec.Cmd) *screen {
 		if job, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPGRP); err == nil && job > 1 {
 			_ = unix.Kill(-int(job), unix.SIGKILL)
 		}
-		_, _, _ = cmd.Process.Kill(), cmd.Wait(), master.Close()
+		_, _ = cmd.Process.Kill(), cmd.Wait()
+		select { // cordon has yet to write its log
+		case <-closed:
+		case <-time.After(5 * time.Second):
+		}
+		_ = master.Close()
 	})
 	return s
 }

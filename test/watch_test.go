@@ -2,6 +2,7 @@ package test
 
 import (
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -75,10 +76,28 @@ func TestTheSupervisorStaysSmall(t *testing.T) {
 	w := world.Ordinary(t)
 	cmd := w.Command("cordon", "--quiet", "-c", "probe churn 1000000 "+w.Mkdir("~/.cargo/bin")+" && echo ready && sleep 60")
 	startReady(w, cmd)
+	wantSmall(w, cmd)
+}
+
+func TestAScriptCannotKeepTheSupervisorBusy(t *testing.T) {
+	w := world.Ordinary(t)
+	for _, script := range []string{
+		`a="cat x;";` + strings.Repeat("a=$a$a;", 15) + strings.Repeat(`sh -c "$a";`, 200),
+		"a=x;" + strings.Repeat("a=$a$a;", 40) + strings.Repeat("b=x$a;", 3000),
+		strings.Repeat("$(", 50_000), strings.Repeat("if ", 40_000), strings.Repeat("a&&", 40_000) + "a",
+	} {
+		cmd := w.Command("cordon", "-c", "echo ready; exec sleep 60\n"+script)
+		startReady(w, cmd)
+		wantSmall(w, cmd)
+	}
+}
+
+func wantSmall(w *world.World, cmd *exec.Cmd) {
+	w.T.Helper()
 	_, peak, _ := strings.Cut(w.Read(fmt.Sprintf("/proc/%d/status", cmd.Process.Pid)), "VmHWM:")
 	var kilobytes int
 	if _, err := fmt.Sscan(peak, &kilobytes); err != nil || kilobytes*1024 > 30e6 {
-		t.Errorf("the supervisor took %d kB for a million events (%v)", kilobytes, err)
+		w.T.Errorf("the supervisor took %d kB (%v)", kilobytes, err)
 	}
-	t.Logf("%d kB", kilobytes)
+	w.T.Logf("%d kB", kilobytes)
 }

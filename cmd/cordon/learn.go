@@ -47,8 +47,18 @@ func learnCommand(status *int) *cobra.Command {
 	return cmd
 }
 
+// resetTerminal undoes the ways in which the command could keep the real question
+// out of sight behind one of its own: an open sequence, held output, other glyphs,
+// margins, attributes and colours.
+const resetTerminal = "\x18\x1b\\" + "\x1b[?2026l\x1b[4i" + "\x0f\x1b(B" + "\x1b[!p\x1b7\x1b[r\x1b8\x1b[?7h" + "\x1b[0m" +
+	"\x1b]104\a\x1b]110\a\x1b]111\a" + "\x1b[J"
+
 func (o *options) propose(end outcome) error {
 	proposal := advice.Propose(end.Summary.Denials, end.spec)
+	canAsk := len(proposal.Grants) > 0 && end.spec.Workspace != "" && sandbox.OnTerminal()
+	if canAsk {
+		fmt.Fprint(os.Stderr, resetTerminal+"\r\ncordon: the command has ended, and lacked these rules:\n")
+	}
 	if _, err := fmt.Print(proposal.TOML(printable)); err != nil {
 		return fmt.Errorf("cannot print the proposal: %w", err)
 	}
@@ -63,7 +73,7 @@ func (o *options) propose(end outcome) error {
 	}
 	o.printNotes(notes)
 
-	if len(proposal.Grants) == 0 || end.spec.Workspace == "" || !confirm("add these rules to .cordon.toml?") {
+	if !canAsk || !confirm("add these rules to .cordon.toml?") {
 		return nil
 	}
 	name, trusted, err := policy.Amend(o.request, end.spec.Workspace, proposal.Grants)
@@ -73,14 +83,13 @@ func (o *options) propose(end outcome) error {
 	case trusted:
 		printLine("note", "added them to "+name+", and trusted it")
 	default:
-		printLine("note", "added them to "+name+"; it holds more that you have not trusted, so read it and run: cordon trust")
+		printLine("note", "added them to "+name+"; the rest of it is not trusted, so read it and run: cordon trust")
 	}
 	return nil
 }
 
-// confirm asks the person who has just seen stdout, if there is one.
 func confirm(question string) bool {
-	if !sandbox.ReadyToAsk() {
+	if sandbox.DiscardTyped() != nil {
 		return false
 	}
 	fmt.Fprint(os.Stderr, "cordon: "+question+" [y/N] ")

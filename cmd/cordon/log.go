@@ -70,7 +70,10 @@ func (q *logQuery) sketch() (*policy.Spec, error) {
 }
 
 func readLog(here *policy.Spec, wanted func(*audit.Start) bool) ([]*audit.Run, error) {
-	runs, err := audit.Read(audit.Folder(here), wanted)
+	runs, edited, err := audit.Read(audit.Folder(here), wanted)
+	if edited > 0 {
+		printLine("note", "entries that were edited are left out; see cordon log verify")
+	}
 	return runs, unreadableLog(here, err)
 }
 

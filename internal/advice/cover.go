@@ -3,6 +3,7 @@ package advice
 
 import (
 	"cmp"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -27,13 +28,24 @@ func cover(grants []policy.Grant, spec *policy.Spec, hints *policy.Hints) []poli
 			// Where the paths have rules of their own, a grant on their folder would not reach them.
 			if count >= many && !hints.TooBroad(folder.Value) && !slices.Contains(grants, folder) &&
 				!slices.ContainsFunc(grants, func(g policy.Grant) bool { return filepath.Dir(g.Value) == folder.Value && !reaches(folder, g, spec) }) {
-				grants = append(grants, folder)
+				grants = append(append(grants, folder), secretsIn(folder.Value, spec, hints)...)
 			}
 		}
 		if len(grants) == before {
 			return grants
 		}
 	}
+}
+
+// secretsIn hides the secrets that a grant on dir would bring along, as far as its own entries show them.
+func secretsIn(dir string, spec *policy.Spec, hints *policy.Hints) (hide []policy.Grant) {
+	entries, _ := os.ReadDir(dir) // what cannot be listed was not asked for either
+	for _, entry := range entries {
+		if path := filepath.Join(dir, entry.Name()); hints.NamesSecret(entry.Name()) && !spec.Decide(path).Secret {
+			hide = append(hide, policy.Grant{Key: policy.GrantHide, Value: path})
+		}
+	}
+	return hide
 }
 
 func withoutCovered(grants []policy.Grant, spec *policy.Spec) []policy.Grant {

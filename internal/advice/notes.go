@@ -126,10 +126,10 @@ func (w wording) note(g group) string {
 		return fmt.Sprintf("%s: a secret (%s); whether to allow that is the user's decision", refusal, rule)
 	case d.Reason == ledger.ReasonPrivate:
 		return fmt.Sprintf("%s wrote %s in the private home, not the real one (%s); %s", who, what, rule, w.remedy(g))
-	case d.Reason == ledger.ReasonPinned && d.Fix != "":
+	case d.Reason == ledger.ReasonPinned && !w.spec.Decide(d.Target).IsDir:
 		return fmt.Sprintf("%s may not replace or remove %s: only the file is granted (%s); %s", who, what, rule, w.remedy(g))
 	case d.Reason == ledger.ReasonPinned:
-		return fmt.Sprintf("%s may not rename or remove %s: a rule relies on its place (%s); do that outside cordon", who, what, rule)
+		return fmt.Sprintf("%s may not rename or remove %s: a rule relies on its place (%s); that has to be done outside cordon", who, what, rule)
 	case isLookup(d):
 		return fmt.Sprintf("%s may not look up host names at %s: the network is closed (%s); no flag allows it", who, what, rule)
 	case d.Kind == ledger.KindSyscall:
@@ -162,10 +162,12 @@ func (w wording) remedy(g group) string {
 		return "allow it with " + strings.Join(flags, " ")
 	case d.Kind == ledger.KindConnect || w.spec.IsReserved(d.Target):
 		return "no flag allows it"
+	case w.spec.HiddenByFlag(d.Target):
+		return "leave that flag out to allow it"
 	case d.Kind == ledger.KindWrite && !exists(d.Target):
 		if flag := (policy.Grant{Key: policy.GrantWrite, Value: d.Target}).Flag(w.spec); flag != "" {
 			return "create it outside cordon, then allow it with " + flag
 		}
 	}
-	return "no narrow flag allows it"
+	return "no narrow flag allows it, so it has to be done outside cordon"
 }

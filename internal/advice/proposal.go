@@ -28,16 +28,20 @@ func Propose(denials []ledger.Denial, spec *policy.Spec) Proposal {
 	var grants []policy.Grant
 	var beyond []ledger.Denial
 	for _, d := range denials {
-		switch {
+		switch rule := spec.Decide(d.Grant.Value); {
 		case d.Grant.Key == "":
 			beyond = append(beyond, d)
 		case d.Reason == ledger.ReasonSecret:
 			p.withheld[d.Grant] = "a secret: only you can decide"
+		case rule.Path == d.Grant.Value && rule.Origin.Line > 0 && !rule.Origin.IsBuiltin() && rule.Origin.Key != string(policy.GrantRead):
+			// In one file the stricter rule would still win.
+			p.withheld[d.Grant] = "instead, remove the rule against it (" + rule.Origin.String() + ")"
 		default:
 			grants = append(grants, d.Grant)
 		}
-		if d.Reason == ledger.ReasonProtected && spec.Decide(d.Target).Path != spec.Workspace {
-			p.remarks[d.Grant] = "protected: the host may execute what is written here"
+		if rule := spec.Decide(d.Target); d.Kind == ledger.KindWrite &&
+			(w.hints.IsSetting(d.Target) || rule.Access == policy.ReadOnly && rule.Path != spec.Workspace && rule.Origin.Source != "--read") {
+			p.remarks[d.Grant] = "the host may execute what is written here"
 		}
 	}
 	for _, g := range cover(grants, spec, w.hints) {
@@ -49,10 +53,11 @@ func Propose(denials []ledger.Denial, spec *policy.Spec) Proposal {
 	}
 	// A folder that stands in for many files must not bring a secret along.
 	for secret := range p.withheld {
-		if slices.ContainsFunc(p.Grants, func(g policy.Grant) bool {
+		hide := policy.Grant{Key: policy.GrantHide, Value: secret.Value}
+		if !slices.Contains(p.Grants, hide) && slices.ContainsFunc(p.Grants, func(g policy.Grant) bool {
 			return policy.Within(secret.Value, g.Value) && reaches(g, asRead(secret), spec)
 		}) {
-			p.Grants = append(p.Grants, policy.Grant{Key: policy.GrantHide, Value: secret.Value})
+			p.Grants = append(p.Grants, hide)
 		}
 	}
 	for _, g := range merge(beyond, sameStory) {
@@ -72,7 +77,7 @@ func (p Proposal) TOML(printable func(string) string) string {
 	var out strings.Builder
 	table := ""
 	for _, key := range proposedKeys {
-		lines := p.lines(key)
+		lines := p.lines(key, printable)
 		if len(lines) == 0 {
 			continue
 		}
@@ -102,7 +107,7 @@ func (p Proposal) TOML(printable func(string) string) string {
 	return out.String()[1:]
 }
 
-func (p Proposal) lines(key policy.GrantKey) []string {
+func (p Proposal) lines(key policy.GrantKey, printable func(string) string) []string {
 	var lines, commented []string
 	for _, g := range p.Grants {
 		if text, _ := g.TOML(p.spec); g.Key == key && p.remarks[g] != "" {
@@ -113,7 +118,7 @@ func (p Proposal) lines(key policy.GrantKey) []string {
 	}
 	for g, reason := range p.withheld {
 		if text, _ := g.TOML(p.spec); g.Key == key {
-			commented = append(commented, "# "+text+", # "+reason)
+			commented = append(commented, "# "+text+", # "+printable(reason))
 		}
 	}
 	slices.Sort(lines)

@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"cmp"
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -103,6 +105,19 @@ type ending struct {
 	// torn counts the lines after the last entry.
 	torn       int
 	unfinished bool
+	// edited is set if one of those lines is whole, which no crash leaves it.
+	edited bool
+}
+
+// pass moves e past a line, and returns its header if it is an entry.
+func (e *ending) pass(l line) (header, bool) {
+	h, intact := l.unseal()
+	if e.unfinished = !l.finished; intact {
+		e.link, e.torn, e.edited = h.link, 0, false
+	} else {
+		e.torn, e.edited = e.torn+1, e.edited || json.Valid(l.text)
+	}
+	return h, intact
 }
 
 func findEnd(dir string, h head) (ending, error) {
@@ -123,7 +138,7 @@ func findEnd(dir string, h head) (ending, error) {
 		}
 	}
 	if !end.accountsFor(h) {
-		end.link, end.torn = h.link, 0 // so that what was done to the log still shows
+		end.link, end.torn = cmp.Or(h.link, end.link), 0 // so that what was done to the log still shows
 	}
 	return end, nil
 }
@@ -141,10 +156,7 @@ func (e *ending) advance(dir string, number int) error {
 	}
 	e.file, e.size, e.unfinished = number, info.Size(), e.unfinished && info.Size() == 0
 	return eachLine(file, func(l line) error {
-		e.torn, e.unfinished = e.torn+1, !l.finished
-		if h, intact := l.unseal(); intact {
-			e.link, e.torn = h.link, 0
-		}
+		e.pass(l)
 		return nil
 	})
 }
@@ -152,5 +164,5 @@ func (e *ending) advance(dir string, number int) error {
 // accountsFor reports whether a crash explains the difference from h. It can
 // leave the head behind, or after a loss of power, ahead of a torn line.
 func (e *ending) accountsFor(h head) bool {
-	return e.link == h.link || e.Seq > h.Seq || e.Seq == h.Seq-1 && e.torn > 0 && e.unfinished
+	return !e.edited && (e.link == h.link || e.Seq > h.Seq || e.Seq == h.Seq-1 && e.torn > 0 && e.unfinished)
 }

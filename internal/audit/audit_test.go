@@ -45,7 +45,7 @@ func TestVersion1(t *testing.T) {
 	if v, err := Verify(dir); err != nil || v.FaultCount > 0 || v.Entries != 3 {
 		t.Errorf("%+v, %v", v, err)
 	}
-	runs, err := Read(dir, func(*Start) bool { return true })
+	runs, _, err := Read(dir, func(*Start) bool { return true })
 	if err != nil || len(runs) != 2 || !runs[0].Ended || runs[1].Ended {
 		t.Fatalf("%+v, %v", runs, err)
 	}

@@ -62,13 +62,15 @@ type line struct {
 	finished bool
 }
 
-// unseal returns a line's header, and whether the line is as it was written.
+// sealed reports whether a line is as it was written.
+func (l line) sealed() bool {
+	covered := l.text[:max(len(l.text)-hashSuffix, 0)]
+	return string(l.text[len(covered):]) == hashField+hashOf(covered)+`"}`
+}
+
 func (l line) unseal() (h header, intact bool) {
-	if len(l.text) < hashSuffix || json.Unmarshal(l.text, &h) != nil {
-		return h, false
-	}
-	sealed := l.text[:len(l.text)-hashSuffix]
-	return h, string(l.text[len(sealed):]) == hashField+hashOf(sealed)+`"}`
+	intact = l.sealed() && json.Unmarshal(l.text, &h) == nil
+	return h, intact
 }
 
 // eachLine visits every line. The text lasts until visit returns; that of an endless line is cut.

@@ -61,14 +61,13 @@ func (s snapshot) eachLine(visit func(file string, l line) error) error {
 	return nil
 }
 
-// Read returns the runs whose start is wanted, oldest first. It passes over what
-// is not an entry, and leaves judging to [Verify].
-func Read(dir string, wanted func(*Start) bool) ([]*Run, error) {
+// Read returns the runs whose start is wanted, oldest first. It leaves out, and
+// counts, the entries that have been edited. The rest is for [Verify] to judge.
+func Read(dir string, wanted func(*Start) bool) (runs []*Run, edited int, err error) {
 	s, err := takeSnapshot(dir)
 	if err != nil {
-		return nil, err
+		return nil, 0, err
 	}
-	var runs []*Run
 	unended := map[string]*Run{}
 	err = s.eachLine(func(_ string, l line) error {
 		var entry struct {
@@ -82,6 +81,8 @@ func Read(dir string, wanted func(*Start) bool) ([]*Run, error) {
 		case entry.Version > version:
 			return newerFormat(entry.Version)
 		case err != nil:
+		case !l.sealed():
+			edited++
 		case entry.Type == typeStart && wanted(&entry.Start):
 			run = &Run{Version: version, Start: entry.Start}
 			runs, unended[entry.ID] = append(runs, run), run
@@ -91,7 +92,7 @@ func Read(dir string, wanted func(*Start) bool) ([]*Run, error) {
 		}
 		return nil
 	})
-	return runs, err
+	return runs, edited, err
 }
 
 // A Verdict is what [Verify] found.
@@ -124,28 +125,29 @@ func Verify(dir string) (Verdict, error) {
 	var firstBroken string
 	err = s.eachLine(func(file string, l line) error {
 		place := fmt.Sprintf("%s:%d", file, l.number)
-		h, intact := l.unseal()
-		if end.unfinished = !l.finished; !intact {
-			end.torn, firstBroken = end.torn+1, cmp.Or(firstBroken, place)
+		before := end
+		h, intact := end.pass(l)
+		if !intact {
+			firstBroken = cmp.Or(firstBroken, place)
 			return nil
 		}
 		switch {
 		case h.Version > version:
 			return newerFormat(h.Version)
-		case end.torn > h.Torn:
+		case before.torn > h.Torn || before.edited:
 			v.fault(firstBroken, "this line was edited or inserted")
-		case h.Seq <= end.Seq:
-			v.fault(place, fmt.Sprintf("entry %d comes after entry %d, so it was moved or repeated", h.Seq, end.Seq))
-		case h.Seq > end.Seq+1:
-			v.fault(place, missing(end.Seq+1, h.Seq-1)+" before this line")
-		case h.Prev != end.Hash:
+		case h.Seq <= before.Seq:
+			v.fault(place, fmt.Sprintf("entry %d comes after entry %d, so it was moved or repeated", h.Seq, before.Seq))
+		case h.Seq > before.Seq+1:
+			v.fault(place, missing(before.Seq+1, h.Seq-1)+" before this line")
+		case h.Prev != before.Hash:
 			v.fault(place, "the entry before this one was replaced")
 		case h.Seq == s.head.Seq && h.Hash != s.head.Hash:
 			v.fault(place, "this entry was replaced")
 		default:
-			v.Torn += end.torn
+			v.Torn += before.torn
 		}
-		v.Entries, end.link, end.torn, firstBroken = v.Entries+1, h.link, 0, ""
+		v.Entries, firstBroken = v.Entries+1, ""
 		return nil
 	})
 	switch {
@@ -153,6 +155,8 @@ func Verify(dir string) (Verdict, error) {
 		v.fault(firstBroken, "this line was edited or inserted")
 	case end.Seq < s.head.Seq && !end.accountsFor(s.head):
 		v.fault("the end", missing(end.Seq+1, s.head.Seq))
+	case s.head.Seq == 0 && end.Seq > 1: // only the very first append can be cut off without one
+		v.fault("the end", "the file head is missing or damaged, so the last entries may be too")
 	default:
 		v.Torn += end.torn
 	}

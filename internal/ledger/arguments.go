@@ -72,7 +72,7 @@ func (l *Ledger) readCommand(argv []string, dir string, depth int) {
 
 // name takes a path that the caller wrote, perhaps as the place for some output.
 func (l *Ledger) name(by planned, dir, path string, output bool) {
-	if dir == "" && !filepath.IsAbs(path) {
+	if dir == "" && !filepath.IsAbs(path) || !l.afford(effortOfAPath+len(path)) {
 		return
 	}
 	at := by.Find(absolute(dir, path))
@@ -109,14 +109,17 @@ func (l *Ledger) eachPath(argv []string, visit func(string)) {
 			visit(path)
 		}
 	}
+	pattern := l.patternAt(argv)
 	for i := 1; i < len(argv); i++ {
 		arg := argv[i]
 		option, value, hasValue := strings.Cut(arg, "=")
 		switch {
-		case strings.HasPrefix(argv[i-1], "-") && l.hints().TakesText(argv[i-1]):
+		case i == pattern, strings.HasPrefix(argv[i-1], "-") && l.hints().TakesText(argv[i-1]):
 		case l.isCode(argv, i):
 			for _, literal := range append(quotedPaths(arg), arg) {
-				offer(l.expandHome(literal))
+				if literal = l.expandHome(literal); !l.hints().TooBroad(filepath.Clean(literal)) {
+					offer(literal)
+				}
 			}
 		case hasValue && !strings.Contains(option, "/"):
 			if !l.hints().TakesText(option) {
@@ -130,6 +133,21 @@ func (l *Ledger) eachPath(argv []string, visit func(string)) {
 			offer(l.expandHome(strings.TrimPrefix(strings.TrimPrefix(arg, "@"), "file://")))
 		}
 	}
+}
+
+// patternAt returns which argument is the pattern of a program such as grep, or 0.
+func (l *Ledger) patternAt(argv []string) int {
+	for i := 1; i < len(argv) && argv[i] != "-f" && argv[i] != "--file"; i++ {
+		isCount := strings.Trim(argv[i], "0123456789") == ""
+		if strings.HasPrefix(argv[i], "-") || isCount || argv[i] == "grep" {
+			continue
+		}
+		if l.hints().TakesPattern(argv[0]) || argv[1] == "grep" {
+			return i
+		}
+		break
+	}
+	return 0
 }
 
 func (l *Ledger) isCode(argv []string, i int) bool {

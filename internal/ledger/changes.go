@@ -132,7 +132,8 @@ func (l *Ledger) changedPrivately(by Process, change Change, at Place, rule poli
 		return
 	}
 	folder := filepath.Dir(at.Path)
-	lands := !change.needsFile() && by.Find(folder).Exists
+	// Whoever writes to the name of a folder of the host's means to write into it.
+	lands := !change.needsFile() && by.Find(folder).Exists && (change == MakeFolder || !inHome || !isFolder(at.Path))
 	switch {
 	case lands && inHome && (change != MakeFolder || !onHost(at.Path)):
 		d := l.refusedChange(change, at.Path, rule)
@@ -154,7 +155,7 @@ func (l *Ledger) meantForHost(path string) bool {
 		return l.named[path] && onHost(path) || l.hints().IsSetting(path)
 	}
 	top, _, _ := strings.Cut(strings.TrimPrefix(path, l.spec.Home+"/"), "/")
-	return onHost(l.spec.Home + "/" + top)
+	return l.named[path] || l.named[filepath.Dir(path)] && filepath.Dir(path) == l.spec.Home || onHost(l.spec.Home+"/"+top)
 }
 
 func (l *Ledger) refusedChange(change Change, path string, rule policy.Rule) Denial {
@@ -167,7 +168,7 @@ func (l *Ledger) refusedChange(change Change, path string, rule policy.Rule) Den
 	}
 	// Making, removing and replacing are changes to the folder.
 	needed := path
-	if (change == Remove || change == Replace) && l.spec.Decide(filepath.Dir(path)).Access != policy.Writable {
+	if (change == Remove || change == Replace && !isFolder(path)) && l.spec.Decide(filepath.Dir(path)).Access != policy.Writable {
 		needed = filepath.Dir(path)
 	}
 	for !onHost(needed) {

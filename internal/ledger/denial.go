@@ -120,8 +120,9 @@ func (l *Ledger) deny(by Process, d Denial) bool {
 // denyUnlessMade is deny for a path in a private folder. If the command goes on
 // to make missing there, it wanted one of its own and not the host's.
 func (l *Ledger) denyUnlessMade(by Process, d Denial, missing string) {
-	if l.deny(by, d) && d.Reason != ReasonSecret {
-		l.denials.waitingFor[missing] = append(l.denials.waitingFor[missing], denialKey{d.Kind, d.Target})
+	key, waiting := denialKey{d.Kind, d.Target}, l.denials.waitingFor[missing]
+	if l.deny(by, d) && d.Reason != ReasonSecret && len(l.denials.waitingFor)+len(waiting) < 2*maxItems {
+		l.denials.waitingFor[missing] = append(waiting, key)
 	}
 }
 

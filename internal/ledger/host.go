@@ -10,6 +10,11 @@ import (
 
 func onHost(path string) bool { return unix.Access(path, unix.F_OK) == nil || path == "/" }
 
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
 // holdsFiles reports whether path is a folder of the host's that is not empty.
 func holdsFiles(path string) bool {
 	folder, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)

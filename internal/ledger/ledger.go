@@ -53,6 +53,8 @@ type Ledger struct {
 	named map[string]bool
 	// redirects judge a script's outputs, should the watch not see them.
 	redirects []func()
+	// effort is what reading the command line has cost.
+	effort int
 }
 
 // New returns an empty ledger for a run under spec.

@@ -48,7 +48,7 @@ func (l *Ledger) refusedPath(kind Kind, path string, rule policy.Rule) Denial {
 // grantFor returns the grant that opens the host's path, if a narrow one can.
 func (l *Ledger) grantFor(key policy.GrantKey, path string) policy.Grant {
 	info, err := os.Stat(path)
-	if err != nil || l.spec.IsReserved(path) || l.hints().TooBroad(path) {
+	if err != nil || l.spec.HiddenByFlag(path) || l.spec.IsReserved(path) || l.hints().TooBroad(path) {
 		return policy.Grant{}
 	}
 	switch {

@@ -1,15 +1,29 @@
 package ledger
 
 import (
+	"errors"
+	"io"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// The parser takes kilobytes of stack for each level of nesting.
-const maxBrackets, maxShells = 2000, 3
+const (
+	// Each level of nesting takes kilobytes of stack, to parse and to walk.
+	maxDepth, maxShells = 1000, 3
+	// A short script can expand without end. So there is a bound on the bytes that are
+	// parsed or made, in all of which looking up one path counts as a hundred.
+	maxEffort, effortOfAPath = 1 << 20, 100
+)
+
+// afford takes effort from what the caller's command line may cost, if that much is left.
+func (l *Ledger) afford(effort int) bool {
+	l.effort += effort
+	return l.effort <= maxEffort
+}
 
 // scriptOf returns the script of a command line such as bash -ec SCRIPT.
 func (l *Ledger) scriptOf(argv []string) (string, bool) {
@@ -27,24 +41,47 @@ type scriptReader struct {
 	*Ledger
 	shell planned
 	// dir is the working directory, or empty once the script may have left it.
-	dir   string
-	depth int
+	dir string
+	// depth counts the shells around it, and nesting the nodes around the present one.
+	depth, nesting int
 	// own holds the variables that the script sets, with the value if that is plain.
 	own map[string]string
 }
 
 func (l *Ledger) readScript(shell, script, dir string, depth int) {
-	if depth == maxShells || strings.Count(script, "(")+strings.Count(script, "{") > maxBrackets {
+	if depth >= maxShells || !l.afford(len(script)) {
 		return
 	}
 	// Of a script that does not parse, the shell runs the lines before the mistake.
 	r := &scriptReader{Ledger: l, shell: planned{l.spec, []string{shell}}, dir: dir, depth: depth, own: map[string]string{}}
-	for statement, err := range syntax.NewParser().StmtsSeq(strings.NewReader(script)) {
+	for statement, err := range syntax.NewParser().StmtsSeq(shallowReader{strings.NewReader(script)}) {
 		if err != nil {
 			return
 		}
-		syntax.Walk(statement, r.visit)
+		r.walk(statement)
 	}
+}
+
+// A shallowReader fails once its caller has recursed too deep, as the parser sets itself no limit.
+type shallowReader struct{ io.Reader }
+
+func (r shallowReader) Read(buffer []byte) (int, error) {
+	if runtime.Callers(maxDepth, make([]uintptr, 1)) > 0 {
+		return 0, errors.New("nested too deeply")
+	}
+	return r.Reader.Read(buffer)
+}
+
+func (r *scriptReader) walk(node syntax.Node) {
+	syntax.Walk(node, func(node syntax.Node) bool {
+		if node == nil {
+			r.nesting--
+		} else if r.nesting < maxDepth && r.visit(node) {
+			r.nesting++
+			return true
+		}
+		return false
+	})
 }
 
 func (r *scriptReader) visit(node syntax.Node) bool {
@@ -54,7 +91,7 @@ func (r *scriptReader) visit(node syntax.Node) bool {
 			return true
 		}
 		if n.Value != nil {
-			syntax.Walk(n.Value, r.visit) // first, for X=$X:more
+			r.walk(n.Value) // first, for X=$X:more
 		}
 		if !n.Naked {
 			r.own[n.Name.Value] = r.expand(n.Value)
@@ -127,7 +164,7 @@ func (r *scriptReader) expandParts(parts []syntax.WordPart) (text string, known 
 		var more string
 		switch p := part.(type) {
 		case *syntax.Lit:
-			more, known = strings.NewReplacer(`\\`, `\`, `\`, "").Replace(p.Value), true
+			more, known = unescape(p.Value), true
 		case *syntax.SglQuoted:
 			more, known = p.Value, !p.Dollar
 		case *syntax.DblQuoted:
@@ -138,9 +175,10 @@ func (r *scriptReader) expandParts(parts []syntax.WordPart) (text string, known 
 		default:
 			known = false
 		}
-		if text += more; !known || len(text) > maxBytes {
+		if !known || !r.afford(len(text)+len(more)) {
 			return "", false
 		}
+		text += more
 	}
 	return text, true
 }
@@ -154,4 +192,12 @@ func (r *scriptReader) valueOf(p *syntax.ParamExp) string {
 	}
 	value, _ := r.spec.Getenv(p.Param.Value)
 	return value
+}
+
+func unescape(text string) string {
+	parts := strings.Split(text, `\\`)
+	for i := range parts {
+		parts[i] = strings.ReplaceAll(parts[i], `\`, "")
+	}
+	return strings.Join(parts, `\`)
 }

@@ -36,7 +36,7 @@ func Amend(request Request, workspace string, grants []Grant) (name string, trus
 		if trusted, err = r.trusts(workspace, files); err != nil {
 			return name, false, err
 		}
-		trusted, mode = trusted || len(files.grants()) == 0, os.FileMode(node.mode).Perm()
+		mode = os.FileMode(node.mode).Perm()
 	}
 
 	own := &files[len(files)-1]

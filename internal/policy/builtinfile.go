@@ -8,6 +8,8 @@ import (
 	"cordon/policies"
 )
 
+const builtinSource = "built-in "
+
 // readBuiltin adds a built-in file to doc.
 //
 // The TOML library would take a fifth of cordon's start-up for these files. They
@@ -18,7 +20,7 @@ func readBuiltin(doc *document, name string) error {
 	if err != nil {
 		return err
 	}
-	doc.source, doc.builtin = "built-in "+name+".toml", true
+	doc.source, doc.builtin = builtinSource+name+".toml", true
 	origin, table := Origin{Source: doc.source}, ""
 	for rest := string(text); rest != ""; {
 		list, _, _ := strings.Cut(rest, "]")

@@ -32,6 +32,7 @@ const (
 
 var grantFlags = map[GrantKey]string{
 	GrantRead: "--read", GrantWrite: "--write", GrantSocket: "--socket", GrantEnv: "--env", GrantTimeout: "--timeout",
+	GrantHide: "--hide",
 }
 
 func (k GrantKey) takesPath() bool { return strings.HasPrefix(string(k), "fs.") }

@@ -65,6 +65,11 @@ func (h *Hints) TakesText(option string) bool { return h.lists("arguments.text",
 // TakesCode reports whether an option's value may be a program's source.
 func (h *Hints) TakesCode(option string) bool { return h.lists("arguments.code", option) }
 
+// TakesPattern reports whether a program's first operand is a pattern rather than a path.
+func (h *Hints) TakesPattern(program string) bool {
+	return h.lists("arguments.pattern_first", filepath.Base(program))
+}
+
 // IsShell reports whether program's scripts can be read as bash.
 func (h *Hints) IsShell(program string) bool {
 	return h.lists("arguments.shells", filepath.Base(program))
@@ -78,12 +83,16 @@ func (h *Hints) IsSetting(path string) bool {
 // IsSecret reports whether the host's file at path is known to hold a secret.
 func (h *Hints) IsSecret(path string) bool {
 	for _, each := range []string{path, newDisk(0).locate(path).path} {
-		name := filepath.Base(each)
-		if h.spec.Decide(each).Secret || h.lists("secret.names", name) || h.lists(keyDotenv, name) && !h.lists(keyTemplates, name) {
+		if h.spec.Decide(each).Secret || h.NamesSecret(filepath.Base(each)) {
 			return true
 		}
 	}
 	return false
+}
+
+// NamesSecret reports whether a file's name gives it away as a secret.
+func (h *Hints) NamesSecret(name string) bool {
+	return h.lists("secret.names", name) || h.lists(keyDotenv, name) && !h.lists(keyTemplates, name)
 }
 
 // TooBroad reports whether dir holds too much for cordon to suggest granting it.

@@ -3,23 +3,29 @@ package policy
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 )
 
-// Redacted stands in for a secret.
-const Redacted = "[redacted]"
+// redacted stands in for a secret.
+const redacted = "[redacted]"
 
 // A Redactor takes secrets out of text: the values of the variables that hold
 // one, and whatever has the shape of one.
-type Redactor struct{ values []string }
+type Redactor struct {
+	values []string
+	// dir is the working directory. Where a password happens to be part of it, as a
+	// project's name may be, a gap would give that away.
+	dir string
+}
 
 // NewRedactor knows the caller's variables and those that spec sets.
 func NewRedactor(spec *Spec) *Redactor {
 	const shortest = 4 // anything shorter is a switch, and would match all over
-	r := &Redactor{}
+	r := &Redactor{dir: spec.Dir}
 	for _, v := range slices.Concat(spec.Env, spec.Dropped) {
 		if len(v.Value) < shortest || !v.IsSecret() || slices.Contains([]string{"true", "false", "none"}, strings.ToLower(v.Value)) {
 			continue
@@ -30,6 +36,9 @@ func NewRedactor(spec *Spec) *Redactor {
 			}
 		}
 		r.values = append(r.values, v.Value)
+		if asPath := filepath.Clean(v.Value); asPath != v.Value && len(asPath) >= shortest {
+			r.values = append(r.values, asPath)
+		}
 		if login, _, ok := strings.Cut(v.Value, "@"); ok && hasLogin(v.Value) {
 			if password := login[strings.LastIndexAny(login, ":/")+1:]; len(password) >= shortest {
 				r.values = append(r.values, password)
@@ -43,6 +52,7 @@ func NewRedactor(spec *Spec) *Redactor {
 // The first group of each pattern is what announces the secret, and is kept.
 var secretShapes = sync.OnceValue(func() []*regexp.Regexp {
 	const value = `(?:"[^"]*"|'[^']*'|[^\s"';&|]+)`
+	const gap = `(?:[ \t]|\\\n)+`
 	name := `(?:[\w-]*(?:` + strings.Join(secretParts, "|") + `)[\w-]*|(?:[\w-]*[_-])?(?:` + strings.Join(secretWords, "|") + `)(?:[_-][\w-]*)?)`
 	var shapes []*regexp.Regexp
 	for _, pattern := range []string{
@@ -52,8 +62,10 @@ var secretShapes = sync.OnceValue(func() []*regexp.Regexp {
 		`(://[^/\s:@]*:)[^/\s]+(@)`,
 		`(?i)(https?://)[^/\s:@]+(@)`,
 		`(?i)(\b` + name + `["']?(?: *= *|: +|:"))` + value,
-		`(?i)((?:^|\s)--` + name + ` +)[^\s-]\S*`,
-		`(\s(?:-u|--user)[ =]?["']?[\w.@-]+:)[^\s"']+`,
+		`(?i)(\b\w+-` + name + `:)` + value,
+		`(?i)((?:^|\s)--?` + name + gap + `)(?:"[^"]*"|'[^']*'|-?[^\s"';&|-][^\s"';&|]*)`,
+		`(?i)(\sset` + gap + `\S*` + name + gap + `)` + value,
+		`((?:^|\s)(?:-u|--user)[ =]?["']?[\w.@-]+:)[^\s"']+`,
 		`(^|[^\w-])(?:` + strings.Join(tokenPrefixes, "|") + `)[\w.-]{8,}`,
 	} {
 		shapes = append(shapes, regexp.MustCompile(pattern))
@@ -63,12 +75,23 @@ var secretShapes = sync.OnceValue(func() []*regexp.Regexp {
 
 // Text returns text without its secrets.
 func (r *Redactor) Text(text string) string {
+	shared := r.dir
+	for len(shared) > 1 && !Within(text, shared) {
+		shared = filepath.Dir(shared)
+	}
+	if len(shared) > 1 {
+		return shared + r.text(text[len(shared):])
+	}
+	return r.text(text)
+}
+
+func (r *Redactor) text(text string) string {
 	for _, value := range r.values {
-		text = strings.ReplaceAll(text, value, Redacted)
+		text = strings.ReplaceAll(text, value, redacted)
 	}
 	if mayHoldSecret(text) {
 		for _, shape := range secretShapes() {
-			text = shape.ReplaceAllString(text, "${1}"+Redacted+"${2}")
+			text = shape.ReplaceAllString(text, "${1}"+redacted+"${2}")
 		}
 	}
 	return text
@@ -76,7 +99,7 @@ func (r *Redactor) Text(text string) string {
 
 // mayHoldSecret spares nearly every run from compiling the shapes.
 func mayHoldSecret(text string) bool {
-	return strings.ContainsAny(text, "=: ") && secretSettings(text) ||
+	return strings.ContainsAny(text, "=: \t") && secretSettings(text) ||
 		strings.Contains(text, ":") && strings.Contains(text, "-u") ||
 		slices.ContainsFunc(tokenPrefixes, func(prefix string) bool { return strings.Contains(text, prefix) })
 }
@@ -86,13 +109,13 @@ func (r *Redactor) Argv(argv []string) []string {
 	clean := make([]string, len(argv))
 	for i, arg := range argv {
 		clean[i] = r.Text(arg)
-		if i == 0 || strings.HasPrefix(arg, "-") {
+		if i == 0 || strings.HasPrefix(arg, "--") {
 			continue
 		}
 		option := argv[i-1]
 		if user, _, ok := strings.Cut(arg, ":"); ok && (option == "-u" || option == "--user") {
-			clean[i] = r.Text(user) + ":" + Redacted
-		} else if strings.HasPrefix(option, "-") && !strings.Contains(option, "=") {
+			clean[i] = r.Text(user) + ":" + redacted
+		} else if strings.HasPrefix(option, "-") && !strings.Contains(option, "=") || i > 1 && argv[i-2] == "set" {
 			clean[i] = r.Value(option, arg)
 		}
 	}
@@ -102,7 +125,7 @@ func (r *Redactor) Argv(argv []string) []string {
 // Value returns a value without its secrets, all of it if its name suggests one.
 func (r *Redactor) Value(name, value string) string {
 	if secretName(strings.ReplaceAll(name, "-", "_")) {
-		return Redacted
+		return redacted
 	}
 	return r.Text(value)
 }

@@ -120,6 +120,9 @@ func (o Origin) String() string {
 	return o.Key + ", " + o.place()
 }
 
+// IsBuiltin reports whether the setting is from one of cordon's own files.
+func (o Origin) IsBuiltin() bool { return strings.HasPrefix(o.Source, builtinSource) }
+
 func (o Origin) place() string {
 	if o.Line == 0 {
 		return o.Source
@@ -174,6 +177,12 @@ func (s *Spec) LeadsSomewhere(path string) bool {
 // IsReserved reports whether path lies in one of Reserved.
 func (s *Spec) IsReserved(path string) bool {
 	return slices.ContainsFunc(s.Reserved, func(own string) bool { return Within(path, own) })
+}
+
+// HiddenByFlag reports whether --hide names path itself, which no other flag overrules.
+func (s *Spec) HiddenByFlag(path string) bool {
+	rule := s.Decide(path)
+	return rule.Path == path && rule.Origin.Source == "--hide"
 }
 
 // Getenv returns the value that the command has for name.

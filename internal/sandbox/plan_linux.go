@@ -65,6 +65,7 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 		return nil, err
 	}
 	defer c.terminal.close()
+	c.handover = 3 // any will do
 	settle, settleErr := c.settleInit()
 	confine, _, confineErr := c.confine(spec)
 	return []Stage{

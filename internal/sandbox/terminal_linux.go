@@ -57,16 +57,14 @@ func (t *terminal) close() {
 	_ = unix.Close(t.fd)
 }
 
-// ReadyToAsk reports whether a person is at the terminal. It discards what has
-// been typed so far, which the command may have had the terminal send.
-func ReadyToAsk() bool {
-	for stream := range 3 {
-		if foregroundOf(stream) != unix.Getpgrp() {
-			return false
-		}
-	}
-	return unix.IoctlSetInt(0, unix.TCFLSH, unix.TCIFLUSH) == nil
+// OnTerminal reports whether all three streams are the terminal, and cordon's to use.
+func OnTerminal() bool {
+	group := unix.Getpgrp()
+	return group != 0 && foregroundOf(0) == group && foregroundOf(1) == group && foregroundOf(2) == group
 }
+
+// DiscardTyped drops waiting input, which the command may have had the terminal send.
+func DiscardTyped() error { return unix.IoctlSetInt(0, unix.TCFLSH, unix.TCIFLUSH) }
 
 // ownsGroup says whether the command leads a process group, as it would bare
 // when it is a job by itself. Otherwise it stays in the caller's, so that Ctrl-C

@@ -96,7 +96,9 @@ func changes(call string, change ledger.Change, path name, follows following) wa
 func renames(call string, source, target name) watched {
 	return watched{name: call, level: policy.WatchFull, handle: func(p *process) {
 		from, fromOK := p.place(source, false)
-		if to, ok := p.place(target, false); ok && fromOK {
+		// mv first tries whether its target is free, and then moves into the folder.
+		keepsTarget := call == "renameat2" && p.Args[4]&unix.RENAME_NOREPLACE != 0
+		if to, ok := p.place(target, false); ok && fromOK && (!keepsTarget || !to.Exists) {
 			p.ledger.Renamed(p, from, to)
 		}
 	}}

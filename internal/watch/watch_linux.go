@@ -70,14 +70,14 @@ func (w *Watcher) Observe(call *seccomp.Call) {
 		}
 	}
 	p := &process{Watcher: w, Call: call, before: w.burst}
-	w.burst = burst{}
+	w.burst, w.view.steps = burst{}, 0
 	if call.Refusal != 0 {
 		w.ledger.Refused(p, describe(call))
 		return
 	}
 	w.handlers[call.Name](p)
 	// A bad address or descriptor fails the call too, and a thread that is gone made none.
-	if errors.Is(p.err, unix.EPERM) || errors.Is(p.err, unix.EACCES) {
+	if errors.Is(p.err, unix.EPERM) || errors.Is(p.err, unix.EACCES) || w.view.steps > maxSteps {
 		w.ledger.Unobserved()
 	}
 }
