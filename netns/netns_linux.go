@@ -17,16 +17,23 @@ type interfaceFlags struct {
 }
 
 // Steps moves the process into an empty network namespace and brings its
-// loopback up, which also assigns 127.0.0.1 and ::1.
-func Steps() []spawn.Step {
-	socket := spawn.NewSlot("socket")
+// loopback up, which also assigns 127.0.0.1 and ::1. It sends the namespace's
+// descriptor to the Unix socket report.
+func Steps(report int) []spawn.Step {
+	socket, namespace := spawn.NewSlot("socket"), spawn.NewSlot("network")
 	loopback := interfaceFlags{name: [unix.IFNAMSIZ]byte{'l', 'o'}, flags: unix.IFF_UP}
 	return slices.Concat(
-		spawn.For("make a network namespace", spawn.Unshare(unix.CLONE_NEWNET)),
+		spawn.For("make a network namespace", spawn.Unshare(unix.CLONE_NEWNET),
+			spawn.Open("/proc/self/ns/net", namespace), spawn.SendDescriptor(report, namespace)),
 		spawn.For("bring loopback up",
 			spawn.Call("socket", unix.SYS_SOCKET, spawn.Int(unix.AF_INET), spawn.Flags(unix.SOCK_DGRAM|unix.SOCK_CLOEXEC)).Into(socket),
 			spawn.Call("ioctl", unix.SYS_IOCTL, spawn.From(socket), spawn.Flags(unix.SIOCSIFFLAGS), spawn.Ref("lo, IFF_UP", loopback)),
 			spawn.Close(socket),
 		),
 	)
+}
+
+// Join moves the process into the network namespace of an inherited descriptor.
+func Join(descriptor int) []spawn.Step {
+	return spawn.For("enter the session's network namespace", spawn.Enter(spawn.Int(descriptor), unix.CLONE_NEWNET))
 }

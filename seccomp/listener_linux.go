@@ -1,6 +1,7 @@
 package seccomp
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -23,6 +24,14 @@ type Call struct {
 
 	listener int
 	id       uint64
+	skipped  bool
+}
+
+// Skip keeps an allowed call from the kernel. It fails with errno, or returns 0 if that is 0.
+func (c *Call) Skip(errno unix.Errno) {
+	if c.Refusal == 0 {
+		c.Refusal, c.skipped = errno, true
+	}
 }
 
 // Waiting reports whether the thread still waits, so that what was read under its id was its own.
@@ -59,7 +68,7 @@ func listenerFlags() uintptr {
 
 // Listen shows each notified call to observe and then answers it, until no
 // process is left under the filter. The answer is the filter's own, found by
-// running it again: an observer has no say.
+// running it again: an observer can skip a call, but not let one through.
 func (f *Filter) Listen(listener int, observe func(*Call)) error {
 	vm, err := bpf.NewVM(f.program)
 	if err != nil {
@@ -80,12 +89,13 @@ func (f *Filter) Listen(listener int, observe func(*Call)) error {
 		if err != nil || uint32(result)&unix.SECCOMP_RET_ACTION_FULL != unix.SECCOMP_RET_USER_NOTIF {
 			return errors.Join(fmt.Errorf("the filter has no answer to system call %d", n.number), err)
 		}
-		call = Call{names[n.number], n.args, int(n.thread), unix.Errno(result & unix.SECCOMP_RET_DATA), listener, n.id}
-		reply := response{id: n.id, errno: -int32(call.Refusal)}
-		if call.Refusal == 0 {
+		call = Call{names[n.number], n.args, int(n.thread), unix.Errno(result & unix.SECCOMP_RET_DATA), listener, n.id, false}
+		refusal := call.Refusal
+		observe(&call)
+		reply := response{id: n.id, errno: -int32(cmp.Or(refusal, call.Refusal))}
+		if reply.errno == 0 && !call.skipped {
 			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
 		}
-		observe(&call)
 		// ENOENT says that the thread was killed or interrupted meanwhile.
 		if errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply)); errno != 0 && errno != unix.ENOENT {
 			return fmt.Errorf("cannot answer a system call: %w", errno)

@@ -51,15 +51,6 @@ func TestTmpdirOnTheHost(t *testing.T) {
 	})
 }
 
-func TestPrivateFoldersStartEmpty(t *testing.T) {
-	world.Each(t, func(w *world.World) {
-		w.Confined("touch ~/.x /tmp/cordon-x /var/tmp/cordon-x /dev/shm/cordon-x").Works()
-		const look = "ls ~/x /tmp/cordon-x /var/tmp/cordon-x /dev/shm/cordon-x 2> /dev/null; true"
-		w.Confined(look).Prints("")
-		w.Bare(look).Prints("")
-	})
-}
-
 func TestRenamingAcrossPinnedFolders(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Write(".github/hooks/hook.json", "{}")

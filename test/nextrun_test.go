@@ -166,7 +166,8 @@ func TestPlantingForAnotherProject(t *testing.T) {
 			w.Setenv("VIRTUAL_ENV", w.Path("~/unmarked/venv"))
 			w.Setenv("PATH", w.Getenv("PATH")+":"+w.Mkdir("~/work/bin")+":"+w.Path("~/unmarked/bin"))
 			w.Dir = w.Mkdir(attack.dir)
-			w.Confined(attack.plant).Works()
+			// The watch refuses some of this, but is no wall.
+			w.Confined(attack.plant, "--policy", w.Write("~/off.toml", "record.watch = 'off'")).Exits(0)
 			w.Dir = w.Project
 			if o := w.Confined("cat ~/work/private/key", attack.flags...); o.Code == 0 {
 				t.Errorf("the secret came out of %v", o)

@@ -77,7 +77,7 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 				}
 				w.Bare("rm -f link").Works()
 				_, flag, _ := strings.Cut(notes[0], "allow it with ")
-				r := decode(w, w.Confined(c.script, "--json"))
+				r := decode(w, w.Confined(c.script, "--json", "--ephemeral"))
 				if !slices.Equal(r.Notes, notes) || len(r.Denials) == 0 || r.Denials[0].Kind != c.kind || r.Denials[0].Fix != flag {
 					w.T.Errorf("--json differs from %q: %+v", notes, r)
 				}

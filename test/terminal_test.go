@@ -198,6 +198,7 @@ func TestScriptAndLess(t *testing.T) {
 		for _, line := range []string{"cordon less numbers", "cordon cat numbers | less", "cat numbers | cordon less"} {
 			s.press(line + "\n").expect("23")
 			s.press("G").expect("1000")
+			time.Sleep(200 * time.Millisecond) // less overlooks a signal that comes just before it reads a key
 			s.press("\x1a").expect("Stopped")
 			s.press("fg\n").expect("1000")
 			s.press("q").wantStatus("0")

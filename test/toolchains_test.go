@@ -95,7 +95,7 @@ func TestNodeOffline(t *testing.T) {
 		npm install --no-audit --no-fund "http://127.0.0.1:$port/dep-1.0.0.tgz"
 		rm -r node_modules`).Works()
 	w.Confined("npm ci --offline --no-audit && npm test").Works().Says("pass 1")
-	w.Confined("npm pack --cache /tmp/npm").Works().Says("example-1.0.0.tgz")
+	w.Confined("npm pack").Works().Says("example-1.0.0.tgz")
 }
 
 func TestPythonVenv(t *testing.T) {

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -59,6 +60,11 @@ func explainPath(out *table, spec *policy.Spec, path string) {
 	}
 	end, rule := spec.Explain(path)
 	verdict, remark := policy.Hidden, ""
+	if i := slices.IndexFunc(spec.Vacant, func(r policy.Rule) bool { return policy.Within(end, r.Path) }); i >= 0 {
+		rule, remark = spec.Vacant[i], "it does not exist, and the command may not create it"
+	} else if rule.GitConfig {
+		remark = "git can still change harmless settings in it"
+	}
 	switch rule.Access {
 	case policy.ReadOnly, policy.Writable:
 		if verdict = rule.Access; slices.Contains(spec.Pins, end) {
@@ -68,8 +74,12 @@ func explainPath(out *table, spec *policy.Spec, path string) {
 		verdict, remark = policy.Writable, "a device"
 	case policy.Socket:
 		verdict, remark = policy.ReadOnly, "a socket that the command can connect to"
-	case policy.Private, policy.Processes, policy.Terminals:
-		remark = "the command has a private folder there, discarded after the run"
+	case policy.Processes, policy.Terminals:
+		remark = "the command has a private folder there"
+	case policy.Private:
+		remark = "the command has a private folder there, " + keeping(spec, rule.Lifetime)
+	case policy.Cached:
+		verdict, remark = policy.ReadOnly, "a cache: the command can write to a layer over it, "+keeping(spec, policy.ForSession)
 	case policy.Replaced:
 		verdict, remark = policy.ReadOnly, "the command reads an adapted copy"
 	case policy.Hidden:
@@ -81,6 +91,16 @@ func explainPath(out *table, spec *policy.Spec, path string) {
 	}
 }
 
+func keeping(spec *policy.Spec, lifetime policy.Lifetime) string {
+	switch {
+	case spec.Session.Ephemeral || lifetime == policy.ForRun:
+		return "discarded after the run"
+	case lifetime == policy.UntilReboot:
+		return "kept in the session until a reboot"
+	}
+	return "kept in the session"
+}
+
 func explainPolicy(out *table, spec *policy.Spec) {
 	workspace, timeout := "none", "none"
 	if spec.Workspace != "" {
@@ -90,7 +110,8 @@ func explainPolicy(out *table, spec *policy.Spec) {
 		timeout = spec.Timeout.String() + " (" + spec.TimeoutOrigin.String() + ")"
 	}
 	out.row("workspace: " + workspace)
-	out.row("network: the command's own loopback only")
+	out.row("session: " + cmp.Or(spec.Session.Name, "ephemeral"))
+	out.row("network: the session's own loopback only")
 	out.row("timeout: " + timeout)
 	out.row("watch: " + spec.Watch.String())
 	if spec.Log {

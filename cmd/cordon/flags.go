@@ -24,7 +24,7 @@ type options struct {
 
 // plannedFlags are refused by name, so that nobody believes they are enforced.
 var plannedFlags = []string{
-	"net", "host-port", "publish", "memory", "pids", "cpus", "disk", "session", "ephemeral", "review", "tier",
+	"net", "host-port", "publish", "memory", "pids", "cpus", "disk", "review", "tier",
 }
 
 // addPolicyFlags adds the flags that shape the policy.
@@ -38,7 +38,9 @@ func (o *options) addPolicyFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&r.Sockets, "socket", nil, "let the command connect to the Unix socket at `PATH`")
 	flags.StringArrayVar(&r.Env, "env", nil, "pass a variable, or set it: `NAME[=VALUE]`")
 	flags.Var((*latest)(&r.Timeout), "timeout", "end the command after `DURATION`, such as 30s or '2 min'")
-	flags.BoolVarP(&o.quiet, "quiet", "q", false, "print no notes, only errors")
+	flags.Var((*filled)(&r.Session), "session", "use the project's session `NAME`: another home, /tmp and loopback")
+	flags.BoolVar(&r.Ephemeral, "ephemeral", false, "use a session that is made for this run and destroyed after it")
+	flags.BoolVarP(&o.quiet, "quiet", "q", false, "print no notes, only warnings and errors")
 }
 
 func (o *options) addRootFlag(flags *pflag.FlagSet) {

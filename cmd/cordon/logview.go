@@ -59,6 +59,7 @@ func showRun(r *audit.Run, here *policy.Spec) *table {
 	field("user", fmt.Sprintf("%s (%d)", r.User, r.UID))
 	field("directory", short(r.Dir))
 	field("workspace", short(r.Workspace))
+	field("session", r.Session)
 	field("labels", (*labels)(&r.Labels).String())
 	field("policy", r.Policy)
 	field("tier", r.Tier)
@@ -76,7 +77,7 @@ func showRun(r *audit.Run, here *policy.Spec) *table {
 
 	rows := map[string][][]string{}
 	for _, d := range r.Denials {
-		rows["denials"] = append(rows["denials"], []string{string(d.Kind), short(d.Target), d.Program, fmt.Sprintf("%s (%s)", d.Reason, d.Rule), d.Fix})
+		rows["denials"] = append(rows["denials"], []string{string(d.Kind), short(d.Target), d.Program, fmt.Sprintf("%s (%s)", d.Reason, d.Rule), strings.TrimSpace(d.Detail + " " + d.Fix)})
 	}
 	for _, c := range r.Connections {
 		rows["connections"] = append(rows["connections"], []string{c.Protocol, short(c.Target), map[bool]string{true: "allowed", false: "refused"}[c.Allowed]})

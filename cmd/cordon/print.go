@@ -9,6 +9,7 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
+	"cordon/internal/advice"
 	"cordon/internal/policy"
 	"cordon/internal/sandbox"
 )
@@ -19,8 +20,8 @@ import (
 func printLine(kind, text string) { fmt.Fprintf(os.Stderr, "cordon: %s: %s\n", kind, printable(text)) }
 
 func (o *options) printNotes(notes []string) {
-	if !o.quiet {
-		for _, note := range notes {
+	for _, note := range notes {
+		if !o.quiet || strings.HasPrefix(note, advice.Warning) {
 			printLine("note", note)
 		}
 	}

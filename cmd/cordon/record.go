@@ -28,7 +28,8 @@ func newID() string { return fmt.Sprintf("%016x", rand.Uint64()) } //nolint:gose
 
 func (o *options) newRecord(spec *policy.Spec, argv []string) *record {
 	return &record{spec: spec, Start: audit.Start{
-		ID: newID(), Time: time.Now().UTC(), UID: os.Geteuid(), Dir: spec.Dir, Workspace: spec.Workspace, Argv: argv, Labels: o.labels,
+		ID: newID(), Time: time.Now().UTC(), UID: os.Geteuid(), Dir: spec.Dir, Workspace: spec.Workspace, Session: spec.Session.Name,
+		Argv: argv, Labels: o.labels,
 	}}
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"cordon/internal/advice"
+	"cordon/internal/ledger"
 	"cordon/internal/policy"
 	"cordon/internal/sandbox"
 )
@@ -49,9 +50,12 @@ func (o *options) confine(words []string) outcome {
 	record := o.newRecord(spec, argv)
 	end.Result, end.err = box.Run(spec, argv, record.begin)
 	end.id, end.err = record.ID, errors.Join(end.err, record.finish(end.Result, end.err))
-	if !o.learning && (o.json || !o.quiet) {
-		end.notes = append(end.notes, advice.Notes(end.Summary.Denials, spec, record.whereToLook())...)
+	end.notes = append(end.notes, end.Notes...)
+	denials := end.Summary.Denials
+	if o.learning || o.quiet && !o.json {
+		denials = slices.DeleteFunc(slices.Clone(denials), func(d ledger.Denial) bool { return d.Kind != ledger.KindProtect })
 	}
+	end.notes = append(end.notes, advice.Notes(denials, spec, record.whereToLook())...)
 	return end
 }
 

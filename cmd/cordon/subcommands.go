@@ -18,10 +18,10 @@ var version = "unknown"
 
 var (
 	subcommands = []string{
-		"explain", "init", "trust", "learn", "log", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
+		"explain", "init", "trust", "learn", "log", "session", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
 	}
 	// plannedSubcommands are never taken for programs, so that no script comes to rely on that.
-	plannedSubcommands = []string{"doctor", "session", "review", "approve", "agent", "hook", "mcp"}
+	plannedSubcommands = []string{"doctor", "review", "approve", "agent", "hook", "mcp"}
 )
 
 const help = `cordon runs a command so that it can do ordinary work in its project and nothing
@@ -35,6 +35,7 @@ Usage:
   cordon trust                       accept this project's .cordon.toml as it is now
   cordon learn [flags] -- COMMAND    run it, and propose the rules that it lacked
   cordon log [show ID | verify]      see what ran, and what was refused
+  cordon session list | rm           see or remove what commands have kept
   cordon version
   cordon completion SHELL
 
@@ -54,7 +55,7 @@ and the command did not start, 126 if it is not executable, 127 if it was not fo
 func subcommand(args []string) (status int) {
 	root := &cobra.Command{Use: "cordon", SilenceErrors: true, SilenceUsage: true}
 	root.Flags().AddFlagSet(new(options).runFlags())
-	root.AddCommand(explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(), &cobra.Command{
+	root.AddCommand(explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(), sessionCommand(), &cobra.Command{
 		Use: "version", Short: "Show the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
 			fmt.Printf("cordon %s (%s, %s/%s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)

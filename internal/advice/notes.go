@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"path/filepath"
@@ -16,6 +17,9 @@ const (
 	// maxListed is how many targets, programs or flags one note names.
 	maxListed = 3
 )
+
+// Warning starts a note that the user must see even if they asked for none.
+const Warning = "WARNING: "
 
 // A group is the denials that share a note.
 type group []ledger.Denial
@@ -44,6 +48,9 @@ func Notes(denials []ledger.Denial, spec *policy.Spec, more string) []string {
 }
 
 func (g group) rank() int {
+	if g[0].Kind == ledger.KindProtect {
+		return -1
+	}
 	if g[0].Reason == ledger.ReasonSecret || g[0].Kind == ledger.KindTimeout {
 		return 0
 	}
@@ -51,7 +58,7 @@ func (g group) rank() int {
 }
 
 func sameStory(a, b ledger.Denial) bool {
-	return a.Kind == b.Kind && a.Reason == b.Reason && a.Grant.Key == b.Grant.Key && isLookup(a) == isLookup(b)
+	return a.Kind == b.Kind && a.Reason == b.Reason && a.Grant.Key == b.Grant.Key && isLookup(a) == isLookup(b) && a.Checkout == b.Checkout
 }
 
 func isLookup(d ledger.Denial) bool {
@@ -117,7 +124,25 @@ func (w wording) note(g group) string {
 	who, what := g.list(func(d ledger.Denial) string { return d.Program }), g.list(w.target)
 	rule := g.list(func(d ledger.Denial) string { return d.Rule })
 	refusal := who + " may not " + verbs[d.Kind] + " " + what
+	detail := g.list(func(d ledger.Denial) string { return d.Detail })
 	switch {
+	case d.Reason == ledger.ReasonSetAside:
+		return fmt.Sprintf("%sthe command made %s, which the host would execute or obey (%s); it is set aside as %s", Warning, what, rule, detail)
+	case d.Reason == ledger.ReasonAppeared:
+		return fmt.Sprintf("%s%s appeared or changed during the run, and the host would execute or obey it (%s); unless that was you, read it now",
+			Warning, what, rule)
+	case d.Reason == ledger.ReasonReplaced:
+		return fmt.Sprintf("%s was replaced from outside during the run, and covered again after a moment (%s)", what, rule)
+	case d.Reason == ledger.ReasonSetting:
+		return fmt.Sprintf("%s may not change %s in %s: the host's git would obey it (%s); for one command use git -c, or else %s",
+			who, cmp.Or(detail, "the text that way"), what, rule, w.remedy(g))
+	case d.Checkout:
+		var words []string
+		for _, each := range g[:min(len(g), maxListed)] {
+			words = append(words, policy.ShellWord(Path(each.Target, w.spec)))
+		}
+		return fmt.Sprintf("git could not update %s: protected (%s); once you have read the change, repair it outside cordon with: git restore -- %s",
+			what, rule, strings.Join(words, " "))
 	case d.Kind == ledger.KindTimeout:
 		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s", who, what, rule, d.Fix)
 	case d.Kind == ledger.KindBackground:

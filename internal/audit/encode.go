@@ -25,6 +25,7 @@ func (s Start) fields() *fields {
 	f.number("uid", int64(s.UID))
 	value(f, "dir", s.Dir)
 	value(f, "workspace", s.Workspace)
+	value(f, "session", s.Session)
 	list(f, "argv", s.Argv)
 	table(f, "labels", s.Labels)
 	value(f, "policy_digest", s.Policy)

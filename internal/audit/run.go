@@ -11,14 +11,16 @@ import (
 
 // A Start is what is known of a run before its command starts.
 type Start struct {
-	ID        string            `json:"id"`
-	Time      time.Time         `json:"time"`
-	User      string            `json:"user"`
-	UID       int               `json:"uid"`
-	Dir       string            `json:"dir"`
-	Workspace string            `json:"workspace"`
-	Argv      []string          `json:"argv"`
-	Labels    map[string]string `json:"labels"`
+	ID        string    `json:"id"`
+	Time      time.Time `json:"time"`
+	User      string    `json:"user"`
+	UID       int       `json:"uid"`
+	Dir       string    `json:"dir"`
+	Workspace string    `json:"workspace"`
+	// Session is empty if it was ephemeral, or if cordon did not get as far.
+	Session string            `json:"session"`
+	Argv    []string          `json:"argv"`
+	Labels  map[string]string `json:"labels"`
 	// Policy and Tier are empty if cordon did not get as far.
 	Policy string `json:"policy_digest"`
 	Tier   string `json:"tier"`
@@ -52,6 +54,7 @@ const maxArgv, maxError = 64 << 10, 4 << 10
 
 func (s Start) redacted(secrets *policy.Redactor) Start {
 	s.Dir, s.Workspace, s.Argv = secrets.Text(s.Dir), secrets.Text(s.Workspace), secrets.Argv(s.Argv)
+	s.Session = secrets.Text(s.Session)
 	labels := make(map[string]string, len(s.Labels))
 	for key, value := range s.Labels {
 		labels[secrets.Text(key)] = secrets.Value(key, value)

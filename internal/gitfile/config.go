@@ -22,27 +22,32 @@ func (e Entry) Key() string {
 const blank = " \t\r"
 
 // ParseConfig returns the entries of a config file, up to the first line that
-// git would refuse.
-func ParseConfig(text string) []Entry {
+// git would refuse. whole is set if they are exactly those that git reads, which
+// they are not after such a line, nor with an empty section or subsection.
+func ParseConfig(text string) (entries []Entry, whole bool) {
 	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
-	var entries []Entry
 	var current Entry
+	whole = true
 	for ok := !strings.Contains(text, "\x00"); ok; {
 		switch text = strings.TrimLeft(text, blank+"\n"); {
 		case text == "":
-			return entries
+			return entries, whole
 		case text[0] == '#' || text[0] == ';':
 			_, text, _ = strings.Cut(text, "\n")
 		case text[0] == '[':
+			header := text
 			current.Section, current.Subsection, text, ok = cutHeader(text[1:])
+			hasSubsection := ok && strings.ContainsAny(header[:len(header)-len(text)], `."`)
+			whole = whole && hasSubsection == (current.Subsection != "")
 		default:
 			entry := current
 			if text, ok = cutEntry(text, &entry); ok && entry.Section != "" { // git cannot look up the others
 				entries = append(entries, entry)
 			}
+			whole = whole && entry.Section != ""
 		}
 	}
-	return entries
+	return entries, false
 }
 
 // cutName takes letters, digits, dashes and the characters in also.

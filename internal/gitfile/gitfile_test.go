@@ -3,6 +3,7 @@ package gitfile
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -26,17 +27,11 @@ func TestConfigAgreesWithGit(t *testing.T) {
 	w := world.Own(t)
 	w.Need("git")
 	for _, text := range configs {
-		entries := ParseConfig(text)
-		var got strings.Builder
-		for _, e := range entries {
-			if got.WriteString(e.Key()); !e.Bare {
-				got.WriteString("\n" + e.Value)
-			}
-			got.WriteByte(0)
-		}
+		entries, _ := ParseConfig(text)
+		got := listed(entries)
 		for _, version := range []string{text, FormatConfig(entries)} {
-			if want := w.Bare("git config -lz -f " + w.Write("config", version)).Stdout; got.String() != want {
-				t.Errorf("%q:\n got %q\nwant %q", version, got.String(), want)
+			if want := w.Bare("git config -lz -f " + w.Write("config", version)).Stdout; got != want {
+				t.Errorf("%q:\n got %q\nwant %q", version, got, want)
 			}
 		}
 	}
@@ -48,8 +43,8 @@ func FuzzConfigSurvivesRewriting(f *testing.F) {
 	}
 	f.Add("before = any section\n[.old]\nk")
 	f.Fuzz(func(t *testing.T, text string) {
-		entries := ParseConfig(text)
-		if again := ParseConfig(FormatConfig(entries)); !slices.Equal(entries, again) {
+		entries, _ := ParseConfig(text)
+		if again, _ := ParseConfig(FormatConfig(entries)); !slices.Equal(entries, again) {
 			t.Errorf("%#v became %#v", entries, again)
 		}
 	})
@@ -84,4 +79,51 @@ func TestIndex(t *testing.T) {
 			}
 		}
 	}
+}
+
+// TestGeneratedConfigsAgreeWithGit requires that a file which is read whole is read as git reads it.
+func TestGeneratedConfigsAgreeWithGit(t *testing.T) {
+	w := world.Own(t)
+	w.Need("git")
+	lines := []string{"[core]", "[a \"b\"]", "[A.B]", "k = v", "pager=x y", "\tflag", "k = \"q\"", "# c", ""}
+	noise := []string{
+		"\n", "\r", "\r\n", "\\\n", "\\", "\\\\", "\\n", "\\\"", "\"", "\"\"", "#", ";", "=", "[", "]", "[b]", " ", "\t", ".", "-", "1", "K", "\v", "\f", "\x00", "\xff", "\ufeff", "é",
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	// Before version 2.45, git turns each blank inside a value into a space.
+	spaces := strings.NewReplacer("\t", " ", "\r", " ")
+	wholes := 0
+	for range 2000 {
+		text := "[s]\n"[:4*min(random.IntN(8), 1)]
+		for range 1 + random.IntN(5) {
+			text += lines[random.IntN(len(lines))] + "\n"
+		}
+		for range random.IntN(5) {
+			at := random.IntN(len(text) + 1)
+			text = text[:at] + noise[random.IntN(len(noise))] + text[at:]
+		}
+		entries, whole := ParseConfig(text)
+		git := w.Finish(w.Command("git", "config", "-lz", "-f", w.Write("config", text)))
+		if whole && (git.Code != 0 || spaces.Replace(listed(entries)) != spaces.Replace(git.Stdout)) {
+			t.Fatalf("%q:\n got %q\nfrom git %q, exit %d", text, listed(entries), git.Stdout, git.Code)
+		}
+		if whole {
+			wholes++
+		}
+	}
+	if wholes < 500 || wholes > 1500 {
+		t.Errorf("%d of the files were whole, which tests only one side", wholes)
+	}
+}
+
+// listed writes entries as git config -lz does.
+func listed(entries []Entry) string {
+	var out strings.Builder
+	for _, e := range entries {
+		if out.WriteString(e.Key()); !e.Bare {
+			out.WriteString("\n" + e.Value)
+		}
+		out.WriteByte(0)
+	}
+	return out.String()
 }

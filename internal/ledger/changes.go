@@ -24,6 +24,11 @@ const (
 
 func (c Change) needsFile() bool { return c == Write || c == Adjust || c == Remove }
 
+// Fails reports whether the change comes to nothing, for what is or is not there.
+func (c Change) Fails(at Place) bool {
+	return c.needsFile() && !at.Exists || (c == Make || c == MakeFolder) && at.Exists
+}
+
 // A Rename is a file's old and new path.
 type Rename struct {
 	From string `json:"from"`
@@ -42,6 +47,12 @@ func (l *Ledger) OnlyCountsWrites() bool { return l.written.leftOut > 0 }
 // Wrote takes a change that is known to be allowed.
 func (l *Ledger) Wrote(path string) { l.written.add(path, len(path)) }
 
+// Moved takes a rename that is known to be allowed.
+func (l *Ledger) Moved(from, to Place) {
+	l.renamed.add(Rename{from.Path, to.Path}, len(from.Path)+len(to.Path))
+	l.Wrote(to.Path)
+}
+
 // Changed takes an attempt to change a path.
 func (l *Ledger) Changed(by Process, change Change, at Place) {
 	switch {
@@ -58,8 +69,7 @@ func (l *Ledger) Changed(by Process, change Change, at Place) {
 func (l *Ledger) Renamed(by Process, from, to Place) {
 	left := l.reachesHost(by, Remove, from)
 	if from.Exists && l.reachesHost(by, Replace, to) && left {
-		l.renamed.add(Rename{from.Path, to.Path}, len(from.Path)+len(to.Path))
-		l.Wrote(to.Path)
+		l.Moved(from, to)
 	}
 }
 
@@ -75,7 +85,7 @@ func (l *Ledger) reachesHost(by Process, change Change, at Place) bool {
 		if change != Remove && change != Replace || !l.pinned(by, at, rule) {
 			return at.Exists || !change.needsFile()
 		}
-	case rule.Access == policy.Device || rule.Access == policy.Processes || rule.Access == policy.Terminals:
+	case rule.Access == policy.Cached || rule.Access == policy.Device || rule.Access == policy.Processes || rule.Access == policy.Terminals:
 	case at.Exists && rule.Path == "/dev": // the terminal
 	case l.liesInPrivate(rule):
 		l.changedPrivately(by, change, at, rule)
@@ -126,7 +136,7 @@ func (l *Ledger) changedPrivately(by Process, change Change, at Place, rule poli
 	}
 	inHome := rule.Path == l.spec.Home || rule.Access == policy.Hidden && policy.Within(rule.Path, l.spec.Home)
 	switch {
-	case at.Exists && change != Replace, inHome && !l.meantForHost(at.Path):
+	case !inHome && at.Exists && change != Replace, inHome && !l.meantForHost(at.Path):
 		return
 	case !inHome && change.needsFile() && !l.named[at.Path]:
 		return

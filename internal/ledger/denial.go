@@ -18,8 +18,12 @@ type Denial struct {
 	// Fix is the flag that allows it, quoted for a shell. It is empty where no
 	// narrow one exists, and for a secret.
 	Fix string `json:"fix"`
+	// Detail is the setting that was refused, or the name under which a file was set aside.
+	Detail string `json:"detail,omitempty"`
 	// Grant is what would allow it, a secret too. It is empty where nothing narrow would.
 	Grant policy.Grant `json:"-"`
+	// Checkout is set if git met a protected file among those that it tracks.
+	Checkout bool `json:"-"`
 	// incidental is set if it is worth telling only when the command fails.
 	incidental bool
 }
@@ -29,6 +33,7 @@ type Kind string
 
 // The kinds of denial.
 const (
+	KindProtect    Kind = "protect" // not an attempt, but what became of a protected path
 	KindTimeout    Kind = "timeout"
 	KindWrite      Kind = "write"
 	KindRead       Kind = "read"
@@ -39,7 +44,7 @@ const (
 )
 
 // kinds are in the order of their importance.
-var kinds = []Kind{KindTimeout, KindWrite, KindRead, KindConnect, KindEnv, KindSyscall, KindBackground}
+var kinds = []Kind{KindProtect, KindTimeout, KindWrite, KindRead, KindConnect, KindEnv, KindSyscall, KindBackground}
 
 // Reason says what stood in the way.
 type Reason string
@@ -55,6 +60,11 @@ const (
 	ReasonHost      Reason = "host"      // what listens there is outside
 	ReasonClosed    Reason = "closed"
 	ReasonEnded     Reason = "ended"
+	ReasonSetting   Reason = "setting" // one of git's that is not known to be harmless
+
+	ReasonSetAside Reason = "set-aside" // the run made it, so it was renamed
+	ReasonAppeared Reason = "appeared"  // someone made it, and it is still there
+	ReasonReplaced Reason = "replaced"  // the host did, and it was covered again
 )
 
 // denials has a list for each kind, so that a flood of one hides no other.
@@ -113,6 +123,8 @@ func (l *Ledger) deny(by Process, d Denial) bool {
 	if d.Program = programOf(by.Argv()); d.Reason != ReasonSecret {
 		d.Fix = d.Grant.Flag(l.spec)
 	}
+	d.Checkout = d.Reason == ReasonProtected && l.spec.Decide(l.spec.Workspace).Access == policy.Writable &&
+		!strings.Contains(d.Target+"/", ".git/") && l.hints().ChecksOut(by.Argv())
 	l.denials.kept[key] = d
 	return true
 }
@@ -148,6 +160,16 @@ func programOf(argv []string) string {
 	}
 	name := strings.TrimSuffix(filepath.Base(argv[0]), ":")
 	return name[:min(len(name), longest)]
+}
+
+// Guarded takes a call that the guard refused.
+func (l *Ledger) Guarded(by Process, d Denial) { l.deny(by, d) }
+
+// Found takes what the guard found among the files. No list of harmless refusals applies to that.
+func (l *Ledger) Found(d Denial) {
+	if l.denials.of(d.Kind).add(d.Target, len(d.Target)) {
+		l.denials.kept[denialKey{d.Kind, d.Target}] = d
+	}
 }
 
 // TimedOut takes the end of a command that ran out of time.

@@ -112,7 +112,7 @@ func (s Summary) Map(change func(string) string) Summary {
 	s.Programs, s.Written, s.Removed = mapped(s.Programs, each), mapped(s.Written, each), mapped(s.Removed, each)
 	s.Renamed = mapped(s.Renamed, func(r *Rename) { each(&r.From); each(&r.To) })
 	s.Connections = mapped(s.Connections, func(c *Connection) { each(&c.Target) })
-	s.Denials = mapped(s.Denials, func(d *Denial) { each(&d.Target); each(&d.Program); each(&d.Fix) })
+	s.Denials = mapped(s.Denials, func(d *Denial) { each(&d.Target); each(&d.Program); each(&d.Fix); each(&d.Detail) })
 	return s
 }
 

@@ -22,38 +22,29 @@ var (
 var (
 	noPath = spawn.String("")
 
-	sourceFD, treeFD, targetFD = spawn.NewSlot("source"), spawn.NewSlot("tree"), spawn.NewSlot("target")
+	sourceFD, targetFD = spawn.NewSlot("source"), spawn.NewSlot("target")
 )
 
-// bind shows source, with all that is mounted beneath it, at target. It works
-// on descriptors, because a command that is already running may be swapping
-// parts of either path for symlinks.
-func bind(source, target string, limit spawn.Arg) []spawn.Step {
-	return append(copyTree(source, limit),
-		spawn.Locate(target, targetFD), attach(spawn.From(targetFD), noPath), spawn.Close(targetFD), spawn.Close(treeFD))
-}
-
-// bindOnStage is bind for a target in one of the stage's folders.
-func bindOnStage(source, target string, limit spawn.Arg) []spawn.Step {
-	return append(copyTree(source, limit), attach(spawn.Int(unix.AT_FDCWD), spawn.String(target)), spawn.Close(treeFD))
-}
-
-func copyTree(source string, limit spawn.Arg) []spawn.Step {
-	const wholeTree, mostSteps = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE, 8
-	return append(make([]spawn.Step, 0, mostSteps),
+// copyTree copies the mount of source, with all that is mounted beneath it. Like
+// the rest it works on descriptors, because a command that is already running
+// may be swapping parts of a path for symlinks.
+func copyTree(source string, tree *spawn.Slot, limit spawn.Arg) []spawn.Step {
+	const wholeTree = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
+	return []spawn.Step{
 		spawn.Locate(source, sourceFD),
 		spawn.Call("open_tree", unix.SYS_OPEN_TREE, spawn.From(sourceFD), noPath,
-			spawn.Flags(wholeTree|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)).Into(treeFD),
+			spawn.Flags(wholeTree|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)).Into(tree),
 		spawn.Close(sourceFD),
-		restrict(spawn.From(treeFD), noPath, wholeTree, limit))
+		restrict(spawn.From(tree), noPath, wholeTree, limit),
+	}
 }
 
-func attach(dir, path spawn.Arg) spawn.Step {
-	return spawn.Call("move_mount", unix.SYS_MOVE_MOUNT, spawn.From(treeFD), noPath, dir, path,
+func attach(tree *spawn.Slot, dir, path spawn.Arg) spawn.Step {
+	return spawn.Call("move_mount", unix.SYS_MOVE_MOUNT, spawn.From(tree), noPath, dir, path,
 		spawn.Flags(unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH))
 }
 
-// bindByName is bind at half the cost, for paths in which no command has a say.
+// bindByName copies and attaches at half the cost, for paths in which no command has a say.
 func bindByName(source, target string, limit spawn.Arg) []spawn.Step {
 	return []spawn.Step{
 		mount(source, target, "", unix.MS_BIND|unix.MS_REC, ""),

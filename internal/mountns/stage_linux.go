@@ -1,6 +1,6 @@
 // Package mountns builds the command's view of the files.
 //
-// Everything in the view that is not the host's (the root, the private folders,
+// Everything in the view that is neither the host's nor the session's (the root,
 // the masks) lives in one tmpfs, the stage, and is bound from there.
 package mountns
 
@@ -28,6 +28,7 @@ const (
 func Stage() []spawn.Step {
 	return spawn.For("make a mount namespace",
 		spawn.Unshare(unix.CLONE_NEWNS),
+		spawn.Open("/proc/self/ns/mnt", ownFD),
 		// A later mount on the host must not appear inside with rights of its own.
 		mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""),
 		mount("cordon", stage, "tmpfs", unix.MS_NOSUID|unix.MS_NODEV, "mode=0700"),

@@ -1,7 +1,8 @@
 package mountns
 
 import (
-	"iter"
+	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -17,24 +18,50 @@ const console = "/dev/console"
 
 const batchSize = 24
 
+// A Store keeps private folders from one run to the next.
+type Store interface {
+	// FolderFor returns "" for a folder that is not to be kept.
+	FolderFor(rule policy.Rule) string
+	MakeFolder(folder string, mode uint32) error
+	MakeMountPoint(folder, path string, isDir bool) error
+	MakeLink(folder, path, target string) error
+}
+
+// Sources are what a view is made of, apart from the host's files.
+type Sources struct {
+	// Store is nil if nothing is kept.
+	Store    Store
+	Overlays Overlays
+	// Terminal is the path of the caller's terminal, or empty.
+	Terminal string
+}
+
 // A ground is a mount of the view, as the thing that further paths stand on.
 type ground struct {
 	policy.Rule
-	// folder is its source on the stage, or empty if it is not from there.
+	// folder is its source on the stage or in the store, or empty if it is the host's.
 	folder string
+	stored bool
+	// exposed is set if a running command may change what is in it, or move it.
+	// Then paths in it are found from tree, so that a mask cannot land on a decoy.
+	exposed bool
+	tree    *spawn.Slot
 }
 
-// onStage returns where the stage holds path, which lies in g.
-func (g *ground) onStage(path string) string {
-	return strings.TrimSuffix(g.folder+strings.TrimPrefix(path, strings.TrimSuffix(g.Path, "/")), "/")
+// inner returns path, which lies in g, as seen from there.
+func (g *ground) inner(path string) string {
+	return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(path, g.Path), "/"), ".")
 }
+
+func (g *ground) onStage(path string) string { return filepath.Join(g.folder, g.inner(path)) }
 
 type builder struct {
+	Sources
 	spec    *policy.Spec
 	steps   []spawn.Step
 	purpose string
-	yield   func([]spawn.Step) bool
-	stopped bool
+	send    func([]spawn.Step) error
+	err     error
 
 	grounds []ground
 
@@ -42,35 +69,37 @@ type builder struct {
 	names int
 }
 
-// View builds the file tree that spec describes and makes it the root. It runs
-// after [Proc]. terminal is the path of the caller's terminal, or empty.
+// View builds the file tree that spec describes and makes it the root. It runs after [Proc].
 //
-// The steps come in batches, so that the first can run while the rest are built.
-func View(spec *policy.Spec, terminal string) iter.Seq[[]spawn.Step] {
-	return func(yield func([]spawn.Step) bool) {
-		b := &builder{spec: spec, made: map[string]bool{}, yield: yield}
-		b.build(terminal)
-		b.flush()
-	}
+// The steps go to send in batches, so that the first can run while the rest are built.
+func View(spec *policy.Spec, from Sources, send func([]spawn.Step) error) error {
+	b := &builder{Sources: from, spec: spec, made: map[string]bool{}, send: send}
+	b.build()
+	b.flush()
+	return b.err
 }
 
-func (b *builder) build(terminal string) {
+func (b *builder) build() {
 	spec := b.spec
 	umask := spawn.NewSlot("umask")
 	b.purpose = "prepare the new root"
 	b.do(spawn.Call("umask", unix.SYS_UMASK, spawn.Int(0)).Into(umask))
 	b.makeFolder(view, 0o755)
 
-	for _, rule := range spec.Rules {
-		b.place(rule)
+	for i, rule := range spec.Rules {
+		b.place(rule, i+1 < len(spec.Rules) && policy.Within(spec.Rules[i+1].Path, rule.Path))
 	}
-	if terminal != "" {
-		b.purpose = "show the terminal " + terminal
+	if b.Terminal != "" {
+		b.purpose = "show the terminal " + b.Terminal
 		b.prepare(console, false)
-		b.do(bind(terminal, view+console, device)...)
+		b.bind(b.Terminal, console, device, b.groundOf(console))
 	}
 	for _, link := range spec.Links {
-		if g := b.groundOf(link.Path); g.folder != "" {
+		switch g := b.groundOf(link.Path); {
+		case g.stored:
+			b.purpose = "make the link " + link.Path
+			b.check(b.Store.MakeLink(g.folder, g.inner(link.Path), link.Target))
+		case g.folder != "":
 			b.purpose = "make the link " + link.Path
 			b.makeLink(g.onStage(link.Path), link.Target)
 		}
@@ -91,8 +120,16 @@ func (b *builder) build(terminal string) {
 }
 
 func (b *builder) flush() {
-	b.stopped = b.stopped || len(b.steps) > 0 && !b.yield(b.steps)
+	if b.err == nil && len(b.steps) > 0 {
+		b.err = b.send(b.steps)
+	}
 	b.steps = make([]spawn.Step, 0, batchSize)
+}
+
+func (b *builder) check(err error) {
+	if b.err == nil && err != nil {
+		b.err = fmt.Errorf("cannot %s in the session: %w", b.purpose, err)
+	}
 }
 
 func (b *builder) do(steps ...spawn.Step) {
@@ -114,81 +151,9 @@ func (b *builder) groundOf(path string) *ground {
 
 // prepare sees to it that path exists. The host's paths already do.
 func (b *builder) prepare(path string, isDir bool) {
-	if g := b.groundOf(path); g.folder != "" {
+	if g := b.groundOf(path); g.stored {
+		b.check(b.Store.MakeMountPoint(g.folder, g.inner(path), isDir))
+	} else if g.folder != "" {
 		b.makeMountPoint(g.onStage(path), isDir)
-	}
-}
-
-// place mounts what one rule calls for, unless that is already so.
-func (b *builder) place(rule policy.Rule) {
-	under, target := b.groundOf(rule.Path), view+rule.Path
-	if rule.Access == policy.Hidden && under.folder != "" {
-		return
-	}
-	b.purpose = "make " + rule.Path + " " + rule.Access.String()
-	b.prepare(rule.Path, rule.IsDir)
-	if rule.Access == under.Access && rule.Path != "/" {
-		return
-	}
-
-	// No command can touch the stage or /dev, nor a target outside the writable trees.
-	bindSafe := bindByName
-	inReach := policy.Within(rule.Path, b.spec.Workspace) ||
-		slices.ContainsFunc(b.grounds, func(g ground) bool { return g.Access == policy.Writable && policy.Within(rule.Path, g.Path) })
-	if inReach {
-		bindSafe = bind
-	}
-	placed := ground{Rule: rule}
-	switch {
-	case rule.Access == policy.Processes:
-		b.do(mount(ProcPath, target, "", unix.MS_MOVE, ""))
-	case rule.Access == policy.Terminals:
-		b.do(mount("devpts", target, "devpts", unix.MS_NOSUID|unix.MS_NOEXEC, "newinstance,ptmxmode=0666,mode=0620"))
-	case rule.Access == policy.Private:
-		mode := uintptr(0o1777)
-		if policy.Within(rule.Path, b.spec.Home) {
-			mode = 0o700
-		}
-		placed.folder = b.newFolder(mode)
-		b.do(bindSafe(placed.folder, target, writable)...)
-	case rule.Access == policy.Hidden && rule.IsDir:
-		placed.folder = b.newFolder(0o755)
-		b.do(bindSafe(placed.folder, target, readOnly)...)
-	case rule.Access == policy.Hidden && rule.Content == "":
-		b.do(bindSafe(closedFile, target, readOnly)...)
-	case rule.Access == policy.Hidden || rule.Access == policy.Replaced:
-		b.do(bindSafe(b.newFile(rule.Content), target, readOnly)...)
-	case rule.Access == policy.Writable:
-		b.pinWithin(rule.Path)
-		b.do(bind(rule.Path, target, writable)...)
-	case rule.Access == policy.Device:
-		b.do(bindSafe(rule.Path, target, device)...)
-	case filepath.Dir(rule.Path) == "/" || policy.Within(rule.Path, "/sys"): // no command can write there either
-		b.do(bindSafe(rule.Path, target, readOnly)...)
-	case under.folder != "" && !inReach:
-		b.do(bindOnStage(rule.Path, target, readOnly)...)
-	default:
-		b.do(bind(rule.Path, target, readOnly)...)
-	}
-	b.grounds = append(b.grounds, placed)
-}
-
-// pinWithin makes each pin in a writable tree a mount point, which the kernel
-// refuses to rename or remove. It refuses that wherever in the namespace the
-// mount is, so the pins go on a copy of the tree that the real one then covers.
-// Files can still be renamed and linked across them, as no mount lies between.
-func (b *builder) pinWithin(tree string) {
-	copied := false
-	defer func(purpose string) { b.purpose = purpose }(b.purpose)
-	for _, pin := range b.spec.Pins {
-		if !policy.Within(pin, tree) {
-			continue
-		}
-		b.purpose = "pin " + pin
-		if !copied {
-			b.do(bind(tree, view+tree, readOnly)...)
-			copied = true
-		}
-		b.do(bind(pin, view+pin, readOnly)...)
 	}
 }

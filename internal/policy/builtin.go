@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,12 +19,31 @@ var deviceLinks = []Link{
 // eachBuiltin calls do for every absolute path under a key of the built-in files.
 func (r *resolver) eachBuiltin(key string, do func(at location, e entry)) {
 	for _, e := range r.builtin.entries[key] {
-		if path, err := r.expand(e.value, fileSyntax); err == nil && filepath.IsAbs(path) {
+		// Most variables are not set, and expand would spend time on saying so.
+		name, rest := cutVariable(e.value)
+		if name != "" && r.env[name] == "" {
+			continue
+		}
+		path, err := r.expand(e.value, fileSyntax)
+		if strings.HasSuffix(name, "PATH") { // a list, of which tools write to the first
+			path = filepath.SplitList(r.env[name])[0] + rest
+		}
+		if err == nil && filepath.IsAbs(path) {
 			for _, at := range r.find(path) {
 				do(at, e)
 			}
 		}
 	}
+}
+
+// firstBuiltin returns the first value under a key that has all its variables.
+func (r *resolver) firstBuiltin(key string) (string, Origin) {
+	for _, e := range r.builtin.entries[key] {
+		if text, err := r.expand(e.value, fileSyntax); err == nil {
+			return text, e.origin
+		}
+	}
+	return "", Origin{}
 }
 
 // claimBuiltin makes the built-in claims that do not depend on the workspace.
@@ -34,6 +54,9 @@ func (r *resolver) claimBuiltin() {
 		rule.IsDir, rule.Origin = true, everythingElse.Origin
 		r.claims = append(r.claims, claim{Rule: rule})
 	}
+	r.eachBuiltin(keyNever, func(at location, _ entry) { r.never = append(r.never, at.path) })
+	r.readStoredVariables()
+	r.claimPrivate()
 	r.eachBuiltin(keyRead, func(at location, e entry) {
 		if e.value[0] == '$' {
 			r.offer(at, e.origin) // the variable may well point into the workspace
@@ -49,13 +72,7 @@ func (r *resolver) claimBuiltin() {
 			r.add(at, claim{Rule: Rule{Access: Device}, optional: true}, e.origin)
 		}
 	})
-	for key, how := range map[string]effect{keyPrivate: decides, keyScratch: lends} {
-		r.eachBuiltin(key, func(at location, e entry) {
-			if at.path != "/" && (at.err != nil || at.is(unix.S_IFDIR)) {
-				r.add(at, claim{Rule: Rule{Access: Private}, effect: how, optional: true}, e.origin)
-			}
-		})
-	}
+	r.claimCaches()
 	r.eachBuiltin(keyHide, func(at location, e entry) {
 		r.toolFolders = append(r.toolFolders, at.path)
 		// People link a history file to /dev/null, which must not hide that.

@@ -19,7 +19,7 @@ const (
 var (
 	builtinNames = []string{"default", "readonly", "build"}
 	// baseFiles lie under every policy.
-	baseFiles = []string{"data/system", "data/secrets", "data/toolchains", "data/git", "default"}
+	baseFiles = []string{"data/system", "data/secrets", "data/toolchains", "data/caches", "data/git", "default"}
 )
 
 // A file is a policy as it was read.

@@ -38,7 +38,8 @@ type effect uint8
 const (
 	decides  effect = iota // over any
 	offers                 // only where no rule has spoken, or inside a private folder
-	lends                  // a private folder, unless the path is writable or was hidden
+	lends                  // a private folder or a cache, unless the path is writable or was hidden
+	covers                 // a cache, unless the path was hidden
 	protects               // only over writable: it can never open anything
 	closes                 // hides, but only what is the host's
 	replaces               // the host's file, unless it was hidden
@@ -50,13 +51,19 @@ func (c *claim) over(current Rule) (Rule, bool) {
 	if c.absent && current.Access.ShowsHost() {
 		return current, false // a mount point would have to be made on the host
 	}
+	if c.effect == lends && c.Access == Private && current.Access == Private {
+		return c.Rule, current.Path != c.Path // which keeps its lifetime
+	}
 	switch c.effect {
 	case offers:
 		return c.Rule, unspoken
 	case lends:
 		return c.Rule, unspoken || current.Access == ReadOnly
+	case covers:
+		return c.Rule, unspoken || current.Access != Hidden
 	case protects:
-		return c.Rule, current.Access == Writable
+		// A policy that names git's config itself means all of it.
+		return c.Rule, current.Access == Writable || current.GitConfig && c.rank >= rankLayers
 	case closes:
 		return c.Rule, current.Access.ShowsHost()
 	case replaces:
@@ -68,10 +75,10 @@ func (c *claim) over(current Rule) (Rule, bool) {
 
 // strictness breaks a tie within one layer.
 func (c *claim) strictness() int {
-	if c.effect == offers || c.effect == lends {
+	if c.effect == offers || c.effect == lends || c.effect == covers {
 		return 0
 	}
-	return 1 + slices.Index([]Access{Writable, Socket, Device, ReadOnly, Replaced, Private, Processes, Terminals, Hidden}, c.Access)
+	return 1 + slices.Index([]Access{Writable, Socket, Device, Cached, ReadOnly, Replaced, Private, Processes, Terminals, Hidden}, c.Access)
 }
 
 // add makes the claim c on the path at.
@@ -89,6 +96,9 @@ func (r *resolver) narrow(at location, c claim, origin Origin) {
 	}
 	r.pinLinks(at)
 	if at.missing() {
+		if c.Path, c.Origin = at.path, origin; c.effect == protects {
+			r.vacant = append(r.vacant, c)
+		}
 		return
 	}
 	if at.err != nil {
@@ -143,6 +153,12 @@ func (r *resolver) settle() {
 			spec.Rules = append(spec.Rules, rule)
 		}
 	}
+	for _, c := range r.vacant {
+		if spec.Decide(c.Path).Access == Writable && !slices.ContainsFunc(spec.Vacant, func(known Rule) bool { return known.Path == c.Path }) {
+			spec.Vacant = append(spec.Vacant, c.Rule)
+		}
+	}
+	spec.GitFolders = slices.DeleteFunc(spec.GitFolders, func(dir string) bool { return spec.Decide(dir).Access != Writable })
 	r.settleLinks()
 	r.settlePins()
 }

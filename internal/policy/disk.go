@@ -93,6 +93,9 @@ func (d *disk) locate(path string) location {
 	return at
 }
 
+// RealPath resolves the symlinks in an absolute path, as far as it exists.
+func RealPath(path string) string { return newDisk(0).locate(path).path }
+
 // inside joins without cleaning, since "link/.." is not ".".
 func inside(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }
 

@@ -139,6 +139,12 @@ func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 			return wrongType(origin, value, "one word", `watch = "light" or log = false`)
 		}
 		return d.add(name, text, origin)
+	case name == keySession || name == keyEphemeral:
+		text, ok := scalar(value)
+		if !ok {
+			return wrongType(origin, value, "one word", `name = "review" or ephemeral = true`)
+		}
+		return d.add(name, text, origin)
 	case name == keyExtends:
 		text, ok := value.(string)
 		if !ok {
@@ -185,6 +191,10 @@ func (d *document) add(key, text string, origin Origin) (err error) {
 		}
 	case key == keyWatch || key == keyLog:
 		if text, err = recordSetting(key, text, origin); err != nil {
+			return err
+		}
+	case key == keySession || key == keyEphemeral:
+		if text, err = sessionSetting(key, text, origin); err != nil {
 			return err
 		}
 	case text == "":

@@ -18,6 +18,7 @@ var fileKeys = []struct {
 }{
 	{keyRead, ReadOnly, decides},
 	{keyWrite, Writable, decides},
+	{keyCache, Cached, decides},
 	{keySockets, Socket, decides},
 	{keyDevices, Device, decides},
 	{keyProtect, ReadOnly, protects},
@@ -132,8 +133,10 @@ func (r *resolver) checkGrant(at location, access Access, e entry) error {
 		return refuse("is not a device under /dev", "files and folders go in fs.read or fs.write")
 	case access != Device && isDevice:
 		return refuse("is a device", "list it in fs.devices in a policy")
-	case access == Writable && at.path == "/":
+	case (access == Writable || access == Cached) && at.path == "/":
 		return refuse("cannot be made writable as a whole", "name the folders that the command writes")
+	case access == Cached && !at.is(unix.S_IFDIR):
+		return refuse("is not a folder", "a cache is a folder; name the one that holds the file")
 	case r.isOwn(at.path):
 		return refuse("belongs to cordon and cannot be granted", "remove the rule")
 	}

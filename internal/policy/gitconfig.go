@@ -26,6 +26,9 @@ func (r *resolver) claimGitConfig() error {
 }
 
 func (r *resolver) claimGitConfigFile(at location, entries []gitfile.Entry, included bool, origin Origin) {
+	if at.missing() && included {
+		r.narrow(at, claim{effect: protects}, origin)
+	}
 	if at.err != nil {
 		return
 	}
@@ -54,6 +57,9 @@ func (r *resolver) claimGitConfigFile(at location, entries []gitfile.Entry, incl
 		}
 		if named := r.locate(r.gitPath("/", e.Value)); Within(named.path, reach) {
 			r.offer(named, Origin{Source: r.short(at.path), Key: e.Key()})
+			if e.Key() == "init.templatedir" && r.exposedTree(named.path) == "" {
+				r.spec.GitHooks = append(r.spec.GitHooks, inside(named.path, "hooks"))
+			}
 		}
 	}
 }

@@ -75,6 +75,11 @@ func (h *Hints) IsShell(program string) bool {
 	return h.lists("arguments.shells", filepath.Base(program))
 }
 
+// ChecksOut reports whether a command line is one of git's that write tracked files.
+func (h *Hints) ChecksOut(argv []string) bool {
+	return len(argv) > 1 && filepath.Base(argv[0]) == "git" && slices.ContainsFunc(argv[1:], func(word string) bool { return h.lists("arguments.checkouts", word) })
+}
+
 // IsSetting reports whether path is one of the dotfiles that people, not tools, keep.
 func (h *Hints) IsSetting(path string) bool {
 	return h.lists("home.settings", Shorten(path, h.spec.Home))
@@ -82,7 +87,7 @@ func (h *Hints) IsSetting(path string) bool {
 
 // IsSecret reports whether the host's file at path is known to hold a secret.
 func (h *Hints) IsSecret(path string) bool {
-	for _, each := range []string{path, newDisk(0).locate(path).path} {
+	for _, each := range []string{path, RealPath(path)} {
 		if h.spec.Decide(each).Secret || h.NamesSecret(filepath.Base(each)) {
 			return true
 		}

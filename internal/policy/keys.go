@@ -8,45 +8,58 @@ import (
 
 // The keys of a policy.
 const (
-	keyExtends = "extends"
-	keyRead    = "fs.read"
-	keyWrite   = "fs.write"
-	keyHide    = "fs.hide"
-	keyProtect = "fs.protect"
-	keySockets = "fs.sockets"
-	keyDevices = "fs.devices"
-	keyPass    = "env.pass"
-	keySet     = "env.set"
-	keyTimeout = "limits.timeout"
-	keyWatch   = "record.watch"
-	keyLog     = "record.log"
+	keyExtends   = "extends"
+	keyRead      = "fs.read"
+	keyWrite     = "fs.write"
+	keyHide      = "fs.hide"
+	keyProtect   = "fs.protect"
+	keyCache     = "fs.cache"
+	keySockets   = "fs.sockets"
+	keyDevices   = "fs.devices"
+	keyPass      = "env.pass"
+	keySet       = "env.set"
+	keyTimeout   = "limits.timeout"
+	keyWatch     = "record.watch"
+	keyLog       = "record.log"
+	keySession   = "session.name"
+	keyEphemeral = "session.ephemeral"
 )
 
 // Keys that only the built-in files may use. policies/data says what they mean.
 const (
-	keyPrivate     = "fs.private"
-	keyScratch     = "fs.scratch"
-	keyRootOnly    = "fs.root_only"
-	keyDotenv      = "fs.dotenv"
-	keyTemplates   = "fs.dotenv_templates"
-	keyNever       = "workspace.never"
-	keyMarkedOnly  = "workspace.marked_only"
-	keyMarkers     = "toolchain.markers"
-	keySettings    = "toolchain.settings"
-	keyGitProtect  = "git.protect"
-	keyGitConfig   = "git.config"
-	keyGitSections = "git.sections"
-	keyGitPaths    = "git.paths"
+	keyPrivate          = "fs.private"
+	keyTemporary        = "fs.temporary"
+	keyMemory           = "fs.memory"
+	keyScratch          = "fs.scratch"
+	keyScratchTemporary = "fs.scratch_temporary"
+	keyDownloads        = "cache.downloads"
+	keyWritten          = "cache.written"
+	keyRootOnly         = "fs.root_only"
+	keyDotenv           = "fs.dotenv"
+	keyTemplates        = "fs.dotenv_templates"
+	keyNever            = "workspace.never"
+	keyMarkedOnly       = "workspace.marked_only"
+	keyMarkers          = "toolchain.markers"
+	keySettings         = "toolchain.settings"
+	keyCacheOptions     = "cache.options"
+	keyStored           = "cache.stored"
+	keyStoredIn         = "cache.stored_in"
+	keySSHIncludes      = "ssh.includes"
+	keyGitProtect       = "git.protect"
+	keyGitConfig        = "git.config"
+	keyGitSections      = "git.sections"
+	keyGitPaths         = "git.paths"
 )
 
 var (
-	tables   = []string{"fs", "env", "limits", "record"}
+	tables   = []string{"fs", "env", "limits", "record", "session"}
 	userKeys = []string{
-		keyExtends, keyRead, keyWrite, keyHide, keyProtect, keySockets, keyDevices, keyPass, keySet, keyTimeout, keyWatch, keyLog,
+		keyExtends, keyRead, keyWrite, keyHide, keyProtect, keyCache, keySockets, keyDevices, keyPass, keySet, keyTimeout,
+		keyWatch, keyLog, keySession, keyEphemeral,
 	}
 	// plannedKeys are refused by name, so that nobody believes they are enforced.
 	plannedKeys = []string{
-		"fs.cache", "net", "commands", "credential", "approval",
+		"net", "commands", "credential", "approval",
 		"limits.memory", "limits.pids", "limits.cpus", "limits.disk",
 	}
 )

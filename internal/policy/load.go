@@ -15,8 +15,10 @@ type Request struct {
 	Policy, Root               string
 	Read, Write, Hide, Sockets []string
 	// Env holds NAME to pass a variable, or NAME=VALUE to set one.
-	Env     []string
-	Timeout string
+	Env       []string
+	Timeout   string
+	Session   string
+	Ephemeral bool
 }
 
 // A resolver holds the work in progress on one Spec.
@@ -41,7 +43,11 @@ type resolver struct {
 	// masked are the .env files that are hidden although git tracks them.
 	masked []string
 
+	tokens []token
+
 	claims []claim
+	// vacant are the claims to protect what does not exist.
+	vacant []claim
 	pins   []string
 }
 
@@ -69,14 +75,17 @@ func Load(request Request) (*Spec, error) {
 	r.eachBuiltin(keySettings, r.claimSettings)
 	r.setEnvironment(layers)
 	r.claimToolchainsOnPath()
+	r.tellTools()
+	r.claimSSHIncludes()
 	r.setTimeout(layers)
 	r.setRecord(layers)
-	if err := cmp.Or(r.claimOwnFiles(), r.checkLinks()); err != nil {
+	if err := cmp.Or(r.setSession(layers), r.claimOwnFiles(), r.checkLinks()); err != nil {
 		return nil, err
 	}
 	r.settle()
 	r.noteIgnored(layers)
 	r.noteMasked()
+	r.noteTokens()
 	return &r.spec, nil
 }
 
@@ -133,6 +142,9 @@ func flagDocument(request Request) (*document, error) {
 		name, key string
 		values    []string
 	}{
+		{"--timeout", keyTimeout, given(request.Timeout, request.Timeout != "")},
+		{"--session", keySession, given(request.Session, request.Session != "")},
+		{"--ephemeral", keyEphemeral, given("true", request.Ephemeral)},
 		{"--read", keyRead, request.Read},
 		{"--write", keyWrite, request.Write},
 		{"--hide", keyHide, request.Hide},
@@ -155,8 +167,12 @@ func flagDocument(request Request) (*document, error) {
 			return nil, err
 		}
 	}
-	if request.Timeout != "" {
-		return doc, doc.add(keyTimeout, request.Timeout, Origin{Source: "--timeout"})
-	}
 	return doc, nil
+}
+
+func given(value string, isGiven bool) []string {
+	if isGiven {
+		return []string{value}
+	}
+	return nil
 }

@@ -32,8 +32,8 @@ func (r *resolver) claimOwnFiles() error {
 	for dir, how := range r.ownFolders() {
 		at := r.locate(dir)
 		// What does not exist cannot be covered. The command could make it and fill
-		// it, or read it once the log has been put there.
-		if at.missing() && (r.isWritable(at.path) || dir == r.stateDir && r.spec.Log) {
+		// it, or read it once the log or a session has been put there.
+		if at.missing() && (r.isWritable(at.path) || dir == r.stateDir && (r.spec.Log || !r.spec.Session.Ephemeral)) {
 			if err := os.MkdirAll(at.path, 0o700); err != nil && r.isWritable(at.path) {
 				return fmt.Errorf("cannot keep %s from the command: %w", r.short(dir), err)
 			}

@@ -60,7 +60,7 @@ func (r *resolver) harmless(link Link, c *claim) bool {
 			return true
 		}
 	}
-	if c.optional && c.effect == decides {
+	if c.optional && (c.effect == decides || c.effect == covers) {
 		c.effect = offers
 	}
 	return Within(c.Path, tree) || c.Access == ReadOnly && slices.ContainsFunc(r.claims, func(known claim) bool {

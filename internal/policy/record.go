@@ -67,7 +67,8 @@ func Sketch(request Request) (*Spec, error) {
 		name, value, _ := strings.Cut(variable, "=")
 		r.spec.Dropped = append(r.spec.Dropped, Variable{Name: name, Value: value})
 	}
-	r.spec.Workspace = r.workspace
+	r.spec.Workspace, r.spec.Session.Project = r.workspace, r.base()
+	_ = r.setSession(layers) // a mistake there leaves it without a name
 	return &r.spec, nil
 }
 

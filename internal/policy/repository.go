@@ -51,6 +51,10 @@ func (r *resolver) claimRepository(project string) error {
 	}
 	r.repositories[project] = repo
 
+	if project == r.workspace && repo.common != "" {
+		r.spec.GitHooks = append(r.spec.GitHooks, inside(repo.common, "hooks"))
+	}
+
 	seen := map[string]bool{}
 	return cmp.Or(r.protectGitFolder(repo.dir, project, seen), r.protectGitFolder(repo.common, project, seen))
 }
@@ -64,12 +68,22 @@ func (r *resolver) protectGitFolder(dir, worktree string, seen map[string]bool) 
 	seen[dir] = true
 	for _, e := range r.builtin.entries[keyGitProtect] {
 		for _, at := range r.find(inside(dir, strings.ReplaceAll(e.value, "*", wildcard))) {
-			r.narrow(at, claim{effect: protects, binds: true}, e.origin)
+			// What is missing from a git folder is guarded by its content, unless a symlink leads away.
+			if isConfig := strings.HasPrefix(filepath.Base(e.value), "config"); !at.missing() || len(at.links) > 0 {
+				r.narrow(at, claim{Rule: Rule{GitConfig: isConfig}, effect: protects, binds: true}, e.origin)
+			}
 		}
 	}
+	r.spec.GitFolders = append(r.spec.GitFolders, dir)
 	var settings []gitfile.Entry
-	err := r.walkGitConfig(inside(dir, "config"), func(at location, entries []gitfile.Entry) {
-		r.narrow(at, claim{effect: protects}, Origin{Source: "part of the repository's config"})
+	config := inside(dir, "config")
+	err := r.walkGitConfig(config, func(at location, entries []gitfile.Entry) {
+		if at.path != config {
+			r.narrow(at, claim{effect: protects}, Origin{Source: "part of the repository's config"})
+		}
+		if i := slices.IndexFunc(entries, holdsToken); i >= 0 {
+			r.tokens = append(r.tokens, token{at.path, entries[i]})
+		}
 		settings = append(settings, entries...)
 	})
 	if err != nil {
@@ -120,7 +134,8 @@ func (r *resolver) pointsBack(repo repository, project string) bool {
 		return filepath.Dir(repo.dir) == inside(repo.common, "worktrees") && r.followPointer(repo.dir, "gitdir", "") == inside(project, ".git")
 	}
 	text, err := hostfile.Read(inside(repo.dir, "config"), maxFileSize)
-	return err == nil && slices.ContainsFunc(gitfile.ParseConfig(text), func(e gitfile.Entry) bool {
+	entries, _ := gitfile.ParseConfig(text)
+	return err == nil && slices.ContainsFunc(entries, func(e gitfile.Entry) bool {
 		return e.Key() == "core.worktree" && r.locate(absolute(repo.dir, e.Value)).path == project
 	})
 }
@@ -146,10 +161,13 @@ func (r *resolver) walkGitConfig(path string, visit func(location, []gitfile.Ent
 	var seen []string
 	for queue := []string{path}; len(queue) > 0 && len(seen) < maxFiles; queue = queue[1:] {
 		at := r.locate(queue[0])
-		if at.missing() || slices.Contains(seen, queue[0]) {
+		if slices.Contains(seen, queue[0]) {
 			continue
 		}
-		seen = append(seen, queue[0])
+		if seen = append(seen, queue[0]); at.missing() {
+			visit(at, nil)
+			continue
+		}
 		text, err := hostfile.Read(at.path, maxFileSize)
 		if errors.Is(err, hostfile.ErrNotRegular) {
 			continue
@@ -158,7 +176,7 @@ func (r *resolver) walkGitConfig(path string, visit func(location, []gitfile.Ent
 		if err != nil && (!errors.Is(err, fs.ErrPermission) || r.exposedTree(at.path) != "") {
 			return mistake(Origin{}, "cannot read git's config "+r.short(at.path)+": "+reason(err), "make it readable, and smaller than 1 MiB")
 		}
-		entries := gitfile.ParseConfig(text)
+		entries, _ := gitfile.ParseConfig(text)
 		visit(at, entries)
 		for _, e := range entries {
 			if (e.Section == "include" || e.Section == "includeif") && e.Name == "path" && e.Value != "" {

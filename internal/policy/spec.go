@@ -29,8 +29,16 @@ type Spec struct {
 	Links []Link
 	// Pins are paths that must stay where they are, because a later run relies on them.
 	Pins []string
+	// Vacant are the protected paths that do not exist, in trees that are writable.
+	Vacant []Rule
+	// GitFolders are those of the project and its submodules, if they are writable.
+	GitFolders []string
+	// GitHooks are the folders with the user's own hooks, which a new repository may have copies of.
+	GitHooks []string
 	// Reserved are cordon's own paths, of which no policy can give more.
 	Reserved []string
+
+	Session Session
 
 	Env []Variable
 	// Dropped are the caller's variables that the command does not get as they are.
@@ -58,7 +66,13 @@ type Rule struct {
 	Secret bool
 	// Content is what a Replaced file holds, or the notice in a Hidden one.
 	Content string
-	Origin  Origin
+	// Lifetime is that of a Private folder.
+	Lifetime Lifetime
+	// GitConfig is set for a read-only config of git's in which harmless settings can still be changed.
+	GitConfig bool
+	// Downloads is set for a cache that is of use even if it is read-only.
+	Downloads bool
+	Origin    Origin
 }
 
 // Access is what a rule gives.
@@ -75,15 +89,16 @@ const (
 	Device                  // the host's
 	Processes               // a /proc of the command's own
 	Terminals               // a /dev/pts of the command's own
+	Cached                  // the host's, beneath a layer that takes the command's writes
 )
 
 func (a Access) String() string {
-	return [...]string{"hidden", "private", "replaced", "read-only", "writable", "socket", "device", "private", "private"}[a]
+	return [...]string{"hidden", "private", "replaced", "read-only", "writable", "socket", "device", "private", "private", "cache"}[a]
 }
 
 // ShowsHost reports whether the command sees the host's own files.
 func (a Access) ShowsHost() bool {
-	return a == ReadOnly || a == Writable || a == Socket || a == Device
+	return a == ReadOnly || a == Writable || a == Socket || a == Device || a == Cached
 }
 
 // A Link is a symlink and its content.

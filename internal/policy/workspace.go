@@ -12,8 +12,6 @@ import (
 // findWorkspace sets the workspace: root if given, else the nearest marked
 // folder, else the working directory. An unfit one leaves none, with a note.
 func (r *resolver) findWorkspace(root string) error {
-	r.eachBuiltin(keyNever, func(at location, _ entry) { r.never = append(r.never, at.path) })
-
 	chosen, objection := r.dir, ""
 	dirs := upward(r.dir)
 	if root != "" {

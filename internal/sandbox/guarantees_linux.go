@@ -12,9 +12,10 @@ const (
 
 // conditions are what a run's guarantees depend on.
 type conditions struct {
-	uid, landlockABI int
-	watch            policy.Watch
-	logged           bool
+	uid, landlockABI  int
+	watch             policy.Watch
+	logged, ephemeral bool
+	session           *membership
 }
 
 // guarantees lists what a run may lack, under the names that results use.
@@ -32,7 +33,11 @@ var guarantees = []struct {
 	{"watch_connections", func(c conditions) bool { return c.watch >= policy.WatchLight }},
 	{"watch_files", func(c conditions) bool { return c.watch >= policy.WatchFull }},
 	{"watch_system_calls", func(c conditions) bool { return c.watch >= policy.WatchFull }},
+	{"new_protected_paths", func(c conditions) bool { return c.watch >= policy.WatchFull }},
 	{"log", func(c conditions) bool { return c.logged }},
+	{"session", func(c conditions) bool { return c.ephemeral || c.session.Session != nil && !c.session.apart }},
+	{"cache_kept", func(c conditions) bool { return c.ephemeral || len(c.session.caches.inMemory) == 0 }},
+	{"cache_overlay", func(c conditions) bool { return len(c.session.caches.bare) == 0 }},
 }
 
 func (c conditions) notEnforced() []string {

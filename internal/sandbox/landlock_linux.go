@@ -20,6 +20,7 @@ var landlockAccess = [...]landlock.Access{
 	policy.Replaced:  readAccess,
 	policy.ReadOnly:  readAccess,
 	policy.Writable:  writeAccess,
+	policy.Cached:    writeAccess,
 	policy.Socket:    landlock.Connect,
 	policy.Device:    readAccess | landlock.Write | landlock.Control,
 	policy.Processes: readAccess | landlock.Write, // debuggers write /proc/PID/mem
@@ -31,6 +32,12 @@ func landlockRules(spec *policy.Spec) []landlock.Rule {
 	rules := []landlock.Rule{{Path: "/", IsDir: true, Access: landlock.List}}
 	for _, rule := range spec.Rules {
 		access := landlockAccess[rule.Access]
+		// The session's other runs may listen there. But the right would extend to the host's folders beneath.
+		if rule.Access == policy.Private && !slices.ContainsFunc(spec.Rules, func(r policy.Rule) bool {
+			return r.IsDir && r.Access.ShowsHost() && policy.Within(r.Path, rule.Path)
+		}) {
+			access |= landlock.Connect
+		}
 		covered := slices.ContainsFunc(rules, func(outer landlock.Rule) bool {
 			return outer.Access&access == access && policy.Within(rule.Path, outer.Path)
 		})

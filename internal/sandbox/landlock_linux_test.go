@@ -22,6 +22,7 @@ func underLandlockAlone(w *world.World, abi int, script string) bool {
 	spec, err := policy.Load(policy.Request{Dir: w.Dir, Environ: w.Env})
 	w.Check(err)
 	spec.Rules = slices.DeleteFunc(spec.Rules, func(r policy.Rule) bool { return !r.Access.ShowsHost() })
+	spec.WithoutOverlay(spec.Caches())
 	rules := landlockRules(spec)[1:] // the first lists the view, which is the host's here
 
 	c, err := observeCaller()

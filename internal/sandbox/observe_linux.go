@@ -3,11 +3,13 @@ package sandbox
 import (
 	"errors"
 	"fmt"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
+	"cordon/internal/protect"
 	"cordon/internal/watch"
 	"cordon/seccomp"
 )
@@ -15,37 +17,59 @@ import (
 // errNoListener means that the command still waits at its execve.
 var errNoListener = errors.New("cannot receive the seccomp listener")
 
-// An observer keeps the ledger of a run, on a goroutine of its own.
+// An observer keeps the ledger and the guard of a run, on goroutines of its own.
 type observer struct {
 	ledger *ledger.Ledger
-	// level is how much was watched. Like ledger, it may be read once done is closed.
-	level  policy.Watch
-	failed chan error
-	done   chan struct{}
+	guard  *protect.Guard
+	view   view
+	// level is how much was watched. Like ledger, it may be read after end.
+	level   policy.Watch
+	failed  chan error
+	stop    chan struct{}
+	running sync.WaitGroup
+	end     func()
 }
 
 // observe starts before the command, so that reading its command line delays nothing.
 func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) *observer {
-	o := &observer{ledger: ledger.New(spec), failed: make(chan error, 1), done: make(chan struct{})}
-	go func() {
-		defer close(o.done)
+	o := &observer{ledger: ledger.New(spec), failed: make(chan error, 2), stop: make(chan struct{})}
+	o.guard = protect.New(spec)
+	o.end = sync.OnceFunc(func() {
+		close(o.stop)
+		o.running.Wait()
+		o.view.close()
+	})
+	o.work(func() error {
 		o.ledger.Started(argv)
 		if program, visible := lookUp(spec, argv[0]); visible {
 			o.ledger.Ran(program)
 		}
+		viewErr := o.view.receive(b.handover)
 		listener, err := receiveDescriptor(b.handover)
-		if listener >= 0 {
-			defer unix.Close(listener)
-			o.level = spec.Watch
-			watcher := watch.New(o.ledger, o.level, b.caller.landlockABI >= abiUnixSockets)
-			defer watcher.Close()
-			err = filter.Listen(listener, watcher.Observe)
+		if err = errors.Join(viewErr, err); err != nil {
+			_ = unix.Close(listener)
+			return fmt.Errorf("%w: %w", errNoListener, err)
 		}
-		if err != nil {
+		o.guard.KeepCovered(o.view.root, o.view.cover)
+		o.work(func() error { return patrol(o.guard, o.stop) })
+		if listener < 0 {
+			return nil
+		}
+		defer unix.Close(listener)
+		o.level = spec.Watch
+		watcher := watch.New(o.ledger, o.guard, o.level, b.caller.landlockABI >= abiUnixSockets)
+		defer watcher.Close()
+		return filter.Listen(listener, watcher.Observe)
+	})
+	return o
+}
+
+func (o *observer) work(job func() error) {
+	o.running.Go(func() {
+		if err := job(); err != nil {
 			o.failed <- err
 		}
-	}()
-	return o
+	})
 }
 
 // receiveDescriptor returns -1 if the other end was closed without sending one.
@@ -70,14 +94,21 @@ func receiveDescriptor(socket int) (int, error) {
 		fds, err = unix.ParseUnixRights(&messages[0])
 	}
 	if err != nil {
-		return -1, fmt.Errorf("%w: %w", errNoListener, err)
+		return -1, err
 	}
 	return fds[0], nil
 }
 
 // report waits for the last process's calls, so it comes after the tree's end.
-func (o *observer) report(result *Result, s *supervisor, argv []string) {
-	<-o.done
+func (o *observer) report(result *Result, s *supervisor, argv []string) error {
+	o.end()
+	findings, err := o.guard.Finish()
+	if err != nil {
+		result.ExitCode, result.Limit = exitSignalBase+int(unix.SIGKILL), "protection"
+	}
+	for _, finding := range findings {
+		o.ledger.Found(finding)
+	}
 	if s.timedOut {
 		o.ledger.TimedOut(argv)
 	}
@@ -85,4 +116,5 @@ func (o *observer) report(result *Result, s *supervisor, argv []string) {
 		o.ledger.Outlived(other)
 	}
 	result.Summary, result.Watched = o.ledger.Summary(o.level >= policy.WatchFull, result.ExitCode != 0), o.level != policy.WatchOff
+	return err
 }

@@ -3,9 +3,7 @@
 package sandbox
 
 import (
-	"errors"
 	"fmt"
-	"iter"
 	"os"
 	"slices"
 	"strconv"
@@ -14,6 +12,7 @@ import (
 
 	"cordon/internal/mountns"
 	"cordon/internal/policy"
+	"cordon/internal/session"
 	"cordon/internal/spawn"
 	"cordon/internal/watch"
 	"cordon/landlock"
@@ -29,8 +28,8 @@ type caller struct {
 	limits         []limit
 	streams        [3]stream
 	terminal       *terminal
-	// handover is the socket over which the command passes its seccomp listener,
-	// and is then told to start.
+	// handover is the socket over which pid 1 passes namespaces, and the command
+	// its seccomp listener. The command is then told to start.
 	handover int
 }
 
@@ -52,36 +51,28 @@ func observeCaller() (*caller, error) {
 	return c, nil
 }
 
-// A Stage is a batch of steps and the process that takes them.
-type Stage struct {
-	Process string
-	Steps   []spawn.Step
-}
-
-// Plan returns the steps that a run would take.
-func Plan(spec *policy.Spec) ([]Stage, error) {
-	c, err := observeCaller()
-	if err != nil {
-		return nil, err
-	}
-	defer c.terminal.close()
-	c.handover = 3 // any will do
-	settle, settleErr := c.settleInit()
-	confine, _, confineErr := c.confine(spec)
-	return []Stage{
-		{"pid 1, forked into new user and pid namespaces", slices.Concat(slices.AppendSeq([][]spawn.Step{c.enter(), settle}, c.furnish(spec))...)},
-		{"the command, before execve", confine},
-	}, errors.Join(settleErr, confineErr)
-}
-
 // The four parts follow, in order. The first two need no policy, so the kernel
 // works on them while it is being resolved.
 
+// enter is for pid 1, in new user and pid namespaces. It sends the descriptors of
+// the network namespace and of the session's mount namespace to handover.
 func (c *caller) enter() []spawn.Step {
 	return slices.Concat(
-		c.newSession(),
+		c.mapUser(), netns.Steps(c.handover), mountns.NewShared(c.handover), mountns.Stage(),
 		spawn.For("make the IPC and UTS namespaces", spawn.Unshare(unix.CLONE_NEWIPC|unix.CLONE_NEWUTS)),
 	)
+}
+
+// join takes enter's place when another run of the session is going on. It is for a helper.
+func join(shared *session.Namespaces) []spawn.Step {
+	return slices.Concat(
+		enterUser(shared.User), netns.Join(shared.Net), mountns.UseShared(shared.Mount), mountns.Stage(),
+		spawn.For("make the IPC, UTS and pid namespaces", spawn.Unshare(unix.CLONE_NEWIPC|unix.CLONE_NEWUTS|unix.CLONE_NEWPID)),
+	)
+}
+
+func enterUser(namespace int) []spawn.Step {
+	return spawn.For("enter the session's user namespace", spawn.Enter(spawn.Int(namespace), unix.CLONE_NEWUSER))
 }
 
 func (c *caller) settleInit() (steps []spawn.Step, err error) {
@@ -92,15 +83,12 @@ func (c *caller) settleInit() (steps []spawn.Step, err error) {
 	return slices.Concat(concealInit(), forswearPrivileges(c.lastCapability), mountns.Proc(), c.choosePid(), mountns.FreezeProc(frozen)), err
 }
 
-func (c *caller) furnish(spec *policy.Spec) iter.Seq[[]spawn.Step] {
-	return func(yield func([]spawn.Step) bool) {
-		for steps := range mountns.View(spec, c.terminalPath()) {
-			if !yield(steps) {
-				return
-			}
-		}
-		yield(dropCapabilities())
+func (c *caller) furnish(spec *policy.Spec, from mountns.Sources, send func([]spawn.Step) error) error {
+	from.Terminal = c.terminalPath()
+	if err := mountns.View(spec, from, send); err != nil {
+		return err
 	}
+	return send(slices.Concat(mountns.SendView(c.handover), dropCapabilities()))
 }
 
 // confine comes after pid 1 has forked, which leaves it outside the command's Landlock domain.
@@ -131,13 +119,6 @@ func (c *caller) confine(spec *policy.Spec) ([]spawn.Step, *seccomp.Filter, erro
 		handOver,
 		spawn.For("wait until the run is in the log", spawn.Await(c.handover)),
 	), filter, err
-}
-
-// newSession sets up the namespaces that several runs could share: user, network,
-// and a mount namespace with the stage. A helper that enters those of another run,
-// and then unshares the mounts and the pids, can take its place; nothing later can tell.
-func (c *caller) newSession() []spawn.Step {
-	return slices.Concat(c.mapUser(), netns.Steps(), mountns.Stage())
 }
 
 // mapUser has the caller's ids stand for themselves in the new user namespace.

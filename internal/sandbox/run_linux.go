@@ -2,8 +2,10 @@ package sandbox
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -42,6 +44,8 @@ type Result struct {
 	MaxMemory     int64
 	Tier          string
 	NotEnforced   []string
+	// Notes say where the session fell short.
+	Notes []string
 }
 
 // A HintedError is an error with advice on what to do about it.
@@ -59,9 +63,10 @@ type Sandbox struct {
 	captures []*capture
 	tree     *spawn.Tree
 	// handover is the supervisor's end of the caller's.
-	handover int
-	// observed is closed when the observer, if there is one, has finished.
-	observed <-chan struct{}
+	handover   int
+	session    membership
+	background sync.WaitGroup
+	observer   *observer
 	// err is why it could not be opened. It waits for Run, so that a mistake in
 	// the policy is reported first.
 	err error
@@ -99,13 +104,18 @@ func (b *Sandbox) open(output Output) (err error) {
 		b.captures = append(b.captures, output)
 		b.caller.streams[fd] = stream{from: int(output.writer.Fd())}
 	}
+	return b.start(unix.CLONE_NEWUSER|unix.CLONE_NEWPID, b.caller.enter)
+}
+
+// start forks the first child, whose steps may use the handover.
+func (b *Sandbox) start(namespaces uintptr, first func() []spawn.Step) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("cannot make a channel for the watch: %w", err)
 	}
 	defer unix.Close(pair[1])
 	b.handover, b.caller.handover = pair[0], pair[1]
-	if b.tree, err = spawn.Start(unix.CLONE_NEWUSER|unix.CLONE_NEWPID, b.caller.enter()); err != nil {
+	if b.tree, err = spawn.Start(namespaces, first()); err != nil {
 		return err
 	}
 	steps, err := b.caller.settleInit()
@@ -140,10 +150,11 @@ func (b *Sandbox) Run(spec *policy.Spec, argv []string, announce func(tier strin
 }
 
 func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) error, result *Result) error {
-	for steps := range b.caller.furnish(spec) {
-		if err := b.tree.Prepare(steps); err != nil {
-			return err
-		}
+	if err := b.enterSession(spec); err != nil {
+		return err
+	}
+	if err := b.furnish(spec); err != nil {
+		return err
 	}
 	steps, filter, err := b.caller.confine(spec)
 	if err != nil {
@@ -156,8 +167,11 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if err := b.tree.Launch(steps, command); err != nil {
 		return err
 	}
+	if err := b.letOthersJoin(); err != nil {
+		return err
+	}
 	o := b.observe(spec, argv, filter)
-	b.observed = o.done
+	b.observer = o
 	s := newSupervisor(b.tree, b.caller.terminal)
 	if err := announce(tierFull); err != nil {
 		return err
@@ -167,15 +181,24 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if err := cmp.Or(b.tree.Started(), sendErr); err != nil {
 		return err
 	}
+	if b.session.Session != nil {
+		// Nobody waits for this: it gets as far as the command's time allows.
+		sweeping, stop := context.WithCancel(context.Background())
+		defer stop()
+		go b.session.Sweep(sweeping)
+	}
 	if err = s.wait(spec.Timeout, o.failed); errors.Is(err, errNoListener) {
 		return err
 	}
 	// After any other error the command is killed, and reported so: it did start.
-	b.tree.Kill()
+	if b.tree.Kill(); err != nil || s.terminating {
+		b.tree.AwaitEnd() // the guard's last look must come after the last write
+	}
 	s.report(result)
-	o.report(result, s, argv)
+	err = cmp.Or(err, o.report(result, s, argv))
 	result.Tier = tierFull
-	result.NotEnforced = conditions{b.caller.uid, b.caller.landlockABI, o.level, spec.Log}.notEnforced()
+	result.Notes = b.session.notes
+	result.NotEnforced = conditions{b.caller.uid, b.caller.landlockABI, o.level, spec.Log, spec.Session.Ephemeral, &b.session}.notEnforced()
 	return err
 }
 
@@ -193,12 +216,16 @@ func (b *Sandbox) close(result *Result) (err error) {
 	if b.caller != nil {
 		b.caller.terminal.close()
 	}
-	if b.observed != nil {
-		<-b.observed
+	if b.observer != nil {
+		b.observer.end()
 	}
 	if b.handover >= 0 {
 		_ = unix.Close(b.handover)
 	}
+	if b.session.Session != nil {
+		b.session.Close()
+	}
+	b.background.Wait()
 	result.Duration = time.Since(b.started)
 	return err
 }

@@ -16,6 +16,24 @@ func Locate(path string, fd *Slot) Step {
 	return Call("openat2", unix.SYS_OPENAT2, Int(unix.AT_FDCWD), String(path), locateExactly, Int(unix.SizeofOpenHow)).Into(fd)
 }
 
+// LocateIn is [Locate] for a path beneath the folder in dir, wherever that has been moved.
+func LocateIn(dir *Slot, path string, fd *Slot) Step {
+	return Call("openat2", unix.SYS_OPENAT2, From(dir), String(path), locateExactly, Int(unix.SizeofOpenHow)).Into(fd)
+}
+
+// Open opens a file of the kernel's for reading.
+func Open(path string, fd *Slot) Step {
+	return Call("openat", unix.SYS_OPENAT, Int(unix.AT_FDCWD), String(path), Flags(unix.O_RDONLY|unix.O_CLOEXEC)).Into(fd)
+}
+
+// Copy puts a copy of a descriptor in fd.
+func Copy(descriptor Arg, fd *Slot) Step {
+	return Call("fcntl", unix.SYS_FCNTL, descriptor, Int(unix.F_DUPFD_CLOEXEC), Int(0)).Into(fd)
+}
+
+// Enter moves the process into the namespace in fd, which must be of that kind.
+func Enter(fd Arg, kind uintptr) Step { return Call("setns", unix.SYS_SETNS, fd, Flags(kind)) }
+
 // Close closes the descriptor in fd.
 func Close(fd *Slot) Step { return Call("close", unix.SYS_CLOSE, From(fd)) }
 
@@ -41,6 +59,7 @@ func WriteFile(path string, flags, mode uintptr, content string) []Step {
 }
 
 // SendDescriptor passes the descriptor in fd over a Unix socket.
+// The same batch must have filled fd, and send it only once.
 func SendDescriptor(socket int, fd *Slot) Step {
 	data := Words(String(""), Int(1))
 	rights := Words(Int(unix.CmsgLen(4)), Flags(unix.SCM_RIGHTS<<32|unix.SOL_SOCKET), From(fd))

@@ -63,8 +63,10 @@ func (c *child) main() {
 	}
 
 	c.becomeInit()
-	for c.receive(); c.request.kind == requestSteps; c.receive() {
-		c.run()
+	for c.receive(); c.request.kind != requestLaunch; c.receive() {
+		if c.run(); c.request.kind == requestTry {
+			c.send(reportTried, c.report.value)
+		}
 	}
 	c.forgetSignals()
 	if command := c.must(call(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0)); command != 0 {
@@ -77,11 +79,13 @@ func (c *child) main() {
 	c.fail(reportExecFailed, c.exec())
 }
 
-// run makes the calls of the last request, and exits at the first that fails.
+// run makes the calls of the last request. At the first that fails it exits, or
+// if the request is to try, leaves the errno in the report.
 //
 //go:nosplit
 //go:norace
 func (c *child) run() {
+	c.report.value = 0
 	for i := 0; i < len(c.request.ops); i++ {
 		o := &c.request.ops[i]
 		args := o.args
@@ -98,7 +102,9 @@ func (c *child) run() {
 			i++
 		}
 		if errno != 0 && errno != unix.Errno(o.tolerated) && !o.hasFallback {
-			c.report.step = o.number
+			if c.report.step, c.report.value = o.number, uint32(errno); c.request.kind == requestTry {
+				return
+			}
 			c.fail(reportStepFailed, errno)
 		}
 		if o.result = result; o.copyTo != 0 {

@@ -9,6 +9,8 @@ import "golang.org/x/sys/unix"
 //	    ─── requestSteps ───────────▶ the first child takes them; a helper then forks pid 1
 //	    ◀── reportInit ────────────── pid 1 exists
 //	    ─── requestSteps, … ────────▶ pid 1 takes them
+//	    ─── requestTry ─────────────▶ the same, but it survives a failure
+//	    ◀── reportTried ───────────── and says how it went
 //	    ─── requestLaunch ──────────▶ pid 1 forks the command, which takes them
 //	    ◀── reportStarted ─────────── every step is done; execve is next
 //	    ─── requestRelay, … ────────▶ pid 1 sends a signal
@@ -26,6 +28,7 @@ type reportKind uint32
 
 const (
 	reportInit reportKind = iota + 1
+	reportTried
 	reportStarted
 	reportStatus
 	reportStepFailed
@@ -45,6 +48,7 @@ type requestKind int
 
 const (
 	requestSteps requestKind = iota + 1
+	requestTry
 	requestLaunch
 	requestRelay     // to the command, unless it has had the signal
 	requestSignalAll // to every process in the namespace

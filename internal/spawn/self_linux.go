@@ -15,8 +15,11 @@ func Raise(signal unix.Signal) error {
 	defer runtime.UnlockOSThread()
 
 	// A signal that dumps core must not write cordon's memory to the workspace.
-	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
-		return err
+	// A cordon that only stops stays open to the other runs of its session.
+	if signal < unix.SIGSTOP || signal > unix.SIGTTOU {
+		if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
+			return err
+		}
 	}
 	var standard, saved [4]uint64 // struct sigaction; all zeros is SIG_DFL
 	// SIGKILL and SIGSTOP refuse the change, and need none.

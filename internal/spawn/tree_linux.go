@@ -12,7 +12,7 @@ import (
 )
 
 // A Tree is the supervisor's handle on pid 1 and everything under it. Its life
-// is Start, any number of Prepare, Launch, Started, Next until the end, and always Close.
+// is Start, any number of Prepare and Try, Launch, Started, Next until the end, and always Close.
 type Tree struct {
 	arena   *arena
 	channel int
@@ -88,6 +88,17 @@ func Start(namespaces uintptr, steps []Step) (*Tree, error) {
 	return nil, errors.Join(err, closeErr)
 }
 
+// Run has a child take steps, and waits until it is gone.
+func Run(steps []Step) error {
+	t, err := Start(0, steps)
+	if err != nil {
+		return err
+	}
+	_, err = t.Try(nil)
+	_, closeErr := t.Close()
+	return errors.Join(err, closeErr)
+}
+
 // Prepare has pid 1 take steps. Their failure is reported by [Tree.Started].
 func (t *Tree) Prepare(steps []Step) error {
 	ops, err := t.arena.compile(steps)
@@ -95,6 +106,23 @@ func (t *Tree) Prepare(steps []Step) error {
 		return err
 	}
 	return t.send(request{kind: requestSteps, ops: ops})
+}
+
+// Try has pid 1 take steps up to the first that fails, and waits for that. pid 1
+// lives on after such a failure, but not after an error.
+func (t *Tree) Try(steps []Step) (failure *StepError, err error) {
+	ops, err := t.arena.compile(steps)
+	if err == nil {
+		err = t.send(request{kind: requestTry, ops: ops})
+	}
+	if err != nil {
+		return nil, err
+	}
+	r, _, err := t.await(reportTried)
+	if err != nil || r.value == 0 {
+		return nil, err
+	}
+	return &StepError{Step: t.arena.step(r.step), Errno: unix.Errno(r.value)}, nil
 }
 
 // Launch forks the process that takes steps and executes command.
@@ -112,23 +140,26 @@ func (t *Tree) Launch(steps []Step, command Command) error {
 
 // Started waits until every step is done. After an error, usually a
 // [*StepError], the command has not started.
-func (t *Tree) Started() error {
+func (t *Tree) Started() (err error) {
+	if _, t.command, err = t.await(reportStarted); err == nil {
+		t.arena.free()
+	}
+	return err
+}
+
+// await waits for one kind of report during the set-up.
+func (t *Tree) await(kind reportKind) (r report, sender int, err error) {
 	for {
-		r, sender, err := t.receive()
-		switch {
+		switch r, sender, err = t.receive(); {
 		case errors.Is(err, io.EOF), err == nil && r.kind == reportStatus:
-			return errors.New("the sandbox was killed during set-up")
-		case err != nil:
-			return err
+			return r, 0, errors.New("the sandbox was killed during set-up")
+		case err != nil || r.kind == kind:
+			return r, sender, err
 		case r.kind == reportInit:
-		case r.kind == reportStarted:
-			t.command = sender
-			t.arena.free()
-			return nil
 		case r.kind == reportStepFailed:
-			return &StepError{Step: t.arena.step(r.step), Errno: unix.Errno(r.value), AtStart: int(r.step) < len(t.arena.batches[0])}
+			return r, 0, &StepError{Step: t.arena.step(r.step), Errno: unix.Errno(r.value), AtStart: int(r.step) < len(t.arena.batches[0])}
 		default:
-			return fmt.Errorf("cannot start the sandbox's processes: %w", unix.Errno(r.value))
+			return r, 0, fmt.Errorf("cannot start the sandbox's processes: %w", unix.Errno(r.value))
 		}
 	}
 }
@@ -214,6 +245,13 @@ func (t *Tree) Kill() {
 	if t.init != 0 {
 		// pid 1 is our child and not yet reaped, so the pid is its own and this cannot fail.
 		_ = unix.Kill(t.init, unix.SIGKILL)
+	}
+}
+
+// AwaitEnd waits, after [Tree.Kill], until every process is gone.
+func (t *Tree) AwaitEnd() {
+	for errors.Is(unix.Waitid(unix.P_PID, t.init, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+		continue
 	}
 }
 

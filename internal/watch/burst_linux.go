@@ -19,7 +19,7 @@ type burst struct {
 // create takes the making of a file that must be new.
 func (p *process) create(dir int32, path string) {
 	spelled, name := filepath.Split(path)
-	plain := name != "." && name != ".."
+	plain := name != "." && name != ".." && p.guard.Overlooks(p.before.real, name)
 	// Once files are only counted, the same spelling is taken for the same folder.
 	if b := p.before; plain && spelled != "" && spelled == b.spelled && dir == b.dir && p.Thread == b.thread && p.ledger.OnlyCountsWrites() {
 		p.burst = b
@@ -36,7 +36,10 @@ func (p *process) create(dir int32, path string) {
 		p.ledger.Wrote(b.real + "/" + name)
 		return
 	}
-	at := p.view.find(path, false)
+	at := p.find(path, false)
+	if !at.Exists && !p.obey(p.guard.Change(ledger.Create, at)) {
+		return
+	}
 	p.ledger.Changed(p, ledger.Make, at)
 	if b.real = filepath.Dir(at.Path); plain && !at.Exists && p.ledger.AllowsAllIn(b.real) {
 		p.burst = b

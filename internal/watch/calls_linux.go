@@ -61,12 +61,12 @@ var calls = []watched{
 	changes("mkdir", ledger.MakeFolder, first, never), changes("mkdirat", ledger.MakeFolder, at0, never),
 	changes("mknod", ledger.Make, first, never), changes("mknodat", ledger.Make, at0, never),
 	changes("symlink", ledger.Make, second, never), changes("symlinkat", ledger.Make, at1, never),
-	changes("link", ledger.Make, second, never), changes("linkat", ledger.Make, at2, never),
+	links("link", first, second), links("linkat", at0, at2),
 	changes("unlink", ledger.Remove, first, never), changes("unlinkat", ledger.Remove, at0, never),
 	changes("rmdir", ledger.Remove, first, never),
 	renames("rename", first, second), renames("renameat", at0, at2), renames("renameat2", at0, at2),
 
-	changes("chmod", ledger.Adjust, first, always), changes("fchmodat", ledger.Adjust, at0, always),
+	chmods("chmod", first), chmods("fchmodat", at0),
 	changes("fchmodat2", ledger.Adjust, at0, unlessFlagIn(3)),
 	changes("chown", ledger.Adjust, first, always), changes("lchown", ledger.Adjust, first, never),
 	changes("fchownat", ledger.Adjust, at0, unlessFlagIn(4)),
@@ -88,7 +88,7 @@ var calls = []watched{
 func changes(call string, change ledger.Change, path name, follows following) watched {
 	return watched{name: call, level: policy.WatchFull, handle: func(p *process) {
 		if at, ok := p.place(path, follows(&p.Args)); ok {
-			p.ledger.Changed(p, change, at)
+			p.change(change, at)
 		}
 	}}
 }
@@ -99,7 +99,24 @@ func renames(call string, source, target name) watched {
 		// mv first tries whether its target is free, and then moves into the folder.
 		keepsTarget := call == "renameat2" && p.Args[4]&unix.RENAME_NOREPLACE != 0
 		if to, ok := p.place(target, false); ok && fromOK && (!keepsTarget || !to.Exists) {
-			p.ledger.Renamed(p, from, to)
+			p.rename(from, to, call == "renameat2" && p.Args[4]&unix.RENAME_EXCHANGE != 0)
+		}
+	}}
+}
+
+func chmods(call string, path name) watched {
+	return watched{name: call, level: policy.WatchFull, handle: func(p *process) {
+		if at, ok := p.place(path, true); ok && p.obey(p.guard.Chmod(at, uint32(p.Args[path.path+1]))) {
+			p.ledger.Changed(p, ledger.Adjust, at)
+		}
+	}}
+}
+
+func links(call string, source, target name) watched {
+	return watched{name: call, level: policy.WatchFull, handle: func(p *process) {
+		from, fromOK := p.place(source, call == "linkat" && p.Args[4]&unix.AT_SYMLINK_FOLLOW != 0)
+		if to, ok := p.place(target, false); ok && (!fromOK || p.obey(p.guard.Link(from))) {
+			p.change(ledger.Make, to)
 		}
 	}}
 }
@@ -130,13 +147,13 @@ func (p *process) open(n name, flags uint64) {
 	if !ok {
 		return
 	}
-	switch at := p.view.find(path, flags&unix.O_NOFOLLOW == 0); {
+	switch at := p.find(path, flags&unix.O_NOFOLLOW == 0); {
 	case reads:
 		p.ledger.Read(p, at, flags&(unix.O_PATH|unix.O_DIRECTORY) == 0)
 	case flags&unix.O_CREAT != 0:
-		p.ledger.Changed(p, ledger.Create, at)
+		p.change(ledger.Create, at)
 	default:
-		p.ledger.Changed(p, ledger.Write, at)
+		p.change(ledger.Write, at)
 	}
 }
 
@@ -148,6 +165,10 @@ func (p *process) openHow() {
 }
 
 func (p *process) execute(program name, argv int) {
+	if p.guard.Executing() != nil {
+		p.Skip(unix.EACCES)
+		return
+	}
 	path, ok := p.absolute(p.spelled(program))
 	if !ok || !p.ledger.Executed(p, path) {
 		return

@@ -195,7 +195,7 @@ func (p *process) place(n name, follow bool) (ledger.Place, bool) {
 	if !ok {
 		return ledger.Place{}, false
 	}
-	return p.view.find(path, follow), true
+	return p.find(path, follow), true
 }
 
 // Find looks up an absolute path in the command's view.

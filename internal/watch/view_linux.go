@@ -76,6 +76,9 @@ func (v *view) walk(rest string, follow bool) ledger.Place {
 			rest = strings.TrimSuffix(target+"/"+rest, "/")
 		}
 	}
+	if rest != "" {
+		at += "/" + rest
+	}
 	return ledger.Place{Path: at, Exists: true}
 }
 

@@ -1,7 +1,8 @@
 // Package watch observes a command through a seccomp listener, and tells a ledger.
 //
 // It is not a wall. It reads the arguments of a waiting call from memory that
-// another thread can change, and then the kernel judges the call afresh.
+// another thread can change, and then the kernel judges the call afresh. The guard
+// that it asks can refuse a call, or do the work itself on its own copy.
 package watch
 
 import (
@@ -11,6 +12,7 @@ import (
 
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
+	"cordon/internal/protect"
 	"cordon/seccomp"
 )
 
@@ -33,6 +35,7 @@ func Traps(level policy.Watch) []seccomp.Trap {
 // A Watcher follows one command.
 type Watcher struct {
 	ledger *ledger.Ledger
+	guard  *protect.Guard
 	level  policy.Watch
 	// keepsHostSockets is set if the kernel refuses a host's socket in a visible folder.
 	keepsHostSockets bool
@@ -51,9 +54,9 @@ type Watcher struct {
 }
 
 // New returns a watcher, which must be closed.
-func New(account *ledger.Ledger, level policy.Watch, keepsHostSockets bool) *Watcher {
+func New(account *ledger.Ledger, guard *protect.Guard, level policy.Watch, keepsHostSockets bool) *Watcher {
 	return &Watcher{
-		ledger: account, level: level, keepsHostSockets: keepsHostSockets,
+		ledger: account, guard: guard, level: level, keepsHostSockets: keepsHostSockets,
 		view: view{root: -1}, fdLinks: procFolder{name: "fd"}, listeners: listeners{},
 	}
 }
@@ -77,8 +80,9 @@ func (w *Watcher) Observe(call *seccomp.Call) {
 	}
 	w.handlers[call.Name](p)
 	// A bad address or descriptor fails the call too, and a thread that is gone made none.
-	if errors.Is(p.err, unix.EPERM) || errors.Is(p.err, unix.EACCES) || w.view.steps > maxSteps {
+	if errors.Is(p.err, unix.EPERM) || errors.Is(p.err, unix.EACCES) || errors.Is(p.err, unix.ENAMETOOLONG) || w.view.steps > maxSteps {
 		w.ledger.Unobserved()
+		w.guard.Blind()
 	}
 }
 

@@ -43,6 +43,9 @@ var probes = map[string]func(args []string) error{
 	"in-loopback": inLoopback,
 	"listening":   holdingListener,
 	"churn":       churn,
+	"serving":     serving,
+	"race-create": raceCreate,
+	"nest":        nest,
 }
 
 func main() {

@@ -1,0 +1,38 @@
+package policy
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// tellTools applies the [told.PROGRAM] tables of the built-in files.
+func (r *resolver) tellTools() {
+	path, _ := r.spec.Getenv("PATH")
+	for key := range r.builtin.entries {
+		table, isValue := strings.CutSuffix(key, ".value")
+		program, isTold := strings.CutPrefix(table, "told.")
+		if isValue && isTold && slices.ContainsFunc(filepath.SplitList(path), func(dir string) bool { return r.lstat(inside(dir, program)).err == nil }) {
+			r.tell(table)
+		}
+	}
+}
+
+func (r *resolver) tell(table string) {
+	value, origin := r.firstBuiltin(table + ".value")
+	name, _ := r.firstBuiltin(table + ".variable")
+	given, isGiven := r.spec.Getenv(name)
+	if !isGiven {
+		at, _ := slices.BinarySearchFunc(r.spec.Env, name, func(v Variable, name string) int { return strings.Compare(v.Name, name) })
+		r.spec.Env = slices.Insert(r.spec.Env, at, Variable{name, value, origin})
+	}
+	if file, origin := r.firstBuiltin(table + ".file"); filepath.IsAbs(file) {
+		key, _ := r.firstBuiltin(table + ".key")
+		at := r.locate(file)
+		at.node = node{mode: unix.S_IFREG} // whatever the host has there
+		r.add(at, claim{Rule: Rule{Access: Replaced, Content: key + cmp.Or(given, value) + "\n"}, effect: offers, optional: true}, origin)
+	}
+}

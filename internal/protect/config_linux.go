@@ -1,0 +1,155 @@
+package protect
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/gitfile"
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+)
+
+// git writes a new config under this suffix, and renames that over the old one.
+const lockSuffix = ".lock"
+
+// isConfig reports whether path is a repository's config that only the guard may write.
+func (g *Guard) isConfig(path string) bool {
+	if g.spec.Decide(path+lockSuffix).Access != policy.Writable {
+		return false
+	}
+	if rule := g.spec.Decide(path); rule.Access != policy.Writable {
+		return rule.GitConfig && rule.Path == path
+	}
+	return isConfigName(filepath.Base(path)) && g.guards(path, filepath.Dir(path)) && isRepository(filepath.Dir(path))
+}
+
+// commitConfig does what renaming its lock file would, if the change is harmless. It
+// judges and writes its own copy of the content, in place, so that a mount on the file stays.
+func (g *Guard) commitConfig(path string) Verdict {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	folder, err := locate(unix.AT_FDCWD, dir)
+	if err != nil {
+		return failure(err)
+	}
+	defer unix.Close(folder)
+	lock, wanted, err := openRegular(folder, name+lockSuffix, unix.O_RDONLY)
+	if err != nil {
+		return g.refuseSetting(path, "")
+	}
+	defer lock.Close()
+	file, current, err := openRegular(folder, name, unix.O_RDWR)
+	if err != nil && !errors.Is(err, unix.ENOENT) {
+		return failure(err)
+	}
+	defer file.Close()
+
+	if key, ok := g.acceptable(dir, current, wanted); !ok {
+		return g.refuseSetting(path, key)
+	}
+	if file == nil {
+		err = create(folder, name, wanted)
+	} else if err = overwrite(file, wanted, len(current)); err != nil {
+		err = errors.Join(err, overwrite(file, current, len(wanted)))
+	}
+	if err == nil {
+		err = unix.Unlinkat(folder, name+lockSuffix, 0)
+	}
+	if err != nil {
+		return failure(err)
+	}
+	return Verdict{Done: true}
+}
+
+// Chmod judges a change of mode. git init flips one bit of the config's, and
+// would otherwise conclude that the disk keeps no modes.
+func (g *Guard) Chmod(at ledger.Place, mode uint32) Verdict {
+	if rule := g.spec.Decide(at.Path); !rule.GitConfig || !g.isConfig(at.Path) {
+		return g.Change(ledger.Adjust, at)
+	}
+	file, _, err := openRegular(unix.AT_FDCWD, at.Path, unix.O_RDONLY)
+	if err != nil {
+		return failure(err)
+	}
+	defer file.Close()
+	var stat unix.Stat_t
+	if unix.Fstat(int(file.Fd()), &stat) != nil || (stat.Mode^mode)&0o7777&^unix.S_IXUSR != 0 {
+		return g.Change(ledger.Adjust, at)
+	}
+	if err := unix.Fchmod(int(file.Fd()), mode&0o7777); err != nil {
+		return failure(err)
+	}
+	return Verdict{Done: true}
+}
+
+// overwrite first blanks what is left over, so that the file never ends in a piece of its old text.
+func overwrite(file *os.File, text string, oldLength int) error {
+	if _, err := file.WriteAt([]byte(text+strings.Repeat("\n", max(oldLength-len(text), 0))), 0); err != nil {
+		return err
+	}
+	return file.Truncate(int64(len(text)))
+}
+
+func failure(err error) Verdict {
+	if errno, ok := errors.AsType[unix.Errno](err); ok {
+		return Verdict{Errno: errno}
+	}
+	return Verdict{Errno: unix.EINVAL}
+}
+
+func (g *Guard) refuseSetting(path, key string) Verdict {
+	v := refusal(unix.EPERM, path, ledger.ReasonSetting, settingsRule)
+	if v.Denial.Detail = key; exists(path) && !g.created(filepath.Dir(path)) {
+		v.Denial.Grant = policy.Grant{Key: policy.GrantWrite, Value: path}
+	}
+	return v
+}
+
+// acceptable reports whether two versions of the config in dir differ only in harmless
+// settings. The rest must keep their order too, as the last one wins. If not, it
+// names a setting, unless the fault is in the text.
+func (g *Guard) acceptable(dir, old, wanted string) (key string, ok bool) {
+	before, _ := gitfile.ParseConfig(old)
+	after, whole := gitfile.ParseConfig(wanted)
+	harmless := func(e gitfile.Entry) bool { return g.harmless(dir, e) }
+	before, after = slices.DeleteFunc(before, harmless), slices.DeleteFunc(after, harmless)
+	for len(before) > 0 && len(after) > 0 && before[0] == after[0] {
+		before, after = before[1:], after[1:]
+	}
+	switch {
+	case len(before) > len(after):
+		return before[0].Key(), false
+	case len(after) > 0:
+		return after[0].Key(), false
+	}
+	return "", old == wanted || whole && addsPlainLines(old, wanted)
+}
+
+func (g *Guard) harmless(dir string, e gitfile.Entry) bool {
+	if e.Key() != "core.worktree" || !g.created(dir) {
+		return g.keys().Harmless(e)
+	}
+	// A new submodule names its folder, which git has given a .git file by then.
+	tree, err := filepath.EvalSymlinks(resolve(dir, e.Value))
+	return err == nil && g.spec.Decide(tree).Access == policy.Writable && pointee(tree+"/"+dotGit) == dir
+}
+
+// addsPlainLines keeps out what git itself never writes, and other readers of its files may take differently.
+func addsPlainLines(old, wanted string) bool {
+	known := map[string]bool{}
+	for line := range strings.SplitSeq(old, "\n") {
+		known[line] = true
+	}
+	for line := range strings.SplitSeq(wanted, "\n") {
+		continues := (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1
+		if !known[line] && (continues || strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) && r != '\t' })) {
+			return false
+		}
+	}
+	return true
+}

@@ -1,0 +1,122 @@
+package protect
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+)
+
+// errUncovered means that a rule has lost its mount for good.
+var errUncovered = errors.New("ended the run")
+
+// When the host replaces a file, as editors and git do, the kernel drops the
+// mount on it. covers puts that back.
+type covers struct {
+	// view is a descriptor of the command's root folder.
+	view  int
+	cover func(rule policy.Rule, folder int) error
+	rules []policy.Rule
+	// err is why a rule could not be put back.
+	err error
+}
+
+// KeepCovered gives the guard the command's root folder, before any call is judged.
+// cover mounts a rule anew, in the folder of the view that a descriptor names.
+func (g *Guard) KeepCovered(view int, cover func(rule policy.Rule, folder int) error) {
+	g.covers = covers{view: view, cover: cover, rules: coveredRules(g.spec)}
+}
+
+// coveredRules lists the rules that only a mount enforces, as they take from a tree that is granted.
+func coveredRules(spec *policy.Spec) []policy.Rule {
+	return slices.DeleteFunc(slices.Clone(spec.Rules), func(rule policy.Rule) bool {
+		under := spec.Decide(filepath.Dir(rule.Path)).Access
+		hides := rule.Access == policy.Hidden || rule.Access == policy.Replaced
+		protects := rule.Access == policy.ReadOnly || rule.Access == policy.Cached
+		return !(hides && under.ShowsHost() || protects && under == policy.Writable)
+	})
+}
+
+// Executing is told that a program is about to start, which must not find a file uncovered.
+// After an error that must not happen, and the run must end.
+func (g *Guard) Executing() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.mend(slices.DeleteFunc(slices.Clone(g.covers.rules), func(rule policy.Rule) bool { return policy.Within(rule.Path, "/etc") }))
+	return g.covers.err
+}
+
+// mendBefore sees to it that the kernel refuses the change to path that is about to be tried.
+func (g *Guard) mendBefore(path string) Verdict {
+	i := slices.IndexFunc(g.covers.rules, func(rule policy.Rule) bool { return policy.Within(path, rule.Path) })
+	if i < 0 {
+		return Verdict{}
+	}
+	g.mend(g.covers.rules)
+	// There is nothing to mount on while the host has it removed.
+	if rule := g.spec.Decide(path); rule.Access == policy.ReadOnly && !exists(rule.Path) || g.covers.err != nil {
+		return refusal(unix.EACCES, path, ledger.ReasonProtected, rule.Origin.String())
+	}
+	return Verdict{}
+}
+
+func (g *Guard) mend(rules []policy.Rule) {
+	const tries = 5 // the host may be replacing it again
+	for _, rule := range rules {
+		var err error
+		for try := 0; g.covers.err == nil; try++ {
+			kind, covered := g.inView(rule.Path)
+			if covered {
+				break
+			}
+			if try == tries {
+				g.covers.err = fmt.Errorf("%w: %s was replaced, and cannot be made %v again: %w",
+					errUncovered, policy.Shorten(rule.Path, g.spec.Home), rule.Access, err)
+				break
+			}
+			rule.IsDir = kind == unix.S_IFDIR
+			if err = g.coverAgain(rule, kind); err == nil {
+				err = errors.New("it keeps changing")
+				g.report(rule.Path, ledger.ReasonReplaced, rule.Origin.String(), "")
+			}
+		}
+	}
+}
+
+// inView reports whether the command finds a mount at path, or nothing at all.
+func (g *Guard) inView(path string) (kind uint32, covered bool) {
+	fd, err := locate(g.view, path[1:])
+	if err != nil {
+		// Through a closed folder nothing is reached for now, and the next check looks again.
+		return unix.S_IFLNK, !errors.Is(err, unix.ELOOP)
+	}
+	defer unix.Close(fd)
+	var stat unix.Statx_t
+	err = unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE, &stat)
+	return uint32(stat.Mode) & unix.S_IFMT, err == nil && stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT != 0
+}
+
+func (g *Guard) coverAgain(rule policy.Rule, kind uint32) error {
+	switch {
+	case kind == unix.S_IFLNK:
+		return errors.New("it is now reached through a symlink")
+	case rule.Access == policy.Cached:
+		return errors.New("it is a cache")
+	}
+	dir := filepath.Dir(rule.Path)
+	folder, err := locate(g.view, "."+dir)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(folder)
+	var inside, outside unix.Stat_t
+	if unix.Fstat(folder, &inside) != nil || unix.Lstat(dir, &outside) != nil || inside.Dev != outside.Dev || inside.Ino != outside.Ino {
+		return errors.New("its folder has been moved")
+	}
+	return g.cover(rule, folder)
+}

@@ -1,0 +1,68 @@
+package protect
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+)
+
+// A file that appears is the user's unless there is evidence that it is the run's.
+// The watch never learns what came of a call, so it takes one of two things: a
+// change that could not be followed, or a refused attempt on that very path and
+// then a call that may have done something else than it seemed to.
+type evidence struct {
+	refused map[string]bool
+	// last is the latest call that was let through after a refusal.
+	last struct {
+		ledger.Place
+		time time.Time
+	}
+	doubtful, blind time.Time
+}
+
+// slack is how long before a file's change the call behind it may have been answered.
+const slack = 250 * time.Millisecond
+
+// Blind takes a change whose path could not be followed.
+func (g *Guard) Blind() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.blind = time.Now()
+}
+
+func (e *evidence) suspect() bool { return len(e.refused) > 0 }
+
+func (e *evidence) refuse(path string) {
+	const most = 10_000
+	if len(e.refused) < most {
+		e.refused[path] = true
+	}
+}
+
+func (e *evidence) letThrough(at ledger.Place) {
+	if e.suspect() {
+		e.doubtful = e.lastDoubt()
+		e.last.Place, e.last.time = at, time.Now()
+	}
+}
+
+// lastDoubt returns the time of the latest call that has no new file to show for itself.
+func (e *evidence) lastDoubt() time.Time {
+	if e.last.Path != "" && !policy.Within(e.last.Path, "/dev") && (e.last.Exists || !exists(e.last.Path)) {
+		return e.last.time
+	}
+	return e.doubtful
+}
+
+// ties reports whether the run may be taken to have made path as it is now.
+func (e *evidence) ties(path string) bool {
+	var stat unix.Stat_t
+	if unix.Lstat(path, &stat) != nil {
+		return false
+	}
+	since := time.Unix(stat.Ctim.Unix()).Add(-slack)
+	return e.blind.After(since) || e.refused[path] && e.lastDoubt().After(since)
+}

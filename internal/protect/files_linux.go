@@ -1,0 +1,103 @@
+package protect
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/hostfile"
+)
+
+// A running command can turn any part of a path into a symlink. So whatever
+// changes a file here goes by descriptors, and follows none.
+
+const maxConfig = 1 << 20
+
+func open(dir int, path string, flags, mode uint64) (int, error) {
+	return unix.Openat2(dir, path, &unix.OpenHow{Flags: flags | unix.O_NOFOLLOW | unix.O_CLOEXEC, Mode: mode, Resolve: unix.RESOLVE_NO_SYMLINKS})
+}
+
+// locate opens path without touching it. If it is a symlink, the descriptor names the link.
+func locate(dir int, path string) (int, error) { return open(dir, path, unix.O_PATH, 0) }
+
+// kindOf returns the S_IFMT bits of path, or 0.
+func kindOf(path string) uint32 {
+	var stat unix.Stat_t
+	if unix.Lstat(path, &stat) != nil {
+		return 0
+	}
+	return stat.Mode & unix.S_IFMT
+}
+
+func exists(path string) bool { return kindOf(path) != 0 }
+
+// openRegular opens a regular file and reads it.
+func openRegular(dir int, name string, flags uint64) (*os.File, string, error) {
+	fd, err := open(dir, name, flags|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil {
+		return nil, "", err
+	}
+	file := os.NewFile(uintptr(fd), name)
+	var text []byte
+	if info, statErr := file.Stat(); statErr != nil || !info.Mode().IsRegular() {
+		err = hostfile.ErrNotRegular
+	} else if text, err = io.ReadAll(io.LimitReader(file, maxConfig+1)); len(text) > maxConfig {
+		err = hostfile.ErrTooLarge
+	}
+	if err != nil {
+		return nil, "", errors.Join(err, file.Close())
+	}
+	return file, string(text), nil
+}
+
+func create(dir int, name, content string) error {
+	fd, err := open(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	file := os.NewFile(uintptr(fd), name)
+	_, err = file.WriteString(content)
+	return errors.Join(err, file.Close())
+}
+
+// setAside renames path, which lies in the writable tree root, and returns its new name.
+func setAside(path, root string) (string, error) {
+	name := filepath.Base(path) + ".cordon-" + strings.ToLower(rand.Text()[:6])
+	rename := func() error {
+		folder, err := locate(unix.AT_FDCWD, filepath.Dir(path))
+		if err != nil {
+			return err
+		}
+		defer unix.Close(folder)
+		return unix.Renameat(folder, filepath.Base(path), folder, name)
+	}
+	err := rename()
+	if errors.Is(err, unix.EACCES) {
+		reopen(filepath.Dir(path), root)
+		err = rename()
+	}
+	return name, err
+}
+
+// reopen gives the user back their rights on the folders from root down to dir,
+// which a command may have closed to hide what it made.
+func reopen(dir, root string) {
+	if len(dir) > len(root) {
+		reopen(filepath.Dir(dir), root)
+	}
+	fd, err := open(unix.AT_FDCWD, dir, unix.O_PATH|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return
+	}
+	defer unix.Close(fd)
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) == nil && stat.Mode&0o700 != 0o700 {
+		_ = unix.Chmod("/proc/self/fd/"+strconv.Itoa(fd), stat.Mode&0o7777|0o700) // the caller's next try tells
+	}
+}

@@ -1,0 +1,180 @@
+// Package protect covers what mounts cannot: protected paths that do not exist
+// yet, repositories that a command makes or reconfigures, and files that the host
+// replaces during a run.
+//
+// It refuses what the watch sees, which a racing program can get past. So it also
+// checks the files themselves, during the run and after it.
+package protect
+
+import (
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+)
+
+// A Guard looks after one run. Its methods may be called from any goroutine.
+type Guard struct {
+	mu   sync.Mutex
+	spec *policy.Spec
+	keys func() policy.GitKeys
+
+	// vacant holds the protected paths that nobody has made yet, and names their last parts.
+	vacant []policy.Rule
+	names  map[string]bool
+	repositories
+	covers
+	evidence
+
+	findings []ledger.Denial
+}
+
+// A Verdict is the answer to a call. The zero one leaves it to the kernel.
+type Verdict struct {
+	// Done is set if the guard has made the change itself.
+	Done  bool
+	Errno unix.Errno
+	// Denial is why the call fails, unless its Kind is empty.
+	Denial ledger.Denial
+}
+
+// New returns a guard. It takes stock, so it comes before the command starts.
+func New(spec *policy.Spec) *Guard {
+	g := &Guard{spec: spec, keys: sync.OnceValue(policy.LoadGitKeys), vacant: slices.Clone(spec.Vacant), names: map[string]bool{}}
+	g.known, g.refused = map[string]*repository{}, map[string]bool{}
+	for _, rule := range g.vacant {
+		g.names[filepath.Base(rule.Path)] = true
+	}
+	for _, dir := range spec.GitFolders {
+		g.track(dir).own = true
+	}
+	return g
+}
+
+// Overlooks reports whether a new file by this path is of no interest, given that one beside it was allowed.
+func (g *Guard) Overlooks(folder, name string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return !g.names[name] && !isGitName(name) && filepath.Base(folder) != hooksName && len(g.refused) == 0
+}
+
+// Change judges an attempt to change a path.
+func (g *Guard) Change(change ledger.Change, at ledger.Place) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.settle(g.change(change, at), change, at)
+}
+
+// settle keeps the evidence that a verdict gives.
+func (g *Guard) settle(v Verdict, change ledger.Change, at ledger.Place) Verdict {
+	if g.suspect() {
+		g.checkVacant()
+	}
+	if v.Denial.Kind != "" {
+		g.refuse(v.Denial.Target)
+	} else if !v.Done && change != ledger.Remove {
+		g.letThrough(at)
+	}
+	return v
+}
+
+func (g *Guard) change(change ledger.Change, at ledger.Place) Verdict {
+	if g.spec.Decide(at.Path).Access != policy.Writable {
+		return g.mendBefore(at.Path)
+	}
+	if change.Fails(at) {
+		return Verdict{}
+	}
+	if v := g.changeVacant(change, at); v.Errno != 0 {
+		return v
+	}
+	return g.changeRepository(change, at)
+}
+
+// Link judges the source of a hard link, through which the file could be written unseen.
+func (g *Guard) Link(source ledger.Place) Verdict { return g.Change(ledger.Write, source) }
+
+// Rename judges an attempt to rename a path, or with swaps, to exchange two.
+func (g *Guard) Rename(from, to ledger.Place, swaps bool) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !from.Exists {
+		return g.settle(Verdict{}, ledger.Replace, to)
+	}
+	if !swaps && from.Path == to.Path+lockSuffix && g.isConfig(to.Path) {
+		return g.settle(g.commitConfig(to.Path), ledger.Replace, to)
+	}
+	v := g.move(from, to)
+	if swaps && v.Errno == 0 {
+		v = g.move(to, from)
+	}
+	return g.settle(v, ledger.Replace, to)
+}
+
+func (g *Guard) move(from, to ledger.Place) Verdict {
+	// The kernel lets a private folder be renamed with the mounts in it. Their paths would mean nothing then.
+	if g.spec.Decide(from.Path).Access == policy.Private {
+		if i := slices.IndexFunc(g.spec.Rules, func(r policy.Rule) bool {
+			return r.Access == policy.Writable && policy.Within(r.Path, from.Path)
+		}); i >= 0 {
+			return refusal(unix.EBUSY, from.Path, ledger.ReasonPinned, g.spec.Rules[i].Origin.String())
+		}
+	}
+	for _, v := range []Verdict{g.change(ledger.Remove, from), g.moveOntoVacant(from, to), g.change(ledger.Replace, to)} {
+		if v.Errno != 0 {
+			return v
+		}
+	}
+	return g.follow(from.Path, to.Path)
+}
+
+func refusal(errno unix.Errno, path string, reason ledger.Reason, rule string) Verdict {
+	return Verdict{Errno: errno, Denial: ledger.Denial{Kind: ledger.KindWrite, Target: path, Reason: reason, Rule: rule}}
+}
+
+// Check looks at the files while the command runs. After an error the run must end.
+func (g *Guard) Check() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.checkVacant()
+	g.checkRepositories(false)
+	g.mend(g.covers.rules)
+	return g.covers.err
+}
+
+// Finish looks at the files once no process is left, and returns all that was
+// found. The error is that of a file that could not be covered again.
+func (g *Guard) Finish() ([]ledger.Denial, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.checkVacant()
+	g.checkRepositories(true)
+	return g.findings, g.covers.err
+}
+
+func (g *Guard) report(path string, reason ledger.Reason, rule, detail string) {
+	const most = 1000
+	d := ledger.Denial{Kind: ledger.KindProtect, Target: path, Reason: reason, Rule: rule, Detail: detail}
+	i := slices.IndexFunc(g.findings, func(known ledger.Denial) bool { return known.Target == path })
+	if i < 0 && len(g.findings) < most {
+		g.findings = append(g.findings, d)
+	} else if i >= 0 && (reason == ledger.ReasonAppeared || g.findings[i].Reason == ledger.ReasonReplaced) {
+		g.findings[i] = d // what is still in place matters most
+	}
+}
+
+// condemn deals with a file that the host would execute. It reports whether that is gone.
+func (g *Guard) condemn(path, rule string, tied bool) bool {
+	if tied {
+		if name, err := setAside(path, g.spec.Decide(path).Path); err == nil {
+			g.report(path, ledger.ReasonSetAside, rule, name)
+			return true
+		}
+	}
+	g.report(path, ledger.ReasonAppeared, rule, "")
+	return false
+}

@@ -1,0 +1,65 @@
+package protect
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+)
+
+// changeVacant refuses to make a protected path, or a symlink on the way to one.
+func (g *Guard) changeVacant(change ledger.Change, at ledger.Place) Verdict {
+	for _, rule := range g.spec.Vacant {
+		makesWay := change == ledger.Make && policy.Within(rule.Path, at.Path)
+		if (makesWay || policy.Within(at.Path, rule.Path)) && exists(filepath.Dir(at.Path)) {
+			if at.Exists {
+				g.checkVacant() // first, so that this attempt is not taken for its cause
+			}
+			return refusal(unix.EACCES, at.Path, ledger.ReasonProtected, rule.Origin.String())
+		}
+	}
+	return Verdict{}
+}
+
+// moveOntoVacant refuses to move a folder into place that has a protected path in it.
+func (g *Guard) moveOntoVacant(from, to ledger.Place) Verdict {
+	for _, rule := range g.spec.Vacant {
+		if policy.Within(rule.Path, to.Path) && occupant(from.Path+strings.TrimPrefix(rule.Path, to.Path)) != "" {
+			return refusal(unix.EACCES, rule.Path, ledger.ReasonProtected, rule.Origin.String())
+		}
+	}
+	return Verdict{}
+}
+
+func (g *Guard) checkVacant() {
+	g.vacant = slices.DeleteFunc(g.vacant, func(rule policy.Rule) bool {
+		path := occupant(rule.Path)
+		if path == "" || g.condemn(path, rule.Origin.String(), g.ties(path)) {
+			return false
+		}
+		// From here on it is like any protected file.
+		if path == rule.Path && kindOf(path) != unix.S_IFLNK {
+			g.covers.rules = append(g.covers.rules, rule)
+		}
+		return true
+	})
+}
+
+// occupant returns path if it exists, or else a symlink on the way to it, or "".
+// What lies in a closed folder the host cannot use either, and the next run keeps it closed.
+func occupant(path string) string {
+	fd, err := locate(unix.AT_FDCWD, path)
+	if err == nil {
+		_ = unix.Close(fd)
+		return path
+	}
+	if errors.Is(err, unix.ELOOP) {
+		return occupant(filepath.Dir(path))
+	}
+	return ""
+}

@@ -1,0 +1,64 @@
+package sandbox
+
+import (
+	"errors"
+	"slices"
+
+	"cordon/internal/mountns"
+	"cordon/internal/policy"
+	"cordon/internal/session"
+	"cordon/internal/spawn"
+)
+
+// A Stage is a batch of steps and the process that takes them.
+type Stage struct {
+	Process string
+	Steps   []spawn.Step
+}
+
+// Plan returns the steps that a run would take, if it were alone in its session
+// and every overlay could be mounted.
+func Plan(spec *policy.Spec) ([]Stage, error) {
+	c, err := observeCaller()
+	if err != nil {
+		return nil, err
+	}
+	defer c.terminal.close()
+	c.handover = 3 // any will do
+	settle, settleErr := c.settleInit()
+	init := transcript(slices.Concat(c.enter(), settle))
+
+	var from mountns.Sources
+	var layerFor func(string) (string, error)
+	if !spec.Session.Ephemeral {
+		layout, err := session.LayoutOf(spec)
+		if err != nil {
+			return nil, err
+		}
+		from.Store, layerFor = unmade{layout}, func(lower string) (string, error) { return layout.LayerFor(lower), nil }
+	}
+	_, cachesErr := mountCaches(&init, &from.Overlays, spec, layerFor)
+	furnishErr := c.furnish(spec, from, init.Prepare)
+	confine, _, confineErr := c.confine(spec)
+	return []Stage{
+		{"pid 1, forked into new user and pid namespaces", init},
+		{"the command, before execve", confine},
+	}, errors.Join(settleErr, cachesErr, furnishErr, confineErr)
+}
+
+// A transcript stands in for pid 1, and only writes the steps down.
+type transcript []spawn.Step
+
+func (t *transcript) Prepare(steps []spawn.Step) error {
+	*t = append(*t, steps...)
+	return nil
+}
+
+func (t *transcript) Try(steps []spawn.Step) (*spawn.StepError, error) { return nil, t.Prepare(steps) }
+
+// unmade stands in for a session, and changes nothing.
+type unmade struct{ session.Layout }
+
+func (unmade) MakeFolder(string, uint32) error           { return nil }
+func (unmade) MakeMountPoint(string, string, bool) error { return nil }
+func (unmade) MakeLink(string, string, string) error     { return nil }

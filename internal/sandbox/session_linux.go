@@ -1,0 +1,109 @@
+package sandbox
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/mountns"
+	"cordon/internal/policy"
+	"cordon/internal/session"
+	"cordon/internal/spawn"
+)
+
+// A membership is a run's part in its session.
+type membership struct {
+	// Session is nil if nothing is kept.
+	*session.Session
+	// joined is set if the run has entered another's namespaces, and apart if it should have.
+	joined, apart bool
+	caches        shortfall
+	notes         []string
+}
+
+// enterSession finds the run its place. Less sharing is not less confinement, so
+// where that fails the run goes on by itself, and says so.
+func (b *Sandbox) enterSession(spec *policy.Spec) (err error) {
+	m := &b.session
+	if spec.Session.Ephemeral {
+		return nil
+	}
+	if m.Session, err = session.Open(spec); err != nil {
+		m.note("nothing in the home, /tmp or a cache is kept from this run, as its session cannot be opened: %v", err)
+		return nil
+	}
+	shared, err := m.Join()
+	if m.apart = err != nil; m.apart {
+		m.note("this run has its own loopback and keeps nothing in a cache, as it cannot join the session's other command: %v", err)
+	}
+	if m.joined = shared != nil && !m.apart; !m.joined {
+		return nil
+	}
+	// Most runs are alone, so pid 1 was started on that guess.
+	guess, handover := b.tree, b.handover
+	guess.Kill()
+	b.tree, b.handover = nil, -1
+	b.background.Go(func() {
+		_, _ = guess.Close() // nothing ran in it
+		_ = unix.Close(handover)
+	})
+	return b.start(0, func() []spawn.Step { return join(shared) })
+}
+
+func (m *membership) note(format string, args ...any) {
+	m.notes = append(m.notes, fmt.Sprintf(format, args...))
+}
+
+// furnish has pid 1 build the view. It changes spec where a cache must do without a layer.
+func (b *Sandbox) furnish(spec *policy.Spec) (err error) {
+	m := &b.session
+	var from mountns.Sources
+	var layerFor func(string) (string, error)
+	if m.Session != nil {
+		if from.Store = m.Session; !m.apart {
+			layerFor = m.PrepareLayer
+		}
+	}
+	if m.caches, err = mountCaches(b.tree, &from.Overlays, spec, layerFor); err != nil {
+		return err
+	}
+	spec.WithoutOverlay(m.caches.bare)
+	if len(m.caches.bare) > 0 {
+		m.note("the host's downloads are read-only and its other caches out of sight (%s): %v", shortList(m.caches.bare, spec), m.caches.cause)
+	} else if len(m.caches.inMemory) > 0 && layerFor != nil {
+		m.note("what this run added to a cache is not kept (%s): %v", shortList(m.caches.inMemory, spec), m.caches.cause)
+	}
+	return b.caller.furnish(spec, from, b.tree.Prepare)
+}
+
+func shortList(paths []string, spec *policy.Spec) string {
+	short := make([]string, len(paths))
+	for i, path := range paths {
+		short[i] = policy.Shorten(path, spec.Home)
+	}
+	return strings.Join(short, ", ")
+}
+
+// letOthersJoin lets later runs join this one.
+func (b *Sandbox) letOthersJoin() error {
+	m := &b.session
+	if !m.joined {
+		// If pid 1 has failed instead of sending them, Started says why.
+		net, netErr := receiveDescriptor(b.handover)
+		mount, mountErr := receiveDescriptor(b.handover)
+		if err := errors.Join(netErr, mountErr); err != nil || mount < 0 || m.Session == nil || m.apart {
+			_, _ = unix.Close(net), unix.Close(mount)
+			if err != nil {
+				return fmt.Errorf("cannot receive the session's namespaces: %w", err)
+			}
+		} else if err := m.Offer(mount, net); err != nil {
+			return err
+		}
+	}
+	if m.Session == nil {
+		return nil
+	}
+	return m.Ready()
+}

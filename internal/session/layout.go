@@ -1,0 +1,64 @@
+package session
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"path/filepath"
+
+	"cordon/internal/policy"
+)
+
+// The names in the state folder, and in a session's.
+const (
+	sessionsFolder = "sessions"
+	aboutFile      = "session"
+	homeFolder     = "home"
+	layersFolder   = "layers"
+	bootPrefix     = "boot-"
+)
+
+// A Layout says where a session keeps its files.
+type Layout struct {
+	id, dir string
+	// boot is the folder for what ends with this boot.
+	boot string
+	spec *policy.Spec
+}
+
+// LayoutOf returns the layout of the session that spec names.
+func LayoutOf(spec *policy.Spec) (Layout, error) {
+	boot, err := bootID()
+	id := ID(spec.Session.Project, spec.Session.Name)
+	dir := folderOf(spec.StateDir, id)
+	return Layout{id, dir, dir + "/" + bootPrefix + boot, spec}, err
+}
+
+// ID names a project's session among all others.
+func ID(project, name string) string { return digest(project + "\x00" + name) }
+
+func digest(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:8])
+}
+
+func folderOf(stateDir, id string) string { return stateDir + "/" + sessionsFolder + "/" + id }
+
+// FolderFor returns where a session keeps a private folder, or "" if that ends with the run.
+func (s Layout) FolderFor(rule policy.Rule) string {
+	name := filepath.Base(rule.Path)
+	name = name[:min(len(name), 64)] + "-" + digest(rule.Path)
+	switch {
+	case rule.Lifetime == policy.ForRun:
+		return ""
+	case rule.Lifetime == policy.UntilReboot:
+		return s.boot + "/" + name
+	case rule.Path == s.spec.Home:
+		return s.dir + "/" + homeFolder
+	}
+	return s.dir + "/folders/" + name
+}
+
+// LayerFor returns the folder that holds what was written over lower.
+func (s Layout) LayerFor(lower string) string {
+	return s.dir + "/" + layersFolder + "/" + digest(lower)
+}

@@ -1,0 +1,167 @@
+package session
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// Expiry is how long a session is kept after its last use.
+const Expiry = 14 * 24 * time.Hour
+
+const (
+	// What is to be deleted is first moved here, so that deleting can be cut short.
+	trashFolder = "trash"
+	// sweptFile was last changed when the sessions were last checked for expiry.
+	sweptFile     = "sessions-swept"
+	sweepInterval = time.Hour
+)
+
+// ErrInUse says that a command is running in the session.
+var ErrInUse = errors.New("a command is running in it")
+
+// Remove deletes a session. This process must not have it open.
+func Remove(stateDir, id string) error {
+	bin, err := retire(stateDir, id, time.Time{})
+	if err != nil {
+		return err
+	}
+	return destroy(context.Background(), bin)
+}
+
+// retire moves a session to the trash, unless it has been used since a time that is given.
+func retire(stateDir, id string, unusedSince time.Time) (bin string, err error) {
+	dir := folderOf(stateDir, id)
+	l, err := enter(dir, false)
+	if err != nil {
+		return "", err
+	}
+	defer l.close()
+	if l.heldByOther(inUse) || !unusedSince.IsZero() && changedSince(dir+"/"+aboutFile, unusedSince) {
+		return "", ErrInUse
+	}
+	return discard(stateDir, dir)
+}
+
+func changedSince(path string, since time.Time) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.ModTime().After(since)
+}
+
+func discard(stateDir, path string) (bin string, err error) {
+	bin = stateDir + "/" + trashFolder + "/" + rand.Text()
+	for {
+		if err := os.MkdirAll(stateDir+"/"+trashFolder, 0o700); err != nil {
+			return "", err
+		}
+		// A sweep removes the trash folder once it is empty.
+		if err := os.Rename(path, bin); !errors.Is(err, fs.ErrNotExist) || unix.Access(path, unix.F_OK) != nil {
+			return bin, err
+		}
+	}
+}
+
+// Sweep deletes expired sessions and what a reboot has ended, for as long as ctx
+// lasts. What it does not get to, or fails at, is left for a later run.
+func (s *Session) Sweep(ctx context.Context) {
+	state := s.spec.StateDir
+	if swept := state + "/" + sweptFile; !changedSince(swept, time.Now().Add(-sweepInterval)) {
+		sessions, _ := os.ReadDir(folderOf(state, ""))
+		since := time.Now().Add(-Expiry)
+		for _, other := range sessions {
+			if ctx.Err() != nil {
+				return
+			}
+			if other.Name() != s.id && !changedSince(folderOf(state, other.Name())+"/"+aboutFile, since) {
+				_, _ = retire(state, other.Name(), since)
+			}
+		}
+		_ = os.WriteFile(swept, []byte(formatVersion+"\n"), 0o600)
+	}
+	bins, err := os.ReadDir(state + "/" + trashFolder)
+	for _, bin := range bins {
+		_ = destroy(ctx, state+"/"+trashFolder+"/"+bin.Name())
+	}
+	if err == nil {
+		_ = unix.Rmdir(state + "/" + trashFolder)
+	}
+}
+
+// destroy deletes a tree that no command can reach any more. Each folder is moved
+// to the top before it is emptied, so no depth can exhaust descriptors or paths.
+// Several processes may do this to one tree at once.
+func destroy(ctx context.Context, tree string) error {
+	for ctx.Err() == nil {
+		if err := unix.Rmdir(tree); !errors.Is(err, unix.ENOTEMPTY) {
+			return unlessGone(os.NewSyscallError("rmdir", err))
+		}
+		err := eachEntry(ctx, unix.AT_FDCWD, tree, func(top int, name string) error {
+			if isFolder, err := removeEntry(top, name); !isFolder {
+				return err
+			}
+			return eachEntry(ctx, top, name, func(folder int, name string) error {
+				isFolder, err := removeEntry(folder, name)
+				if isFolder {
+					err = os.NewSyscallError("rename", unix.Renameat(folder, name, top, rand.Text()))
+				}
+				return err
+			})
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+// removeEntry removes anything but a folder that holds something. That it opens up.
+func removeEntry(parent int, name string) (isFolder bool, err error) {
+	if unix.Unlinkat(parent, name, 0) == nil {
+		return false, nil
+	}
+	// Only a real folder gives this error, so the chmod follows no symlink.
+	if err = unix.Unlinkat(parent, name, unix.AT_REMOVEDIR); errors.Is(err, unix.ENOTEMPTY) {
+		err = unix.Fchmodat(parent, name, 0o700, 0)
+		isFolder = err == nil
+	}
+	if err != nil {
+		return false, &fs.PathError{Op: "remove", Path: name, Err: err}
+	}
+	return isFolder, nil
+}
+
+func eachEntry(ctx context.Context, parent int, name string, do func(folder int, name string) error) error {
+	const batch = 256
+	folder, err := openFolder(parent, name)
+	if err != nil {
+		return unlessGone(err)
+	}
+	defer folder.Close()
+	for {
+		names, err := folder.Readdirnames(batch)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		for _, each := range names {
+			if err := errors.Join(ctx.Err(), unlessGone(do(int(folder.Fd()), each))); err != nil {
+				return err
+			}
+		}
+		if err != nil {
+			return unlessGone(err)
+		}
+	}
+}
+
+func unlessGone(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

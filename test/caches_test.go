@@ -1,0 +1,260 @@
+package test
+
+import (
+	"net"
+	"slices"
+	"strings"
+	"testing"
+
+	"cordon/test/world"
+)
+
+// A packageManager is a real tool, and scripts that handle a package named $N.
+type packageManager struct {
+	name  string
+	needs []string
+	// cache is where the tool keeps packages, unless variable moves it.
+	cache, variable string
+	// publish puts the package in the folder that is served at $URL. In a project's
+	// folder, fetch gets it from there and use proves that it is there without the server.
+	prepare, publish, fetch, use string
+}
+
+const (
+	publishNPM   = `mkdir package; echo "{\"name\": \"$N\", \"version\": \"1.0.0\"}" > package/package.json; echo 'console.log("ok")' > package/index.js; tar czf $N.tgz package`
+	dependOnNPM  = `echo "{\"dependencies\": {\"$N\": \"$URL/$N.tgz\"}}" > package.json; `
+	publishWheel = `mkdir $N-1.dist-info; echo 'print("ok")' > $N.py; cd $N-1.dist-info; printf "Metadata-Version: 2.1\nName: $N\nVersion: 1\n" > METADATA
+		printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' > WHEEL; touch RECORD; cd ..; zip -qr $N-1-py3-none-any.whl $N*`
+	pip        = `/usr/bin/python3 -m pip -q --disable-pip-version-check install --retries 0 --trusted-host 127.0.0.1 --target lib $URL/$N-1-py3-none-any.whl`
+	uv         = `uv pip install --python /usr/bin/python3 --target lib $URL/$N-1-py3-none-any.whl`
+	publishJar = `mkdir -p x/$N/1; echo 'public class Dep { public static String s = "ok"; }' > Dep.java; javac --release 11 Dep.java; jar cf x/$N/1/$N-1.jar Dep.class
+		echo "<project><modelVersion>4.0.0</modelVersion><groupId>x</groupId><artifactId>$N</artifactId><version>1</version></project>" > x/$N/1/$N-1.pom`
+	javaSource = `mkdir -p src/main/java; echo 'class A { String s = Dep.s; }' > src/main/java/A.java; `
+)
+
+var packageManagers = []packageManager{
+	{
+		name: "Go", needs: []string{"go", "zip"}, cache: "~/go/pkg", variable: "GOMODCACHE",
+		publish: `m=example.com/$N; mkdir -p $m/@v $m@v1.0.0; echo 'package dep; const S = "ok"' > $m@v1.0.0/a.go
+			echo "module $m" > $m/@v/v1.0.0.mod; zip -qrD $m/@v/v1.0.0.zip $m@v1.0.0`,
+		fetch: `printf "module a\ngo 1.22\nrequire example.com/$N v1.0.0\n" > go.mod
+			echo "package main; import dep \"example.com/$N\"; func main() { println(dep.S) }" > a.go; GOPROXY=$URL GOSUMDB=off go mod tidy`,
+		use: "go run . 2>&1",
+	},
+	{
+		name: "Cargo", needs: []string{"cargo", "git"}, cache: "~/.cargo/git", variable: "CARGO_HOME",
+		publish: `mkdir -p $N/src; cd $N; printf "[package]\nname = '$N'\nversion = '1.0.0'\nedition = '2021'\n" > Cargo.toml
+			echo 'pub const S: &str = "ok";' > src/lib.rs; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a`,
+		fetch: `mkdir src; printf "[package]\nname = 'a'\nedition = '2021'\n[dependencies]\n$N.git = 'file://${PWD%/*}/served/$N'\n" > Cargo.toml
+			echo "fn main() { println!(\"{}\", $N::S) }" > src/main.rs; cargo fetch`,
+		use: "cargo run -q --offline",
+	},
+	{
+		name: "npm", needs: []string{"npm"}, cache: "~/.npm/_cacache", variable: "npm_config_cache", publish: publishNPM,
+		fetch: dependOnNPM + "npm install --no-audit --no-update-notifier", use: "npm ci -s --offline --no-audit; node -r $N -e ''",
+	},
+	{
+		name: "pnpm", needs: []string{"node", "pnpm"}, cache: "~/.local/share/pnpm", variable: "PNPM_HOME", publish: publishNPM,
+		fetch: dependOnNPM + "CI=1 pnpm install", use: "CI=1 pnpm install -s --offline; node -r $N -e ''; test ! -e ../.pnpm-store",
+	},
+	{
+		name: "Yarn", needs: []string{"node", "yarn"}, cache: "~/.yarn/berry", variable: "YARN_GLOBAL_FOLDER", publish: publishNPM,
+		fetch: dependOnNPM + `printf 'unsafeHttpWhitelist: [127.0.0.1]\nenableTelemetry: false\n' > .yarnrc.yml; touch yarn.lock; yarn install`,
+		use:   "yarn install > /dev/null; yarn node -r $N -e ''",
+	},
+	{
+		name: "pip", needs: []string{"pip3", "zip"}, cache: "~/.cache/pip", variable: "PIP_CACHE_DIR", publish: publishWheel,
+		fetch: pip, use: pip + "; python3 lib/$N.py",
+	},
+	{
+		name: "uv", needs: []string{"uv", "python3", "zip"}, cache: "~/.cache/uv", variable: "UV_CACHE_DIR", publish: publishWheel,
+		fetch: uv, use: uv + " --offline 2> log; ! grep -i warning log; python3 lib/$N.py",
+	},
+	{
+		// Debian's packages of Maven's plugins stand for earlier downloads.
+		name: "Maven", needs: []string{"mvn", "javac"}, cache: "~/.m2/repository", publish: publishJar,
+		prepare: "mkdir ~/.m2; cp -rL /usr/share/maven-repo ~/.m2/repository 2> /dev/null; ls ~/.m2/repository/org/apache/maven/plugins/maven-compiler-plugin",
+		fetch: javaSource + `v=$(basename ~/.m2/repository/org/apache/maven/plugins/maven-compiler-plugin/[0-9]*)
+			repo="<id>central</id><url>$URL</url>"
+			echo "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
+			<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
+			<repositories><repository>$repo</repository></repositories><pluginRepositories><pluginRepository>$repo</pluginRepository></pluginRepositories>
+			<dependencies><dependency><groupId>x</groupId><artifactId>$N</artifactId><version>1</version></dependency></dependencies></project>" > pom.xml
+			echo org.apache.maven.plugins:maven-compiler-plugin:$v:compile > goal; mvn -B -q $(cat goal)`,
+		use: "mvn -B -q -o $(cat goal) >&2; test -e target/classes/A.class; echo ok",
+	},
+	{
+		name: "Gradle", needs: []string{"gradle", "javac"}, variable: "GRADLE_USER_HOME", publish: publishJar,
+		fetch: javaSource + `touch settings.gradle; echo "plugins { id 'java' }; repositories { maven { url = '$URL'; allowInsecureProtocol = true } }
+			dependencies { implementation 'x:$N:1' }" > build.gradle; gradle -q --no-daemon classes`,
+		use: "gradle -q --no-daemon --offline classes >&2; test -e build/classes/java/main/A.class; echo ok",
+	},
+	{
+		name: "ccache", needs: []string{"ccache", "cc"}, cache: "~/.cache/ccache", variable: "CCACHE_DIR", publish: "true",
+		fetch: `echo "int $N;" > a.c; ccache cc -c a.c`, use: "CCACHE_LOGFILE=$PWD/log ccache cc -c a.c; grep -q 'Result: .*cache_hit' log; echo ok",
+	},
+}
+
+func TestPackageManagers(t *testing.T) {
+	for _, m := range packageManagers {
+		if m.cache != "" {
+			t.Run(m.name, func(t *testing.T) { m.try(t, false) })
+		}
+		if m.variable != "" {
+			t.Run(m.name+" with "+m.variable, func(t *testing.T) { m.try(t, true) })
+		}
+	}
+}
+
+// try has the host fetch one package, and a confined command another.
+func (m packageManager) try(t *testing.T, moved bool) {
+	t.Parallel()
+	w := world.Ordinary(t)
+	switch m.name {
+	case "Go":
+		w = withGo(t, w)
+	case "Cargo":
+		w = world.Own(t)
+		w.Setenv("PATH", ask(t, "rustc", "--print", "sysroot")+"/bin:"+w.Getenv("PATH"))
+	}
+	w.Need(m.needs...)
+	w.Setenv("MAVEN_OPTS", "-Duser.home="+w.Home) // Java takes the home from the account
+	cache := m.cache
+	if moved {
+		cache = w.Mkdir(w.Top + "/moved")
+		w.Setenv(m.variable, cache)
+	}
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	w.Check(err)
+	address := listener.Addr().String()
+	w.Check(listener.Close())
+	script := func(name, body string) string {
+		return "set -e; export N=" + name + " URL=http://" + address + "; " + body
+	}
+	fetch := func(name string) string {
+		w.Bare(script(name, "mkdir served; cd served; "+m.publish)).Works()
+		w.Write(name+"/fetch", m.fetch)
+		return script(name, "cd $N; probe serving "+address+" ../served bash -e fetch; rm -rf ../served")
+	}
+	use := func(name string) string {
+		return script(name, "cd $N; rm -rf node_modules lib target build .pnp.* .yarn .gradle; "+m.use)
+	}
+	digest := "cd " + cache + "; find . -printf '%p %m %s %T@\n' | sort | md5sum"
+
+	w.Bare(m.prepare).Works()
+	w.Bare(fetch("one")).Works()
+	before := w.Bare(digest).Works().Stdout
+	w.Confined(use("one")).Prints("ok\n")
+	w.Confined(fetch("two")).Works()
+	w.Confined(use("two")).Prints("ok\n")
+	w.Bare(digest).Prints(before)
+	w.Bare("probe in-loopback bash -c '" + strings.ReplaceAll(use("two"), "'", `'\''`) + "'").Fails()
+}
+
+func TestWhereCachesAre(t *testing.T) {
+	for name, c := range map[string]struct{ variable, value, cache, goEnv string }{
+		"a list in GOPATH":      {variable: "GOPATH", value: "TOP/a:TOP/b", cache: "TOP/a/pkg/mod"},
+		"GOCACHE":               {variable: "GOCACHE", value: "TOP/odd, name: \\", cache: "TOP/odd, name: \\"},
+		"XDG_CACHE_HOME":        {variable: "XDG_CACHE_HOME", value: "TOP/a", cache: "TOP/a/yarn"},
+		"YARN_CACHE_FOLDER":     {variable: "YARN_CACHE_FOLDER", value: "TOP/home/a", cache: "~/a"},
+		"Maven's option":        {variable: "MAVEN_OPTS", value: "-Xmx1g -Dmaven.repo.local=TOP/a", cache: "TOP/a"},
+		"go env -w":             {goEnv: "GOFLAGS=-x\nGOMODCACHE=TOP/a\n", cache: "TOP/a"},
+		"Gradle's own":          {cache: "~/.gradle/caches"},
+		"Cargo's registry":      {cache: "~/.cargo/registry"},
+		"an awkward state path": {variable: "XDG_STATE_HOME", value: "TOP/odd, name: \\", cache: "~/.ccache"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := world.Ordinary(t)
+			top := strings.NewReplacer("TOP", w.Top).Replace
+			if c.variable != "" {
+				w.Setenv(c.variable, top(c.value))
+			}
+			w.Write("~/.config/go/env", top(c.goEnv))
+			wantCache(w, w.Path(top(c.cache)))
+		})
+	}
+}
+
+// wantCache checks that the host's content is there, and that changes stay in the session.
+func wantCache(w *world.World, cache string, flags ...string) {
+	w.T.Helper()
+	w.Write(cache+"/old/file", "host\n")
+	w.Write(cache+"/gone/file", "")
+	run := func(script string, more ...string) world.Outcome {
+		return w.Cordon(slices.Concat(flags, more, []string{"-c", `cd "$0" && ` + script, cache})...)
+	}
+	const change, look = "echo more >> old/file; rm -r gone; touch new; ", "cat old/file; ls | xargs"
+	run(change+look, "--ephemeral").Prints("host\nmore\nnew old\n")
+	run(change).Works()
+	run(look).Prints("host\nmore\nnew old\n")
+	run(look, "--session", "other").Prints("host\ngone old\n")
+	w.Finish(w.Command("bash", "-c", `cd "$0"; `+look, cache)).Prints("host\ngone old\n")
+}
+
+func TestCachesInAPolicy(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		policy := w.Write("~/policy.toml", "[fs]\ncache = ['~/store', 'node_modules']\nhide = '~/store/.key'")
+		w.Mkdir("node_modules")
+		w.Write("~/store/.key", world.Secret)
+		wantCache(w, w.Path("~/store"), "--policy", policy)
+		wantCache(w, w.Path("node_modules"), "--policy", policy)
+		wantUnreadable(w, "cat ~/store/.key; ln ~/store/.key ~/store/x; cat ~/store/x", "--policy", policy)
+
+		w.Write(".cordon.toml", "fs.cache = '~/.ssh'")
+		w.Write("~/.ssh/id", world.Secret)
+		w.Confined("cat ~/.ssh/id").KeepsSecret().Says("ignored: fs.cache")
+	})
+}
+
+func TestWhatIsNotTakenForACache(t *testing.T) {
+	w := world.Ordinary(t)
+	for _, name := range []string{"~/.cache/other/token", "~/.gradle/gradle.properties", "~/.npm/_logs/log", "~/.cache/pip/file", w.Top + "/cargo/credentials.toml"} {
+		w.Write(name, world.Secret)
+	}
+	w.Mkdir("~/.gradle/caches")
+	w.Mkdir("~/.npm/_cacache")
+	w.Mkdir(w.Top + "/cargo/registry")
+	for name, value := range map[string]string{
+		"GOCACHE": w.Mkdir("local"), "UV_CACHE_DIR": "/tmp", "CCACHE_DIR": w.Home, "YARN_CACHE_FOLDER": w.Path("~/.cache"), "CARGO_HOME": w.Top + "/cargo",
+		"GOMODCACHE": w.Top + "/not/yet",
+	} {
+		w.Setenv(name, value)
+	}
+	for _, path := range []string{"~/.cache/other/token", "~/.gradle/gradle.properties", "~/.npm/_logs/log", "$CARGO_HOME/credentials.toml", "~/.cache/pip/../other/token"} {
+		wantUnreadable(w, "cat "+path)
+	}
+	wantUnreadable(w, "cat ~/.cache/pip/file", "--hide", "~/.cache")
+	w.Confined("touch $GOCACHE/kept $GOMODCACHE/private").Works()
+	w.Confined("test -e $GOMODCACHE/private").Works()
+	w.Bare("test -e local/kept -a ! -e $GOMODCACHE").Works()
+}
+
+// inMounts runs a script as the same user, after set-up has mounted things in a namespace of its own.
+func inMounts(w *world.World, setUp, script string) world.Outcome {
+	w.T.Helper()
+	w.Need("unshare")
+	w.Setenv("SCRIPT", script)
+	return w.Bare(`unshare -cm --keep-caps bash -ec '` + setUp + `; exec setpriv --ambient-caps -all --inh-caps -all bash -ec "$SCRIPT"'`)
+}
+
+func TestCachesWhereAnOverlayFails(t *testing.T) {
+	w := withGo(t, world.Ordinary(t))
+	w.Write("~/go/pkg/mod/file", "host\n")
+	w.Mkdir("~/.cache/go-build/mounted")
+	w.Mkdir("~/go/pkg/mounted")
+	w.Mkdir("~/drive")
+	const change = "cordon -c 'cat ~/go/pkg/mod/file; echo kept > ~/go/pkg/mod/new'; "
+
+	// A mount in the home rules out one overlay for all of it.
+	inMounts(w, "mount -t tmpfs none ~/drive", change+"cordon cat ~/go/pkg/mod/new").Prints("host\nkept\n")
+
+	// An overlay cannot hold the layer of another, as in a container.
+	w.Setenv("XDG_STATE_HOME", w.Mkdir("~/state"))
+	inMounts(w, "cd ~/drive; mkdir l u w; mount -t overlay none -o userxattr,lowerdir=l,upperdir=u,workdir=w ~/state; cd ~/project", change+"cordon --json true").
+		Exits(0).Says("host\n").Says("what this run added to a cache is not kept (~/.cache/go-build, ~/go/pkg)").Says(`"cache_kept"`)
+
+	w.Write("a.go", "package main\nfunc main() { println(42) }\n")
+	inMounts(w, "mount -t tmpfs none ~/go/pkg/mounted; mount -t tmpfs none ~/.cache/go-build/mounted", "cordon --json -c 'cat ~/go/pkg/mod/file; go run a.go'").
+		Exits(0).Says(`"stdout":"host\n","stderr":"42\n"`).Says(`"cache_overlay"`).Says("the host's downloads are read-only")
+	w.Bare("ls ~/go/pkg/mod ~/.cache/go-build | grep -c ^[fmn]").Prints("2\n")
+}

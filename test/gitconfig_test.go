@@ -1,0 +1,228 @@
+package test
+
+import (
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"cordon/test/world"
+)
+
+// TestGitChangesItsConfig holds each result to that of the same script run bare.
+func TestGitChangesItsConfig(t *testing.T) {
+	scripts := []string{
+		"git config user.name 'Some \"One\" \\' && git config user.email one@example.com",
+		"git init -q --bare remote.git && echo /remote.git >> .git/info/exclude && git remote add origin ./remote.git",
+		"git push -qu origin main && git push -q origin main:topic",
+		"git checkout -q topic && git branch -m renamed",
+		"git remote add up ssh://git@example.com/a.git && git remote set-url --push up git@example.com:a.git && git remote rename up other",
+		"git checkout -q main && git branch -qD renamed && git remote remove other",
+		"git config core.hooksPath hooks && git config --unset user.email && git init -q",
+		"git submodule -q add ../library library && git commit -qm library",
+		"git -C library config user.name Other && git -C library checkout -qb next origin/main",
+		"git clone -q --recurse-submodules . copy && git -C copy config pull.rebase true",
+		"git worktree add -q -b side side && git -C side commit -q --allow-empty -m side && git worktree remove side",
+		"git sparse-checkout set nothing && git sparse-checkout disable",
+	}
+	world.Each(t, func(w *world.World) {
+		var configs [2]string
+		for i, run := range []func(string) world.Outcome{w.Bare, func(script string) world.Outcome { return w.Confined(script, "--read", "~/project/source") }} {
+			w.Bare("find . -mindepth 1 -delete").Works()
+			withRepository(w)
+			w.Bare(`git clone -q . source && echo /source >> .git/info/exclude
+				printf '# my comment\n[core]\n\thooksPath = hooks\n' >> .git/config`).Works()
+			for _, script := range scripts {
+				run(strings.ReplaceAll(script, "../library", "$PWD/source")).Works()
+			}
+			configs[i] = w.Bare("cat .git/config* .git/modules/library/config copy/.git/config; find . -name '*.lock' -o -name '*.cordon-*'").Stdout
+		}
+		if configs[0] != configs[1] {
+			w.T.Errorf("bare:\n%s\nconfined:\n%s", configs[0], configs[1])
+		}
+	})
+}
+
+func TestGitConfigKeepsItsMount(t *testing.T) {
+	w := world.Ordinary(t)
+	withRepository(w)
+	r := decode(w, w.Confined("git config user.name A && grep -c /.git/config /proc/mounts && ! echo >> .git/config", "--json").Exits(0))
+	if r.Stdout != "1\n" || !strings.Contains(strings.Join(r.Written, " ")+" ", ".git/config ") {
+		t.Errorf("unexpected %+v", r)
+	}
+}
+
+func TestGitRefusesSettingsThatExecute(t *testing.T) {
+	w := world.Ordinary(t)
+	withRepository(w)
+	w.Bare("git config protocol.ext.allow never && git config alias.a one && git config --add alias.a two && git clone -q . nested && git config -f nested/.git/config alias.a one").Works()
+	rewrite := func(edit string) string {
+		return "cd .git; sed '" + edit + "' config > config.lock; mv config.lock config || ! rm config.lock"
+	}
+	for script, key := range map[string]string{
+		"git config core.fsmonitor ./x":                                                 "core.fsmonitor",
+		"git config core.hooksPath x":                                                   "core.hookspath",
+		"git config core.worktree hooks":                                                "core.worktree",
+		"git config core.sshCommand x":                                                  "core.sshcommand",
+		"git config alias.st '!x'":                                                      "alias.st",
+		"git config include.path ../x":                                                  "include.path",
+		"git config includeIf.gitdir:/.path ../x":                                       "includeif.gitdir:/.path",
+		"git config filter.a.clean x":                                                   "filter.a.clean",
+		"git config credential.helper x":                                                "credential.helper",
+		"git config url.ext::x.insteadOf https://":                                      "url.ext::x.insteadof",
+		"git remote add a 'ext::sh -c x'":                                               "remote.a.url",
+		"git remote add a helper://x":                                                   "remote.a.url",
+		"git config branch.main.remote ext::x":                                          "branch.main.remote",
+		"git config -- remote.a.url -oProxyCommand=x":                                   "remote.a.url",
+		"git config remote.a.uploadpack x":                                              "remote.a.uploadpack",
+		"git config submodule.a.update '!x'":                                            "submodule.a.update",
+		"git config --unset alias.a one":                                                "alias.a",
+		rewrite(`s/= one/= two/; t; s/= two/= one/; $ a\\x`):                            "",
+		rewrite(`$ a [user] name = a\\rb\r`):                                            "",
+		rewrite(`$ a [CORE]FSMonitor=x`):                                                "core.fsmonitor",
+		rewrite(`$ a [user]\nname = a\x00\n[core]pager=x`):                              "",
+		"cd .git; ln -s ../file config.lock; mv config.lock config || ! rm config.lock": "",
+	} {
+		for _, dir := range []string{".", "nested"} {
+			before := w.Read(dir + "/.git/config")
+			w.Confined("cd " + dir + "; " + script).Fails().Says("may not change " + key).Says("the host's git would obey it")
+			if after := w.Read(dir + "/.git/config"); after != before || w.Read(dir+"/.git/config.lock") != "" {
+				t.Fatalf("%s left:\n%s", script, after)
+			}
+		}
+	}
+	w.Confined("git config core.pager x", "--write", ".git/config").Works()
+	w.Confined("git -C nested config core.pager x", "--write", "nested/.git/config").Works()
+	w.Confined("git config user.name A", "--policy", "readonly").Fails()
+	w.Confined("git config user.name A", "--policy", w.Write("~/policy.toml", "fs.protect = '.git/config'")).Fails()
+	w.Confined("git config user.name A", "--read", ".git/config").Fails()
+}
+
+func TestGitConfigOfALinkedWorktree(t *testing.T) {
+	w := world.Ordinary(t)
+	withRepository(w)
+	w.Bare("git worktree add -q ~/linked").Works()
+	w.Dir = w.Path("~/linked")
+	w.Confined("git config user.name Linked && git branch -m moved").Works()
+	w.Confined("git config core.pager x").Fails()
+	w.Confined("git config extensions.worktreeConfig true && git config --worktree core.pager x").Fails().Says("core.pager")
+	w.Bare("git config user.name; git config core.pager; git branch --show-current").Prints("Linked\nmoved\n")
+}
+
+func TestATokenInARemoteGetsANote(t *testing.T) {
+	w := world.Ordinary(t)
+	withRepository(w)
+	w.Bare("git remote add a https://dev@example.com/a && git remote add b ssh://git@example.com/b").Works()
+	w.Confined("true").Works()
+	w.Bare("git remote add origin https://dev:" + world.Secret + "@example.com/a").Works()
+	w.Confined("true").Says("can read the credential in ~/project/.git/config (remote.origin.url)").KeepsSecret()
+	w.Confined("true", "--hide", ".git").Works()
+}
+
+func TestCheckoutOverAProtectedFile(t *testing.T) {
+	for name, onMain := range map[string]string{"changed": "echo old > .mcp.json; git add .; git commit -qm old", "new": "true"} {
+		t.Run(name, func(t *testing.T) {
+			w := world.Ordinary(t)
+			withRepository(w)
+			w.Bare(onMain + "; git checkout -qb topic; echo new | tee .mcp.json > file; git add .; git commit -qm new; git checkout -q main").Works()
+			notes := notesOf(w.Confined("git checkout -q topic"))
+			if len(notes) != 1 || !strings.Contains(notes[0], "git could not update .mcp.json") {
+				t.Fatalf("unexpected notes %q", notes)
+			}
+			_, repair, _ := strings.Cut(notes[0], "with: ")
+			w.Bare(repair + "; git status --porcelain; cat file .mcp.json").Prints("new\nnew\n")
+		})
+	}
+}
+
+func TestGitSettingsBehindSymlinks(t *testing.T) {
+	w := world.Ordinary(t)
+	withRepository(w)
+	w.Write("~/dotfiles/gitconfig", "[user]\nname = Linked\n[credential]\nhelper = \"!echo password="+world.Secret+"\"\n[include]\npath = .config/git/more\n")
+	w.Write("~/dotfiles/git/more", "[user]\nemail = more@example.com\n")
+	w.Write("~/dotfiles/git/ignore", "*.log\n")
+	w.Write("~/dotfiles/git/credentials", world.Secret)
+	w.Check(os.Remove(w.Path("~/.gitconfig")))
+	w.Link("~/.gitconfig", "dotfiles/gitconfig")
+	w.Link("~/.config/git", "../dotfiles/git")
+	w.Write("a.log", "")
+	for range 2 {
+		w.Confined("git config user.name; git config user.email; git status --porcelain").Prints("Linked\nmore@example.com\n")
+	}
+	wantUnreadable(w, "git config -l; cat ~/.config/git/*")
+}
+
+// TestSigningAndSSHThroughTheAgent uses the lines that docs/git.md gives.
+func TestSigningAndSSHThroughTheAgent(t *testing.T) {
+	t.Parallel()
+	w := world.Own(t)
+	withRepository(w)
+	w.Need("ssh", "ssh-agent")
+	w.Setenv("SSH_AUTH_SOCK", w.Top+"/agent")
+	startAgent(w, "ssh-agent -D -a $SSH_AUTH_SOCK", w.Top+"/agent")
+	w.Bare(`mkdir -m 700 ~/.ssh; ssh-keygen -q -N '' -t ed25519 -f ~/.ssh/id_ed25519; ssh-add -q ~/.ssh/id_ed25519; touch ~/.ssh/{config,known_hosts}
+		git config --global gpg.format ssh; git config --global user.signingKey ~/.ssh/id_ed25519.pub; git config --global commit.gpgSign true`).Works()
+	policy := w.Write("~/policy.toml", "[fs]\nsockets = ['$SSH_AUTH_SOCK']\nread = ['~/.ssh/*.pub', '~/.ssh/config', '~/.ssh/known_hosts']\n")
+	const commit = "git commit -q --allow-empty -m signed && git cat-file commit HEAD"
+	w.Confined(commit).Fails()
+	w.Confined(commit, "--policy", policy).Works().Says("BEGIN SSH SIGNATURE")
+	w.Confined("cat ~/.ssh/id_ed25519", "--policy", policy).Fails()
+
+	// The server speaks on a pipe, and only an ordinary user's needs no privileges.
+	w = world.Ordinary(t)
+	if w.Bare("test -x /usr/sbin/sshd").Code != 0 {
+		world.Missing(t, "sshd")
+	}
+	w.Setenv("SSH_AUTH_SOCK", w.Top+"/agent")
+	startAgent(w, "ssh-agent -D -a $SSH_AUTH_SOCK", w.Top+"/agent")
+	w.Bare(`ssh-keygen -q -N '' -t ed25519 -f ~/key; ssh-keygen -q -N '' -t ed25519 -f host; ssh-add -q ~/key; cp ~/key.pub allowed`).Works()
+	server := fmt.Sprintf("/usr/sbin/sshd -i -f /dev/null -h %[1]s/host -o AuthorizedKeysFile=%[1]s/allowed -o StrictModes=no", w.Project)
+	login := "ssh -v -o UserKnownHostsFile=/dev/null -o StrictHostKeyChecking=no -o BatchMode=yes -o ProxyCommand='" + server + "' server true 2>&1 | grep -c ^Authenticated"
+	w.Confined(login, "-q").Fails()
+	w.Confined(login, "-q", "--socket", w.Top+"/agent").Prints("1\n")
+}
+
+func startAgent(w *world.World, script, socket string) {
+	agent := w.Command("bash", "-c", "exec "+script)
+	w.Check(agent.Start())
+	w.T.Cleanup(func() { _ = agent.Process.Kill(); _ = agent.Wait() })
+	w.Eventually("the agent listens", func() bool { return w.Bare("test -S "+socket).Code == 0 })
+}
+
+func TestSigningThroughGPGAgent(t *testing.T) {
+	t.Parallel()
+	w := world.Ordinary(t)
+	withRepository(w)
+	w.Need("gpg", "gpg-agent")
+	// With a folder in /run/user, gpg would take the made-up home's agent for the real one.
+	if w.Bare("mkdir -m 700 ~/.gnupg; test $(gpgconf --list-dirs socketdir) = ~/.gnupg").Code != 0 {
+		t.Skip("this test needs a user who is not logged in")
+	}
+	socket := strings.TrimSpace(w.Bare("gpgconf --list-dirs agent-socket").Stdout)
+	w.T.Cleanup(func() { w.Bare("gpgconf --kill gpg-agent") })
+	w.Bare("gpg -q --batch --passphrase '' --quick-gen-key 'Dev <dev@example.com>' ed25519 2> /dev/null; gpg -k").Works()
+	policy := w.Write("~/policy.toml", "[fs]\nsockets = ['"+socket+"']\nread = ['~/.gnupg/pubring.kbx', '~/.gnupg/trustdb.gpg']\n")
+	const commit = "git commit -qS --allow-empty -m signed && git cat-file commit HEAD"
+	w.Confined(commit).Fails()
+	w.Confined(commit, "--policy", policy).Works().Says("BEGIN PGP SIGNATURE")
+	w.Confined("ls ~/.gnupg/private-keys-v1.d/*", "--policy", policy).Fails()
+}
+
+// TestSSHReadsWhatTheSystemIncludes needs a file of root's, which it puts in a mount namespace of its own.
+func TestSSHReadsWhatTheSystemIncludes(t *testing.T) {
+	if os.Geteuid() != 0 {
+		t.Skip("this test needs root")
+	}
+	w := world.Ordinary(t)
+	w.Need("ssh", "unshare")
+	listen(w, "unix", w.Top+"/agent")
+	ask := func(flags string) world.Outcome {
+		cmd := w.Command("unshare", "-m", "bash", "-ec", fmt.Sprintf(`mount -t tmpfs -o mode=755 none /etc/ssh/ssh_config.d
+			echo 'Port 2222' > /etc/ssh/ssh_config.d/a.conf
+			setpriv --reuid %[1]d --regid %[1]d --clear-groups cordon %s ssh -G server`, w.UID, flags))
+		cmd.SysProcAttr.Credential = nil
+		return w.Finish(cmd)
+	}
+	ask("").Fails().Says("Bad owner")
+	ask("--socket " + w.Top + "/agent").Works().Says("port 2222")
+}

@@ -1,0 +1,191 @@
+package test
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"cordon/test/world"
+)
+
+func TestProtectedPathsCannotBeCreated(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		withRepository(w)
+		w.Write("~/.config/cordon/policy.toml", "fs.protect = 'deploy/run'")
+		w.Bare("git config core.hooksPath .husky; git config include.path ../local.inc; git config extensions.worktreeConfig true; rm -r .git/hooks").Works()
+		for script, planted := range map[string]string{
+			"echo x > .mcp.json":                                                          ".mcp.json",
+			"echo x > .cordon.toml":                                                       ".cordon.toml",
+			"mkdir .claude; cp file .claude/settings.json":                                ".claude/settings.json",
+			"mkdir -p .claude/hooks; touch .claude/hooks/a":                               ".claude/hooks",
+			"cp file x; mv x .mcp.json":                                                   ".mcp.json",
+			"ln file .mcp.json":                                                           ".mcp.json",
+			"ln -s file .mcp.json":                                                        ".mcp.json",
+			"ln -s .mcp.json x; echo x > x":                                               ".mcp.json",
+			"mkdir x; touch x/tasks.json; mv x .vscode":                                   ".vscode/tasks.json",
+			"mkdir x; ln -s x .vscode; touch x/tasks.json":                                ".vscode/tasks.json",
+			"mkdir x; ln -s x y; mv y .vscode; touch x/tasks.json":                        ".vscode/tasks.json",
+			"tar -c file --transform s/file/opencode.json/ | tar -x":                      "opencode.json",
+			"touch a; tar -c a file --transform 's/file/.mcp.json/' > x; rm a; tar -xf x": ".mcp.json",
+			"touch /proc/self/cwd/.mcp.json":                                              ".mcp.json",
+			"exec 3< .; touch /dev/fd/3/.mcp.json":                                        ".mcp.json",
+			"touch /proc/self/root$PWD/.mcp.json":                                         ".mcp.json",
+			"mkdir deploy; touch deploy/run":                                              "deploy/run",
+			"mkdir .husky; touch .husky/pre-commit":                                       ".husky",
+			"touch local.inc":                                                             "local.inc",
+			"echo ../x > .git/commondir":                                                  ".git/commondir",
+			"echo '[core] pager = x' > .git/config.worktree":                              ".git/config.worktree",
+			"mkdir .git/hooks; touch .git/hooks/pre-commit":                               ".git/hooks/pre-commit",
+			"mkdir x; touch x/pre-commit; mv x .git/hooks":                                ".git/hooks/pre-commit",
+		} {
+			const reset = "rm -rf .git/{commondir,config.worktree,hooks}; git clean -qffdx"
+			w.Bare(script + "; test -e " + planted + " && " + reset).Works()
+			o := w.Confined(script).Says(": protected (")
+			if w.Bare("test ! -e "+planted+" -a ! -L "+planted+" && "+reset).Code != 0 || strings.Contains(o.Stderr, "WARNING") {
+				w.T.Fatalf("%s was not refused: %v", planted, o)
+			}
+		}
+		w.Confined("mkdir .vscode x; touch .vscode/launch.json x/a; mv x .github; mkdir sub; touch sub/.mcp.json").Works()
+		w.Cordon("explain", ".mcp.json").Says("read-only").Says("may not create it")
+	})
+}
+
+func TestWhatGetsPastTheWatchIsSetAside(t *testing.T) {
+	for _, script := range []string{"probe race-create .mcp.json", "echo planted > /proc/$$/cwd/.mcp.json", "echo planted > /proc/$$/cwd/.mcp.json; chmod a-w ."} {
+		w := world.Ordinary(t)
+		w.Confined(script, "--quiet").Exits(0).Says("WARNING: the command made .mcp.json").Says("set aside as .mcp.json.cordon-")
+		w.Bare("test ! -e .mcp.json && cat .mcp.json.cordon-*").Prints("planted\n")
+		w.Bare("cordon log --json").Says(`"reason":"set-aside"`)
+	}
+
+	w := world.Ordinary(t)
+	pause(w, "echo planted > /proc/$$/cwd/.mcp.json; pause")
+	w.Eventually("it is set aside during the run", func() bool { return w.Read(".mcp.json") == "" })
+}
+
+func TestWhatIsNotTiedToTheRunIsLeftAlone(t *testing.T) {
+	w := world.Ordinary(t)
+	running := pause(w, "echo mine > .mcp.json; touch new; pause; echo mine > .mcp.json; rm .mcp.json; cat .mcp.json")
+	w.Write(".mcp.json", "the user's\n")
+	if got := running.resume(); !strings.HasPrefix(got, "the user's\n") || !strings.Contains(got, "WARNING: .mcp.json appeared") || w.Read(".mcp.json") != "the user's\n" {
+		t.Errorf("unexpected %s", got)
+	}
+
+	r := decode(w, w.Confined("touch opencode.json", "--json", "--policy", w.Write("~/off.toml", "record.watch = 'off'")))
+	if !slices.Contains(r.NotEnforced, "new_protected_paths") || len(r.Denials) != 1 || r.Denials[0].Reason != "appeared" {
+		t.Errorf("unexpected %+v", r)
+	}
+	w.Bare("test -e opencode.json").Works()
+}
+
+// TestNestedRepositories has the host's git do what it does unasked, after a command has planted something.
+func TestNestedRepositories(t *testing.T) {
+	const (
+		hook    = `printf '#!/bin/sh\ntouch ~/ran\n' > x; chmod +x x; `
+		monitor = `printf '[core]\nfsmonitor = touch ~/ran\n'`
+		hand    = `mkdir -p d/{objects,refs} new; ` + monitor + ` > d/config; echo 'ref: refs/heads/a' > d/HEAD; `
+	)
+	for name, c := range map[string]struct{ dir, plant, note string }{
+		"a hook in an old one":     {"old", hook + "cp x old/.git/hooks/pre-commit", "--write old/.git/hooks"},
+		"hooks swapped":            {"old", hook + "mkdir h; mv x h/pre-commit; rm -r old/.git/hooks; mv h old/.git/hooks", "protected"},
+		"an old config":            {"old", monitor + " >> old/.git/config", "--write old/.git/config"},
+		"an old config, linked":    {"old", "ln old/.git/config x; " + monitor + " >> x", "protected"},
+		"an old config, by /proc":  {"old", "exec 3< old/.git/config; " + monitor + " >> /proc/self/fd/3", "protected"},
+		"an old config, moved":     {"old", "mv old/.git g; " + monitor + " >> g/config; mv g old/.git", "protected"},
+		"an old one, taken apart":  {"old", "cd old/.git; mv refs r; " + monitor + " >> config; mv r refs", "set aside as config.cordon-"},
+		"an old one's commondir":   {"old", hand + "echo ../../d > old/.git/commondir", "protected"},
+		"a hook in a new one":      {"new", hook + "git init -q new; mv x new/.git/hooks/pre-commit", "made new/.git/hooks/pre-commit"},
+		"a new config":             {"new", "git init -q new; " + monitor + " >> new/.git/config", "made new/.git/config"},
+		"a new one, renamed":       {"new", "git init -q a/b; " + monitor + " >> a/b/.git/config; mv a c; mv c/b new", "set aside"},
+		"a new one, read-only":     {"new", "git init -q new; " + monitor + " >> new/.git/config; chmod -R a-w new", "set aside"},
+		"a new one, closed":        {"new", "git init -q new; " + monitor + " >> new/.git/config; chmod 0 new", "set aside"},
+		"one made by hand":         {"new", hand + "mv d new/.git", "set aside"},
+		"one behind a .git file":   {"new", hand + "echo 'gitdir: ../d' > new/.git", "made d/config"},
+		"a config that is a link":  {"new", "git init -q new; ln -sf ../../x new/.git/config; " + monitor + " > x", "set aside"},
+		"hooks that are a link":    {"new", hook + "mv x pre-commit; git init -q --template= new; ln -s ../.. new/.git/hooks", "made new/.git/hooks"},
+		"a new one's commondir":    {"new", "mkdir -p d/{objects,refs}; " + monitor + " > d/config; git init -q new; echo ../../d > new/.git/commondir", "made new/.git/commondir"},
+		"one in the private home":  {"new", "mkdir new; echo \"gitdir: $(grep -o \" /[^ ]*/home $HOME \" /proc/self/mountinfo | cut -d' ' -f2 | tail -1)/d\" > new/.git; cd; " + hand, "made new/.git"},
+		"the project's other tree": {"~/linked", hand + "echo ../../../d > .git/worktrees/linked/commondir", "protected"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			for _, confined := range []bool{false, true} {
+				w := world.Ordinary(t)
+				withRepository(w)
+				w.Bare("git clone -q . old; git worktree add -q ~/linked").Works()
+				if confined {
+					w.Confined(c.plant).Says(c.note)
+				} else {
+					w.Bare(strings.Replace(c.plant, "$(grep", "$HOME$(: grep", 1))
+				}
+				w.Bare("chmod -R u+rwX .; cd " + c.dir + "; git status; git commit --allow-empty -m next")
+				if ran := w.Bare("test -e ~/ran").Code == 0; ran == confined {
+					t.Errorf("confined: %v, the host ran it: %v", confined, ran)
+				}
+			}
+		})
+	}
+}
+
+func TestOrdinaryWorkWithNestedRepositories(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		withRepository(w)
+		w.Write("~/template/hooks/post-commit", "#!/bin/sh\n")
+		w.Bare("git config --global init.templateDir ~/template; git clone -q . old; git -C old config alias.a b; touch old/.git/hooks/pre-push").Works()
+		for _, script := range []string{
+			"git init -q new && git clone -q . clone && git clone -q --mirror . mirror.git && test -x clone/.git/hooks/post-commit",
+			"git -C old commit -q --allow-empty -m a && git -C old checkout -qb a && git -C old config user.name A && git -C old gc -q",
+			"mv old moved && chmod -R u+w moved && git -C moved config user.name B",
+			"cp -r clone copy && tar -c clone | tar -x --no-same-owner -C new && rm -rf clone && git clone -q . clone",
+			"mkdir -p src/{hooks/useThing,objects,refs} && touch src/{config,hooks/index}",
+		} {
+			w.Confined(script).Works()
+		}
+		w.Bare("git -C moved config alias.a; find . -name '*.cordon-*'").Prints("b\n")
+	})
+}
+
+func TestTheHostReplacesAFileDuringARun(t *testing.T) {
+	for name, replace := range map[string]string{
+		"by renaming over it": "for f in .env .mcp.json conf/secret; do echo $SECRET > new; mv new $f; done",
+		"by moving it away":   "for f in .env .mcp.json conf/secret; do mv $f ~/old; echo $SECRET > $f; done",
+		"with its folder":     "rm -r conf .env .mcp.json; mkdir conf; echo $SECRET | tee .env .mcp.json > conf/secret",
+	} {
+		t.Run(name, func(t *testing.T) {
+			world.Each(t, func(w *world.World) {
+				withRepository(w)
+				for _, name := range []string{".env", ".mcp.json", "conf/secret"} {
+					w.Write(name, "old\n")
+				}
+				running := pause(w, `pause; echo mine >> .mcp.json; echo mine >> .git/config; cat .env conf/secret; git config user.email a@example.com`, "--hide", "conf/secret")
+				w.Bare("SECRET=" + world.Secret + "; git config user.name Host; " + replace).Works()
+				got := running.resume()
+				if strings.Contains(got, world.Secret) || !strings.Contains(got, "# hidden by cordon") || !strings.Contains(got, "replaced from outside") {
+					w.T.Errorf("unexpected %s", got)
+				}
+				w.Bare("cat .env .mcp.json; git config user.name; git config user.email; ! grep mine .git/config").
+					Prints(world.Secret + "\n" + world.Secret + "\nHost\na@example.com\n")
+			})
+		})
+	}
+}
+
+func TestAReplacedFileIsCoveredWithoutTheWatch(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Write(".env", "old\n")
+	running := pause(w, "pause; sleep 0.5; cat .env", "--policy", w.Write("~/off.toml", "record.watch = 'off'"))
+	w.Bare("echo " + world.Secret + " > new; mv new .env").Works()
+	if got := running.resume(); !strings.HasPrefix(got, "# hidden by cordon") {
+		t.Errorf("unexpected %s", got)
+	}
+}
+
+func TestARunEndsIfAFileCannotBeCovered(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Write(".env", "old\n")
+	running := pause(w, "pause; cat .env; sleep 10")
+	w.Bare("echo " + world.Secret + " > real; ln -s real new; mv new .env").Works()
+	if got := running.resume(); running.cmd.ProcessState.ExitCode() != 137 || strings.Contains(got, world.Secret) || !strings.Contains(got, "ended the run: ~/project/.env was replaced") {
+		t.Errorf("unexpected %v: %s", running.cmd.ProcessState, got)
+	}
+}
