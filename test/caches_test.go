@@ -54,8 +54,10 @@ var packageManagers = []packageManager{
 		fetch: dependOnNPM + "npm install --no-audit --no-update-notifier", use: "npm ci -s --offline --no-audit; node -r $N -e ''",
 	},
 	{
-		name: "pnpm", needs: []string{"node", "pnpm"}, cache: "~/.local/share/pnpm", variable: "PNPM_HOME", publish: publishNPM,
-		fetch: dependOnNPM + "CI=1 pnpm install", use: "CI=1 pnpm install -s --offline; node -r $N -e ''; test ! -e ../.pnpm-store",
+		name: "pnpm", needs: []string{"node", "pnpm"}, cache: "~/.local/share/pnpm", variable: "PNPM_HOME",
+		publish: publishNPM + `; sum=$(sha1sum < $N.tgz); echo "{\"name\": \"$N\", \"dist-tags\": {\"latest\": \"1.0.0\"}, \"versions\": {\"1.0.0\":
+			{\"name\": \"$N\", \"version\": \"1.0.0\", \"dist\": {\"tarball\": \"$URL/$N.tgz\", \"shasum\": \"${sum%% *}\"}}}}" > $N`,
+		fetch: `echo {} > package.json; echo registry=$URL > .npmrc; CI=1 pnpm add $N`, use: "CI=1 pnpm install --offline >&2; node -r $N -e ''; test ! -e ../.pnpm-store",
 	},
 	{
 		name: "Yarn", needs: []string{"node", "yarn"}, cache: "~/.yarn/berry", variable: "YARN_GLOBAL_FOLDER", publish: publishNPM,
@@ -74,7 +76,7 @@ var packageManagers = []packageManager{
 		// Debian's packages of Maven's plugins stand for earlier downloads.
 		name: "Maven", needs: []string{"mvn", "javac"}, cache: "~/.m2/repository", publish: publishJar,
 		prepare: "mkdir ~/.m2; cp -rL /usr/share/maven-repo ~/.m2/repository 2> /dev/null; ls ~/.m2/repository/org/apache/maven/plugins/maven-compiler-plugin",
-		fetch: javaSource + `v=$(basename ~/.m2/repository/org/apache/maven/plugins/maven-compiler-plugin/[0-9]*)
+		fetch: javaSource + `v=$(basename -a ~/.m2/repository/org/apache/maven/plugins/maven-compiler-plugin/[0-9]* | head -1)
 			repo="<id>central</id><url>$URL</url>"
 			echo "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
 			<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>

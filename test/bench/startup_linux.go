@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +23,19 @@ const (
 	maxResidentMB         = 20
 )
 
+var (
+	// usualHome has Go, Rust and Node in it.
+	usualHome = []string{
+		".cargo/bin/cargo", ".cargo/registry/index", ".rustup/settings.toml", "go/bin/gopls", "go/pkg/mod/cache", ".cache/go-build/README",
+		".nvm/nvm.sh", ".npm/_cacache/index", ".gitconfig", ".ssh/id",
+	}
+	otherTools = []string{
+		".cargo/git/db", ".local/share/pnpm/store/v10", ".cache/pnpm/metadata", ".yarn/berry/cache", ".cache/yarn/v6", ".pyenv/version",
+		".cache/pip/http", ".cache/uv/wheels", ".local/share/uv/python/3", ".m2/repository/org", ".gradle/caches/modules", ".gradle/wrapper/dists",
+		".cache/ccache/0", ".local/bin/pnpm", ".local/bin/uv",
+	}
+)
+
 func startUp(cordon, home string) error {
 	bwrap, err := exec.LookPath("bwrap")
 	if err != nil {
@@ -30,8 +44,8 @@ func startUp(cordon, home string) error {
 	if err := furnish(home); err != nil {
 		return err
 	}
-	env := []string{"HOME=" + home, "PATH=" + home + "/.cargo/bin:" + home + "/go/bin:/usr/local/bin:/usr/bin:/bin"}
 	starting := func(name, dir, state string, argv ...string) *contender {
+		env := environmentIn(filepath.Dir(dir))
 		return &contender{name: name, once: func() (time.Duration, error) {
 			cmd := exec.Command(argv[0], argv[1:]...)
 			cmd.Dir, cmd.Env, cmd.Stderr = dir, slices.Concat(env, []string{"XDG_STATE_HOME=" + state}), os.Stderr
@@ -48,6 +62,8 @@ func startUp(cordon, home string) error {
 		starting("cordon, 100,000 files in a tree", home+"/tree", "", cordon, "/bin/true"),
 		starting("cordon, 100,000 files in the root", home+"/flat", "", cordon, "/bin/true"), longLog,
 	}
+	everything := starting("cordon, every toolchain in the home", home+"/full/small", "", cordon, "/bin/true")
+	contenders = append(contenders, everything)
 	if err := race(contenders, warmUp, rounds); err != nil {
 		return err
 	}
@@ -57,12 +73,18 @@ func startUp(cordon, home string) error {
 	for _, c := range contenders {
 		ratio := c.percentile(50) / yardstick.percentile(50)
 		fmt.Printf("%-36s %6.2f ms %6.2f ms %6.2f\n", c.name, c.percentile(50), c.percentile(95), ratio)
-		missed = append(missed, atMost("the ratio for "+c.name, ratio, maxRatio))
+		if c != everything {
+			missed = append(missed, atMost("the ratio for "+c.name, ratio, maxRatio))
+		}
 	}
-	resident, err := residentBytes(cordon, small, env)
+	resident, err := residentBytes(cordon, small, environmentIn(home))
 	fmt.Printf("resident, supervisor and pid 1: %.1f MB\n\n", resident/1e6)
 	return errors.Join(append(missed, err,
 		atMost("a long log against a short one", longLog.against(plain), maxLogRatio), atMost("resident memory in MB", resident/1e6, maxResidentMB))...)
+}
+
+func environmentIn(home string) []string {
+	return []string{"HOME=" + home, fmt.Sprintf("PATH=%s/.cargo/bin:%[1]s/go/bin:%[1]s/.local/bin:/usr/local/bin:/usr/bin:/bin", home)}
 }
 
 func timed(cmd *exec.Cmd) (time.Duration, error) {
@@ -73,7 +95,10 @@ func timed(cmd *exec.Cmd) (time.Duration, error) {
 
 // furnish makes a home with toolchains, secrets, three projects and a long log.
 func furnish(home string) error {
-	files := []string{".cargo/bin/cargo", ".cargo/registry/index", ".rustup/settings.toml", "go/bin/gopls", "go/pkg/mod/cache", ".nvm/nvm.sh", ".gitconfig", ".ssh/id"}
+	files := slices.Clone(usualHome)
+	for _, file := range slices.Concat(usualHome, otherTools, []string{"small/.git/config", "small/.git/hooks/pre-commit", "small/.env"}) {
+		files = append(files, "full/"+file)
+	}
 	for _, project := range []string{"small", "tree", "flat"} {
 		files = append(files, project+"/.git/config", project+"/.git/hooks/pre-commit", project+"/.env")
 	}

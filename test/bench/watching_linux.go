@@ -67,6 +67,7 @@ func watching(cordon, home string) (err error) {
 			return w.measure(cordon, home, dir)
 		}))
 	}
+	fmt.Println()
 	return err
 }
 
@@ -111,7 +112,7 @@ func (w workload) measure(cordon, home, project string) error {
 			return time.ParseDuration(string(out))
 		}}
 	}
-	confined := []string{cordon, "--read", self, "--env", "GOCACHE"}
+	confined := []string{cordon, "--read", self}
 	bare, watched := under("bare"), under("cordon", confined...)
 	unwatched := under("unwatched", append(confined, "--policy", home+"/off.toml")...)
 	if err := race([]*contender{bare, watched, unwatched}, 0, w.rounds); err != nil {
