@@ -114,7 +114,10 @@ type span struct {
 
 func spans(target architecture, options Options) []span {
 	const usualCount = 128
-	byArguments, isAllowed := checked(options), " "+strings.Join(allowed, " ")+" "
+	byArguments, isAllowed := checked(options), make(map[string]bool, len(allowed))
+	for _, name := range allowed {
+		isAllowed[name] = true
+	}
 	refused, lacking := refuse, noSuch
 	if options.ReportRefusals {
 		refused, lacking = reported(refuse), reported(noSuch)
@@ -127,7 +130,7 @@ func spans(target architecture, options Options) []span {
 		case isChecked && options.ReportRefusals && name != "seccomp":
 			verdict = reported(verdict)
 		case isChecked:
-		case strings.Contains(isAllowed, " "+name+" "):
+		case isAllowed[name]:
 			verdict = allow
 			if i := slices.IndexFunc(options.Traps, func(t Trap) bool { return t.Name == name }); i >= 0 {
 				verdict = options.Traps[i].code()

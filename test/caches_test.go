@@ -260,3 +260,21 @@ func TestCachesWhereAnOverlayFails(t *testing.T) {
 		Exits(0).Says(`"stdout":"host\n","stderr":"42\n"`).Says(`"cache_overlay"`).Says("the host's downloads are read-only")
 	w.Bare("ls ~/go/pkg/mod ~/.cache/go-build | grep -c ^[fmn]").Prints("2\n")
 }
+
+func TestUsingGosCacheCopiesNothing(t *testing.T) {
+	t.Parallel()
+	w := withGo(t, world.Ordinary(t))
+	w.Write("a.go", "package main\nfunc main() {}\n")
+	const copies = "find " + sessions + " -name '*-d' -size +1M | wc -l"
+	for _, c := range []struct {
+		age    string
+		copied bool
+	}{{"1 day", false}, {"4 days", true}} {
+		w.Bare("go build a.go && rm a && find ~/.cache -name '*-[ad]' -exec touch -d '" + c.age + " ago' {} +").Works()
+		w.Confined("go build -x a.go 2>&1 | grep -c '/compile '; rm a").Prints("0\n")
+		// An entry that is about to be trimmed must get its new time.
+		if copied := w.Bare(copies).Stdout != "0\n"; copied != c.copied {
+			t.Errorf("after %s, copied: %v", c.age, copied)
+		}
+	}
+}

@@ -189,23 +189,20 @@ func startAgent(w *world.World, script, socket string) {
 	w.Eventually("the agent listens", func() bool { return w.Bare("test -S "+socket).Code == 0 })
 }
 
+// TestSigningThroughGPGAgent has a /run of its own, since gpg looks for the agent there first.
 func TestSigningThroughGPGAgent(t *testing.T) {
 	t.Parallel()
-	w := world.Ordinary(t)
-	withRepository(w)
-	w.Need("gpg", "gpg-agent")
-	// With a folder in /run/user, gpg would take the made-up home's agent for the real one.
-	if w.Bare("mkdir -m 700 ~/.gnupg; test $(gpgconf --list-dirs socketdir) = ~/.gnupg").Code != 0 {
-		t.Skip("this test needs a user who is not logged in")
+	for _, setUp := range []string{"mount -t tmpfs none /run", "mount -t tmpfs none /run; mkdir -p -m 700 /run/user/$UID"} {
+		w := world.Ordinary(t)
+		withRepository(w)
+		w.Need("gpg", "gpg-agent")
+		inMounts(w, setUp, `trap 'gpgconf --kill gpg-agent' EXIT
+			gpg -q --batch --passphrase '' --quick-gen-key 'Dev <dev@example.com>' ed25519 2> /dev/null; gpg -k > /dev/null 2>&1
+			grants=(--socket "$(gpgconf --list-dirs agent-socket)" --read ~/.gnupg/pubring.kbx --read ~/.gnupg/trustdb.gpg)
+			cordon -q --ephemeral git commit -qS --allow-empty -m signed && exit 1
+			cordon "${grants[@]}" -c 'git commit -qS --allow-empty -m signed && git cat-file commit HEAD && ! ls ~/.gnupg/private*/*.key' 2>&1 |
+				grep -v 'may not read ~/.gnupg/private'`).Works().Says("BEGIN PGP SIGNATURE").Says("No such file")
 	}
-	socket := strings.TrimSpace(w.Bare("gpgconf --list-dirs agent-socket").Stdout)
-	w.T.Cleanup(func() { w.Bare("gpgconf --kill gpg-agent") })
-	w.Bare("gpg -q --batch --passphrase '' --quick-gen-key 'Dev <dev@example.com>' ed25519 2> /dev/null; gpg -k").Works()
-	policy := w.Write("~/policy.toml", "[fs]\nsockets = ['"+socket+"']\nread = ['~/.gnupg/pubring.kbx', '~/.gnupg/trustdb.gpg']\n")
-	const commit = "git commit -qS --allow-empty -m signed && git cat-file commit HEAD"
-	w.Confined(commit).Fails()
-	w.Confined(commit, "--policy", policy).Works().Says("BEGIN PGP SIGNATURE")
-	w.Confined("ls ~/.gnupg/private-keys-v1.d/*", "--policy", policy).Fails()
 }
 
 // TestSSHReadsWhatTheSystemIncludes needs a file of root's, which it puts in a mount namespace of its own.

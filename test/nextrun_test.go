@@ -214,3 +214,11 @@ func TestPlantedPolicyLearnsNothing(t *testing.T) {
 		}
 	}
 }
+
+func TestLeavingTheProjectDoesNotMoveAGivenRoot(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Write("~/other/.git/key", world.Secret)
+	wantUnreadable(w, "cd ~/other; cat .git/key")
+	w.Dir = w.Path("~/other")
+	wantUnreadable(w, "cat .git/key", "--root", w.Project)
+}

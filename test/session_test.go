@@ -52,11 +52,11 @@ func TestSessionKeepsHomeAndTmp(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Setenv("TMPDIR", w.Mkdir(w.Top+"/scratch"))
 		const look = `cd /; ls -d ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x 2> /dev/null | wc -l`
-		const make = `touch ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x`
-		w.Confined(make, "--ephemeral").Works()
+		const leave = `touch ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x`
+		w.Confined(leave, "--ephemeral").Works()
 		w.Bare("test ! -e " + sessions).Works()
 		w.Confined(look).Prints("0\n")
-		w.Confined(make).Works()
+		w.Confined(leave).Works()
 		w.Confined(look).Prints("4\n")
 		w.Confined(look, "--session", "default").Prints("4\n")
 		w.Bare(look).Prints("0\n")
@@ -68,7 +68,7 @@ func TestSessionKeepsHomeAndTmp(t *testing.T) {
 		w.Confined(look).Prints("4\n")
 		for _, elsewhere := range []string{"~/other", "~/.", "/usr"} {
 			w.Dir = w.Mkdir(elsewhere)
-			w.Confined(look+"; "+make, "-q").Prints("0\n")
+			w.Confined(look+"; "+leave, "-q").Prints("0\n")
 		}
 	})
 }

@@ -1,9 +1,11 @@
 package ledger
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"cordon/internal/policy"
 )
@@ -46,6 +48,16 @@ func (l *Ledger) OnlyCountsWrites() bool { return l.written.leftOut > 0 }
 
 // Wrote takes a change that is known to be allowed.
 func (l *Ledger) Wrote(path string) { l.written.add(path, len(path)) }
+
+// Needless reports whether setting a file's times would only cost a copy of it in a cache's layer.
+func (l *Ledger) Needless(by Process, at Place) bool {
+	const fresh = 3 * 24 * time.Hour // Go trims after five days
+	if !at.Exists || l.spec.Decide(at.Path).Access != policy.Cached {
+		return false
+	}
+	info, err := os.Lstat(at.Path)
+	return err == nil && time.Since(info.ModTime()) < fresh && l.hints().MarksUse(at.Path, by.Argv)
+}
 
 // Moved takes a rename that is known to be allowed.
 func (l *Ledger) Moved(from, to Place) {

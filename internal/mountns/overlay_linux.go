@@ -32,6 +32,15 @@ type Overlays struct {
 	inMemory int
 }
 
+// NewOverlays has room for these caches.
+func NewOverlays(caches []string) *Overlays {
+	o := &Overlays{trees: map[string]*spawn.Slot{}}
+	for _, cache := range caches {
+		o.trees[cache] = spawn.NewSlot(filepath.Base(cache))
+	}
+	return o
+}
+
 // Steps lays a layer over the folder lower, and copies the caches in it. The
 // layer is a session's folder, or in memory if that is empty. The steps of try may
 // fail, after which others can be tried; those of then must follow in any case.
@@ -53,11 +62,7 @@ func (o *Overlays) Steps(lower, layer string, caches []string) (try, then []spaw
 		isMounted.Else(mount("cordon", point, "overlay", unix.MS_NOSUID|unix.MS_NODEV,
 			"userxattr,volatile,lowerdir=.,upperdir="+escaped+"/upper,workdir="+escaped+"/work")))
 
-	if o.trees == nil {
-		o.trees = map[string]*spawn.Slot{}
-	}
 	for _, cache := range caches {
-		o.trees[cache] = spawn.NewSlot(filepath.Base(cache))
 		try = append(try, copyTree(point+strings.TrimPrefix(cache, lower), o.trees[cache], writable)...)
 	}
 	return spawn.For("lay the session over "+lower, try...), then

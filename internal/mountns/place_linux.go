@@ -17,6 +17,9 @@ func (b *builder) place(rule policy.Rule, bears bool) {
 		return
 	}
 	b.purpose = "make " + rule.Path + " " + rule.Access.String()
+	if rule.Access == policy.Socket && under.folder != "" && !under.stored {
+		b.makeFolder(filepath.Dir(under.onStage(rule.Path)), 0o700) // or gpg would not look there
+	}
 	b.prepare(rule.Path, rule.IsDir)
 	if rule.Access == under.Access && rule.Lifetime == under.Lifetime && rule.Path != "/" {
 		if tree := b.Overlays.trees[rule.Path]; rule.Access == policy.Cached {

@@ -31,7 +31,7 @@ type Store interface {
 type Sources struct {
 	// Store is nil if nothing is kept.
 	Store    Store
-	Overlays Overlays
+	Overlays *Overlays
 	// Terminal is the path of the caller's terminal, or empty.
 	Terminal string
 }

@@ -35,6 +35,11 @@ func (h *Hints) Incidental(kind, target string, argv func() []string) bool {
 	return h.describes("incidental."+kind, target, argv)
 }
 
+// MarksUse reports whether a program sets the time of a file in a cache only to say that it used it.
+func (h *Hints) MarksUse(path string, argv func() []string) bool {
+	return h.describes("marks.use", path, argv)
+}
+
 func (h *Hints) describes(key, target string, argv func() []string) bool {
 	return slices.ContainsFunc(h.data.entries[key], func(e entry) bool {
 		command, pattern, forOneCommand := strings.Cut(e.value, ": ")

@@ -38,7 +38,8 @@ func coveredRules(spec *policy.Spec) []policy.Rule {
 		under := spec.Decide(filepath.Dir(rule.Path)).Access
 		hides := rule.Access == policy.Hidden || rule.Access == policy.Replaced
 		protects := rule.Access == policy.ReadOnly || rule.Access == policy.Cached
-		return !(hides && under.ShowsHost() || protects && under == policy.Writable)
+		covered := hides && under.ShowsHost() || protects && under == policy.Writable
+		return !covered
 	})
 }
 
@@ -47,6 +48,7 @@ func coveredRules(spec *policy.Spec) []policy.Rule {
 func (g *Guard) Executing() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	// Root has many rules in /etc. They rarely need it, and can wait for the next check.
 	g.mend(slices.DeleteFunc(slices.Clone(g.covers.rules), func(rule policy.Rule) bool { return policy.Within(rule.Path, "/etc") }))
 	return g.covers.err
 }
@@ -90,7 +92,7 @@ func (g *Guard) mend(rules []policy.Rule) {
 
 // inView reports whether the command finds a mount at path, or nothing at all.
 func (g *Guard) inView(path string) (kind uint32, covered bool) {
-	fd, err := locate(g.view, path[1:])
+	fd, err := locate(g.covers.view, path[1:])
 	if err != nil {
 		// Through a closed folder nothing is reached for now, and the next check looks again.
 		return unix.S_IFLNK, !errors.Is(err, unix.ELOOP)
@@ -109,7 +111,7 @@ func (g *Guard) coverAgain(rule policy.Rule, kind uint32) error {
 		return errors.New("it is a cache")
 	}
 	dir := filepath.Dir(rule.Path)
-	folder, err := locate(g.view, "."+dir)
+	folder, err := locate(g.covers.view, "."+dir)
 	if err != nil {
 		return err
 	}
@@ -118,5 +120,5 @@ func (g *Guard) coverAgain(rule policy.Rule, kind uint32) error {
 	if unix.Fstat(folder, &inside) != nil || unix.Lstat(dir, &outside) != nil || inside.Dev != outside.Dev || inside.Ino != outside.Ino {
 		return errors.New("its folder has been moved")
 	}
-	return g.cover(rule, folder)
+	return g.covers.cover(rule, folder)
 }

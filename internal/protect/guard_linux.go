@@ -27,7 +27,7 @@ type Guard struct {
 	vacant []policy.Rule
 	names  map[string]bool
 	repositories
-	covers
+	covers covers
 	evidence
 
 	findings []ledger.Denial

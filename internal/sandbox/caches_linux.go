@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"slices"
 
 	"cordon/internal/mountns"
@@ -11,7 +12,8 @@ import (
 // A stepTaker is pid 1.
 type stepTaker interface {
 	Prepare([]spawn.Step) error
-	Try([]spawn.Step) (*spawn.StepError, error)
+	Try([]spawn.Step) error
+	Tried() (*spawn.StepError, error)
 }
 
 // A shortfall lists the caches that did not get a layer in the session.
@@ -23,7 +25,10 @@ type shortfall struct {
 // mountCaches lays a layer over each cache, in the first way that works. One
 // overlay of the whole home is the cheapest, but a mount in the home rules it out.
 // A layer in memory serves where the session's disk cannot hold one, or layerFor is nil.
-func mountCaches(init stepTaker, overlays *mountns.Overlays, spec *policy.Spec, layerFor func(lower string) (string, error)) (shortfall, error) {
+// meanwhile is called while the kernel works.
+func mountCaches(
+	init stepTaker, overlays *mountns.Overlays, spec *policy.Spec, layerFor func(lower string) (string, error), meanwhile func(),
+) (shortfall, error) {
 	left := shortfall{bare: spec.Caches()}
 	inMemory := func(string) (string, error) { return "", nil }
 	for _, layerFor := range []func(string) (string, error){layerFor, inMemory} {
@@ -38,10 +43,11 @@ func mountCaches(init stepTaker, overlays *mountns.Overlays, spec *policy.Spec, 
 				continue
 			}
 			try, then := overlays.Steps(lower, layer, caches)
-			failure, err := init.Try(try)
-			if err == nil {
-				err = init.Prepare(then)
+			if err := cmp.Or(init.Try(try), init.Prepare(then)); err != nil {
+				return left, err
 			}
+			meanwhile()
+			failure, err := init.Tried()
 			switch {
 			case err != nil:
 				return left, err

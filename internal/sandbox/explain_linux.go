@@ -28,7 +28,7 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 	settle, settleErr := c.settleInit()
 	init := transcript(slices.Concat(c.enter(), settle))
 
-	var from mountns.Sources
+	from := mountns.Sources{Overlays: mountns.NewOverlays(spec.Caches())}
 	var layerFor func(string) (string, error)
 	if !spec.Session.Ephemeral {
 		layout, err := session.LayoutOf(spec)
@@ -37,7 +37,7 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 		}
 		from.Store, layerFor = unmade{layout}, func(lower string) (string, error) { return layout.LayerFor(lower), nil }
 	}
-	_, cachesErr := mountCaches(&init, &from.Overlays, spec, layerFor)
+	_, cachesErr := mountCaches(&init, from.Overlays, spec, layerFor, func() {})
 	furnishErr := c.furnish(spec, from, init.Prepare)
 	confine, _, confineErr := c.confine(spec)
 	return []Stage{
@@ -54,7 +54,8 @@ func (t *transcript) Prepare(steps []spawn.Step) error {
 	return nil
 }
 
-func (t *transcript) Try(steps []spawn.Step) (*spawn.StepError, error) { return nil, t.Prepare(steps) }
+func (t *transcript) Try(steps []spawn.Step) error   { return t.Prepare(steps) }
+func (*transcript) Tried() (*spawn.StepError, error) { return nil, nil }
 
 // unmade stands in for a session, and changes nothing.
 type unmade struct{ session.Layout }

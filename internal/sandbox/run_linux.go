@@ -182,6 +182,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 		return err
 	}
 	if b.session.Session != nil {
+		b.background.Go(b.session.TidyLayers)
 		// Nobody waits for this: it gets as far as the command's time allows.
 		sweeping, stop := context.WithCancel(context.Background())
 		defer stop()
@@ -222,10 +223,9 @@ func (b *Sandbox) close(result *Result) (err error) {
 	if b.handover >= 0 {
 		_ = unix.Close(b.handover)
 	}
-	if b.session.Session != nil {
+	if b.background.Wait(); b.session.Session != nil {
 		b.session.Close()
 	}
-	b.background.Wait()
 	result.Duration = time.Since(b.started)
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -59,14 +60,23 @@ func (m *membership) note(format string, args ...any) {
 // furnish has pid 1 build the view. It changes spec where a cache must do without a layer.
 func (b *Sandbox) furnish(spec *policy.Spec) (err error) {
 	m := &b.session
-	var from mountns.Sources
+	from := mountns.Sources{Overlays: mountns.NewOverlays(spec.Caches())}
 	var layerFor func(string) (string, error)
 	if m.Session != nil {
 		if from.Store = m.Session; !m.apart {
 			layerFor = m.PrepareLayer
 		}
 	}
-	if m.caches, err = mountCaches(b.tree, &from.Overlays, spec, layerFor); err != nil {
+	// The view is worked out in the hope that every cache gets its layer.
+	var hoped [][]spawn.Step
+	var hopedErr error
+	workOut := sync.OnceFunc(func() {
+		hopedErr = b.caller.furnish(spec, from, func(steps []spawn.Step) error {
+			hoped = append(hoped, steps)
+			return nil
+		})
+	})
+	if m.caches, err = mountCaches(b.tree, from.Overlays, spec, layerFor, workOut); err != nil {
 		return err
 	}
 	spec.WithoutOverlay(m.caches.bare)
@@ -75,7 +85,15 @@ func (b *Sandbox) furnish(spec *policy.Spec) (err error) {
 	} else if len(m.caches.inMemory) > 0 && layerFor != nil {
 		m.note("what this run added to a cache is not kept (%s): %v", shortList(m.caches.inMemory, spec), m.caches.cause)
 	}
-	return b.caller.furnish(spec, from, b.tree.Prepare)
+	if hoped == nil || hopedErr != nil || len(m.caches.bare) > 0 {
+		return b.caller.furnish(spec, from, b.tree.Prepare)
+	}
+	for _, steps := range hoped {
+		if err := b.tree.Prepare(steps); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func shortList(paths []string, spec *policy.Spec) string {

@@ -17,21 +17,28 @@ const settledFile = layersFolder + "/settled"
 // PrepareLayer returns the result of LayerFor, ready to be mounted.
 func (s *Session) PrepareLayer(lower string) (string, error) {
 	dir := s.LayerFor(lower)
-	if !s.hasLayers {
+	if len(s.layers) == 0 {
 		if err := unix.Unlink(s.dir + "/" + settledFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", os.NewSyscallError("unlink", err)
 		}
 	}
-	s.hasLayers = true
+	s.layers = append(s.layers, dir)
 	if unix.Access(dir+"/mount", unix.F_OK) != nil {
 		return dir, errors.Join(os.MkdirAll(dir+"/upper", 0o700), os.MkdirAll(dir+"/work", 0o700), os.Mkdir(dir+"/mount", 0o700))
 	}
-	forgetVolatile(dir)
+	forgetVolatile(dir) // if a run was killed before it could
 	return dir, nil
 }
 
+// TidyLayers readies the mounted layers for the next time, while the command starts.
+func (s *Session) TidyLayers() {
+	for _, layer := range s.layers {
+		forgetVolatile(layer)
+	}
+}
+
 // forgetVolatile removes the mark by which the kernel refuses to mount a layer
-// again. If that fails, so does the mount.
+// again, and opens the folders above it. If that fails, so does the next mount.
 func forgetVolatile(layer string) {
 	folders := []string{layer + "/work/work", layer + "/work/work/incompat", layer + "/work/work/incompat/volatile"}
 	for _, folder := range folders {

@@ -28,8 +28,8 @@ type Session struct {
 
 	standIns standIns
 	// held are the descriptors of namespaces, kept open for later runs.
-	held      []int
-	hasLayers bool
+	held   []int
+	layers []string
 }
 
 func about(project, name string) string {

@@ -94,7 +94,9 @@ func Run(steps []Step) error {
 	if err != nil {
 		return err
 	}
-	_, err = t.Try(nil)
+	if err = t.Try(nil); err == nil {
+		_, err = t.Tried()
+	}
 	_, closeErr := t.Close()
 	return errors.Join(err, closeErr)
 }
@@ -108,16 +110,17 @@ func (t *Tree) Prepare(steps []Step) error {
 	return t.send(request{kind: requestSteps, ops: ops})
 }
 
-// Try has pid 1 take steps up to the first that fails, and waits for that. pid 1
-// lives on after such a failure, but not after an error.
-func (t *Tree) Try(steps []Step) (failure *StepError, err error) {
+// Try has pid 1 take steps up to the first that fails, which it survives. [Tree.Tried] must follow.
+func (t *Tree) Try(steps []Step) error {
 	ops, err := t.arena.compile(steps)
-	if err == nil {
-		err = t.send(request{kind: requestTry, ops: ops})
-	}
 	if err != nil {
-		return nil, err
+		return err
 	}
+	return t.send(request{kind: requestTry, ops: ops})
+}
+
+// Tried waits for the outcome of [Tree.Try]. An error is from an earlier step, and the end of the tree.
+func (t *Tree) Tried() (failure *StepError, err error) {
 	r, _, err := t.await(reportTried)
 	if err != nil || r.value == 0 {
 		return nil, err

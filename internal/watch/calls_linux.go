@@ -73,7 +73,7 @@ var calls = []watched{
 	changes("utime", ledger.Adjust, first, always), changes("utimes", ledger.Adjust, first, always),
 	changes("futimesat", ledger.Adjust, at0, always),
 	// Without a path it is futimens, which tar calls for every file.
-	{"utimensat", policy.WatchFull, condition{1, 1<<32 - 1}, changes("", ledger.Adjust, at0, unlessFlagIn(3)).handle},
+	{"utimensat", policy.WatchFull, condition{1, 1<<32 - 1}, (*process).setTimes},
 	changes("setxattr", ledger.Adjust, first, always), changes("lsetxattr", ledger.Adjust, first, never),
 	changes("setxattrat", ledger.Adjust, at0, unlessFlagIn(2)),
 	changes("removexattr", ledger.Adjust, first, always), changes("lremovexattr", ledger.Adjust, first, never),

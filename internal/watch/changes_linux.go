@@ -28,6 +28,16 @@ func (p *process) change(change ledger.Change, at ledger.Place) {
 	}
 }
 
+func (p *process) setTimes() {
+	switch at, ok := p.place(at0, unlessFlagIn(3)(&p.Args)); {
+	case !ok:
+	case p.ledger.Needless(p, at):
+		p.Skip(0)
+	default:
+		p.change(ledger.Adjust, at)
+	}
+}
+
 func (p *process) rename(from, to ledger.Place, swaps bool) {
 	if v := p.guard.Rename(from, to, swaps); p.obey(v) {
 		p.ledger.Renamed(p, from, to)
@@ -43,11 +53,11 @@ func (p *process) find(path string, follow bool) ledger.Place {
 	for links := 0; strings.HasPrefix(at.Path, "/proc/"); links++ {
 		parts := append(strings.SplitN(at.Path[len("/proc/"):], "/", 3), "", "")
 		owner, link, rest := parts[0], parts[1], parts[2]
-		fd, start := unix.AT_FDCWD, "/"
+		fd, start := int64(unix.AT_FDCWD), "/"
 		if link == "fd" {
 			var number string
 			number, rest, _ = strings.Cut(rest, "/")
-			fd, _ = strconv.Atoi(number)
+			fd, _ = strconv.ParseInt(number, 10, 32)
 		}
 		// The standard streams are the command's to use, whatever they are.
 		if link != "cwd" && link != "root" && link != "fd" && link != "task" || rest == "" && (!follow || fd <= 2) {
