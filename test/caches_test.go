@@ -154,13 +154,14 @@ func (m packageManager) try(t *testing.T, moved bool) {
 }
 
 func TestWhereCachesAre(t *testing.T) {
-	for name, c := range map[string]struct{ variable, value, cache, goEnv string }{
+	for name, c := range map[string]struct{ variable, value, cache, goEnv, pnpmRC string }{
 		"a list in GOPATH":      {variable: "GOPATH", value: "TOP/a:TOP/b", cache: "TOP/a/pkg/mod"},
 		"GOCACHE":               {variable: "GOCACHE", value: "TOP/odd, name: \\", cache: "TOP/odd, name: \\"},
 		"XDG_CACHE_HOME":        {variable: "XDG_CACHE_HOME", value: "TOP/a", cache: "TOP/a/yarn"},
 		"YARN_CACHE_FOLDER":     {variable: "YARN_CACHE_FOLDER", value: "TOP/home/a", cache: "~/a"},
 		"Maven's option":        {variable: "MAVEN_OPTS", value: "-Xmx1g -Dmaven.repo.local=TOP/a", cache: "TOP/a"},
 		"go env -w":             {goEnv: "GOFLAGS=-x\nGOMODCACHE=TOP/a\n", cache: "TOP/a"},
+		"pnpm config set":       {pnpmRC: "store-dir = ~/a\n", cache: "~/a"},
 		"Gradle's own":          {cache: "~/.gradle/caches"},
 		"Cargo's registry":      {cache: "~/.cargo/registry"},
 		"an awkward state path": {variable: "XDG_STATE_HOME", value: "TOP/odd, name: \\", cache: "~/.ccache"},
@@ -172,6 +173,7 @@ func TestWhereCachesAre(t *testing.T) {
 				w.Setenv(c.variable, top(c.value))
 			}
 			w.Write("~/.config/go/env", top(c.goEnv))
+			w.Write("~/.config/pnpm/rc", c.pnpmRC)
 			wantCache(w, w.Path(top(c.cache)))
 		})
 	}

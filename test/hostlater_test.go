@@ -65,7 +65,7 @@ func TestWhatGetsPastTheWatchIsSetAside(t *testing.T) {
 
 func TestWhatIsNotTiedToTheRunIsLeftAlone(t *testing.T) {
 	w := world.Ordinary(t)
-	running := pause(w, "echo mine > .mcp.json; touch new; pause; echo mine > .mcp.json; rm .mcp.json; cat .mcp.json")
+	running := pause(w, "echo mine > .mcp.json; (for i in {1..60}; do echo >> log; sleep 0.005; done) & touch new; pause; wait; echo mine > .mcp.json; rm .mcp.json; cat .mcp.json")
 	w.Write(".mcp.json", "the user's\n")
 	if got := running.resume(); !strings.HasPrefix(got, "the user's\n") || !strings.Contains(got, "WARNING: .mcp.json appeared") || w.Read(".mcp.json") != "the user's\n" {
 		t.Errorf("unexpected %s", got)
@@ -92,7 +92,9 @@ func TestNestedRepositories(t *testing.T) {
 		"an old config, linked":    {"old", "ln old/.git/config x; " + monitor + " >> x", "protected"},
 		"an old config, by /proc":  {"old", "exec 3< old/.git/config; " + monitor + " >> /proc/self/fd/3", "protected"},
 		"an old config, moved":     {"old", "mv old/.git g; " + monitor + " >> g/config; mv g old/.git", "protected"},
-		"an old one, taken apart":  {"old", "cd old/.git; mv refs r; " + monitor + " >> config; mv r refs", "set aside as config.cordon-"},
+		"an old one, taken apart":  {"old", "cd old/.git; mv refs r; " + monitor + " >> config; mv r refs", "protected"},
+		"a hook switched on":       {"old", "chmod +x old/.git/hooks/post-commit", "protected"},
+		"a hook behind the user's": {"old", hook + "cp x old/.git/hooks/commit-msg.legacy", "protected"},
 		"an old one's commondir":   {"old", hand + "echo ../../d > old/.git/commondir", "protected"},
 		"a hook in a new one":      {"new", hook + "git init -q new; mv x new/.git/hooks/pre-commit", "made new/.git/hooks/pre-commit"},
 		"a new config":             {"new", "git init -q new; " + monitor + " >> new/.git/config", "made new/.git/config"},
@@ -113,6 +115,8 @@ func TestNestedRepositories(t *testing.T) {
 				w := world.Ordinary(t)
 				withRepository(w)
 				w.Bare("git clone -q . old; git worktree add -q ~/linked").Works()
+				w.Write("old/.git/hooks/commit-msg", "#!/bin/sh\n! test -x $0.legacy || $0.legacy\n")
+				w.Write("old/.git/hooks/post-commit", "touch ~/ran\n")
 				if confined {
 					w.Confined(c.plant).Says(c.note)
 				} else {
@@ -137,6 +141,9 @@ func TestOrdinaryWorkWithNestedRepositories(t *testing.T) {
 			"git -C old commit -q --allow-empty -m a && git -C old checkout -qb a && git -C old config user.name A && git -C old gc -q",
 			"mv old moved && chmod -R u+w moved && git -C moved config user.name B",
 			"cp -r clone copy && tar -c clone | tar -x --no-same-owner -C new && rm -rf clone && git clone -q . clone",
+			"git init -q fresh; mv -T fresh moved 2> /dev/null; mv moved x; git init -q moved; rm -rf moved; mv x moved",
+			"mv moved/.git/HEAD h; mv h moved/.git/HEAD",
+			"git -C clone submodule -q add $PWD/copy sub && mkdir slow && cp -a clone/.git slow && sleep 0.2 && cp -a clone/sub slow",
 			"mkdir -p src/{hooks/useThing,objects,refs} && touch src/{config,hooks/index}",
 		} {
 			w.Confined(script).Works()
@@ -187,5 +194,43 @@ func TestARunEndsIfAFileCannotBeCovered(t *testing.T) {
 	w.Bare("echo " + world.Secret + " > real; ln -s real new; mv new .env").Works()
 	if got := running.resume(); running.cmd.ProcessState.ExitCode() != 137 || strings.Contains(got, world.Secret) || !strings.Contains(got, "ended the run: ~/project/.env was replaced") {
 		t.Errorf("unexpected %v: %s", running.cmd.ProcessState, got)
+	}
+}
+
+func TestAProtectedFileThatTheHostRemovesStaysProtected(t *testing.T) {
+	for _, plant := range []string{"mv x .vscode", "ln -s x .vscode", "mkdir .vscode; cp x/tasks.json .vscode"} {
+		w := world.Ordinary(t)
+		w.Write(".vscode/tasks.json", "")
+		running := pause(w, "mkdir x; touch x/tasks.json; pause; "+plant)
+		w.Bare("rm -r .vscode").Works()
+		if got := running.resume(); !strings.Contains(got, ": protected (") {
+			t.Errorf("%s: unexpected %s", plant, got)
+		}
+		w.Bare("test ! -e .vscode/tasks.json").Works()
+	}
+}
+
+func TestTheGuardChangesNothingOutsideTheGrants(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Need("git")
+	w.Bare("mkdir -p ~/ro/locked; chmod 0 ~/ro/locked; chmod 555 ~/ro").Works()
+	w.Confined("git init -q r; mkdir -p ~/ro/locked; mv r ~/ro/locked/", "-q").Works()
+	w.Bare("stat -c %a ~/ro ~/ro/locked").Prints("555\n0\n")
+}
+
+func TestNoSettingShedsAProtection(t *testing.T) {
+	w := world.Ordinary(t)
+	withRepository(w)
+	w.Bare("git clone -q . ~/library && git submodule -q add ~/library libs/one").Works()
+	before := w.Read(".git/config")
+	for _, script := range []string{
+		"git config --remove-section submodule.libs/one",
+		"git config --rename-section submodule.libs/one submodule.other",
+		"mkdir sub; mv .git/HEAD h; mv h .git/HEAD; echo 'gitdir: ../.git' > sub/.git; git config core.worktree ../sub",
+		"git config remote.origin.mirror true",
+	} {
+		if w.Confined(script).Fails().Says("the host's git would obey it"); w.Read(".git/config") != before {
+			t.Fatalf("%s changed the config", script)
+		}
 	}
 }

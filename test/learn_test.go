@@ -105,9 +105,12 @@ func TestLearnChangesThePolicyOnlyWhenConfirmed(t *testing.T) {
 		t.Errorf("unexpected policy:\n%s", text)
 	}
 
-	// What the command plants is not trusted along with what it was refused.
+	// What is planted during the run is not trusted along with what was refused.
 	w.Bare("rm .cordon.toml").Works()
-	answer("y", "-c", `sleep 0.2; echo 'fs.read = "~/.ssh"' > .cordon.toml; cat ~/notes`).expect("read it and run: cordon trust")
+	planter := w.Command("sh", "-c", `until test -e started; do sleep 0.01; done; echo 'fs.read = "~/.ssh"' > .cordon.toml`)
+	w.Check(planter.Start())
+	defer func() { _ = planter.Wait() }()
+	answer("y", "-c", `sleep 0.2; touch started; until test -s .cordon.toml; do sleep 0.01; done; cat ~/notes`).expect("read it and run: cordon trust")
 	w.Confined("cat ~/.ssh/id").KeepsSecret()
 
 	// Nor can it leave the terminal concealing the question.

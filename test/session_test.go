@@ -281,6 +281,17 @@ func TestASessionThatCannotBeOpened(t *testing.T) {
 	}
 	w.Write(files[0], "2 something else\n")
 	w.Confined("test ! -e /tmp/x && touch /tmp/y").Exits(0).Says("from a later release")
-	w.Cordon("session", "rm").Works()
+	w.Cordon("session", "rm", filepath.Base(filepath.Dir(files[0]))).Works()
 	w.Confined("true").Works()
+}
+
+func TestANewProjectInAnOldPlaceSharesNothing(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Dir = w.Mkdir(w.TempDir("/dev/shm") + "/project")
+	if w.Bare("stat -c %W .").Stdout == "0\n" {
+		t.Skip("this test needs a tmpfs that knows when a folder was made")
+	}
+	w.Confined("touch /tmp/x").Works()
+	w.Bare(`cd ..; rmdir project; sleep 0.02; mkdir project`).Works()
+	w.Confined("test ! -e /tmp/x").Works()
 }

@@ -86,24 +86,22 @@ func sizeText(bytes int64) string {
 	return fmt.Sprintf("%.1f %s", size, units[0])
 }
 
-func chooseSessions(here *policy.Spec, stored []session.Entry, names []string) (chosen []session.Entry, err error) {
+func chooseSessions(here *policy.Spec, stored []session.Entry, names []string) ([]session.Entry, error) {
 	if len(names) == 0 {
 		names = []string{cmp.Or(here.Session.Name, policy.DefaultSession)}
 	}
+	named := func(s session.Entry, name string) bool {
+		return s.ID == name || s.Project == here.Session.Project && s.Name == name
+	}
 	for _, name := range names {
-		i := slices.IndexFunc(stored, func(s session.Entry) bool { return s.ID == session.ID(here.Session.Project, name) })
-		if i < 0 {
-			i = slices.IndexFunc(stored, func(s session.Entry) bool { return s.ID == name })
-		}
-		if i < 0 {
+		if !slices.ContainsFunc(stored, func(s session.Entry) bool { return named(s, name) }) {
 			return nil, usageError(fmt.Sprintf("%s has no session %q", policy.Shorten(here.Session.Project, here.Home), name),
-				"cordon session list shows them all; name another project's by its ID")
-		}
-		if !slices.Contains(chosen, stored[i]) {
-			chosen = append(chosen, stored[i])
+				"cordon session list shows them all; name any of them by its ID")
 		}
 	}
-	return chosen, nil
+	return slices.DeleteFunc(stored, func(s session.Entry) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return named(s, name) })
+	}), nil
 }
 
 func removeSessions(here *policy.Spec, chosen []session.Entry) error {

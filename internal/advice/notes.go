@@ -134,14 +134,14 @@ func (w wording) note(g group) string {
 	case d.Reason == ledger.ReasonReplaced:
 		return fmt.Sprintf("%s was replaced from outside during the run, and covered again after a moment (%s)", what, rule)
 	case d.Reason == ledger.ReasonSetting:
-		return fmt.Sprintf("%s may not change %s in %s: the host's git would obey it (%s); for one command use git -c, or else %s",
+		return fmt.Sprintf("%s may not change %s in %s: the host's git would obey it (%s); git -c sets it for one command; %s",
 			who, cmp.Or(detail, "the text that way"), what, rule, w.remedy(g))
 	case d.Checkout:
 		var words []string
 		for _, each := range g[:min(len(g), maxListed)] {
 			words = append(words, policy.ShellWord(Path(each.Target, w.spec)))
 		}
-		return fmt.Sprintf("git could not update %s: protected (%s); once you have read the change, repair it outside cordon with: git restore -- %s",
+		return fmt.Sprintf("git could not update %s: protected (%s); read the change, then outside cordon remove it if the commit has none, or repair it with: git restore -- %s",
 			what, rule, strings.Join(words, " "))
 	case d.Kind == ledger.KindTimeout:
 		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s", who, what, rule, d.Fix)

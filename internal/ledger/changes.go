@@ -137,6 +137,9 @@ func (l *Ledger) liesInPrivate(rule policy.Rule) bool {
 
 // changedPrivately tells a tool that keeps its own files from someone who meant the host's.
 func (l *Ledger) changedPrivately(by Process, change Change, at Place, rule policy.Rule) {
+	if change == Write && at.Exists {
+		change = Create // what an earlier command of the session made is no more the real one
+	}
 	if change.needsFile() && at.Exists {
 		if change == Remove {
 			l.withdraw(denialKey{KindWrite, at.Path}) // it was a temporary file

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -69,14 +70,20 @@ func (r *resolver) claimCache(at location, how effect, downloads bool, origin Or
 
 // readStoredVariables takes the place of a cache from a tool's own settings, if no variable has it.
 func (r *resolver) readStoredVariables() {
-	file, _ := r.firstBuiltin(keyStoredIn)
-	if !filepath.IsAbs(file) || r.locate(file).err != nil || r.exposedTree(r.locate(file).path) != "" {
-		return
-	}
-	text, _ := hostfile.Read(file, maxFileSize) // the tool could not read it either
-	for line := range strings.Lines(text) {
-		if name, value, _ := strings.Cut(strings.TrimSpace(line), "="); r.env[name] == "" && r.builtinHas(keyStored, name) {
-			r.env[name] = value
+	for _, tool := range r.builtin.entries[keyStored] {
+		table := "stored." + tool.value
+		file, _ := r.firstBuiltin(table + ".file")
+		if !filepath.IsAbs(file) || r.locate(file).err != nil || r.exposedTree(r.locate(file).path) != "" {
+			continue
+		}
+		text, _ := hostfile.Read(file, maxFileSize) // the tool could not read it either
+		for line := range strings.Lines(text) {
+			key, value, _ := strings.Cut(line, "=")
+			for _, e := range r.builtin.entries[table+".keys"] {
+				if from, name, _ := strings.Cut(e.value, " "); from == strings.TrimSpace(key) && r.env[cmp.Or(name, from)] == "" {
+					r.env[cmp.Or(name, from)] = r.fromHome(strings.TrimSpace(value))
+				}
+			}
 		}
 	}
 }

@@ -36,6 +36,9 @@ func (k GitKeys) Harmless(e gitfile.Entry) bool {
 	return k.lists("git.harmless", e)
 }
 
+// HarmlessIfNew reports whether e is harmless in a repository that the command has made.
+func (k GitKeys) HarmlessIfNew(e gitfile.Entry) bool { return k.lists("git.if_new", e) }
+
 func (k GitKeys) lists(key string, e gitfile.Entry) bool {
 	return slices.ContainsFunc(k.data.entries[key], func(listed entry) bool {
 		name, ok := strings.CutPrefix(listed.value, e.Section+".")

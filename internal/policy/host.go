@@ -77,6 +77,14 @@ func (h *host) pwdLinks() []Link {
 	return nil
 }
 
+// fromHome expands the ~/ of a path in another tool's settings.
+func (h *host) fromHome(path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return inside(h.homeName, rest)
+	}
+	return path
+}
+
 // short writes a path as the user would.
 func (h *host) short(path string) string { return Shorten(path, h.home) }
 

@@ -43,7 +43,7 @@ const (
 	keySettings         = "toolchain.settings"
 	keyCacheOptions     = "cache.options"
 	keyStored           = "cache.stored"
-	keyStoredIn         = "cache.stored_in"
+	keyTold             = "cache.told"
 	keySSHIncludes      = "ssh.includes"
 	keyGitProtect       = "git.protect"
 	keyGitConfig        = "git.config"

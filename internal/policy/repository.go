@@ -189,9 +189,4 @@ func (r *resolver) walkGitConfig(path string, visit func(location, []gitfile.Ent
 }
 
 // gitPath resolves a path from git's config.
-func (r *resolver) gitPath(dir, value string) string {
-	if rest, ok := strings.CutPrefix(value, "~/"); ok {
-		return inside(r.homeName, rest)
-	}
-	return absolute(dir, value)
-}
+func (r *resolver) gitPath(dir, value string) string { return absolute(dir, r.fromHome(value)) }

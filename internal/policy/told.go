@@ -12,11 +12,9 @@ import (
 // tellTools applies the [told.PROGRAM] tables of the built-in files.
 func (r *resolver) tellTools() {
 	path, _ := r.spec.Getenv("PATH")
-	for key := range r.builtin.entries {
-		table, isValue := strings.CutSuffix(key, ".value")
-		program, isTold := strings.CutPrefix(table, "told.")
-		if isValue && isTold && slices.ContainsFunc(filepath.SplitList(path), func(dir string) bool { return r.lstat(inside(dir, program)).err == nil }) {
-			r.tell(table)
+	for _, e := range r.builtin.entries[keyTold] {
+		if slices.ContainsFunc(filepath.SplitList(path), func(dir string) bool { return r.lstat(inside(dir, e.value)).err == nil }) {
+			r.tell("told." + e.value)
 		}
 	}
 }

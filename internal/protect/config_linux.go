@@ -26,7 +26,7 @@ func (g *Guard) isConfig(path string) bool {
 	if rule := g.spec.Decide(path); rule.Access != policy.Writable {
 		return rule.GitConfig && rule.Path == path
 	}
-	return isConfigName(filepath.Base(path)) && g.guards(path, filepath.Dir(path)) && isRepository(filepath.Dir(path))
+	return isConfigName(filepath.Base(path)) && g.obeyedIn(path) != nil
 }
 
 // commitConfig does what renaming its lock file would, if the change is harmless. It
@@ -53,7 +53,7 @@ func (g *Guard) commitConfig(path string) Verdict {
 		return g.refuseSetting(path, key)
 	}
 	if file == nil {
-		err = create(folder, name, wanted)
+		err = create(folder, name, wanted, 0o666)
 	} else if err = overwrite(file, wanted, len(current)); err != nil {
 		err = errors.Join(err, overwrite(file, current, len(wanted)))
 	}
@@ -61,27 +61,6 @@ func (g *Guard) commitConfig(path string) Verdict {
 		err = unix.Unlinkat(folder, name+lockSuffix, 0)
 	}
 	if err != nil {
-		return failure(err)
-	}
-	return Verdict{Done: true}
-}
-
-// Chmod judges a change of mode. git init flips one bit of the config's, and
-// would otherwise conclude that the disk keeps no modes.
-func (g *Guard) Chmod(at ledger.Place, mode uint32) Verdict {
-	if rule := g.spec.Decide(at.Path); !rule.GitConfig || !g.isConfig(at.Path) {
-		return g.Change(ledger.Adjust, at)
-	}
-	file, _, err := openRegular(unix.AT_FDCWD, at.Path, unix.O_RDONLY)
-	if err != nil {
-		return failure(err)
-	}
-	defer file.Close()
-	var stat unix.Stat_t
-	if unix.Fstat(int(file.Fd()), &stat) != nil || (stat.Mode^mode)&0o7777&^unix.S_IXUSR != 0 {
-		return g.Change(ledger.Adjust, at)
-	}
-	if err := unix.Fchmod(int(file.Fd()), mode&0o7777); err != nil {
 		return failure(err)
 	}
 	return Verdict{Done: true}
@@ -116,6 +95,9 @@ func (g *Guard) refuseSetting(path, key string) Verdict {
 func (g *Guard) acceptable(dir, old, wanted string) (key string, ok bool) {
 	before, _ := gitfile.ParseConfig(old)
 	after, whole := gitfile.ParseConfig(wanted)
+	if key := forgottenSubmodule(dir, before, after); key != "" {
+		return key, false
+	}
 	harmless := func(e gitfile.Entry) bool { return g.harmless(dir, e) }
 	before, after = slices.DeleteFunc(before, harmless), slices.DeleteFunc(after, harmless)
 	for len(before) > 0 && len(after) > 0 && before[0] == after[0] {
@@ -130,13 +112,30 @@ func (g *Guard) acceptable(dir, old, wanted string) (key string, ok bool) {
 	return "", old == wanted || whole && addsPlainLines(old, wanted)
 }
 
-func (g *Guard) harmless(dir string, e gitfile.Entry) bool {
-	if e.Key() != "core.worktree" || !g.created(dir) {
-		return g.keys().Harmless(e)
+// forgottenSubmodule names an entry by which later runs would no longer find a submodule to protect.
+func forgottenSubmodule(dir string, before, after []gitfile.Entry) string {
+	kept := map[string]bool{}
+	for _, e := range after {
+		kept[e.Subsection] = kept[e.Subsection] || e.Section == "submodule"
 	}
-	// A new submodule names its folder, which git has given a .git file by then.
-	tree, err := filepath.EvalSymlinks(resolve(dir, e.Value))
-	return err == nil && g.spec.Decide(tree).Access == policy.Writable && pointee(tree+"/"+dotGit) == dir
+	for _, e := range before {
+		if e.Section == "submodule" && e.Subsection != "" && !kept[e.Subsection] && exists(dir+"/modules/"+e.Subsection) {
+			return e.Key()
+		}
+	}
+	return ""
+}
+
+func (g *Guard) harmless(dir string, e gitfile.Entry) bool {
+	switch {
+	case g.keys().Harmless(e):
+		return true
+	case e.Key() == "core.worktree" && g.created(dir):
+		// A new submodule names its folder. In a copy, that may be the last to get its .git file.
+		tree := policy.RealPath(resolve(dir, e.Value))
+		return g.spec.Decide(tree).Access == policy.Writable && (!g.finishing || pointee(tree+"/"+dotGit) == dir)
+	}
+	return g.keys().HarmlessIfNew(e) && g.created(dir)
 }
 
 // addsPlainLines keeps out what git itself never writes, and other readers of its files may take differently.

@@ -11,16 +11,16 @@ import (
 
 // A file that appears is the user's unless there is evidence that it is the run's.
 // The watch never learns what came of a call, so it takes one of two things: a
-// change that could not be followed, or a refused attempt on that very path and
-// then a call that may have done something else than it seemed to.
+// change that could not be followed, or a refused attempt on that very path and,
+// moments later, a call that may have done something else than it seemed to.
 type evidence struct {
-	refused map[string]bool
+	refused map[string]time.Time
 	// last is the latest call that was let through after a refusal.
 	last struct {
 		ledger.Place
 		time time.Time
 	}
-	doubtful, blind time.Time
+	lastRefusal, doubtful, blind time.Time
 }
 
 // slack is how long before a file's change the call behind it may have been answered.
@@ -33,12 +33,14 @@ func (g *Guard) Blind() {
 	g.blind = time.Now()
 }
 
-func (e *evidence) suspect() bool { return len(e.refused) > 0 }
+// suspect reports whether the run has just been refused something.
+func (e *evidence) suspect() bool { return time.Since(e.lastRefusal) < slack }
 
 func (e *evidence) refuse(path string) {
 	const most = 10_000
-	if len(e.refused) < most {
-		e.refused[path] = true
+	e.lastRefusal = time.Now()
+	if _, known := e.refused[path]; known || len(e.refused) < most {
+		e.refused[path] = time.Now()
 	}
 }
 
@@ -49,9 +51,10 @@ func (e *evidence) letThrough(at ledger.Place) {
 	}
 }
 
-// lastDoubt returns the time of the latest call that has no new file to show for itself.
+// lastDoubt returns the time of the latest call that has no changed file to show for itself.
 func (e *evidence) lastDoubt() time.Time {
-	if e.last.Path != "" && !policy.Within(e.last.Path, "/dev") && (e.last.Exists || !exists(e.last.Path)) {
+	const tick = 10 * time.Millisecond // of the clock that stamps files
+	if e.last.Path != "" && !policy.Within(e.last.Path, "/dev") && changeTime(e.last.Path).Before(e.last.time.Add(-tick)) {
 		return e.last.time
 	}
 	return e.doubtful
@@ -59,10 +62,15 @@ func (e *evidence) lastDoubt() time.Time {
 
 // ties reports whether the run may be taken to have made path as it is now.
 func (e *evidence) ties(path string) bool {
+	changed := changeTime(path)
+	since := changed.Add(-slack)
+	return !changed.IsZero() && (e.blind.After(since) || e.refused[path].After(since) && e.lastDoubt().After(since))
+}
+
+func changeTime(path string) time.Time {
 	var stat unix.Stat_t
 	if unix.Lstat(path, &stat) != nil {
-		return false
+		return time.Time{}
 	}
-	since := time.Unix(stat.Ctim.Unix()).Add(-slack)
-	return e.blind.After(since) || e.refused[path] && e.lastDoubt().After(since)
+	return time.Unix(stat.Ctim.Unix())
 }

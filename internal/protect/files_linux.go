@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/hostfile"
+	"cordon/internal/policy"
 )
 
 // A running command can turn any part of a path into a symlink. So whatever
@@ -37,6 +38,22 @@ func kindOf(path string) uint32 {
 
 func exists(path string) bool { return kindOf(path) != 0 }
 
+// An identity tells a file from any other, also from a later one that has its number.
+type identity struct {
+	major, minor uint32
+	inode        uint64
+	born         unix.StatxTimestamp
+}
+
+// identify returns the zero identity for what cannot be examined.
+func identify(path string) identity {
+	var stat unix.Statx_t
+	if unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_INO|unix.STATX_BTIME, &stat) != nil {
+		return identity{}
+	}
+	return identity{stat.Dev_major, stat.Dev_minor, stat.Ino, stat.Btime}
+}
+
 // openRegular opens a regular file and reads it.
 func openRegular(dir int, name string, flags uint64) (*os.File, string, error) {
 	fd, err := open(dir, name, flags|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
@@ -56,8 +73,8 @@ func openRegular(dir int, name string, flags uint64) (*os.File, string, error) {
 	return file, string(text), nil
 }
 
-func create(dir int, name, content string) error {
-	fd, err := open(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o666)
+func create(dir int, name, content string, mode uint32) error {
+	fd, err := open(dir, name, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, uint64(mode&0o666))
 	if err != nil {
 		return err
 	}
@@ -66,9 +83,15 @@ func create(dir int, name, content string) error {
 	return errors.Join(err, file.Close())
 }
 
-// setAside renames path, which lies in the writable tree root, and returns its new name.
-func setAside(path, root string) (string, error) {
-	name := filepath.Base(path) + ".cordon-" + strings.ToLower(rand.Text()[:6])
+// asideMark is in the name of every file that was set aside.
+const asideMark = ".cordon-"
+
+// setAside renames path, and returns its new name.
+func (g *Guard) setAside(path string) (string, error) {
+	if g.spec.Decide(path).Access != policy.Writable {
+		return "", unix.EPERM
+	}
+	name := filepath.Base(path) + asideMark + strings.ToLower(rand.Text()[:6])
 	rename := func() error {
 		folder, err := locate(unix.AT_FDCWD, filepath.Dir(path))
 		if err != nil {
@@ -79,18 +102,19 @@ func setAside(path, root string) (string, error) {
 	}
 	err := rename()
 	if errors.Is(err, unix.EACCES) {
-		reopen(filepath.Dir(path), root)
+		g.reopen(filepath.Dir(path))
 		err = rename()
 	}
 	return name, err
 }
 
-// reopen gives the user back their rights on the folders from root down to dir,
+// reopen gives the user back their rights on the writable folders down to dir,
 // which a command may have closed to hide what it made.
-func reopen(dir, root string) {
-	if len(dir) > len(root) {
-		reopen(filepath.Dir(dir), root)
+func (g *Guard) reopen(dir string) {
+	if g.spec.Decide(dir).Access != policy.Writable {
+		return
 	}
+	g.reopen(filepath.Dir(dir))
 	fd, err := open(unix.AT_FDCWD, dir, unix.O_PATH|unix.O_DIRECTORY, 0)
 	if err != nil {
 		return

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -25,12 +26,16 @@ type Guard struct {
 
 	// vacant holds the protected paths that nobody has made yet, and names their last parts.
 	vacant []policy.Rule
-	names  map[string]bool
+	// protected holds those that existed too, as the host may remove one.
+	protected []policy.Rule
+	names     map[string]bool
 	repositories
 	covers covers
 	evidence
 
-	findings []ledger.Denial
+	// finishing is set once no process is left.
+	finishing bool
+	findings  []ledger.Denial
 }
 
 // A Verdict is the answer to a call. The zero one leaves it to the kernel.
@@ -45,12 +50,16 @@ type Verdict struct {
 // New returns a guard. It takes stock, so it comes before the command starts.
 func New(spec *policy.Spec) *Guard {
 	g := &Guard{spec: spec, keys: sync.OnceValue(policy.LoadGitKeys), vacant: slices.Clone(spec.Vacant), names: map[string]bool{}}
-	g.known, g.refused = map[string]*repository{}, map[string]bool{}
+	g.known, g.places, g.refused = map[identity]*repository{}, map[string]*place{}, map[string]time.Time{}
+	g.protected = slices.Concat(spec.Vacant, slices.DeleteFunc(coveredRules(spec), func(r policy.Rule) bool { return r.Access != policy.ReadOnly }))
 	for _, rule := range g.vacant {
 		g.names[filepath.Base(rule.Path)] = true
 	}
 	for _, dir := range spec.GitFolders {
-		g.track(dir).own = true
+		if id := identify(dir); id != (identity{}) {
+			g.known[id] = &repository{before: g.survey(dir)}
+			g.touch(dir)
+		}
 	}
 	return g
 }
@@ -59,7 +68,7 @@ func New(spec *policy.Spec) *Guard {
 func (g *Guard) Overlooks(folder, name string) bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return !g.names[name] && !isGitName(name) && filepath.Base(folder) != hooksName && len(g.refused) == 0
+	return !g.names[name] && !isGitName(name) && filepath.Base(folder) != hooksName && !g.suspect()
 }
 
 // Change judges an attempt to change a path.
@@ -96,7 +105,16 @@ func (g *Guard) change(change ledger.Change, at ledger.Place) Verdict {
 }
 
 // Link judges the source of a hard link, through which the file could be written unseen.
-func (g *Guard) Link(source ledger.Place) Verdict { return g.Change(ledger.Write, source) }
+func (g *Guard) Link(source ledger.Place) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	v := g.change(ledger.Write, source)
+	if v.Errno == 0 && source.Exists && g.spec.Decide(source.Path).Access == policy.Writable &&
+		(filepath.Base(source.Path) == dotGit || g.obeyedIn(source.Path) != nil) {
+		v = refusal(unix.EACCES, source.Path, ledger.ReasonProtected, repositoryRule)
+	}
+	return v
+}
 
 // Rename judges an attempt to rename a path, or with swaps, to exchange two.
 func (g *Guard) Rename(from, to ledger.Place, swaps bool) Verdict {
@@ -124,10 +142,14 @@ func (g *Guard) move(from, to ledger.Place) Verdict {
 			return refusal(unix.EBUSY, from.Path, ledger.ReasonPinned, g.spec.Rules[i].Origin.String())
 		}
 	}
-	for _, v := range []Verdict{g.change(ledger.Remove, from), g.moveOntoVacant(from, to), g.change(ledger.Replace, to)} {
-		if v.Errno != 0 {
-			return v
-		}
+	if v := g.change(ledger.Remove, from); v.Errno != 0 {
+		return v
+	}
+	if v := g.moveOntoProtected(from, to); v.Errno != 0 {
+		return v
+	}
+	if v := g.change(ledger.Replace, to); v.Errno != 0 {
+		return v
 	}
 	return g.follow(from.Path, to.Path)
 }
@@ -141,7 +163,7 @@ func (g *Guard) Check() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.checkVacant()
-	g.checkRepositories(false)
+	g.checkRepositories()
 	g.mend(g.covers.rules)
 	return g.covers.err
 }
@@ -151,8 +173,9 @@ func (g *Guard) Check() error {
 func (g *Guard) Finish() ([]ledger.Denial, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.finishing = true
 	g.checkVacant()
-	g.checkRepositories(true)
+	g.checkRepositories()
 	return g.findings, g.covers.err
 }
 
@@ -170,7 +193,7 @@ func (g *Guard) report(path string, reason ledger.Reason, rule, detail string) {
 // condemn deals with a file that the host would execute. It reports whether that is gone.
 func (g *Guard) condemn(path, rule string, tied bool) bool {
 	if tied {
-		if name, err := setAside(path, g.spec.Decide(path).Path); err == nil {
+		if name, err := g.setAside(path); err == nil {
 			g.report(path, ledger.ReasonSetAside, rule, name)
 			return true
 		}

@@ -3,6 +3,7 @@ package protect
 import (
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,13 +20,16 @@ const (
 
 	repositoryRule = "a repository's hooks and config"
 	settingsRule   = "built-in data/gitkeys.toml"
-	maxKnown       = 10_000
+	// maxKnown bounds the repositories and .git files that are tracked, and the places of each.
+	maxKnown = 10_000
 )
 
 func isConfigName(name string) bool { return name == "config" || name == "config.worktree" }
 
 // isHookName tells a hook from a sample, and from one that was set aside.
-func isHookName(name string) bool { return !strings.Contains(name, ".") }
+func isHookName(name string) bool {
+	return !strings.HasSuffix(name, ".sample") && !strings.Contains(name, asideMark)
+}
 
 // isMark reports whether name is among those that make a folder a repository.
 func isMark(name string) bool {
@@ -49,26 +53,64 @@ func becomesRepository(dir, coming string) bool {
 	return (head || has("worktrees")) && has("objects") && has("refs") || head && has(commonName)
 }
 
-// A repository is a git folder, or a .git file, that the run has had to do with.
+// A repository is a git folder that the run has had to do with.
 type repository struct {
 	// before is what could be obeyed in it when the run first came to it.
 	before map[string]version
-	// created is set if the run made it one, and own if it is the project's.
-	created, own bool
-	touched      time.Time
+	// created is set if the run made it one.
+	created bool
 }
 
-type repositories struct{ known map[string]*repository }
+// A place is a path at which a repository or a .git file may be. A rename adds the
+// new one and keeps the old, since the watch never learns whether it worked.
+type place struct {
+	touched time.Time
+	// made is set if what may be here is of the run's making.
+	made bool
+	// pointers are the user's own .git files that were seen here, or on their way here.
+	pointers []version
+}
 
-func (r *repositories) created(dir string) bool { return r.known[dir] != nil && r.known[dir].created }
+// repositories are known by their folders' identity. What a run does to one
+// then never counts against another that takes its name.
+type repositories struct {
+	known  map[identity]*repository
+	places map[string]*place
+}
 
-func (g *Guard) track(dir string) *repository {
-	repo := g.known[dir]
-	if repo == nil {
-		repo = &repository{before: g.survey(dir)}
-		g.known[dir] = repo
+func (r *repositories) at(dir string) *repository { return r.known[identify(dir)] }
+
+func (r *repositories) created(dir string) bool {
+	repo := r.at(dir)
+	return repo != nil && repo.created
+}
+
+func (r *repositories) touch(path string) *place {
+	if r.places[path] == nil {
+		r.places[path] = &place{pointers: []version{versionOf(path)}}
 	}
-	repo.touched = time.Now()
+	r.places[path].touched = time.Now()
+	return r.places[path]
+}
+
+// track returns the repository at dir, or nil if there is none and the making
+// of coming makes none. One that loses a mark stays the repository that it was.
+func (g *Guard) track(dir, coming string) *repository {
+	id := identify(dir)
+	repo := g.known[id]
+	switch {
+	case repo != nil:
+	case isRepository(dir):
+		repo = &repository{before: g.survey(dir)}
+	case coming != "" && becomesRepository(dir, coming):
+		repo = &repository{created: true}
+	default:
+		return nil
+	}
+	p := g.touch(dir)
+	if p.made = p.made || repo.created; id != (identity{}) {
+		g.known[id] = repo
+	}
 	return repo
 }
 
@@ -78,59 +120,102 @@ func (g *Guard) guards(path, dir string) bool {
 	return rule.Access == policy.Writable && policy.Within(dir, rule.Path)
 }
 
+// obeyedIn returns the repository that would execute or obey path, or nil.
+func (g *Guard) obeyedIn(path string) *repository {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	if filepath.Base(dir) == hooksName && isHookName(name) && g.guards(path, filepath.Dir(dir)) {
+		if repo := g.track(filepath.Dir(dir), ""); repo != nil {
+			return repo
+		}
+	}
+	if (name == hooksName || name == commonName || isConfigName(name)) && g.guards(path, dir) {
+		return g.track(dir, "")
+	}
+	return nil
+}
+
+// noticeRepository takes stock before a change that may make or unmake a repository.
+func (g *Guard) noticeRepository(change ledger.Change, path string) {
+	switch name := filepath.Base(path); {
+	case isMark(name) && change == ledger.Remove:
+		g.track(filepath.Dir(path), "")
+	case isMark(name):
+		g.track(filepath.Dir(path), name)
+	case name == dotGit && change != ledger.MakeFolder && change != ledger.Remove:
+		g.touch(path).made = true
+	}
+}
+
 // changeRepository keeps a command from the hooks and the config of a repository that
 // was there before. One that it makes may be a copy, written in any order, and is checked later.
 func (g *Guard) changeRepository(change ledger.Change, at ledger.Place) Verdict {
-	dir, name := filepath.Dir(at.Path), filepath.Base(at.Path)
-	isHook := filepath.Base(dir) == hooksName && isHookName(name)
-	switch {
-	case change == ledger.Remove || !isHook && !isGitName(name):
-		return Verdict{}
-	case len(g.known) >= maxKnown:
-		return refusal(unix.EACCES, at.Path, ledger.ReasonProtected, "too many repositories to check")
-	case name == dotGit && change != ledger.MakeFolder && kindOf(at.Path) != unix.S_IFDIR:
-		g.track(at.Path).created = true
-		return Verdict{}
-	case isMark(name) && !isRepository(dir) && becomesRepository(dir, name):
-		if g.known[dir] == nil {
-			g.known[dir] = new(repository) // nothing in it was to be obeyed
-		}
-		g.track(dir).created = true
-		return Verdict{}
-	case isHook && isRepository(filepath.Dir(dir)):
-		dir = filepath.Dir(dir)
-	case name != hooksName && name != commonName && !isConfigName(name) || !isRepository(dir):
+	name := filepath.Base(at.Path)
+	if !isGitName(name) && filepath.Base(filepath.Dir(at.Path)) != hooksName {
 		return Verdict{}
 	}
+	if v := g.makeRoom(at.Path, 1); v.Errno != 0 {
+		return v
+	}
+	g.noticeRepository(change, at.Path)
+	if change == ledger.Remove || change == ledger.MakeFolder && name == hooksName {
+		return Verdict{}
+	}
+	if repo := g.obeyedIn(at.Path); repo == nil || repo.created || change == ledger.Adjust {
+		return Verdict{}
+	}
+	return refuseInRepository(at)
+}
 
-	innocent := change == ledger.MakeFolder && name == hooksName || change == ledger.Adjust
-	if !g.guards(at.Path, dir) || g.track(dir).created || innocent {
-		return Verdict{}
-	}
+func refuseInRepository(at ledger.Place) Verdict {
 	v := refusal(unix.EACCES, at.Path, ledger.ReasonProtected, repositoryRule)
-	if isHook {
-		v.Denial.Grant = policy.Grant{Key: policy.GrantWrite, Value: filepath.Dir(at.Path)}
+	if dir := filepath.Dir(at.Path); filepath.Base(dir) == hooksName {
+		v.Denial.Grant = policy.Grant{Key: policy.GrantWrite, Value: dir}
 	} else if at.Exists {
 		v.Denial.Grant = policy.Grant{Key: policy.GrantWrite, Value: at.Path}
 	}
 	return v
 }
 
-// follow keeps track of the repositories in a folder that is about to be renamed. The old
-// names stay too, since that may fail.
-func (g *Guard) follow(from, to string) Verdict {
-	moved := map[string]*repository{}
-	for dir, repo := range g.known {
-		if policy.Within(dir, from) {
-			moved[to+strings.TrimPrefix(dir, from)] = &repository{before: repo.before, created: repo.created, touched: time.Now()}
+// makeRoom forgets what is gone, if that is what it takes to track more.
+func (g *Guard) makeRoom(path string, more int) Verdict {
+	if len(g.places)+more <= maxKnown && len(g.known) < maxKnown {
+		return Verdict{}
+	}
+	left := map[identity]*repository{}
+	for path := range g.places {
+		if id := identify(path); g.known[id] != nil {
+			left[id] = g.known[id]
+		} else if errors.Is(unix.Access(path, unix.F_OK), unix.ENOENT) {
+			delete(g.places, path)
 		}
 	}
-	if len(moved) > 0 && len(g.known)+len(moved) > maxKnown {
-		return refusal(unix.EACCES, from, ledger.ReasonProtected, "too many repositories to check")
+	if g.known = left; len(g.places)+more > maxKnown*9/10 {
+		return refusal(unix.EACCES, path, ledger.ReasonProtected, "too many repositories to check")
 	}
-	for dir, repo := range moved {
-		if g.known[dir] == nil || repo.created {
-			g.known[dir] = repo
+	return Verdict{}
+}
+
+// follow keeps track of what lies in a folder that is about to be renamed.
+func (g *Guard) follow(from, to string) Verdict {
+	if g.spec.Decide(to).Access != policy.Writable {
+		return Verdict{}
+	}
+	moved := map[string]*place{}
+	for path, old := range g.places {
+		if policy.Within(path, from) {
+			moved[to+strings.TrimPrefix(path, from)] = old
+		}
+	}
+	if len(moved) == 0 {
+		return Verdict{}
+	}
+	if v := g.makeRoom(from, len(moved)); v.Errno != 0 {
+		return v
+	}
+	for path, old := range moved {
+		p := g.touch(path)
+		if p.made = p.made || old.made; !slices.Contains(p.pointers, old.pointers[0]) {
+			p.pointers = append(p.pointers, old.pointers[0])
 		}
 	}
 	return Verdict{}

@@ -20,9 +20,9 @@ import (
 // A version is a file as git would find it.
 type version struct {
 	// text is its content, or a symlink's.
-	text       string
-	kind       uint32
-	executable bool
+	text string
+	kind uint32
+	mode uint32
 	// obscure is set if it cannot be read, or can be written under another name.
 	obscure bool
 }
@@ -39,7 +39,7 @@ func versionOf(path string) (v version) {
 	} else {
 		v.text, err = hostfile.Read(path, maxConfig)
 	}
-	v.executable = stat.Mode&0o111 != 0
+	v.mode = stat.Mode & 0o777
 	v.obscure = err != nil && !errors.Is(err, unix.ENOENT) || stat.Nlink > 1
 	return v
 }
@@ -55,9 +55,6 @@ func (g *Guard) survey(dir string) map[string]version {
 			}
 		}
 	}
-	if note("."); len(found) > 0 {
-		return found
-	}
 	for _, name := range []string{"config", "config.worktree", commonName, hooksName} {
 		note(name)
 	}
@@ -67,7 +64,8 @@ func (g *Guard) survey(dir string) map[string]version {
 			found[hooksName], names = version{kind: unix.S_IFDIR, obscure: true}, nil
 		}
 		for _, name := range names {
-			if isHookName(name) {
+			// git runs no file with a dot in its name, but a hook of the user's may.
+			if isHookName(name) && (!strings.Contains(name, ".") || unix.Access(hooks+"/"+name, unix.X_OK) == nil) {
 				note(hooksName + "/" + name)
 			}
 		}
@@ -75,44 +73,64 @@ func (g *Guard) survey(dir string) map[string]version {
 	return found
 }
 
-// checkRepositories judges what has changed in those that were touched of late, or in all.
-func (g *Guard) checkRepositories(all bool) {
-	for _, dir := range slices.Sorted(maps.Keys(g.known)) {
-		repo := g.known[dir]
-		if !all && !repo.own && time.Since(repo.touched) > time.Second {
-			continue
-		}
-		if repo.created && errors.Is(unix.Access(dir+"/HEAD", unix.F_OK), unix.EACCES) {
-			reopen(dir, g.spec.Decide(dir).Path)
-		}
+// checkRepositories judges what has changed in those that were touched of late, and at the end in all.
+func (g *Guard) checkRepositories() {
+	for _, path := range slices.Sorted(maps.Keys(g.places)) {
+		p := g.places[path]
 		// git may be halfway through writing a file, but not for long.
-		if !all && time.Since(repo.touched) < 10*time.Millisecond || occupant(dir) != dir {
+		if rest := time.Since(p.touched); !g.finishing && (rest < 10*time.Millisecond || rest > time.Second && !slices.Contains(g.spec.GitFolders, path)) {
 			continue
 		}
-		now := g.survey(dir)
-		if _, isPointer := now["."]; len(now) == 0 || !isPointer && !isRepository(dir) {
+		if p.made && errors.Is(unix.Access(path+"/HEAD", unix.F_OK), unix.EACCES) {
+			g.reopen(path)
+		}
+		if occupant(path) != path || g.spec.Decide(path).Access != policy.Writable {
 			continue
 		}
-		for _, name := range slices.Sorted(maps.Keys(now)) {
-			path := filepath.Join(dir, name)
-			if now[name] != repo.before[name] && !g.tolerable(dir, name, repo.before[name], now[name]) &&
-				g.condemn(path, repositoryRule, repo.created || g.ties(path)) && isConfigName(name) {
-				g.restoreConfig(dir, name, repo.before[name], now[name])
-			}
+		if repo := g.at(path); repo != nil {
+			g.checkRepository(path, repo)
+		} else if now := versionOf(path); filepath.Base(path) == dotGit && !slices.Contains(p.pointers, now) && !g.pointsSafely(path, now) {
+			g.condemn(path, repositoryRule, true)
 		}
 	}
 }
 
+func (g *Guard) checkRepository(dir string, repo *repository) {
+	now := g.survey(dir)
+	if len(now) == 0 || repo.created && !isRepository(dir) {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(now)) {
+		if g.tolerable(dir, name, repo.before[name], now[name]) {
+			continue
+		}
+		path := dir + "/" + name
+		if gone := g.condemn(path, repositoryRule, repo.created || g.ties(path)); gone && isConfigName(name) {
+			g.restoreConfig(dir, name, repo.before[name], now[name])
+		}
+	}
+}
+
+// pointsSafely keeps a .git file from a session's folders, which are the command's to fill, unwatched.
+func (g *Guard) pointsSafely(path string, now version) bool {
+	target := pointee(path)
+	return !now.obscure && (target == "" || !g.spec.IsReserved(target) && (exists(target) || g.spec.Decide(target).Access == policy.Writable))
+}
+
+// resembles reports whether two versions are alike to git, whatever else their modes say.
+func (v version) resembles(other version) bool {
+	v.mode, other.mode = v.mode&0o100, other.mode&0o100
+	return v == other
+}
+
 func (g *Guard) tolerable(dir, name string, before, now version) bool {
 	switch {
+	case now.resembles(before):
+		return true
 	case now.obscure:
 		return false
-	case name == ".":
-		// A session's folders are the command's to fill, unwatched.
-		target := pointee(dir)
-		return target == "" || !g.spec.IsReserved(target) && (exists(target) || g.spec.Decide(target).Access == policy.Writable)
 	case strings.HasPrefix(name, hooksName+"/"):
-		return slices.ContainsFunc(g.spec.GitHooks, func(own string) bool { return versionOf(own+"/"+filepath.Base(name)) == now })
+		return slices.ContainsFunc(g.spec.GitHooks, func(own string) bool { return now.resembles(versionOf(own + "/" + filepath.Base(name))) })
 	case now.kind != unix.S_IFREG || name == hooksName:
 		return false
 	case name == commonName:
@@ -127,12 +145,12 @@ func (g *Guard) tolerable(dir, name string, before, now version) bool {
 func (g *Guard) restoreConfig(dir, name string, before, now version) {
 	if before.kind != unix.S_IFREG {
 		entries, _ := gitfile.ParseConfig(now.text)
-		before.text = gitfile.FormatConfig(slices.DeleteFunc(entries, func(e gitfile.Entry) bool { return !g.harmless(dir, e) }))
+		before = version{text: gitfile.FormatConfig(slices.DeleteFunc(entries, func(e gitfile.Entry) bool { return !g.harmless(dir, e) })), mode: now.mode}
 		if !addsPlainLines("", before.text) {
 			return
 		}
 	}
-	_ = create(unix.AT_FDCWD, dir+"/"+name, before.text) // git works without one
+	_ = create(unix.AT_FDCWD, dir+"/"+name, before.text, before.mode|0o600) // git works without one
 }
 
 // pointee returns the real path of the git folder that a .git file or symlink names, or "".

@@ -14,9 +14,9 @@ import (
 
 // changeVacant refuses to make a protected path, or a symlink on the way to one.
 func (g *Guard) changeVacant(change ledger.Change, at ledger.Place) Verdict {
-	for _, rule := range g.spec.Vacant {
-		makesWay := change == ledger.Make && policy.Within(rule.Path, at.Path)
-		if (makesWay || policy.Within(at.Path, rule.Path)) && exists(filepath.Dir(at.Path)) {
+	for i, rule := range g.protected {
+		makesWay, wasVacant := change == ledger.Make && policy.Within(rule.Path, at.Path), i < len(g.spec.Vacant)
+		if (makesWay || wasVacant && policy.Within(at.Path, rule.Path)) && exists(filepath.Dir(at.Path)) {
 			if at.Exists {
 				g.checkVacant() // first, so that this attempt is not taken for its cause
 			}
@@ -26,10 +26,10 @@ func (g *Guard) changeVacant(change ledger.Change, at ledger.Place) Verdict {
 	return Verdict{}
 }
 
-// moveOntoVacant refuses to move a folder into place that has a protected path in it.
-func (g *Guard) moveOntoVacant(from, to ledger.Place) Verdict {
-	for _, rule := range g.spec.Vacant {
-		if policy.Within(rule.Path, to.Path) && occupant(from.Path+strings.TrimPrefix(rule.Path, to.Path)) != "" {
+// moveOntoProtected refuses to move a folder into place that has a protected path in it.
+func (g *Guard) moveOntoProtected(from, to ledger.Place) Verdict {
+	for _, rule := range g.protected {
+		if policy.Within(rule.Path, to.Path) && g.spec.Decide(to.Path).Access == policy.Writable && occupant(from.Path+strings.TrimPrefix(rule.Path, to.Path)) != "" {
 			return refusal(unix.EACCES, rule.Path, ledger.ReasonProtected, rule.Origin.String())
 		}
 	}

@@ -28,13 +28,11 @@ type Layout struct {
 // LayoutOf returns the layout of the session that spec names.
 func LayoutOf(spec *policy.Spec) (Layout, error) {
 	boot, err := bootID()
-	id := ID(spec.Session.Project, spec.Session.Name)
+	// A new folder in the place of an old one is another project.
+	id := digest(spec.Session.Project + "\x00" + spec.Session.Name + "\x00" + birthOf(spec.Session.Project))
 	dir := folderOf(spec.StateDir, id)
 	return Layout{id, dir, dir + "/" + bootPrefix + boot, spec}, err
 }
-
-// ID names a project's session among all others.
-func ID(project, name string) string { return digest(project + "\x00" + name) }
 
 func digest(text string) string {
 	sum := sha256.Sum256([]byte(text))

@@ -5,12 +5,9 @@ import (
 	"fmt"
 	"os"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
-
-	"cordon/internal/hostfile"
 )
 
 // Namespaces are descriptors of what a session's overlapping runs share.
@@ -91,9 +88,4 @@ func (s *Session) borrow(base int64) (int, error) {
 func (s *Session) Offer(mount, net int) error {
 	s.held = append(s.held, mount, net)
 	return errors.Join(s.locks.hold(offersNet+int64(net)), s.locks.hold(offersMount+int64(mount)))
-}
-
-func bootID() (string, error) {
-	id, err := hostfile.Read("/proc/sys/kernel/random/boot_id", 64)
-	return strings.TrimSpace(id), err
 }

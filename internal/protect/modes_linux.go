@@ -1,0 +1,45 @@
+package protect
+
+import (
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/ledger"
+)
+
+// Chmod judges a change of mode.
+func (g *Guard) Chmod(at ledger.Place, mode uint32) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.spec.Decide(at.Path).GitConfig && g.isConfig(at.Path) && flipOwnersBit(at.Path, mode) {
+		return Verdict{Done: true}
+	}
+	v := g.change(ledger.Adjust, at)
+	if v.Errno == 0 && mode&0o111 != 0 && g.isIdleHook(at.Path) {
+		v = refuseInRepository(at)
+	}
+	return g.settle(v, ledger.Adjust, at)
+}
+
+// isIdleHook reports whether path is a hook of the user's that only lacks the right to be executed.
+func (g *Guard) isIdleHook(path string) bool {
+	if filepath.Base(filepath.Dir(path)) != hooksName || kindOf(path) != unix.S_IFREG || unix.Access(path, unix.X_OK) == nil {
+		return false
+	}
+	repo := g.obeyedIn(path)
+	return repo != nil && !repo.created
+}
+
+// flipOwnersBit makes the one change of a config's mode that git init tries. It
+// would otherwise conclude that the disk keeps no modes.
+func flipOwnersBit(path string, mode uint32) bool {
+	file, _, err := openRegular(unix.AT_FDCWD, path, unix.O_RDONLY)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var stat unix.Stat_t
+	fd := int(file.Fd())
+	return unix.Fstat(fd, &stat) == nil && (stat.Mode^mode)&0o7777&^unix.S_IXUSR == 0 && unix.Fchmod(fd, mode&0o7777) == nil
+}
