@@ -3,7 +3,6 @@ package watch
 import (
 	"bytes"
 	"encoding/binary"
-	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -40,13 +39,14 @@ func (p *process) Argv() []string {
 
 // Argv returns the start of any process's command line, or an empty list.
 func Argv(pid int) []string {
-	file, err := os.Open("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/cmdline", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return []string{}
 	}
-	defer file.Close()
-	line, _ := io.ReadAll(io.LimitReader(file, unix.PathMax)) // what came before an error will do
-	argv := strings.Split(strings.TrimRight(string(line), "\x00"), "\x00")
+	defer unix.Close(fd)
+	var line [unix.PathMax]byte
+	n, _ := unix.Read(fd, line[:]) // a process that is gone has none
+	argv := strings.Split(strings.TrimRight(string(line[:max(n, 0)]), "\x00"), "\x00")
 	// Some programs rewrite theirs into one string.
 	if title := argv[0]; len(argv) == 1 && (!strings.HasPrefix(title, "/") || strings.Contains(title, " -")) {
 		return strings.Split(title, " ")
