@@ -204,6 +204,10 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 }
 
 func (b *Sandbox) close(result *Result) (err error) {
+	if b.background.Wait(); b.session.Session != nil {
+		b.session.Leave() // while pid 1 is being torn down
+		defer b.session.Close()
+	}
 	if b.tree != nil {
 		var usage unix.Rusage
 		usage, err = b.tree.Close()
@@ -222,9 +226,6 @@ func (b *Sandbox) close(result *Result) (err error) {
 	}
 	if b.handover >= 0 {
 		_ = unix.Close(b.handover)
-	}
-	if b.background.Wait(); b.session.Session != nil {
-		b.session.Close()
 	}
 	result.Duration = time.Since(b.started)
 	return err

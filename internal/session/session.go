@@ -113,8 +113,9 @@ func (s *Session) Ready() error {
 	return errors.Join(s.standIns.tidy(), s.locks.release(door))
 }
 
-// Close leaves the session. The run's processes must be gone.
-func (s *Session) Close() {
+// Leave lets go of the namespaces, once the run's command and its children are gone.
+// No other run can join or leave from then until [Session.Close].
+func (s *Session) Leave() {
 	// Should any of this fail, the session is as after a kill, which it survives.
 	_ = s.locks.take(door)
 	for _, fd := range s.held {
@@ -125,5 +126,7 @@ func (s *Session) Close() {
 	}
 	_ = s.touch()
 	s.standIns.close()
-	s.locks.close()
 }
+
+// Close ends the hold. It comes once pid 1 is gone too, and with it the run's copies of the overlays.
+func (s *Session) Close() { s.locks.close() }
