@@ -120,6 +120,10 @@ func (m packageManager) try(t *testing.T, moved bool) {
 		w.Setenv("PATH", ask(t, "rustc", "--print", "sysroot")+"/bin:"+w.Getenv("PATH"))
 	}
 	w.Need(m.needs...)
+	if m.name == "Yarn" && strings.HasPrefix(w.Bare("yarn --version").Stdout, "1.") {
+		m.cache, m.variable, m.use = "~/.cache/yarn", "YARN_CACHE_FOLDER", "yarn -s install --offline; node -r $N -e ''"
+		m.fetch = dependOnNPM + "echo 'disable-self-update-check true' > .yarnrc; yarn install"
+	}
 	w.Setenv("MAVEN_OPTS", "-Duser.home="+w.Home) // Java takes the home from the account
 	cache := m.cache
 	if moved {
