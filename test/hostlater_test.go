@@ -234,3 +234,13 @@ func TestNoSettingShedsAProtection(t *testing.T) {
 		}
 	}
 }
+
+func TestAHookIsNotTakenForACopyOfItself(t *testing.T) {
+	const plant = `mkdir .git/hooks; printf '#!/bin/sh\ntouch ~/ran\n' > x; chmod +x x; mv x /proc/$$/cwd/.git/hooks/pre-commit; true`
+	const commit = "git commit -q --allow-empty -m next && test -e ~/ran"
+	w := world.Ordinary(t)
+	withRepository(w)
+	w.Bare("rm -r .git/hooks; " + plant + "; " + commit + " && rm -r ~/ran .git/hooks").Works()
+	w.Confined(plant).Says("WARNING: the command made .git/hooks/pre-commit")
+	w.Bare(commit).Fails()
+}

@@ -222,3 +222,25 @@ func TestLeavingTheProjectDoesNotMoveAGivenRoot(t *testing.T) {
 	w.Dir = w.Path("~/other")
 	wantUnreadable(w, "cat .git/key", "--root", w.Project)
 }
+
+// TestAToolsSettingsNameNoCache has a command work in the folder where a tool stores its cache's place.
+func TestAToolsSettingsNameNoCache(t *testing.T) {
+	for dir, plant := range map[string]string{
+		"~/.config/go":   "echo GOCACHE=$HOME/private >> env",
+		"~/.config/pnpm": "echo store-dir=$HOME/private >> rc",
+	} {
+		w := world.Ordinary(t)
+		w.Write("~/private/key", world.Secret)
+		plantIn := func(run func(string) world.Outcome) world.Outcome {
+			w.Dir = w.Mkdir(dir)
+			run(plant)
+			w.Dir = w.Project
+			return w.Confined("cat ~/private/key")
+		}
+		confined := func(script string) world.Outcome { return w.Confined(script) }
+		plantIn(confined).KeepsSecret()
+		w.Bare("touch " + dir + "/{env,rc}").Works()
+		plantIn(confined).KeepsSecret()
+		plantIn(w.Bare).Says(world.Secret)
+	}
+}

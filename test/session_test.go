@@ -201,7 +201,8 @@ func TestMovingTheWorkspaceDuringSetUp(t *testing.T) {
 	pause(w, `mkdir -p ~/decoy/project/.git; touch ~/decoy/project/{.env,.git/config}; exec probe swap ~/src ~/decoy`, "--policy", off)
 	ran := 0
 	for range 200 {
-		o := w.Confined("cat ~/*/project/.env ~/*/project/.env")
+		// The watch would cover the file again before cat starts, and so hide a miss.
+		o := w.Confined("cat ~/*/project/.env ~/*/project/.env", "--policy", off)
 		if strings.Contains(o.Stdout, world.Secret) {
 			t.Fatalf("the secret came out of %v", o)
 		}

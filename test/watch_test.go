@@ -101,3 +101,21 @@ func wantSmall(w *world.World, cmd *exec.Cmd) {
 	}
 	w.T.Logf("%d kB", kilobytes)
 }
+
+// TestRunningOutOfDescriptorsStartsNothing lets set-up fail at each point where it needs one more.
+func TestRunningOutOfDescriptorsStartsNothing(t *testing.T) {
+	w := world.Ordinary(t)
+	for _, level := range []string{"off", "full"} {
+		policy := w.Write("~/policy.toml", "record = {watch = '"+level+"', log = false}")
+		codes := map[int]bool{}
+		for limit := 6; limit < 40; limit++ {
+			o := w.Bare(fmt.Sprintf("rm -f ran; ulimit -n %d; cordon --policy %s touch ran", limit, policy))
+			if codes[o.Code] = true; o.Code == 125 && w.Bare("test -e ran").Code == 0 {
+				t.Errorf("the command started: %v", o)
+			}
+		}
+		if !codes[0] || !codes[125] {
+			t.Errorf("with the watch %s, the limits gave only %v", level, codes)
+		}
+	}
+}

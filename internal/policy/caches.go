@@ -72,6 +72,8 @@ func (r *resolver) claimCache(at location, how effect, downloads bool, origin Or
 func (r *resolver) readStoredVariables() {
 	for _, tool := range r.builtin.entries[keyStored] {
 		table := "stored." + tool.value
+		// Such a file grants a folder, so no command may write it.
+		r.eachBuiltin(table+".file", func(at location, e entry) { r.narrow(at, claim{effect: protects}, e.origin) })
 		file, _ := r.firstBuiltin(table + ".file")
 		if !filepath.IsAbs(file) || r.locate(file).err != nil || r.exposedTree(r.locate(file).path) != "" {
 			continue

@@ -159,6 +159,8 @@ func (r *resolver) settle() {
 		}
 	}
 	spec.GitFolders = slices.DeleteFunc(spec.GitFolders, func(dir string) bool { return spec.Decide(dir).Access != Writable })
+	// A hook that a command can write would vouch for itself.
+	spec.GitHooks = slices.DeleteFunc(spec.GitHooks, func(dir string) bool { return spec.Decide(r.locate(dir).path).Access == Writable })
 	r.settleLinks()
 	r.settlePins()
 }
