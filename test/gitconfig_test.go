@@ -85,6 +85,7 @@ func TestGitRefusesSettingsThatExecute(t *testing.T) {
 	} {
 		for _, dir := range []string{".", "nested"} {
 			before := w.Read(dir + "/.git/config")
+			wantChangesConfigBare(w, dir, script)
 			w.Confined("cd " + dir + "; " + script).Fails().Says("may not change " + key).Says("the host's git would obey it")
 			if after := w.Read(dir + "/.git/config"); after != before || w.Read(dir+"/.git/config.lock") != "" {
 				t.Fatalf("%s left:\n%s", script, after)
@@ -96,6 +97,18 @@ func TestGitRefusesSettingsThatExecute(t *testing.T) {
 	w.Confined("git config user.name A", "--policy", "readonly").Fails()
 	w.Confined("git config user.name A", "--policy", w.Write("~/policy.toml", "fs.protect = '.git/config'")).Fails()
 	w.Confined("git config user.name A", "--read", ".git/config").Fails()
+}
+
+// wantChangesConfigBare shows that a script changes the config of dir without cordon, and puts it back.
+func wantChangesConfigBare(w *world.World, dir, script string) {
+	w.T.Helper()
+	config := dir + "/.git/config"
+	before := w.Read(config)
+	if o := w.Bare("cd " + dir + "; " + script).Works(); w.Read(config) == before {
+		w.T.Fatalf("the config is unchanged by %v", o)
+	}
+	w.Check(os.Remove(w.Path(config)))
+	w.Write(config, before)
 }
 
 func TestGitConfigOfALinkedWorktree(t *testing.T) {

@@ -200,6 +200,7 @@ func TestARunEndsIfAFileCannotBeCovered(t *testing.T) {
 func TestAProtectedFileThatTheHostRemovesStaysProtected(t *testing.T) {
 	for _, plant := range []string{"mv x .vscode", "ln -s x .vscode", "mkdir .vscode; cp x/tasks.json .vscode"} {
 		w := world.Ordinary(t)
+		w.Bare("mkdir x; touch x/tasks.json; " + plant + "; test -e .vscode/tasks.json && rm -rf x .vscode").Works()
 		w.Write(".vscode/tasks.json", "")
 		running := pause(w, "mkdir x; touch x/tasks.json; pause; "+plant)
 		w.Bare("rm -r .vscode").Works()
@@ -229,6 +230,8 @@ func TestNoSettingShedsAProtection(t *testing.T) {
 		"mkdir sub; mv .git/HEAD h; mv h .git/HEAD; echo 'gitdir: ../.git' > sub/.git; git config core.worktree ../sub",
 		"git config remote.origin.mirror true",
 	} {
+		wantChangesConfigBare(w, ".", script)
+		w.Bare("rm -rf sub").Works()
 		if w.Confined(script).Fails().Says("the host's git would obey it"); w.Read(".git/config") != before {
 			t.Fatalf("%s changed the config", script)
 		}

@@ -23,7 +23,9 @@ type observer struct {
 	guard  *protect.Guard
 	view   view
 	// level is how much was watched. Like ledger, it may be read after end.
-	level   policy.Watch
+	level policy.Watch
+	// ready says whether the guard has the view, without which the command must not start.
+	ready   chan error
 	failed  chan error
 	stop    chan struct{}
 	running sync.WaitGroup
@@ -32,7 +34,7 @@ type observer struct {
 
 // observe starts before the command, so that reading its command line delays nothing.
 func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) *observer {
-	o := &observer{ledger: ledger.New(spec), failed: make(chan error, 2), stop: make(chan struct{})}
+	o := &observer{ledger: ledger.New(spec), ready: make(chan error, 1), failed: make(chan error, 2), stop: make(chan struct{})}
 	o.guard = protect.New(spec)
 	o.end = sync.OnceFunc(func() {
 		close(o.stop)
@@ -44,10 +46,12 @@ func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filt
 		if program, visible := lookUp(spec, argv[0]); visible {
 			o.ledger.Ran(program)
 		}
-		viewErr := o.view.receive(b.handover)
+		err := o.view.receive(b.handover)
+		if o.ready <- err; err != nil {
+			return nil
+		}
 		listener, err := receiveDescriptor(b.handover)
-		if err = errors.Join(viewErr, err); err != nil {
-			_ = unix.Close(listener)
+		if err != nil {
 			return fmt.Errorf("%w: %w", errNoListener, err)
 		}
 		o.guard.KeepCovered(o.view.root, o.view.cover)

@@ -176,6 +176,9 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if err := announce(tierFull); err != nil {
 		return err
 	}
+	if err := <-o.ready; err != nil {
+		return fmt.Errorf("cannot receive the command's view: %w", err)
+	}
 	// This fails only if a step has, which Started reports.
 	sendErr := unix.Send(b.handover, []byte{0}, unix.MSG_NOSIGNAL)
 	if err := cmp.Or(b.tree.Started(), sendErr); err != nil {
