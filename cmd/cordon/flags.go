@@ -72,6 +72,11 @@ func (o *options) load() (*policy.Spec, error) {
 	return policy.Load(o.request)
 }
 
+func (o *options) sketch() (*policy.Spec, error) {
+	o.request.Environ = os.Environ()
+	return policy.Sketch(o.request)
+}
+
 // A filled is a flag that refuses an empty value. Taking --policy "$UNSET" for
 // no flag at all would run the command with less confinement than was meant.
 type filled string

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -62,11 +61,6 @@ func logCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error { return q.verify() },
 	})
 	return cmd
-}
-
-func (q *logQuery) sketch() (*policy.Spec, error) {
-	q.request.Environ = os.Environ()
-	return policy.Sketch(q.request)
 }
 
 func readLog(here *policy.Spec, wanted func(*audit.Start) bool) ([]*audit.Run, error) {

@@ -90,9 +90,8 @@ func (r *record) whereToLook() string {
 // refuse records a run that never got a policy.
 func (o *options) refuse(argv []string, cause error) outcome {
 	end := outcome{Result: sandbox.Result{ExitCode: sandbox.ExitFailure}, id: newID(), err: cause}
-	o.request.Environ = os.Environ()
 	// Without a sketch there is no home to keep a log in, and the cause says so.
-	if sketch, err := policy.Sketch(o.request); err == nil && len(argv) > 0 {
+	if sketch, err := o.sketch(); err == nil && len(argv) > 0 {
 		record := o.newRecord(sketch, argv)
 		end.id, end.err = record.ID, errors.Join(cause, record.finish(end.Result, cause))
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 
@@ -20,8 +19,7 @@ func sessionCommand() *cobra.Command {
 	// withSessions runs do on the stored sessions.
 	withSessions := func(do func(here *policy.Spec, stored []session.Entry, args []string) error) func(*cobra.Command, []string) error {
 		return func(_ *cobra.Command, args []string) error {
-			opts.request.Environ = os.Environ()
-			here, err := policy.Sketch(opts.request)
+			here, err := opts.sketch()
 			if err != nil {
 				return err
 			}

@@ -46,7 +46,7 @@ func (l *Ledger) guessChanges() {
 
 // Passed takes the arguments of a program that was executed in dir.
 func (l *Ledger) Passed(by Process, dir string) {
-	l.eachPath(by.Argv(), func(path string) { l.Read(by, by.Find(absolute(dir, path)), true) })
+	l.eachPath(by.Argv(), func(path string) { l.Read(by, by.Find(policy.Absolute(dir, path)), true) })
 }
 
 // readCommand is Passed for a command that the caller wrote. dir is empty if it is not known.
@@ -75,7 +75,7 @@ func (l *Ledger) name(by planned, dir, path string, output bool) {
 	if dir == "" && !filepath.IsAbs(path) || !l.afford(effortOfAPath+len(path)) {
 		return
 	}
-	at := by.Find(absolute(dir, path))
+	at := by.Find(policy.Absolute(dir, path))
 	if l.named[at.Path] = true; output {
 		l.redirects = append(l.redirects, func() { l.reachesHost(by, Create, at) })
 	} else {
@@ -175,12 +175,4 @@ func (l *Ledger) expandHome(path string) string {
 		return l.spec.Home + path[1:]
 	}
 	return path
-}
-
-// absolute joins without cleaning, since "link/.." is not ".".
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return dir + "/" + path
 }

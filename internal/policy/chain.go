@@ -76,7 +76,7 @@ func (h *host) readPolicy(ref entry, dir, project string) (file, error) {
 		if err != nil {
 			return file{}, mistake(ref.origin, fmt.Sprintf("%q: %v", name, err), "write the file's path")
 		}
-		name = absolute(dir, strings.ReplaceAll(expanded, wildcard, "*"))
+		name = Absolute(dir, strings.ReplaceAll(expanded, wildcard, "*"))
 	}
 
 	f := file{at: h.locate(name)}

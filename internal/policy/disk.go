@@ -99,7 +99,8 @@ func RealPath(path string) string { return newDisk(0).locate(path).path }
 // inside joins without cleaning, since "link/.." is not ".".
 func inside(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }
 
-func absolute(dir, path string) string {
+// Absolute returns path as seen from dir. It does not clean, since "link/.." is not ".".
+func Absolute(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
 	}

@@ -42,7 +42,7 @@ func (r *resolver) claimEntry(l *layer, e entry, c claim) error {
 	grants := c.effect == decides && c.Access != Hidden
 	path, err := r.expand(e.value, l.syntax)
 	// Outside its project, an untrusted pattern would have explain list the user's files.
-	snoops := l.untrusted() && strings.Contains(path, wildcard) && slices.ContainsFunc(r.find(absolute(l.dir, path)),
+	snoops := l.untrusted() && strings.Contains(path, wildcard) && slices.ContainsFunc(r.find(Absolute(l.dir, path)),
 		func(at location) bool { return !Within(at.path, l.project) })
 	switch {
 	case snoops, errors.Is(err, errUntrusted), l.narrowsOnly && grants && (err != nil || c.Access != ReadOnly):
@@ -56,7 +56,7 @@ func (r *resolver) claimEntry(l *layer, e entry, c claim) error {
 		return r.claimNarrowing(l, e, c, path)
 	}
 
-	found := r.find(absolute(l.dir, path))
+	found := r.find(Absolute(l.dir, path))
 	if len(found) == 0 && c.Access != Device && !l.narrowsOnly { // not every machine has the same devices
 		return mistake(e.origin, fmt.Sprintf("nothing matches %q", e.value), "create it first, or correct the pattern")
 	}
@@ -87,7 +87,7 @@ func (r *resolver) claimNarrowing(l *layer, e entry, c claim, path string) error
 	}
 	exists := false
 	for _, dir := range slices.Compact(dirs) {
-		for _, at := range r.find(absolute(dir, path)) {
+		for _, at := range r.find(Absolute(dir, path)) {
 			c.binds = Within(at.path, l.project) || relative && dir != l.dir && at.path != dir
 			r.narrow(at, c, e.origin)
 			exists = exists || !at.missing()

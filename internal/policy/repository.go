@@ -92,7 +92,7 @@ func (r *resolver) protectGitFolder(dir, worktree string, seen map[string]bool) 
 	var submodules []string
 	for _, e := range settings {
 		if e.Key() == "core.worktree" && worktree == "" {
-			worktree = absolute(dir, e.Value)
+			worktree = Absolute(dir, e.Value)
 			if pointer := r.locate(inside(worktree, ".git")); !pointer.is(unix.S_IFDIR) {
 				r.narrow(pointer, claim{effect: protects}, gitPointer)
 			}
@@ -136,7 +136,7 @@ func (r *resolver) pointsBack(repo repository, project string) bool {
 	text, err := hostfile.Read(inside(repo.dir, "config"), maxFileSize)
 	entries, _ := gitfile.ParseConfig(text)
 	return err == nil && slices.ContainsFunc(entries, func(e gitfile.Entry) bool {
-		return e.Key() == "core.worktree" && r.locate(absolute(repo.dir, e.Value)).path == project
+		return e.Key() == "core.worktree" && r.locate(Absolute(repo.dir, e.Value)).path == project
 	})
 }
 
@@ -147,7 +147,7 @@ func (r *resolver) followPointer(dir, name, prefix string) string {
 	if err != nil || !ok || target == "" {
 		return ""
 	}
-	at := r.locate(absolute(dir, target))
+	at := r.locate(Absolute(dir, target))
 	if r.pinLinks(at); at.missing() {
 		return ""
 	}
@@ -189,4 +189,4 @@ func (r *resolver) walkGitConfig(path string, visit func(location, []gitfile.Ent
 }
 
 // gitPath resolves a path from git's config.
-func (r *resolver) gitPath(dir, value string) string { return absolute(dir, r.fromHome(value)) }
+func (r *resolver) gitPath(dir, value string) string { return Absolute(dir, r.fromHome(value)) }

@@ -165,7 +165,7 @@ var everythingElse = Rule{Path: "/", Access: Hidden, IsDir: true, Origin: Origin
 // Explain looks path up as the command would, following only the symlinks that
 // the command can see. It returns where that ends and the rule there.
 func (s *Spec) Explain(path string) (string, Rule) {
-	found := newDisk(0).locate(absolute(s.Dir, path))
+	found := newDisk(0).locate(Absolute(s.Dir, path))
 	for _, dir := range found.left {
 		if rule := s.Decide(dir); !rule.Access.ShowsHost() && !s.LeadsSomewhere(dir) {
 			return dir, rule

@@ -53,7 +53,7 @@ func (r *resolver) locateRoot(root string) (location, error) {
 	if err != nil {
 		return location{}, mistake(origin, fmt.Sprintf("%q: %v", root, err), "write the path out")
 	}
-	at := r.locate(absolute(r.dir, strings.ReplaceAll(path, wildcard, "*")))
+	at := r.locate(Absolute(r.dir, strings.ReplaceAll(path, wildcard, "*")))
 	switch {
 	case at.missing():
 		return at, mistake(origin, r.short(at.path)+" does not exist", r.hintForMissing(at, entry{value: root}))

@@ -132,7 +132,7 @@ func (g *Guard) harmless(dir string, e gitfile.Entry) bool {
 		return true
 	case e.Key() == "core.worktree" && g.created(dir):
 		// A new submodule names its folder. In a copy, that may be the last to get its .git file.
-		tree := policy.RealPath(resolve(dir, e.Value))
+		tree := policy.RealPath(policy.Absolute(dir, e.Value))
 		return g.spec.Decide(tree).Access == policy.Writable && (!g.finishing || pointee(tree+"/"+dotGit) == dir)
 	}
 	return g.keys().HarmlessIfNew(e) && g.created(dir)

@@ -12,9 +12,6 @@ import (
 	"cordon/internal/policy"
 )
 
-// errUncovered means that a rule has lost its mount for good.
-var errUncovered = errors.New("ended the run")
-
 // When the host replaces a file, as editors and git do, the kernel drops the
 // mount on it. covers puts that back.
 type covers struct {
@@ -29,7 +26,7 @@ type covers struct {
 // KeepCovered gives the guard the command's root folder, before any call is judged.
 // cover mounts a rule anew, in the folder of the view that a descriptor names.
 func (g *Guard) KeepCovered(view int, cover func(rule policy.Rule, folder int) error) {
-	g.covers = covers{view: view, cover: cover, rules: coveredRules(g.spec)}
+	g.covers.view, g.covers.cover = view, cover
 }
 
 // coveredRules lists the rules that only a mount enforces, as they take from a tree that is granted.
@@ -55,8 +52,7 @@ func (g *Guard) Executing() error {
 
 // mendBefore sees to it that the kernel refuses the change to path that is about to be tried.
 func (g *Guard) mendBefore(path string) Verdict {
-	i := slices.IndexFunc(g.covers.rules, func(rule policy.Rule) bool { return policy.Within(path, rule.Path) })
-	if i < 0 {
+	if !slices.ContainsFunc(g.covers.rules, func(rule policy.Rule) bool { return policy.Within(path, rule.Path) }) {
 		return Verdict{}
 	}
 	g.mend(g.covers.rules)
@@ -77,8 +73,8 @@ func (g *Guard) mend(rules []policy.Rule) {
 				break
 			}
 			if try == tries {
-				g.covers.err = fmt.Errorf("%w: %s was replaced, and cannot be made %v again: %w",
-					errUncovered, policy.Shorten(rule.Path, g.spec.Home), rule.Access, err)
+				g.covers.err = fmt.Errorf("ended the run: %s was replaced, and cannot be made %v again: %w",
+					policy.Shorten(rule.Path, g.spec.Home), rule.Access, err)
 				break
 			}
 			rule.IsDir = kind == unix.S_IFDIR

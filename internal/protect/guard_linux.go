@@ -51,7 +51,8 @@ type Verdict struct {
 func New(spec *policy.Spec) *Guard {
 	g := &Guard{spec: spec, keys: sync.OnceValue(policy.LoadGitKeys), vacant: slices.Clone(spec.Vacant), names: map[string]bool{}}
 	g.known, g.places, g.refused = map[identity]*repository{}, map[string]*place{}, map[string]time.Time{}
-	g.protected = slices.Concat(spec.Vacant, slices.DeleteFunc(coveredRules(spec), func(r policy.Rule) bool { return r.Access != policy.ReadOnly }))
+	g.covers.rules = coveredRules(spec)
+	g.protected = slices.Concat(spec.Vacant, slices.DeleteFunc(slices.Clone(g.covers.rules), func(r policy.Rule) bool { return r.Access != policy.ReadOnly }))
 	for _, rule := range g.vacant {
 		g.names[filepath.Base(rule.Path)] = true
 	}

@@ -134,7 +134,7 @@ func (g *Guard) tolerable(dir, name string, before, now version) bool {
 	case now.kind != unix.S_IFREG || name == hooksName:
 		return false
 	case name == commonName:
-		common := resolve(dir, strings.TrimRight(now.text, "\r\n"))
+		common := policy.Absolute(dir, strings.TrimRight(now.text, "\r\n"))
 		return now.text == "" || policy.RealPath(common)+"/worktrees" == filepath.Dir(dir) && isRepository(common)
 	}
 	_, ok := g.acceptable(dir, before.text, now.text)
@@ -162,15 +162,7 @@ func pointee(path string) string {
 	} else if !isFile {
 		return ""
 	}
-	return policy.RealPath(resolve(filepath.Dir(path), target))
-}
-
-// resolve joins without cleaning, since "link/.." is not ".".
-func resolve(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return path
-	}
-	return dir + "/" + path
+	return policy.RealPath(policy.Absolute(filepath.Dir(path), target))
 }
 
 func listFolder(dir string, most int) ([]string, error) {

@@ -36,10 +36,7 @@ func lookUp(spec *policy.Spec, name string) (path string, visible bool) {
 		}
 		end, rule := spec.Explain(candidate)
 		if rule.Access.ShowsHost() {
-			if !filepath.IsAbs(candidate) {
-				candidate = spec.Dir + "/" + candidate
-			}
-			return filepath.Clean(candidate), true
+			return filepath.Clean(policy.Absolute(spec.Dir, candidate)), true
 		}
 		if path == "" {
 			path = end

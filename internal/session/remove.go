@@ -23,8 +23,7 @@ const (
 	sweepInterval = time.Hour
 )
 
-// ErrInUse says that a command is running in the session.
-var ErrInUse = errors.New("a command is running in it")
+var errInUse = errors.New("a command is running in it")
 
 // Remove deletes a session. This process must not have it open.
 func Remove(stateDir, id string) error {
@@ -44,7 +43,7 @@ func retire(stateDir, id string, unusedSince time.Time) (bin string, err error) 
 	}
 	defer l.close()
 	if l.heldByOther(inUse) || !unusedSince.IsZero() && changedSince(dir+"/"+aboutFile, unusedSince) {
-		return "", ErrInUse
+		return "", errInUse
 	}
 	return discard(stateDir, dir)
 }
