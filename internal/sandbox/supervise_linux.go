@@ -190,12 +190,12 @@ func (s *supervisor) suspend(cause unix.Signal) error {
 	err := spawn.Raise(cause)
 
 	// The Ctrl-Z behind this stop may still be queued, and must not cause another.
-	old := s.signals
-	s.signals = make(chan os.Signal, cap(old))
-	signal.Notify(s.signals, relayed...)
-	signal.Stop(old)
-	for len(old) > 0 {
-		if received := <-old; received != unix.SIGTSTP {
+	// Stop waits until Go has delivered all that it holds.
+	flush := make(chan os.Signal, 1)
+	signal.Notify(flush, unix.SIGTSTP)
+	signal.Stop(flush)
+	for len(s.signals) > 0 {
+		if received := <-s.signals; received != unix.SIGTSTP {
 			s.relay(received)
 		}
 	}

@@ -27,14 +27,16 @@ type child struct {
 	channel, otherEnd uintptr
 	namespaces        uintptr // for the first fork
 	signals           uintptr // a signalfd for SIGCHLD
+	// lastForGroup has, for each signal, when cordon's process group was last found to have had it.
+	lastForGroup [64]int64
 
 	// Buffers for the kernel, kept off the small stack.
-	report    report
-	request   request
-	polls     [2]unix.PollFd
-	siginfo   siginfo
-	noWait    unix.Timespec
-	signalSet uint64
+	report      report
+	request     request
+	polls       [2]unix.PollFd
+	siginfo     siginfo
+	noWait, now unix.Timespec
+	signalSet   uint64
 }
 
 // fork starts the first child and returns only in the supervisor.

@@ -107,8 +107,9 @@ func (c *child) obey(command uintptr) {
 //go:nosplit
 //go:norace
 func (c *child) relayTarget(command uintptr, signal unix.Signal) uintptr {
-	forGroup := c.takeSignal(1<<(uint(signal)-1)) && c.siginfo.sender == 0
-	if command == 0 {
+	forGroup := c.groupGot(signal)
+	// SIGCONT discards a pending stop. So the group was stopped, and has been continued since.
+	if command == 0 || !forGroup && signal == unix.SIGTSTP && c.groupGot(unix.SIGCONT) {
 		return 0
 	}
 	group, errno := call(unix.SYS_GETPGID, command, 0, 0, 0) // cordon's has no number in here
@@ -120,6 +121,22 @@ func (c *child) relayTarget(command uintptr, signal unix.Signal) uintptr {
 	default:
 		return command
 	}
+}
+
+// groupGot reports whether cordon's process group has just had a signal. Two in a row
+// are pending here as one, while cordon may ask about each, so the answer holds for a moment.
+//
+//go:nosplit
+//go:norace
+func (c *child) groupGot(signal unix.Signal) bool {
+	const moment = 100e6 // nanoseconds
+	// This clock is always there.
+	_, _ = call(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&c.now)), 0, 0)
+	now, last := c.now.Sec*1e9+c.now.Nsec, &c.lastForGroup[uint(signal-1)%uint(len(c.lastForGroup))]
+	if c.takeSignal(1<<(uint(signal)-1)) && c.siginfo.sender == 0 {
+		*last = now
+	}
+	return now-*last < moment
 }
 
 // forgetSignals drops what arrived before the command existed, so that it is relayed.
