@@ -33,6 +33,14 @@ func Steps(report int) []spawn.Step {
 	)
 }
 
+// SendSocket makes a socket in the process's namespace, and sends it to the Unix socket report.
+func SendSocket(family, kind, report int) []spawn.Step {
+	socket := spawn.NewSlot("socket")
+	return spawn.For("make a socket for the gateway",
+		spawn.Call("socket", unix.SYS_SOCKET, spawn.Int(family), spawn.Flags(uintptr(kind|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK))).Into(socket),
+		spawn.SendDescriptor(report, socket), spawn.Close(socket))
+}
+
 // Join moves the process into the network namespace of an inherited descriptor.
 func Join(descriptor int) []spawn.Step {
 	return spawn.For("enter the session's network namespace", spawn.Enter(spawn.Int(descriptor), unix.CLONE_NEWNET))

@@ -114,10 +114,10 @@ func (m packageManager) try(t *testing.T, moved bool) {
 	w := world.Ordinary(t)
 	switch m.name {
 	case "Go":
-		w = withGo(t, w)
+		w = world.WithGo(t, w)
 	case "Cargo":
 		w = world.Own(t)
-		w.Setenv("PATH", ask(t, "rustc", "--print", "sysroot")+"/bin:"+w.Getenv("PATH"))
+		w.Setenv("PATH", world.Ask(t, "rustc", "--print", "sysroot")+"/bin:"+w.Getenv("PATH"))
 	}
 	w.Need(m.needs...)
 	if m.name == "Yarn" && strings.HasPrefix(w.Bare("yarn --version").Stdout, "1.") {
@@ -246,7 +246,7 @@ func inMounts(w *world.World, setUp, script string) world.Outcome {
 }
 
 func TestCachesWhereAnOverlayFails(t *testing.T) {
-	w := withGo(t, world.Ordinary(t))
+	w := world.WithGo(t, world.Ordinary(t))
 	w.Write("~/go/pkg/mod/file", "host\n")
 	w.Mkdir("~/.cache/go-build/mounted")
 	w.Mkdir("~/go/pkg/mounted")
@@ -269,7 +269,7 @@ func TestCachesWhereAnOverlayFails(t *testing.T) {
 
 func TestUsingGosCacheCopiesNothing(t *testing.T) {
 	t.Parallel()
-	w := withGo(t, world.Ordinary(t))
+	w := world.WithGo(t, world.Ordinary(t))
 	w.Write("a.go", "package main\nfunc main() {}\n")
 	const copies = "find " + sessions + " -name '*-d' -size +1M | wc -l"
 	for _, c := range []struct {

@@ -60,7 +60,7 @@ func TestGreet(t *testing.T) {
 // TestADayOfWork gives each step a cordon of its own, with no flag. None may get a note.
 func TestADayOfWork(t *testing.T) {
 	t.Parallel()
-	w := withGo(t, world.Ordinary(t))
+	w := world.WithGo(t, world.Ordinary(t))
 	withRepository(w)
 	w.Need("curl")
 	w.Write("main.go", service)
@@ -69,13 +69,13 @@ func TestADayOfWork(t *testing.T) {
 	w.Write(".env", world.Secret)
 
 	// The host has downloaded the dependencies, which are cordon's own, from a folder that is then gone.
-	modules := ask(t, "go", "list", "-m", "-f", "{{.Path}} {{.Version}}", "github.com/BurntSushi/toml", "github.com/spf13/pflag", "golang.org/x/net")
-	w.Write("go.mod", "module service\n\n"+"go "+ask(t, "go", "list", "-m", "-f", "{{.GoVersion}}")+"\n\nrequire (\n"+modules+"\n)\n")
+	modules := world.Ask(t, "go", "list", "-m", "-f", "{{.Path}} {{.Version}}", "github.com/BurntSushi/toml", "github.com/spf13/pflag", "golang.org/x/net")
+	w.Write("go.mod", "module service\n\n"+"go "+world.Ask(t, "go", "list", "-m", "-f", "{{.GoVersion}}")+"\n\nrequire (\n"+modules+"\n)\n")
 	for module := range strings.Lines(modules) {
 		path, version, _ := strings.Cut(strings.TrimSpace(strings.Replace(module, "BurntSushi", "!burnt!sushi", 1)), " ")
 		for _, kind := range []string{".mod", ".zip", ".info"} {
 			file := "/" + path + "/@v/" + version + kind
-			w.Write("~/proxy"+file, w.Read(ask(t, "go", "env", "GOMODCACHE")+"/cache/download"+file))
+			w.Write("~/proxy"+file, w.Read(world.Ask(t, "go", "env", "GOMODCACHE")+"/cache/download"+file))
 		}
 	}
 	w.Bare(`GOPROXY=file://$HOME/proxy GOSUMDB=off go build -mod=mod && rm -r ~/proxy service && git add . && git commit -qm service &&
@@ -92,7 +92,7 @@ func TestADayOfWork(t *testing.T) {
 	step("go build -o /tmp/service .")
 	step("go vet ./... && go test ./...").Says("ok  \tservice")
 	step("go test ./...").Says("(cached)")
-	server := pause(w, "exec /tmp/service --listen 127.0.0.1:38082")
+	server := w.Pause("exec /tmp/service --listen 127.0.0.1:38082")
 	step("curl -s 'localhost:38082/?name=Dev'").Prints("hello Dev\n")
 	step("git add -A && git commit -m 'Greet by name'")
 	step("git checkout main && echo notes > README && git add README && git commit -m notes && git push && git checkout -")
@@ -100,8 +100,8 @@ func TestADayOfWork(t *testing.T) {
 	step("curl -s 'localhost:38082/?name=again'").Prints("hello again\n")
 	step("git push -u origin HEAD")
 	step("git status -sb").Prints("## by-name...origin/by-name\n")
-	w.Check(server.cmd.Process.Signal(syscall.SIGTERM))
-	if got := server.resume(); got != "" {
+	w.Check(server.Cmd.Process.Signal(syscall.SIGTERM))
+	if got := server.Resume(); got != "" {
 		t.Errorf("the server's run printed %q", got)
 	}
 

@@ -138,7 +138,7 @@ func TestCheckoutOverAProtectedFile(t *testing.T) {
 			w := world.Ordinary(t)
 			withRepository(w)
 			w.Bare(onMain + "; git checkout -qb topic; echo new | tee .mcp.json > file; git add .; git commit -qm new; git checkout -q main").Works()
-			notes := notesOf(w.Confined("git checkout -q topic"))
+			notes := world.Notes(w.Confined("git checkout -q topic"))
 			if len(notes) != 1 || !strings.Contains(notes[0], "git could not update .mcp.json") {
 				t.Fatalf("unexpected notes %q", notes)
 			}

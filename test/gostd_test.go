@@ -45,7 +45,7 @@ func TestGoStandardLibrary(t *testing.T) {
 			}
 			world.Each(t, func(w *world.World) {
 				w.T.Parallel()
-				w = withGo(w.T, w)
+				w = world.WithGo(w.T, w)
 				w.Write("pkg.test", string(content))
 				w.Bare(`chmod +x pkg.test && mkdir .git src && cp -rL "$(go env GOROOT)"/src/{os,path,archive,net,testdata} src && chmod -R u+w src`).Works()
 				w.Dir = w.Path("src/" + pkg)

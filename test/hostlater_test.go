@@ -59,15 +59,15 @@ func TestWhatGetsPastTheWatchIsSetAside(t *testing.T) {
 	}
 
 	w := world.Ordinary(t)
-	pause(w, "echo planted > /proc/$$/cwd/.mcp.json; pause")
+	w.Pause("echo planted > /proc/$$/cwd/.mcp.json; pause")
 	w.Eventually("it is set aside during the run", func() bool { return w.Read(".mcp.json") == "" })
 }
 
 func TestWhatIsNotTiedToTheRunIsLeftAlone(t *testing.T) {
 	w := world.Ordinary(t)
-	running := pause(w, "echo mine > .mcp.json; (for i in {1..60}; do echo >> log; sleep 0.005; done) & touch new; pause; wait; echo mine > .mcp.json; rm .mcp.json; cat .mcp.json")
+	running := w.Pause("echo mine > .mcp.json; (for i in {1..60}; do echo >> log; sleep 0.005; done) & touch new; pause; wait; echo mine > .mcp.json; rm .mcp.json; cat .mcp.json")
 	w.Write(".mcp.json", "the user's\n")
-	if got := running.resume(); !strings.HasPrefix(got, "the user's\n") || !strings.Contains(got, "WARNING: .mcp.json appeared") || w.Read(".mcp.json") != "the user's\n" {
+	if got := running.Resume(); !strings.HasPrefix(got, "the user's\n") || !strings.Contains(got, "WARNING: .mcp.json appeared") || w.Read(".mcp.json") != "the user's\n" {
 		t.Errorf("unexpected %s", got)
 	}
 
@@ -164,9 +164,9 @@ func TestTheHostReplacesAFileDuringARun(t *testing.T) {
 				for _, name := range []string{".env", ".mcp.json", "conf/secret"} {
 					w.Write(name, "old\n")
 				}
-				running := pause(w, `pause; echo mine >> .mcp.json; echo mine >> .git/config; cat .env conf/secret; git config user.email a@example.com`, "--hide", "conf/secret")
+				running := w.Pause(`pause; echo mine >> .mcp.json; echo mine >> .git/config; cat .env conf/secret; git config user.email a@example.com`, "--hide", "conf/secret")
 				w.Bare("SECRET=" + world.Secret + "; git config user.name Host; " + replace).Works()
-				got := running.resume()
+				got := running.Resume()
 				if strings.Contains(got, world.Secret) || !strings.Contains(got, "# hidden by cordon") || !strings.Contains(got, "replaced from outside") {
 					w.T.Errorf("unexpected %s", got)
 				}
@@ -180,9 +180,9 @@ func TestTheHostReplacesAFileDuringARun(t *testing.T) {
 func TestAReplacedFileIsCoveredWithoutTheWatch(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Write(".env", "old\n")
-	running := pause(w, "pause; sleep 0.5; cat .env", "--policy", w.Write("~/off.toml", "record.watch = 'off'"))
+	running := w.Pause("pause; sleep 0.5; cat .env", "--policy", w.Write("~/off.toml", "record.watch = 'off'"))
 	w.Bare("echo " + world.Secret + " > new; mv new .env").Works()
-	if got := running.resume(); !strings.HasPrefix(got, "# hidden by cordon") {
+	if got := running.Resume(); !strings.HasPrefix(got, "# hidden by cordon") {
 		t.Errorf("unexpected %s", got)
 	}
 }
@@ -190,10 +190,10 @@ func TestAReplacedFileIsCoveredWithoutTheWatch(t *testing.T) {
 func TestARunEndsIfAFileCannotBeCovered(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Write(".env", "old\n")
-	running := pause(w, "pause; cat .env; sleep 10")
+	running := w.Pause("pause; cat .env; sleep 10")
 	w.Bare("echo " + world.Secret + " > real; ln -s real new; mv new .env").Works()
-	if got := running.resume(); running.cmd.ProcessState.ExitCode() != 137 || strings.Contains(got, world.Secret) || !strings.Contains(got, "ended the run: ~/project/.env was replaced") {
-		t.Errorf("unexpected %v: %s", running.cmd.ProcessState, got)
+	if got := running.Resume(); running.Cmd.ProcessState.ExitCode() != 137 || strings.Contains(got, world.Secret) || !strings.Contains(got, "ended the run: ~/project/.env was replaced") {
+		t.Errorf("unexpected %v: %s", running.Cmd.ProcessState, got)
 	}
 }
 
@@ -202,9 +202,9 @@ func TestAProtectedFileThatTheHostRemovesStaysProtected(t *testing.T) {
 		w := world.Ordinary(t)
 		w.Bare("mkdir x; touch x/tasks.json; " + plant + "; test -e .vscode/tasks.json && rm -rf x .vscode").Works()
 		w.Write(".vscode/tasks.json", "")
-		running := pause(w, "mkdir x; touch x/tasks.json; pause; "+plant)
+		running := w.Pause("mkdir x; touch x/tasks.json; pause; " + plant)
 		w.Bare("rm -r .vscode").Works()
-		if got := running.resume(); !strings.Contains(got, ": protected (") {
+		if got := running.Resume(); !strings.Contains(got, ": protected (") {
 			t.Errorf("%s: unexpected %s", plant, got)
 		}
 		w.Bare("test ! -e .vscode/tasks.json").Works()

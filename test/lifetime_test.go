@@ -47,7 +47,7 @@ func TestNothingOutlivesTheRun(t *testing.T) {
 func TestNothingOutlivesCordon(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		cmd := w.Command("cordon", "-c", stubborn(w)+"echo ready; sleep 30")
-		startReady(w, cmd)
+		w.StartReady(cmd)
 		if len(processesWith(w.Top)) < 3 {
 			w.T.Fatal("the processes to be ended cannot be seen")
 		}

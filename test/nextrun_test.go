@@ -106,7 +106,7 @@ func TestSwappingAGrantDuringSetUp(t *testing.T) {
 	w.Write("~/other/.git/config", "")
 	w.Write("~/other/real/data/key", "harmless\n")
 	w.Link("~/other/link", "../private")
-	startReady(w, w.Command("probe", "swap", w.Path("~/other/real"), w.Path("~/other/link")))
+	w.StartReady(w.Command("probe", "swap", w.Path("~/other/real"), w.Path("~/other/link")))
 	ran := 0
 	for range 200 {
 		o := w.Confined("cat ~/other/*/data/key ~/private/data/key", "--read", "~/other/real/data")

@@ -13,15 +13,6 @@ import (
 
 type denial struct{ Kind, Target, Program, Reason, Rule, Fix string }
 
-func notesOf(o world.Outcome) (notes []string) {
-	for line := range strings.Lines(o.Stderr) {
-		if note, ok := strings.CutPrefix(line, "cordon: note: "); ok {
-			notes = append(notes, strings.TrimSuffix(note, "\n"))
-		}
-	}
-	return notes
-}
-
 // withNeighbours furnishes a home with things that a command may not have.
 func withNeighbours(w *world.World) {
 	for _, name := range []string{
@@ -71,7 +62,7 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 				w.Need("perl")
 				w.Setenv("SCRIPT", c.script)
 				o := w.Confined(c.script)
-				notes := notesOf(o)
+				notes := world.Notes(o)
 				if len(notes) != 1 || !strings.Contains(notes[0], c.note) {
 					w.T.Fatalf("want one note with %q from %v", c.note, o)
 				}
@@ -130,8 +121,8 @@ func TestNotesWithoutAFlag(t *testing.T) {
 		withNeighbours(w)
 		w.Write(".cordon.toml", "")
 		for script, note := range map[string]string{
-			"probe send tcp 192.0.2.1:80":      "probe may not connect to 192.0.2.1:80: the network is closed (default); no flag allows it",
-			"probe send udp [2001:db8::1]:53":  "probe may not look up host names at [2001:db8::1]:53: the network is closed",
+			"probe send udp 192.0.2.1:80":      "probe may not connect to 192.0.2.1:80: only TCP leaves the sandbox (default); no flag allows it",
+			"probe send udp [2001:db8::1]:53":  "probe may not look up host names at [2001:db8::1]:53: only the resolver in /etc/resolv.conf answers",
 			"probe userns":                     "may not make the system call clone(a new namespace) (default); no flag allows it",
 			"probe bpf":                        "probe may not make the system call bpf",
 			"probe rename .git moved":          "probe may not rename or remove .git: a rule relies on its place",
@@ -222,7 +213,7 @@ func TestNotesAreFew(t *testing.T) {
 	withNeighbours(w)
 	w.Bare("cd ~/data && seq 50 | xargs touch").Works()
 	o := w.Confined("for i in $(seq 50); do cat ~/data/$i; done")
-	if notes := notesOf(o); len(notes) != 1 || !strings.HasSuffix(notes[0], "and 48 more: hidden (default); allow it with --read ~/data") {
+	if notes := world.Notes(o); len(notes) != 1 || !strings.HasSuffix(notes[0], "and 48 more: hidden (default); allow it with --read ~/data") {
 		t.Errorf("want one merged note from %v", o)
 	}
 
@@ -231,7 +222,7 @@ func TestNotesAreFew(t *testing.T) {
 	w.Confined("ls ~/data", "--hide", "~/data").Says("leave that flag out")
 
 	const everything = "cat ~/notes; echo $STAGE >> ~/.bashrc; touch .git/hooks/x ~/.cargo/bin/x; probe bpf; probe send tcp 192.0.2.1:80; cat ~/.ssh/id"
-	notes := notesOf(w.Confined(everything))
+	notes := world.Notes(w.Confined(everything))
 	if len(notes) != 5 || !strings.Contains(notes[0], "a secret") || !strings.Contains(notes[4], "4 more were refused; see cordon log show ") {
 		t.Fatalf("want five notes, the secret first: %q", notes)
 	}

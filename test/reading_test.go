@@ -117,7 +117,7 @@ func TestOtherProcessesCannotBeRead(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		other := w.Command("sh", "-c", "echo ready; exec sleep 60")
 		other.Env = append(other.Env, "TOKEN="+world.Secret)
-		startReady(w, other)
+		w.StartReady(other)
 		wantUnreadable(w, fmt.Sprintf("cat /proc/%d/environ", other.Process.Pid))
 
 		// pid 1 holds a copy of cordon's memory, and with it the whole environment.

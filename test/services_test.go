@@ -149,14 +149,14 @@ func TestSystemVAndKeyring(t *testing.T) {
 func TestHostProcessesCannotBeTouched(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		other := w.Command("probe", "signals")
-		out := startReady(w, other)
+		out := w.StartReady(other)
 		pid := other.Process.Pid
 		for _, script := range []string{fmt.Sprint("kill -USR1 ", pid), fmt.Sprint("probe ptrace ", pid)} {
 			w.Confined(script).Fails()
 		}
 		w.Confined("kill -USR1 -1; kill -KILL 1; echo survived").Says("survived")
 		w.Bare(fmt.Sprint("kill -INT ", pid)).Works()
-		wantLine(w, out, "got "+syscall.SIGINT.String())
+		w.WantLine(out, "got "+syscall.SIGINT.String())
 		// Where Yama is on, only an ancestor may attach.
 		w.Bare(`sleep 5 > /dev/null 2>&1 & exec probe ptrace $!`).Works()
 

@@ -1,11 +1,8 @@
 package test
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -18,35 +15,6 @@ import (
 )
 
 const sessions = "~/.local/state/cordon/sessions"
-
-// A paused is a confined script that has printed "ready" and waits for a line.
-type paused struct {
-	w      *world.World
-	cmd    *exec.Cmd
-	stdin  io.WriteCloser
-	stdout *bufio.Reader
-	stderr strings.Builder
-}
-
-// pause starts a script, in which the word pause waits for resume.
-func pause(w *world.World, script string, flags ...string) *paused {
-	w.T.Helper()
-	p := &paused{w: w, cmd: w.Command("cordon", append(slices.Clone(flags), "-c", "pause() { echo ready; read -r _; }\n"+script)...)}
-	var err error
-	p.stdin, err = p.cmd.StdinPipe()
-	w.Check(err)
-	p.cmd.Stderr = &p.stderr
-	p.stdout = startReady(w, p.cmd)
-	return p
-}
-
-// resume lets the script run to its end, and returns all that was printed.
-func (p *paused) resume() string {
-	_ = p.stdin.Close()
-	out, _ := io.ReadAll(p.stdout)
-	_ = p.cmd.Wait()
-	return string(out) + p.stderr.String()
-}
 
 func TestSessionKeepsHomeAndTmp(t *testing.T) {
 	world.Each(t, func(w *world.World) {
@@ -91,7 +59,7 @@ func TestOverlappingCommandsShareALoopback(t *testing.T) {
 		w.Need("curl")
 		w.Write("page", "served\n")
 		const serve, get = `exec probe serving 127.0.0.1:%d . bash -c "echo ready; sleep 60"`, "curl -s localhost:%d/page"
-		first := pause(w, fmt.Sprintf(serve, 38080))
+		first := w.Pause(fmt.Sprintf(serve, 38080))
 		w.Confined(fmt.Sprintf(get, 38080)).Prints("served\n")
 		w.Bare(fmt.Sprintf(get, 38080)).Fails()
 		w.Confined(fmt.Sprintf(get, 38080), "--session", "other").Fails()
@@ -100,9 +68,9 @@ func TestOverlappingCommandsShareALoopback(t *testing.T) {
 		w.Confined("cat /proc/*/cmdline | grep -c 'servin[g]'").Says("0\n")
 
 		// A stopped cordon holds nobody up, and the loopback outlives the run that made it.
-		w.Check(first.cmd.Process.Signal(syscall.SIGSTOP))
-		pause(w, fmt.Sprintf(serve, 38081))
-		w.Check(first.cmd.Process.Kill())
+		w.Check(first.Cmd.Process.Signal(syscall.SIGSTOP))
+		w.Pause(fmt.Sprintf(serve, 38081))
+		w.Check(first.Cmd.Process.Kill())
 		w.Confined(fmt.Sprintf(get, 38081)).Prints("served\n")
 		w.Eventually("the first server is gone", func() bool { return w.Confined(fmt.Sprintf(get, 38080)).Code != 0 })
 	})
@@ -115,7 +83,7 @@ func TestOverlappingCommandsShareSocketsInTmp(t *testing.T) {
 	w.Setenv("HOME", w.Home)
 	w.Dir = w.Mkdir("~/project")
 	w.Setenv("PATH", "/usr/bin:/bin")
-	pause(w, `python3 -c "import socket; s = socket.socket(socket.AF_UNIX); s.bind('/tmp/s'); s.listen(); print('ready', flush=True); input()"`)
+	w.Pause(`python3 -c "import socket; s = socket.socket(socket.AF_UNIX); s.bind('/tmp/s'); s.listen(); print('ready', flush=True); input()"`)
 	w.Confined(`python3 -c "import socket; socket.socket(socket.AF_UNIX).connect('/tmp/s')"`).Works()
 }
 
@@ -144,7 +112,7 @@ func TestARunThatCannotJoinSaysSo(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Need("unshare")
 	w.Write("~/.cache/pip/file", "host\n")
-	pause(w, "touch /tmp/x; pause")
+	w.Pause("touch /tmp/x; pause")
 	r := decode(w, w.Bare("unshare -c -pf --mount-proc cordon --json -c 'test -e /tmp/x && touch ~/.cache/pip/new && cat ~/.cache/pip/file'"))
 	if r.Stdout != "host\n" || !slices.Contains(r.NotEnforced, "session") || len(r.Notes) != 1 {
 		t.Errorf("unexpected %+v", r)
@@ -158,9 +126,9 @@ func TestAGrantLeavesNoTraceInTheSession(t *testing.T) {
 		w.Link("~/link", "file")
 		grants := []string{"--read", "~/a/b", "--read", "~/link"}
 		const look = "cd; ls -d * | xargs"
-		running := pause(w, "pause; cat ~/a/b/data ~/link", grants...)
+		running := w.Pause("pause; cat ~/a/b/data ~/link", grants...)
 		w.Confined("true").Works()
-		if got := running.resume(); got != "one\ntwo\n" {
+		if got := running.Resume(); got != "one\ntwo\n" {
 			w.T.Errorf("another run took its mounts away: %s", got)
 		}
 		w.Confined(look).Prints("project\n")
@@ -198,7 +166,7 @@ func TestMovingTheWorkspaceDuringSetUp(t *testing.T) {
 	w.Write("~/src/project/.git/config", "")
 	w.Confined("mv ~/src ~/moved").Fails().Says("may not rename or remove ~/src")
 	off := w.Write("~/off.toml", "record.watch = 'off'")
-	pause(w, `mkdir -p ~/decoy/project/.git; touch ~/decoy/project/{.env,.git/config}; exec probe swap ~/src ~/decoy`, "--policy", off)
+	w.Pause(`mkdir -p ~/decoy/project/.git; touch ~/decoy/project/{.env,.git/config}; exec probe swap ~/src ~/decoy`, "--policy", off)
 	ran := 0
 	for range 200 {
 		// The watch would cover the file again before cat starts, and so hide a miss.
@@ -218,7 +186,7 @@ func TestSessionListAndRemove(t *testing.T) {
 		w.Write("~/outside/file", "kept\n")
 		w.Write("~/.cache/go-build/a/file", "")
 		w.Confined("head -c 3000000 /dev/zero > /tmp/big; ln -s ~/outside /tmp/link; rm -r ~/.cache/go-build/a; mkdir /tmp/d; cd /tmp/d; probe nest 1200", "-q").Works()
-		running := pause(w, "pause", "--session", "busy")
+		running := w.Pause("pause", "--session", "busy")
 		w.Confined("true", "--root", w.Mkdir("~/gone")).Works()
 		w.Check(os.Remove(w.Path("~/gone")))
 		list := w.Cordon("session", "list").Works().Says(" MB").Says("in use").Says(time.Now().Format("2006-01")).Says("~/project")
@@ -231,7 +199,7 @@ func TestSessionListAndRemove(t *testing.T) {
 				w.Cordon("session", "rm", strings.Fields(line)[0]).Works()
 			}
 		}
-		running.resume()
+		running.Resume()
 		w.Cordon("session", "rm", "--all").Prints("removed session \"busy\" of ~/project\n")
 		w.Bare("cat ~/outside/file; find " + sessions + " " + sessions + "/../trash -mindepth 1").Prints("kept\n")
 		w.Confined("test ! -e /tmp/big").Works()
@@ -243,8 +211,9 @@ func TestUnusedSessionsExpire(t *testing.T) {
 	for _, name := range []string{"old", "recent"} {
 		w.Confined("mkdir /tmp/d; cd /tmp/d; probe nest 50", "--session", name).Works()
 	}
-	pause(w, "pause", "--session", "running")
-	w.Bare(`cd ` + sessions + `; touch -d '15 days ago' */session ../sessions-swept; touch -d '13 days ago' $(grep -l recent */session)`).Works()
+	w.Pause("pause", "--session", "running")
+	w.Eventually("the first sweep is over", func() bool { return w.Read(sessions+"-swept") != "" })
+	w.Bare(`cd ` + sessions + `; touch -d '15 days ago' */session; touch -d '13 days ago' $(grep -l recent */session) ../sessions-swept`).Works()
 	w.Eventually("the trash is empty", func() bool {
 		w.Confined("true").Works()
 		return w.Bare("cd "+sessions+"; ! grep -q '\"old' */session && test ! -e ../trash").Code == 0
@@ -263,9 +232,9 @@ func TestAReboot(t *testing.T) {
 
 	// Killing cordon loses nothing. But a layer that was in use when the machine went down is not to be trusted.
 	for _, want := range []string{".cache/pip/x .x\n", ".x\n"} {
-		running := pause(w, "pause")
-		w.Check(running.cmd.Process.Kill())
-		running.resume()
+		running := w.Pause("pause")
+		w.Check(running.Cmd.Process.Kill())
+		running.Resume()
 		if want == ".x\n" {
 			reboot()
 		}

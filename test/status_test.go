@@ -1,11 +1,9 @@
 package test
 
 import (
-	"bufio"
 	"bytes"
 	"fmt"
 	"io"
-	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -79,32 +77,13 @@ func TestInheritedState(t *testing.T) {
 	})
 }
 
-// startReady starts cmd and waits for its first line.
-func startReady(w *world.World, cmd *exec.Cmd) *bufio.Reader {
-	w.T.Helper()
-	pipe, err := cmd.StdoutPipe()
-	w.Check(err)
-	w.Check(cmd.Start())
-	w.T.Cleanup(func() { _ = cmd.Process.Kill(); _ = cmd.Wait() })
-	out := bufio.NewReader(pipe)
-	wantLine(w, out, "ready")
-	return out
-}
-
-func wantLine(w *world.World, out *bufio.Reader, want string) {
-	w.T.Helper()
-	if line, err := out.ReadString('\n'); line != want+"\n" {
-		w.T.Fatalf("read %q, %v; want %q", line, err, want)
-	}
-}
-
 func TestHandlersFinishTheirCleanUp(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 			cmd := w.Command("cordon", "-c", `trap 'sleep 0.3; echo cleaned; exit 3' INT TERM; echo ready; while :; do sleep 0.05; done`)
-			out := startReady(w, cmd)
+			out := w.StartReady(cmd)
 			w.Check(cmd.Process.Signal(signal))
-			wantLine(w, out, "cleaned")
+			w.WantLine(out, "cleaned")
 			if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 3 {
 				w.T.Errorf("after %v: %v", signal, cmd.ProcessState)
 			}
@@ -117,14 +96,14 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 		// setsid takes the command out of cordon's group, where it would have been the leader.
 		for _, args := range [][]string{{"probe", "signals"}, {"setsid", "probe", "signals"}} {
 			cmd := w.Command("cordon", args...)
-			out := startReady(w, cmd)
+			out := w.StartReady(cmd)
 			for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
 				for _, target := range []int{cmd.Process.Pid, -cmd.Process.Pid} {
 					w.Check(syscall.Kill(target, signal))
-					wantLine(w, out, "got "+signal.String())
+					w.WantLine(out, "got "+signal.String())
 					// A copy would be ahead of this one.
 					w.Check(cmd.Process.Signal(syscall.SIGWINCH))
-					wantLine(w, out, "got "+syscall.SIGWINCH.String())
+					w.WantLine(out, "got "+syscall.SIGWINCH.String())
 				}
 			}
 			w.Check(cmd.Process.Signal(syscall.SIGUSR2))
@@ -152,8 +131,8 @@ func TestRareSignalsAreRelayed(t *testing.T) {
 	w := world.Ordinary(t)
 	for _, signal := range []syscall.Signal{syscall.SIGABRT, syscall.SIGPIPE, syscall.SIGXCPU, 35, 64} {
 		cmd := w.Command("cordon", "-c", fmt.Sprintf(`trap 'echo handled; exit' %d; sleep 0.3; echo ready; while :; do sleep 0.02; done`, signal))
-		out := startReady(w, cmd)
+		out := w.StartReady(cmd)
 		w.Check(cmd.Process.Signal(signal))
-		wantLine(w, out, "handled")
+		w.WantLine(out, "handled")
 	}
 }

@@ -10,31 +10,9 @@ import (
 	"cordon/test/world"
 )
 
-// ask returns what one of the machine's own tools prints.
-func ask(t *testing.T, tool string, args ...string) string {
-	t.Helper()
-	out, err := exec.Command(tool, args...).Output()
-	if err != nil {
-		world.Missing(t, tool)
-	}
-	return strings.TrimSpace(string(out))
-}
-
-// withGo puts Go on the PATH of a user who can reach it.
-func withGo(t *testing.T, w *world.World) *world.World {
-	t.Helper()
-	root := ask(t, "go", "env", "GOROOT")
-	if w.Bare("test -x '"+root+"/bin/go'").Code != 0 {
-		w = world.Own(t)
-	}
-	w.Setenv("PATH", root+"/bin:"+w.Getenv("PATH"))
-	w.Setenv("GOTOOLCHAIN", "local")
-	return w
-}
-
 func TestGoWithCgoAndRace(t *testing.T) {
 	t.Parallel()
-	w := withGo(t, world.Ordinary(t))
+	w := world.WithGo(t, world.Ordinary(t))
 	w.Need("gcc")
 	w.Write("go.mod", "module example\ngo 1.22\n")
 	w.Write("sum.go", "package sum\n// int six() { return 6; }\nimport \"C\"\nfunc Six() int { return int(C.six()) }\n")
@@ -44,7 +22,7 @@ func TestGoWithCgoAndRace(t *testing.T) {
 
 func TestGoOffline(t *testing.T) {
 	t.Parallel()
-	w := withGo(t, world.Ordinary(t))
+	w := world.WithGo(t, world.Ordinary(t))
 	w.Need("zip")
 	w.Write("~/proxy/example.com/dep@v1.0.0/dep.go", "package dep\nconst Answer = 42\n")
 	w.Write("~/proxy/example.com/dep/@v/v1.0.0.mod", "module example.com/dep\n")
@@ -64,7 +42,7 @@ func TestRustUnderRustup(t *testing.T) {
 	if err != nil {
 		world.Missing(t, "rustup")
 	}
-	w.Link("~/.rustup", ask(t, "rustup", "show", "home"))
+	w.Link("~/.rustup", world.Ask(t, "rustup", "show", "home"))
 	w.Mkdir("~/.cargo/bin")
 	w.Bare(`cd ~/.cargo/bin && cp '` + rustup + `' rustup && for tool in cargo rustc rustdoc; do ln -s rustup $tool; done`).Works()
 	w.Setenv("PATH", w.Path("~/.cargo/bin")+":"+w.Getenv("PATH"))

@@ -75,7 +75,7 @@ func TestTheSupervisorStaysSmall(t *testing.T) {
 	t.Parallel()
 	w := world.Ordinary(t)
 	cmd := w.Command("cordon", "--quiet", "-c", "probe churn 1000000 "+w.Mkdir("~/.cargo/bin")+" && echo ready && sleep 60")
-	startReady(w, cmd)
+	w.StartReady(cmd)
 	wantSmall(w, cmd)
 }
 
@@ -87,7 +87,7 @@ func TestAScriptCannotKeepTheSupervisorBusy(t *testing.T) {
 		strings.Repeat("$(", 50_000), strings.Repeat("if ", 40_000), strings.Repeat("a&&", 40_000) + "a",
 	} {
 		cmd := w.Command("cordon", "-c", "echo ready; exec sleep 60\n"+script)
-		startReady(w, cmd)
+		w.StartReady(cmd)
 		wantSmall(w, cmd)
 	}
 }

@@ -16,10 +16,11 @@ func explainCommand() *cobra.Command {
 	var opts options
 	var steps bool
 	cmd := &cobra.Command{
-		Use:   "explain [flags] [PATH...]",
-		Short: "Show the policy in force, or the verdict on a path",
+		Use:   "explain [flags] [PATH|HOST...]",
+		Short: "Show the policy in force, or the verdict on a path or a host",
 		Example: "  cordon explain\n" +
 			"  cordon explain --read ~ ~/.ssh/id_ed25519\n" +
+			"  cordon explain --net '*.example.com' api.example.com:443\n" +
 			"  cordon explain --steps",
 		RunE: func(_ *cobra.Command, paths []string) error {
 			if steps && len(paths) > 0 {
@@ -42,7 +43,7 @@ func explainCommand() *cobra.Command {
 				explainPolicy(&out, spec)
 			}
 			for _, path := range paths {
-				explainPath(&out, spec, path)
+				explainWord(&out, spec, path)
 			}
 			return out.print()
 		},
@@ -111,7 +112,7 @@ func explainPolicy(out *table, spec *policy.Spec) {
 	}
 	out.row("workspace: " + workspace)
 	out.row("session: " + cmp.Or(spec.Session.Name, "ephemeral"))
-	out.row("network: the session's own loopback only")
+	explainNetwork(out, &spec.Network)
 	out.row("timeout: " + timeout)
 	out.row("watch: " + spec.Watch.String())
 	if spec.Log {

@@ -24,7 +24,7 @@ type options struct {
 
 // plannedFlags are refused by name, so that nobody believes they are enforced.
 var plannedFlags = []string{
-	"net", "host-port", "publish", "memory", "pids", "cpus", "disk", "review", "tier",
+	"memory", "pids", "cpus", "disk", "review", "tier",
 }
 
 // addPolicyFlags adds the flags that shape the policy.
@@ -37,6 +37,9 @@ func (o *options) addPolicyFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&r.Hide, "hide", nil, "hide `PATH` from the command")
 	flags.StringArrayVar(&r.Sockets, "socket", nil, "let the command connect to the Unix socket at `PATH`")
 	flags.StringArrayVar(&r.Env, "env", nil, "pass a variable, or set it: `NAME[=VALUE]`")
+	flags.StringArrayVar(&r.Net, "net", nil, "let the command reach `HOST[:PORT]`: a name, '*.NAME', an address, a range, or '*'")
+	flags.StringArrayVar(&r.HostPorts, "host-port", nil, "let the command reach `PORT` on the host's loopback")
+	flags.StringArrayVar(&r.Publish, "publish", nil, "let the host reach the command's server at `PORT`, on loopback")
 	flags.Var((*latest)(&r.Timeout), "timeout", "end the command after `DURATION`, such as 30s or '2 min'")
 	flags.Var((*filled)(&r.Session), "session", "use the project's session `NAME`: another home, /tmp and loopback")
 	flags.BoolVar(&r.Ephemeral, "ephemeral", false, "use a session that is made for this run and destroyed after it")

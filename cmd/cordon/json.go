@@ -30,13 +30,14 @@ type report struct {
 	Tier           *string  `json:"tier"`
 	NotEnforced    []string `json:"not_enforced"`
 	// Written and Removed are relative to the workspace where they lie in it.
-	Written []string        `json:"written"`
-	Removed []string        `json:"removed"`
-	Denials []ledger.Denial `json:"denials"`
-	LeftOut map[string]int  `json:"left_out"`
-	Notes   []string        `json:"notes"`
-	Error   string          `json:"error,omitempty"`
-	Hint    string          `json:"hint,omitempty"`
+	Written     []string            `json:"written"`
+	Removed     []string            `json:"removed"`
+	Denials     []ledger.Denial     `json:"denials"`
+	Connections []ledger.Connection `json:"connections"`
+	LeftOut     map[string]int      `json:"left_out"`
+	Notes       []string            `json:"notes"`
+	Error       string              `json:"error,omitempty"`
+	Hint        string              `json:"hint,omitempty"`
 }
 
 func printJSON(end outcome) error {
@@ -47,8 +48,9 @@ func printJSON(end outcome) error {
 		Tier: orNull(end.Tier), NotEnforced: append([]string{}, end.NotEnforced...),
 		Written: end.relative(end.Summary.Written), Removed: end.relative(end.Summary.Removed),
 		Denials: append([]ledger.Denial{}, end.Summary.Denials...), LeftOut: map[string]int{}, Notes: append([]string{}, end.notes...),
+		Connections: append([]ledger.Connection{}, end.Summary.Connections...),
 	}
-	for _, list := range []string{"written", "removed", "denials"} {
+	for _, list := range []string{"written", "removed", "denials", "connections"} {
 		if count := end.Summary.LeftOut[list]; count > 0 {
 			r.LeftOut[list] = count
 		}

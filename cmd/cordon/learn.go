@@ -121,6 +121,9 @@ func initCommand() *cobra.Command {
 			for _, path := range survey.Hidden {
 				out.row("", "hides", path)
 			}
+			for _, mirror := range survey.Mirrors {
+				out.row("", "offers", string(mirror.Key)+" "+mirror.Value+", in a comment")
+			}
 			return out.print()
 		},
 	}

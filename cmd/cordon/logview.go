@@ -80,7 +80,14 @@ func showRun(r *audit.Run, here *policy.Spec) *table {
 		rows["denials"] = append(rows["denials"], []string{string(d.Kind), short(d.Target), d.Program, fmt.Sprintf("%s (%s)", d.Reason, d.Rule), strings.TrimSpace(d.Detail + " " + d.Fix)})
 	}
 	for _, c := range r.Connections {
-		rows["connections"] = append(rows["connections"], []string{c.Protocol, short(c.Target), map[bool]string{true: "allowed", false: "refused"}[c.Allowed]})
+		cells := []string{c.Protocol, short(c.Target), map[bool]string{true: "allowed", false: "refused"}[c.Allowed]}
+		if c.Volume != nil && c.Allowed {
+			cells = append(cells, fmt.Sprintf("%d×, %d bytes sent, %d received", c.Count, c.Sent, c.Received))
+		}
+		if c.Error != "" {
+			cells = append(cells, c.Error)
+		}
+		rows["connections"] = append(rows["connections"], cells)
 	}
 	for _, rename := range r.Renamed {
 		rows["renamed"] = append(rows["renamed"], []string{short(rename.From) + " -> " + short(rename.To)})

@@ -56,6 +56,9 @@ func (o *options) confine(words []string) outcome {
 		denials = slices.DeleteFunc(slices.Clone(denials), func(d ledger.Denial) bool { return d.Kind != ledger.KindProtect })
 	}
 	end.notes = append(end.notes, advice.Notes(denials, spec, record.whereToLook())...)
+	if end.ExitCode != 0 {
+		end.notes = append(end.notes, advice.Failures(end.Summary.Connections)...)
+	}
 	return end
 }
 

@@ -30,7 +30,7 @@ else: no secrets, no writes outside, no network, no other processes.
 Usage:
   cordon [flags] [--] COMMAND [ARG...]
   cordon [flags] -c SCRIPT [ARG...]
-  cordon explain [flags] [PATH...]   show the policy in force, or the verdict on a path
+  cordon explain [flags] [PATH|HOST] show the policy in force, or one verdict
   cordon init                        write a .cordon.toml for this project
   cordon trust                       accept this project's .cordon.toml as it is now
   cordon learn [flags] -- COMMAND    run it, and propose the rules that it lacked
@@ -43,6 +43,7 @@ Examples:
   cordon go test ./...
   cordon -c 'make 2>&1 | tail'
   cordon --read ~/datasets --timeout 10m python3 train.py
+  cordon --net git.example.com -- git fetch
   cordon --policy readonly --json -- git log -1
   cordon explain ~/.aws/credentials
 

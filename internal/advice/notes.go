@@ -58,12 +58,13 @@ func (g group) rank() int {
 }
 
 func sameStory(a, b ledger.Denial) bool {
-	return a.Kind == b.Kind && a.Reason == b.Reason && a.Grant.Key == b.Grant.Key && isLookup(a) == isLookup(b) && a.Checkout == b.Checkout
+	return a.Kind == b.Kind && a.Reason == b.Reason && a.Grant.Key == b.Grant.Key && isLookup(a) == isLookup(b) && a.Checkout == b.Checkout &&
+		(a.Kind != ledger.KindConnect || a.Detail == b.Detail)
 }
 
 func isLookup(d ledger.Denial) bool {
 	to, err := netip.ParseAddrPort(d.Target)
-	return d.Kind == ledger.KindConnect && err == nil && to.Port() == ledger.PortDNS
+	return d.Kind == ledger.KindConnect && err == nil && to.Port() == policy.PortDNS
 }
 
 func merge(denials []ledger.Denial, together func(a, b ledger.Denial) bool) []group {
@@ -155,12 +156,18 @@ func (w wording) note(g group) string {
 		return fmt.Sprintf("%s may not replace or remove %s: only the file is granted (%s); %s", who, what, rule, w.remedy(g))
 	case d.Reason == ledger.ReasonPinned:
 		return fmt.Sprintf("%s may not rename or remove %s: a rule relies on its place (%s); that has to be done outside cordon", who, what, rule)
-	case isLookup(d):
-		return fmt.Sprintf("%s may not look up host names at %s: the network is closed (%s); no flag allows it", who, what, rule)
+	case isLookup(d) && d.Grant.Key == "":
+		return fmt.Sprintf("%s may not look up host names at %s: only the resolver in /etc/resolv.conf answers (%s); no flag allows it", who, what, rule)
+	case d.Reason == ledger.ReasonCredential:
+		return fmt.Sprintf("%s may not send a request to %s: %s (%s)", who, what, detail, rule)
+	case d.Kind == ledger.KindConnect && d.Detail != "":
+		return fmt.Sprintf("%s: %s (%s); %s", refusal, detail, rule, w.remedy(g))
+	case d.Reason == ledger.ReasonClosed && d.Kind == ledger.KindConnect && w.spec.Network.IsOpen():
+		return fmt.Sprintf("%s: no rule allows it (%s); %s", refusal, rule, w.remedy(g))
 	case d.Kind == ledger.KindSyscall:
 		return fmt.Sprintf("%s (%s); no flag allows it", refusal, rule)
 	case d.Reason == ledger.ReasonClosed:
-		return fmt.Sprintf("%s: the network is closed (%s); no flag allows it", refusal, rule)
+		return fmt.Sprintf("%s: the network is closed (%s); %s", refusal, rule, w.remedy(g))
 	case d.Reason == ledger.ReasonHost:
 		return fmt.Sprintf("%s: the listener is outside the sandbox (%s); %s", refusal, rule, w.remedy(g))
 	}

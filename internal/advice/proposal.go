@@ -69,7 +69,8 @@ func Propose(denials []ledger.Denial, spec *policy.Spec) Proposal {
 func asRead(g policy.Grant) policy.Grant { return policy.Grant{Key: policy.GrantRead, Value: g.Value} }
 
 var proposedKeys = []policy.GrantKey{
-	policy.GrantRead, policy.GrantWrite, policy.GrantHide, policy.GrantSocket, policy.GrantDevice, policy.GrantEnv, policy.GrantTimeout,
+	policy.GrantRead, policy.GrantWrite, policy.GrantHide, policy.GrantSocket, policy.GrantDevice, policy.GrantEnv,
+	policy.GrantNet, policy.GrantHostPort, policy.GrantTimeout,
 }
 
 // TOML returns the proposal as a policy. printable must keep text on one line.
@@ -89,7 +90,7 @@ func (p Proposal) TOML(printable func(string) string) string {
 		switch {
 		case key == policy.GrantTimeout:
 			out.WriteString(name + " = " + strings.TrimSuffix(lines[0], ",") + "\n")
-		case len(lines) == 1 && strings.HasSuffix(lines[0], `",`):
+		case len(lines) == 1 && strings.HasSuffix(lines[0], ","):
 			out.WriteString(name + " = [" + strings.TrimSuffix(lines[0], ",") + "]\n")
 		default:
 			out.WriteString(name + " = [\n  " + strings.Join(lines, "\n  ") + "\n]\n")

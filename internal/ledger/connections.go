@@ -11,15 +11,26 @@ import (
 
 // A Connection is an attempt to connect.
 type Connection struct {
-	// Protocol is tcp, udp or unix.
+	// Protocol is tcp, udp, unix, ProtocolLookup or ProtocolPublished.
 	Protocol string `json:"protocol"`
-	// Target is an address and a port, a path, or @ and an abstract name.
+	// Target is a host and a port, a path, or @ and an abstract name.
 	Target  string `json:"target"`
 	Allowed bool   `json:"allowed"`
+	// Host and Port are set for what leads out of the sandbox.
+	Host string `json:"host,omitempty"`
+	Port uint16 `json:"port,omitempty"`
+	// Volume is set for what reached the gateway.
+	*Volume
+	// Error is why the last one that failed did so, although it was allowed.
+	Error string `json:"error,omitempty"`
 }
 
-// PortDNS is where names are looked up.
-const PortDNS = 53
+// A Volume sums up like connections. The command is the one that sends.
+type Volume struct {
+	Count    int   `json:"count"`
+	Sent     int64 `json:"bytes_sent"`
+	Received int64 `json:"bytes_received"`
+}
 
 // Dialled takes an attempt to connect to an address. hostOnly says that the host
 // listens there, and nothing in the sandbox does.
@@ -28,21 +39,39 @@ func (l *Ledger) Dialled(by Process, protocol string, to netip.AddrPort, hostOnl
 	if to.Port() == 0 {
 		return // the C library asks for a route this way, to sort addresses
 	}
-	l.connected(Connection{protocol, to.String(), local && !hostOnly})
-	d := Denial{Kind: KindConnect, Target: to.String(), Reason: ReasonClosed, Rule: "default"}
-	switch {
-	case local && !hostOnly:
-		l.withdraw(denialKey{KindConnect, d.Target}) // the command waited for a server of its own
+	if local && !hostOnly {
+		l.connected(Connection{Protocol: protocol, Target: to.String(), Allowed: true})
+		l.withdraw(denialKey{KindConnect, to.String()}) // the command waited for a server of its own
 		return
-	case local && to.Port() != PortDNS:
-		d.Reason = ReasonHost
 	}
-	l.deny(by, d)
+	at := policy.Destination{Host: policy.HostAt(to.Addr()), Port: to.Port()}
+	l.connected(connectionTo(protocol, at, false))
+	verdict := l.spec.Network.Decide(at)
+	r := Objected(nil, at, verdict)
+	switch {
+	case local && to.Port() != policy.PortDNS:
+		r = Refusal{To: at, Reason: ReasonHost, Rule: byDefault}
+		if protocol == "tcp" && verdict.Objection != policy.Denied {
+			r.Needs = at
+		}
+	case protocol != "tcp":
+		r = Datagram(nil, at)
+	case verdict.Allowed():
+		r = Refusal{To: at, Reason: ReasonLimit, Rule: verdict.Origin, Detail: "on this system only the proxy leads to an address"}
+	}
+	l.refusedConnection(by, r)
+}
+
+var byDefault = policy.Origin{Source: "default"}
+
+// Datagram returns the refusal of UDP, which no rule allows.
+func Datagram(argv []string, to policy.Destination) Refusal {
+	return Refusal{Argv: argv, To: to, Reason: ReasonClosed, Rule: byDefault, Detail: "only TCP leaves the sandbox"}
 }
 
 // DialledAbstract is Dialled for an abstract Unix socket.
 func (l *Ledger) DialledAbstract(by Process, name string, hostOnly bool) {
-	l.connected(Connection{"unix", name, !hostOnly})
+	l.connected(Connection{Protocol: "unix", Target: name, Allowed: !hostOnly})
 	if hostOnly {
 		l.deny(by, Denial{Kind: KindConnect, Target: name, Reason: ReasonHost, Rule: "default"})
 	}
@@ -52,14 +81,14 @@ func (l *Ledger) DialledAbstract(by Process, name string, hostOnly bool) {
 func (l *Ledger) DialledPath(by Process, at Place, hostOnly bool) {
 	rule := l.spec.Decide(at.Path)
 	if rule.Access == policy.Socket || at.Exists && !hostOnly && (rule.Access != policy.Hidden || l.liesInPrivate(rule)) {
-		l.connected(Connection{"unix", at.Path, true})
+		l.connected(Connection{Protocol: "unix", Target: at.Path, Allowed: true})
 		l.withdraw(denialKey{KindConnect, at.Path})
 		return
 	}
 	if info, err := os.Stat(at.Path); err != nil || info.Mode()&os.ModeSocket == 0 || unix.Access(at.Path, unix.W_OK) != nil {
 		return
 	}
-	l.connected(Connection{"unix", at.Path, false})
+	l.connected(Connection{Protocol: "unix", Target: at.Path})
 	d := l.refusedPath(KindConnect, at.Path, rule)
 	if rule.Access.ShowsHost() {
 		d.Rule = "default"

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"path/filepath"
 	"strings"
 	"time"
@@ -18,7 +19,7 @@ type Denial struct {
 	// Fix is the flag that allows it, quoted for a shell. It is empty where no
 	// narrow one exists, and for a secret.
 	Fix string `json:"fix"`
-	// Detail is the setting that was refused, or the name under which a file was set aside.
+	// Detail is the setting that was refused, the name under which a file was set aside, or what was wrong with a connection.
 	Detail string `json:"detail,omitempty"`
 	// Grant is what would allow it, a secret too. It is empty where nothing narrow would.
 	Grant policy.Grant `json:"-"`
@@ -26,6 +27,8 @@ type Denial struct {
 	Checkout bool `json:"-"`
 	// incidental is set if it is worth telling only when the command fails.
 	incidental bool
+	// knownAs stands for Target in the lists of harmless refusals, if it is set.
+	knownAs string
 }
 
 // Kind says what was attempted.
@@ -61,6 +64,12 @@ const (
 	ReasonClosed    Reason = "closed"
 	ReasonEnded     Reason = "ended"
 	ReasonSetting   Reason = "setting" // one of git's that is not known to be harmless
+
+	ReasonDenied     Reason = "denied"     // by net.deny
+	ReasonAddress    Reason = "address"    // it is private, loopback or link-local
+	ReasonOtherName  Reason = "other-name" // the connection asked for another host than it dialled
+	ReasonCredential Reason = "credential" // the broker refused a request
+	ReasonLimit      Reason = "limit"      // one of the gateway's own
 
 	ReasonSetAside Reason = "set-aside" // the run made it, so it was renamed
 	ReasonAppeared Reason = "appeared"  // someone made it, and it is still there
@@ -113,13 +122,13 @@ func (l *Ledger) deny(by Process, d Denial) bool {
 	targets := l.denials.of(d.Kind)
 	key := denialKey{d.Kind, d.Target}
 	replaces := l.denials.kept[key].incidental
-	if targets.has(d.Target) && !replaces || l.hints().Harmless(string(d.Kind), d.Target, by.Argv) {
+	if targets.has(d.Target) && !replaces || l.hints().Harmless(string(d.Kind), cmp.Or(d.knownAs, d.Target), by.Argv) {
 		return false
 	}
 	if !replaces && !targets.add(d.Target, len(d.Target)) {
 		return false
 	}
-	d.incidental = l.hints().Incidental(string(d.Kind), d.Target, by.Argv)
+	d.incidental = l.hints().Incidental(string(d.Kind), cmp.Or(d.knownAs, d.Target), by.Argv)
 	if d.Program = programOf(by.Argv()); d.Reason != ReasonSecret {
 		d.Fix = d.Grant.Flag(l.spec)
 	}

@@ -47,6 +47,7 @@ type Ledger struct {
 	programs, written, removed list[string]
 	renamed                    list[Rename]
 	connections                list[Connection]
+	crossings                  []Connection
 	denials                    denials
 	unobserved                 int
 	// named holds the paths that the caller's own command line spells out.
@@ -92,7 +93,7 @@ func (l *Ledger) Summary(sawChanges, failed bool) Summary {
 	}
 	denials, deniedLeftOut := l.denials.all(failed)
 	s := Summary{
-		Programs: l.programs.all(), Connections: l.connections.all(), Written: l.written.all(), Renamed: l.renamed.all(),
+		Programs: l.programs.all(), Connections: append(l.connections.all(), l.crossings...), Written: l.written.all(), Renamed: l.renamed.all(),
 		Removed: l.removed.all(), Denials: denials, LeftOut: map[string]int{},
 	}
 	for name, count := range map[string]int{
@@ -111,7 +112,7 @@ func (s Summary) Map(change func(string) string) Summary {
 	each := func(text *string) { *text = change(*text) }
 	s.Programs, s.Written, s.Removed = mapped(s.Programs, each), mapped(s.Written, each), mapped(s.Removed, each)
 	s.Renamed = mapped(s.Renamed, func(r *Rename) { each(&r.From); each(&r.To) })
-	s.Connections = mapped(s.Connections, func(c *Connection) { each(&c.Target) })
+	s.Connections = mapped(s.Connections, func(c *Connection) { each(&c.Target); each(&c.Host); each(&c.Error) })
 	s.Denials = mapped(s.Denials, func(d *Denial) { each(&d.Target); each(&d.Program); each(&d.Fix); each(&d.Detail) })
 	return s
 }

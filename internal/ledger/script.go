@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"path/filepath"
@@ -14,6 +15,8 @@ import (
 const (
 	// Each level of nesting takes kilobytes of stack, to parse and to walk.
 	maxDepth, maxShells = 1000, 3
+	// Each one takes half a kilobyte until its statement has ended.
+	maxOperators = 10_000
 	// A short script can expand without end. So there is a bound on the bytes that are
 	// parsed or made, in all of which looking up one path counts as a hundred.
 	maxEffort, effortOfAPath = 1 << 20, 100
@@ -54,7 +57,7 @@ func (l *Ledger) readScript(shell, script, dir string, depth int) {
 	}
 	// Of a script that does not parse, the shell runs the lines before the mistake.
 	r := &scriptReader{Ledger: l, shell: planned{l.spec, []string{shell}}, dir: dir, depth: depth, own: map[string]string{}}
-	for statement, err := range syntax.NewParser().StmtsSeq(shallowReader{strings.NewReader(script)}) {
+	for statement, err := range syntax.NewParser().StmtsSeq(&shallowReader{Reader: strings.NewReader(script)}) {
 		if err != nil {
 			return
 		}
@@ -62,14 +65,20 @@ func (l *Ledger) readScript(shell, script, dir string, depth int) {
 	}
 }
 
-// A shallowReader fails once its caller has recursed too deep, as the parser sets itself no limit.
-type shallowReader struct{ io.Reader }
+// A shallowReader fails once its caller has recursed too deep, or has met too
+// many operators. The parser sets itself no limit.
+type shallowReader struct {
+	io.Reader
+	operators int
+}
 
-func (r shallowReader) Read(buffer []byte) (int, error) {
-	if runtime.Callers(maxDepth, make([]uintptr, 1)) > 0 {
-		return 0, errors.New("nested too deeply")
+func (r *shallowReader) Read(buffer []byte) (int, error) {
+	if runtime.Callers(maxDepth, make([]uintptr, 1)) > 0 || r.operators > maxOperators {
+		return 0, errors.New("too intricate")
 	}
-	return r.Reader.Read(buffer)
+	n, err := r.Reader.Read(buffer)
+	r.operators += bytes.Count(buffer[:n], []byte("&&")) + bytes.Count(buffer[:n], []byte("|"))
+	return n, err
 }
 
 func (r *scriptReader) walk(node syntax.Node) {

@@ -18,6 +18,8 @@ type document struct {
 	// entries holds every key's values; one that is not a list has one.
 	entries map[string][]entry
 	timeout time.Duration
+	// credentials are as written. Each has an entry that describes it.
+	credentials []Credential
 }
 
 // An entry is one string of a policy. Those of env.set read NAME=VALUE.
@@ -49,16 +51,25 @@ func parse(source, text string) (*document, error) {
 	}
 
 	doc := newDocument(source)
+	var credentials []keyLines
 	for i, key := range meta.Keys() {
 		var at mark
 		if i < len(marks) {
 			at = marks[i]
 		}
-		if err := doc.define(key, lookUp(top, key), at); err != nil {
+		if key[0] == keyCredential {
+			if len(key) == 1 || credentials == nil {
+				credentials = append(credentials, keyLines{"": at.line})
+			}
+			credentials[len(credentials)-1][strings.Join(key[1:], ".")] = at.line
+		} else if err := doc.define(key, lookUp(top, key), at); err != nil {
 			return nil, err
 		}
 	}
-	return doc, nil
+	if credentials != nil {
+		err = doc.defineCredentials(top[keyCredential], credentials)
+	}
+	return doc, err
 }
 
 // plainText undoes what editors add, and refuses what is not UTF-8 text.
@@ -163,6 +174,11 @@ func (d *document) addList(key toml.Key, value tomlValue, origin Origin, at mark
 	}
 	for i, item := range items {
 		text, ok := item.(string)
+		if origin.Key == keyHostPorts || origin.Key == keyPublish {
+			if text, ok = scalar(item); !ok {
+				return wrongType(origin, item, "a list of ports", key[len(key)-1]+" = [5432]")
+			}
+		}
 		if !ok {
 			return wrongType(origin, item, "a list of strings", key[len(key)-1]+` = ["one", "two"]`)
 		}
@@ -199,6 +215,10 @@ func (d *document) add(key, text string, origin Origin) (err error) {
 		}
 	case text == "":
 		return mistake(origin, "the value is empty", "remove it, or fill it in")
+	case strings.HasPrefix(key, "net."):
+		if err := checkNetworkEntry(key, entry{text, origin}); err != nil {
+			return err
+		}
 	case key == keyPass && !isVariableName(strings.ReplaceAll(text, "*", "X")):
 		name, _, _ := strings.Cut(text, "=")
 		return mistake(origin, fmt.Sprintf("%q is not the name of a variable", name+text[len(name):min(len(name)+1, len(text))]),

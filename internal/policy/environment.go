@@ -62,3 +62,15 @@ func (r *resolver) pass(env map[string]Variable, e entry, byUser bool) {
 		}
 	}
 }
+
+// setVariable adds to the environment, or changes it, once that has been built.
+func (r *resolver) setVariable(v Variable) {
+	at, found := slices.BinarySearchFunc(r.spec.Env, v.Name, func(v Variable, name string) int { return strings.Compare(v.Name, name) })
+	if !found {
+		r.spec.Env = slices.Insert(r.spec.Env, at, v)
+		return
+	}
+	// The value that gives way may be a secret, which the log must still know to leave out.
+	r.spec.Dropped = append(r.spec.Dropped, r.spec.Env[at])
+	r.spec.Env[at] = v
+}

@@ -3,6 +3,7 @@ package policy
 import (
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -20,19 +21,37 @@ type GrantKey string
 
 // The keys that cordon proposes.
 const (
-	GrantRead    GrantKey = keyRead
-	GrantWrite   GrantKey = keyWrite
-	GrantSocket  GrantKey = keySockets
-	GrantDevice  GrantKey = keyDevices
-	GrantEnv     GrantKey = keyPass
-	GrantTimeout GrantKey = keyTimeout
+	GrantRead     GrantKey = keyRead
+	GrantWrite    GrantKey = keyWrite
+	GrantSocket   GrantKey = keySockets
+	GrantDevice   GrantKey = keyDevices
+	GrantEnv      GrantKey = keyPass
+	GrantTimeout  GrantKey = keyTimeout
+	GrantNet      GrantKey = keyAllow
+	GrantHostPort GrantKey = keyHostPorts
 	// GrantHide takes back a part of what another gives.
 	GrantHide GrantKey = keyHide
 )
 
 var grantFlags = map[GrantKey]string{
 	GrantRead: "--read", GrantWrite: "--write", GrantSocket: "--socket", GrantEnv: "--env", GrantTimeout: "--timeout",
-	GrantHide: "--hide",
+	GrantHide: "--hide", GrantNet: flagNet, GrantHostPort: flagHostPort,
+}
+
+// GrantFor returns what would allow a destination.
+func GrantFor(to Destination) Grant {
+	if slices.Contains(Loopbacks(), to.addr) {
+		return Grant{GrantHostPort, strconv.Itoa(int(to.Port))}
+	}
+	return GrantHost(to)
+}
+
+// GrantHost returns the entry of net.allow for a destination.
+func GrantHost(to Destination) Grant {
+	if to.Port == PortHTTP || to.Port == PortHTTPS {
+		to.Port = 0
+	}
+	return Grant{GrantNet, to.String()}
 }
 
 func (k GrantKey) takesPath() bool { return strings.HasPrefix(string(k), "fs.") }
@@ -53,10 +72,13 @@ func (g Grant) Flag(spec *Spec) string {
 	return flag + " " + ShellWord(value)
 }
 
-// TOML returns the value as a string for a policy file of spec's project, and
+// TOML returns the value as it stands in a policy file of spec's project, and
 // whether that stands for this value alone.
 func (g Grant) TOML(spec *Spec) (text string, exact bool) {
 	value := g.Value
+	if g.Key == GrantHostPort {
+		return value, true
+	}
 	if g.Key.takesPath() {
 		value = strings.ReplaceAll(spell(value, spec.Workspace, spec.Home), "$", "$$")
 	}

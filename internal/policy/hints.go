@@ -85,6 +85,22 @@ func (h *Hints) ChecksOut(argv []string) bool {
 	return len(argv) > 1 && filepath.Base(argv[0]) == "git" && slices.ContainsFunc(argv[1:], func(word string) bool { return h.lists("arguments.checkouts", word) })
 }
 
+// PortOf returns the port that a program connects to, or 0, and its option for another.
+func (h *Hints) PortOf(program string) (usual uint16, option string) {
+	for _, e := range h.data.entries["hosts.ports"] {
+		if words := strings.Fields(e.value); words[0] == program {
+			usual, _ = parsePort(words[1]) // a test reads every built-in file
+			return usual, words[2]
+		}
+	}
+	return 0, ""
+}
+
+// SurelyHost reports whether a name ends as no file's does.
+func (h *Hints) SurelyHost(host Host) bool {
+	return host.name == "" || h.lists("hosts.endings", filepath.Ext(host.name))
+}
+
 // IsSetting reports whether path is one of the dotfiles that people, not tools, keep.
 func (h *Hints) IsSetting(path string) bool {
 	return h.lists("home.settings", Shorten(path, h.spec.Home))

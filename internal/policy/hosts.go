@@ -1,44 +1,103 @@
 package policy
 
 import (
+	"errors"
+	"net/netip"
 	"os"
 	"slices"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"cordon/internal/hostfile"
 )
 
-// claimHosts sees to it that the machine's own name leads to loopback, the only
-// network there is. On the host it may come from DNS, or name another address.
-func (r *resolver) claimHosts() {
+// claimLookups has every name but those of the loopback asked of the gateway. It returns those others.
+func (r *resolver) claimLookups() (ownNames []string) {
+	n := &r.spec.Network
+	replace := func(at location, text, why string) {
+		r.add(at, claim{Rule: Rule{Access: Replaced, Content: text, Routine: true}, effect: replaces, optional: true}, Origin{Source: why})
+	}
+	if at := r.locate("/etc/resolv.conf"); at.is(unix.S_IFREG) {
+		replace(at, "nameserver "+n.Gateway.String()+"\nsearch .\n", "the run's resolver")
+	} else if n.IsOpen() {
+		r.note("this machine has no /etc/resolv.conf, so only programs that use the proxy variables can reach a host by name")
+	}
+	if n.IsOpen() {
+		at := r.locate("/etc/nsswitch.conf")
+		if text, err := hostfile.Read(at.path, maxFileSize); err == nil && askingDNS(text) != text {
+			replace(at, askingDNS(text), "the run's resolver")
+		}
+	}
+
 	at := r.locate("/etc/hosts")
-	name, err := os.Hostname()
+	machine, err := os.Hostname()
 	// A larger file is a block list, and too slow to copy at every start.
 	text, readErr := hostfile.Read(at.path, 64<<10)
-	if err != nil || readErr != nil || name == "" {
-		return
+	if errors.Is(readErr, hostfile.ErrTooLarge) && n.IsOpen() {
+		text, readErr = "127.0.0.1 localhost\n::1 localhost\n", nil
+		replace(at, text, "the names on loopback")
 	}
-	if adapted := withLoopbackName(text, name); adapted != text {
-		r.add(at, claim{Rule: Rule{Access: Replaced, Content: adapted}, effect: replaces, optional: true},
-			Origin{Source: "the machine's name, on loopback"})
+	if err != nil || readErr != nil || machine == "" {
+		return nil
 	}
+	adapted, ownNames := n.loopbackNames(text, machine)
+	if adapted != text {
+		replace(at, adapted, "the names on loopback")
+	}
+	return ownNames
 }
 
-func withLoopbackName(hosts, name string) string {
+// askingDNS adapts nsswitch.conf, whose other sources of names are out of the command's reach.
+func askingDNS(text string) string {
 	var out strings.Builder
-	found := false
-	for line := range strings.Lines(hosts) {
-		entry, _, _ := strings.Cut(line, "#")
-		if fields := strings.Fields(entry); len(fields) > 1 && slices.Contains(fields[1:], name) {
-			if fields[0] != "::1" && !strings.HasPrefix(fields[0], "127.") {
-				line = "127.0.1.1 " + strings.Join(fields[1:], " ") + "\n"
-			}
-			found = true
+	for line := range strings.Lines(text) {
+		if sources, ok := strings.CutPrefix(strings.TrimSpace(line), "hosts:"); ok && !slices.Equal(strings.Fields(sources), []string{"files", "dns"}) {
+			line = "hosts: files dns\n"
 		}
 		out.WriteString(line)
 	}
-	if !found {
-		out.WriteString("\n127.0.1.1 " + name + "\n")
-	}
 	return out.String()
+}
+
+// loopbackNames adapts a hosts file. The names that lead out of the sandbox are
+// taken from it, and the machine's own leads to loopback.
+func (n *Network) loopbackNames(hosts, machine string) (adapted string, ownNames []string) {
+	const mostOwnNames = 32
+	var out strings.Builder
+	ownNames = []string{machine}
+	found := false
+	for line := range strings.Lines(hosts) {
+		entry, _, _ := strings.Cut(line, "#")
+		fields := strings.Fields(entry)
+		if len(fields) < 2 {
+			out.WriteString(line)
+			continue
+		}
+		addr, _ := netip.ParseAddr(fields[0]) // the C library skips such a line too
+		if slices.Contains(fields[1:], machine) {
+			if found = true; !addr.IsLoopback() {
+				addr = netip.AddrFrom4([4]byte{127, 0, 1, 1})
+				line = addr.String() + " " + strings.Join(fields[1:], " ") + "\n"
+			}
+		}
+		kept := slices.DeleteFunc(slices.Clone(fields[1:]), func(name string) bool {
+			host, _ := ParseHost(name)
+			return addr.IsGlobalUnicast() || name != machine && slices.ContainsFunc(n.allowing(Destination{Host: host}), func(r HostRule) bool { return !r.isAny() })
+		})
+		for _, name := range kept {
+			if addr.IsLoopback() && name != "localhost" && len(ownNames) < mostOwnNames && !slices.Contains(ownNames, name) {
+				ownNames = append(ownNames, name)
+			}
+		}
+		if len(kept) == len(fields)-1 {
+			out.WriteString(line)
+		} else if len(kept) > 0 {
+			out.WriteString(addr.String() + " " + strings.Join(kept, " ") + "\n")
+		}
+	}
+	if !found {
+		out.WriteString("\n127.0.1.1 " + machine + "\n")
+	}
+	return out.String(), ownNames
 }

@@ -27,8 +27,11 @@ type Survey struct {
 	Toolchains []string
 	// Hidden holds paths relative to the project.
 	Hidden []string
-	Notes  []string
+	// Mirrors would allow the hosts from which the user's tools get packages.
+	Mirrors []Grant
+	Notes   []string
 
+	told []mirror
 	// neighbours are folders outside the project that a toolchain's marker refers to.
 	neighbours []string
 }
@@ -54,6 +57,7 @@ func Init(request Request) (*Survey, error) {
 	if err := filepath.WalkDir(r.workspace, func(path string, e fs.DirEntry, err error) error { return r.survey(s, path, e, err) }); err != nil {
 		return nil, err
 	}
+	r.findMirrors(s)
 
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644) //nolint:gosec // it is to be committed
 	if errors.Is(err, fs.ErrExist) {
@@ -87,7 +91,7 @@ func (r *resolver) survey(s *Survey, path string, e fs.DirEntry, err error) erro
 	secret := named(keyDotenv) && !named(keyTemplates) && filepath.Dir(path) != r.workspace
 	for key := range r.builtin.entries {
 		toolchain, kind, _ := strings.Cut(key, ".")
-		if toolchain == strings.ToLower(toolchain) || kind == "variables" || !named(key) {
+		if toolchain == strings.ToLower(toolchain) || kind != "markers" && kind != "settings" || !named(key) {
 			continue
 		}
 		text, _ := hostfile.Read(path, maxFileSize) // what cannot be read names nothing
@@ -161,5 +165,5 @@ func (r *resolver) firstPolicy(s *Survey) string {
 			variables = append(variables, `"`+e.value+`"`)
 		}
 	}
-	return out.String() + "# pass = [" + strings.Join(variables, ", ") + "]\n"
+	return out.String() + "# pass = [" + strings.Join(variables, ", ") + "]\n" + s.toldMirrors() + s.networkTable()
 }

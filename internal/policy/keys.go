@@ -8,21 +8,26 @@ import (
 
 // The keys of a policy.
 const (
-	keyExtends   = "extends"
-	keyRead      = "fs.read"
-	keyWrite     = "fs.write"
-	keyHide      = "fs.hide"
-	keyProtect   = "fs.protect"
-	keyCache     = "fs.cache"
-	keySockets   = "fs.sockets"
-	keyDevices   = "fs.devices"
-	keyPass      = "env.pass"
-	keySet       = "env.set"
-	keyTimeout   = "limits.timeout"
-	keyWatch     = "record.watch"
-	keyLog       = "record.log"
-	keySession   = "session.name"
-	keyEphemeral = "session.ephemeral"
+	keyExtends    = "extends"
+	keyRead       = "fs.read"
+	keyWrite      = "fs.write"
+	keyHide       = "fs.hide"
+	keyProtect    = "fs.protect"
+	keyCache      = "fs.cache"
+	keySockets    = "fs.sockets"
+	keyDevices    = "fs.devices"
+	keyPass       = "env.pass"
+	keySet        = "env.set"
+	keyAllow      = "net.allow"
+	keyDeny       = "net.deny"
+	keyHostPorts  = "net.host_ports"
+	keyPublish    = "net.publish"
+	keyCredential = "credential"
+	keyTimeout    = "limits.timeout"
+	keyWatch      = "record.watch"
+	keyLog        = "record.log"
+	keySession    = "session.name"
+	keyEphemeral  = "session.ephemeral"
 )
 
 // Keys that only the built-in files may use. policies/data says what they mean.
@@ -44,6 +49,7 @@ const (
 	keyCacheOptions     = "cache.options"
 	keyStored           = "cache.stored"
 	keyTold             = "cache.told"
+	keyOffline          = "offline.set"
 	keySSHIncludes      = "ssh.includes"
 	keyGitProtect       = "git.protect"
 	keyGitConfig        = "git.config"
@@ -52,14 +58,14 @@ const (
 )
 
 var (
-	tables   = []string{"fs", "env", "limits", "record", "session"}
+	tables   = []string{"fs", "env", "net", "limits", "record", "session"}
 	userKeys = []string{
-		keyExtends, keyRead, keyWrite, keyHide, keyProtect, keyCache, keySockets, keyDevices, keyPass, keySet, keyTimeout,
-		keyWatch, keyLog, keySession, keyEphemeral,
+		keyExtends, keyRead, keyWrite, keyHide, keyProtect, keyCache, keySockets, keyDevices, keyPass, keySet,
+		keyAllow, keyDeny, keyHostPorts, keyPublish, keyCredential, keyTimeout, keyWatch, keyLog, keySession, keyEphemeral,
 	}
 	// plannedKeys are refused by name, so that nobody believes they are enforced.
 	plannedKeys = []string{
-		"net", "commands", "credential", "approval",
+		"commands", "approval",
 		"limits.memory", "limits.pids", "limits.cpus", "limits.disk",
 	}
 )
@@ -70,7 +76,10 @@ func unknownKey(origin Origin, key []string, isTable bool) error {
 		return mistake(origin, fmt.Sprintf("this version of cordon does not enforce %q", name), "remove it")
 	}
 	cause := fmt.Sprintf("unknown key %q", name)
-	if table := Nearest(key[0], slices.Concat(tables, []string{"net", "commands"})); table != "" && table != key[0] && isTable {
+	if Nearest(key[0], []string{keyCredential}) != "" {
+		return mistake(origin, cause, "did you mean [[credential]]?")
+	}
+	if table := Nearest(key[0], slices.Concat(tables, []string{"commands"})); table != "" && table != key[0] && isTable {
 		return mistake(origin, cause, fmt.Sprintf("did you mean [%s]?", table))
 	}
 	if planned := Nearest(name, slices.Concat(userKeys, plannedKeys)); slices.Contains(plannedKeys, planned) {

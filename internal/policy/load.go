@@ -14,6 +14,7 @@ type Request struct {
 
 	Policy, Root               string
 	Read, Write, Hide, Sockets []string
+	Net, HostPorts, Publish    []string
 	// Env holds NAME to pass a variable, or NAME=VALUE to set one.
 	Env       []string
 	Timeout   string
@@ -71,9 +72,14 @@ func Load(request Request) (*Spec, error) {
 			return nil, err
 		}
 	}
-	r.claimHosts()
+	if err := r.setNetwork(layers); err != nil {
+		return nil, err
+	}
+	ownNames := r.claimLookups()
 	r.eachBuiltin(keySettings, r.claimSettings)
 	r.setEnvironment(layers)
+	r.tellOfGateway(ownNames)
+	r.giveStandIns()
 	r.claimToolchainsOnPath()
 	r.tellTools()
 	r.claimSSHIncludes()
@@ -149,6 +155,9 @@ func flagDocument(request Request) (*document, error) {
 		{"--write", keyWrite, request.Write},
 		{"--hide", keyHide, request.Hide},
 		{"--socket", keySockets, request.Sockets},
+		{flagNet, keyAllow, request.Net},
+		{flagHostPort, keyHostPorts, request.HostPorts},
+		{flagPublish, keyPublish, request.Publish},
 	} {
 		for _, value := range flag.values {
 			if err := doc.add(flag.key, value, Origin{Source: flag.name}); err != nil {

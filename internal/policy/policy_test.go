@@ -19,7 +19,7 @@ func TestBuiltinFilesReadAsTOML(t *testing.T) {
 	named, _ := fs.Glob(policies.Files, "*.toml")
 	for _, path := range slices.Concat(data, named) {
 		name := strings.TrimSuffix(path, ".toml")
-		if !slices.Contains(baseFiles, name) && !slices.Contains(builtinNames, name) && !slices.Contains([]string{hintsFile, projectsFile, gitKeysFile}, name) {
+		if !slices.Contains(baseFiles, name) && !slices.Contains(builtinNames, name) && !slices.Contains([]string{hintsFile, projectsFile, gitKeysFile, networkFile}, name) {
 			t.Errorf("nothing uses %s", path)
 		}
 		doc := newDocument("")
@@ -132,7 +132,7 @@ func TestMachineNameLeadsToLoopback(t *testing.T) {
 		"192.0.2.7 box.example box\n::1 a\n": "127.0.1.1 box.example box\n::1 a\n",
 		"127.0.0.1 localhost # box":          "127.0.0.1 localhost # box\n127.0.1.1 box\n",
 	} {
-		if got := withLoopbackName(hosts, "box"); got != want {
+		if got, _ := new(Network).loopbackNames(hosts, "box"); got != want {
 			t.Errorf("%q became %q", hosts, got)
 		}
 	}

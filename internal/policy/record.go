@@ -81,6 +81,6 @@ func (s *Spec) Digest() string {
 	for _, v := range s.Env {
 		text = append(append(text, v.Name...), 0)
 	}
-	sum := sha256.Sum256(fmt.Appendf(text, "\x00%d %d", s.Timeout, s.Watch))
+	sum := sha256.Sum256(fmt.Appendf(text, "\x00%d %d%s", s.Timeout, s.Watch, s.Network.Key()))
 	return "sha256:" + hex.EncodeToString(sum[:])
 }

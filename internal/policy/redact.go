@@ -45,6 +45,11 @@ func NewRedactor(spec *Spec) *Redactor {
 			}
 		}
 	}
+	for _, c := range spec.Network.Credentials {
+		if len(c.From.Value) >= shortest {
+			r.values = append(r.values, c.From.Value)
+		}
+	}
 	slices.SortFunc(r.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return r
 }

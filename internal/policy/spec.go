@@ -39,6 +39,7 @@ type Spec struct {
 	Reserved []string
 
 	Session Session
+	Network Network
 
 	Env []Variable
 	// Dropped are the caller's variables that the command does not get as they are.
@@ -72,7 +73,11 @@ type Rule struct {
 	GitConfig bool
 	// Downloads is set for a cache that is of use even if it is read-only.
 	Downloads bool
-	Origin    Origin
+	// Bundle is set for a Replaced file of trusted certificates.
+	Bundle bool
+	// Routine is set for a Replaced file that holds no secret, and that the host rewrites as a matter of course.
+	Routine bool
+	Origin  Origin
 }
 
 // Access is what a rule gives.

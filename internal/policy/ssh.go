@@ -11,9 +11,9 @@ import (
 
 // claimSSHIncludes lets ssh start. It refuses an included file that is neither
 // root's nor the user's, and in a user namespace root's belong to nobody. So it
-// gets copies, once a socket is granted that may be its agent's.
+// gets copies, once it has a network, or a socket that may be its agent's.
 func (r *resolver) claimSSHIncludes() {
-	if os.Geteuid() == 0 || !slices.ContainsFunc(r.claims, func(c claim) bool { return c.Access == Socket }) {
+	if os.Geteuid() == 0 || !r.spec.Network.IsOpen() && !slices.ContainsFunc(r.claims, func(c claim) bool { return c.Access == Socket }) {
 		return
 	}
 	r.eachBuiltin(keySSHIncludes, func(at location, e entry) {

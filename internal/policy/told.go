@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -24,8 +23,7 @@ func (r *resolver) tell(table string) {
 	name, _ := r.firstBuiltin(table + ".variable")
 	given, isGiven := r.spec.Getenv(name)
 	if !isGiven {
-		at, _ := slices.BinarySearchFunc(r.spec.Env, name, func(v Variable, name string) int { return strings.Compare(v.Name, name) })
-		r.spec.Env = slices.Insert(r.spec.Env, at, Variable{name, value, origin})
+		r.setVariable(Variable{name, value, origin})
 	}
 	if file, origin := r.firstBuiltin(table + ".file"); filepath.IsAbs(file) {
 		key, _ := r.firstBuiltin(table + ".key")

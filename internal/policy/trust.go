@@ -83,7 +83,7 @@ func Trust(request Request) (name string, granted []Setting, err error) {
 func (c chain) grants() (granted []Setting) {
 	for _, f := range c {
 		for _, key := range userKeys {
-			if key == keyExtends || key == keyHide || key == keyProtect {
+			if key == keyExtends || key == keyHide || key == keyProtect || key == keyDeny {
 				continue
 			}
 			for _, e := range f.entries[key] {

@@ -80,7 +80,9 @@ func (g *Guard) mend(rules []policy.Rule) {
 			rule.IsDir = kind == unix.S_IFDIR
 			if err = g.coverAgain(rule, kind); err == nil {
 				err = errors.New("it keeps changing")
-				g.report(rule.Path, ledger.ReasonReplaced, rule.Origin.String(), "")
+				if !rule.Routine {
+					g.report(rule.Path, ledger.ReasonReplaced, rule.Origin.String(), "")
+				}
 			}
 		}
 	}

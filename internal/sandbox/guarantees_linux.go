@@ -16,6 +16,7 @@ type conditions struct {
 	watch             policy.Watch
 	logged, ephemeral bool
 	session           *membership
+	steered           bool
 }
 
 // guarantees lists what a run may lack, under the names that results use.
@@ -34,6 +35,7 @@ var guarantees = []struct {
 	{"watch_files", func(c conditions) bool { return c.watch >= policy.WatchFull }},
 	{"watch_system_calls", func(c conditions) bool { return c.watch >= policy.WatchFull }},
 	{"new_protected_paths", func(c conditions) bool { return c.watch >= policy.WatchFull }},
+	{"net_steering", func(c conditions) bool { return c.steered }},
 	{"log", func(c conditions) bool { return c.logged }},
 	{"session", func(c conditions) bool { return c.ephemeral || c.session.Session != nil && !c.session.apart }},
 	{"cache_kept", func(c conditions) bool { return c.ephemeral || len(c.session.caches.inMemory) == 0 }},

@@ -19,9 +19,12 @@ var errNoListener = errors.New("cannot receive the seccomp listener")
 
 // An observer keeps the ledger and the guard of a run, on goroutines of its own.
 type observer struct {
-	ledger *ledger.Ledger
-	guard  *protect.Guard
-	view   view
+	ledger  *ledger.Ledger
+	guard   *protect.Guard
+	view    view
+	gateway *gateway
+	// steers is set if the watch can lead a connection to the gateway. It too may be read after end.
+	steers bool
 	// level is how much was watched. Like ledger, it may be read after end.
 	level policy.Watch
 	// ready says whether the guard has the view, without which the command must not start.
@@ -35,7 +38,7 @@ type observer struct {
 // observe starts before the command, so that reading its command line delays nothing.
 func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) *observer {
 	o := &observer{ledger: ledger.New(spec), ready: make(chan error, 1), failed: make(chan error, 2), stop: make(chan struct{})}
-	o.guard = protect.New(spec)
+	o.guard, o.gateway = protect.New(spec), b.gateway
 	o.end = sync.OnceFunc(func() {
 		close(o.stop)
 		o.running.Wait()
@@ -61,7 +64,10 @@ func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filt
 		}
 		defer unix.Close(listener)
 		o.level = spec.Watch
-		watcher := watch.New(o.ledger, o.guard, o.level, b.caller.landlockABI >= abiUnixSockets)
+		if o.steers = spec.Network.IsOpen() && watch.CanSteer(); o.steers {
+			o.gateway.CanSteer()
+		}
+		watcher := watch.New(o.ledger, o.guard, o.gateway.Gateway, o.level, b.caller.landlockABI >= abiUnixSockets)
 		defer watcher.Close()
 		return filter.Listen(listener, watcher.Observe)
 	})
@@ -107,6 +113,8 @@ func receiveDescriptor(socket int) (int, error) {
 func (o *observer) report(result *Result, s *supervisor, argv []string) error {
 	o.end()
 	findings, err := o.guard.Finish()
+	o.gateway.close()
+	o.ledger.Crossed(&o.gateway.Traffic)
 	if err != nil {
 		result.ExitCode, result.Limit = exitSignalBase+int(unix.SIGKILL), "protection"
 	}

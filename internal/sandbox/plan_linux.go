@@ -55,20 +55,28 @@ func observeCaller() (*caller, error) {
 // works on them while it is being resolved.
 
 // enter is for pid 1, in new user and pid namespaces. It sends the descriptors of
-// the network namespace and of the session's mount namespace to handover.
+// the network namespace, of the session's mount namespace and of the resolver's socket to handover.
 func (c *caller) enter() []spawn.Step {
 	return slices.Concat(
-		c.mapUser(), netns.Steps(c.handover), mountns.NewShared(c.handover), mountns.Stage(),
+		c.mapUser(), netns.Steps(c.handover), mountns.NewShared(c.handover), c.sendResolver(), mountns.Stage(),
 		spawn.For("make the IPC and UTS namespaces", spawn.Unshare(unix.CLONE_NEWIPC|unix.CLONE_NEWUTS)),
 	)
 }
 
 // join takes enter's place when another run of the session is going on. It is for a helper.
-func join(shared *session.Namespaces) []spawn.Step {
+func (c *caller) join(shared *session.Namespaces) []spawn.Step {
+	network := netns.Join(shared.Net)
+	if shared.Net < 0 {
+		network = netns.Steps(c.handover)
+	}
 	return slices.Concat(
-		enterUser(shared.User), netns.Join(shared.Net), mountns.UseShared(shared.Mount), mountns.Stage(),
+		enterUser(shared.User), network, c.sendResolver(), mountns.UseShared(shared.Mount), mountns.Stage(),
 		spawn.For("make the IPC, UTS and pid namespaces", spawn.Unshare(unix.CLONE_NEWIPC|unix.CLONE_NEWUTS|unix.CLONE_NEWPID)),
 	)
+}
+
+func (c *caller) sendResolver() []spawn.Step {
+	return netns.SendSocket(unix.AF_INET, unix.SOCK_DGRAM, c.handover)
 }
 
 func enterUser(namespace int) []spawn.Step {

@@ -67,6 +67,7 @@ type Sandbox struct {
 	session    membership
 	background sync.WaitGroup
 	observer   *observer
+	gateway    *gateway
 	// err is why it could not be opened. It waits for Run, so that a mistake in
 	// the policy is reported first.
 	err error
@@ -153,6 +154,11 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if err := b.enterSession(spec); err != nil {
 		return err
 	}
+	// Only now, as pid 1 holds a copy of all that came before it.
+	credentials, err := newBroker(spec)
+	if err != nil {
+		return err
+	}
 	if err := b.furnish(spec); err != nil {
 		return err
 	}
@@ -170,9 +176,13 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if err := b.letOthersJoin(); err != nil {
 		return err
 	}
+	if err := b.openGateway(spec, credentials); err != nil {
+		return err
+	}
 	o := b.observe(spec, argv, filter)
 	b.observer = o
 	s := newSupervisor(b.tree, b.caller.terminal)
+	s.hasConnections = spec.Network.HasConnections()
 	if err := announce(tierFull); err != nil {
 		return err
 	}
@@ -202,7 +212,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	err = cmp.Or(err, o.report(result, s, argv))
 	result.Tier = tierFull
 	result.Notes = b.session.notes
-	result.NotEnforced = conditions{b.caller.uid, b.caller.landlockABI, o.level, spec.Log, spec.Session.Ephemeral, &b.session}.notEnforced()
+	result.NotEnforced = conditions{b.caller.uid, b.caller.landlockABI, o.level, spec.Log, spec.Session.Ephemeral, &b.session, !spec.Network.IsOpen() || o.steers}.notEnforced()
 	return err
 }
 
@@ -226,6 +236,9 @@ func (b *Sandbox) close(result *Result) (err error) {
 	}
 	if b.observer != nil {
 		b.observer.end()
+	}
+	if b.gateway != nil {
+		b.gateway.close()
 	}
 	if b.handover >= 0 {
 		_ = unix.Close(b.handover)

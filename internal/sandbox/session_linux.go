@@ -20,8 +20,10 @@ type membership struct {
 	*session.Session
 	// joined is set if the run has entered another's namespaces, and apart if it should have.
 	joined, apart bool
-	caches        shortfall
-	notes         []string
+	// sharesLoopback is set if it has entered another's network namespace too.
+	sharesLoopback bool
+	caches         shortfall
+	notes          []string
 }
 
 // enterSession finds the run its place. Less sharing is not less confinement, so
@@ -42,6 +44,7 @@ func (b *Sandbox) enterSession(spec *policy.Spec) (err error) {
 	if m.joined = shared != nil && !m.apart; !m.joined {
 		return nil
 	}
+	m.sharesLoopback = shared.Net >= 0
 	// Most runs are alone, so pid 1 was started on that guess.
 	guess, handover := b.tree, b.handover
 	guess.Kill()
@@ -50,7 +53,7 @@ func (b *Sandbox) enterSession(spec *policy.Spec) (err error) {
 		_, _ = guess.Close() // nothing ran in it
 		_ = unix.Close(handover)
 	})
-	return b.start(0, func() []spawn.Step { return join(shared) })
+	return b.start(0, func() []spawn.Step { return b.caller.join(shared) })
 }
 
 func (m *membership) note(format string, args ...any) {
@@ -107,18 +110,22 @@ func shortList(paths []string, spec *policy.Spec) string {
 // letOthersJoin lets later runs join this one.
 func (b *Sandbox) letOthersJoin() error {
 	m := &b.session
+	// If pid 1 has failed instead of sending them, Started says why.
+	net, mount := -1, -1
+	var netErr, mountErr error
+	if !m.sharesLoopback {
+		net, netErr = receiveDescriptor(b.handover)
+	}
 	if !m.joined {
-		// If pid 1 has failed instead of sending them, Started says why.
-		net, netErr := receiveDescriptor(b.handover)
-		mount, mountErr := receiveDescriptor(b.handover)
-		if err := errors.Join(netErr, mountErr); err != nil || mount < 0 || m.Session == nil || m.apart {
-			_, _ = unix.Close(net), unix.Close(mount)
-			if err != nil {
-				return fmt.Errorf("cannot receive the session's namespaces: %w", err)
-			}
-		} else if err := m.Offer(mount, net); err != nil {
-			return err
+		mount, mountErr = receiveDescriptor(b.handover)
+	}
+	if err := errors.Join(netErr, mountErr); err != nil || m.Session == nil || m.apart {
+		_, _ = unix.Close(net), unix.Close(mount)
+		if err != nil {
+			return fmt.Errorf("cannot receive the session's namespaces: %w", err)
 		}
+	} else if err := m.Offer(mount, net); err != nil {
+		return err
 	}
 	if m.Session == nil {
 		return nil

@@ -27,8 +27,11 @@ var relayed = []os.Signal{
 
 // rarelyRelayed are the others that can be sent. Each takes time to subscribe to,
 // so that waits until a command has run for longer than cordon took to start.
-func rarelyRelayed() []os.Signal {
-	rare := []os.Signal{unix.SIGABRT, unix.SIGTRAP, unix.SIGPIPE, unix.SIGXCPU, unix.SIGXFSZ, unix.SIGVTALRM, unix.SIGIO, unix.SIGPWR, unix.SIGSYS}
+func (s *supervisor) rarelyRelayed() []os.Signal {
+	rare := []os.Signal{unix.SIGABRT, unix.SIGTRAP, unix.SIGXCPU, unix.SIGXFSZ, unix.SIGVTALRM, unix.SIGIO, unix.SIGPWR, unix.SIGSYS}
+	if !s.hasConnections { // each that breaks raises one
+		rare = append(rare, unix.SIGPIPE)
+	}
 	const firstRealTime, lastRealTime = 35, 64 // Go keeps those below to itself
 	for number := unix.Signal(firstRealTime); number <= lastRealTime; number++ {
 		rare = append(rare, number)
@@ -45,6 +48,8 @@ type supervisor struct {
 	signals  chan os.Signal
 	changes  chan change
 	deadline time.Time // zero without a timeout
+	// hasConnections is set if the gateway may carry some.
+	hasConnections bool
 
 	// status is death by SIGKILL until pid 1 reports another.
 	status             unix.WaitStatus
@@ -97,7 +102,7 @@ func (s *supervisor) wait(timeout time.Duration, failed <-chan error) error {
 		case err := <-failed:
 			return err
 		case <-settled:
-			signal.Notify(rare, rarelyRelayed()...)
+			signal.Notify(rare, s.rarelyRelayed()...)
 		case received := <-rare:
 			s.relay(received)
 		case received := <-s.signals:

@@ -56,6 +56,14 @@ func (s Layout) FolderFor(rule policy.Rule) string {
 	return s.dir + "/folders/" + name
 }
 
+// loopbackFile is named after the run's network rules, or is "" if there are none.
+func (s Layout) loopbackFile() string {
+	if key := s.spec.Network.Key(); key != "" {
+		return s.boot + "/loopback-" + key
+	}
+	return ""
+}
+
 // LayerFor returns the folder that holds what was written over lower.
 func (s Layout) LayerFor(lower string) string {
 	return s.dir + "/" + layersFolder + "/" + digest(lower)

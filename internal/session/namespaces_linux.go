@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -11,6 +12,7 @@ import (
 )
 
 // Namespaces are descriptors of what a session's overlapping runs share.
+// Net is -1 if none of them has this run's network rules.
 type Namespaces struct{ User, Mount, Net int }
 
 var errForeign = errors.New("it runs under another group, in a container or on another machine")
@@ -36,22 +38,23 @@ func (s *Session) Join() (*Namespaces, error) {
 }
 
 func (s *Session) borrowAll() (*Namespaces, error) {
-	mount, mountErr := s.borrow(offersMount)
-	net, netErr := s.borrow(offersNet)
-	user, userErr := unix.IoctlRetInt(net, unix.NS_GET_USERNS)
-	for _, err := range []error{mountErr, netErr, os.NewSyscallError("ioctl", userErr)} {
-		if err != nil {
-			_, _, _ = unix.Close(mount), unix.Close(net), unix.Close(user) // some are -1
-			return nil, err
-		}
+	mount, mountErr := s.locks.borrow(offersMount)
+	user, userErr := unix.IoctlRetInt(mount, unix.NS_GET_USERNS)
+	net, netErr := -1, error(nil)
+	if _, found := s.loopback.holder(offersNet, offersMount); found {
+		net, netErr = s.loopback.borrow(offersNet)
+	}
+	if err := cmp.Or(mountErr, netErr, os.NewSyscallError("ioctl", userErr)); err != nil {
+		_, _, _ = unix.Close(mount), unix.Close(net), unix.Close(user) // some are -1
+		return nil, err
 	}
 	s.held = append(s.held, user)
 	return &Namespaces{user, mount, net}, s.Offer(mount, net)
 }
 
 // borrow opens the descriptor that some run offers under base.
-func (s *Session) borrow(base int64) (int, error) {
-	offer, found := s.locks.holder(base, offersMount)
+func (l locks) borrow(base int64) (int, error) {
+	offer, found := l.holder(base, offersMount)
 	if !found {
 		return -1, unix.ESRCH
 	}
@@ -74,7 +77,7 @@ func (s *Session) borrow(base int64) (int, error) {
 		err = errForeign
 	}
 	// While the offer stands, the pid has not passed to another process.
-	if again, _ := s.locks.holder(base, offersMount); again != offer {
+	if again, _ := l.holder(base, offersMount); again != offer {
 		err = unix.ESRCH
 	}
 	if err != nil {
@@ -84,8 +87,13 @@ func (s *Session) borrow(base int64) (int, error) {
 	return fd, nil
 }
 
-// Offer takes two descriptors over, and lets later runs find them.
-func (s *Session) Offer(mount, net int) error {
-	s.held = append(s.held, mount, net)
-	return errors.Join(s.locks.hold(offersNet+int64(net)), s.locks.hold(offersMount+int64(mount)))
+// Offer takes descriptors over, and lets later runs find them. Either may be -1.
+func (s *Session) Offer(mount, net int) (err error) {
+	if net >= 0 {
+		s.held, err = append(s.held, net), s.loopback.hold(offersNet+int64(net))
+	}
+	if mount >= 0 {
+		s.held, err = append(s.held, mount), errors.Join(err, s.locks.hold(offersMount+int64(mount)))
+	}
+	return err
 }

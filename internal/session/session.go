@@ -25,6 +25,8 @@ const formatVersion = "1"
 type Session struct {
 	Layout
 	locks locks
+	// loopback is where the runs with this one's network rules offer theirs. For a closed network it is locks.
+	loopback locks
 
 	standIns standIns
 	// held are the descriptors of namespaces, kept open for later runs.
@@ -51,6 +53,9 @@ func Open(spec *policy.Spec) (*Session, error) {
 	}
 	if err == nil {
 		err = s.locks.hold(inUse)
+	}
+	if s.loopback = s.locks; err == nil && s.loopbackFile() != "" {
+		s.loopback.fd, err = unix.Open(s.loopbackFile(), unix.O_RDWR|unix.O_CLOEXEC|unix.O_NOFOLLOW|unix.O_CREAT, 0o600)
 	}
 	if err != nil {
 		s.locks.close()
@@ -123,6 +128,12 @@ func (s *Session) Leave() {
 	}
 	if !s.locks.heldByOther(inUse) {
 		s.settleLayers()
+	}
+	if s.loopback != s.locks {
+		if _, inUse := s.loopback.holder(offersNet, offersMount); !inUse {
+			_ = os.Remove(s.loopbackFile())
+		}
+		s.loopback.close()
 	}
 	_ = s.touch()
 	s.standIns.close()

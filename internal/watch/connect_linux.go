@@ -41,7 +41,14 @@ func (p *process) dial(to netip.AddrPort) {
 	if err == nil && bytes.HasPrefix(p.buffer[:n], []byte("UDP")) {
 		protocol = "udp"
 	}
-	if p.Waiting() {
+	if !p.Waiting() {
+		return
+	}
+	taken, refused := p.gateway.Dialling(p.Argv, protocol, to, p.steer)
+	if refused {
+		p.Skip(unix.ECONNREFUSED)
+	}
+	if !taken {
 		local := to.Addr().IsLoopback() || to.Addr().IsUnspecified()
 		p.ledger.Dialled(p, protocol, to, local && p.hostOnly(protocol, portName(to.Port())))
 	}

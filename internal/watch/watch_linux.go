@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/egress"
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
 	"cordon/internal/protect"
@@ -34,9 +35,10 @@ func Traps(level policy.Watch) []seccomp.Trap {
 
 // A Watcher follows one command.
 type Watcher struct {
-	ledger *ledger.Ledger
-	guard  *protect.Guard
-	level  policy.Watch
+	ledger  *ledger.Ledger
+	guard   *protect.Guard
+	gateway *egress.Gateway
+	level   policy.Watch
 	// keepsHostSockets is set if the kernel refuses a host's socket in a visible folder.
 	keepsHostSockets bool
 
@@ -54,9 +56,9 @@ type Watcher struct {
 }
 
 // New returns a watcher, which must be closed.
-func New(account *ledger.Ledger, guard *protect.Guard, level policy.Watch, keepsHostSockets bool) *Watcher {
+func New(account *ledger.Ledger, guard *protect.Guard, gateway *egress.Gateway, level policy.Watch, keepsHostSockets bool) *Watcher {
 	return &Watcher{
-		ledger: account, guard: guard, level: level, keepsHostSockets: keepsHostSockets,
+		ledger: account, guard: guard, gateway: gateway, level: level, keepsHostSockets: keepsHostSockets,
 		view: view{root: -1}, fdLinks: procFolder{name: "fd"}, listeners: listeners{},
 	}
 }

@@ -25,7 +25,7 @@ func serving(args []string) error {
 		}))
 	}()
 	cmd := exec.Command(args[2], args[3:]...)
-	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
 	return cmd.Run()
 }
 

@@ -27,7 +27,7 @@ const Secret = "dummy-s3cret"
 var Bin string
 
 // Main builds the programs and runs the tests.
-func Main(m *testing.M) int {
+func Main(m interface{ Run() int }) int {
 	dir, err := os.MkdirTemp("", "cordon-test-")
 	if err == nil {
 		defer func() { _ = os.RemoveAll(dir) }()

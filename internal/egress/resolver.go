@@ -1,0 +1,115 @@
+package egress
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"strings"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+)
+
+const (
+	longestQuery = 1232
+	// maxWaiting is how many queries may wait for the host's resolver.
+	maxWaiting = 256
+)
+
+// A query is the part of a DNS message that its answer needs. No part of one is ever passed on.
+type query struct {
+	header dnsmessage.Header
+	dnsmessage.Question
+}
+
+func parseQuery(packet []byte) (q query, err error) {
+	var parser dnsmessage.Parser
+	if q.header, err = parser.Start(packet); err != nil {
+		return q, err
+	}
+	if q.header.Response || q.header.OpCode != 0 {
+		return q, errMalformed
+	}
+	q.Question, err = parser.Question()
+	return q, err
+}
+
+// reply has an answer only if addr is of the kind that was asked for.
+func (q query) reply(code dnsmessage.RCode, addr netip.Addr) ([]byte, error) {
+	message := dnsmessage.Message{Questions: []dnsmessage.Question{q.Question}, Header: dnsmessage.Header{
+		ID: q.header.ID, Response: true, Authoritative: true, RecursionDesired: q.header.RecursionDesired, RecursionAvailable: true, RCode: code,
+	}}
+	if q.Type == dnsmessage.TypeA && addr.Is4() {
+		message.Answers = []dnsmessage.Resource{{
+			Header: dnsmessage.ResourceHeader{Name: q.Name, Class: dnsmessage.ClassINET, TTL: uint32(keepFor.Seconds())},
+			Body:   &dnsmessage.AResource{A: addr.As4()},
+		}}
+	}
+	return message.Pack()
+}
+
+// answer is the command's resolver.
+func (g *Gateway) answer(socket *net.UDPConn) {
+	waiting, packet := make(chan struct{}, maxWaiting), make([]byte, longestQuery)
+	for {
+		n, sender, err := socket.ReadFromUDPAddrPort(packet)
+		if errors.Is(err, net.ErrClosed) {
+			return
+		}
+		q, err := parseQuery(packet[:max(n, 0)])
+		if err != nil {
+			continue
+		}
+		reply := func(code dnsmessage.RCode, addr netip.Addr) {
+			if packet, err := q.reply(code, addr); err == nil {
+				_, _ = socket.WriteToUDPAddrPort(packet, sender) // the client asks again
+			}
+		}
+		host, err := policy.ParseHost(q.Name.String())
+		to, argv := policy.Destination{Host: host}, g.askers.resolver.argv()
+		switch verdict := g.network.Decide(to); {
+		case err != nil || host.Name() == "" || strings.HasSuffix(host.Name(), ".arpa") && !verdict.Exact:
+			reply(dnsmessage.RCodeNameError, netip.Addr{})
+		case strings.HasSuffix("."+host.Name(), ".localhost"):
+			reply(dnsmessage.RCodeSuccess, policy.Loopbacks()[0])
+		case !verdict.Allowed():
+			// A client that also asks for other kinds of record would be counted twice.
+			if q.Type == dnsmessage.TypeA {
+				g.Traffic.Refuse(ledger.ProtocolLookup, ledger.Objected(argv, to, verdict))
+			}
+			reply(dnsmessage.RCodeNameError, netip.Addr{})
+		case q.Type != dnsmessage.TypeA:
+			reply(dnsmessage.RCodeSuccess, netip.Addr{})
+		case len(waiting) == maxWaiting:
+			reply(dnsmessage.RCodeServerFailure, netip.Addr{})
+		default:
+			waiting <- struct{}{}
+			g.workers.Go(func() {
+				reply(g.lookUp(argv, host))
+				<-waiting
+			})
+		}
+	}
+}
+
+// lookUp gives an allowed name a local address, if there is a way to it on some port.
+func (g *Gateway) lookUp(argv []string, host policy.Host) (dnsmessage.RCode, netip.Addr) {
+	to, ports := policy.Destination{Host: host}, g.network.Ports(host)
+	err := error(&refusal{ledger.Objected(argv, to, policy.Verdict{Objection: policy.Denied, Origin: policy.Origin{Source: "net.deny"}})})
+	for _, port := range ports {
+		if _, err = g.judge(argv, policy.Destination{Host: host, Port: port}); err == nil {
+			addr, err := g.lease(host, ports)
+			if err != nil {
+				_ = g.record(ledger.ProtocolLookup, to, err)
+				return dnsmessage.RCodeServerFailure, addr
+			}
+			return dnsmessage.RCodeSuccess, addr
+		}
+	}
+	if failure, ok := errors.AsType[*net.DNSError](g.record(ledger.ProtocolLookup, to, err)); ok && !failure.IsNotFound {
+		return dnsmessage.RCodeServerFailure, netip.Addr{}
+	}
+	return dnsmessage.RCodeNameError, netip.Addr{}
+}

@@ -1,0 +1,135 @@
+package policy
+
+import (
+	"cmp"
+	"encoding/pem"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/hostfile"
+)
+
+// How programs are led to the gateway, and come to trust the broker.
+
+const (
+	networkFile = "data/network"
+	// bundlePath lies in the one folder that is always cordon's to fill.
+	bundlePath    = "/dev/cordon/certificates.pem"
+	maxBundleSize = 4 << 20
+)
+
+// setGateway gives the run an address that no other has: pids are unique, and take 22 bits at most.
+func (r *resolver) setGateway() error {
+	n, pid := &r.spec.Network, os.Getpid()
+	n.Gateway = netip.AddrFrom4([4]byte{127, 64 | byte(pid>>16), byte(pid >> 8), byte(pid)})
+	if !n.IsOpen() {
+		return nil
+	}
+	either := func(name string) string { return cmp.Or(r.env[strings.ToLower(name)], r.env[name]) }
+	n.Upstream = Upstream{
+		HTTP: cmp.Or(either("HTTP_PROXY"), either("ALL_PROXY")), HTTPS: cmp.Or(either("HTTPS_PROXY"), either("ALL_PROXY")), Except: either("NO_PROXY"),
+	}
+	n.known = newDocument("")
+	return readBuiltin(n.known, networkFile)
+}
+
+// tellOfGateway sets the variables by which programs find the proxy, and know whom to trust.
+// ownNames lead to the command's own loopback.
+func (r *resolver) tellOfGateway(ownNames []string) {
+	n := &r.spec.Network
+	if !n.IsOpen() {
+		for _, e := range r.builtin.entries[keyOffline] {
+			name, value, _ := strings.Cut(e.value, "=")
+			if _, isGiven := r.spec.Getenv(name); !isGiven {
+				r.setVariable(Variable{name, value, e.origin})
+			}
+		}
+		return
+	}
+	tell := func(key, value string) {
+		for _, e := range n.known.entries[key] {
+			// What the user has set stands. What is merely passed would lead nowhere.
+			if given, isGiven := r.spec.Getenv(e.value); !isGiven || given != "" && given == r.env[e.value] {
+				r.setVariable(Variable{e.value, value, e.origin})
+			}
+		}
+	}
+	gateway := netip.AddrPortFrom(n.Gateway, PortProxy).String()
+	tell("proxy.http", "http://"+gateway)
+	tell("proxy.socks", "socks5h://"+gateway)
+	tell("proxy.except", strings.Join(slices.Concat([]string{"localhost", ".localhost", "127.0.0.1", "127.0.0.0/8", "0.0.0.0", "::1"}, ownNames), ","))
+
+	for _, e := range n.known.entries["trust.variables"] {
+		if path := r.env[e.value]; filepath.IsAbs(path) {
+			at := r.locate(path)
+			r.offer(at, e.origin)
+			r.narrow(at, claim{effect: protects, rank: rankOwn}, e.origin) // the broker believes it too
+			if _, isGiven := r.spec.Getenv(e.value); !isGiven {
+				r.setVariable(Variable{e.value, path, e.origin})
+			}
+		}
+	}
+	if len(n.Credentials) > 0 {
+		r.claimBundles()
+	}
+}
+
+// claimBundles shows what the host trusts in files to which [Spec.Trust] adds the run's authority.
+func (r *resolver) claimBundles() {
+	known := r.spec.Network.known
+	origin := Origin{Source: "the run's certificate authority"}
+	show := func(at location, text string, how effect) {
+		r.add(at, claim{Rule: Rule{Access: Replaced, Content: text, Bundle: true, Routine: true}, effect: how, optional: true}, origin)
+	}
+	var all strings.Builder
+	var seen []string
+	read := func(at location) string {
+		text, _ := hostfile.Read(at.path, maxBundleSize) // what cannot be read vouches for nobody
+		if text = certificatesIn(text); !slices.Contains(seen, at.path) {
+			seen = append(seen, at.path)
+			all.WriteString(text)
+		}
+		return text
+	}
+	for _, e := range known.entries["trust.bundles"] {
+		if at := r.locate(e.value); at.is(unix.S_IFREG) && !slices.Contains(seen, at.path) {
+			show(at, read(at), replaces)
+		}
+	}
+	for _, e := range known.entries["trust.variables"] {
+		if e.value == "SSL_CERT_DIR" {
+			continue
+		}
+		// A command may have planted a symlink, to learn what is elsewhere.
+		if path, _ := r.spec.Getenv(e.value); filepath.IsAbs(path) && (len(r.locate(path).links) == 0 || !r.commandsCanChange(path)) {
+			read(r.locate(path))
+		}
+		r.setVariable(Variable{e.value, bundlePath, origin})
+	}
+	show(location{node: node{mode: unix.S_IFREG}, path: bundlePath}, all.String(), decides)
+}
+
+// certificatesIn leaves out all else, such as a private key.
+func certificatesIn(text string) string {
+	var kept strings.Builder
+	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
+		if strings.HasSuffix(block.Type, "CERTIFICATE") {
+			kept.Write(pem.EncodeToMemory(block))
+		}
+	}
+	return kept.String()
+}
+
+// Trust adds a certificate, in PEM, to those that the command trusts.
+func (s *Spec) Trust(certificate string) {
+	for i := range s.Rules {
+		if s.Rules[i].Bundle {
+			s.Rules[i].Content += certificate
+		}
+	}
+}

@@ -1,0 +1,221 @@
+package policy
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+// A Network says what a command may reach beyond its own loopback.
+type Network struct {
+	// Allow also has a rule for each of HostPorts, on either loopback address.
+	Allow, Deny        []HostRule
+	HostPorts, Publish []PortRule
+	Credentials        []Credential
+
+	// Gateway is the run's own address on the loopback, where the supervisor answers.
+	Gateway netip.Addr
+	// Upstream is the user's own proxy.
+	Upstream Upstream
+	// known is the built-in data on networks, if this one is open.
+	known *document
+}
+
+// A PortRule is an entry of net.host_ports or net.publish.
+type PortRule struct {
+	Port   uint16
+	Origin Origin
+}
+
+// An Upstream holds the values of the caller's proxy variables.
+type Upstream struct{ HTTP, HTTPS, Except string }
+
+// The ports at the gateway. A command cannot bind such low ones, so its servers never meet them.
+const PortDNS, PortProxy = 53, 1023
+
+// An Objection is why a destination is refused.
+type Objection uint8
+
+// The objections.
+const (
+	NoObjection Objection = iota
+	Unlisted
+	Denied
+	PrivateAddress // and only a wildcard allows the host
+	LoopbackAddress
+	LinkLocalAddress
+)
+
+// A Verdict is the policy's word on a destination.
+type Verdict struct {
+	Objection Objection
+	// Origin is that of the rule that decides.
+	Origin Origin
+	// Exact is set if a rule names the host itself.
+	Exact bool
+}
+
+// Allowed reports whether nothing stands in the way.
+func (v Verdict) Allowed() bool { return v.Objection == NoObjection }
+
+// IsOpen reports whether anything can be reached.
+func (n *Network) IsOpen() bool { return len(n.Allow) > 0 || len(n.Credentials) > 0 }
+
+// HasConnections reports whether any can cross the sandbox's edge, in either direction.
+func (n *Network) HasConnections() bool { return n.IsOpen() || len(n.Publish) > 0 }
+
+// allowing returns the rules that speak for a destination.
+func (n *Network) allowing(to Destination) []HostRule {
+	rules := slices.Clone(n.Allow)
+	for _, c := range n.Credentials {
+		rules = append(rules, c.Hosts...)
+	}
+	return slices.DeleteFunc(rules, func(r HostRule) bool { return !r.Allows(to) })
+}
+
+// Decide judges a destination. A name that it allows must be resolved, and
+// its addresses pass [Network.DecideAddress]. The gateway, explain and the notes all follow these two.
+func (n *Network) Decide(to Destination) Verdict {
+	if i := slices.IndexFunc(n.Deny, func(r HostRule) bool { return r.denies(to) }); i >= 0 {
+		return Verdict{Objection: Denied, Origin: n.Deny[i].Origin}
+	}
+	verdict := Verdict{Objection: Unlisted, Origin: everythingElse.Origin}
+	for _, rule := range n.allowing(to) {
+		if to.name != "" && !rule.wild || to.name == "" && rule.lists(to.addr) {
+			return Verdict{Origin: rule.Origin, Exact: true}
+		}
+		verdict = Verdict{Origin: rule.Origin}
+	}
+	if to.name == "" && (verdict.Allowed() || scopeOf(to.addr).scope == linkLocal) {
+		verdict.Objection = objectionTo[scopeOf(to.addr).scope]
+	}
+	return verdict
+}
+
+var objectionTo = [...]Objection{private: PrivateAddress, loopback: LoopbackAddress, linkLocal: LinkLocalAddress}
+
+// DecideAddress judges one of the addresses that a name leads to.
+func (n *Network) DecideAddress(to Destination, addr netip.Addr) Verdict {
+	at := Destination{HostAt(addr), to.Port}
+	byName, byAddress, near := n.Decide(to), n.Decide(at), scopeOf(at.addr).scope
+	switch {
+	case !byName.Allowed():
+	case byAddress.Objection == Denied:
+		return byAddress
+	case near == public, near == private && byName.Exact, byAddress.Exact:
+	case byName.Exact && slices.ContainsFunc(n.Allow, func(r HostRule) bool {
+		return r.Origin.Key != keyHostPorts && r.Origin.Source != flagHostPort && r.lists(at.addr)
+	}):
+	default:
+		byName.Objection = objectionTo[near]
+	}
+	return byName
+}
+
+// Ports lists those on which host is allowed.
+func (n *Network) Ports(host Host) (ports []uint16) {
+	for _, rule := range n.allowing(Destination{Host: host}) {
+		for _, port := range rule.ports() {
+			if !slices.Contains(ports, port) && n.Decide(Destination{host, port}).Allowed() {
+				ports = append(ports, port)
+			}
+		}
+	}
+	slices.Sort(ports)
+	return ports
+}
+
+// IsHostPort reports whether to is one of HostPorts.
+func (n *Network) IsHostPort(to Destination) bool {
+	return slices.Contains(Loopbacks(), to.addr) && slices.ContainsFunc(n.HostPorts, func(p PortRule) bool { return p.Port == to.Port })
+}
+
+// Loopbacks returns the two addresses of localhost.
+func Loopbacks() []netip.Addr {
+	return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
+}
+
+// Key is the same for networks whose rules are equal. It is empty for a closed one.
+func (n *Network) Key() string {
+	if !n.HasConnections() {
+		return ""
+	}
+	var lines []string
+	for _, rule := range n.Allow {
+		lines = append(lines, "allow "+rule.String())
+	}
+	for _, rule := range n.Deny {
+		lines = append(lines, "deny "+rule.String())
+	}
+	for _, rule := range n.Publish {
+		lines = append(lines, fmt.Sprint("publish ", rule.Port))
+	}
+	for _, c := range n.Credentials {
+		lines = append(lines, fmt.Sprintf("credential %q %q %q %q %q %q %q", c.Env, c.From.Variable, c.From.File, c.From.Command.Argv, c.Hosts, c.Methods, c.Paths))
+	}
+	slices.Sort(lines)
+	sum := sha256.Sum256([]byte(strings.Join(slices.Compact(lines), "\n")))
+	return hex.EncodeToString(sum[:])
+}
+
+// The flags that are twins of [net].
+const flagNet, flagHostPort, flagPublish = "--net", "--host-port", "--publish"
+
+// checkNetworkEntry finds the mistakes in one value under [net].
+func checkNetworkEntry(key string, e entry) error {
+	if key == keyAllow || key == keyDeny {
+		_, err := parseHostRule(e)
+		return err
+	}
+	if _, err := parsePort(e.value); err != nil {
+		return mistake(e.origin, err.Error(), "write one number, such as 5432: the port is the same on both sides, and on loopback only")
+	}
+	return nil
+}
+
+// setNetwork applies [net] and [[credential]]. Of a file that only narrows, net.deny remains.
+func (r *resolver) setNetwork(layers []*layer) error {
+	n := &r.spec.Network
+	hostsOf := func(l *layer, key string) (rules []HostRule) {
+		for _, e := range l.entries[key] {
+			rule, _ := parseHostRule(e) // checked when it was read
+			rules = append(rules, rule)
+		}
+		return rules
+	}
+	addPorts := func(rules []PortRule, entries []entry) []PortRule {
+		for _, e := range entries {
+			port, _ := parsePort(e.value) // likewise
+			rules = append(slices.DeleteFunc(rules, func(p PortRule) bool { return p.Port == port }), PortRule{port, e.origin})
+		}
+		return rules
+	}
+	for _, l := range layers {
+		n.Deny = append(n.Deny, hostsOf(l, keyDeny)...)
+		if l.narrowsOnly {
+			for _, e := range slices.Concat(l.entries[keyAllow], l.entries[keyHostPorts], l.entries[keyPublish], l.entries[keyCredential]) {
+				l.ignore(e)
+			}
+			continue
+		}
+		n.Allow = append(n.Allow, hostsOf(l, keyAllow)...)
+		n.HostPorts, n.Publish = addPorts(n.HostPorts, l.entries[keyHostPorts]), addPorts(n.Publish, l.entries[keyPublish])
+		for _, c := range l.credentials {
+			if err := r.addCredential(c, l); err != nil {
+				return err
+			}
+		}
+	}
+	for _, p := range n.HostPorts {
+		if slices.ContainsFunc(n.Publish, func(other PortRule) bool { return other.Port == p.Port }) {
+			return mistake(p.Origin, fmt.Sprintf("port %d is both the host's and published, which would lead in a circle", p.Port), "keep one of the two")
+		}
+		for _, addr := range Loopbacks() {
+			n.Allow = append(n.Allow, HostRule{addresses: netip.PrefixFrom(addr, addr.BitLen()), port: p.Port, Origin: p.Origin})
+		}
+	}
+	return r.setGateway()
+}

@@ -1,0 +1,239 @@
+package network
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/json"
+	"encoding/pem"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/netip"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"cordon/test/world"
+)
+
+// A lab is a world with a web server on ports 80 and 443 of every address, and a resolver.
+type lab struct {
+	*world.World
+	mux *http.ServeMux
+	// requests has a line for each that the web server got, and queries each name that the resolver was asked.
+	requests, queries journal
+	// answer is the resolver's, for the nth query about a name.
+	answer func(name string, n int) string
+}
+
+type journal struct {
+	mu    sync.Mutex
+	lines []string
+}
+
+func (j *journal) add(line string) (times int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.lines = append(j.lines, line)
+	return len(slices.DeleteFunc(slices.Clone(j.lines), func(other string) bool { return other != line }))
+}
+
+// take returns all that is new.
+func (j *journal) take() string {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	defer func() { j.lines = nil }()
+	return strings.Join(j.lines, "\n")
+}
+
+func eachLab(t *testing.T, test func(l *lab)) {
+	t.Helper()
+	world.Each(t, func(w *world.World) { test(labIn(w)) })
+}
+
+func newLab(t *testing.T) *lab {
+	t.Helper()
+	return labIn(world.Ordinary(t))
+}
+
+func labIn(w *world.World) *lab {
+	if os.Getenv(binVariable) == "" {
+		world.Missing(w.T, "unshare, ip and a network namespace of its own")
+	}
+	w.Need("curl", "python3")
+	l := &lab{World: w, mux: http.NewServeMux(), answer: func(name string, _ int) string {
+		if strings.HasSuffix(name, ".dns.example.") {
+			return public
+		}
+		return ""
+	}}
+	authority, certificate := certificates()
+	trusted := l.Write(l.Top+"/trusted.pem", authority)
+	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO"} {
+		l.Setenv(name, trusted)
+	}
+	l.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprintln(w, "hello from", r.Host) })
+	server := &http.Server{ErrorLog: log.New(io.Discard, "", 0), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		l.requests.add(fmt.Sprint(r.Method, " ", r.Host, r.RequestURI, " ", r.Header))
+		handler, _ := l.mux.Handler(r)
+		handler.ServeHTTP(w, r)
+	})}
+	l.T.Cleanup(func() { _ = server.Close() })
+	plain, secure := l.listen(":80"), tls.NewListener(l.listen(":443"), &tls.Config{Certificates: []tls.Certificate{certificate}})
+	go func() { _ = server.Serve(plain) }()
+	go func() { _ = server.Serve(secure) }()
+	l.resolve()
+	return l
+}
+
+func (l *lab) listen(address string) net.Listener {
+	listener, err := net.Listen("tcp", address)
+	l.Check(err)
+	l.T.Cleanup(func() { _ = listener.Close() })
+	return listener
+}
+
+// serve handles each connection to an address.
+func (l *lab) serve(address string, handle func(*net.TCPConn)) {
+	listener := l.listen(address)
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				defer func() { _ = conn.Close() }()
+				handle(conn.(*net.TCPConn))
+			}()
+		}
+	}()
+}
+
+func greet(conn *net.TCPConn) { _, _ = io.WriteString(conn, "greetings\n") }
+func echo(conn *net.TCPConn)  { _, _ = io.Copy(conn, struct{ io.Reader }{conn}) }
+
+func (l *lab) resolve() {
+	socket, err := net.ListenPacket("udp", "127.0.0.1:53")
+	l.Check(err)
+	l.T.Cleanup(func() { _ = socket.Close() })
+	go func() {
+		for packet := make([]byte, 1500); ; {
+			n, sender, err := socket.ReadFrom(packet)
+			var m dnsmessage.Message
+			if err != nil || m.Unpack(packet[:n]) != nil {
+				return
+			}
+			q := m.Questions[0]
+			m.Response, m.RecursionAvailable, m.Additionals = true, true, nil
+			times := l.queries.add(q.Type.String() + " " + q.Name.String())
+			if addr, err := netip.ParseAddr(l.answer(q.Name.String(), times)); err != nil {
+				m.RCode = dnsmessage.RCodeNameError
+			} else if q.Type == dnsmessage.TypeA {
+				m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: &dnsmessage.AResource{A: addr.As4()}}}
+			}
+			reply, _ := m.Pack()
+			_, _ = socket.WriteTo(reply, sender)
+		}
+	}()
+}
+
+// certificates returns an authority, and what it has issued for all of the lab's names.
+var certificates = sync.OnceValues(func() (string, tls.Certificate) {
+	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	template := x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), BasicConstraintsValid: true}
+	authority, leaf := template, template
+	authority.Subject, authority.IsCA, authority.KeyUsage = pkix.Name{CommonName: "the lab"}, true, x509.KeyUsageCertSign
+	leaf.Subject, leaf.IPAddresses = pkix.Name{CommonName: "a server"}, []net.IP{net.ParseIP(public), net.ParseIP("127.0.0.1")}
+	leaf.DNSNames = []string{"api.example.com", "other.example.com", "git.example.com", "six.example.com", "*.example.org", "*.dns.example", "xn--bcher-kva.example"}
+	authorityDER, _ := x509.CreateCertificate(rand.Reader, &authority, &authority, key.Public(), key)
+	leafDER, _ := x509.CreateCertificate(rand.Reader, &leaf, &authority, key.Public(), key)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authorityDER})), tls.Certificate{Certificate: [][]byte{leafDER}, PrivateKey: key}
+})
+
+// policy writes one, and returns the flags that name it.
+func (l *lab) policy(text string) []string {
+	return []string{"--policy", l.Write(l.Top+"/"+rand.Text()+".toml", text)}
+}
+
+func allow(hosts ...string) (flags []string) {
+	for _, host := range hosts {
+		flags = append(flags, "--net", host)
+	}
+	return flags
+}
+
+// ways are the options of curl for each way to the gateway.
+var ways = map[string]string{
+	"by lookup": "--noproxy '*'", "by HTTP proxy": "--noproxy ''", "by CONNECT": "--noproxy '' --proxytunnel",
+	"by SOCKS": `--noproxy '' -x "$CORDON_SOCKS"`, "by SOCKS after a lookup": `--noproxy '' -x "${CORDON_SOCKS/socks5h/socks5}"`,
+}
+
+// wantReached requires that curl gets to a URL by every way.
+func (l *lab) wantReached(url string, flags ...string) {
+	l.T.Helper()
+	for _, options := range ways {
+		l.Confined("curl -fsS -m 20 "+options+" "+url, flags...).Works().Says("hello from")
+	}
+}
+
+// wantRefused requires that curl gets to a URL bare, and by no way confined.
+func (l *lab) wantRefused(url, note string, flags ...string) {
+	l.T.Helper()
+	l.Bare("curl -fsS " + url).Works()
+	l.requests.take()
+	for _, options := range ways {
+		l.Confined("curl -fsS -m 20 "+options+" "+url, flags...).Fails().Says(note)
+	}
+	l.wantNoRequest()
+}
+
+func (l *lab) wantNoRequest() {
+	l.T.Helper()
+	if got := l.requests.take(); got != "" {
+		l.T.Errorf("the server got %s", got)
+	}
+}
+
+func (l *lab) wantIn(text, part string) {
+	l.T.Helper()
+	if !strings.Contains(text, part) {
+		l.T.Errorf("want %q in %q", part, text)
+	}
+}
+
+type report struct {
+	Stdout      string
+	NotEnforced []string `json:"not_enforced"`
+	Connections []connection
+	Denials     []struct{ Kind, Target, Program, Reason, Fix, Detail string }
+}
+
+type connection struct {
+	Protocol, Host, Error string
+	Port, Count           int
+	Allowed               bool
+	Sent                  int `json:"bytes_sent"`
+	Received              int `json:"bytes_received"`
+}
+
+func (l *lab) decode(o world.Outcome) (r report) {
+	l.T.Helper()
+	if err := json.Unmarshal([]byte(o.Stdout), &r); err != nil {
+		l.T.Fatal(err, o)
+	}
+	return r
+}
+
+// python returns a script that runs a program with the usual modules, and gives up after a minute.
+func python(program string) string {
+	return "python3 - 3<&0 <<'END'\nimport base64, os, socket, ssl, struct, sys, time\nsocket.setdefaulttimeout(60)\n" +
+		"def pause(): print('ready', flush=True); os.read(3, 1)\n" + program + "\nEND\n"
+}
