@@ -2,13 +2,20 @@ GO ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 export CGO_ENABLED = 0
 
-.PHONY: build test lint bench demo clean
+.PHONY: build test fuzz lint bench demo clean
 
 build:
 	$(GO) build -buildvcs=false -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/cordon ./cmd/cordon
 
 test:
 	$(GO) test -count=1 -timeout 15m ./...
+
+# make test runs each target's seeds. This runs each for FUZZTIME.
+FUZZTIME ?= 20s
+fuzz:
+	@grep -roE --include='*_test.go' '^func Fuzz\w+' internal | while IFS=': ' read -r file _ target; do \
+		$(GO) test "./$${file%/*}" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
+	done
 
 lint:
 	$(GO) vet ./...

@@ -36,7 +36,7 @@ func (u use) with(value string) string {
 // isAlone reports whether there is no room for another credential beside the stand-in.
 func (u use) isAlone() bool {
 	before, after, _ := strings.Cut(u.text, u.standIn)
-	if user, ok := strings.CutSuffix(before, ":"); ok && u.basic {
+	if user, ok := strings.CutSuffix(before, ":"); ok && u.basic && !strings.Contains(user, ":") {
 		// Some services take an email address for the name.
 		_, domain, _ := strings.Cut(user, "@")
 		host, err := policy.ParseHost(domain)

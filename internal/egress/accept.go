@@ -34,7 +34,7 @@ func (g *Gateway) accept(listener *net.TCPListener, serve func(*passage)) {
 	g.senders.Add(1)
 	g.workers.Go(func() {
 		defer g.senders.Done()
-		defer listener.Close()
+		defer func() { _ = listener.Close() }()
 		defer context.AfterFunc(g.ending, func() { _ = listener.SetDeadline(time.Now()) })()
 		for g.running.Err() == nil {
 			client, err := listener.AcceptTCP()

@@ -20,7 +20,10 @@ type HostRule struct {
 }
 
 // The ports that a rule allows unless it names one.
-const PortHTTP, PortHTTPS = 80, 443
+const (
+	PortHTTP  = 80
+	PortHTTPS = 443
+)
 
 func (r HostRule) String() string {
 	text := r.name
@@ -116,8 +119,8 @@ func parseHostRule(e entry) (HostRule, error) {
 	case err != nil:
 		return refuse(err.Error(), hostHint)
 	case host.name == "localhost" || text != "" && strings.Trim(text, "0123456789") == "":
-		return refuse("the command has a loopback of its own", "for a port on the host's, use --host-port "+
-			cmp.Or(strings.TrimLeft(strings.ToLower(e.value), "localhst.:"), "PORT")+", or net.host_ports")
+		number := e.value[len(strings.TrimRight(e.value, "0123456789")):]
+		return refuse("the command has a loopback of its own", "for a port on the host's, use --host-port "+cmp.Or(number, "PORT")+", or net.host_ports")
 	case host.addr.Is4() && host.addr.String() != text && !strings.Contains(text, ":"):
 		return refuse("programs do not agree on which address that is", fmt.Sprintf("write four decimal numbers, as in %q", host))
 	case host.addr.IsValid():

@@ -34,7 +34,10 @@ type PortRule struct {
 type Upstream struct{ HTTP, HTTPS, Except string }
 
 // The ports at the gateway. A command cannot bind such low ones, so its servers never meet them.
-const PortDNS, PortProxy = 53, 1023
+const (
+	PortDNS   = 53
+	PortProxy = 1023
+)
 
 // An Objection is why a destination is refused.
 type Objection uint8

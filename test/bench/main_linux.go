@@ -1,5 +1,5 @@
 // Command bench measures cordon's start-up beside hardened bubblewrap, and the
-// cost of its watch and of its caches beside a bare run. The contenders take turns within one
+// cost of its watch, its caches and its gateway beside a bare run. The contenders take turns within one
 // run, so that noise hits them alike.
 package main
 
@@ -17,7 +17,7 @@ import (
 var parts = []struct {
 	name    string
 	measure func(cordon, home string) error
-}{{"start-up", startUp}, {"watching", watching}, {"caches", caches}}
+}{{"start-up", startUp}, {"watching", watching}, {"caches", caches}, {"network", network}}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -30,8 +30,12 @@ func run(args []string) error {
 	switch {
 	case len(args) > 1 && args[0] == stopwatchFlag:
 		return stopwatch(args[1:])
+	case len(args) == 2 && args[0] == isolatedFlag:
+		return isolated(args[1])
+	case len(args) == 3 && args[0] == clientFlag:
+		return client(args[1], args[2])
 	case len(args) == 0:
-		return errors.New("usage: bench CORDON [start-up|watching|caches]")
+		return errors.New("usage: bench CORDON [start-up|watching|caches|network]")
 	}
 	cordon, err := filepath.Abs(args[0])
 	if err != nil {

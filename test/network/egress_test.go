@@ -286,7 +286,7 @@ get("n0.dns.example")`), allow("*.dns.example")...).Works()
 func TestAQuietCommandEndsAtOnce(t *testing.T) {
 	l := newLab(t)
 	gone := make(chan struct{})
-	l.serve(":2222", func(conn *net.TCPConn) { <-gone })
+	l.serve(":2222", func(*net.TCPConn) { <-gone })
 	defer close(gone)
 	done := make(chan world.Outcome)
 	go func() {
