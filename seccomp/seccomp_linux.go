@@ -21,6 +21,12 @@ import (
 type Options struct {
 	// RefuseGroupKill refuses kill(0, …), which a pid namespace does not contain.
 	RefuseGroupKill bool
+	// RefuseDebugging refuses the calls that reach into another process.
+	RefuseDebugging bool
+	// FixAffinity keeps every process on the CPUs that it has.
+	FixAffinity bool
+	// KillOnRawSocket ends a process that asks for one. A listener hears of the call instead, and must end the run.
+	KillOnRawSocket bool
 	// Traps are allowed calls that a listener hears of before they go on.
 	Traps []Trap
 	// ReportRefusals has the listener hear of refused calls too, and refuse them.

@@ -24,7 +24,7 @@ type options struct {
 
 // plannedFlags are refused by name, so that nobody believes they are enforced.
 var plannedFlags = []string{
-	"memory", "pids", "cpus", "disk", "review", "tier",
+	"memory", "pids", "cpus", "disk", "review",
 }
 
 // addPolicyFlags adds the flags that shape the policy.
@@ -43,6 +43,7 @@ func (o *options) addPolicyFlags(flags *pflag.FlagSet) {
 	flags.Var((*latest)(&r.Timeout), "timeout", "end the command after `DURATION`, such as 30s or '2 min'")
 	flags.Var((*filled)(&r.Session), "session", "use the project's session `NAME`: another home, /tmp and loopback")
 	flags.BoolVar(&r.Ephemeral, "ephemeral", false, "use a session that is made for this run and destroyed after it")
+	flags.Var((*filled)(&r.Tier), "tier", "require the `TIER` full, or force reduced; otherwise the best that works")
 	flags.BoolVarP(&o.quiet, "quiet", "q", false, "print no notes, only warnings and errors")
 }
 

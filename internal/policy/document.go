@@ -156,6 +156,12 @@ func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 			return wrongType(origin, value, "one word", `name = "review" or ephemeral = true`)
 		}
 		return d.add(name, text, origin)
+	case name == keyTier:
+		text, ok := value.(string)
+		if !ok {
+			return wrongType(origin, value, "one word", `tier = "full"`)
+		}
+		return d.add(name, text, origin)
 	case name == keyExtends:
 		text, ok := value.(string)
 		if !ok {
@@ -211,6 +217,10 @@ func (d *document) add(key, text string, origin Origin) (err error) {
 		}
 	case key == keySession || key == keyEphemeral:
 		if text, err = sessionSetting(key, text, origin); err != nil {
+			return err
+		}
+	case key == keyTier:
+		if text, err = tierSetting(text, origin); err != nil {
 			return err
 		}
 	case text == "":

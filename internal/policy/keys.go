@@ -9,6 +9,7 @@ import (
 // The keys of a policy.
 const (
 	keyExtends    = "extends"
+	keyTier       = "tier"
 	keyRead       = "fs.read"
 	keyWrite      = "fs.write"
 	keyHide       = "fs.hide"
@@ -60,7 +61,7 @@ const (
 var (
 	tables   = []string{"fs", "env", "net", "limits", "record", "session"}
 	userKeys = []string{
-		keyExtends, keyRead, keyWrite, keyHide, keyProtect, keyCache, keySockets, keyDevices, keyPass, keySet,
+		keyExtends, keyTier, keyRead, keyWrite, keyHide, keyProtect, keyCache, keySockets, keyDevices, keyPass, keySet,
 		keyAllow, keyDeny, keyHostPorts, keyPublish, keyCredential, keyTimeout, keyWatch, keyLog, keySession, keyEphemeral,
 	}
 	// plannedKeys are refused by name, so that nobody believes they are enforced.

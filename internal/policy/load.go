@@ -20,6 +20,7 @@ type Request struct {
 	Timeout   string
 	Session   string
 	Ephemeral bool
+	Tier      string
 }
 
 // A resolver holds the work in progress on one Spec.
@@ -85,6 +86,7 @@ func Load(request Request) (*Spec, error) {
 	r.claimSSHIncludes()
 	r.setTimeout(layers)
 	r.setRecord(layers)
+	r.setTier(layers)
 	if err := cmp.Or(r.setSession(layers), r.claimOwnFiles(), r.checkLinks()); err != nil {
 		return nil, err
 	}
@@ -151,6 +153,7 @@ func flagDocument(request Request) (*document, error) {
 		{"--timeout", keyTimeout, given(request.Timeout, request.Timeout != "")},
 		{"--session", keySession, given(request.Session, request.Session != "")},
 		{"--ephemeral", keyEphemeral, given("true", request.Ephemeral)},
+		{"--tier", keyTier, given(request.Tier, request.Tier != "")},
 		{"--read", keyRead, request.Read},
 		{"--write", keyWrite, request.Write},
 		{"--hide", keyHide, request.Hide},

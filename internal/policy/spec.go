@@ -38,6 +38,16 @@ type Spec struct {
 	// Reserved are cordon's own paths, of which no policy can give more.
 	Reserved []string
 
+	// Tier is the one that is asked for.
+	Tier       Tier
+	TierOrigin Origin
+	// Moved is nil unless [Spec.Reduce] has been called.
+	Moved *Moved
+	// NoPtrace closes the calls with which debuggers reach into other processes.
+	NoPtrace bool
+	// Tripwires is set if a raw socket or a burst of refused connections ends the run.
+	Tripwires bool
+
 	Session Session
 	Network Network
 
@@ -77,7 +87,11 @@ type Rule struct {
 	Bundle bool
 	// Routine is set for a Replaced file that holds no secret, and that the host rewrites as a matter of course.
 	Routine bool
-	Origin  Origin
+	// Whole is set for a Replaced file from which nothing was left out.
+	Whole bool
+	// Dotenv is set for a Hidden file of the project's.
+	Dotenv bool
+	Origin Origin
 }
 
 // Access is what a rule gives.

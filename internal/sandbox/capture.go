@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 	"time"
+
+	"cordon/internal/policy"
 )
 
 // maxCaptured is how much of each stream is kept: half from its start, half from its end.
@@ -31,6 +33,9 @@ func newCapture() (*capture, error) {
 	}()
 	return c, nil
 }
+
+// follow takes the policy, before anything is written.
+func (c *capture) follow(*policy.Spec) {}
 
 func (c *capture) Write(data []byte) (int, error) {
 	const half = maxCaptured / 2

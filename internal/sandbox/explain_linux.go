@@ -39,7 +39,11 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 	}
 	_, cachesErr := mountCaches(&init, from.Overlays, spec, layerFor, func() {})
 	furnishErr := c.furnish(spec, from, init.Prepare)
-	confine, _, confineErr := c.confine(spec)
+	limits, err := newLimiter(spec, policy.TierFull)
+	if err != nil {
+		return nil, err
+	}
+	confine, _, confineErr := c.confine(spec, limits)
 	return []Stage{
 		{"pid 1, forked into new user and pid namespaces", init},
 		{"the command, before execve", confine},

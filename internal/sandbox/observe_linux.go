@@ -39,6 +39,7 @@ type observer struct {
 func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) *observer {
 	o := &observer{ledger: ledger.New(spec), ready: make(chan error, 1), failed: make(chan error, 2), stop: make(chan struct{})}
 	o.guard, o.gateway = protect.New(spec), b.gateway
+	b.limiter.hearRefusals(o.ledger, &o.gateway.Traffic)
 	o.end = sync.OnceFunc(func() {
 		close(o.stop)
 		o.running.Wait()
@@ -110,7 +111,7 @@ func receiveDescriptor(socket int) (int, error) {
 }
 
 // report waits for the last process's calls, so it comes after the tree's end.
-func (o *observer) report(result *Result, s *supervisor, argv []string) error {
+func (o *observer) report(result *Result, s *supervisor, limits *limiter, argv []string) error {
 	o.end()
 	findings, err := o.guard.Finish()
 	o.gateway.close()
@@ -121,6 +122,7 @@ func (o *observer) report(result *Result, s *supervisor, argv []string) error {
 	for _, finding := range findings {
 		o.ledger.Found(finding)
 	}
+	limits.report(result, o.ledger, argv)
 	if s.timedOut {
 		o.ledger.TimedOut(argv)
 	}

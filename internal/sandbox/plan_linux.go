@@ -25,7 +25,6 @@ type caller struct {
 	uid, gid, pid  int
 	landlockABI    int
 	lastCapability int
-	limits         []limit
 	streams        [3]stream
 	terminal       *terminal
 	// handover is the socket over which pid 1 passes namespaces, and the command
@@ -38,9 +37,6 @@ func observeCaller() (*caller, error) {
 	var err error
 	if c.landlockABI, err = landlock.ABI(); err != nil {
 		return nil, &HintedError{err, "cordon needs Linux 5.13 or later with landlock among its security modules (the lsm= boot option)"}
-	}
-	if c.limits, err = lowerLimits(); err != nil {
-		return nil, err
 	}
 	for fd := range c.streams {
 		if c.streams[fd], err = observeStream(fd); err != nil {
@@ -100,9 +96,12 @@ func (c *caller) furnish(spec *policy.Spec, from mountns.Sources, send func([]sp
 }
 
 // confine comes after pid 1 has forked, which leaves it outside the command's Landlock domain.
-func (c *caller) confine(spec *policy.Spec) ([]spawn.Step, *seccomp.Filter, error) {
+func (c *caller) confine(spec *policy.Spec, limits *limiter) ([]spawn.Step, *seccomp.Filter, error) {
 	filter, err := seccomp.New(seccomp.Options{
 		RefuseGroupKill: c.landlockABI < abiScopes && !c.ownsGroup(),
+		RefuseDebugging: spec.NoPtrace,
+		FixAffinity:     limits.pinsCPUs(),
+		KillOnRawSocket: spec.Tripwires,
 		Traps:           watch.Traps(spec.Watch),
 		ReportRefusals:  spec.Watch >= policy.WatchFull,
 	})
@@ -119,8 +118,8 @@ func (c *caller) confine(spec *policy.Spec) ([]spawn.Step, *seccomp.Filter, erro
 	return slices.Concat(
 		c.joinGroup(),
 		c.redirect(),
+		limits.steps(),
 		landlock.Steps(c.landlockABI, slices.Concat(landlockRules(spec), c.streamRules())),
-		setLimits(c.limits),
 		spawn.For("close inherited descriptors", spawn.Call("close_range", unix.SYS_CLOSE_RANGE,
 			spawn.Int(3), spawn.Flags(1<<32-1), spawn.Flags(unix.CLOSE_RANGE_CLOEXEC))),
 		install,

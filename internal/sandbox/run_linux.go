@@ -68,6 +68,7 @@ type Sandbox struct {
 	background sync.WaitGroup
 	observer   *observer
 	gateway    *gateway
+	limiter    *limiter
 	// err is why it could not be opened. It waits for Run, so that a mistake in
 	// the policy is reported first.
 	err error
@@ -154,6 +155,9 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if err := b.enterSession(spec); err != nil {
 		return err
 	}
+	for _, c := range b.captures {
+		c.follow(spec)
+	}
 	// Only now, as pid 1 holds a copy of all that came before it.
 	credentials, err := newBroker(spec)
 	if err != nil {
@@ -162,7 +166,13 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if err := b.furnish(spec); err != nil {
 		return err
 	}
-	steps, filter, err := b.caller.confine(spec)
+	if b.limiter, err = newLimiter(spec, policy.TierFull); err != nil {
+		return err
+	}
+	if err := b.limiter.prepare(); err != nil {
+		return err
+	}
+	steps, filter, err := b.caller.confine(spec, b.limiter)
 	if err != nil {
 		return err
 	}
@@ -194,6 +204,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if err := cmp.Or(b.tree.Started(), sendErr); err != nil {
 		return err
 	}
+	b.limiter.start(b.tree, b.session.folders())
 	if b.session.Session != nil {
 		b.background.Go(b.session.TidyLayers)
 		// Nobody waits for this: it gets as far as the command's time allows.
@@ -201,7 +212,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 		defer stop()
 		go b.session.Sweep(sweeping)
 	}
-	if err = s.wait(spec.Timeout, o.failed); errors.Is(err, errNoListener) {
+	if err = s.wait(spec.Timeout, o.failed, b.limiter.passed); errors.Is(err, errNoListener) {
 		return err
 	}
 	// After any other error the command is killed, and reported so: it did start.
@@ -209,7 +220,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 		b.tree.AwaitEnd() // the guard's last look must come after the last write
 	}
 	s.report(result)
-	err = cmp.Or(err, o.report(result, s, argv))
+	err = cmp.Or(err, o.report(result, s, b.limiter, argv))
 	result.Tier = tierFull
 	result.Notes = b.session.notes
 	result.NotEnforced = conditions{b.caller.uid, b.caller.landlockABI, o.level, spec.Log, spec.Session.Ephemeral, &b.session, !spec.Network.IsOpen() || o.steers}.notEnforced()
@@ -225,6 +236,9 @@ func (b *Sandbox) close(result *Result) (err error) {
 		var usage unix.Rusage
 		usage, err = b.tree.Close()
 		result.MaxMemory, result.CPU = usage.Maxrss*1024, time.Duration(usage.Utime.Nano()+usage.Stime.Nano())
+	}
+	if b.limiter != nil {
+		err = errors.Join(err, b.limiter.close(result))
 	}
 	for i, text := range []*string{&result.Stdout, &result.Stderr}[:len(b.captures)] {
 		var truncated bool

@@ -56,6 +56,14 @@ func (b *Sandbox) enterSession(spec *policy.Spec) (err error) {
 	return b.start(0, func() []spawn.Step { return b.caller.join(shared) })
 }
 
+// folders are those of the host's that hold what the session keeps.
+func (m *membership) folders() []string {
+	if m.Session == nil {
+		return nil
+	}
+	return []string{m.Folder()}
+}
+
 func (m *membership) note(format string, args ...any) {
 	m.notes = append(m.notes, fmt.Sprintf(format, args...))
 }

@@ -83,7 +83,7 @@ func newSupervisor(tree *spawn.Tree, t *terminal) *supervisor {
 }
 
 // wait returns when no process is left, or with the first error from failed.
-func (s *supervisor) wait(timeout time.Duration, failed <-chan error) error {
+func (s *supervisor) wait(timeout time.Duration, failed <-chan error, overLimit <-chan struct{}) error {
 	go func() {
 		for {
 			status, err := s.tree.Next()
@@ -101,6 +101,9 @@ func (s *supervisor) wait(timeout time.Duration, failed <-chan error) error {
 		select {
 		case err := <-failed:
 			return err
+		case <-overLimit:
+			s.terminating = true
+			s.tree.Kill()
 		case <-settled:
 			signal.Notify(rare, s.rarelyRelayed()...)
 		case received := <-rare:

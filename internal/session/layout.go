@@ -41,6 +41,9 @@ func digest(text string) string {
 
 func folderOf(stateDir, id string) string { return stateDir + "/" + sessionsFolder + "/" + id }
 
+// Folder holds all of the session.
+func (s Layout) Folder() string { return s.dir }
+
 // FolderFor returns where a session keeps a private folder, or "" if that ends with the run.
 func (s Layout) FolderFor(rule policy.Rule) string {
 	name := filepath.Base(rule.Path)
