@@ -34,6 +34,9 @@ func (o *options) confine(words []string) outcome {
 	}
 	box := sandbox.Open(o.output())
 	spec, err := o.load()
+	if err == nil {
+		err = spec.RememberWorkspace()
+	}
 	if err != nil {
 		return o.refuse(o.argv(nil, words), errors.Join(err, box.Abandon()))
 	}

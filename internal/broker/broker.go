@@ -95,26 +95,32 @@ func (b *Broker) prepare(ctx context.Context, req *http.Request, to policy.Desti
 		return err
 	}
 	// Nothing is fetched for a request that is refused.
-	chosen := make([]*secret, len(uses))
-	for i, use := range uses {
-		standsIn := func(s *secret) bool { return s.StandIn == use.standIn }
-		at := slices.IndexFunc(permitted, standsIn)
-		switch {
-		case !slices.ContainsFunc(forHost, standsIn):
-			return refuse("the credential in its %s header is for another host", use.header)
-		case !secure:
-			return refuse("the credential in its %s header is never sent over plain HTTP", use.header)
-		case at < 0:
-			return outOfScope
+	chosen := map[string]*secret{}
+	for _, use := range uses {
+		for _, standIn := range use.standIns {
+			standsIn := func(s *secret) bool { return s.StandIn == standIn }
+			at := slices.IndexFunc(permitted, standsIn)
+			switch {
+			case !slices.ContainsFunc(forHost, standsIn):
+				return refuse("the credential in its %s header is for another host", use.header)
+			case !secure:
+				return refuse("the credential in its %s header is never sent over plain HTTP", use.header)
+			case at < 0:
+				return outOfScope
+			}
+			chosen[standIn] = permitted[at]
 		}
-		chosen[i] = permitted[at]
 	}
-	for i, use := range uses {
-		value, err := chosen[i].get(ctx, b.reveal)
+	var swaps []string
+	for standIn, secret := range chosen {
+		value, err := secret.get(ctx, b.reveal)
 		if err != nil {
 			return err
 		}
-		req.Header[use.header][use.index] = use.with(value)
+		swaps = append(swaps, standIn, value)
+	}
+	for _, use := range uses {
+		req.Header[use.header][use.index] = use.with(swaps...)
 	}
 	return nil
 }
@@ -130,7 +136,7 @@ func (b *Broker) scope(req *http.Request, forHost []*secret) ([]*secret, error) 
 		}
 	}
 	for name := range parameters(req.URL.RawQuery) {
-		if strings.HasPrefix(name, "_") && b.network.IsOverride(name) {
+		if b.network.IsOverrideParameter(name) {
 			return nil, refuse("its %s parameter could change the method", name)
 		}
 	}

@@ -15,27 +15,32 @@ import (
 // That is room for a scheme or a user's name, and too little for a key.
 const longestBeside = 19
 
-// A use is one value of a header that holds a stand-in.
+// A use is one value of a header that holds stand-ins.
 type use struct {
-	header  string
-	index   int
-	standIn string
+	header   string
+	index    int
+	standIns []string
 	// text is the value or, for Basic authentication, the login in it.
 	text  string
 	basic bool
 }
 
-func (u use) with(value string) string {
-	text := strings.ReplaceAll(u.text, u.standIn, value)
+// with takes stand-ins, each followed by its value.
+func (u use) with(swaps ...string) string {
+	text := strings.NewReplacer(swaps...).Replace(u.text)
 	if u.basic {
 		return "Basic " + base64.StdEncoding.EncodeToString([]byte(text))
 	}
 	return text
 }
 
-// isAlone reports whether there is no room for another credential beside the stand-in.
+// isAlone reports whether there is no room for another credential beside the stand-ins.
 func (u use) isAlone() bool {
-	before, after, _ := strings.Cut(u.text, u.standIn)
+	text := u.text
+	for _, other := range u.standIns[1:] {
+		text = strings.Replace(text, other, " ", 1)
+	}
+	before, after, _ := strings.Cut(text, u.standIns[0])
 	if user, ok := strings.CutSuffix(before, ":"); ok && u.basic && !strings.Contains(user, ":") {
 		// Some services take an email address for the name.
 		_, domain, _ := strings.Cut(user, "@")
@@ -89,7 +94,7 @@ func (b *Broker) pin(req *http.Request) (uses []use, err error) {
 	return uses, nil
 }
 
-// find looks for a stand-in in a value.
+// find looks for stand-ins in a value.
 func (b *Broker) find(value string) (use, bool) {
 	candidates := []use{{text: value}}
 	if scheme, encoded, _ := strings.Cut(value, " "); strings.EqualFold(scheme, "Basic") {
@@ -98,8 +103,12 @@ func (b *Broker) find(value string) (use, bool) {
 		}
 	}
 	for _, u := range candidates {
-		if i := slices.IndexFunc(b.secrets, func(s *secret) bool { return strings.Contains(u.text, s.StandIn) }); i >= 0 {
-			u.standIn = b.secrets[i].StandIn
+		for _, s := range b.secrets {
+			if strings.Contains(u.text, s.StandIn) && !slices.Contains(u.standIns, s.StandIn) {
+				u.standIns = append(u.standIns, s.StandIn)
+			}
+		}
+		if u.standIns != nil {
 			return u, true
 		}
 	}

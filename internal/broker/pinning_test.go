@@ -31,8 +31,8 @@ func FuzzPinning(f *testing.F) {
 		f.Add(seed, true)
 	}
 	f.Fuzz(func(t *testing.T, pattern string, basic bool) {
-		u := use{text: strings.ReplaceAll(pattern, "!", otherKey), standIn: "$", basic: basic}
-		req := &http.Request{Method: http.MethodGet, URL: &url.URL{Path: "/"}, Header: http.Header{"Authorization": {u.with(spec.Network.Credentials[0].StandIn)}}}
+		u := use{text: strings.ReplaceAll(pattern, "!", otherKey), basic: basic}
+		req := &http.Request{Method: http.MethodGet, URL: &url.URL{Path: "/"}, Header: http.Header{"Authorization": {u.with("$", spec.Network.Credentials[0].StandIn)}}}
 		if b.Prepare(t.Context(), req, to, true) != nil {
 			return
 		}

@@ -38,8 +38,16 @@ func (f *forwarder) exchange(req *http.Request) (more bool) {
 
 	reply, err := f.finalReply(req, secrets)
 	if err == nil && brokered {
+		// A session's cookie is a credential too, and one that would outlast the run.
+		reply.Header.Del("Set-Cookie")
 		err = expose(reply)
 	}
+	// Elsewhere a weak password may be any word of a download.
+	if err == nil && reply.StatusCode >= http.StatusBadRequest && f.upstream.logsInFor(s.Destination) {
+		secrets, err = secrets.And(f.upstream.password), expose(reply)
+	}
+	isFirst := !s.hasReplied
+	s.hasReplied = true
 	switch {
 	case err != nil:
 		// A server may close an idle connection at any moment, and clients know to try again.
@@ -47,6 +55,8 @@ func (f *forwarder) exchange(req *http.Request) (more bool) {
 			err = fmt.Errorf("the server's reply is %w", err)
 			f.fail(s.meter, err)
 			f.explain(err)
+		} else if isFirst && len(next) == 0 {
+			f.fail(s.meter, errors.New("the server hung up without a reply"))
 		}
 		return false
 	case reply.StatusCode == http.StatusSwitchingProtocols:
@@ -74,7 +84,7 @@ func (f *forwarder) exchange(req *http.Request) (more bool) {
 
 func (f *forwarder) secretsAt(at target) (secrets scrub.Set, brokered bool) {
 	if f.upstream.takesRequestsFor(at.Destination) {
-		secrets = f.upstream.passwords
+		secrets = f.upstream.login
 	}
 	if brokered = f.network.Brokers(at.Destination); brokered {
 		secrets = secrets.And(f.broker.Revealed())
@@ -99,10 +109,8 @@ func (f *forwarder) finalReply(req *http.Request, secrets scrub.Set) (*http.Resp
 
 var errEncoded = errors.New("in an encoding that cannot be searched for the credential")
 
-// expose lays a reply from a credential's host open to be searched.
+// expose lays a reply open to be searched.
 func expose(reply *http.Response) error {
-	// A session's cookie is a credential too, and one that would outlast the run.
-	reply.Header.Del("Set-Cookie")
 	switch encoding := strings.ToLower(strings.Join(reply.Header["Content-Encoding"], ",")); {
 	case encoding == "" || encoding == "identity" || reply.Body == http.NoBody:
 		return nil
@@ -131,8 +139,8 @@ func (g *gunzip) Read(buffer []byte) (n int, err error) {
 }
 
 func writeHead(to io.Writer, reply *http.Response, secrets scrub.Set) error {
-	for name := range reply.Header {
-		if secrets.In(name) { // Go has changed its case
+	for name, values := range reply.Header {
+		if secrets.In(name) || secrets.In(secrets.Text(strings.Join(values, "\n"))) { // in another case
 			delete(reply.Header, name)
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -34,6 +35,8 @@ type server struct {
 	replies *messages
 	meter   *ledger.Meter
 	close   func()
+	// hasReplied is set once it may hang up without being at fault.
+	hasReplied bool
 }
 
 type target struct {
@@ -113,6 +116,7 @@ func (f *forwarder) prepare(req *http.Request, at target) error {
 	}
 	req.Header.Del("Proxy-Authorization")
 	req.Header.Del("Proxy-Connection")
+	keepEscapes(req.URL)
 	req.Trailer = nil // headers that would come too late to be checked
 	if req.Header["User-Agent"] == nil {
 		req.Header.Set("User-Agent", "") // or Go would add its own
@@ -129,6 +133,9 @@ func (f *forwarder) prepare(req *http.Request, at target) error {
 		req.URL.Scheme, req.Host = "http", strings.TrimSuffix(at.String(), ":80")
 		logIn(req.Header, f.upstream.proxyFor(at.Destination))
 	}
+	if f.upstream.logsInFor(at.Destination) {
+		askSearchable(req)
+	}
 	if req.Host == "" {
 		req.Host = at.String()
 	}
@@ -138,14 +145,38 @@ func (f *forwarder) prepare(req *http.Request, at target) error {
 	return f.call(way, at)
 }
 
-func (f *forwarder) prepareBrokered(req *http.Request, at target) error {
-	// The reply must be one in which a secret can be found, and what follows it must not be HTTP.
+// askSearchable asks for a reply in which a secret can be found.
+func askSearchable(req *http.Request) {
+	if strings.Contains(strings.Join(req.Header["Range"], ","), ",") {
+		req.Header.Del("Range")
+	}
 	encoding := "identity"
 	if strings.Contains(req.Header.Get("Accept-Encoding"), "gzip") && req.Header["Range"] == nil && req.Method != http.MethodHead {
 		encoding = "gzip"
 	}
 	req.Header.Set("Accept-Encoding", encoding)
 	req.Header.Del("Te")
+}
+
+// keepEscapes escapes each byte of a path for which Go would spell the whole anew, and so turn %2F into a slash.
+func keepEscapes(u *url.URL) {
+	if u.RawPath == "" || u.EscapedPath() == u.RawPath {
+		return
+	}
+	var path strings.Builder
+	for _, b := range []byte(u.RawPath) {
+		if b <= ' ' || b > '~' || strings.IndexByte("\"#<>\\^`{|}", b) >= 0 {
+			fmt.Fprintf(&path, "%%%02X", b)
+		} else {
+			path.WriteByte(b)
+		}
+	}
+	u.RawPath = path.String()
+}
+
+func (f *forwarder) prepareBrokered(req *http.Request, at target) error {
+	askSearchable(req)
+	// What follows the reply must be searchable too, and must not be HTTP.
 	req.Header.Del("Sec-Websocket-Extensions")
 	if upgrade := req.Header["Upgrade"]; len(upgrade) != 1 || !strings.EqualFold(upgrade[0], "websocket") {
 		req.Header.Del("Upgrade")

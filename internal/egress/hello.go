@@ -23,7 +23,7 @@ func readHello(peek func(n int) ([]byte, error), expected bool) (isTLS bool, nam
 		return false, "", err
 	}
 	if !expected {
-		if start, err = peek(3); err != nil || start[1] != 3 || start[2] > 4 {
+		if looks, err := looksLikeTLS(peek); !looks {
 			return false, "", err
 		}
 	}
@@ -47,6 +47,16 @@ func readHello(peek func(n int) ([]byte, error), expected bool) (isTLS bool, nam
 	}
 	name, err = serverName(message)
 	return true, name, err
+}
+
+// looksLikeTLS goes by the version or else by the kind of message, as servers take any version in a first record.
+func looksLikeTLS(peek func(n int) ([]byte, error)) (bool, error) {
+	start, err := peek(2)
+	if err != nil || start[1] == 3 || start[0] != handshakeRecord {
+		return err == nil && start[1] == 3, err
+	}
+	start, err = peek(recordHead + 1)
+	return err == nil && start[3]|start[4] != 0 && start[recordHead] == clientHello, err
 }
 
 func serverName(message []byte) (name string, err error) {

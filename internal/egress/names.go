@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 
 	"cordon/internal/policy"
@@ -114,9 +115,11 @@ func (g *Gateway) listenFor(l *lease, ports []uint16) error {
 	return nil
 }
 
+func isLocalName(name string) bool { return strings.HasSuffix("."+name, ".localhost") }
+
 // meant returns the destination that the command means by one that it gives to the proxy.
 func (g *Gateway) meant(to policy.Destination) policy.Destination {
-	if to.Name() == "localhost" {
+	if isLocalName(to.Name()) {
 		to.Host = policy.HostAt(policy.Loopbacks()[0])
 	} else if l := g.names.at(to.Addr()); l != nil {
 		to.Host = l.host

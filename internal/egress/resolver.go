@@ -72,7 +72,7 @@ func (g *Gateway) answer(socket *net.UDPConn) {
 		switch verdict := g.network.Decide(to); {
 		case err != nil || host.Name() == "" || strings.HasSuffix(host.Name(), ".arpa") && !verdict.Exact:
 			reply(dnsmessage.RCodeNameError, netip.Addr{})
-		case strings.HasSuffix("."+host.Name(), ".localhost"):
+		case isLocalName(host.Name()):
 			reply(dnsmessage.RCodeSuccess, policy.Loopbacks()[0])
 		case !verdict.Allowed():
 			// A client that also asks for other kinds of record would be counted twice.
@@ -104,6 +104,9 @@ func (g *Gateway) lookUp(argv []string, host policy.Host) (dnsmessage.RCode, net
 			if err != nil {
 				_ = g.record(ledger.ProtocolLookup, to, err)
 				return dnsmessage.RCodeServerFailure, addr
+			}
+			if !g.network.Decide(to).Exact { // the name itself may carry data out
+				g.Traffic.Count(ledger.ProtocolLookup, to, true)
 			}
 			return dnsmessage.RCodeSuccess, addr
 		}

@@ -78,6 +78,9 @@ func (ps *pipes) move(to io.Writer, from io.Reader) (int, error) {
 		if filled, err = splice(int(fd), pipe[1], pipeSize); filled == 0 {
 			ps.giveBack(pipe, true)
 		}
+		if errors.Is(err, unix.EAGAIN) && isAtUrgentMark(int(fd)) {
+			err = errors.ErrUnsupported
+		}
 		return !errors.Is(err, unix.EAGAIN)
 	}); waitErr != nil {
 		return 0, waitErr
@@ -99,6 +102,12 @@ func (ps *pipes) move(to io.Writer, from io.Reader) (int, error) {
 		return filled - left, errWrite
 	}
 	return filled, nil
+}
+
+// isAtUrgentMark reports whether the next byte is out of band, which only a read gets past.
+func isAtUrgentMark(socket int) bool {
+	at, err := unix.IoctlGetUint32(socket, unix.SIOCATMARK)
+	return err == nil && at != 0
 }
 
 func splice(from, to, most int) (int, error) {

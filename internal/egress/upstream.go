@@ -28,8 +28,8 @@ type upstream struct {
 	plain, secure *url.URL
 	// unless returns nil for a host that NO_PROXY lists.
 	unless func(*url.URL) (*url.URL, error)
-	// passwords must not come back in a proxy's error page.
-	passwords scrub.Set
+	// login is as it is sent to the proxy. Its error page must not have the password either.
+	login, password scrub.Set
 }
 
 var proxyPorts = [][2]string{{"http", "80"}, {"https", "443"}, {"socks5", "1080"}, {"socks5h", "1080"}}
@@ -43,7 +43,7 @@ func newUpstream(settings policy.Upstream) (u upstream, err error) {
 	}
 	if u.plain != nil && u.plain.User != nil {
 		password, _ := u.plain.User.Password()
-		u.passwords = u.passwords.With(cmp.Or(password, u.plain.User.Username())).With(basicLogin(u.plain))
+		u.login, u.password = u.login.With(basicLogin(u.plain)), u.password.With(cmp.Or(password, u.plain.User.Username()))
 	}
 	u.unless = (&httpproxy.Config{HTTPSProxy: "any", NoProxy: settings.Except}).ProxyFunc()
 	return u, nil
@@ -102,6 +102,11 @@ func (u upstream) proxyFor(to policy.Destination) *url.URL {
 func (u upstream) takesRequestsFor(to policy.Destination) bool {
 	at := u.proxyFor(to)
 	return at != nil && to.Port == policy.PortHTTP && strings.HasPrefix(at.Scheme, "http")
+}
+
+// logsInFor reports whether each request for a destination carries the proxy's password.
+func (u upstream) logsInFor(to policy.Destination) bool {
+	return u.takesRequestsFor(to) && u.plain.User != nil
 }
 
 // tunnel connects to a destination through a proxy or, if that takes requests, to the proxy alone.

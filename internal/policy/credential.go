@@ -82,8 +82,13 @@ func (n *Network) IsCredentialHeader(name string) bool {
 // IsCredentialParameter is IsCredentialHeader for a query.
 func (n *Network) IsCredentialParameter(name string) bool { return n.knows("pinning.parameters", name) }
 
-// IsOverride reports whether a header or a parameter stands in for a request's method or path.
+// IsOverride reports whether a header stands in for a request's method or path.
 func (n *Network) IsOverride(name string) bool { return n.knows("pinning.overrides", name) }
+
+// IsOverrideParameter is IsOverride for a query, where many APIs name their functions with a plain method.
+func (n *Network) IsOverrideParameter(name string) bool {
+	return n.IsOverride(name) && !strings.EqualFold(name, "method")
+}
 
 // knows looks a name up in a built-in list, by its letters and digits alone, as servers differ on the rest.
 func (n *Network) knows(key, name string) bool {
@@ -117,6 +122,19 @@ func (r *resolver) addCredential(c Credential, l *layer) (err error) {
 	}
 	*all = append(*all, c)
 	return err
+}
+
+// hideSources applies what the entries of a file that only narrows take away.
+func (r *resolver) hideSources(l *layer) error {
+	for _, c := range l.credentials {
+		if c.From.File == "" {
+			continue
+		}
+		if err := r.claimEntry(l, entry{c.From.File, c.Origin}, claim{Rule: Rule{Access: Hidden, Secret: true}, rank: l.rank}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (r *resolver) hideSource(e entry, l *layer) (string, error) {

@@ -79,6 +79,22 @@ func (r *resolver) tellOfGateway(ownNames []string) {
 	}
 }
 
+// checkBrokersTrust refuses authorities that a command could add to, as the broker would hand credentials to their servers.
+func (r *resolver) checkBrokersTrust() error {
+	if len(r.spec.Network.Credentials) == 0 {
+		return nil
+	}
+	for name, paths := range map[string][]string{"SSL_CERT_FILE": {r.env["SSL_CERT_FILE"]}, "SSL_CERT_DIR": filepath.SplitList(r.env["SSL_CERT_DIR"])} {
+		for _, path := range paths {
+			if path != "" && r.commandsCanChange(Absolute(r.dir, path)) {
+				return mistake(r.spec.Network.Credentials[0].Origin, "$"+name+" names "+r.short(path)+", which confined commands can change",
+					"keep the certificates that vouch for a credential's hosts outside your projects")
+			}
+		}
+	}
+	return nil
+}
+
 // claimBundles shows what the host trusts in files to which [Spec.Trust] adds the run's authority.
 func (r *resolver) claimBundles() {
 	known := r.spec.Network.known

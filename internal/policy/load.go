@@ -78,6 +78,9 @@ func Load(request Request) (*Spec, error) {
 	ownNames := r.claimLookups()
 	r.eachBuiltin(keySettings, r.claimSettings)
 	r.setEnvironment(layers)
+	if err := r.checkBrokersTrust(); err != nil {
+		return nil, err
+	}
 	r.tellOfGateway(ownNames)
 	r.giveStandIns()
 	r.claimToolchainsOnPath()
@@ -89,6 +92,7 @@ func Load(request Request) (*Spec, error) {
 		return nil, err
 	}
 	r.settle()
+	r.spec.Unmarked = r.spec.Decide(r.workspace).Access == Writable && !r.isProject(r.workspace)
 	r.noteIgnored(layers)
 	r.noteMasked()
 	r.noteTokens()

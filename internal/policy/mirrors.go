@@ -64,7 +64,7 @@ func (r *resolver) findMirrors(s *Survey) {
 				if grant := GrantFor(to); !slices.Contains(s.Mirrors, grant) {
 					s.Mirrors = append(s.Mirrors, grant)
 				}
-				isPlain = !strings.ContainsAny(value, "@?") && !secretValue(value)
+				isPlain = !strings.ContainsAny(value, "@?") && !secretValue(value) && !slices.ContainsFunc(strings.Split(at.Path, "/"), looksRandom)
 			}
 		}
 		// The tool's own file of settings is hidden, for its passwords.
@@ -72,6 +72,12 @@ func (r *resolver) findMirrors(s *Survey) {
 			s.told = append(s.told, mirror{m.variable, value})
 		}
 	}
+}
+
+// looksRandom recognises the token that some services put in a URL's path.
+func looksRandom(word string) bool {
+	const shortest = 16
+	return len(word) >= shortest && strings.ContainsAny(word, "0123456789")
 }
 
 // toldMirrors returns the lines under [env] that lead each tool to its mirror.

@@ -108,10 +108,8 @@ func (n *Network) DecideAddress(to Destination, addr netip.Addr) Verdict {
 	case !byName.Allowed():
 	case byAddress.Objection == Denied:
 		return byAddress
-	case near == public, near == private && byName.Exact, byAddress.Exact:
-	case byName.Exact && slices.ContainsFunc(n.Allow, func(r HostRule) bool {
-		return r.Origin.Key != keyHostPorts && r.Origin.Source != flagHostPort && r.lists(at.addr)
-	}):
+	case near == public, near == private && byName.Exact:
+	case slices.ContainsFunc(n.Allow, func(r HostRule) bool { return r.lists(at.addr) && (r.Allows(at) || byName.Exact && r.port == 0) }):
 	default:
 		byName.Objection = objectionTo[near]
 	}
@@ -201,6 +199,9 @@ func (r *resolver) setNetwork(layers []*layer) error {
 		if l.narrowsOnly {
 			for _, e := range slices.Concat(l.entries[keyAllow], l.entries[keyHostPorts], l.entries[keyPublish], l.entries[keyCredential]) {
 				l.ignore(e)
+			}
+			if err := r.hideSources(l); err != nil {
+				return err
 			}
 			continue
 		}

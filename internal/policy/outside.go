@@ -68,13 +68,13 @@ func (r *resolver) isProgram(path string) bool {
 	return r.locate(path).is(unix.S_IFREG) && unix.Access(path, unix.X_OK) == nil
 }
 
-// commandsCanChange reports whether path, or a symlink on the way, lies in a writable folder or in any project.
+// commandsCanChange reports whether path, or a symlink on the way, lies in a writable folder or in any workspace.
 func (r *resolver) commandsCanChange(path string) bool {
 	at := r.locate(path)
 	exposed := func(path string) bool {
 		// Version managers are checkouts, but no workspace.
 		tree := r.exposedTree(inside(path, "any"))
-		return r.isWritable(path) || tree != "" && (tree == r.workspace || !slices.ContainsFunc(r.toolFolders, func(tool string) bool { return Within(tree, tool) }))
+		return r.isWritable(path) || r.liesInFormerWorkspace(path) || tree != "" && (tree == r.workspace || !slices.ContainsFunc(r.toolFolders, func(tool string) bool { return Within(tree, tool) }))
 	}
 	return exposed(at.path) || slices.ContainsFunc(at.links, func(link Link) bool { return exposed(filepath.Dir(link.Path)) })
 }

@@ -18,8 +18,10 @@ import (
 type Spec struct {
 	// Workspace is the project root, or empty if the command has none.
 	Workspace string
-	Dir       string
-	Home      string
+	// Unmarked is set for a writable one that has neither .git nor .cordon.toml.
+	Unmarked bool
+	Dir      string
+	Home     string
 	// StateDir is where cordon keeps its own state.
 	StateDir string
 

@@ -63,7 +63,8 @@ func startUp(cordon, home string) error {
 		starting("cordon, 100,000 files in the root", home+"/flat", "", cordon, "/bin/true"), longLog,
 	}
 	everything := starting("cordon, every toolchain in the home", home+"/full/small", "", cordon, "/bin/true")
-	contenders = append(contenders, everything)
+	networked := starting("cordon, with --net", small, home+"/idle", cordon, "--net", "api.example.com", "/bin/true")
+	contenders = append(contenders, everything, networked)
 	if err := race(contenders, warmUp, rounds); err != nil {
 		return err
 	}
@@ -73,7 +74,7 @@ func startUp(cordon, home string) error {
 	for _, c := range contenders {
 		ratio := c.percentile(50) / yardstick.percentile(50)
 		fmt.Printf("%-36s %6.2f ms %6.2f ms %6.2f\n", c.name, c.percentile(50), c.percentile(95), ratio)
-		if c != everything {
+		if c != everything && c != networked {
 			missed = append(missed, atMost("the ratio for "+c.name, ratio, maxRatio))
 		}
 	}
