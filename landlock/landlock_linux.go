@@ -1,12 +1,13 @@
 // Package landlock is the Landlock wall. It refuses every file access and
 // every scope that the kernel can govern, except what its rules allow.
 //
-// It leaves TCP and UDP ports alone: Landlock cannot tell the command's own
-// loopback from the host's, so that job belongs to the network namespace.
+// It allows no port by its number: Landlock cannot tell the command's own loopback
+// from the host's, so that job belongs to the network namespace or the supervisor.
 package landlock
 
 import (
 	"fmt"
+	"strconv"
 
 	golandlock "github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -41,6 +42,8 @@ type Rule struct {
 	Descriptor int
 	IsDir      bool
 	Access     Access
+	// Optional is set if the path may be gone by the time that the steps run.
+	Optional bool
 }
 
 // configs lists what each version of the ABI can govern, from version 1.
@@ -49,23 +52,33 @@ var configs = [...]*golandlock.Config{
 	&golandlock.V7, &golandlock.V8, &golandlock.V9, &golandlock.V10, &golandlock.V11,
 }
 
+// ceiling is set by the linker, for the tests of what older kernels give.
+var ceiling string
+
 // ABI returns the newest version that both the kernel and this package know.
 func ABI() (int, error) {
 	version, err := ll.LandlockGetABIVersion()
 	if err != nil {
 		return 0, fmt.Errorf("this kernel offers no Landlock: %w", err)
 	}
+	if lowered, err := strconv.Atoi(ceiling); err == nil {
+		version = min(version, lowered)
+	}
 	return min(version, len(configs)), nil
 }
 
 // Steps restricts the process to rules, given the result of [ABI]. Paths are
 // opened when the steps run, so they can name mounts that do not exist yet.
-// The process must have no_new_privs set.
-func Steps(abi int, rules []Rule) []spawn.Step {
+// The process must have no_new_privs set. closeTCP refuses every connect, if the kernel can.
+func Steps(abi int, rules []Rule, closeTCP bool) []spawn.Step {
 	config := configs[abi-1]
 	ruleset, path := spawn.NewSlot("ruleset"), spawn.NewSlot("path")
-	const noPorts, attrSize = 0, 24
-	attr := spawn.Words(spawn.Flags(uintptr(config.HandledAccessFS)), spawn.Flags(noPorts), spawn.Flags(uintptr(config.Scoped)))
+	const attrSize = 24
+	var ports uintptr
+	if closeTCP {
+		ports = uintptr(config.HandledAccessNet) & ll.AccessNetConnectTCP
+	}
+	attr := spawn.Words(spawn.Flags(uintptr(config.HandledAccessFS)), spawn.Flags(ports), spawn.Flags(uintptr(config.Scoped)))
 	steps := spawn.For("make a Landlock ruleset",
 		spawn.Call("landlock_create_ruleset", unix.SYS_LANDLOCK_CREATE_RULESET, attr, spawn.Int(attrSize)).Into(ruleset))
 
@@ -85,7 +98,11 @@ func Steps(abi int, rules []Rule) []spawn.Step {
 			open = spawn.Call("dup", unix.SYS_DUP, spawn.Int(rule.Descriptor)).Into(path)
 			add = add.Tolerate(unix.EBADFD) // a pipe or the like, which Landlock does not govern
 		}
-		steps = append(steps, spawn.For(purpose, open, add, spawn.Close(path))...)
+		done := spawn.Close(path)
+		if rule.Optional {
+			open, add, done = open.Tolerate(unix.ENOENT), add.Tolerate(unix.EBADF), done.Tolerate(unix.EBADF)
+		}
+		steps = append(steps, spawn.For(purpose, open, add, done)...)
 	}
 
 	return append(steps, spawn.For("enforce the Landlock ruleset",

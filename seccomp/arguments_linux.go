@@ -38,7 +38,7 @@ func checked(options Options) map[string]code {
 	if options.ReportRefusals {
 		ownFilter = slices.Concat(load(1), ifAnyBit(fail(unix.EBUSY), unix.SECCOMP_FILTER_FLAG_NEW_LISTENER), allow)
 	}
-	return map[string]code{
+	verdicts := map[string]code{
 		"seccomp": ownFilter,
 		"clone":   slices.Concat(load(0), ifAnyBit(refuse, namespaceFlags), allow),
 		"unshare": slices.Concat(load(0), ifAnyBit(refuse, namespaceFlags|unix.CLONE_NEWTIME), allow),
@@ -48,27 +48,49 @@ func checked(options Options) map[string]code {
 		// Debuggers and sanitizers turn address randomisation off.
 		"personality": slices.Concat(load(0), ifOneOf(allow, personaQuery),
 			ifAnyBit(refuse, ^uint32(personaLinux32|personaUname26|personaNoRandomize)), allow),
-		"socket":      socket(),
-		"socketpair":  slices.Concat(load(0), ifOneOf(allow, unix.AF_UNIX), fail(unix.EOPNOTSUPP)),
+		"socket":      socket(options),
+		"socketpair":  slices.Concat(load(0), ifOneOf(options.Host.unixSocket(allow), unix.AF_UNIX), fail(unix.EOPNOTSUPP)),
 		"kill":        signal,
 		"setpriority": notOwnGroup(unix.PRIO_PGRP),
 		"ioprio_set":  notOwnGroup(ioprioWhoGroup),
 	}
+	if options.RefuseDebugging {
+		for _, name := range []string{"ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd"} {
+			verdicts[name] = refuse
+		}
+	}
+	if options.FixAffinity {
+		verdicts["sched_setaffinity"] = refuse
+	}
+	return verdicts
 }
 
 // socket allows Unix, TCP and UDP sockets, and the netlink family that lists
 // interfaces. Others get the error of a kernel that was built without them.
-func socket() code {
-	noProtocol := fail(unix.EPROTONOSUPPORT)
-	internet := slices.Concat(
-		load(1), code{bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: socketTypeMask}},
-		ifOneOf(slices.Concat(load(2), ifOneOf(allow, 0, unix.IPPROTO_TCP, unix.IPPROTO_UDP), noProtocol),
-			unix.SOCK_STREAM, unix.SOCK_DGRAM),
-		refuse)
-	netlink := slices.Concat(load(2), ifOneOf(allow, unix.NETLINK_ROUTE), noProtocol)
-	return slices.Concat(load(0),
-		ifOneOf(allow, unix.AF_UNIX),
-		ifOneOf(internet, unix.AF_INET, unix.AF_INET6),
-		ifOneOf(netlink, unix.AF_NETLINK),
+func socket(options Options) code {
+	const oldPacket = 10 // SOCK_PACKET
+	usual, noProtocol := allow, fail(unix.EPROTONOSUPPORT)
+	if options.Host != nil {
+		usual = mediate(unix.EACCES)
+	}
+	internet := slices.Concat(loadSocketType(),
+		ifOneOf(slices.Concat(load(2), ifOneOf(usual, 0, unix.IPPROTO_TCP, unix.IPPROTO_UDP), noProtocol),
+			unix.SOCK_STREAM, unix.SOCK_DGRAM))
+	families := slices.Concat(load(0), ifOneOf(options.Host.unixSocket(usual), unix.AF_UNIX))
+	if options.KillOnRawSocket {
+		trip := kill
+		if options.ReportRefusals {
+			trip = code{notify(fatalUnheard | uint32(unix.EPERM))}
+		}
+		internet = slices.Concat(internet, ifOneOf(trip, unix.SOCK_RAW, oldPacket))
+		families = slices.Concat(families, ifOneOf(trip, unix.AF_PACKET))
+	}
+	return slices.Concat(families,
+		ifOneOf(slices.Concat(internet, refuse), unix.AF_INET, unix.AF_INET6),
+		ifOneOf(slices.Concat(load(2), ifOneOf(usual, unix.NETLINK_ROUTE), noProtocol), unix.AF_NETLINK),
 		fail(unix.EAFNOSUPPORT))
+}
+
+func loadSocketType() code {
+	return slices.Concat(load(1), code{bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: socketTypeMask}})
 }

@@ -36,11 +36,23 @@ func notify(errno uint32) bpf.Instruction {
 	return bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF | errno}
 }
 
-// answer returns what comes of a filter's result once the listener has answered.
+// Marks beside the error in a notification.
+const (
+	mediated     = 1 << 15
+	fatalUnheard = 1 << 14
+	errnoMask    = 1<<12 - 1
+)
+
+// mediate leaves a call to the listener. Without one it fails with errno, or goes on if that is 0.
+func mediate(errno unix.Errno) code { return code{notify(mediated | uint32(errno))} }
+
+// answer returns what comes of a filter's result if there is no listener.
 func answer(result uint32) uint32 {
-	switch errno := result & unix.SECCOMP_RET_DATA; {
+	switch errno := result & errnoMask; {
 	case result&unix.SECCOMP_RET_ACTION_FULL != unix.SECCOMP_RET_USER_NOTIF:
 		return result
+	case result&fatalUnheard != 0:
+		return unix.SECCOMP_RET_KILL_PROCESS
 	case errno == 0:
 		return unix.SECCOMP_RET_ALLOW
 	default:

@@ -1,7 +1,6 @@
 package seccomp
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -12,32 +11,6 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
-
-// A Call is a system call whose thread waits for the listener.
-type Call struct {
-	Name string
-	Args [6]uint64
-	// Thread is the caller's id in the listener's pid namespace.
-	Thread int
-	// Refusal is the error that the call gets, or 0 if it goes on.
-	Refusal unix.Errno
-
-	listener int
-	id       uint64
-	skipped  bool
-}
-
-// Skip keeps an allowed call from the kernel. It fails with errno, or returns 0 if that is 0.
-func (c *Call) Skip(errno unix.Errno) {
-	if c.Refusal == 0 {
-		c.Refusal, c.skipped = errno, true
-	}
-}
-
-// Waiting reports whether the thread still waits, so that what was read under its id was its own.
-func (c *Call) Waiting() bool {
-	return ioctl(c.listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, unsafe.Pointer(&c.id)) == 0
-}
 
 // notification is struct seccomp_notif.
 type notification struct {
@@ -51,7 +24,7 @@ type notification struct {
 // response is struct seccomp_notif_resp.
 type response struct {
 	id    uint64
-	_     int64
+	value int64
 	errno int32
 	flags uint32
 }
@@ -68,7 +41,7 @@ func listenerFlags() uintptr {
 
 // Listen shows each notified call to observe and then answers it, until no
 // process is left under the filter. The answer is the filter's own, found by
-// running it again: an observer can skip a call, but not let one through.
+// running it again: an observer can skip a call, but let through only a mediated one.
 func (f *Filter) Listen(listener int, observe func(*Call)) error {
 	vm, err := bpf.NewVM(f.program)
 	if err != nil {
@@ -89,16 +62,18 @@ func (f *Filter) Listen(listener int, observe func(*Call)) error {
 		if err != nil || uint32(result)&unix.SECCOMP_RET_ACTION_FULL != unix.SECCOMP_RET_USER_NOTIF {
 			return errors.Join(fmt.Errorf("the filter has no answer to system call %d", n.number), err)
 		}
-		call = Call{names[n.number], n.args, int(n.thread), unix.Errno(result & unix.SECCOMP_RET_DATA), listener, n.id, false}
-		refusal := call.Refusal
-		observe(&call)
-		reply := response{id: n.id, errno: -int32(cmp.Or(refusal, call.Refusal))}
-		if reply.errno == 0 && !call.skipped {
-			reply.flags = unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE
+		call = Call{Name: names[n.number], Args: n.args, Thread: int(n.thread), Mediated: result&mediated != 0, listener: listener, id: n.id}
+		if !call.Mediated {
+			call.Refusal = unix.Errno(result & errnoMask)
 		}
-		// ENOENT says that the thread was killed or interrupted meanwhile.
-		if errno := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, unsafe.Pointer(&reply)); errno != 0 && errno != unix.ENOENT {
-			return fmt.Errorf("cannot answer a system call: %w", errno)
+		refusal := call.Refusal
+		if observe(&call); refusal != 0 {
+			call.Refusal = refusal
+		}
+		if !call.postponed {
+			if err := call.Answer(); err != nil {
+				return err
+			}
 		}
 	}
 }

@@ -19,6 +19,8 @@ import (
 
 // Options adapts the filter to what the other walls leave open.
 type Options struct {
+	// Host is nil for a process in namespaces of its own.
+	Host *Host
 	// RefuseGroupKill refuses kill(0, …), which a pid namespace does not contain.
 	RefuseGroupKill bool
 	// RefuseDebugging refuses the calls that reach into another process.
@@ -73,7 +75,7 @@ func New(options Options) (*Filter, error) {
 // Steps installs the filter. The process must have no_new_privs set.
 //
 // Unless listener is nil, it gets the descriptor for [Filter.Listen]. Where the
-// kernel has none to give it gets -1, and the same calls pass or fail unheard.
+// kernel has none to give it gets -1, and the same calls pass or fail unheard, but for those that are mediated.
 func (f *Filter) Steps(listener *spawn.Slot) ([]spawn.Step, error) {
 	raw, err := bpf.Assemble(f.program)
 	if err != nil {
@@ -128,11 +130,17 @@ func spans(target architecture, options Options) []span {
 	if options.ReportRefusals {
 		refused, lacking = reported(refuse), reported(noSuch)
 	}
+	var onHost, screens map[string]code
+	if options.Host != nil {
+		onHost, screens = options.Host.decided(options), options.Host.screened()
+	}
 	merged := make([]span, 0, usualCount)
 	number := uint32(0)
 	for name := range strings.FieldsSeq(target.names + " -") {
 		verdict, isChecked := byArguments[name]
 		switch {
+		case onHost[name] != nil:
+			verdict = onHost[name]
 		case isChecked && options.ReportRefusals && name != "seccomp":
 			verdict = reported(verdict)
 		case isChecked:
@@ -147,6 +155,9 @@ func spans(target architecture, options Options) []span {
 			verdict = lacking
 		default:
 			verdict = refused
+		}
+		if screen := screens[name]; screen != nil {
+			verdict = slices.Concat(screen, verdict)
 		}
 		if number == 0 || !slices.Equal(verdict, merged[len(merged)-1].verdict) {
 			merged = append(merged, span{number, verdict})

@@ -60,8 +60,8 @@ type Gateway struct {
 	ending, running    context.Context
 	stopAccepting, end context.CancelFunc
 	// workers are all goroutines, and senders those that may still have something of the command's to pass on.
-	workers, senders sync.WaitGroup
-	connections      atomic.Int32
+	workers, senders     sync.WaitGroup
+	connections, lookups atomic.Int32
 }
 
 // A caller holds a command line.
@@ -76,7 +76,8 @@ func (c *caller) argv() []string {
 	return nil
 }
 
-// New returns a gateway, which must be closed. credentials is nil if the network has none.
+// New returns a gateway, which must be closed. credentials is nil if the network has none,
+// and inside if the command has no network of its own.
 func New(network *policy.Network, inside Inside, credentials *broker.Broker) *Gateway {
 	g := &Gateway{network: network, inside: inside, broker: credentials}
 	g.running, g.end = context.WithCancel(context.Background())
@@ -101,7 +102,24 @@ func (g *Gateway) Open(queries *net.UDPConn) (err error) {
 		}
 		g.accept(listener, serve)
 	}
+	g.steering.via = netip.AddrPortFrom(g.network.Gateway, portSteered)
 	return g.openHostPorts()
+}
+
+// OpenOnHost is Open for a command on the host's own loopback, all of whose connections are
+// steered. Anyone can reach its one listener, which drops what was not steered there.
+func (g *Gateway) OpenOnHost() (err error) {
+	if g.upstream, err = newUpstream(g.network.Upstream); err != nil || !g.network.IsOpen() {
+		return err
+	}
+	listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(g.network.Gateway, 0)))
+	if err != nil {
+		return fmt.Errorf("cannot open the gateway: %w", err)
+	}
+	at, _ := listener.Addr().(*net.TCPAddr)
+	g.steering.via = netip.AddrPortFrom(g.network.Gateway, uint16(at.Port))
+	g.accept(listener, (*passage).steered)
+	return nil
 }
 
 // Close ends every connection. It comes once the command's last process is gone.

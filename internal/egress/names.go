@@ -99,7 +99,7 @@ func (g *Gateway) listenFor(l *lease, ports []uint16) error {
 	l.listeners = map[uint16]*net.TCPListener{}
 	for _, port := range ports {
 		// A listener there would keep the command's own server from that port, on all addresses.
-		if port >= firstOpenPort && g.steering.possible.Load() {
+		if g.inside == nil || port >= firstOpenPort && g.steering.possible.Load() {
 			continue
 		}
 		listener, err := g.inside.Listen(netip.AddrPortFrom(l.addr, port), false)

@@ -52,45 +52,69 @@ func (q query) reply(code dnsmessage.RCode, addr netip.Addr) ([]byte, error) {
 
 // answer is the command's resolver.
 func (g *Gateway) answer(socket *net.UDPConn) {
-	waiting, packet := make(chan struct{}, maxWaiting), make([]byte, longestQuery)
-	for {
+	for packet := make([]byte, longestQuery); ; {
 		n, sender, err := socket.ReadFromUDPAddrPort(packet)
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		q, err := parseQuery(packet[:max(n, 0)])
-		if err != nil {
-			continue
-		}
-		reply := func(code dnsmessage.RCode, addr netip.Addr) {
-			if packet, err := q.reply(code, addr); err == nil {
-				_, _ = socket.WriteToUDPAddrPort(packet, sender) // the client asks again
+		// If a reply is lost, the client asks again.
+		g.respond(packet[:max(n, 0)], g.askers.resolver.argv(), func(reply []byte) { _, _ = socket.WriteToUDPAddrPort(reply, sender) })
+	}
+}
+
+// Resolve takes over a connection on which each message is a query of one program's.
+func (g *Gateway) Resolve(queries net.Conn, argv []string) {
+	if g.connections.Load() >= maxConnections {
+		_ = queries.Close()
+		return
+	}
+	g.connections.Add(1)
+	g.workers.Go(func() {
+		defer g.connections.Add(-1)
+		defer g.closeAtEnd(queries)()
+		for packet := make([]byte, longestQuery); ; {
+			n, err := queries.Read(packet)
+			if err != nil {
+				return
 			}
+			g.respond(packet[:n], argv, func(reply []byte) { _, _ = queries.Write(reply) })
 		}
-		host, err := policy.ParseHost(q.Name.String())
-		to, argv := policy.Destination{Host: host}, g.askers.resolver.argv()
-		switch verdict := g.network.Decide(to); {
-		case err != nil || host.Name() == "" || strings.HasSuffix(host.Name(), ".arpa") && !verdict.Exact:
-			reply(dnsmessage.RCodeNameError, netip.Addr{})
-		case isLocalName(host.Name()):
-			reply(dnsmessage.RCodeSuccess, policy.Loopbacks()[0])
-		case !verdict.Allowed():
-			// A client that also asks for other kinds of record would be counted twice.
-			if q.Type == dnsmessage.TypeA {
-				g.Traffic.Refuse(ledger.ProtocolLookup, ledger.Objected(argv, to, verdict))
-			}
-			reply(dnsmessage.RCodeNameError, netip.Addr{})
-		case q.Type != dnsmessage.TypeA:
-			reply(dnsmessage.RCodeSuccess, netip.Addr{})
-		case len(waiting) == maxWaiting:
-			reply(dnsmessage.RCodeServerFailure, netip.Addr{})
-		default:
-			waiting <- struct{}{}
-			g.workers.Go(func() {
-				reply(g.lookUp(argv, host))
-				<-waiting
-			})
+	})
+}
+
+func (g *Gateway) respond(packet []byte, argv []string, send func([]byte)) {
+	q, err := parseQuery(packet)
+	if err != nil {
+		return
+	}
+	reply := func(code dnsmessage.RCode, addr netip.Addr) {
+		if packet, err := q.reply(code, addr); err == nil {
+			send(packet)
 		}
+	}
+	host, err := policy.ParseHost(q.Name.String())
+	to := policy.Destination{Host: host}
+	switch verdict := g.network.Decide(to); {
+	case err != nil || host.Name() == "" || strings.HasSuffix(host.Name(), ".arpa") && !verdict.Exact:
+		reply(dnsmessage.RCodeNameError, netip.Addr{})
+	case isLocalName(host.Name()):
+		reply(dnsmessage.RCodeSuccess, policy.Loopbacks()[0])
+	case !verdict.Allowed():
+		// A client that also asks for other kinds of record would be counted twice.
+		if q.Type == dnsmessage.TypeA {
+			g.Traffic.Refuse(ledger.ProtocolLookup, ledger.Objected(argv, to, verdict))
+		}
+		reply(dnsmessage.RCodeNameError, netip.Addr{})
+	case q.Type != dnsmessage.TypeA:
+		reply(dnsmessage.RCodeSuccess, netip.Addr{})
+	case g.lookups.Load() >= maxWaiting:
+		reply(dnsmessage.RCodeServerFailure, netip.Addr{})
+	default:
+		g.lookups.Add(1)
+		g.workers.Go(func() {
+			reply(g.lookUp(argv, host))
+			g.lookups.Add(-1)
+		})
 	}
 }
 

@@ -19,6 +19,7 @@ const portSteered = policy.PortProxy - 1
 
 type steering struct {
 	possible atomic.Bool
+	via      netip.AddrPort
 
 	mu sync.Mutex
 	// expected has where each connection was meant to go, by its own port.
@@ -26,6 +27,7 @@ type steering struct {
 }
 
 type intent struct {
+	// to is zero for the proxy.
 	to   policy.Destination
 	argv []string
 }
@@ -46,8 +48,10 @@ func (g *Gateway) Dialling(argv func() []string, protocol string, at netip.AddrP
 		g.askers.resolver.set(argv())
 		return true, false
 	case at == netip.AddrPortFrom(g.network.Gateway, policy.PortProxy):
-		g.askers.proxy.set(argv())
-		return true, false
+		if g.askers.proxy.set(argv()); g.inside != nil || protocol != "tcp" || !g.network.IsOpen() {
+			return true, false
+		}
+		to = policy.Destination{}
 	case to.Port == 0 || l == nil && (protocol != "tcp" || !g.network.Decide(to).Allowed()):
 		return false, false
 	case l != nil:
@@ -66,7 +70,7 @@ func (g *Gateway) Dialling(argv func() []string, protocol string, at netip.AddrP
 	if s.expected == nil {
 		s.expected = map[uint16]intent{}
 	}
-	from := steer(netip.AddrPortFrom(g.network.Gateway, portSteered))
+	from := steer(s.via)
 	s.expected[from] = meant
 	return from != 0 || g.network.IsHostPort(to), false
 }
@@ -88,7 +92,11 @@ func (p *passage) steered() {
 	meant, known := s.expected[from]
 	delete(s.expected, from)
 	s.mu.Unlock()
-	if p.argv = meant.argv; known && from != 0 {
+	switch p.argv = meant.argv; {
+	case !known || from == 0:
+	case meant.to == policy.Destination{}:
+		p.proxy()
+	default:
 		p.carry(meant.to, nil)
 	}
 }

@@ -15,7 +15,10 @@ func (l *Ledger) Read(by Process, at Place, opens bool) {
 		return
 	}
 	private := l.liesInPrivate(rule)
-	if at.Exists {
+	if l.spec.Moved != nil && (private || !opens) {
+		return // without mounts, a hidden file is there, and only opening it fails
+	}
+	if at.Exists && l.spec.Moved == nil {
 		// Of what exists, only a mask keeps anything back.
 		masked := rule.Path == at.Path && !private && rule.Path != "/" && rule.Path != "/dev"
 		if !masked || !opens {

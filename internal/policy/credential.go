@@ -166,6 +166,6 @@ func (r *resolver) giveStandIns() {
 				v.Value = strings.ReplaceAll(v.Value, c.From.Value, c.StandIn)
 			}
 		}
-		r.setVariable(Variable{c.Env, c.StandIn, c.Origin})
+		r.spec.setVariable(Variable{c.Env, c.StandIn, c.Origin})
 	}
 }

@@ -64,13 +64,13 @@ func (r *resolver) pass(env map[string]Variable, e entry, byUser bool) {
 }
 
 // setVariable adds to the environment, or changes it, once that has been built.
-func (r *resolver) setVariable(v Variable) {
-	at, found := slices.BinarySearchFunc(r.spec.Env, v.Name, func(v Variable, name string) int { return strings.Compare(v.Name, name) })
+func (s *Spec) setVariable(v Variable) {
+	at, found := slices.BinarySearchFunc(s.Env, v.Name, func(v Variable, name string) int { return strings.Compare(v.Name, name) })
 	if !found {
-		r.spec.Env = slices.Insert(r.spec.Env, at, v)
+		s.Env = slices.Insert(s.Env, at, v)
 		return
 	}
 	// The value that gives way may be a secret, which the log must still know to leave out.
-	r.spec.Dropped = append(r.spec.Dropped, r.spec.Env[at])
-	r.spec.Env[at] = v
+	s.Dropped = append(s.Dropped, s.Env[at])
+	s.Env[at] = v
 }

@@ -46,7 +46,7 @@ func (r *resolver) tellOfGateway(ownNames []string) {
 		for _, e := range r.builtin.entries[keyOffline] {
 			name, value, _ := strings.Cut(e.value, "=")
 			if _, isGiven := r.spec.Getenv(name); !isGiven {
-				r.setVariable(Variable{name, value, e.origin})
+				r.spec.setVariable(Variable{name, value, e.origin})
 			}
 		}
 		return
@@ -55,7 +55,7 @@ func (r *resolver) tellOfGateway(ownNames []string) {
 		for _, e := range n.known.entries[key] {
 			// What the user has set stands. What is merely passed would lead nowhere.
 			if given, isGiven := r.spec.Getenv(e.value); !isGiven || given != "" && given == r.env[e.value] {
-				r.setVariable(Variable{e.value, value, e.origin})
+				r.spec.setVariable(Variable{e.value, value, e.origin})
 			}
 		}
 	}
@@ -70,7 +70,7 @@ func (r *resolver) tellOfGateway(ownNames []string) {
 			r.offer(at, e.origin)
 			r.narrow(at, claim{effect: protects, rank: rankOwn}, e.origin) // the broker believes it too
 			if _, isGiven := r.spec.Getenv(e.value); !isGiven {
-				r.setVariable(Variable{e.value, path, e.origin})
+				r.spec.setVariable(Variable{e.value, path, e.origin})
 			}
 		}
 	}
@@ -125,7 +125,7 @@ func (r *resolver) claimBundles() {
 		if path, _ := r.spec.Getenv(e.value); filepath.IsAbs(path) && (len(r.locate(path).links) == 0 || !r.commandsCanChange(path)) {
 			read(r.locate(path))
 		}
-		r.setVariable(Variable{e.value, bundlePath, origin})
+		r.spec.setVariable(Variable{e.value, bundlePath, origin})
 	}
 	show(location{node: node{mode: unix.S_IFREG}, path: bundlePath}, all.String(), decides)
 }

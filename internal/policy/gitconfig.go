@@ -45,7 +45,7 @@ func (r *resolver) claimGitConfigFile(at location, entries []gitfile.Entry, incl
 	kept := slices.DeleteFunc(slices.Clone(entries), func(e gitfile.Entry) bool {
 		return !r.builtinHas(keyGitSections, e.Section) || secretName(e.Name) || secretValue(e.Subsection) || secretValue(e.Value)
 	})
-	r.add(at, claim{Rule: Rule{Access: Replaced, Content: gitfile.FormatConfig(kept)}, effect: replaces, optional: true}, origin)
+	r.add(at, claim{Rule: Rule{Access: Replaced, Content: gitfile.FormatConfig(kept), Whole: len(kept) == len(entries) && !Within(at.path, r.home) && !included}, effect: replaces, optional: true}, origin)
 	// A command may have made a file that was included before it existed.
 	reach := "/"
 	if tree := r.exposedTree(at.path); included && tree != "" {

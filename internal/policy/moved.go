@@ -1,4 +1,186 @@
 package policy
 
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
 // Moved says where the reduced tier has put the command's own folders.
-type Moved struct{}
+type Moved struct {
+	// Mirror has each path that lasts with the session beneath it, at its full length.
+	Mirror string
+	// Temporary stands for /tmp, and Memory for /dev/shm.
+	Temporary, Memory string
+	// TemporaryName is a short path that leads to Temporary, as that of a Unix socket has 107 bytes at most.
+	TemporaryName string
+	// Entries are what Mirror must hold, each after its folder.
+	Entries []MovedEntry
+}
+
+// A MovedEntry is a folder, a file or a symlink.
+type MovedEntry struct {
+	// Path is the one that it stands for.
+	Path string
+	Kind fs.FileMode
+	// Text is a file's content or a symlink's.
+	Text string
+	// Yields is set for a symlink to the host's downloads, which gives way to a folder of the session's.
+	Yields bool
+}
+
+const reducedFile = "data/reduced"
+
+// A mover works from the rules of the full tier.
+type mover struct {
+	*Spec
+	*disk
+	to     *Moved
+	placed map[string]bool
+}
+
+// move fills to, and changes the environment and the working directory to match.
+func (s *Spec) move(to *Moved) error {
+	known := newDocument("")
+	if err := readBuiltin(known, reducedFile); err != nil {
+		return err
+	}
+	m := &mover{s, newDisk(0), to, map[string]bool{}}
+	for i := range s.Env {
+		v := &s.Env[i]
+		isList := strings.Contains(v.Value, ":") && (strings.HasSuffix(v.Name, "PATH") || strings.HasSuffix(v.Name, "DIRS"))
+		if filepath.IsAbs(v.Value) && !isList && v.Name != "PWD" {
+			v.Value = m.place(v.Value)
+		}
+	}
+	origin := Origin{Source: "the reduced tier"}
+	home := m.place(s.Home)
+	s.setVariable(Variable{"HOME", home, origin})
+	if value, _ := s.Getenv("TMPDIR"); !filepath.IsAbs(value) {
+		s.setVariable(Variable{"TMPDIR", to.TemporaryName, origin})
+	}
+	if s.Decide(s.Dir).Access == Private {
+		s.Dir = m.place(s.Dir)
+		s.setVariable(Variable{"PWD", s.Dir, origin})
+	}
+	for _, e := range known.entries["moved.files"] {
+		if name, path, _ := strings.Cut(e.value, " "); m.place(path) != path {
+			s.setVariable(Variable{name, m.place(path), e.origin})
+		}
+	}
+	for _, e := range slices.Backward(known.entries["moved.options"]) {
+		name, option, _ := strings.Cut(e.value, " ")
+		given, _ := s.Getenv(name)
+		// What the user has given comes last, and so stands.
+		s.setVariable(Variable{name, strings.TrimSpace(os.Expand(option, m.quotedValue) + " " + given), e.origin})
+	}
+	return nil
+}
+
+func (m *mover) quotedValue(name string) string {
+	value, _ := m.Getenv(name)
+	if strings.ContainsAny(value, " \t\n'\"") {
+		return `"` + strings.ReplaceAll(value, `"`, `"'"'"`) + `"`
+	}
+	return value
+}
+
+// place returns the name under which the command finds what it would find at path in the full tier.
+func (m *mover) place(path string) string {
+	real := m.locate(path).path
+	rule := m.Decide(real)
+	switch {
+	case rule.Access == Private && rule.Lifetime != ForSession && (real == rule.Path || !m.moves(real)):
+		return m.to.TemporaryName + strings.TrimPrefix(real, rule.Path)
+	case real == "/" || !m.moves(real):
+		return path
+	}
+	m.mirror(real)
+	return m.to.Mirror + real
+}
+
+// isOwn reports whether a rule gives the command something of its own that lasts.
+func isOwn(rule Rule) bool {
+	return rule.Access == Private && rule.Lifetime == ForSession || rule.Access == Cached || rule.Access == Replaced && !rule.isHostsOwn()
+}
+
+// isHostsOwn reports whether the host's file can serve for a Replaced one.
+func (r Rule) isHostsOwn() bool { return (r.Routine || r.Whole) && r.Path != bundlePath }
+
+// moves reports whether the host's path will not do for a variable.
+func (m *mover) moves(path string) bool {
+	rule := m.Decide(path)
+	// In /etc, say, the file itself has a variable.
+	return isOwn(rule) || rule.Access != Writable && slices.ContainsFunc(m.Rules, func(r Rule) bool {
+		return isOwn(r) && Within(r.Path, path) && (r.Access != Replaced || Within(path, m.Home))
+	})
+}
+
+// mirror has Mirror hold path, and all beneath it.
+func (m *mover) mirror(path string) {
+	if m.placed[path] {
+		return
+	}
+	m.placed[path] = true
+	add := func(kind fs.FileMode, text string, yields bool) {
+		m.to.Entries = append(m.to.Entries, MovedEntry{path, kind, text, yields})
+	}
+	rule := m.Decide(path)
+	isLink := slices.ContainsFunc(m.Links, func(l Link) bool { return l.Path == path }) || rule.Access.ShowsHost() && m.lstat(path).is(unix.S_IFLNK)
+	switch {
+	case isLink:
+		add(fs.ModeSymlink, m.place(m.locate(path).path), false)
+	case rule.Access == Replaced:
+		add(0, m.retarget(rule.Content), false)
+	case rule.Access == Cached && (rule.Downloads || !rule.Origin.IsBuiltin()):
+		add(fs.ModeSymlink, path, true)
+	case rule.Access.ShowsHost() && !m.moves(path):
+		add(fs.ModeSymlink, path, false)
+	case rule.Access != Hidden || m.LeadsSomewhere(path):
+		add(fs.ModeDir, "", false)
+		for _, name := range m.namesIn(path, rule) {
+			m.mirror(inside(path, name))
+		}
+	}
+}
+
+// namesIn lists what the full tier would show in a folder from the start.
+func (m *mover) namesIn(dir string, rule Rule) (names []string) {
+	note := func(path string) {
+		if rest, ok := strings.CutPrefix(path, inside(dir, "")); ok {
+			name, _, _ := strings.Cut(rest, "/")
+			names = append(names, name)
+		}
+	}
+	for _, r := range m.Rules {
+		if r.Access != Hidden {
+			note(r.Path)
+		}
+	}
+	for _, link := range m.Links {
+		note(link.Path)
+	}
+	if rule.Access == ReadOnly {
+		entries, _ := os.ReadDir(dir) // what cannot be listed is missing
+		for _, entry := range entries {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}
+
+// retarget adapts a copy of git's settings, in which ~ no longer leads to the user's repositories, nor a full path to another copy.
+func (m *mover) retarget(text string) string {
+	swaps := []string{"gitdir:~/", "gitdir:" + m.Home + "/", "gitdir/i:~/", "gitdir/i:" + m.Home + "/"}
+	for _, rule := range m.Rules {
+		if quoted := `= "` + rule.Path + `"`; rule.Access == Replaced && strings.Contains(text, quoted) {
+			m.mirror(rule.Path)
+			swaps = append(swaps, quoted, `= "`+m.to.Mirror+rule.Path+`"`)
+		}
+	}
+	return strings.NewReplacer(swaps...).Replace(text)
+}

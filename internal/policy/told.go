@@ -23,7 +23,7 @@ func (r *resolver) tell(table string) {
 	name, _ := r.firstBuiltin(table + ".variable")
 	given, isGiven := r.spec.Getenv(name)
 	if !isGiven {
-		r.setVariable(Variable{name, value, origin})
+		r.spec.setVariable(Variable{name, value, origin})
 	}
 	if file, origin := r.firstBuiltin(table + ".file"); filepath.IsAbs(file) {
 		key, _ := r.firstBuiltin(table + ".key")

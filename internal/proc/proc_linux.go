@@ -35,3 +35,26 @@ func Descendants(pid int) []int {
 	}
 	return all[1:]
 }
+
+// Field returns the first word under a name in a process's or a thread's status, or "".
+func Field(pid int, name string) string {
+	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status") // one that is gone has none
+	// The kernel escapes a newline in the process's own name.
+	_, rest, _ := strings.Cut(string(status), "\n"+name+":\t")
+	return rest[:max(strings.IndexAny(rest, "\t\n"), 0)]
+}
+
+// Descends reports whether a process or a thread lies beneath ancestor.
+func Descends(pid, ancestor int) bool {
+	for start, tries := pid, 3; pid > 1; {
+		parent, err := strconv.Atoi(Field(pid, "PPid"))
+		if parent == ancestor {
+			return true
+		}
+		if err != nil && pid != start && tries > 0 { // one on the way has ended, and handed its children on
+			parent, tries = start, tries-1
+		}
+		pid = parent
+	}
+	return false
+}

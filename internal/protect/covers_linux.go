@@ -65,6 +65,9 @@ func (g *Guard) mendBefore(path string) Verdict {
 
 func (g *Guard) mend(rules []policy.Rule) {
 	const tries = 5 // the host may be replacing it again
+	if g.spec.Moved != nil {
+		return
+	}
 	for _, rule := range rules {
 		var err error
 		for try := 0; g.covers.err == nil; try++ {

@@ -31,6 +31,8 @@ type Guard struct {
 	names     map[string]bool
 	repositories
 	covers covers
+	// seals is nil where there are mounts.
+	seals map[string]seal
 	evidence
 
 	// finishing is set once no process is left.
@@ -43,7 +45,7 @@ type Verdict struct {
 	// Done is set if the guard has made the change itself.
 	Done  bool
 	Errno unix.Errno
-	// Denial is why the call fails, unless its Kind is empty.
+	// Denial is why the call fails. If it has only a Target, the policy's rule for that is why.
 	Denial ledger.Denial
 }
 
@@ -61,6 +63,9 @@ func New(spec *policy.Spec) *Guard {
 			g.known[id] = &repository{before: g.survey(dir)}
 			g.touch(dir)
 		}
+	}
+	if spec.Moved != nil {
+		g.seal()
 	}
 	return g
 }
@@ -84,7 +89,7 @@ func (g *Guard) settle(v Verdict, change ledger.Change, at ledger.Place) Verdict
 	if g.suspect() {
 		g.checkVacant()
 	}
-	if v.Denial.Kind != "" {
+	if v.Denial.Target != "" {
 		g.refuse(v.Denial.Target)
 	} else if !v.Done && change != ledger.Remove {
 		g.letThrough(at)
@@ -93,6 +98,9 @@ func (g *Guard) settle(v Verdict, change ledger.Change, at ledger.Place) Verdict
 }
 
 func (g *Guard) change(change ledger.Change, at ledger.Place) Verdict {
+	if v := g.refuseUncovered(change, at); v.Errno != 0 {
+		return v
+	}
 	if g.spec.Decide(at.Path).Access != policy.Writable {
 		return g.mendBefore(at.Path)
 	}
@@ -165,6 +173,7 @@ func (g *Guard) Check() error {
 	defer g.mu.Unlock()
 	g.checkVacant()
 	g.checkRepositories()
+	g.checkSeals()
 	g.mend(g.covers.rules)
 	return g.covers.err
 }
@@ -177,6 +186,7 @@ func (g *Guard) Finish() ([]ledger.Denial, error) {
 	g.finishing = true
 	g.checkVacant()
 	g.checkRepositories()
+	g.checkSeals()
 	return g.findings, g.covers.err
 }
 

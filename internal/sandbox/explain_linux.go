@@ -17,7 +17,7 @@ type Stage struct {
 }
 
 // Plan returns the steps that a run would take, if it were alone in its session
-// and every overlay could be mounted.
+// and every overlay could be mounted. They are the full tier's unless the policy names the other.
 func Plan(spec *policy.Spec) ([]Stage, error) {
 	c, err := observeCaller()
 	if err != nil {
@@ -25,6 +25,9 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 	}
 	defer c.terminal.close()
 	c.handover = 3 // any will do
+	if spec.Tier == policy.TierReduced {
+		return c.planReduced(spec)
+	}
 	settle, settleErr := c.settleInit()
 	init := transcript(slices.Concat(c.enter(), settle))
 
@@ -48,6 +51,22 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 		{"pid 1, forked into new user and pid namespaces", init},
 		{"the command, before execve", confine},
 	}, errors.Join(settleErr, cachesErr, furnishErr, confineErr)
+}
+
+func (c *caller) planReduced(spec *policy.Spec) ([]Stage, error) {
+	layout, err := session.LayoutOf(spec)
+	if err == nil {
+		err = spec.Reduce(layout.Moved())
+	}
+	if err != nil {
+		return nil, err
+	}
+	limits, err := newLimiter(spec, policy.TierReduced)
+	if err != nil {
+		return nil, err
+	}
+	confine, _, err := c.confine(spec, limits)
+	return []Stage{{"the reaper", slices.Concat(spawn.ReaperSteps(), settleReaper())}, {"the command, before execve", confine}}, err
 }
 
 // A transcript stands in for pid 1, and only writes the steps down.

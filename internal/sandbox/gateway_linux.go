@@ -69,6 +69,16 @@ func (b *Sandbox) openGateway(spec *policy.Spec, credentials *broker.Broker) err
 	return b.publish(network.Publish)
 }
 
+// openGatewayOnHost is for the reduced tier. It publishes nothing, as the command's servers are on the host's loopback.
+func (b *Sandbox) openGatewayOnHost(spec *policy.Spec, credentials *broker.Broker) error {
+	g := egress.New(&spec.Network, nil, credentials)
+	b.gateway = &gateway{g, sync.OnceFunc(g.Close)}
+	if err := raiseOpenFiles(); err != nil {
+		return fmt.Errorf("cannot make room for the command's sockets: %w", err)
+	}
+	return g.OpenOnHost()
+}
+
 // publish fails for a port in use only if this run's own flag names it. One in a
 // policy file applies to every command, and most have no use for it.
 func (b *Sandbox) publish(rules []policy.PortRule) error {

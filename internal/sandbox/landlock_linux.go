@@ -38,12 +38,15 @@ func landlockRules(spec *policy.Spec) []landlock.Rule {
 		}) {
 			access |= landlock.Connect
 		}
-		covered := slices.ContainsFunc(rules, func(outer landlock.Rule) bool {
-			return outer.Access&access == access && policy.Within(rule.Path, outer.Path)
-		})
-		if !covered {
+		if !isCovered(rules, rule.Path, access) {
 			rules = append(rules, landlock.Rule{Path: rule.Path, IsDir: rule.IsDir, Access: access})
 		}
 	}
 	return rules
+}
+
+func isCovered(rules []landlock.Rule, path string, access landlock.Access) bool {
+	return access == 0 || slices.ContainsFunc(rules, func(outer landlock.Rule) bool {
+		return outer.Access&access == access && policy.Within(path, outer.Path)
+	})
 }

@@ -32,7 +32,7 @@ func underLandlockAlone(w *world.World, abi int, script string) bool {
 	w.Check(err)
 	defer func() { _, err := tree.Close(); w.Check(err) }()
 	w.Check(tree.Launch(
-		slices.Concat([]spawn.Step{spawn.Chdir(w.Dir)}, forswearPrivileges(c.lastCapability), dropCapabilities(), landlock.Steps(abi, rules)),
+		slices.Concat([]spawn.Step{spawn.Chdir(w.Dir)}, forswearPrivileges(c.lastCapability), dropCapabilities(), landlock.Steps(abi, rules, false)),
 		spawn.Command{Programs: []string{"/bin/sh"}, Argv: []string{"sh", "-c", "exec > /dev/null 2>&1; " + script}, Env: w.Env}))
 	w.Check(tree.Started())
 	status, err := tree.Next()

@@ -1,13 +1,16 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/guarantee"
 	"cordon/internal/ledger"
+	"cordon/internal/mediate"
 	"cordon/internal/policy"
 	"cordon/internal/protect"
 	"cordon/internal/watch"
@@ -23,11 +26,11 @@ type observer struct {
 	guard   *protect.Guard
 	view    view
 	gateway *gateway
-	// steers is set if the watch can lead a connection to the gateway. It too may be read after end.
-	steers bool
+	// listens is set if there is a listener, and steers if that can lead a connection to the gateway. They too may be read after end.
+	listens, steers bool
 	// level is how much was watched. Like ledger, it may be read after end.
 	level policy.Watch
-	// ready says whether the guard has the view, without which the command must not start.
+	// ready says whether the command may start.
 	ready   chan error
 	failed  chan error
 	stop    chan struct{}
@@ -38,7 +41,12 @@ type observer struct {
 // observe starts before the command, so that reading its command line delays nothing.
 func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) *observer {
 	o := &observer{ledger: ledger.New(spec), ready: make(chan error, 1), failed: make(chan error, 2), stop: make(chan struct{})}
-	o.guard, o.gateway = protect.New(spec), b.gateway
+	o.guard, o.gateway, o.view = protect.New(spec), b.gateway, view{-1, -1}
+	var servers string
+	reaper := b.tree.First()
+	if spec.Moved != nil {
+		servers = b.session.Servers()
+	}
 	b.limiter.hearRefusals(o.ledger, &o.gateway.Traffic)
 	o.end = sync.OnceFunc(func() {
 		close(o.stop)
@@ -50,29 +58,55 @@ func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filt
 		if program, visible := lookUp(spec, argv[0]); visible {
 			o.ledger.Ran(program)
 		}
-		err := o.view.receive(b.handover)
-		if o.ready <- err; err != nil {
-			return nil
+		listener, err := o.receive(b.handover, spec)
+		if listener >= 0 {
+			defer unix.Close(listener)
 		}
-		listener, err := receiveDescriptor(b.handover)
 		if err != nil {
-			return fmt.Errorf("%w: %w", errNoListener, err)
+			return err
 		}
-		o.guard.KeepCovered(o.view.root, o.view.cover)
 		o.work(func() error { return patrol(o.guard, o.stop) })
 		if listener < 0 {
 			return nil
 		}
-		defer unix.Close(listener)
-		o.level = spec.Watch
-		if o.steers = spec.Network.IsOpen() && watch.CanSteer(); o.steers {
+		o.listens, o.level = true, spec.Watch
+		closesSockets := b.caller.landlockABI >= guarantee.ABIUnixSockets
+		var mediator *mediate.Mediator
+		if spec.Moved != nil {
+			mediator = mediate.New(mediate.Run{
+				Spec: spec, Ledger: o.ledger, Gateway: o.gateway.Gateway, Reaper: reaper, Servers: servers, KernelClosesUnixSockets: closesSockets,
+			})
+			defer mediator.Close()
+		}
+		if o.steers = spec.Network.IsOpen() && (mediator != nil || watch.CanSteer()); o.steers {
 			o.gateway.CanSteer()
 		}
-		watcher := watch.New(o.ledger, o.guard, o.gateway.Gateway, o.level, b.caller.landlockABI >= abiUnixSockets)
+		watcher := watch.New(o.ledger, o.guard, o.gateway.Gateway, mediator, o.level, closesSockets)
 		defer watcher.Close()
 		return filter.Listen(listener, watcher.Observe)
 	})
 	return o
+}
+
+// receive takes what the children hand over, and says on ready whether the command may start. The listener is -1 if there is none.
+func (o *observer) receive(handover int, spec *policy.Spec) (listener int, err error) {
+	if spec.Moved == nil {
+		if err = o.view.receive(handover); err != nil {
+			err = fmt.Errorf("cannot receive the command's view: %w", err)
+		}
+		if o.ready <- err; err != nil {
+			return -1, err
+		}
+		o.guard.KeepCovered(o.view.root, o.view.cover)
+	}
+	if listener, err = receiveDescriptor(handover); err != nil {
+		err = fmt.Errorf("%w: %w", errNoListener, err)
+	}
+	if spec.Moved != nil {
+		err = cmp.Or(err, spec.CheckUnguarded(listener >= 0 && spec.Watch >= policy.WatchFull, listener >= 0))
+		o.ready <- err
+	}
+	return listener, err
 }
 
 func (o *observer) work(job func() error) {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/guarantee"
 	"cordon/internal/mountns"
 	"cordon/internal/policy"
 	"cordon/internal/session"
@@ -95,36 +96,53 @@ func (c *caller) furnish(spec *policy.Spec, from mountns.Sources, send func([]sp
 	return send(slices.Concat(mountns.SendView(c.handover), dropCapabilities()))
 }
 
+const awaitStart = "wait until the run is in the log"
+
 // confine comes after pid 1 has forked, which leaves it outside the command's Landlock domain.
-func (c *caller) confine(spec *policy.Spec, limits *limiter) ([]spawn.Step, *seccomp.Filter, error) {
-	filter, err := seccomp.New(seccomp.Options{
-		RefuseGroupKill: c.landlockABI < abiScopes && !c.ownsGroup(),
+func (c *caller) confine(spec *policy.Spec, limits *limiter) (steps []spawn.Step, filter *seccomp.Filter, err error) {
+	options := seccomp.Options{
+		RefuseGroupKill: c.landlockABI < guarantee.ABIScopes && !c.ownsGroup(),
 		RefuseDebugging: spec.NoPtrace,
 		FixAffinity:     limits.pinsCPUs(),
 		KillOnRawSocket: spec.Tripwires,
 		Traps:           watch.Traps(spec.Watch),
 		ReportRefusals:  spec.Watch >= policy.WatchFull,
-	})
+	}
+	var rules []landlock.Rule
+	isReduced := spec.Moved != nil
+	if isReduced {
+		steps, options.Host = enterFolder(spec), c.host()
+		rules, err = hostRules(spec)
+	} else {
+		rules = landlockRules(spec)
+	}
+	if err == nil {
+		filter, err = seccomp.New(options)
+	}
 	if err != nil {
 		return nil, nil, err
 	}
 	var listener *spawn.Slot
 	var handOver []spawn.Step
-	if spec.Watch != policy.WatchOff {
+	if spec.Watch != policy.WatchOff || isReduced {
 		listener = spawn.NewSlot("listener")
-		handOver = spawn.For("hand the listener over", spawn.SendDescriptor(c.handover, listener).Tolerate(unix.EBADF))
+		handOver = []spawn.Step{spawn.SendDescriptor(c.handover, listener).Tolerate(unix.EBADF)}
+	}
+	if isReduced { // what may start depends on whether there is one
+		handOver = append(handOver, spawn.Call("shutdown", unix.SYS_SHUTDOWN, spawn.Int(c.handover), spawn.Int(unix.SHUT_WR)))
 	}
 	install, err := filter.Steps(listener)
 	return slices.Concat(
+		steps,
 		c.joinGroup(),
 		c.redirect(),
 		limits.steps(),
-		landlock.Steps(c.landlockABI, slices.Concat(landlockRules(spec), c.streamRules())),
+		landlock.Steps(c.landlockABI, slices.Concat(rules, c.streamRules()), isReduced),
 		spawn.For("close inherited descriptors", spawn.Call("close_range", unix.SYS_CLOSE_RANGE,
 			spawn.Int(3), spawn.Flags(1<<32-1), spawn.Flags(unix.CLOSE_RANGE_CLOEXEC))),
 		install,
-		handOver,
-		spawn.For("wait until the run is in the log", spawn.Await(c.handover)),
+		spawn.For("hand the listener over", handOver...),
+		spawn.For(awaitStart, spawn.Await(c.handover)),
 	), filter, err
 }
 

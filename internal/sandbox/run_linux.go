@@ -10,9 +10,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/guarantee"
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
 	"cordon/internal/spawn"
+	"cordon/seccomp"
 )
 
 // The exit codes that are not the command's own.
@@ -43,7 +45,11 @@ type Result struct {
 	Duration, CPU time.Duration
 	MaxMemory     int64
 	Tier          string
-	NotEnforced   []string
+	// Conditions decide what is NotEnforced.
+	Conditions  guarantee.Conditions
+	NotEnforced []string
+	// Withheld is why the full tier could not be had, if it was tried.
+	Withheld error
 	// Notes say where the session fell short.
 	Notes []string
 }
@@ -70,8 +76,9 @@ type Sandbox struct {
 	gateway    *gateway
 	limiter    *limiter
 	// err is why it could not be opened. It waits for Run, so that a mistake in
-	// the policy is reported first.
-	err error
+	// the policy is reported first. fullErr is why the full tier could not be started.
+	err, fullErr error
+	tier         policy.Tier
 }
 
 // Output says where the command's stdout and stderr go.
@@ -106,18 +113,25 @@ func (b *Sandbox) open(output Output) (err error) {
 		b.captures = append(b.captures, output)
 		b.caller.streams[fd] = stream{from: int(output.writer.Fd())}
 	}
-	return b.start(unix.CLONE_NEWUSER|unix.CLONE_NEWPID, b.caller.enter)
+	b.fullErr = b.tryFull()
+	return nil
 }
 
-// start forks the first child, whose steps may use the handover.
-func (b *Sandbox) start(namespaces uintptr, first func() []spawn.Step) error {
+// fork has the first child started, whose steps may use the handover.
+func (b *Sandbox) fork(start func() (*spawn.Tree, error)) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("cannot make a channel for the watch: %w", err)
 	}
 	defer unix.Close(pair[1])
 	b.handover, b.caller.handover = pair[0], pair[1]
-	if b.tree, err = spawn.Start(namespaces, first()); err != nil {
+	b.tree, err = start()
+	return err
+}
+
+// start is fork for the full tier.
+func (b *Sandbox) start(namespaces uintptr, first func() []spawn.Step) error {
+	if err := b.fork(func() (*spawn.Tree, error) { return spawn.Start(namespaces, first()) }); err != nil {
 		return err
 	}
 	steps, err := b.caller.settleInit()
@@ -143,17 +157,22 @@ func (b *Sandbox) Run(spec *policy.Spec, argv []string, announce func(tier strin
 		result.Signal, result.Summary.Programs = 0, nil
 		result.ExitCode, err = explainExec(spec, argv[0], execErr.Errno)
 	}
-	// Some systems refuse the user namespace, and others the first use of its capabilities.
-	if stepErr, ok := errors.AsType[*spawn.StepError](err); ok && stepErr.AtStart {
-		err = &HintedError{err, "cordon needs unprivileged user namespaces, which stock Ubuntu 24.04, most containers and cordon itself withhold"}
-	}
 	err = errors.Join(err, b.close(&result))
 	return result, err
 }
 
-func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) error, result *Result) error {
-	if err := b.enterSession(spec); err != nil {
-		return err
+// launch builds the walls of the best tier, up to where the command waits for its word to start.
+func (b *Sandbox) launch(spec *policy.Spec, argv []string) (filter *seccomp.Filter, err error) {
+	b.session.open(spec)
+	if b.tier, err = b.chooseTier(spec); err != nil {
+		return nil, err
+	}
+	startInit, furnish := b.joinSession, b.furnish
+	if b.tier == policy.TierReduced {
+		startInit, furnish = b.startReaper, b.moveFolders
+	}
+	if err := startInit(); err != nil {
+		return nil, err
 	}
 	for _, c := range b.captures {
 		c.follow(spec)
@@ -161,43 +180,51 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	// Only now, as pid 1 holds a copy of all that came before it.
 	credentials, err := newBroker(spec)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if err := b.furnish(spec); err != nil {
-		return err
+	if err := furnish(spec); err != nil {
+		return nil, err
 	}
-	if b.limiter, err = newLimiter(spec, policy.TierFull); err != nil {
-		return err
+	if b.limiter, err = newLimiter(spec, b.tier); err != nil {
+		return nil, err
 	}
 	if err := b.limiter.prepare(); err != nil {
-		return err
+		return nil, err
 	}
 	steps, filter, err := b.caller.confine(spec, b.limiter)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	command := spawn.Command{Programs: programs(spec, argv[0]), Argv: argv}
 	for _, v := range spec.Env {
 		command.Env = append(command.Env, v.Name+"="+v.Value)
 	}
 	if err := b.tree.Launch(steps, command); err != nil {
-		return err
+		return nil, err
+	}
+	if b.tier == policy.TierReduced {
+		return filter, b.openGatewayOnHost(spec, credentials)
 	}
 	if err := b.letOthersJoin(); err != nil {
-		return err
+		return nil, err
 	}
-	if err := b.openGateway(spec, credentials); err != nil {
+	return filter, b.openGateway(spec, credentials)
+}
+
+func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) error, result *Result) error {
+	filter, err := b.launch(spec, argv)
+	if result.Withheld = b.fullErr; err != nil {
 		return err
 	}
 	o := b.observe(spec, argv, filter)
 	b.observer = o
 	s := newSupervisor(b.tree, b.caller.terminal)
 	s.hasConnections = spec.Network.HasConnections()
-	if err := announce(tierFull); err != nil {
+	if err := announce(string(b.tier)); err != nil {
 		return err
 	}
 	if err := <-o.ready; err != nil {
-		return fmt.Errorf("cannot receive the command's view: %w", err)
+		return b.refuseToStart(err)
 	}
 	// This fails only if a step has, which Started reports.
 	sendErr := unix.Send(b.handover, []byte{0}, unix.MSG_NOSIGNAL)
@@ -205,7 +232,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 		return err
 	}
 	b.limiter.start(b.tree, b.session.folders())
-	if b.session.Session != nil {
+	if b.session.Session != nil && b.session.discard == nil {
 		b.background.Go(b.session.TidyLayers)
 		// Nobody waits for this: it gets as far as the command's time allows.
 		sweeping, stop := context.WithCancel(context.Background())
@@ -221,13 +248,26 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	}
 	s.report(result)
 	err = cmp.Or(err, o.report(result, s, b.limiter, argv))
-	result.Tier = tierFull
+	result.Tier = string(b.tier)
 	result.Notes = b.session.notes
-	result.NotEnforced = conditions{b.caller.uid, b.caller.landlockABI, o.level, spec.Log, spec.Session.Ephemeral, &b.session, !spec.Network.IsOpen() || o.steers}.notEnforced()
+	result.Conditions = b.conditions(spec)
+	result.NotEnforced = guarantee.NotEnforced(result.Conditions)
 	return err
 }
 
+// refuseToStart returns why the command may not start. If a step has failed, that is the reason behind this one.
+func (b *Sandbox) refuseToStart(reason error) error {
+	_ = unix.Shutdown(b.handover, unix.SHUT_WR) // the command is killed either way
+	if stepErr, ok := errors.AsType[*spawn.StepError](b.tree.Started()); ok && stepErr.Step.Purpose != awaitStart {
+		return stepErr
+	}
+	return reason
+}
+
 func (b *Sandbox) close(result *Result) (err error) {
+	if b.session.discard != nil {
+		defer func() { err = errors.Join(err, b.session.discard()) }()
+	}
 	if b.background.Wait(); b.session.Session != nil {
 		b.session.Leave() // while pid 1 is being torn down
 		defer b.session.Close()

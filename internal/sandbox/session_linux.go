@@ -24,17 +24,25 @@ type membership struct {
 	sharesLoopback bool
 	caches         shortfall
 	notes          []string
+	// discard is set for a session that is to be deleted after the run.
+	discard func() error
 }
 
-// enterSession finds the run its place. Less sharing is not less confinement, so
-// where that fails the run goes on by itself, and says so.
-func (b *Sandbox) enterSession(spec *policy.Spec) (err error) {
-	m := &b.session
+// open and joinSession find the run its place. Less sharing is not less confinement,
+// so where they fail the run goes on by itself, and says so.
+func (m *membership) open(spec *policy.Spec) {
 	if spec.Session.Ephemeral {
-		return nil
+		return
 	}
+	var err error
 	if m.Session, err = session.Open(spec); err != nil {
 		m.note("nothing in the home, /tmp or a cache is kept from this run, as its session cannot be opened: %v", err)
+	}
+}
+
+func (b *Sandbox) joinSession() error {
+	m := &b.session
+	if m.Session == nil {
 		return nil
 	}
 	shared, err := m.Join()
@@ -46,13 +54,7 @@ func (b *Sandbox) enterSession(spec *policy.Spec) (err error) {
 	}
 	m.sharesLoopback = shared.Net >= 0
 	// Most runs are alone, so pid 1 was started on that guess.
-	guess, handover := b.tree, b.handover
-	guess.Kill()
-	b.tree, b.handover = nil, -1
-	b.background.Go(func() {
-		_, _ = guess.Close() // nothing ran in it
-		_ = unix.Close(handover)
-	})
+	b.discardGuess()
 	return b.start(0, func() []spawn.Step { return b.caller.join(shared) })
 }
 

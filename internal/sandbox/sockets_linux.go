@@ -26,14 +26,18 @@ type sockets struct {
 	batch int
 }
 
-// open takes hold of the network that a socket belongs to.
-func (s *sockets) open(socket int) (err error) {
-	// Each connection takes two descriptors. The command has the caller's limit already.
+// raiseOpenFiles comes once the command has the caller's limit. Each connection takes two descriptors.
+func raiseOpenFiles() error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
 		return err
 	}
-	if err := unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit.Max, Max: limit.Max}); err != nil {
+	return unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit.Max, Max: limit.Max})
+}
+
+// open takes hold of the network that a socket belongs to.
+func (s *sockets) open(socket int) (err error) {
+	if err := raiseOpenFiles(); err != nil {
 		return err
 	}
 	s.spare, s.batch = map[int][]int{}, 8

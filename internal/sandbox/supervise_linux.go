@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/proc"
 	"cordon/internal/spawn"
 	"cordon/internal/watch"
 )
@@ -145,7 +146,7 @@ func (s *supervisor) escalate() {
 		return
 	}
 	if s.terminating, s.timedOut = true, !s.ended; s.ended {
-		for _, pid := range watch.Children(s.tree.Init()) {
+		for _, pid := range proc.Children(s.tree.Init()) {
 			s.outlived = append(s.outlived, watch.Argv(pid))
 		}
 		if s.outlived == nil {

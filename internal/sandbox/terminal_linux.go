@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/guarantee"
 	"cordon/internal/spawn"
 )
 
@@ -72,7 +73,7 @@ func DiscardTyped() error { return unix.IoctlSetInt(0, unix.TCFLSH, unix.TCIFLUS
 // is one more reason to leave: a kernel that cannot contain kill(0, …).
 func (c *caller) ownsGroup() bool {
 	if c.terminal == nil {
-		return c.landlockABI < abiScopes
+		return c.landlockABI < guarantee.ABIScopes
 	}
 	return c.terminal.alone
 }

@@ -22,7 +22,9 @@ type Layout struct {
 	id, dir string
 	// boot is the folder for what ends with this boot.
 	boot string
-	spec *policy.Spec
+	// shortTemporary is set if the reduced tier's /tmp can lie where it needs no other name.
+	shortTemporary string
+	spec           *policy.Spec
 }
 
 // LayoutOf returns the layout of the session that spec names.
@@ -31,7 +33,7 @@ func LayoutOf(spec *policy.Spec) (Layout, error) {
 	// A new folder in the place of an old one is another project.
 	id := digest(spec.Session.Project + "\x00" + spec.Session.Name + "\x00" + birthOf(spec.Session.Project))
 	dir := folderOf(spec.StateDir, id)
-	return Layout{id, dir, dir + "/" + bootPrefix + boot, spec}, err
+	return Layout{id: id, dir: dir, boot: dir + "/" + bootPrefix + boot, spec: spec}, err
 }
 
 func digest(text string) string {

@@ -7,7 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// This file and init_linux.go run between fork and execve, in a copy of the
+// This file, init_linux.go and reaper_linux.go run between fork and execve, in a copy of the
 // process that has one thread and no runtime. Nothing here may allocate, grow
 // the stack or store a pointer in the heap.
 
@@ -27,16 +27,20 @@ type child struct {
 	channel, otherEnd uintptr
 	namespaces        uintptr // for the first fork
 	signals           uintptr // a signalfd for SIGCHLD
+	// isReaper is set if there is to be no pid namespace, and mustKill once the reaper has children.
+	isReaper, mustKill bool
 	// lastForGroup has, for each signal, when cordon's process group was last found to have had it.
 	lastForGroup [64]int64
 
 	// Buffers for the kernel, kept off the small stack.
-	report      report
-	request     request
-	polls       [2]unix.PollFd
-	siginfo     siginfo
-	noWait, now unix.Timespec
-	signalSet   uint64
+	report       report
+	request      request
+	polls        [2]unix.PollFd
+	siginfo      siginfo
+	noWait, now  unix.Timespec
+	signalSet    uint64
+	childrenPath [len(childrenPath) + 1]byte
+	text         [4096]byte
 }
 
 // fork starts the first child and returns only in the supervisor.
@@ -60,7 +64,7 @@ func (c *child) main() {
 	c.must(call(unix.SYS_CLOSE, c.otherEnd, 0, 0, 0))
 	c.receive()
 	c.run()
-	if c.namespaces&unix.CLONE_NEWPID == 0 && c.must(call(unix.SYS_CLONE, unix.CLONE_PARENT|uintptr(unix.SIGCHLD), 0, 0, 0)) != 0 {
+	if !c.isReaper && c.namespaces&unix.CLONE_NEWPID == 0 && c.must(call(unix.SYS_CLONE, unix.CLONE_PARENT|uintptr(unix.SIGCHLD), 0, 0, 0)) != 0 {
 		exit(0)
 	}
 
@@ -145,7 +149,7 @@ func (c *child) exec() unix.Errno {
 func (c *child) receive() {
 	size := unsafe.Sizeof(c.request)
 	if n, _ := call(unix.SYS_READ, c.channel, uintptr(unsafe.Pointer(&c.request)), size, 0); n != size {
-		exit(1)
+		c.quit()
 	}
 }
 
@@ -165,7 +169,7 @@ func (c *child) must(result uintptr, errno unix.Errno) uintptr {
 func (c *child) send(kind reportKind, value uint32) {
 	c.report.kind, c.report.value = kind, value
 	if _, errno := call(unix.SYS_WRITE, c.channel, uintptr(unsafe.Pointer(&c.report)), unsafe.Sizeof(c.report), 0); errno != 0 {
-		exit(1)
+		c.quit()
 	}
 }
 

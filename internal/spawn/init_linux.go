@@ -21,7 +21,9 @@ type siginfo struct {
 //go:norace
 func (c *child) becomeInit() {
 	// If the supervisor is already gone, the report fails.
-	c.must(call(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0))
+	if !c.isReaper {
+		c.must(call(unix.SYS_PRCTL, unix.PR_SET_PDEATHSIG, uintptr(unix.SIGKILL), 0, 0))
+	}
 	c.send(reportInit, 0)
 	c.signalSet = 1 << (unix.SIGCHLD - 1)
 	c.signals = c.must(call(unix.SYS_SIGNALFD4, ^uintptr(0), uintptr(unsafe.Pointer(&c.signalSet)), sigsetSize, unix.SFD_CLOEXEC|unix.SFD_NONBLOCK))
@@ -31,12 +33,13 @@ func (c *child) becomeInit() {
 //go:norace
 func (c *child) serve(command uintptr) {
 	signals := c.signals
+	c.mustKill = c.isReaper
 	closeAllBut(min(signals, c.channel), max(signals, c.channel))
 	c.polls[0] = unix.PollFd{Fd: int32(signals), Events: unix.POLLIN}
 	c.polls[1] = unix.PollFd{Fd: int32(c.channel), Events: unix.POLLIN}
 	for {
 		if _, errno := call(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&c.polls)), 2, 0, 0); errno != 0 && errno != unix.EINTR {
-			exit(1)
+			c.quit()
 		}
 		// The record does not matter: reap asks the kernel for every change.
 		_, _ = call(unix.SYS_READ, signals, uintptr(unsafe.Pointer(&c.siginfo)), unsafe.Sizeof(c.siginfo), 0)
@@ -88,9 +91,11 @@ func (c *child) reap(command uintptr) uintptr {
 //go:norace
 func (c *child) obey(command uintptr) {
 	c.receive()
-	target := ^uintptr(0)
+	target := uintptr(0)
 	if c.request.kind == requestRelay {
 		target = c.relayTarget(command, c.request.signal)
+	} else if !c.isReaper {
+		target = ^target
 	}
 	if target != 0 {
 		// A target that has just ended needs no signal.
@@ -112,9 +117,10 @@ func (c *child) relayTarget(command uintptr, signal unix.Signal) uintptr {
 	if command == 0 || !forGroup && signal == unix.SIGTSTP && c.groupGot(unix.SIGCONT) {
 		return 0
 	}
-	group, errno := call(unix.SYS_GETPGID, command, 0, 0, 0) // cordon's has no number in here
+	group, errno := call(unix.SYS_GETPGID, command, 0, 0, 0)
+	cordons, _ := call(unix.SYS_GETPGID, 0, 0, 0, 0)
 	switch {
-	case errno == 0 && group > 1 && (forGroup || signal == unix.SIGCONT):
+	case errno == 0 && group > 1 && group != cordons && (forGroup || signal == unix.SIGCONT):
 		return -group
 	case forGroup:
 		return 0
@@ -133,7 +139,7 @@ func (c *child) groupGot(signal unix.Signal) bool {
 	// This clock is always there.
 	_, _ = call(unix.SYS_CLOCK_GETTIME, unix.CLOCK_MONOTONIC, uintptr(unsafe.Pointer(&c.now)), 0, 0)
 	now, last := c.now.Sec*1e9+c.now.Nsec, &c.lastForGroup[uint(signal-1)%uint(len(c.lastForGroup))]
-	if c.takeSignal(1<<(uint(signal)-1)) && c.siginfo.sender == 0 {
+	if c.takeSignal(1<<(uint(signal)-1)) && (c.siginfo.sender == 0 || c.isReaper) {
 		*last = now
 	}
 	return now-*last < moment

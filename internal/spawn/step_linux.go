@@ -10,7 +10,8 @@
 //
 // Steps are sent in batches, so the kernel works on one while the supervisor
 // works out the next. To enter another run's user namespace takes a helper before
-// pid 1, which hands pid 1 to the supervisor as a child and exits.
+// pid 1, which hands pid 1 to the supervisor as a child and exits. Without
+// namespaces, a subreaper stands in for pid 1.
 package spawn
 
 import (

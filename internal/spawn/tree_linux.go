@@ -9,6 +9,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/proc"
 )
 
 // A Tree is the supervisor's handle on pid 1 and everything under it. Its life
@@ -20,6 +22,8 @@ type Tree struct {
 	first   int
 	init    int
 	command int
+	// isReaper is set if init is pid 1 of no namespace.
+	isReaper bool
 }
 
 // A Command is what to execute.
@@ -33,8 +37,6 @@ type Command struct {
 type StepError struct {
 	Step  Step
 	Errno unix.Errno
-	// AtStart is set for the fork and the steps of [Start].
-	AtStart bool
 }
 
 func (e *StepError) Error() string {
@@ -55,6 +57,18 @@ func (e *ExecError) Error() string { return e.Errno.Error() }
 // The tree dies with the calling thread. Go ends a thread only when a goroutine
 // exits while locked to it, which nothing in cordon does.
 func Start(namespaces uintptr, steps []Step) (*Tree, error) {
+	return start(&child{namespaces: namespaces}, steps)
+}
+
+// StartReaper is [Start] with no namespace. What is called pid 1 elsewhere is then a
+// subreaper, which ends the tree when it is told to, or when this process is gone.
+func StartReaper(steps []Step) (*Tree, error) {
+	c := &child{isReaper: true}
+	copy(c.childrenPath[:], childrenPath)
+	return start(c, slices.Concat(ReaperSteps(), steps))
+}
+
+func start(c *child, steps []Step) (*Tree, error) {
 	memory, err := newArena()
 	if err != nil {
 		return nil, err
@@ -65,7 +79,7 @@ func Start(namespaces uintptr, steps []Step) (*Tree, error) {
 		return nil, fmt.Errorf("cannot make a channel to pid 1: %w", err)
 	}
 	defer unix.Close(pair[1])
-	t := &Tree{arena: memory, channel: pair[0]}
+	t := &Tree{arena: memory, channel: pair[0], isReaper: c.isReaper}
 	if err = unix.SetsockoptInt(t.channel, unix.SOL_SOCKET, unix.SO_PASSCRED, 1); err == nil {
 		err = t.Prepare(steps)
 	}
@@ -74,14 +88,14 @@ func Start(namespaces uintptr, steps []Step) (*Tree, error) {
 		// on the way to its own execve. This one fails, having done so.
 		_ = syscall.Exec("", nil, nil)
 
-		c := &child{channel: uintptr(pair[1]), otherEnd: uintptr(pair[0]), namespaces: namespaces}
+		c.channel, c.otherEnd = uintptr(pair[1]), uintptr(pair[0])
 		first, errno := c.fork()
 		if errno == 0 {
 			t.first = int(first)
 			return t, nil
 		}
-		if err = fmt.Errorf("cannot fork: %w", errno); namespaces&unix.CLONE_NEWUSER != 0 && errno != unix.EAGAIN {
-			err = &StepError{Step{Purpose: "make a user namespace", name: "clone"}, errno, true}
+		if err = fmt.Errorf("cannot fork: %w", errno); c.namespaces&unix.CLONE_NEWUSER != 0 && errno != unix.EAGAIN {
+			err = &StepError{Step{Purpose: "make a user namespace", name: "clone"}, errno}
 		}
 	}
 	_, closeErr := t.Close()
@@ -160,7 +174,7 @@ func (t *Tree) await(kind reportKind) (r report, sender int, err error) {
 			return r, sender, err
 		case r.kind == reportInit:
 		case r.kind == reportStepFailed:
-			return r, 0, &StepError{Step: t.arena.step(r.step), Errno: unix.Errno(r.value), AtStart: int(r.step) < len(t.arena.batches[0])}
+			return r, 0, &StepError{Step: t.arena.step(r.step), Errno: unix.Errno(r.value)}
 		default:
 			return r, 0, fmt.Errorf("cannot start the sandbox's processes: %w", unix.Errno(r.value))
 		}
@@ -179,6 +193,9 @@ func (t *Tree) send(r request) error {
 
 // Command is the command's pid outside the sandbox.
 func (t *Tree) Command() int { return t.command }
+
+// First is the pid of the first child. That is the reaper, if there is one.
+func (t *Tree) First() int { return t.first }
 
 // Init is the pid of pid 1 outside the sandbox.
 func (t *Tree) Init() int { return t.init }
@@ -225,7 +242,15 @@ func (t *Tree) receive() (r report, sender int, err error) {
 func (t *Tree) Relay(signal unix.Signal) { t.ask(request{kind: requestRelay, signal: signal}) }
 
 // SignalAll sends signal to every process in the tree.
-func (t *Tree) SignalAll(signal unix.Signal) { t.ask(request{kind: requestSignalAll, signal: signal}) }
+func (t *Tree) SignalAll(signal unix.Signal) {
+	if !t.isReaper {
+		t.ask(request{kind: requestSignalAll, signal: signal})
+		return
+	}
+	for _, pid := range proc.Descendants(t.init) {
+		_ = unix.Kill(pid, signal) // it may have ended
+	}
+}
 
 func (t *Tree) ask(r request) {
 	// A pid 1 that is gone or not listening must not hold up Kill.
@@ -245,8 +270,10 @@ func (t *Tree) ContinueOnReport() error {
 
 // Kill ends every process in the tree.
 func (t *Tree) Kill() {
-	if t.init != 0 {
-		// pid 1 is our child and not yet reaped, so the pid is its own and this cannot fail.
+	// pid 1 is our child and not yet reaped, so the pid is its own and none of this can fail.
+	if t.isReaper && t.first != 0 {
+		_, _ = unix.Shutdown(t.channel, unix.SHUT_WR), unix.Kill(t.first, unix.SIGCONT)
+	} else if t.init != 0 {
 		_ = unix.Kill(t.init, unix.SIGKILL)
 	}
 }

@@ -41,8 +41,8 @@ func TestAFailedStepStartsNothing(t *testing.T) {
 		var stages [3][]Step
 		stages[stage] = slices.Concat(For("succeed", Chdir("/")), For("go nowhere", Chdir("/no/such")))
 		ran, err := launch(t, stages)
-		stepErr, ok := errors.AsType[*StepError](err)
-		if ran || !ok || err.Error() != "cannot go nowhere: chdir: no such file or directory" || stepErr.AtStart != (stage == 0) {
+		_, ok := errors.AsType[*StepError](err)
+		if ran || !ok || err.Error() != "cannot go nowhere: chdir: no such file or directory" {
 			t.Errorf("stage %d: ran %v, error %v", stage, ran, err)
 		}
 

@@ -37,7 +37,7 @@ func (p *process) create(dir int32, path string) {
 		return
 	}
 	at := p.find(path, false)
-	if !at.Exists && !p.obey(p.guard.Change(ledger.Create, at)) {
+	if !at.Exists && !p.obey(p.guard.Change(ledger.Create, at), ledger.Create) {
 		return
 	}
 	p.ledger.Changed(p, ledger.Make, at)

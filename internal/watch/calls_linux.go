@@ -106,7 +106,7 @@ func renames(call string, source, target name) watched {
 
 func chmods(call string, path name) watched {
 	return watched{name: call, level: policy.WatchFull, handle: func(p *process) {
-		if at, ok := p.place(path, true); ok && p.obey(p.guard.Chmod(at, uint32(p.Args[path.path+1]))) {
+		if at, ok := p.place(path, true); ok && p.obey(p.guard.Chmod(at, uint32(p.Args[path.path+1])), ledger.Adjust) {
 			p.ledger.Changed(p, ledger.Adjust, at)
 		}
 	}}
@@ -115,7 +115,7 @@ func chmods(call string, path name) watched {
 func links(call string, source, target name) watched {
 	return watched{name: call, level: policy.WatchFull, handle: func(p *process) {
 		from, fromOK := p.place(source, call == "linkat" && p.Args[4]&unix.AT_SYMLINK_FOLLOW != 0)
-		if to, ok := p.place(target, false); ok && (!fromOK || p.obey(p.guard.Link(from))) {
+		if to, ok := p.place(target, false); ok && (!fromOK || p.obey(p.guard.Link(from), ledger.Write)) {
 			p.change(ledger.Make, to)
 		}
 	}}
@@ -135,6 +135,7 @@ func (p *process) open(n name, flags uint64) {
 	if reads && p.level < policy.WatchReads || flags&unix.O_TMPFILE == unix.O_TMPFILE {
 		return
 	}
+	p.changes = !reads
 	dir, path := p.spelled(n)
 	if strings.HasSuffix(path, "/") {
 		flags &^= exclusive // no file can be made by such a name

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"os"
 	"strconv"
 	"strings"
 
@@ -11,9 +12,11 @@ import (
 )
 
 // obey carries a verdict out, and reports whether the call goes on to the kernel.
-func (p *process) obey(v protect.Verdict) bool {
+func (p *process) obey(v protect.Verdict, change ledger.Change) bool {
 	if v.Denial.Kind != "" {
 		p.ledger.Guarded(p, v.Denial)
+	} else if v.Denial.Target != "" {
+		p.ledger.Changed(p, change, p.view.find(v.Denial.Target, false))
 	}
 	if v.Done || v.Errno != 0 {
 		p.Skip(v.Errno)
@@ -23,7 +26,7 @@ func (p *process) obey(v protect.Verdict) bool {
 }
 
 func (p *process) change(change ledger.Change, at ledger.Place) {
-	if p.obey(p.guard.Change(change, at)) {
+	if p.obey(p.guard.Change(change, at), change) {
 		p.ledger.Changed(p, change, at)
 	}
 }
@@ -39,7 +42,7 @@ func (p *process) setTimes() {
 }
 
 func (p *process) rename(from, to ledger.Place, swaps bool) {
-	if v := p.guard.Rename(from, to, swaps); p.obey(v) {
+	if v := p.guard.Rename(from, to, swaps); p.obey(v, ledger.Replace) {
 		p.ledger.Renamed(p, from, to)
 	} else if v.Done {
 		p.ledger.Moved(from, to)
@@ -50,6 +53,9 @@ func (p *process) rename(from, to ledger.Place, swaps bool) {
 func (p *process) find(path string, follow bool) ledger.Place {
 	const maxLinks = 8
 	at := p.view.find(path, follow)
+	if follow && p.mediator != nil {
+		at = p.reopened(at)
+	}
 	for links := 0; strings.HasPrefix(at.Path, "/proc/"); links++ {
 		parts := append(strings.SplitN(at.Path[len("/proc/"):], "/", 3), "", "")
 		owner, link, rest := parts[0], parts[1], parts[2]
@@ -76,6 +82,20 @@ func (p *process) find(path string, follow bool) ledger.Place {
 			break
 		}
 		at = p.view.find(strings.TrimSuffix(start+"/"+rest, "/"), follow)
+	}
+	return at
+}
+
+// reopened sees through a descriptor's link in /proc, whoever's it is, if the guard
+// alone protects its file. Elsewhere a mount does that, whatever the file is called.
+func (p *process) reopened(at ledger.Place) ledger.Place {
+	if !strings.HasPrefix(at.Path, "/proc/") {
+		return at
+	}
+	own := p.proc("")
+	target, err := os.Readlink(strings.NewReplacer("/proc/self/", own, "/proc/thread-self/", own).Replace(at.Path))
+	if err == nil && p.guard.IsUncovered(target) {
+		return ledger.Place{Path: target, Exists: true}
 	}
 	return at
 }

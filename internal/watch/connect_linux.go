@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/proc"
 )
 
 func (p *process) connect() {
@@ -50,6 +52,6 @@ func (p *process) dial(to netip.AddrPort) {
 	}
 	if !taken {
 		local := to.Addr().IsLoopback() || to.Addr().IsUnspecified()
-		p.ledger.Dialled(p, protocol, to, local && p.hostOnly(protocol, portName(to.Port())))
+		p.ledger.Dialled(p, protocol, to, local && p.hostOnly(protocol, proc.PortName(to.Port())))
 	}
 }

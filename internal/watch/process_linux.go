@@ -3,7 +3,6 @@ package watch
 import (
 	"bytes"
 	"encoding/binary"
-	"os"
 	"strconv"
 	"strings"
 
@@ -23,6 +22,8 @@ type process struct {
 	argv []string
 	// before is the burst that the last call was part of.
 	before burst
+	// changes is set if the call is one that changes files.
+	changes bool
 	// err is why something could not be read.
 	err error
 }
@@ -54,18 +55,6 @@ func Argv(pid int) []string {
 	return argv
 }
 
-// Children lists the processes that the single-threaded pid is the parent of.
-func Children(pid int) []int {
-	list, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/task/" + strconv.Itoa(pid) + "/children") // not every kernel has it
-	var children []int
-	for field := range strings.FieldsSeq(string(list)) {
-		if child, err := strconv.Atoi(field); err == nil {
-			children = append(children, child)
-		}
-	}
-	return children
-}
-
 // read returns up to size bytes of memory, which last until the next read.
 func (p *process) read(address uint64, size int) []byte {
 	if size = min(size, len(p.buffer)); size == 0 {
@@ -81,8 +70,19 @@ func (p *process) read(address uint64, size int) []byte {
 	return p.buffer[:n]
 }
 
-// string reads a string of less than PathMax bytes, or returns "".
-func (p *process) string(address uint64) string {
+// Memory is read, of any size and to keep.
+func (p *process) Memory(address uint64, size int) (data []byte) {
+	for len(data) < size {
+		part := p.read(address+uint64(len(data)), size-len(data))
+		if data = append(data, part...); len(part) == 0 {
+			break
+		}
+	}
+	return data
+}
+
+// Text reads a string of less than PathMax bytes, or returns "".
+func (p *process) Text(address uint64) string {
 	const usual = 256
 	for _, size := range [...]int{usual, unix.PathMax} {
 		data := p.read(address, size)
@@ -102,7 +102,7 @@ func (p *process) strings(address uint64) []string {
 		if pointer == 0 {
 			break
 		}
-		texts = append(texts, p.string(pointer))
+		texts = append(texts, p.Text(pointer))
 	}
 	return texts
 }
@@ -155,7 +155,7 @@ func (f *procFolder) close() {
 
 // spelled returns a call's path, or "", and the descriptor of the folder that it starts at.
 func (p *process) spelled(n name) (dir int32, path string) {
-	path = p.string(p.Args[n.path])
+	path = p.Text(p.Args[n.path])
 	if n.dir == workingDirectory {
 		return unix.AT_FDCWD, path
 	}
@@ -186,6 +186,9 @@ func (p *process) absolute(dir int32, path string) (string, bool) {
 			return "", false
 		}
 		p.view.root = root
+	}
+	if p.changes && p.mediator != nil {
+		p.mediator.MakeWay(path)
 	}
 	return path, true
 }

@@ -4,10 +4,11 @@ import (
 	"errors"
 	"net/netip"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/proc"
 )
 
 // CanSteer reports whether the system lets this process take a copy of another's socket.
@@ -26,24 +27,14 @@ func copyDescriptor(pid, fd int) (int, error) {
 	return unix.PidfdGetfd(handle, fd, 0)
 }
 
-// leader returns the process that the caller is a thread of.
-func (p *process) leader() (pid int) {
-	eachLine(p.proc("status"), func(line string) bool {
-		if number, ok := strings.CutPrefix(line, "Tgid:"); ok {
-			pid, _ = strconv.Atoi(strings.TrimSpace(number)) // no process has 0
-		}
-		return pid == 0
-	})
-	return pid
-}
-
 // steer makes the waiting connect to another address, on the command's own socket.
 // It returns that socket's port. If that is 0, the call is left to the kernel.
 func (p *process) steer(via netip.AddrPort) uint16 {
 	fd := int(int32(p.Args[0]))
 	socket, err := copyDescriptor(p.Thread, fd)
 	if err != nil {
-		socket, err = copyDescriptor(p.leader(), fd)
+		leader, _ := strconv.Atoi(proc.Field(p.Thread, "Tgid")) // no process has 0
+		socket, err = copyDescriptor(leader, fd)
 	}
 	if err != nil {
 		return 0

@@ -12,6 +12,7 @@ import (
 
 	"cordon/internal/egress"
 	"cordon/internal/ledger"
+	"cordon/internal/mediate"
 	"cordon/internal/policy"
 	"cordon/internal/protect"
 	"cordon/seccomp"
@@ -38,11 +39,13 @@ type Watcher struct {
 	ledger  *ledger.Ledger
 	guard   *protect.Guard
 	gateway *egress.Gateway
-	level   policy.Watch
+	// mediator is nil where there are namespaces.
+	mediator *mediate.Mediator
+	level    policy.Watch
 	// keepsHostSockets is set if the kernel refuses a host's socket in a visible folder.
 	keepsHostSockets bool
 
-	handlers          map[string]func(*process)
+	handlers          map[string]watched
 	view              view
 	cwdLinks, fdLinks procFolder
 	listeners         listeners
@@ -56,9 +59,9 @@ type Watcher struct {
 }
 
 // New returns a watcher, which must be closed.
-func New(account *ledger.Ledger, guard *protect.Guard, gateway *egress.Gateway, level policy.Watch, keepsHostSockets bool) *Watcher {
+func New(account *ledger.Ledger, guard *protect.Guard, gateway *egress.Gateway, mediator *mediate.Mediator, level policy.Watch, keepsHostSockets bool) *Watcher {
 	return &Watcher{
-		ledger: account, guard: guard, gateway: gateway, level: level, keepsHostSockets: keepsHostSockets,
+		ledger: account, guard: guard, gateway: gateway, mediator: mediator, level: level, keepsHostSockets: keepsHostSockets,
 		view: view{root: -1}, fdLinks: procFolder{name: "fd"}, listeners: listeners{},
 	}
 }
@@ -69,22 +72,38 @@ func (w *Watcher) Observe(call *seccomp.Call) {
 		return
 	}
 	if w.handlers == nil {
-		w.handlers, w.buffer = map[string]func(*process){}, make([]byte, unix.PathMax)
+		w.handlers, w.buffer = map[string]watched{}, make([]byte, unix.PathMax)
 		for _, c := range calls {
-			w.handlers[c.name] = c.handle
+			w.handlers[c.name] = c
 		}
 	}
 	p := &process{Watcher: w, Call: call, before: w.burst}
 	w.burst, w.view.steps = burst{}, 0
-	if call.Refusal != 0 {
+	switch {
+	case call.Refusal != 0:
 		w.ledger.Refused(p, describe(call))
+	case w.mediator != nil:
+		w.mediator.Take(call, p, p.observe)
+	default:
+		p.observe()
+	}
+}
+
+func (p *process) observe() {
+	c, isWatched := p.handlers[p.Name]
+	if !isWatched || c.level > p.level {
 		return
 	}
-	w.handlers[call.Name](p)
+	p.changes = c.level == policy.WatchFull
+	c.handle(p)
 	// A bad address or descriptor fails the call too, and a thread that is gone made none.
-	if errors.Is(p.err, unix.EPERM) || errors.Is(p.err, unix.EACCES) || errors.Is(p.err, unix.ENAMETOOLONG) || w.view.steps > maxSteps {
-		w.ledger.Unobserved()
-		w.guard.Blind()
+	if errors.Is(p.err, unix.EPERM) || errors.Is(p.err, unix.EACCES) || errors.Is(p.err, unix.ENAMETOOLONG) || p.view.steps > maxSteps {
+		p.ledger.Unobserved()
+		if p.mediator != nil && p.changes { // no mount would stop it
+			p.Skip(unix.EACCES)
+			return
+		}
+		p.guard.Blind()
 	}
 }
 

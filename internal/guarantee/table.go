@@ -1,0 +1,59 @@
+package guarantee
+
+import "cordon/internal/policy"
+
+// Table returns every guarantee. Without the first five, cordon runs nothing.
+func Table() []Guarantee {
+	scopes := landlock(ABIScopes, "6.12")
+	fullWatch, lightWatch := watch(policy.WatchFull), watch(policy.WatchLight)
+	return []Guarantee{
+		{"secrets", "files outside the grants cannot be read", always},
+		{"writes", "files outside the grants cannot be written", always},
+		{"host_ports", "no address and no port of the host's can be reached without a rule", always},
+		{"host_sockets", "no Unix socket or System V object of the host's can be reached without a rule", always},
+		{"kernel", "namespaces, mounts, io_uring, BPF, keyrings and raw sockets are refused", always},
+
+		{"hidden_in_workspace", ".env files in the workspace cannot be read", fullTier},
+		{"file_names", "hidden files cannot be told to exist, nor their sizes and times be seen", fullTier},
+		{"root_only_files", "closed files in system folders cannot be read", notRoot},
+		{"outside_metadata", "the modes, times and attributes of files outside the grants cannot be changed", byTier(always, listener)},
+		{"protected_paths", "protected paths cannot be changed, nor the folders above them renamed", byTier(always, fullWatch)},
+		{"protected_paths_race", "not even by a program that races the watch", fullTier},
+		{"new_protected_paths", "protected paths cannot be created, and nested repositories are checked", fullWatch},
+
+		{"sockets_in_granted_folders", "a host's socket in a visible folder cannot be reached", byTier(landlock(ABIUnixSockets, "7.1"), always)},
+		{"private_loopback", "the host cannot reach the command's servers, and shares no ports with them", fullTier},
+		{"host_signals", "the host's processes cannot be signalled", byTier(always, either(scopes, listener))},
+		{"signals_through_terminal", "nor those of cordon's own job, by way of the terminal", scopes},
+		{"process_list", "the host's processes and their command lines cannot be seen", fullTier},
+		{"ends_with_cordon", "no process is left if cordon's whole process group is killed", fullTier},
+		{"process_limit", "the kernel bounds the number of processes", notRoot},
+
+		{"private_paths", "the command's own home and /tmp are at their usual paths", fullTier},
+		{"own_sockets", "the command can have servers on TCP, and System V objects", byTier(always, listener)},
+		{"own_datagrams", "it can send datagrams to its own servers", fullTier},
+		{"own_devices", "it can make terminals and semaphores", byTier(always, fullWatch)},
+		{"moves_across_folders", "it can rename and link a file into another folder", landlock(ABIRefer, "5.19")},
+		{"net_steering", "it reaches an allowed address without a proxy", func(c Conditions) *Lack {
+			return unless(!c.Unsteered, &Lack{"there is no watch, or pidfd_getfd is refused", "allow pidfd_getfd in the container's seccomp profile"})
+		}},
+		{"session", "it shares its session with the project's other commands", func(c Conditions) *Lack {
+			return unless(!c.Apart, &Lack{"the session cannot be opened or joined", "cordon session rm"})
+		}},
+		{"cache_overlay", "it sees all of the host's caches", both(fullTier, func(c Conditions) *Lack {
+			return unless(!c.CacheBare, &Lack{"no overlay can be mounted", "keep the caches on a local filesystem"})
+		})},
+		{"cache_kept", "what it adds to them is kept", func(c Conditions) *Lack {
+			return unless(!c.CacheInMemory, &Lack{"the session's disk cannot hold an overlay's layer", "move it with XDG_STATE_HOME"})
+		}},
+
+		{"watch", "the command is watched", lightWatch},
+		{"watch_programs", "the record has every program", lightWatch},
+		{"watch_connections", "and every connection", lightWatch},
+		{"watch_files", "and the changes to files", fullWatch},
+		{"watch_system_calls", "and the refused system calls", fullWatch},
+		{"log", "the run is logged", func(c Conditions) *Lack {
+			return unless(!c.Unlogged, &Lack{"the policy turns the log off", "remove log = false under [record]"})
+		}},
+	}
+}

@@ -1,0 +1,115 @@
+package mediate
+
+import (
+	"errors"
+	"maps"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/policy"
+)
+
+// Landlock keeps /dev/shm and /dev/pts closed, as they hold the host's memory and
+// terminals. The calls by which programs make their own there are made here.
+
+const (
+	memoryFolder  = "/dev/shm/"
+	maxTerminals  = 1024
+	harmlessFlags = unix.O_ACCMODE | unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC | unix.O_APPEND | unix.O_NONBLOCK
+)
+
+func (r *request) onDevice() {
+	switch r.Name {
+	case "open":
+		r.openDevice(r.Text(r.Args[0]), r.number(1), uint32(r.Args[2]))
+	case "openat":
+		r.openDevice(r.Text(r.Args[1]), r.number(2), uint32(r.Args[3]))
+	case "unlink":
+		r.unlinkMemory(0)
+	case "unlinkat":
+		r.unlinkMemory(1)
+	case "link":
+		r.linkMemory(0, 1)
+	case "linkat":
+		r.linkMemory(1, 3)
+	}
+}
+
+// inMemory returns where a file directly in /dev/shm really is, or "".
+func (r *request) inMemory(path string) string {
+	name, ok := strings.CutPrefix(path, memoryFolder)
+	if !ok || strings.Trim(name, ".") == "" || strings.Contains(name, "/") || r.Spec.Decide(path).Access != policy.Hidden {
+		return ""
+	}
+	return r.Spec.Moved.Memory + "/" + name
+}
+
+func (r *request) unlinkMemory(argument int) {
+	if path := r.inMemory(r.Text(r.Args[argument])); path != "" {
+		r.finish(unix.Unlink(path))
+	}
+}
+
+func (r *request) linkMemory(source, target int) {
+	if from := r.inMemory(r.Text(r.Args[source])); from != "" {
+		if to := r.inMemory(r.Text(r.Args[target])); to != "" {
+			r.finish(unix.Linkat(unix.AT_FDCWD, from, unix.AT_FDCWD, to, 0))
+		}
+	}
+}
+
+func (r *request) openDevice(path string, flags int, mode uint32) {
+	own := flags&harmlessFlags | unix.O_CLOEXEC | unix.O_NOCTTY
+	var fd int
+	var err error
+	switch terminal, isOwn := r.terminals[path]; {
+	case path == "/dev/ptmx" || path == "/dev/pts/ptmx":
+		fd, err = r.newTerminal(own &^ unix.O_CREAT)
+	case isOwn:
+		// If its number has passed to one of the host's, this still leads to the old one.
+		fd, err = unix.Open(file{fd: terminal}.name(), own&^unix.O_CREAT, 0)
+	case r.inMemory(path) != "":
+		// The command can plant a symlink or a FIFO there.
+		fd, err = unix.Open(r.inMemory(path), own|unix.O_NOFOLLOW|unix.O_NONBLOCK, mode&0o777)
+	default:
+		return
+	}
+	if err != nil {
+		r.finish(err)
+		return
+	}
+	defer unix.Close(fd)
+	r.hand(fd, flags&unix.O_CLOEXEC != 0)
+}
+
+func (r *request) newTerminal(flags int) (int, error) {
+	maps.DeleteFunc(r.terminals, func(_ string, fd int) bool {
+		var stat unix.Stat_t
+		return unix.Fstat(fd, &stat) == nil && stat.Nlink == 0 && unix.Close(fd) == nil
+	})
+	if len(r.terminals) >= maxTerminals {
+		return -1, unix.ENOSPC
+	}
+	master, err := unix.Open("/dev/ptmx", flags, 0)
+	if err != nil {
+		return -1, err
+	}
+	number, err := unix.IoctlGetUint32(master, unix.TIOCGPTN)
+	path, other := "/dev/pts/"+strconv.Itoa(int(number)), -1
+	if err == nil {
+		other, err = unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	}
+	if err != nil {
+		return -1, errors.Join(err, unix.Close(master))
+	}
+	r.terminals[path] = other
+	return master, nil
+}
+
+func (r *request) isOwnTerminal(f file) bool {
+	var stat unix.Stat_t
+	own, known := r.terminals[f.path]
+	return known && unix.Fstat(own, &stat) == nil && stat.Nlink > 0
+}

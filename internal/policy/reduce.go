@@ -1,0 +1,88 @@
+package policy
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+)
+
+const needsFull = "the full tier can do that; cordon doctor says how to get it"
+
+// Reduce turns the rules into those of the reduced tier, which has no mounts: what
+// was the command's own moves to folders of the host's, and its usual place is hidden.
+// It fails for what would be left open, but for .env files.
+func (s *Spec) Reduce(to *Moved) error {
+	if err := s.move(to); err != nil {
+		return err
+	}
+	full := &Spec{Rules: slices.Clone(s.Rules)}
+	s.Rules = s.Rules[:0]
+	for _, rule := range full.Rules {
+		isWritable := full.OuterWritable(rule.Path) != ""
+		switch {
+		case rule.Access == Cached && (rule.Downloads || !rule.Origin.IsBuiltin() || isWritable):
+			rule.Access, rule.Downloads = ReadOnly, true
+		case rule.Dotenv && full.Decide(filepath.Dir(rule.Path)).Access.ShowsHost(), rule.Access == Replaced && rule.isHostsOwn():
+			rule = Rule{Path: rule.Path, Access: ReadOnly, Dotenv: rule.Dotenv, Secret: rule.Secret, Origin: rule.Origin}
+		case rule.Access == Processes:
+			rule.Access = ReadOnly
+		case rule.Access.ShowsHost():
+		case isWritable:
+			return mistake(rule.Origin, fmt.Sprintf("the reduced tier cannot hide %s inside %s, which is writable",
+				Shorten(rule.Path, s.Home), Shorten(full.OuterWritable(rule.Path), s.Home)), needsFull)
+		default:
+			rule.Access, rule.Content = Hidden, ""
+		}
+		s.Rules = append(s.Rules, rule)
+	}
+	for _, dir := range []string{to.Mirror, to.Temporary, to.Memory} {
+		s.Rules = append(s.Rules, Rule{Path: dir, Access: Private, IsDir: true, Origin: everythingElse.Origin})
+	}
+	slices.SortStableFunc(s.Rules, func(a, b Rule) int { return comparePaths(a.Path, b.Path) })
+	s.Moved = to
+	return nil
+}
+
+// OuterWritable returns the outermost writable folder above path, or "". Landlock gives all that is in it.
+func (s *Spec) OuterWritable(path string) string {
+	for _, rule := range s.Rules {
+		if rule.Access == Writable && rule.Path != path && Within(path, rule.Path) {
+			return rule.Path
+		}
+	}
+	return ""
+}
+
+// CheckUnguarded is for a run in the reduced tier that turns out to have no guard, or no way out.
+// It fails if the user has written a rule that needs one.
+func (s *Spec) CheckUnguarded(hasGuard, hasGateway bool) error {
+	const hint = "it needs a seccomp listener, which a sandbox around cordon or WSL2 may hold, and for paths the full watch"
+	for _, rule := range slices.Concat(s.Rules, s.Vacant) {
+		isUsers := rule.Origin.Line > 0 && !rule.Origin.IsBuiltin() || len(rule.Origin.Source) > 2 && rule.Origin.Source[:2] == "--"
+		if !hasGuard && isUsers && rule.Access == ReadOnly && s.OuterWritable(rule.Path) != "" {
+			return mistake(rule.Origin, "the reduced tier cannot keep "+Shorten(rule.Path, s.Home)+" read-only here", hint)
+		}
+	}
+	if !hasGateway && s.Network.HasConnections() {
+		return mistake(Origin{}, "the reduced tier cannot open the network here", hint)
+	}
+	return nil
+}
+
+// Holes lists the hidden paths in a read-only folder that the user could otherwise read.
+func (s *Spec) Holes(dir string) (holes []string) {
+	for _, rule := range s.Rules {
+		if rule.Access == Hidden && Within(rule.Path, dir) && isWithinReach(rule.Path) {
+			holes = append(holes, rule.Path)
+		}
+	}
+	return holes
+}
+
+func isWithinReach(path string) bool {
+	var stat unix.Stat_t
+	return unix.Lstat(path, &stat) == nil && (int(stat.Uid) == os.Geteuid() || unix.Access(path, unix.R_OK) == nil || unix.Access(path, unix.X_OK) == nil)
+}

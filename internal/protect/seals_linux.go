@@ -1,0 +1,106 @@
+package protect
+
+import (
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+)
+
+// In the reduced tier no mount covers a protected path or holds a pin. The guard
+// refuses the calls that the mounts would, and compares the files with what they were.
+
+// maxSealed bounds the files that are compared, as a protected folder may hold any number.
+const maxSealed = 256
+
+type seal struct {
+	version
+	changed time.Time
+}
+
+// IsUncovered reports whether only the guard keeps the command from a path.
+func (g *Guard) IsUncovered(path string) bool {
+	return g.spec.Moved != nil && g.spec.Decide(path).Access == policy.ReadOnly && g.spec.OuterWritable(path) != ""
+}
+
+// refuseUncovered leaves the note to the ledger, as a mount would.
+func (g *Guard) refuseUncovered(change ledger.Change, at ledger.Place) Verdict {
+	switch {
+	case g.spec.Moved == nil || change.Fails(at):
+	case g.IsUncovered(at.Path):
+		return Verdict{Errno: unix.EACCES, Denial: ledger.Denial{Target: at.Path}}
+	case (change == ledger.Remove || change == ledger.Replace) && slices.Contains(g.spec.Pins, at.Path):
+		return Verdict{Errno: unix.EBUSY, Denial: ledger.Denial{Target: at.Path}}
+	}
+	return Verdict{}
+}
+
+// sealed lists the files that are compared: those that rules name, and then what their folders hold.
+func (g *Guard) sealed() (paths []string) {
+	for _, rule := range g.protected[len(g.spec.Vacant):] {
+		if !rule.Dotenv && !rule.Downloads {
+			paths = append(paths, rule.Path)
+		}
+	}
+	for i := 0; i < len(paths) && len(paths) < maxSealed; i++ {
+		names, _ := listFolder(paths[i], maxSealed-len(paths)) // most are files
+		for _, name := range names {
+			if path := paths[i] + "/" + name; isHookName(name) && g.IsUncovered(path) {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+func (g *Guard) seal() {
+	g.seals = map[string]seal{}
+	for _, path := range g.sealed() {
+		g.seals[path] = seal{changed: changeTime(path), version: versionOf(path)}
+	}
+}
+
+func (g *Guard) checkSeals() {
+	if g.seals == nil {
+		return
+	}
+	paths := g.sealed()
+	isComplete := len(paths) < maxSealed
+	for path := range g.seals {
+		if !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
+	for _, path := range paths {
+		before, known := g.seals[path]
+		changed := changeTime(path)
+		// A change within one tick of the clock leaves the time as it was.
+		if !known && !isComplete || known && changed.Equal(before.changed) && !g.finishing {
+			continue
+		}
+		now, rule := versionOf(path), g.spec.Decide(path)
+		_, isHarmless := g.acceptable(filepath.Dir(path), before.text, now.text)
+		isHarmless = now.resembles(before.version) && (!now.obscure || changed.Equal(before.changed)) ||
+			isHarmless && rule.GitConfig && now.kind == unix.S_IFREG && !now.obscure
+		if !isHarmless && g.condemn(path, rule.Origin.String(), g.ties(path)) && before.kind == unix.S_IFREG && !before.obscure {
+			_ = restore(path, before.version) // the note says that the file is set aside
+		}
+		g.seals[path] = seal{changed: changeTime(path), version: versionOf(path)}
+	}
+}
+
+func restore(path string, v version) error {
+	if err := create(unix.AT_FDCWD, path, v.text, v.mode); err != nil {
+		return err
+	}
+	file, _, err := openRegular(unix.AT_FDCWD, path, unix.O_RDONLY)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return unix.Fchmod(int(file.Fd()), v.mode)
+}

@@ -1,0 +1,65 @@
+package sandbox
+
+import (
+	"errors"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/guarantee"
+	"cordon/internal/policy"
+	"cordon/internal/spawn"
+)
+
+// withheld are the errors with which systems withhold a user namespace, or the use of it.
+// Any other, such as a lack of memory, is no reason to make do with less.
+var withheld = []unix.Errno{unix.EPERM, unix.EACCES, unix.EROFS, unix.ENOSPC, unix.EUSERS, unix.EINVAL, unix.ENOSYS}
+
+// tryFull starts pid 1 on all that it can do without a policy. [Sandbox.chooseTier] learns how that went.
+func (b *Sandbox) tryFull() error {
+	if err := b.start(unix.CLONE_NEWUSER|unix.CLONE_NEWPID, b.caller.enter); err != nil {
+		return err
+	}
+	return b.tree.Try(nil)
+}
+
+// chooseTier takes the full tier if its first steps have worked, unless the policy names one.
+func (b *Sandbox) chooseTier(spec *policy.Spec) (policy.Tier, error) {
+	if spec.Tier == policy.TierReduced {
+		return policy.TierReduced, nil
+	}
+	if b.fullErr == nil {
+		_, b.fullErr = b.tree.Tried()
+	}
+	stepErr, isStep := errors.AsType[*spawn.StepError](b.fullErr)
+	switch {
+	case !isStep || !slices.Contains(withheld, stepErr.Errno):
+		return policy.TierFull, b.fullErr
+	case spec.Tier == policy.TierFull:
+		return "", &HintedError{b.fullErr, "the full tier (" + spec.TierOrigin.String() + ") needs user namespaces; cordon doctor says how to get them"}
+	}
+	return policy.TierReduced, nil
+}
+
+// discardGuess ends the pid 1 that was started before the policy was known.
+func (b *Sandbox) discardGuess() {
+	guess, handover := b.tree, b.handover
+	b.tree, b.handover = nil, -1
+	if guess != nil {
+		guess.Kill()
+	}
+	b.background.Go(func() {
+		if _ = unix.Close(handover); guess != nil {
+			_, _ = guess.Close() // nothing ran in it
+		}
+	})
+}
+
+func (b *Sandbox) conditions(spec *policy.Spec) guarantee.Conditions {
+	m, o, lasts := &b.session, b.observer, !spec.Session.Ephemeral
+	return guarantee.Conditions{
+		Tier: b.tier, LandlockABI: b.caller.landlockABI, IsRoot: b.caller.uid == 0, HasListener: o.listens, Watch: spec.Watch,
+		Unlogged: !spec.Log, Unsteered: spec.Network.IsOpen() && !o.steers, Apart: lasts && (m.Session == nil || m.apart),
+		CacheInMemory: lasts && len(m.caches.inMemory) > 0, CacheBare: len(m.caches.bare) > 0,
+	}
+}
