@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,22 +27,30 @@ const Secret = "dummy-s3cret"
 // Bin holds the built cordon and the probe, where every user can run them.
 var Bin string
 
-// Main builds the programs and runs the tests.
+// Main runs the tests on the programs in the folder CORDON_TEST_BIN, or else builds them first.
 func Main(m interface{ Run() int }) int {
+	syscall.Umask(0o022)
+	if Bin = os.Getenv("CORDON_TEST_BIN"); Bin != "" {
+		return m.Run()
+	}
 	dir, err := os.MkdirTemp("", "cordon-test-")
 	if err == nil {
 		defer func() { _ = os.RemoveAll(dir) }()
 		Bin = dir + "/bin"
-		build := exec.Command("go", "build", "-buildvcs=false", "-o", Bin+"/", "cordon/cmd/cordon", "cordon/test/probe")
-		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-		syscall.Umask(0o022)
-		err = errors.Join(os.Chmod(dir, 0o755), build.Run())
+		err = errors.Join(os.Chmod(dir, 0o755), Build(Bin, runtime.GOARCH))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "cannot build cordon:", err)
 		return 1
 	}
 	return m.Run()
+}
+
+// Build puts the programs that the tests run into dir.
+func Build(dir, goarch string) error {
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir+"/", "cordon/cmd/cordon", "cordon/test/probe")
+	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOARCH="+goarch), os.Stderr
+	return build.Run()
 }
 
 // A World is one test's surroundings.
