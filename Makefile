@@ -2,13 +2,17 @@ GO ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 export CGO_ENABLED = 0
 
-.PHONY: build test fuzz lint bench demo clean
+.PHONY: build test test-kernels fuzz lint bench demo clean
 
 build:
 	$(GO) build -buildvcs=false -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/cordon ./cmd/cordon
 
 test:
 	$(GO) test -count=1 -timeout 15m ./...
+
+# KERNELS picks scenarios, and RUN tests. See docs/kernels.md.
+test-kernels:
+	$(GO) run ./test/kernels -scenarios '$(KERNELS)' -run '$(value RUN)'
 
 # make test runs each target's seeds. This runs each for FUZZTIME.
 FUZZTIME ?= 20s

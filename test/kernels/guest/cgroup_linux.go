@@ -1,0 +1,35 @@
+package main
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+const (
+	cgroupRoot = "/sys/fs/cgroup"
+	// daemon is the account's uid and gid, which Debian fixes.
+	daemon = 1
+)
+
+// delegateCgroup lays the tree out as systemd does for a desktop's terminal, and enters the leaf.
+func delegateCgroup() error {
+	const (
+		manager = cgroupRoot + "/user.slice/user-1.slice/user@1.service"
+		apps    = manager + "/app.slice"
+		leaf    = apps + "/tests.scope"
+	)
+	err := os.MkdirAll(leaf, 0o755)
+	for _, dir := range []string{cgroupRoot, cgroupRoot + "/user.slice", filepath.Dir(manager), manager, apps} {
+		err = errors.Join(err, write(dir+"/cgroup.subtree_control", "+cpu +memory +pids"))
+	}
+	// The limits of the subtree's top stay root's.
+	for _, name := range []string{".", "cgroup.procs", "cgroup.subtree_control", "cgroup.threads"} {
+		err = errors.Join(err, os.Chown(filepath.Join(manager, name), daemon, daemon))
+	}
+	own := func(path string, _ fs.DirEntry, err error) error {
+		return errors.Join(err, os.Chown(path, daemon, daemon))
+	}
+	return errors.Join(err, filepath.WalkDir(apps, own), write(leaf+"/cgroup.procs", "0"))
+}

@@ -1,0 +1,54 @@
+package main
+
+import "cordon/test/kernels/plan"
+
+// A suite picks tests of one package. Each entry is a test's name, or a pattern
+// of file names, which stands for the tests in those files.
+type suite struct {
+	folder     string
+	pick, omit []string
+}
+
+var (
+	machine     = suite{folder: "test/kernels/machine", pick: []string{"*_test.go"}}
+	containment = suite{folder: "test", pick: []string{
+		"reading_test.go", "writing_test.go", "services_test.go", "kernel_test.go", "lifetime_test.go",
+	}}
+)
+
+// A kernel is the newest cloud kernel in some of Debian's suites.
+type kernel struct {
+	arch   string
+	suites []string
+}
+
+var (
+	oldest    = kernel{"amd64", []string{"bookworm"}}
+	oldestArm = kernel{"arm64", []string{"bookworm"}}
+	newest    = kernel{"amd64", []string{"trixie-backports", "sid"}}
+)
+
+type scenario struct {
+	name   string
+	kernel kernel
+	setup  plan.Setup
+	suites []suite
+}
+
+var scenarios = []scenario{
+	{"6.1-cgroup", oldest, plan.Setup{DelegatedCgroup: true}, []suite{machine, containment}},
+	{"newest", newest, plan.Setup{}, []suite{machine, containment}},
+	{"newest-cgroup", newest, plan.Setup{DelegatedCgroup: true}, []suite{machine, containment}},
+	{"6.1-no-userns", oldest, plan.Setup{NoUserNamespaces: true}, []suite{machine, containment}},
+	{"newest-docker", newest, plan.Setup{DockerFilter: true}, []suite{machine, containment}},
+	{"no-landlock", oldest, plan.Setup{NoLandlock: true}, []suite{machine}},
+	{"arm64", oldestArm, plan.Setup{}, []suite{machine, containment}},
+}
+
+// The guest's root is these packages of rootSuite, and what they depend on.
+const rootSuite = "bookworm"
+
+var rootPackages = []string{
+	"base-files", "base-passwd", "bash", "coreutils", "dash", "diffutils", "findutils", "git", "grep", "gzip", "kmod",
+	"libc-bin", "mawk", "mount", "ncurses-base", "netbase", "procps", "python3", "sed", "tar", "util-linux",
+}
