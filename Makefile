@@ -12,7 +12,7 @@ test:
 
 # KERNELS picks scenarios, and RUN tests. See docs/kernels.md.
 test-kernels:
-	$(GO) run ./test/kernels -scenarios '$(KERNELS)' -run '$(value RUN)'
+	$(GO) run ./test/kernels -scenarios '$(KERNELS)' -run '$(value RUN)' $(KERNELS_FLAGS)
 
 # make test runs each target's seeds. This runs each for FUZZTIME.
 FUZZTIME ?= 20s

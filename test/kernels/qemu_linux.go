@@ -25,7 +25,9 @@ func boot(ctx context.Context, s scenario, image, disk string, silence time.Dura
 	// The kernel prints only when it dies: any other message would tear the tests' lines.
 	options := []string{
 		"root=/dev/nvme0n1 rootwait rw", "init=" + plan.Init, "console=" + e.console,
-		"loglevel=1 oops=panic panic=-1", "mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check",
+		"loglevel=1 oops=panic panic=-1",
+		// These are slow under emulation, and no test depends on them.
+		"mitigations=off init_on_alloc=0 cryptomgr.notests no_timer_check",
 	}
 	if s.setup.NoLandlock {
 		options = append(options, "lsm=yama")

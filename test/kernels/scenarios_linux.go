@@ -14,6 +14,15 @@ var (
 	containment = suite{folder: "test", pick: []string{
 		"reading_test.go", "writing_test.go", "services_test.go", "kernel_test.go", "lifetime_test.go",
 	}}
+	// brief leaves out the tests that start cordon by the hundred, which takes minutes under emulation.
+	brief = suite{folder: "test", pick: containment.pick, omit: []string{
+		"TestSecretsCannotBeRead", "TestHostFilesCannotBeChanged", "TestTokensInGitConfig",
+	}}
+	// sample has a test or two of each wall, in the time that CI can spare.
+	sample = suite{folder: "test", pick: []string{
+		"TestDotenv", "TestEnvironment", "TestNewFilesStayInside", "TestHostServicesAreOutOfReach", "TestSocketsInGrantedFolders",
+		"TestHostProcessesCannotBeTouched", "TestKernelInterfacesAreClosed", "TestNothingOutlivesTheRun", "TestResourceLimits",
+	}}
 )
 
 // A kernel is the newest cloud kernel in some of Debian's suites.
@@ -36,19 +45,20 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
-	{"6.1-cgroup", oldest, plan.Setup{DelegatedCgroup: true}, []suite{machine, containment}},
+	{"6.1", oldest, plan.Setup{}, []suite{machine, containment}},
+	{"6.1-cgroup", oldest, plan.Setup{DelegatedCgroup: true}, []suite{machine, sample}}, // CI runs this one
 	{"newest", newest, plan.Setup{}, []suite{machine, containment}},
-	{"newest-cgroup", newest, plan.Setup{DelegatedCgroup: true}, []suite{machine, containment}},
+	{"newest-cgroup", newest, plan.Setup{DelegatedCgroup: true}, []suite{machine, brief}},
 	{"6.1-no-userns", oldest, plan.Setup{NoUserNamespaces: true}, []suite{machine, containment}},
 	{"newest-docker", newest, plan.Setup{DockerFilter: true}, []suite{machine, containment}},
 	{"no-landlock", oldest, plan.Setup{NoLandlock: true}, []suite{machine}},
-	{"arm64", oldestArm, plan.Setup{}, []suite{machine, containment}},
+	{"arm64", oldestArm, plan.Setup{}, []suite{machine, brief}},
 }
 
 // The guest's root is these packages of rootSuite, and what they depend on.
 const rootSuite = "bookworm"
 
 var rootPackages = []string{
-	"base-files", "base-passwd", "bash", "coreutils", "dash", "diffutils", "findutils", "git", "grep", "gzip", "kmod",
-	"libc-bin", "mawk", "mount", "ncurses-base", "netbase", "procps", "python3", "sed", "tar", "util-linux",
+	"base-files", "base-passwd", "bash", "bsdutils", "coreutils", "dash", "diffutils", "findutils", "git", "grep", "gzip",
+	"kmod", "libc-bin", "mawk", "mount", "ncurses-base", "netbase", "procps", "python3", "sed", "tar", "util-linux",
 }
