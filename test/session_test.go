@@ -43,15 +43,15 @@ func TestSessionKeepsHomeAndTmp(t *testing.T) {
 
 func TestSessionKeysInAPolicy(t *testing.T) {
 	w := world.Ordinary(t)
-	w.Confined("touch /tmp/x", "--session", "named").Works()
+	w.Confined("touch /tmp/kept", "--session", "named").Works()
 	w.Write(".cordon.toml", "session.name = 'named'")
-	w.Confined("test ! -e /tmp/x").Exits(0).Says("ignored: session.name")
+	w.Confined("test ! -e /tmp/kept").Exits(0).Says("ignored: session.name")
 	w.Cordon("trust").Works()
-	w.Confined("test -e /tmp/x").Works()
+	w.Confined("test -e /tmp/kept").Works()
 	w.Write(".cordon.toml", "session.ephemeral = true")
 	w.Confined("touch /tmp/y").Works()
 	w.Confined("test ! -e /tmp/y").Works()
-	w.Confined("test -e /tmp/x", "--session", "named").Works()
+	w.Confined("test -e /tmp/kept", "--session", "named").Works()
 }
 
 func TestOverlappingCommandsShareALoopback(t *testing.T) {
@@ -112,8 +112,8 @@ func TestARunThatCannotJoinSaysSo(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Need("unshare")
 	w.Write("~/.cache/pip/file", "host\n")
-	w.Pause("touch /tmp/x; pause")
-	r := decode(w, w.Bare("unshare -c -pf --mount-proc cordon --json -c 'test -e /tmp/x && touch ~/.cache/pip/new && cat ~/.cache/pip/file'"))
+	w.Pause("touch /tmp/kept; pause")
+	r := decode(w, w.Bare("unshare -c -pf --mount-proc cordon --json -c 'test -e /tmp/kept && touch ~/.cache/pip/new && cat ~/.cache/pip/file'"))
 	if r.Stdout != "host\n" || !slices.Contains(r.NotEnforced, "session") || len(r.Notes) != 1 {
 		t.Errorf("unexpected %+v", r)
 	}
@@ -225,8 +225,8 @@ func TestAReboot(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Mkdir("~/.cache/pip")
 	reboot := func() { w.Bare("cd " + sessions + "/* && mv boot-* boot-earlier").Works() }
-	const look = "ls /tmp/x ~/.x ~/.cache/pip/x 2> /dev/null | sed 's|.*home/||' | xargs"
-	w.Confined("touch /tmp/x ~/.x ~/.cache/pip/x").Works()
+	const look = "ls /tmp/kept ~/.x ~/.cache/pip/x 2> /dev/null | sed 's|.*home/||' | xargs"
+	w.Confined("touch /tmp/kept ~/.x ~/.cache/pip/x").Works()
 	reboot()
 	w.Confined(look).Prints(".cache/pip/x .x\n")
 
@@ -244,13 +244,13 @@ func TestAReboot(t *testing.T) {
 
 func TestASessionThatCannotBeOpened(t *testing.T) {
 	w := world.Ordinary(t)
-	w.Confined("touch /tmp/x").Works()
+	w.Confined("touch /tmp/kept").Works()
 	files, _ := filepath.Glob(w.Path(sessions + "/*/session"))
 	if want := fmt.Sprintf("1 \"default\" %q\n", w.Project); len(files) != 1 || w.Read(files[0]) != want {
 		t.Fatalf("want one file with %q, have %q", want, files)
 	}
 	w.Write(files[0], "2 something else\n")
-	w.Confined("test ! -e /tmp/x && touch /tmp/y").Exits(0).Says("from a later release")
+	w.Confined("test ! -e /tmp/kept && touch /tmp/y").Exits(0).Says("from a later release")
 	w.Cordon("session", "rm", filepath.Base(filepath.Dir(files[0]))).Works()
 	w.Confined("true").Works()
 }
@@ -261,7 +261,7 @@ func TestANewProjectInAnOldPlaceSharesNothing(t *testing.T) {
 	if w.Bare("stat -c %W .").Stdout == "0\n" {
 		t.Skip("this test needs a tmpfs that knows when a folder was made")
 	}
-	w.Confined("touch /tmp/x").Works()
+	w.Confined("touch /tmp/kept").Works()
 	w.Bare(`cd ..; rmdir project; sleep 0.02; mkdir project`).Works()
-	w.Confined("test ! -e /tmp/x").Works()
+	w.Confined("test ! -e /tmp/kept").Works()
 }
