@@ -21,6 +21,10 @@ type planned struct {
 func (p planned) Argv() []string { return p.argv }
 
 func (p planned) Find(path string) Place {
+	if p.spec.Moved != nil {
+		end := policy.RealPath(path)
+		return Place{end, onHost(end)}
+	}
 	end, rule := p.spec.Explain(path)
 	if rule.Access != policy.Hidden && rule.Access != policy.Private {
 		return Place{end, onHost(end)}
@@ -76,7 +80,7 @@ func (l *Ledger) name(by planned, dir, path string, output bool) {
 		return
 	}
 	at := by.Find(policy.Absolute(dir, path))
-	if l.named[at.Path] = true; output {
+	if l.named[l.spec.Moved.Origin(at.Path)] = true; output {
 		l.redirects = append(l.redirects, func() { l.reachesHost(by, Create, at) })
 	} else {
 		l.Read(by, at, true)
@@ -172,7 +176,7 @@ func quotedPaths(code string) []string {
 
 func (l *Ledger) expandHome(path string) string {
 	if path == "~" || strings.HasPrefix(path, "~/") {
-		return l.spec.Home + path[1:]
+		return l.spec.Moved.Place(l.spec.Home) + path[1:]
 	}
 	return path
 }

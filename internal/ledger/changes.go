@@ -98,7 +98,10 @@ func (l *Ledger) reachesHost(by Process, change Change, at Place) bool {
 			return at.Exists || !change.needsFile()
 		}
 	case rule.Access == policy.Cached || rule.Access == policy.Device || rule.Access == policy.Processes || rule.Access == policy.Terminals:
-	case at.Exists && rule.Path == "/dev": // the terminal
+	case at.Exists && rule.Path == "/dev" && l.spec.Moved == nil: // the terminal
+	case l.spec.Moved != nil && (policy.Within(at.Path, "/proc") || policy.Within(at.Path, "/dev/pts")):
+	case l.spec.Moved != nil && rule.Access == policy.Private:
+		l.changedMoved(by, change, at)
 	case l.liesInPrivate(rule):
 		l.changedPrivately(by, change, at, rule)
 	case hostAllows(change, at):

@@ -14,11 +14,12 @@ func (l *Ledger) Read(by Process, at Place, opens bool) {
 	if rule.Access != policy.Hidden && rule.Access != policy.Private {
 		return
 	}
-	private := l.liesInPrivate(rule)
-	if l.spec.Moved != nil && (private || !opens) {
-		return // without mounts, a hidden file is there, and only opening it fails
+	if l.spec.Moved != nil {
+		l.readOnHost(by, at, rule, opens)
+		return
 	}
-	if at.Exists && l.spec.Moved == nil {
+	private := l.liesInPrivate(rule)
+	if at.Exists {
 		// Of what exists, only a mask keeps anything back.
 		masked := rule.Path == at.Path && !private && rule.Path != "/" && rule.Path != "/dev"
 		if !masked || !opens {

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -20,8 +19,9 @@ import (
 
 // MakeWay takes an absolute path, as it is spelled, that is about to be changed.
 func (m *Mediator) MakeWay(spelled string) {
-	path, isMoved := strings.CutPrefix(filepath.Clean(spelled), m.Spec.Moved.Mirror)
-	if !isMoved {
+	spelled = filepath.Clean(spelled)
+	path := m.Spec.Moved.Origin(spelled)
+	if path == spelled {
 		return
 	}
 	// A folder that has been made shows nothing that the host adds later. So a failed download must not make one.

@@ -22,6 +22,22 @@ type Moved struct {
 	Entries []MovedEntry
 }
 
+// Place returns where a folder that lasts with the session is. A nil Moved has moved nothing.
+func (m *Moved) Place(path string) string {
+	if m == nil {
+		return path
+	}
+	return m.Mirror + path
+}
+
+// Origin is the inverse of Place. Any other path stands for itself.
+func (m *Moved) Origin(path string) string {
+	if m == nil || !Within(filepath.Dir(path), m.Mirror) {
+		return path
+	}
+	return path[len(m.Mirror):]
+}
+
 // A MovedEntry is a folder, a file or a symlink.
 type MovedEntry struct {
 	// Path is the one that it stands for.

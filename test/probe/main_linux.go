@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"runtime"
 	"strconv"
 	"syscall"
@@ -50,6 +51,9 @@ var probes = map[string]func(args []string) error{
 
 func main() {
 	runtime.LockOSThread()
+	if filepath.Base(os.Args[0]) == "cordon" {
+		panic(asInDocker())
+	}
 	if err := probes[os.Args[1]](os.Args[2:]); err != nil {
 		if errno, ok := errors.AsType[unix.Errno](err); ok {
 			fmt.Print(unix.ErrnoName(errno), ": ")

@@ -46,13 +46,6 @@ func Main(m interface{ Run() int }) int {
 	return m.Run()
 }
 
-// Build puts the programs that the tests run into dir.
-func Build(dir, goarch string) error {
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", dir+"/", "cordon/cmd/cordon", "cordon/test/probe")
-	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOARCH="+goarch), os.Stderr
-	return build.Run()
-}
-
 // A World is one test's surroundings.
 type World struct {
 	T *testing.T
@@ -62,17 +55,13 @@ type World struct {
 	Dir string
 	Env []string
 	UID int
+	// Reduced is set if cordon has no user namespaces.
+	Reduced bool
 
-	credential *syscall.Credential
-}
-
-// Each runs test as an ordinary user and, if the tests run as root, as root.
-func Each(t *testing.T, test func(w *World)) {
-	t.Helper()
-	t.Run("user", func(t *testing.T) { test(Ordinary(t)) })
-	if os.Geteuid() == 0 {
-		t.Run("root", func(t *testing.T) { test(Own(t)) })
-	}
+	// bin holds the world's cordon.
+	bin         string
+	notEnforced []string
+	credential  *syscall.Credential
 }
 
 // Own makes a world for whoever runs the tests.
@@ -102,7 +91,7 @@ func Ordinary(t *testing.T) *World {
 
 func create(t *testing.T, credential *syscall.Credential) *World {
 	t.Helper()
-	w := &World{T: t, credential: credential, UID: os.Geteuid()}
+	w := &World{T: t, credential: credential, UID: os.Geteuid(), bin: Bin, Reduced: !hasNamespaces()}
 	if credential != nil {
 		w.UID = int(credential.Uid)
 	}
@@ -238,7 +227,10 @@ func (w *World) Read(name string) string {
 
 // Command prepares a program to run as the user, in a session of its own.
 func (w *World) Command(name string, args ...string) *exec.Cmd {
-	if name == "cordon" || name == "probe" {
+	switch name {
+	case "cordon":
+		name = w.bin + "/" + name
+	case "probe":
 		name = Bin + "/" + name
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
