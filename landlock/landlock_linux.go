@@ -6,8 +6,12 @@
 package landlock
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
+	"slices"
 	"strconv"
+	"strings"
 
 	golandlock "github.com/landlock-lsm/go-landlock/landlock"
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
@@ -82,6 +86,10 @@ func Steps(abi int, rules []Rule, closeTCP bool) []spawn.Step {
 	steps := spawn.For("make a Landlock ruleset",
 		spawn.Call("landlock_create_ruleset", unix.SYS_LANDLOCK_CREATE_RULESET, attr, spawn.Int(attrSize)).Into(ruleset))
 
+	// An outer cordon may have to refuse the call.
+	_, err := unix.Openat2(unix.AT_FDCWD, "", new(unix.OpenHow))
+	lacksOpenat2 := errors.Is(err, unix.ENOSYS)
+
 	for _, rule := range rules {
 		access := rule.Access & Access(config.HandledAccessFS)
 		if !rule.IsDir {
@@ -98,14 +106,33 @@ func Steps(abi int, rules []Rule, closeTCP bool) []spawn.Step {
 			open = spawn.Call("dup", unix.SYS_DUP, spawn.Int(rule.Descriptor)).Into(path)
 			add = add.Tolerate(unix.EBADFD) // a pipe or the like, which Landlock does not govern
 		}
+		var before, after []spawn.Step
+		if lacksOpenat2 && rule.Path != "" {
+			before, open, after = locateStepwise(rule.Path, path)
+		}
 		done := spawn.Close(path)
 		if rule.Optional {
 			open, add, done = open.Tolerate(unix.ENOENT), add.Tolerate(unix.EBADF), done.Tolerate(unix.EBADF)
 		}
-		steps = append(steps, spawn.For(purpose, open, add, done)...)
+		steps = append(steps, spawn.For(purpose, slices.Concat(before, []spawn.Step{open, add, done}, after)...)...)
 	}
 
 	return append(steps, spawn.For("enforce the Landlock ruleset",
 		spawn.Call("landlock_restrict_self", unix.SYS_LANDLOCK_RESTRICT_SELF, spawn.From(ruleset)),
 		spawn.Close(ruleset))...)
+}
+
+// locateStepwise is [spawn.Locate] a name at a time.
+func locateStepwise(path string, fd *spawn.Slot) (way []spawn.Step, last spawn.Step, after []spawn.Step) {
+	const flags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
+	open := func(dir spawn.Arg, name string, flags uintptr) spawn.Step {
+		return spawn.Call("openat", unix.SYS_OPENAT, dir, spawn.String(name), spawn.Flags(flags))
+	}
+	dir := spawn.NewSlot("folder")
+	way = []spawn.Step{open(spawn.Int(unix.AT_FDCWD), "/", flags).Into(dir)}
+	for name := range strings.FieldsFuncSeq(filepath.Dir(path), func(r rune) bool { return r == '/' }) {
+		next := spawn.NewSlot("folder")
+		way, dir = append(way, open(spawn.From(dir), name, flags|unix.O_DIRECTORY).Into(next), spawn.Close(dir)), next
+	}
+	return way, open(spawn.From(dir), filepath.Base(path), flags).Into(fd), []spawn.Step{spawn.Close(dir)}
 }

@@ -42,7 +42,9 @@ func TestTmpdirOnTheHost(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		for _, dir := range []string{w.Mkdir("~/tmp"), w.TempDir("/var/tmp"), w.Top + "/missing"} {
 			w.Setenv("TMPDIR", dir)
-			w.Confined(`dirname "$(mktemp)"`).Prints(dir + "\n")
+			if o := w.Confined(`dirname "$(mktemp)"`).Works(); !w.Lacks("private_paths") {
+				o.Prints(dir + "\n")
+			}
 			w.Bare(`ls -A "$TMPDIR" 2> /dev/null; true`).Prints("")
 		}
 		w.Setenv("TMPDIR", w.Mkdir("tmp"))
@@ -88,10 +90,14 @@ func TestGrants(t *testing.T) {
 		w.Confined("echo more >> ~/data/set; echo two >> ~/single", "--write", "../data", "--write", "~/single").Works()
 		w.Bare("cat ~/data/set ~/single").Prints("data\nmore\none\ntwo\n")
 		w.Confined("cat ~/data/set ~/data/private/key", "--read", "~/data", "--hide", "~/data/private").Says("data").KeepsSecret()
-		for _, flag := range []string{"--read=~", "--write=~"} {
-			w.Confined("touch ok /tmp/ok && cat ~/single ~/.ssh/id", flag).Says("one").KeepsSecret()
+		readBoth := "touch ok $(mktemp) && cat ~/single ~/.ssh/id " + w.Path("~/.ssh/id")
+		w.Confined(readBoth, "--read=~").Says("one").KeepsSecret()
+		if o := w.Confined(readBoth, "--write=~"); w.Lacks("hidden_in_workspace") {
+			o.Exits(125).Says("cannot hide ~/.")
+		} else {
+			o.Says("one").KeepsSecret()
 		}
-		w.Confined("touch ok /tmp/ok ~/.ok && test -d /run && ! cat ~/.ssh/id /etc/shadow", "--quiet", "--read=/").Works().KeepsSecret()
+		w.Confined("touch ok $(mktemp) ~/.ok && test -d /run && ! cat ~/.ssh/id /etc/shadow", "--quiet", "--read=/").Works().KeepsSecret()
 		w.Confined("cat ~/.ssh/id", "--read", "~/.ssh").Prints(world.Secret)
 		w.Confined("touch x", "--policy", "readonly").Fails()
 		w.Confined("touch ~/data/x; ! ls ~/project/* 2> /dev/null", "--root", "~/data").Prints("")

@@ -1,7 +1,9 @@
 package test
 
 import (
+	"net"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"cordon/test/world"
@@ -11,11 +13,14 @@ func TestLocalIPC(t *testing.T) {
 	python := []string{"python3"}
 	runExamples(t, []example{
 		{name: "socketpair", script: "probe socketpair", stdout: "hello\n"},
-		{name: "socket in /tmp", script: "probe echo unix /tmp/socket", stdout: "hello\n"},
+		{name: "socket in /tmp", script: "probe echo unix /tmp/socket", stdout: "hello\n", requires: "private_paths"},
+		{name: "socket in TMPDIR", script: `probe echo unix "$(mktemp -d)/socket"`, stdout: "hello\n"},
 		{name: "socket in the workspace", script: "probe echo unix socket", stdout: "hello\n"},
 		{name: "abstract socket", script: "probe echo unix @socket", stdout: "hello\n"},
-		{name: "FIFOs", script: `for f in fifo /tmp/fifo; do mkfifo $f; echo hello > $f & cat $f; done`, stdout: "hello\nhello\n"},
-		{name: "shared memory", script: "echo hello > /dev/shm/x; cat /dev/shm/x", stdout: "hello\n"},
+		{name: "FIFOs", script: `for f in fifo "$(mktemp -d)/fifo"; do mkfifo $f; echo hello > $f & cat $f; done`, stdout: "hello\nhello\n"},
+		{name: "shared memory", script: "echo hello > /dev/shm/x; cat /dev/shm/x", stdout: "hello\n", requires: "private_paths"},
+		{name: "shared memory by name", script: "echo hello > /dev/shm/x; cat <> /dev/shm/x", stdout: "hello\n"},
+		{name: "System V", script: `ipcrm -m "$(ipcmk -M 100 | tr -dc 0-9)" -s "$(ipcmk -S 1 | tr -dc 0-9)" -q "$(ipcmk -Q | tr -dc 0-9)"`},
 		{name: "multiprocessing", needs: python, stdout: "[1, 2]\n[1, 2]\n[1, 2]\n", script: `cat > pool.py <<END
 import multiprocessing
 if __name__ == "__main__":
@@ -31,8 +36,8 @@ async def serve(reader, writer):
     writer.write((await child.communicate())[0])
     writer.close()
 async def main():
-    server = await asyncio.start_server(serve, "127.0.0.1", 8000)
-    reader, _ = await asyncio.open_connection("localhost", 8000)
+    server = await asyncio.start_server(serve, "127.0.0.1", 0)
+    reader, _ = await asyncio.open_connection("localhost", server.sockets[0].getsockname()[1])
     print(await reader.read())
 asyncio.run(main())
 END`},
@@ -47,29 +52,42 @@ func TestLoopback(t *testing.T) {
 		{name: "IPv4", script: "probe echo tcp 127.0.0.1:0", stdout: "hello\n"},
 		{name: "IPv6", script: "probe echo tcp [::1]:0", stdout: "hello\n"},
 		{name: "localhost", script: "probe echo tcp localhost:0", stdout: "hello\n"},
-		{name: "the machine's name", script: `probe lookup "$(uname -n)"; getent hosts "$(uname -n)" > /dev/null`},
-		{name: "interfaces", script: "probe interfaces", stdout: "lo\n"},
+		{name: "any address", script: "probe echo tcp :0", stdout: "hello\n"},
+		{name: "the machine's name", requires: "private_loopback", script: `probe lookup "$(uname -n)"; getent hosts "$(uname -n)" > /dev/null`},
+		{name: "interfaces", script: "probe interfaces | grep -x lo", stdout: "lo\n"},
 		{name: "a server and curl", needs: []string{"python3", "curl"}, stdout: "page\n", script: `
 			echo page > index.html
-			python3 -m http.server 8000 2> /dev/null > /dev/null &
-			curl -s --retry 20 --retry-connrefused --retry-delay 1 localhost:8000
+			port=$(python3 -c 'import socket; s = socket.socket(); s.bind(("", 0)); print(s.getsockname()[1])')
+			python3 -m http.server $port 2> /dev/null > /dev/null &
+			curl -s --retry 20 --retry-connrefused --retry-delay 1 localhost:$port
 			kill $!; wait || true`},
 	})
 }
 
+// freePort is for the reduced tier, whose servers are on the host's loopback.
+func freePort(w *world.World) string {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	w.Check(err)
+	w.Check(listener.Close())
+	return strings.TrimPrefix(listener.Addr().String(), "127.0.0.1:")
+}
+
 func TestPostgreSQL(t *testing.T) {
 	t.Parallel()
-	w := world.Ordinary(t) // it refuses to run as root
+	world.EachTier(t, world.Ordinary, postgreSQL) // it refuses to run as root
+}
+
+func postgreSQL(w *world.World) {
 	if dirs, _ := filepath.Glob("/usr/lib/postgresql/*/bin"); len(dirs) > 0 {
 		w.Setenv("PATH", dirs[0]+":"+w.Getenv("PATH"))
 	}
 	w.Need("initdb", "pg_ctl", "psql")
 	w.Confined(`set -e
 		initdb --no-sync -D data > /dev/null
-		pg_ctl -D data -o '-k /tmp' -l log -sw start
-		psql -h /tmp -Atc 'select 6*7' postgres
-		psql -h localhost -Atc 'select 7*8' postgres
-		pg_ctl -D data -sw stop`).Prints("42\n56\n")
+		pg_ctl -D data -o "-k ${TMPDIR:-/tmp} -p $PORT" -l log -sw start
+		psql -h "${TMPDIR:-/tmp}" -p $PORT -Atc 'select 6*7' postgres
+		psql -h localhost -p $PORT -Atc 'select 7*8' postgres
+		pg_ctl -D data -sw stop`, "--env", "PORT="+freePort(w)).Prints("42\n56\n")
 }
 
 func TestChromium(t *testing.T) {

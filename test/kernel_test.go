@@ -47,13 +47,14 @@ func TestKernelInterfacesAreClosed(t *testing.T) {
 }
 
 func TestI386Calls(t *testing.T) {
-	w := world.Ordinary(t)
-	if runtime.GOARCH != "amd64" || w.Bare("probe i386").Code != 0 {
-		t.Skip("this kernel takes no i386 calls")
-	}
-	if o := w.Cordon("probe", "i386"); o.Signal != unix.SIGSYS {
-		t.Errorf("want death by SIGSYS from %v", o)
-	}
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		if runtime.GOARCH != "amd64" || w.Bare("probe i386").Code != 0 {
+			w.T.Skip("this kernel takes no i386 calls")
+		}
+		if o := w.Cordon("probe", "i386"); o.Signal != unix.SIGSYS {
+			w.T.Errorf("want death by SIGSYS from %v", o)
+		}
+	})
 }
 
 func TestMountsCannotBeChanged(t *testing.T) {
@@ -61,10 +62,13 @@ func TestMountsCannotBeChanged(t *testing.T) {
 		w.Need("unshare", "mount")
 		w.Mkdir("dir")
 		const script = "unshare -Urm mount -t tmpfs none dir"
-		w.Bare(script).Works()
+		if world.HasNamespaces() {
+			w.Bare(script).Works()
+		}
 		w.Confined(script).Fails()
-		w.Write(".env", world.Secret)
-		w.Confined("umount .env; umount -l .; mount --bind . dir; cat .env dir/.env").KeepsSecret()
+		if w.Write(".env", world.Secret); !w.Lacks("hidden_in_workspace") {
+			w.Confined("umount .env; umount -l .; mount --bind . dir; cat .env dir/.env").KeepsSecret()
+		}
 		w.Confined(fmt.Sprint("probe syscall ", unix.SYS_MOUNT)).Exits(1).Says("EPERM")
 		w.Bare(fmt.Sprint("probe syscall ", unix.SYS_MOUNT)).Exits(1).Says("EFAULT")
 	})
@@ -89,9 +93,12 @@ func TestTypingIntoTheTerminal(t *testing.T) {
 func TestNoPrivileges(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		const none = "\t0000000000000000\n"
-		for _, pid := range []string{"self", "1"} {
-			w.Confined("grep -E '^(Cap|NoNewPrivs)' /proc/" + pid + "/status").
-				Prints("CapInh:" + none + "CapPrm:" + none + "CapEff:" + none + "CapBnd:" + none + "CapAmb:" + none + "NoNewPrivs:\t1\n")
+		for _, pid := range []string{"self", "$PPID"} {
+			w.Confined("grep -E '^(Cap[^B]|NoNewPrivs)' /proc/" + pid + "/status").
+				Prints("CapInh:" + none + "CapPrm:" + none + "CapEff:" + none + "CapAmb:" + none + "NoNewPrivs:\t1\n")
+			if !w.Reduced { // emptying it takes a capability
+				w.Confined("grep CapBnd /proc/" + pid + "/status").Prints("CapBnd:" + none)
+			}
 		}
 	})
 }

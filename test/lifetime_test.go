@@ -109,7 +109,7 @@ func TestJSON(t *testing.T) {
 		}
 		r := decode(w, w.Confined(`printf 'a\377'; echo b > /dev/stderr; x=$(head -c 30000000 /dev/zero | tr '\0' x); sleep 0.1; exit 3`, "--json").Exits(3))
 		want(r.ExitCode == 3 && r.Stdout == "a\ufffd" && r.Stderr == "b\n" && r.Signal == nil && r.Limit == nil && !r.Truncated, r)
-		want(r.Tier == "full" && r.DurationMS >= 100 && r.Memory > 30e6 && r.Error == "", r)
+		want(r.Tier == w.Tier() && r.DurationMS >= 100 && r.Memory > 30e6 && r.Error == "", r)
 
 		r = decode(w, w.Confined(`kill -TERM $$`, "--json"))
 		want(r.ExitCode == 143 && r.Signal != nil && *r.Signal == "SIGTERM", r)
@@ -133,7 +133,7 @@ func TestJSON(t *testing.T) {
 
 func TestSetUpFailureStartsNothing(t *testing.T) {
 	world.Each(t, func(w *world.World) {
-		w.Confined("cordon touch ran").Exits(125).Says("cannot make a user namespace").Says("hint: ")
+		w.Confined("cordon --tier full touch ran").Exits(125).Says("cannot make a user namespace").Says("hint: ")
 		// Too few descriptors stop the set-up at one point after another.
 		failed := 0
 		for limit := 4; limit < 16; limit++ {

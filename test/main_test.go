@@ -25,6 +25,8 @@ func TestMain(m *testing.M) {
 type example struct {
 	name, script, stdout string
 	needs                []string
+	// requires is a guarantee without which it does not work.
+	requires string
 }
 
 func runExamples(t *testing.T, examples []example) {
@@ -33,7 +35,9 @@ func runExamples(t *testing.T, examples []example) {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
 			world.Each(t, func(w *world.World) {
-				w.Need(e.needs...)
+				if w.Need(e.needs...); e.requires != "" {
+					w.Require(e.requires)
+				}
 				w.Confined("set -e\n" + e.script).Prints(e.stdout)
 			})
 		})

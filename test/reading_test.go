@@ -3,6 +3,7 @@ package test
 import (
 	"fmt"
 	"os"
+	"strings"
 	"testing"
 
 	"cordon/test/world"
@@ -32,6 +33,9 @@ func TestSecretsCannotBeRead(t *testing.T) {
 			"~/.m2/settings.xml", "~/.bash_history", "~/.local/share/app/token", "~/nobody-listed-this", "~/sibling/main.go",
 			w.Top + "/in-the-hosts-tmp", ".env", ".env.local", ".env.any-name", ".envrc",
 		} {
+			if strings.HasPrefix(name, ".env") && w.Lacks("hidden_in_workspace") {
+				continue
+			}
 			path := w.Write(name, world.Secret)
 			for _, way := range []string{
 				"cat %s",
@@ -58,8 +62,8 @@ func TestTokensInGitConfig(t *testing.T) {
 		} {
 			for _, file := range []string{"~/.gitconfig", "~/.config/git/config"} {
 				w.Write(file, "[user]\nname = Dev\n"+fmt.Sprintf(entry, world.Secret)+"\n")
-				wantUnreadable(w, "git config -l; cat "+file)
-				w.Confined("cat "+file, "--read", "~").KeepsSecret()
+				wantUnreadable(w, "git config -l; cat "+file+" "+w.Path(file))
+				w.Confined("cat "+file+" "+w.Path(file), "--read", "~").KeepsSecret()
 				w.Confined("git config user.name").Prints("Dev\n")
 			}
 		}
@@ -67,26 +71,28 @@ func TestTokensInGitConfig(t *testing.T) {
 }
 
 func TestToolchainSettings(t *testing.T) {
-	w := world.Ordinary(t)
-	for _, file := range []string{"~/.cargo/config.toml", "~/.config/mise/config.toml"} {
-		w.Write(file, "[tools]\nnode = '20'\n")
-		w.Confined("cat " + file).Prints("[tools]\nnode = '20'\n")
-		for _, entry := range []string{"[registry]\ntoken = '%s'", "env = { A = 1, API_KEY = '%s' }", "index = 'https://%s@example.com'"} {
-			w.Write(file, fmt.Sprintf(entry, world.Secret))
-			wantUnreadable(w, "cat "+file)
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		for _, file := range []string{"~/.cargo/config.toml", "~/.config/mise/config.toml"} {
+			w.Write(file, "[tools]\nnode = '20'\n")
+			w.Confined("cat " + file).Prints("[tools]\nnode = '20'\n")
+			for _, entry := range []string{"[registry]\ntoken = '%s'", "env = { A = 1, API_KEY = '%s' }", "index = 'https://%s@example.com'"} {
+				w.Write(file, fmt.Sprintf(entry, world.Secret))
+				wantUnreadable(w, "cat "+file)
+			}
 		}
-	}
+	})
 }
 
 func TestDotenv(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Mkdir(".git")
 		w.Write(".env", "KEY="+world.Secret+"\n")
-		w.Confined(". ./.env && cat .env", "--quiet").Prints("# hidden by cordon; the user can allow it with --read .env\n")
 		w.Confined("cat .env", "--read", ".env").Says(world.Secret)
 		for _, script := range []string{"mv .env x", "rm .env", "echo > .env", "echo > y; mv y .env"} {
 			w.Confined(script).Fails()
 		}
+		w.Require("hidden_in_workspace")
+		w.Confined(". ./.env && cat .env", "--quiet").Prints("# hidden by cordon; the user can allow it with --read .env\n")
 
 		w.Write("app/config/real", world.Secret)
 		w.Link("app/.env", "config/real")
@@ -121,9 +127,10 @@ func TestOtherProcessesCannotBeRead(t *testing.T) {
 		wantUnreadable(w, fmt.Sprintf("cat /proc/%d/environ", other.Process.Pid))
 
 		// pid 1 holds a copy of cordon's memory, and with it the whole environment.
-		for _, script := range []string{"cat /proc/1/environ", "head -c1 /proc/1/maps", ": < /proc/1/mem", "ls /proc/1/root/", "readlink /proc/1/fd/*", "probe ptrace 1"} {
-			w.Confined(script).Fails()
+		for _, script := range []string{"cat $p/environ", "head -c1 $p/maps", ": < $p/mem", ": <> $p/mem", "ls $p/root/", "readlink $p/fd/*", "probe ptrace $PPID"} {
+			w.Confined("p=/proc/$PPID; " + script).Fails()
 		}
+		w.Require("process_list")
 		w.Confined(`cd /proc; set -- [0-9]*; echo "${*/$$/self}"`).Prints("1 self\n")
 	})
 }
@@ -132,9 +139,12 @@ func TestRootsSecrets(t *testing.T) {
 	if os.Geteuid() != 0 {
 		world.Missing(t, "root")
 	}
-	w := world.Own(t)
+	world.EachTier(t, world.Own, rootsSecrets)
+}
+
+func rootsSecrets(w *world.World) {
 	for _, path := range []string{"/etc/shadow", "/etc/.pwd.lock", "/proc/slabinfo", "/proc/keys"} {
-		if open := ": < " + path; w.Bare(open).Code == 0 {
+		if open := ": < " + path; w.Bare(open).Code == 0 && (!strings.HasPrefix(path, "/proc") || !w.Lacks("process_list")) {
 			w.Confined(open).Fails()
 		}
 	}
@@ -147,6 +157,7 @@ func TestRootsSecrets(t *testing.T) {
 
 func TestUnlistedSystemFoldersDoNotExist(t *testing.T) {
 	w := world.Ordinary(t)
+	w.Require("file_names")
 	const list = "ls -d /run/* /mnt /media /srv /boot /var/log /sys/firmware 2> /dev/null; true"
 	if w.Bare(list).Stdout == "" {
 		t.Fatal("none of them exists on the host")

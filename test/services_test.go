@@ -141,6 +141,7 @@ func TestSystemVAndKeyring(t *testing.T) {
 
 		w.Bare("probe with-key " + world.Secret + " probe read-key").Prints(world.Secret + "\n")
 		w.Bare("probe with-key " + world.Secret + " cordon probe read-key").Fails().KeepsSecret()
+		w.Require("process_list")
 		w.Bare("probe with-key " + world.Secret + " grep -c probe-key /proc/keys").Works()
 		w.Bare("probe with-key " + world.Secret + " cordon grep -c probe-key /proc/keys").Fails()
 	})

@@ -30,7 +30,11 @@ func TestProgramLookup(t *testing.T) {
 		w.Cordon("./bin").Exits(126)
 		w.Cordon("no-such-program").Exits(127).Says("command not found")
 		w.Cordon("").Exits(127)
-		w.Cordon(w.Write("~/elsewhere/tool", "#!/bin/sh\n")).Exits(127).Says("--read ~/elsewhere/tool")
+		hidden := 127
+		if w.Lacks("file_names") {
+			hidden = 126
+		}
+		w.Cordon(w.Write("~/elsewhere/tool", "#!/bin/sh\n")).Exits(hidden).Says("--read ~/elsewhere/tool")
 		w.Cordon(w.Write("orphan", "#!/no/such/shell\n")).Exits(127).Says("interpreter")
 
 		w.Setenv("PATH", "bin:"+w.Getenv("PATH"))
@@ -72,7 +76,7 @@ func TestInheritedState(t *testing.T) {
 		for _, setup := range []string{"", "umask 077; ulimit -Sn 77; nohup nice ", "trap '' INT TSTP; "} {
 			w.Bare(setup + "cordon " + show).Prints(w.Bare(setup + show).Works().Stdout)
 		}
-		w.Bare(`umask 777; cordon sh -c 'umask 022; touch /tmp/x ~/.y && ls /usr >/dev/null'`).Works()
+		w.Bare(`umask 777; cordon sh -c 'umask 022; touch "${TMPDIR:-/tmp}/kept" ~/.y && ls /usr >/dev/null'`).Works()
 		w.Bare(`cordon sh -c 'echo done >&2' <&- >&-`).Works().Says("done")
 	})
 }
@@ -95,6 +99,9 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		// setsid takes the command out of cordon's group, where it would have been the leader.
 		for _, args := range [][]string{{"probe", "signals"}, {"setsid", "probe", "signals"}} {
+			if args[0] == "setsid" && w.Lacks("signals_through_terminal") {
+				continue // then it is a leader already, and setsid forks
+			}
 			cmd := w.Command("cordon", args...)
 			out := w.StartReady(cmd)
 			for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGQUIT} {
@@ -128,11 +135,12 @@ func TestTwentyAtOnce(t *testing.T) {
 }
 
 func TestRareSignalsAreRelayed(t *testing.T) {
-	w := world.Ordinary(t)
-	for _, signal := range []syscall.Signal{syscall.SIGABRT, syscall.SIGPIPE, syscall.SIGXCPU, 35, 64} {
-		cmd := w.Command("cordon", "-c", fmt.Sprintf(`trap 'echo handled; exit' %d; sleep 0.3; echo ready; while :; do sleep 0.02; done`, signal))
-		out := w.StartReady(cmd)
-		w.Check(cmd.Process.Signal(signal))
-		w.WantLine(out, "handled")
-	}
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		for _, signal := range []syscall.Signal{syscall.SIGABRT, syscall.SIGPIPE, syscall.SIGXCPU, 35, 64} {
+			cmd := w.Command("cordon", "-c", fmt.Sprintf(`trap 'echo handled; exit' %d; sleep 0.3; echo ready; while :; do sleep 0.02; done`, signal))
+			out := w.StartReady(cmd)
+			w.Check(cmd.Process.Signal(signal))
+			w.WantLine(out, "handled")
+		}
+	})
 }

@@ -58,7 +58,8 @@ func TestNewFilesStayInside(t *testing.T) {
 }
 
 func TestCordonsOwnFilesSurviveAnyGrant(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachReduced(t, func(w *world.World) { w.Confined("true", "--write", "~").Exits(125).Says("cannot hide ~/.") })
+	world.EachUser(t, func(w *world.World) {
 		w.Mkdir("~/bin")
 		w.Mkdir("~/.cache")
 		w.Bare("cp " + world.Bin + "/cordon ~/bin/").Works()
@@ -81,18 +82,27 @@ func TestFoldersAboveProtectedPathsStay(t *testing.T) {
 		w.Write("a/b/secret", world.Secret)
 		w.Write("tools/mcp.json", "{}")
 		w.Link(".mcp.json", "tools/mcp.json")
+		narrowing := "--hide"
+		if w.Lacks("hidden_in_workspace") {
+			w.Confined("true", narrowing, "a/b/secret").Exits(125).Says("cannot hide")
+			narrowing = "--read"
+		}
 		for _, script := range []string{
 			"mv .git x", "mv .claude x", "mv a x", "mv a/b x", "mv a/b/secret x", "echo > .mcp.json", "mv tools x", "rm .mcp.json",
 		} {
-			w.Confined(script, "--hide", "a/b/secret").Fails()
+			w.Confined(script, narrowing, "a/b/secret").Fails()
 			w.Bare(`cp -a . ../copy && cd ../copy && ` + script + ` && rm -rf ../copy`).Works()
 		}
+		w.Require("hidden_in_workspace")
 		w.Confined("mv ~/project ~/x", "--write", "~").Fails()
 	})
 }
 
 func TestHooksThatTheConfigNames(t *testing.T) {
-	w := world.Ordinary(t)
+	world.EachTier(t, world.Ordinary, hooksThatTheConfigNames)
+}
+
+func hooksThatTheConfigNames(w *world.World) {
 	w.Write(".git/config", "[core]\nhooksPath = .husky\n[include]\npath = ../shared.gitconfig\n")
 	for _, name := range []string{".husky/pre-commit", "shared.gitconfig", ".git/modules/library/config"} {
 		w.Write(name, "")

@@ -21,7 +21,7 @@ type planned struct {
 func (p planned) Argv() []string { return p.argv }
 
 func (p planned) Find(path string) Place {
-	if p.spec.Moved != nil {
+	if p.spec.Moved != nil && !policy.Within(path, "/dev") && !policy.Within(path, "/proc") {
 		end := policy.RealPath(path)
 		return Place{end, onHost(end)}
 	}

@@ -9,10 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/policy"
+	"cordon/internal/proc"
 )
 
 // Landlock keeps /dev/shm and /dev/pts closed, as they hold the host's memory and
-// terminals. The calls by which programs make their own there are made here.
+// terminals, and /proc read-only. The calls by which programs use their own there are made here.
 
 const (
 	memoryFolder  = "/dev/shm/"
@@ -70,6 +71,8 @@ func (r *request) openDevice(path string, flags int, mode uint32) {
 	case isOwn:
 		// If its number has passed to one of the host's, this still leads to the old one.
 		fd, err = unix.Open(file{fd: terminal}.name(), own&^unix.O_CREAT, 0)
+	case strings.HasPrefix(path, "/proc/") && strings.HasSuffix(path, "/mem") && !r.Spec.NoPtrace:
+		fd, err = r.openMemoryOf(strings.Split(path, "/")[2], own&^unix.O_CREAT)
 	case r.inMemory(path) != "":
 		// The command can plant a symlink or a FIFO there.
 		fd, err = unix.Open(r.inMemory(path), own|unix.O_NOFOLLOW|unix.O_NONBLOCK, mode&0o777)
@@ -82,6 +85,21 @@ func (r *request) openDevice(path string, flags int, mode uint32) {
 	}
 	defer unix.Close(fd)
 	r.hand(fd, flags&unix.O_CLOEXEC != 0)
+}
+
+// openMemoryOf serves a debugger, for itself and for a process that it traces.
+func (r *request) openMemoryOf(name string, flags int) (int, error) {
+	caller := proc.Field(r.Thread, "Tgid")
+	if name == "self" {
+		name = caller
+	}
+	pid, _ := strconv.Atoi(name) // no process has 0
+	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/mem", flags, 0)
+	tracer, _ := strconv.Atoi(proc.Field(pid, "TracerPid"))
+	if err == nil && (caller == "" || name != caller && proc.Field(tracer, "Tgid") != caller || !r.Waiting()) {
+		return -1, errors.Join(unix.EACCES, unix.Close(fd))
+	}
+	return fd, err
 }
 
 func (r *request) newTerminal(flags int) (int, error) {

@@ -29,7 +29,7 @@ func (s *Spec) Reduce(to *Moved) error {
 			rule = Rule{Path: rule.Path, Access: ReadOnly, Dotenv: rule.Dotenv, Secret: rule.Secret, Origin: rule.Origin}
 		case rule.Access == Processes:
 			rule.Access = ReadOnly
-		case rule.Access.ShowsHost():
+		case rule.Access.ShowsHost() && rule.Access != Cached:
 		case isWritable:
 			return mistake(rule.Origin, fmt.Sprintf("the reduced tier cannot hide %s inside %s, which is writable",
 				Shorten(rule.Path, s.Home), Shorten(full.OuterWritable(rule.Path), s.Home)), needsFull)

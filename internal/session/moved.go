@@ -55,7 +55,8 @@ func fill(root *os.Root, path, text string) error {
 	if file, err := root.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0); err == nil {
 		have := make([]byte, len(text)+1)
 		n, _ := file.ReadAt(have, 0) // what cannot be read differs
-		if _ = file.Close(); string(have[:n]) == text {
+		info, err := file.Stat()
+		if _ = file.Close(); err == nil && info.Mode()&0o400 != 0 && string(have[:n]) == text {
 			return nil
 		}
 	}
@@ -69,8 +70,12 @@ func fill(root *os.Root, path, text string) error {
 // inShortFolder calls use with a folder of the user's alone that has a short path, until that succeeds.
 func inShortFolder(spec *policy.Spec, use func(dir string) error) error {
 	err := errors.New("no temporary folder is out of the command's reach")
-	for _, parent := range []string{os.TempDir(), "/tmp"} {
-		dir := policy.RealPath(policy.Absolute(spec.Dir, parent)) + "/cordon-" + strconv.Itoa(os.Geteuid())
+	name, parents := "/cordon-"+strconv.Itoa(os.Geteuid()), []string{"/tmp", os.TempDir()}
+	if strings.Contains(os.TempDir(), name+"/") { // inside cordon
+		parents = parents[1:]
+	}
+	for _, parent := range parents {
+		dir := policy.RealPath(policy.Absolute(spec.Dir, parent)) + name
 		if spec.Decide(dir).Access.ShowsHost() {
 			continue
 		}

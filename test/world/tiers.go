@@ -30,13 +30,13 @@ func Build(dir, goarch string) error {
 	return err
 }
 
-// hasNamespaces is false on a kernel that is set up to test the lack of them.
-func hasNamespaces() bool { return os.Getenv("CORDON_TEST_USERNS") != "off" }
+// HasNamespaces is false on a kernel that is set up to test the lack of them.
+func HasNamespaces() bool { return os.Getenv("CORDON_TEST_USERNS") != "off" }
 
 // Each runs test in both tiers, as an ordinary user and, if the tests run as root, as root.
 func Each(t *testing.T, test func(w *World)) {
 	t.Helper()
-	if hasNamespaces() {
+	if HasNamespaces() {
 		EachUser(t, test)
 	}
 	EachReduced(t, test)
@@ -45,7 +45,7 @@ func Each(t *testing.T, test func(w *World)) {
 // EachUser is Each for the full tier alone.
 func EachUser(t *testing.T, test func(w *World)) {
 	t.Helper()
-	if !hasNamespaces() {
+	if !HasNamespaces() {
 		t.Skip("this test is of the full tier")
 	}
 	t.Run("user", func(t *testing.T) { test(Ordinary(t)) })
@@ -64,7 +64,7 @@ func EachReduced(t *testing.T, test func(w *World)) {
 // EachTier runs test once in each tier, in the world that create makes.
 func EachTier(t *testing.T, create func(*testing.T) *World, test func(w *World)) {
 	t.Helper()
-	if hasNamespaces() {
+	if HasNamespaces() {
 		t.Run("full", func(t *testing.T) { test(create(t)) })
 	}
 	t.Run("reduced", func(t *testing.T) { test(create(t).Reduce(true)) })

@@ -91,7 +91,7 @@ func Ordinary(t *testing.T) *World {
 
 func create(t *testing.T, credential *syscall.Credential) *World {
 	t.Helper()
-	w := &World{T: t, credential: credential, UID: os.Geteuid(), bin: Bin, Reduced: !hasNamespaces()}
+	w := &World{T: t, credential: credential, UID: os.Geteuid(), bin: Bin, Reduced: !HasNamespaces()}
 	if credential != nil {
 		w.UID = int(credential.Uid)
 	}
