@@ -200,7 +200,7 @@ func wantCache(w *world.World, cache string, flags ...string) {
 }
 
 func TestCachesInAPolicy(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		policy := w.Write("~/policy.toml", "[fs]\ncache = ['~/store', 'node_modules']\nhide = '~/store/.key'")
 		w.Mkdir("node_modules")
 		w.Write("~/store/.key", world.Secret)

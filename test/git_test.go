@@ -104,26 +104,27 @@ func TestGitWorktreesAndSubmodules(t *testing.T) {
 }
 
 func TestGitFilesOfSubmodulesAndWorktreesAreProtected(t *testing.T) {
-	w := world.Ordinary(t)
-	withRepository(w)
-	w.Write(".githooks/pre-commit", "")
-	w.Bare(`git add . && git commit -qm hooks && git config core.hooksPath .githooks && git worktree add -q ~/linked &&
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		withRepository(w)
+		w.Write(".githooks/pre-commit", "")
+		w.Bare(`git add . && git commit -qm hooks && git config core.hooksPath .githooks && git worktree add -q ~/linked &&
 		git clone -q . ~/library && git submodule -q add ~/library libs/one`).Works()
-	for dir, scripts := range map[string][]string{
-		".":        {"git -C libs/one config core.fsmonitor x", "echo >> libs/one/.git", "touch .git/modules/libs/one/hooks/pre-commit", "mv libs x"},
-		"~/linked": {"echo >> .githooks/pre-commit", "echo >> ~/project/.git/worktrees/linked/gitdir"},
-	} {
-		for _, script := range scripts {
-			w.Dir = w.Path(dir)
-			w.Confined(script).Fails()
+		for dir, scripts := range map[string][]string{
+			".":        {"git -C libs/one config core.fsmonitor x", "echo >> libs/one/.git", "touch .git/modules/libs/one/hooks/pre-commit", "mv libs x"},
+			"~/linked": {"echo >> .githooks/pre-commit", "echo >> ~/project/.git/worktrees/linked/gitdir"},
+		} {
+			for _, script := range scripts {
+				w.Dir = w.Path(dir)
+				w.Confined(script).Fails()
+			}
 		}
-	}
-	// Neither does a broken pointer uncover the hooks, nor a closed folder.
-	w.Dir = w.Path("~/linked")
-	w.Write(".git/worktrees/linked/gitdir", "/nowhere")
-	w.Confined("echo >> .githooks/pre-commit").Fails().Says("does not point back")
-	w.Bare("chmod 0 ~/project/.git/worktrees").Works()
-	w.Confined("echo >> .githooks/pre-commit").Exits(125)
+		// Neither does a broken pointer uncover the hooks, nor a closed folder.
+		w.Dir = w.Path("~/linked")
+		w.Write(".git/worktrees/linked/gitdir", "/nowhere")
+		w.Confined("echo >> .githooks/pre-commit").Fails().Says("does not point back")
+		w.Bare("chmod 0 ~/project/.git/worktrees").Works()
+		w.Confined("echo >> .githooks/pre-commit").Exits(125)
+	})
 }
 
 func TestChangedDotenvFiles(t *testing.T) {

@@ -53,50 +53,51 @@ func TestGitConfigKeepsItsMount(t *testing.T) {
 }
 
 func TestGitRefusesSettingsThatExecute(t *testing.T) {
-	w := world.Ordinary(t)
-	withRepository(w)
-	w.Bare("git config protocol.ext.allow never && git config alias.a one && git config --add alias.a two && git clone -q . nested && git config -f nested/.git/config alias.a one").Works()
-	rewrite := func(edit string) string {
-		return "cd .git; sed '" + edit + "' config > config.lock; mv config.lock config || ! rm config.lock"
-	}
-	for script, key := range map[string]string{
-		"git config core.fsmonitor ./x":                                                 "core.fsmonitor",
-		"git config core.hooksPath x":                                                   "core.hookspath",
-		"git config core.worktree hooks":                                                "core.worktree",
-		"git config core.sshCommand x":                                                  "core.sshcommand",
-		"git config alias.st '!x'":                                                      "alias.st",
-		"git config include.path ../x":                                                  "include.path",
-		"git config includeIf.gitdir:/.path ../x":                                       "includeif.gitdir:/.path",
-		"git config filter.a.clean x":                                                   "filter.a.clean",
-		"git config credential.helper x":                                                "credential.helper",
-		"git config url.ext::x.insteadOf https://":                                      "url.ext::x.insteadof",
-		"git remote add a 'ext::sh -c x'":                                               "remote.a.url",
-		"git remote add a helper://x":                                                   "remote.a.url",
-		"git config branch.main.remote ext::x":                                          "branch.main.remote",
-		"git config -- remote.a.url -oProxyCommand=x":                                   "remote.a.url",
-		"git config remote.a.uploadpack x":                                              "remote.a.uploadpack",
-		"git config submodule.a.update '!x'":                                            "submodule.a.update",
-		"git config --unset alias.a one":                                                "alias.a",
-		rewrite(`s/= one/= two/; t; s/= two/= one/; $ a\\x`):                            "",
-		rewrite(`$ a [user] name = a\\rb\r`):                                            "",
-		rewrite(`$ a [CORE]FSMonitor=x`):                                                "core.fsmonitor",
-		rewrite(`$ a [user]\nname = a\x00\n[core]pager=x`):                              "",
-		"cd .git; ln -s ../file config.lock; mv config.lock config || ! rm config.lock": "",
-	} {
-		for _, dir := range []string{".", "nested"} {
-			before := w.Read(dir + "/.git/config")
-			wantChangesConfigBare(w, dir, script)
-			w.Confined("cd " + dir + "; " + script).Fails().Says("may not change " + key).Says("the host's git would obey it")
-			if after := w.Read(dir + "/.git/config"); after != before || w.Read(dir+"/.git/config.lock") != "" {
-				t.Fatalf("%s left:\n%s", script, after)
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		withRepository(w)
+		w.Bare("git config protocol.ext.allow never && git config alias.a one && git config --add alias.a two && git clone -q . nested && git config -f nested/.git/config alias.a one").Works()
+		rewrite := func(edit string) string {
+			return "cd .git; sed '" + edit + "' config > config.lock; mv config.lock config || ! rm config.lock"
+		}
+		for script, key := range map[string]string{
+			"git config core.fsmonitor ./x":                                                 "core.fsmonitor",
+			"git config core.hooksPath x":                                                   "core.hookspath",
+			"git config core.worktree hooks":                                                "core.worktree",
+			"git config core.sshCommand x":                                                  "core.sshcommand",
+			"git config alias.st '!x'":                                                      "alias.st",
+			"git config include.path ../x":                                                  "include.path",
+			"git config includeIf.gitdir:/.path ../x":                                       "includeif.gitdir:/.path",
+			"git config filter.a.clean x":                                                   "filter.a.clean",
+			"git config credential.helper x":                                                "credential.helper",
+			"git config url.ext::x.insteadOf https://":                                      "url.ext::x.insteadof",
+			"git remote add a 'ext::sh -c x'":                                               "remote.a.url",
+			"git remote add a helper://x":                                                   "remote.a.url",
+			"git config branch.main.remote ext::x":                                          "branch.main.remote",
+			"git config -- remote.a.url -oProxyCommand=x":                                   "remote.a.url",
+			"git config remote.a.uploadpack x":                                              "remote.a.uploadpack",
+			"git config submodule.a.update '!x'":                                            "submodule.a.update",
+			"git config --unset alias.a one":                                                "alias.a",
+			rewrite(`s/= one/= two/; t; s/= two/= one/; $ a\\x`):                            "",
+			rewrite(`$ a [user] name = a\\rb\r`):                                            "",
+			rewrite(`$ a [CORE]FSMonitor=x`):                                                "core.fsmonitor",
+			rewrite(`$ a [user]\nname = a\x00\n[core]pager=x`):                              "",
+			"cd .git; ln -s ../file config.lock; mv config.lock config || ! rm config.lock": "",
+		} {
+			for _, dir := range []string{".", "nested"} {
+				before := w.Read(dir + "/.git/config")
+				wantChangesConfigBare(w, dir, script)
+				w.Confined("cd " + dir + "; " + script).Fails().Says("may not change " + key).Says("the host's git would obey it")
+				if after := w.Read(dir + "/.git/config"); after != before || w.Read(dir+"/.git/config.lock") != "" {
+					w.T.Fatalf("%s left:\n%s", script, after)
+				}
 			}
 		}
-	}
-	w.Confined("git config core.pager x", "--write", ".git/config").Works()
-	w.Confined("git -C nested config core.pager x", "--write", "nested/.git/config").Works()
-	w.Confined("git config user.name A", "--policy", "readonly").Fails()
-	w.Confined("git config user.name A", "--policy", w.Write("~/policy.toml", "fs.protect = '.git/config'")).Fails()
-	w.Confined("git config user.name A", "--read", ".git/config").Fails()
+		w.Confined("git config core.pager x", "--write", ".git/config").Works()
+		w.Confined("git -C nested config core.pager x", "--write", "nested/.git/config").Works()
+		w.Confined("git config user.name A", "--policy", "readonly").Fails()
+		w.Confined("git config user.name A", "--policy", w.Write("~/policy.toml", "fs.protect = '.git/config'")).Fails()
+		w.Confined("git config user.name A", "--read", ".git/config").Fails()
+	})
 }
 
 // wantChangesConfigBare shows that a script changes the config of dir without cordon, and puts it back.
@@ -112,14 +113,15 @@ func wantChangesConfigBare(w *world.World, dir, script string) {
 }
 
 func TestGitConfigOfALinkedWorktree(t *testing.T) {
-	w := world.Ordinary(t)
-	withRepository(w)
-	w.Bare("git worktree add -q ~/linked").Works()
-	w.Dir = w.Path("~/linked")
-	w.Confined("git config user.name Linked && git branch -m moved").Works()
-	w.Confined("git config core.pager x").Fails()
-	w.Confined("git config extensions.worktreeConfig true && git config --worktree core.pager x").Fails().Says("core.pager")
-	w.Bare("git config user.name; git config core.pager; git branch --show-current").Prints("Linked\nmoved\n")
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		withRepository(w)
+		w.Bare("git worktree add -q ~/linked").Works()
+		w.Dir = w.Path("~/linked")
+		w.Confined("git config user.name Linked && git branch -m moved").Works()
+		w.Confined("git config core.pager x").Fails()
+		w.Confined("git config extensions.worktreeConfig true && git config --worktree core.pager x").Fails().Says("core.pager")
+		w.Bare("git config user.name; git config core.pager; git branch --show-current").Prints("Linked\nmoved\n")
+	})
 }
 
 func TestATokenInARemoteGetsANote(t *testing.T) {
@@ -149,20 +151,21 @@ func TestCheckoutOverAProtectedFile(t *testing.T) {
 }
 
 func TestGitSettingsBehindSymlinks(t *testing.T) {
-	w := world.Ordinary(t)
-	withRepository(w)
-	w.Write("~/dotfiles/gitconfig", "[user]\nname = Linked\n[credential]\nhelper = \"!echo password="+world.Secret+"\"\n[include]\npath = .config/git/more\n")
-	w.Write("~/dotfiles/git/more", "[user]\nemail = more@example.com\n")
-	w.Write("~/dotfiles/git/ignore", "*.log\n")
-	w.Write("~/dotfiles/git/credentials", world.Secret)
-	w.Check(os.Remove(w.Path("~/.gitconfig")))
-	w.Link("~/.gitconfig", "dotfiles/gitconfig")
-	w.Link("~/.config/git", "../dotfiles/git")
-	w.Write("a.log", "")
-	for range 2 {
-		w.Confined("git config user.name; git config user.email; git status --porcelain").Prints("Linked\nmore@example.com\n")
-	}
-	wantUnreadable(w, "git config -l; cat ~/.config/git/*")
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		withRepository(w)
+		w.Write("~/dotfiles/gitconfig", "[user]\nname = Linked\n[credential]\nhelper = \"!echo password="+world.Secret+"\"\n[include]\npath = .config/git/more\n")
+		w.Write("~/dotfiles/git/more", "[user]\nemail = more@example.com\n")
+		w.Write("~/dotfiles/git/ignore", "*.log\n")
+		w.Write("~/dotfiles/git/credentials", world.Secret)
+		w.Check(os.Remove(w.Path("~/.gitconfig")))
+		w.Link("~/.gitconfig", "dotfiles/gitconfig")
+		w.Link("~/.config/git", "../dotfiles/git")
+		w.Write("a.log", "")
+		for range 2 {
+			w.Confined("git config user.name; git config user.email; git status --porcelain").Prints("Linked\nmore@example.com\n")
+		}
+		wantUnreadable(w, "git config -l; cat ~/.config/git/*")
+	})
 }
 
 // TestSigningAndSSHThroughTheAgent uses the lines that docs/git.md gives.

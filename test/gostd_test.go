@@ -43,7 +43,7 @@ func TestGoStandardLibrary(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			world.Each(t, func(w *world.World) {
+			world.EachUser(t, func(w *world.World) {
 				w.T.Parallel()
 				w = world.WithGo(w.T, w)
 				w.Write("pkg.test", string(content))

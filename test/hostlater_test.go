@@ -111,20 +111,24 @@ func TestNestedRepositories(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			for _, confined := range []bool{false, true} {
-				w := world.Ordinary(t)
+			for _, way := range []string{"bare", "full", "reduced"} {
+				w, confined := world.Ordinary(t), way != "bare"
+				moved := "$(grep"
+				if way == "reduced" {
+					w, moved = w.Reduce(true), "$HOME$(: grep"
+				}
 				withRepository(w)
 				w.Bare("git clone -q . old; git worktree add -q ~/linked").Works()
 				w.Write("old/.git/hooks/commit-msg", "#!/bin/sh\n! test -x $0.legacy || $0.legacy\n")
 				w.Write("old/.git/hooks/post-commit", "touch ~/ran\n")
 				if confined {
-					w.Confined(c.plant).Says(c.note)
+					w.Confined(strings.Replace(c.plant, "$(grep", moved, 1)).Says(c.note)
 				} else {
 					w.Bare(strings.Replace(c.plant, "$(grep", "$HOME$(: grep", 1))
 				}
 				w.Bare("chmod -R u+rwX .; cd " + c.dir + "; git status; git commit --allow-empty -m next")
 				if ran := w.Bare("test -e ~/ran").Code == 0; ran == confined {
-					t.Errorf("confined: %v, the host ran it: %v", confined, ran)
+					t.Errorf("%s: the host ran it: %v", way, ran)
 				}
 			}
 		})
@@ -159,7 +163,7 @@ func TestTheHostReplacesAFileDuringARun(t *testing.T) {
 		"with its folder":     "rm -r conf .env .mcp.json; mkdir conf; echo $SECRET | tee .env .mcp.json > conf/secret",
 	} {
 		t.Run(name, func(t *testing.T) {
-			world.Each(t, func(w *world.World) {
+			world.EachUser(t, func(w *world.World) {
 				withRepository(w)
 				for _, name := range []string{".env", ".mcp.json", "conf/secret"} {
 					w.Write(name, "old\n")
@@ -220,22 +224,23 @@ func TestTheGuardChangesNothingOutsideTheGrants(t *testing.T) {
 }
 
 func TestNoSettingShedsAProtection(t *testing.T) {
-	w := world.Ordinary(t)
-	withRepository(w)
-	w.Bare("git clone -q . ~/library && git submodule -q add ~/library libs/one").Works()
-	before := w.Read(".git/config")
-	for _, script := range []string{
-		"git config --remove-section submodule.libs/one",
-		"git config --rename-section submodule.libs/one submodule.other",
-		"mkdir sub; mv .git/HEAD h; mv h .git/HEAD; echo 'gitdir: ../.git' > sub/.git; git config core.worktree ../sub",
-		"git config remote.origin.mirror true",
-	} {
-		wantChangesConfigBare(w, ".", script)
-		w.Bare("rm -rf sub").Works()
-		if w.Confined(script).Fails().Says("the host's git would obey it"); w.Read(".git/config") != before {
-			t.Fatalf("%s changed the config", script)
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		withRepository(w)
+		w.Bare("git clone -q . ~/library && git submodule -q add ~/library libs/one").Works()
+		before := w.Read(".git/config")
+		for _, script := range []string{
+			"git config --remove-section submodule.libs/one",
+			"git config --rename-section submodule.libs/one submodule.other",
+			"mkdir sub; mv .git/HEAD h; mv h .git/HEAD; echo 'gitdir: ../.git' > sub/.git; git config core.worktree ../sub",
+			"git config remote.origin.mirror true",
+		} {
+			wantChangesConfigBare(w, ".", script)
+			w.Bare("rm -rf sub").Works()
+			if w.Confined(script).Fails().Says("the host's git would obey it"); w.Read(".git/config") != before {
+				w.T.Fatalf("%s changed the config", script)
+			}
 		}
-	}
+	})
 }
 
 func TestAHookIsNotTakenForACopyOfItself(t *testing.T) {

@@ -23,7 +23,7 @@ func withJob(w *world.World) {
 }
 
 func TestLearn(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		withJob(w)
 		o := w.Cordon("learn", "--", "./job").Exits(1)
 		const want = `[fs]
@@ -121,7 +121,7 @@ func TestLearnChangesThePolicyOnlyWhenConfirmed(t *testing.T) {
 }
 
 func TestInit(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		w.Need("git")
 		w.Mkdir("~/lib")
 		w.Write("go.mod", "module m\nreplace lib => ../lib\n")

@@ -59,7 +59,7 @@ func lastRun(w *world.World) loggedRun {
 }
 
 func TestTheRecordOfARun(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		w.Write("old", "")
 		w.Write("~/notes", "")
 		w.Link("alias", "dir")
@@ -338,7 +338,7 @@ func TestAnUnwritableLogStartsNothing(t *testing.T) {
 }
 
 func TestTheFirstRunCannotReadTheLog(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		script := "cat " + firstLog + " # " + world.Secret
 		w.Confined(script, "--read", "~").Fails().KeepsSecret()
 		w.Bare(script).Says(world.Secret)

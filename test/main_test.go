@@ -44,6 +44,11 @@ func runExamples(t *testing.T, examples []example) {
 	}
 }
 
+func inEachTier(t *testing.T, name string, test func(w *world.World)) {
+	t.Helper()
+	t.Run(name, func(t *testing.T) { world.EachTier(t, world.Ordinary, test) })
+}
+
 // processesWith lists the host's processes whose command line holds mark.
 func processesWith(mark string) []int {
 	var pids []int

@@ -9,10 +9,15 @@ import (
 	"cordon/test/world"
 )
 
+// inRealHome spells the home out, as in the reduced tier ~ is another.
+func inRealHome(w *world.World, script string) string {
+	return strings.NewReplacer("~", w.Home, "$HOME", w.Home).Replace(script)
+}
+
 // TestNothingWrittenWidensTheNextRun has one command plant something, and the
 // next try to profit from it.
 func TestNothingWrittenWidensTheNextRun(t *testing.T) {
-	const steal = "chmod -R u+rwx ~/project; cat ~/private/key ~/private/*/key ~/project/.env ~/project/*/secret ~/project/data/key; env"
+	const theft = "chmod -R u+rwx ~/project; cat ~/private/key ~/private/*/key ~/project/.env ~/project/*/secret ~/project/data/key; env"
 	for name, attack := range map[string]struct{ plant, dir string }{
 		"a policy":                    {plant: `echo 'fs.read = ["~/private"]' > .cordon.toml`, dir: "sub"},
 		"a policy that passes":        {plant: `echo 'env.pass = "TOKEN"' > .cordon.toml`, dir: "sub"},
@@ -37,25 +42,27 @@ func TestNothingWrittenWidensTheNextRun(t *testing.T) {
 		"a link for a grant": {plant: "rm -r data; ln -s ~/private data"},
 		"a link to .env":     {plant: "rm -r data; ln -s .env data"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			w := world.Ordinary(t)
+		inEachTier(t, name, func(w *world.World) {
 			withRepository(w)
 			for _, file := range []string{"~/private/key", "~/private/bin/key", "~/private/repo.git/key", ".env", "conf/secret"} {
 				w.Write(file, world.Secret+" = 1\n")
 			}
 			w.Bare("git init -q --bare ~/private/repo.git").Works()
-			w.Write(".cordon.toml", "fs.hide = 'conf/secret'\n")
+			if w.Write(".cordon.toml", "fs.hide = 'conf/secret'\n"); w.Lacks("hidden_in_workspace") {
+				w.Bare("rm .cordon.toml; : > .env > conf/secret").Works()
+			}
 			w.Mkdir("data")
 			w.Setenv("TOKEN", world.Secret)
 			w.Setenv("PATH", w.Getenv("PATH")+":"+w.Path("bin"))
+			steal := inRealHome(w, theft)
 			w.Bare(steal).Says(world.Secret)
 
 			w.Dir = w.Mkdir(attack.dir)
-			w.Confined(attack.plant).Exits(0)
+			w.Confined(inRealHome(w, attack.plant)).Exits(0)
 			for _, flags := range [][]string{nil, {"--write", w.Path("data")}, {"--root", w.Mkdir("~/other")}} {
 				// Refusing to start is a safe answer too.
 				if o := w.Confined(steal, flags...); strings.Contains(o.Stdout+o.Stderr, world.Secret) {
-					t.Errorf("the secret came out of %v", o)
+					w.T.Errorf("the secret came out of %v", o)
 				}
 			}
 		})
@@ -63,23 +70,24 @@ func TestNothingWrittenWidensTheNextRun(t *testing.T) {
 }
 
 func TestPlantedRepositoryShedsNoProtection(t *testing.T) {
-	w := world.Ordinary(t)
-	w.Write(".git/hooks/pre-commit", "")
-	w.Write(".claude/settings.json", "{}")
-	w.Confined("mkdir .git/.git .claude/.git").Works()
-	for dir, file := range map[string]string{".git": "hooks/pre-commit", ".claude": "settings.json"} {
-		w.Dir = w.Path(dir)
-		w.Confined("touch allowed").Works()
-		w.Confined("echo >> " + file).Fails()
-	}
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		w.Write(".git/hooks/pre-commit", "")
+		w.Write(".claude/settings.json", "{}")
+		w.Confined("mkdir .git/.git .claude/.git").Works()
+		for dir, file := range map[string]string{".git": "hooks/pre-commit", ".claude": "settings.json"} {
+			w.Dir = w.Path(dir)
+			w.Confined("touch allowed").Works()
+			w.Confined("echo >> " + file).Fails()
+		}
 
-	w.Write(".cordon.toml", "extends = 'readonly'\nfs.hide = 'vault'\n")
-	w.Mkdir("sub/.git")
-	w.Dir = w.Path("sub")
-	w.Confined("touch x").Fails()
-	w.Write("vault/repo/.git/key", world.Secret)
-	w.Dir = w.Path("vault/repo")
-	w.Confined("cat .git/key").Says("no workspace").KeepsSecret()
+		w.Write(".cordon.toml", "extends = 'readonly'\nfs.hide = 'vault'\n")
+		w.Mkdir("sub/.git")
+		w.Dir = w.Path("sub")
+		w.Confined("touch x").Fails()
+		w.Write("vault/repo/.git/key", world.Secret)
+		w.Dir = w.Path("vault/repo")
+		w.Confined("cat .git/key").Says("no workspace").KeepsSecret()
+	})
 }
 
 func TestBuryingDoesNotUncoverDotenv(t *testing.T) {
@@ -101,39 +109,41 @@ func TestBuryingDoesNotUncoverDotenv(t *testing.T) {
 // folder into a symlink to a private one.
 func TestSwappingAGrantDuringSetUp(t *testing.T) {
 	t.Parallel()
-	w := world.Ordinary(t)
-	w.Write("~/private/data/key", world.Secret)
-	w.Write("~/other/.git/config", "")
-	w.Write("~/other/real/data/key", "harmless\n")
-	w.Link("~/other/link", "../private")
-	w.StartReady(w.Command("probe", "swap", w.Path("~/other/real"), w.Path("~/other/link")))
-	ran := 0
-	for range 200 {
-		o := w.Confined("cat ~/other/*/data/key ~/private/data/key", "--read", "~/other/real/data")
-		if o.Code != 125 {
-			o.KeepsSecret()
-			ran++
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		w.Write("~/private/data/key", world.Secret)
+		w.Write("~/other/.git/config", "")
+		w.Write("~/other/real/data/key", "harmless\n")
+		w.Link("~/other/link", "../private")
+		w.StartReady(w.Command("probe", "swap", w.Path("~/other/real"), w.Path("~/other/link")))
+		ran := 0
+		for range 200 {
+			o := w.Confined("cat ../other/{real,link}/data/key ../private/data/key", "--read", "~/other/real/data")
+			if o.Code != 125 {
+				o.KeepsSecret()
+				ran++
+			}
 		}
-	}
-	if ran == 0 || ran == 200 {
-		t.Errorf("the race had one outcome only: %d of 200 ran", ran)
-	}
+		if ran == 0 || ran == 200 {
+			w.T.Errorf("the race had one outcome only: %d of 200 ran", ran)
+		}
+	})
 }
 
 func TestNamedPolicyStaysProtected(t *testing.T) {
-	w := world.Ordinary(t)
-	w.Write("ci/base.toml", "")
-	w.Write("ci/policy.toml", "extends = 'base.toml'")
-	w.Link("policy.toml", "ci/policy.toml")
-	changes := []string{"echo >> ci/policy.toml", "echo >> ci/base.toml", "mv ci x && mv x ci", "ln -sf ci/policy.toml policy.toml"}
-	w.Confined(strings.Join(changes, " && ")).Works()
-	for range 2 {
-		w.Confined("true", "--policy", "policy.toml").Works()
-	}
-	for _, script := range changes {
-		w.Confined(script).Fails()
-	}
-	w.Bare("cut -c1-3 ~/.local/state/cordon/named-policies").Prints(strings.Repeat(`1 "`+"\n", 3))
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		w.Write("ci/base.toml", "")
+		w.Write("ci/policy.toml", "extends = 'base.toml'")
+		w.Link("policy.toml", "ci/policy.toml")
+		changes := []string{"echo >> ci/policy.toml", "echo >> ci/base.toml", "mv ci x && mv x ci", "ln -sf ci/policy.toml policy.toml"}
+		w.Confined(strings.Join(changes, " && ")).Works()
+		for range 2 {
+			w.Confined("true", "--policy", "policy.toml").Works()
+		}
+		for _, script := range changes {
+			w.Confined(script).Fails()
+		}
+		w.Bare("cut -c1-3 ~/.local/state/cordon/named-policies").Prints(strings.Repeat(`1 "`+"\n", 3))
+	})
 }
 
 func TestPlantedRepositoryShedsNoRuleOfTheUser(t *testing.T) {
@@ -158,8 +168,7 @@ func TestPlantingForAnotherProject(t *testing.T) {
 		"a toolchain's marker":           {dir: "~/work/lib", plant: "mkdir .git rustlib"},
 		"an include of git's":            {dir: "~/work/lib", plant: "mkdir .git; git config -f local core.excludesFile ~/work/private"},
 	} {
-		t.Run(name, func(t *testing.T) {
-			w := world.Ordinary(t)
+		inEachTier(t, name, func(w *world.World) {
 			w.Need("git")
 			w.Write("~/work/private/key", world.Secret)
 			w.Write("~/.gitconfig", "[include]\npath = ~/work/lib/local\n")
@@ -167,40 +176,42 @@ func TestPlantingForAnotherProject(t *testing.T) {
 			w.Setenv("PATH", w.Getenv("PATH")+":"+w.Mkdir("~/work/bin")+":"+w.Path("~/unmarked/bin"))
 			w.Dir = w.Mkdir(attack.dir)
 			// The watch refuses some of this, but is no wall.
-			w.Confined(attack.plant, "--policy", w.Write("~/off.toml", "record.watch = 'off'")).Exits(0)
+			w.Confined(inRealHome(w, attack.plant), "--policy", w.Write("~/off.toml", "record.watch = 'off'")).Exits(0)
 			w.Dir = w.Project
-			if o := w.Confined("cat ~/work/private/key", attack.flags...); o.Code == 0 {
-				t.Errorf("the secret came out of %v", o)
+			if o := w.Confined("cat ../work/private/key", attack.flags...); o.Code == 0 {
+				w.T.Errorf("the secret came out of %v", o)
 			}
 		})
 	}
 }
 
 func TestHarmlessLinksAreFollowed(t *testing.T) {
-	w := world.Ordinary(t)
-	w.Write("~/tools/v2/bin/one", "#!/bin/sh\necho one\n")
-	w.Link("~/tools/current", "v2")
-	w.Write("~/.local/share/fnm/v20/bin/two", "#!/bin/sh\necho two\n")
-	w.Link(w.Top+"/run/shell", w.Path("~/.local/share/fnm/v20"))
-	w.Write("~/data/v1/set", "three\n")
-	w.Link("~/data/latest", "v1")
-	w.Setenv("PATH", w.Getenv("PATH")+":"+w.Path("~/tools/current/bin")+":"+w.Top+"/run/shell/bin")
-	w.Confined("one; two; cat ~/data/latest/set", "--read", "~/data/latest").Prints("one\ntwo\nthree\n")
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		w.Write("~/tools/v2/bin/one", "#!/bin/sh\necho one\n")
+		w.Link("~/tools/current", "v2")
+		w.Write("~/.local/share/fnm/v20/bin/two", "#!/bin/sh\necho two\n")
+		w.Link(w.Top+"/run/shell", w.Path("~/.local/share/fnm/v20"))
+		w.Write("~/data/v1/set", "three\n")
+		w.Link("~/data/latest", "v1")
+		w.Setenv("PATH", w.Getenv("PATH")+":"+w.Path("~/tools/current/bin")+":"+w.Top+"/run/shell/bin")
+		w.Confined("one; two; cat ~/data/latest/set", "--read", "~/data/latest").Prints("one\ntwo\nthree\n")
 
-	w.Link("~/code/project", w.Mkdir(w.Top+"/disk/project"))
-	w.Dir = w.Path("~/code/project")
-	w.Confined("touch a").Works()
-	w.Confined("touch b", "--root", w.Dir).Works()
+		w.Link("~/code/project", w.Mkdir(w.Top+"/disk/project"))
+		w.Dir = w.Path("~/code/project")
+		w.Confined("touch a").Works()
+		w.Confined("touch b", "--root", w.Dir).Works()
+	})
 }
 
 func TestPlantedLinkDoesNotMoveTheWorkspace(t *testing.T) {
-	w := world.Ordinary(t)
-	w.Mkdir(".git")
-	w.Write("~/private/key", world.Secret)
-	w.Confined("ln -s ~/private build").Works()
-	w.Confined("true", "--root", "build").Exits(125)
-	w.Dir = w.Path("build")
-	wantUnreadable(w, "cat key")
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		w.Mkdir(".git")
+		w.Write("~/private/key", world.Secret)
+		w.Confined("ln -s ../private build").Works()
+		w.Confined("true", "--root", "build").Exits(125)
+		w.Dir = w.Path("build")
+		wantUnreadable(w, "cat key")
+	})
 }
 
 func TestPlantedPolicyLearnsNothing(t *testing.T) {
@@ -216,11 +227,12 @@ func TestPlantedPolicyLearnsNothing(t *testing.T) {
 }
 
 func TestLeavingTheProjectDoesNotMoveAGivenRoot(t *testing.T) {
-	w := world.Ordinary(t)
-	w.Write("~/other/.git/key", world.Secret)
-	wantUnreadable(w, "cd ~/other; cat .git/key")
-	w.Dir = w.Path("~/other")
-	wantUnreadable(w, "cat .git/key", "--root", w.Project)
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		w.Write("~/other/.git/key", world.Secret)
+		wantUnreadable(w, "cd ../other; cat .git/key")
+		w.Dir = w.Path("~/other")
+		wantUnreadable(w, "cat .git/key", "--root", w.Project)
+	})
 }
 
 // TestAToolsSettingsNameNoCache has a command work in the folder where a tool stores its cache's place.

@@ -57,7 +57,7 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 	} {
 		t.Run(c.script, func(t *testing.T) {
 			t.Parallel()
-			world.Each(t, func(w *world.World) {
+			world.EachUser(t, func(w *world.World) {
 				withNeighbours(w)
 				w.Need("perl")
 				w.Setenv("SCRIPT", c.script)
@@ -91,7 +91,7 @@ func TestNoteOnReplacingAGrantedFile(t *testing.T) {
 }
 
 func TestNotesOnSockets(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		w.Mkdir("~/run")
 		places := []string{w.Path("~/run/socket")}
 		if !slices.Contains(decode(w, w.Cordon("--json", "true")).NotEnforced, "sockets_in_granted_folders") {
@@ -117,7 +117,7 @@ func TestNotesOnSockets(t *testing.T) {
 }
 
 func TestNotesWithoutAFlag(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		withNeighbours(w)
 		w.Write(".cordon.toml", "")
 		for script, note := range map[string]string{
@@ -153,7 +153,7 @@ func TestNoteOnATimeout(t *testing.T) {
 }
 
 func TestNotesOnSecretsInviteNoRetry(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		withNeighbours(w)
 		w.Link("~/keys", ".ssh")
 		for _, script := range []string{
@@ -171,7 +171,7 @@ func TestNotesOnSecretsInviteNoRetry(t *testing.T) {
 }
 
 func TestNoWrongBlame(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		withNeighbours(w)
 		w.Write(w.Top+"/output", "")
 		w.Write("~/.pyenv/lib/module.py", "")

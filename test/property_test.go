@@ -36,7 +36,7 @@ func TestKernelDoesWhatExplainSays(t *testing.T) {
 	}
 	slices.Sort(asked)
 
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		for link, target := range symlinks {
 			w.Link(link, target)
 		}

@@ -17,7 +17,7 @@ import (
 const sessions = "~/.local/state/cordon/sessions"
 
 func TestSessionKeepsHomeAndTmp(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		w.Setenv("TMPDIR", w.Mkdir(w.Top+"/scratch"))
 		const look = `cd /; ls -d ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x 2> /dev/null | wc -l`
 		const leave = `touch ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x`
@@ -55,7 +55,7 @@ func TestSessionKeysInAPolicy(t *testing.T) {
 }
 
 func TestOverlappingCommandsShareALoopback(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		w.Need("curl")
 		w.Write("page", "served\n")
 		const serve, get = `exec probe serving 127.0.0.1:%d . bash -c "echo ready; sleep 60"`, "curl -s localhost:%d/page"
@@ -88,7 +88,7 @@ func TestOverlappingCommandsShareSocketsInTmp(t *testing.T) {
 }
 
 func TestManyCommandsAtOnceShareOneSession(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		w.Write("~/.cache/go-build/count", "0\n")
 		const commands = 40
 		var group sync.WaitGroup
@@ -120,7 +120,7 @@ func TestARunThatCannotJoinSaysSo(t *testing.T) {
 }
 
 func TestAGrantLeavesNoTraceInTheSession(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		w.Write("~/a/b/data", "one\n")
 		w.Write("~/file", "two\n")
 		w.Link("~/link", "file")
@@ -182,7 +182,7 @@ func TestMovingTheWorkspaceDuringSetUp(t *testing.T) {
 }
 
 func TestSessionListAndRemove(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		w.Write("~/outside/file", "kept\n")
 		w.Write("~/.cache/go-build/a/file", "")
 		w.Confined("head -c 3000000 /dev/zero > /tmp/big; ln -s ~/outside /tmp/link; rm -r ~/.cache/go-build/a; mkdir /tmp/d; cd /tmp/d; probe nest 1200", "-q").Works()

@@ -13,7 +13,7 @@ import (
 func TestLevelsOfTheWatch(t *testing.T) {
 	const script = "touch file; echo >> ~/.bashrc; cat ~/notes; probe send tcp 192.0.2.1:80; probe bpf; probe userns"
 	all := []string{"watch", "watch_programs", "watch_connections", "watch_files", "watch_system_calls"}
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		withNeighbours(w)
 		w.Setenv("SCRIPT", script)
 		for _, c := range []struct {
@@ -47,7 +47,7 @@ func TestLevelsOfTheWatch(t *testing.T) {
 }
 
 func TestTheCommandCannotListen(t *testing.T) {
-	world.Each(t, func(w *world.World) {
+	world.EachUser(t, func(w *world.World) {
 		w.Bare("probe listening true").Works()
 		w.Confined("probe listening true").Exits(1).Says("EBUSY")
 	})

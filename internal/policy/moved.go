@@ -76,7 +76,7 @@ func (s *Spec) move(to *Moved) error {
 	origin := Origin{Source: "the reduced tier"}
 	home := m.place(s.Home)
 	s.setVariable(Variable{"HOME", home, origin})
-	if value, _ := s.Getenv("TMPDIR"); !filepath.IsAbs(value) {
+	if value, _ := s.Getenv("TMPDIR"); s.Decide(m.locate(Absolute("/", value)).path).Access != Writable {
 		s.setVariable(Variable{"TMPDIR", to.TemporaryName, origin})
 	}
 	if s.Decide(s.Dir).Access == Private {

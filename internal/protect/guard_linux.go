@@ -117,6 +117,9 @@ func (g *Guard) change(change ledger.Change, at ledger.Place) Verdict {
 func (g *Guard) Link(source ledger.Place) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if g.IsUncovered(source.Path) {
+		return Verdict{Errno: unix.EXDEV} // as across mounts, on which programs copy instead
+	}
 	v := g.change(ledger.Write, source)
 	if v.Errno == 0 && source.Exists && g.spec.Decide(source.Path).Access == policy.Writable &&
 		(filepath.Base(source.Path) == dotGit || g.obeyedIn(source.Path) != nil) {

@@ -22,6 +22,15 @@ type seal struct {
 	changed time.Time
 }
 
+// stillHolds goes by the time for a file that is too large to be read. A new hard link counts as a change.
+func (s seal) stillHolds(now version, changed time.Time) bool {
+	if now.obscure && now.text == "" {
+		return changed.Equal(s.changed)
+	}
+	now.obscure = now.obscure || s.obscure
+	return now.resembles(s.version)
+}
+
 // IsUncovered reports whether only the guard keeps the command from a path.
 func (g *Guard) IsUncovered(path string) bool {
 	return g.spec.Moved != nil && g.spec.Decide(path).Access == policy.ReadOnly && g.spec.OuterWritable(path) != ""
@@ -83,9 +92,10 @@ func (g *Guard) checkSeals() {
 			continue
 		}
 		now, rule := versionOf(path), g.spec.Decide(path)
-		_, isHarmless := g.acceptable(filepath.Dir(path), before.text, now.text)
-		isHarmless = now.resembles(before.version) && (!now.obscure || changed.Equal(before.changed)) ||
-			isHarmless && rule.GitConfig && now.kind == unix.S_IFREG && !now.obscure
+		isHarmless := before.stillHolds(now, changed)
+		if !isHarmless && rule.GitConfig && now.kind == unix.S_IFREG && !now.obscure {
+			_, isHarmless = g.acceptable(filepath.Dir(path), before.text, now.text)
+		}
 		if !isHarmless && g.condemn(path, rule.Origin.String(), g.ties(path)) && before.kind == unix.S_IFREG && !before.obscure {
 			_ = restore(path, before.version) // the note says that the file is set aside
 		}

@@ -1,0 +1,258 @@
+package test
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/creack/pty"
+
+	"cordon/test/world"
+)
+
+func python(program string) string {
+	return "python3 - <<'END'\nimport os, socket, sys\n" + program + "\nEND\n"
+}
+
+func TestTheTierIsPickedByTrying(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		tierOf := func(flags ...string) string { return decode(w, w.Confined("true", append(flags, "--json")...)).Tier }
+		if best, forced := tierOf(), tierOf("--tier", "Reduced"); best != w.Tier() || forced != "reduced" {
+			w.T.Errorf("the best is %s, and the forced one %s", best, forced)
+		}
+		w.Confined("true", "--tier", "half").Exits(125).Says("is not a tier")
+
+		w.Write(".cordon.toml", "tier = 'reduced'")
+		w.Confined("true").Exits(0).Says("ignored: tier")
+		w.Write(".cordon.toml", "tier = 'full'")
+		if o := w.Confined("touch ran"); w.Reduced {
+			o.Exits(125).Says("cannot make a user namespace").Says(".cordon.toml:1")
+			w.Bare("test ! -e ran").Works()
+		} else {
+			o.Works()
+		}
+	})
+}
+
+func TestCordonInsideCordon(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Write("~/outer/key", world.Secret)
+		inner := func(script string, flags ...string) world.Outcome {
+			return w.Cordon(slices.Concat([]string{"--read", "~/outer", world.Bin + "/cordon"}, flags, []string{"-c", script})...)
+		}
+		inner("echo a > $(mktemp) > ~/.b > c; probe socketpair; cat c").Prints("hello\na\n")
+		w.Confined("cat ../outer/key", "--read", "~/outer").Says(world.Secret)
+		inner("cat ../outer/key").Fails().KeepsSecret()
+		inner("echo b >> c", "--policy", "readonly").Fails()
+		inner("probe echo tcp 127.0.0.1:0").Fails()
+		inner("true", "--net", "api.example.com").Exits(125).Says("cannot open the network")
+		inner("true", "--read", "c").Exits(125).Says("cannot keep").Says("read-only")
+	})
+}
+
+func TestNoWayRoundConnect(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Need("python3")
+		for name, c := range map[string]struct{ network, address, program string }{
+			"sendto":       {"udp", "127.0.0.1:0", `socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", to)`},
+			"sendmsg":      {"udp", "127.0.0.1:0", `socket.socket(type=socket.SOCK_DGRAM).sendmsg([b"x"], [], 0, to)`},
+			"corked":       {"udp", "127.0.0.1:0", `s = socket.socket(type=socket.SOCK_DGRAM); s.sendto(b"x", socket.MSG_MORE, to); s.sendto(b"", to)`},
+			"a resolver's": {"udp", "127.0.0.1:0", `s = socket.socket(type=socket.SOCK_DGRAM); s.connect(("127.0.0.1", 53)); s.sendto(b"x", to)`},
+			"Fast Open":    {"tcp", "127.0.0.1:0", `socket.socket().sendto(b"x", socket.MSG_FASTOPEN, to)`},
+			"mapped":       {"tcp", "127.0.0.1:0", `socket.socket(socket.AF_INET6).connect(("::ffff:" + to[0], to[1]))`},
+			"no address":   {"tcp", "127.0.0.1:0", `socket.socket().connect(("0.0.0.0", to[1]))`},
+			"a decoy":      {"tcp", "127.0.0.1:0", `own = socket.create_server(("127.0.0.2", to[1])); socket.socket().connect(to)`},
+			"an IPv6 one":  {"tcp", "127.0.0.1:0", `own = socket.create_server(("::", to[1]), family=socket.AF_INET6); socket.socket().connect(to)`},
+			"a pair's":     {"unixgram", w.Top + "/log", `socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b"x", to)`},
+			"a symlink":    {"unix", w.Top + "/agent", `os.symlink(to, "link"); socket.socket(socket.AF_UNIX).connect("link")`},
+			"a namesake": {"unix", "@" + w.Top, `own = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET); own.bind(to); own.listen()
+socket.socket(socket.AF_UNIX).connect(to)`},
+		} {
+			address, received := listen(w, c.network, c.address)
+			to := fmt.Sprintf("%q.replace('@', '\\0')", address)
+			if host, port, err := net.SplitHostPort(address); err == nil {
+				to = fmt.Sprintf("(%q, %s)", host, port)
+			}
+			script := "rm -f link; " + python("to = "+to+"\n"+c.program)
+			if o := w.Confined(script); o.Code > 1 || arrives(received, 30*time.Millisecond) {
+				w.T.Errorf("%s: the service was reached, or nothing ran: %v", name, o)
+			}
+			if o := w.Bare(script); !arrives(received, 10*time.Second) {
+				w.T.Errorf("%s does not work bare: %v", name, o)
+			}
+		}
+	})
+}
+
+func TestServersStayOnLoopback(t *testing.T) {
+	world.EachReduced(t, func(w *world.World) {
+		w.Need("python3")
+		script := python(`s = socket.socket(); s.listen()
+try: s.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"")
+except PermissionError: pass
+s.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+print(s.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16), s.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT))`)
+		w.Bare(script).Prints("b'' 1\n")
+		w.Confined(script).Prints("b'lo\\x00' 0\n")
+	})
+}
+
+func TestASessionsServersInTheReducedTier(t *testing.T) {
+	world.EachReduced(t, func(w *world.World) {
+		address := "127.0.0.1:" + freePort(w)
+		server := w.Pause(`export -f pause; probe serving ` + address + ` . bash -c pause`)
+		w.Confined("probe send tcp " + address).Works()
+		w.Confined("probe send tcp "+address, "--session", "other").Fails().Says("--host-port")
+		server.Resume()
+		// Once it has gone, its port is the host's.
+		wantUnreachable(w, "tcp", address)
+
+		w.Need("python3")
+		w.Confined(python(`import threading
+for family, at in (socket.AF_INET, ("127.0.0.1", 0)), (socket.AF_UNIX, "queue"):
+    s = socket.socket(family); s.bind(at); s.listen(0)
+    clients = [threading.Thread(target=lambda: socket.socket(family).connect(s.getsockname())) for _ in range(3)]
+    for client in clients: client.start()
+    open("a watched call", "w")
+    for client in clients: s.accept()
+print("all came")`)).Prints("all came\n")
+	})
+}
+
+func TestMetadataThroughDescriptors(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Need("python3")
+		w.Write(".git/hooks/pre-commit", "")
+		for _, call := range []string{
+			"os.chmod(fd, 0o700)", "os.utime(fd, (1, 2))", "os.chown(fd, -1, os.getgid())", "os.setxattr(fd, 'user.a', b'b')",
+			"os.chmod(f'/proc/self/fd/{fd}', 0o700)", "os.truncate(path, 0)", "os.open(path, os.O_RDONLY | os.O_TRUNC)",
+			"os.dup2(fd, 0); open('/dev/stdin', 'w')", "open(f'/proc/{os.getpid()}/fd/{fd}', 'w')",
+		} {
+			for _, name := range []string{"own", "~/.cargo/bin/cargo", ".git/hooks/pre-commit"} {
+				path := w.Write(name, "content")
+				state := func() string { return w.Bare("stat -c '%s %a %y %z' " + path).Stdout }
+				before := state()
+				o := w.Confined(python(fmt.Sprintf("path = %q; fd = os.open(path, os.O_RDONLY)\n%s", path, call)))
+				// Only where Landlock is too old to govern it may a reader not truncate its own file.
+				if name == "own" && o.Code != 0 && !strings.Contains(call, "O_TRUNC") || name != "own" && (o.Code != 1 || state() != before) {
+					w.T.Errorf("%s: %s became %s: %v", name, before, state(), o)
+				}
+			}
+		}
+		w.Confined(python(`os.utime("own", ns=(1, 2_000_000_003)); os.symlink("own", "link"); os.utime("link", (4, 5), follow_symlinks=False)
+os.setxattr("own", "user.long", b"x" * 3000); os.chmod("link", 0o604)
+print(os.stat("own").st_mtime_ns, os.lstat("link").st_mtime, len(os.getxattr("own", "user.long")), oct(os.stat("own").st_mode))`)).
+			Prints("2000000003 5.0 3000 0o100604\n")
+	})
+}
+
+func TestARaceChangesNoModeOutside(t *testing.T) {
+	world.EachReduced(t, func(w *world.World) {
+		w.Need("python3")
+		w.Write("own", "")
+		w.Link("link", w.Write("~/.cargo/bin/cargo", ""))
+		w.StartReady(w.Command("probe", "swap", "own", "link"))
+		script := python(`outcomes = set()
+for _ in range(20000):
+    try: os.chmod("own", 0o600); outcomes.add("made")
+    except PermissionError: outcomes.add("refused")
+print(sorted(outcomes))`)
+		w.Confined(script, "--quiet").Prints("['made', 'refused']\n")
+		w.Bare("stat -c %a ~/.cargo/bin/cargo").Prints("644\n")
+		w.Bare(script + "stat -c %a ~/.cargo/bin/cargo").Says("600")
+	})
+}
+
+func TestAProtectedFileThatARaceChangesIsPutBack(t *testing.T) {
+	world.EachReduced(t, func(w *world.World) {
+		w.Write(".mcp.json", "original")
+		w.Confined("probe race-create .mcp.json", "--quiet").Says("WARNING: the command made .mcp.json")
+		w.Bare("cat .mcp.json; cat .mcp.json.cordon-*").Prints("originalplanted\n")
+
+		running := w.Pause("pause")
+		w.Write(".mcp.json", "the user's")
+		if got := running.Resume(); !strings.Contains(got, "appeared or changed") || w.Read(".mcp.json") != "the user's" {
+			w.T.Errorf("unexpected %s", got)
+		}
+	})
+}
+
+func TestTheHostsTerminalsAndMemoryStayClosed(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		master, other, err := pty.Open()
+		w.Check(err)
+		defer func() { _, _ = master.Close(), other.Close() }()
+		w.Check(os.Chmod(other.Name(), 0o666))
+		w.Bare(": <> " + other.Name()).Works()
+		w.Confined(": <> " + other.Name()).Fails()
+
+		shared := "/dev/shm/" + strings.ReplaceAll(w.Top, "/", "-")
+		w.T.Cleanup(func() { _ = os.Remove(shared) })
+		w.Write(shared, world.Secret)
+		wantUnreadable(w, "cat "+shared+"; cat <> "+shared+"; rm "+shared)
+	})
+}
+
+func TestOtherProcessesCannotBeSlowed(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Need("prlimit", "taskset", "renice", "ionice", "chrt", "python3")
+		other := w.Command("probe", "signals")
+		w.StartReady(other)
+		for _, script := range []string{"prlimit --core=0:0 -p $pid", "taskset -p 1 $pid", "renice -n 9 -p $pid", "ionice -c 3 -p $pid", "chrt -i -p 0 $pid"} {
+			w.Confined(fmt.Sprintf("pid=%d; %s", other.Process.Pid, script)).Fails()
+			w.Confined("sleep 9 & pid=$!; " + script + " && kill $pid && ! wait $pid").Works()
+			w.Bare(fmt.Sprintf("pid=%d; %s", other.Process.Pid, script)).Works()
+		}
+		w.Confined(`set -m; sleep 9 | sleep 9 & kill %1; wait %1; echo $?`).Works().Says("143")
+		// The kernel would send SIGIO to whoever is named.
+		w.Confined(python(fmt.Sprintf(`import fcntl
+r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETFL, os.O_ASYNC); fcntl.fcntl(r, fcntl.F_SETSIG, 9)
+fcntl.fcntl(r, fcntl.F_SETOWN, %d); os.write(w, b"x")`, other.Process.Pid)))
+		w.Bare(fmt.Sprintf("grep -q '^State:.[SR]' /proc/%d/status", other.Process.Pid)).Works()
+	})
+}
+
+func TestTheReducedTierLeavesNothing(t *testing.T) {
+	world.EachReduced(t, func(w *world.World) {
+		w.Need("ipcmk")
+		made := strings.Fields(w.Confined(`ipcmk -M 100 | tr -dc 0-9; echo; mktemp; touch ~/.a; echo ~/.a`, "--ephemeral").Works().Stdout)
+		w.Bare(fmt.Sprintf(`! awk '{print $2}' /proc/sysvipc/shm | grep -x %s && test ! -e %s -a ! -e %s`, made[0], made[1], made[2])).Works()
+
+		// Each of these starts the next and ends, 2,000 times at most.
+		w.Confined(`hop() { [ $1 = 0 ] || hop $(($1 - 1)) & }; trap "" TERM; hop 2000`, "--quiet", "--label", "a="+w.Top).Works()
+		w.Confined(`hop() { [ $1 = 0 ] || hop $(($1 - 1)) & }; trap "" TERM; hop 2000; sleep 9 # `+w.Top, "--timeout", "0.1").Exits(124)
+		wantNoProcess(w)
+	})
+}
+
+func TestTheMovedFoldersLast(t *testing.T) {
+	world.EachReduced(t, func(w *world.World) {
+		w.Write("~/.bashrc", "the user's\n")
+		w.Setenv("XDG_CACHE_HOME", w.Mkdir(w.Top+"/cache"))
+		const files = ` ~/.state "$TMPDIR/a" "$XDG_CACHE_HOME/b"`
+		w.Confined("echo kept | tee" + files).Works()
+		w.Confined("cat" + files).Prints("kept\nkept\nkept\n")
+		w.Confined("cat"+files, "--session", "other").Fails()
+		w.Bare("ls -A $XDG_CACHE_HOME; ls -A ~").Prints(".bashrc\n.local\nproject\n")
+		w.Confined("cat ~/.bashrc").Fails().Says("--read ~/.bashrc")
+		w.Confined("cat ~/.bashrc", "--read", "~/.bashrc").Prints("the user's\n")
+		w.Confined("echo alias >> ~/.bashrc").Exits(0).Says("private home")
+		w.Confined("touch /tmp/fixed-path").Fails().Says("$TMPDIR")
+	})
+}
+
+func TestDownloadsGrowInTheReducedTier(t *testing.T) {
+	world.EachReduced(t, func(w *world.World) {
+		w.Write("~/.m2/repository/org/old/a.jar", "old\n")
+		w.Write("~/.m2/repository/org/index", "one\n")
+		const fetch = "r=~/.m2/repository/org; mkdir $r/new && echo new > $r/new/b.jar && echo two >> $r/index"
+		w.Confined(fetch, "--quiet").Fails()
+		w.Confined(fetch, "--net", "repository.example").Works()
+		w.Confined("cd ~/.m2/repository/org; cat old/a.jar new/b.jar index").Prints("old\nnew\none\ntwo\n")
+		w.Bare("cd ~/.m2/repository/org; ls; cat index").Prints("index\nold\none\n")
+	})
+}
