@@ -250,9 +250,11 @@ func TestDownloadsGrowInTheReducedTier(t *testing.T) {
 		w.Write("~/.m2/repository/org/old/a.jar", "old\n")
 		w.Write("~/.m2/repository/org/index", "one\n")
 		const fetch = "r=~/.m2/repository/org; mkdir $r/new && echo new > $r/new/b.jar && echo two >> $r/index"
-		w.Confined(fetch, "--quiet").Fails()
-		w.Confined(fetch, "--net", "repository.example").Works()
+		w.Confined(fetch).Works()
 		w.Confined("cd ~/.m2/repository/org; cat old/a.jar new/b.jar index").Prints("old\nnew\none\ntwo\n")
 		w.Bare("cd ~/.m2/repository/org; ls; cat index").Prints("index\nold\none\n")
+
+		w.Bare("cd ~/.m2/repository; mkdir org/new com; echo later | tee org/new/c.jar > com/d.jar; rm -r org/old").Works()
+		w.Confined("cd ~/.m2/repository; cat org/new/{b,c}.jar com/d.jar; mkdir -p $PWD/org/old").Prints("new\nlater\nlater\n")
 	})
 }

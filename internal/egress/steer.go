@@ -42,6 +42,9 @@ func (g *Gateway) CanSteer() { g.steering.possible.Store(true) }
 // to record, and whether the call should fail.
 func (g *Gateway) Dialling(argv func() []string, protocol string, at netip.AddrPort, steer Steer) (taken, refused bool) {
 	to := policy.Destination{Host: policy.HostAt(at.Addr()), Port: at.Port()}
+	if g.inside == nil {
+		to = g.network.Meant(to)
+	}
 	l := g.names.at(at.Addr())
 	switch {
 	case at == netip.AddrPortFrom(g.network.Gateway, policy.PortDNS):

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"runtime"
 	"strconv"
+	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -17,6 +18,7 @@ import (
 	"cordon/internal/egress"
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
+	"cordon/internal/session"
 	"cordon/seccomp"
 )
 
@@ -35,8 +37,7 @@ type Run struct {
 	Gateway *egress.Gateway
 	// Reaper is the process that all of the command's descend from.
 	Reaper int
-	// Servers is the folder in which the runs that may reach each other list their ports.
-	Servers string
+	Session *session.Session
 	// KernelClosesUnixSockets is set if Landlock keeps the command from the host's.
 	KernelClosesUnixSockets bool
 }
@@ -61,7 +62,7 @@ type request struct {
 
 // New returns a mediator, which must be closed before the listener.
 func New(run Run) *Mediator {
-	return &Mediator{Run: run, servers: newServers(run.Servers), objects: objects{}, terminals: map[string]int{}}
+	return &Mediator{Run: run, servers: newServers(run.Session.Servers()), objects: objects{}, terminals: map[string]int{}}
 }
 
 // Take gets every call that the listener hears of. observe shows it to the watch, whose guard may refuse it.
@@ -87,6 +88,13 @@ func (m *Mediator) Take(call *seccomp.Call, by Caller, observe func()) {
 		if observe(); !call.Settled() {
 			r.adjust()
 		}
+	}
+}
+
+// MakeWay takes an absolute path that is about to be changed, which may lie among the host's downloads.
+func (m *Mediator) MakeWay(path string) {
+	if strings.HasPrefix(path, m.Spec.Moved.Mirror) {
+		_ = unprivileged(func() error { m.Session.MakeWay(m.Spec, path); return nil }) // then the change fails
 	}
 }
 

@@ -48,6 +48,22 @@ func (r *resolver) claimLookups() (ownNames []string) {
 	return ownNames
 }
 
+type listedName struct {
+	host Host
+	addr netip.Addr
+}
+
+// Meant returns the first allowed name that the host's hosts file leads to an address, or
+// else the address. In the reduced tier the command reads that file, and asks no resolver.
+func (n *Network) Meant(to Destination) Destination {
+	for _, l := range n.listed {
+		if named := (Destination{l.host, to.Port}); l.addr == to.addr && n.Decide(named).Allowed() {
+			return named
+		}
+	}
+	return to
+}
+
 // askingDNS adapts nsswitch.conf, whose other sources of names are out of the command's reach.
 func askingDNS(text string) string {
 	var out strings.Builder
@@ -83,6 +99,9 @@ func (n *Network) loopbackNames(hosts, machine string) (adapted string, ownNames
 		}
 		kept := slices.DeleteFunc(slices.Clone(fields[1:]), func(name string) bool {
 			host, _ := ParseHost(name)
+			if addr.IsGlobalUnicast() && n.IsOpen() && host.name != "" {
+				n.listed = append(n.listed, listedName{host, addr.Unmap()})
+			}
 			return addr.IsGlobalUnicast() || name != machine && slices.ContainsFunc(n.allowing(Destination{Host: host}), func(r HostRule) bool { return !r.isAny() })
 		})
 		for _, name := range kept {

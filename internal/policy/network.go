@@ -20,6 +20,8 @@ type Network struct {
 	Gateway netip.Addr
 	// Upstream is the user's own proxy.
 	Upstream Upstream
+	// listed are the names that the host's hosts file leads out of the machine.
+	listed []listedName
 	// known is the built-in data on networks, if this one is open.
 	known *document
 }

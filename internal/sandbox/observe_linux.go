@@ -42,11 +42,7 @@ type observer struct {
 func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) *observer {
 	o := &observer{ledger: ledger.New(spec), ready: make(chan error, 1), failed: make(chan error, 2), stop: make(chan struct{})}
 	o.guard, o.gateway, o.view = protect.New(spec), b.gateway, view{-1, -1}
-	var servers string
 	reaper := b.tree.First()
-	if spec.Moved != nil {
-		servers = b.session.Servers()
-	}
 	b.limiter.hearRefusals(o.ledger, &o.gateway.Traffic)
 	o.end = sync.OnceFunc(func() {
 		close(o.stop)
@@ -74,7 +70,7 @@ func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filt
 		var mediator *mediate.Mediator
 		if spec.Moved != nil {
 			mediator = mediate.New(mediate.Run{
-				Spec: spec, Ledger: o.ledger, Gateway: o.gateway.Gateway, Reaper: reaper, Servers: servers, KernelClosesUnixSockets: closesSockets,
+				Spec: spec, Ledger: o.ledger, Gateway: o.gateway.Gateway, Reaper: reaper, Session: b.session.Session, KernelClosesUnixSockets: closesSockets,
 			})
 			defer mediator.Close()
 		}

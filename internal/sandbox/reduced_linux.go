@@ -45,7 +45,7 @@ func (b *Sandbox) moveFolders(spec *policy.Spec) (err error) {
 	if err := spec.Reduce(moved); err != nil {
 		return err
 	}
-	if err := m.Furnish(moved); err != nil {
+	if err := m.Furnish(spec); err != nil {
 		return err
 	}
 	return m.Ready()

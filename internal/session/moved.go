@@ -30,7 +30,8 @@ func (s Layout) Moved() *policy.Moved {
 func (s Layout) Servers() string { return s.boot + "/servers-" + s.spec.Network.Key() }
 
 // Furnish makes what the reduced tier has moved.
-func (s *Session) Furnish(moved *policy.Moved) error {
+func (s *Session) Furnish(spec *policy.Spec) error {
+	moved := spec.Moved
 	err := errors.Join(s.MakeFolder(moved.Mirror, 0o700), s.MakeFolder(moved.Temporary, 0o700), s.MakeFolder(moved.Memory, 0o700))
 	for _, e := range moved.Entries {
 		if err != nil {
@@ -42,11 +43,14 @@ func (s *Session) Furnish(moved *policy.Moved) error {
 		}
 		if err = s.standIns.need(moved.Mirror, path, e.Kind, e.Text); err == nil && e.Kind.IsRegular() {
 			err = fill(s.standIns.roots[moved.Mirror], path, e.Text)
+		} else if err == nil && e.Yields {
+			s.adopt(s.standIns.roots[moved.Mirror], e.Path)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("cannot make the command's own folders: %w", err)
 	}
+	s.catchUp(s.standIns.roots[moved.Mirror], spec)
 	return nil
 }
 

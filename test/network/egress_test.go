@@ -13,7 +13,7 @@ import (
 )
 
 func TestThatHostAndNothingElse(t *testing.T) {
-	eachLab(t, func(l *lab) {
+	eachFullLab(t, func(l *lab) {
 		flags := allow("api.example.com")
 		l.wantReached("https://api.example.com", flags...)
 		l.wantReached("http://api.example.com", flags...)
@@ -110,7 +110,7 @@ func TestOddSpellings(t *testing.T) {
 }
 
 func TestRefusedNamesAreNeverLookedUp(t *testing.T) {
-	eachLab(t, func(l *lab) {
+	eachFullLab(t, func(l *lab) {
 		const script = "curl -sS http://secret.dns.example"
 		l.Bare(script).Works()
 		l.wantIn(l.queries.take(), "secret.dns.example")

@@ -62,6 +62,17 @@ func eachLab(t *testing.T, test func(l *lab)) {
 	world.Each(t, func(w *world.World) { test(labIn(w)) })
 }
 
+// eachFullLab is for the tests that tell apart the names in the hosts file, which the reduced tier takes for their one address.
+func eachFullLab(t *testing.T, test func(l *lab)) {
+	t.Helper()
+	world.EachUser(t, func(w *world.World) { test(labIn(w)) })
+}
+
+func inEachTier(t *testing.T, test func(l *lab)) {
+	t.Helper()
+	world.EachTier(t, world.Ordinary, func(w *world.World) { test(labIn(w)) })
+}
+
 func newLab(t *testing.T) *lab {
 	t.Helper()
 	return labIn(world.Ordinary(t))

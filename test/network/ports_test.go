@@ -23,6 +23,7 @@ const serveIndex = "export -f pause; echo served > index.html; probe serving "
 
 func TestPublish(t *testing.T) {
 	eachLab(t, func(l *lab) {
+		l.Require("private_loopback")
 		for _, address := range []string{":3000", "127.0.0.1:3000", "[::1]:3000"} {
 			server := l.Pause(serveIndex+address+" . bash -c pause", "--publish", "3000")
 			l.Bare("for _ in $(seq 40); do curl -sS 127.0.0.1:3000 [::1]:3000; done | uniq -c | xargs").Prints("80 served\n")
@@ -54,7 +55,7 @@ func TestPublishingAPortInUse(t *testing.T) {
 }
 
 func TestOnlyEqualRulesShareALoopback(t *testing.T) {
-	eachLab(t, func(l *lab) {
+	eachFullLab(t, func(l *lab) {
 		l.Setenv("API_TOKEN", token)
 		rules := [][]string{
 			nil, allow("api.example.com", "other.example.com"), allow("api.example.com"), {"--host-port", "5432"},
