@@ -15,6 +15,8 @@ type packageManager struct {
 	needs []string
 	// cache is where the tool keeps packages, unless variable moves it.
 	cache, variable string
+	// downloads is set if the reduced tier shows the host's cache too.
+	downloads bool
 	// publish puts the package in the folder that is served at $URL. In a project's
 	// folder, fetch gets it from there and use proves that it is there without the server.
 	prepare, publish, fetch, use string
@@ -34,7 +36,7 @@ const (
 
 var packageManagers = []packageManager{
 	{
-		name: "Go", needs: []string{"go", "zip"}, cache: "~/go/pkg", variable: "GOMODCACHE",
+		name: "Go", downloads: true, needs: []string{"go", "zip"}, cache: "~/go/pkg", variable: "GOMODCACHE",
 		publish: `m=example.com/$N; mkdir -p $m/@v $m@v1.0.0; echo 'package dep; const S = "ok"' > $m@v1.0.0/a.go
 			echo "module $m" > $m/@v/v1.0.0.mod; zip -qrD $m/@v/v1.0.0.zip $m@v1.0.0`,
 		fetch: `printf "module a\ngo 1.22\nrequire example.com/$N v1.0.0\n" > go.mod
@@ -42,7 +44,7 @@ var packageManagers = []packageManager{
 		use: "go run . 2>&1",
 	},
 	{
-		name: "Cargo", needs: []string{"cargo", "git"}, cache: "~/.cargo/git", variable: "CARGO_HOME",
+		name: "Cargo", downloads: true, needs: []string{"cargo", "git"}, cache: "~/.cargo/git", variable: "CARGO_HOME",
 		publish: `mkdir -p $N/src; cd $N; printf "[package]\nname = '$N'\nversion = '1.0.0'\nedition = '2021'\n" > Cargo.toml
 			echo 'pub const S: &str = "ok";' > src/lib.rs; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a`,
 		fetch: `mkdir src; printf "[package]\nname = 'a'\nedition = '2021'\n[dependencies]\n$N.git = 'file://${PWD%/*}/served/$N'\n" > Cargo.toml
@@ -50,7 +52,7 @@ var packageManagers = []packageManager{
 		use: "cargo run -q --offline",
 	},
 	{
-		name: "npm", needs: []string{"npm"}, cache: "~/.npm/_cacache", variable: "npm_config_cache", publish: publishNPM,
+		name: "npm", downloads: true, needs: []string{"npm"}, cache: "~/.npm/_cacache", variable: "npm_config_cache", publish: publishNPM,
 		fetch: dependOnNPM + "npm install --no-audit --no-update-notifier", use: "npm ci -s --offline --no-audit; node -r $N -e ''",
 	},
 	{
@@ -74,7 +76,7 @@ var packageManagers = []packageManager{
 	},
 	{
 		// Debian's packages of Maven's plugins stand for earlier downloads.
-		name: "Maven", needs: []string{"mvn", "javac"}, cache: "~/.m2/repository", publish: publishJar,
+		name: "Maven", downloads: true, needs: []string{"mvn", "javac"}, cache: "~/.m2/repository", publish: publishJar,
 		prepare: "mkdir ~/.m2; cp -rL /usr/share/maven-repo ~/.m2/repository 2> /dev/null; ls ~/.m2/repository/org/apache/maven/plugins/maven-compiler-plugin",
 		fetch: javaSource + `v=$(basename -a ~/.m2/repository/org/apache/maven/plugins/maven-compiler-plugin/[0-9]* | head -1)
 			repo="<id>central</id><url>$URL</url>"
@@ -100,16 +102,20 @@ var packageManagers = []packageManager{
 func TestPackageManagers(t *testing.T) {
 	for _, m := range packageManagers {
 		if m.cache != "" {
-			t.Run(m.name, func(t *testing.T) { m.try(t, false) })
+			t.Run(m.name, func(t *testing.T) { m.try(t, false, false) })
+			t.Run(m.name+" reduced", func(t *testing.T) { m.try(t, false, true) })
 		}
 		if m.variable != "" {
-			t.Run(m.name+" with "+m.variable, func(t *testing.T) { m.try(t, true) })
+			t.Run(m.name+" with "+m.variable, func(t *testing.T) { m.try(t, true, false) })
+		}
+		if m.variable != "" && (m.downloads || m.cache == "") {
+			t.Run(m.name+" reduced, with "+m.variable, func(t *testing.T) { m.try(t, true, true) })
 		}
 	}
 }
 
 // try has the host fetch one package, and a confined command another.
-func (m packageManager) try(t *testing.T, moved bool) {
+func (m packageManager) try(t *testing.T, moved, reduced bool) {
 	t.Parallel()
 	w := world.Ordinary(t)
 	switch m.name {
@@ -125,6 +131,10 @@ func (m packageManager) try(t *testing.T, moved bool) {
 		m.fetch = dependOnNPM + "echo 'disable-self-update-check true' > .yarnrc; yarn install"
 	}
 	w.Setenv("MAVEN_OPTS", "-Duser.home="+w.Home) // Java takes the home from the account
+	var flags []string
+	if reduced {
+		w, flags = w.Reduce(true), []string{"--env", "MAVEN_OPTS="}
+	}
 	cache := m.cache
 	if moved {
 		cache = w.Mkdir(w.Top + "/moved")
@@ -150,9 +160,11 @@ func (m packageManager) try(t *testing.T, moved bool) {
 	w.Bare(m.prepare).Works()
 	w.Bare(fetch("one")).Works()
 	before := w.Bare(digest).Works().Stdout
-	w.Confined(use("one")).Prints("ok\n")
-	w.Confined(fetch("two")).Works()
-	w.Confined(use("two")).Prints("ok\n")
+	if m.downloads || !w.Lacks("cache_overlay") {
+		w.Confined(use("one"), flags...).Prints("ok\n")
+	}
+	w.Confined(fetch("two"), flags...).Works()
+	w.Confined(use("two"), flags...).Prints("ok\n")
 	w.Bare(digest).Prints(before)
 	w.Bare("probe in-loopback bash -c '" + strings.ReplaceAll(use("two"), "'", `'\''`) + "'").Fails()
 }

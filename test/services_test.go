@@ -149,6 +149,7 @@ func TestSystemVAndKeyring(t *testing.T) {
 
 func TestHostProcessesCannotBeTouched(t *testing.T) {
 	world.Each(t, func(w *world.World) {
+		w.Need("renice")
 		other := w.Command("probe", "signals")
 		out := w.StartReady(other)
 		pid := other.Process.Pid

@@ -36,7 +36,7 @@ type Run struct {
 	Ledger  *ledger.Ledger
 	Gateway *egress.Gateway
 	// Reaper is the process that all of the command's descend from.
-	Reaper int
+	Reaper  int
 	Session *session.Session
 	// KernelClosesUnixSockets is set if Landlock keeps the command from the host's.
 	KernelClosesUnixSockets bool

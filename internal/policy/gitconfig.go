@@ -42,10 +42,12 @@ func (r *resolver) claimGitConfigFile(at location, entries []gitfile.Entry, incl
 		r.add(at, claim{Rule: Rule{Access: ReadOnly}, effect: protects, optional: true}, origin)
 		return
 	}
-	kept := slices.DeleteFunc(slices.Clone(entries), func(e gitfile.Entry) bool {
-		return !r.builtinHas(keyGitSections, e.Section) || secretName(e.Name) || secretValue(e.Subsection) || secretValue(e.Value)
-	})
-	r.add(at, claim{Rule: Rule{Access: Replaced, Content: gitfile.FormatConfig(kept), Whole: len(kept) == len(entries) && !Within(at.path, r.home) && !included}, effect: replaces, optional: true}, origin)
+	isSecret := func(e gitfile.Entry) bool {
+		return secretName(e.Name) || secretValue(e.Subsection) || secretValue(e.Value)
+	}
+	kept := slices.DeleteFunc(slices.Clone(entries), func(e gitfile.Entry) bool { return !r.builtinHas(keyGitSections, e.Section) || isSecret(e) })
+	public := Within(at.path, "/etc") && !slices.ContainsFunc(entries, isSecret)
+	r.add(at, claim{Rule: Rule{Access: Replaced, Content: gitfile.FormatConfig(kept), Public: public}, effect: replaces, optional: true}, origin)
 	// A command may have made a file that was included before it existed.
 	reach := "/"
 	if tree := r.exposedTree(at.path); included && tree != "" {

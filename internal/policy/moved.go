@@ -125,7 +125,7 @@ func isOwn(rule Rule) bool {
 }
 
 // isHostsOwn reports whether the host's file can serve for a Replaced one.
-func (r Rule) isHostsOwn() bool { return (r.Routine || r.Whole) && r.Path != bundlePath }
+func (r Rule) isHostsOwn() bool { return (r.Routine || r.Public) && r.Path != bundlePath }
 
 // moves reports whether the host's path will not do for a variable.
 func (m *mover) moves(path string) bool {
@@ -189,8 +189,11 @@ func (m *mover) namesIn(dir string, rule Rule) (names []string) {
 	return names
 }
 
-// retarget adapts a copy of git's settings, in which ~ no longer leads to the user's repositories, nor a full path to another copy.
+// retarget adapts a tool's settings. In git's, ~ no longer leads to the user's repositories, nor a full path to another copy.
 func (m *mover) retarget(text string) string {
+	if key, path, ok := strings.Cut(strings.TrimSuffix(text, "\n"), "=/"); ok && !strings.Contains(key+path, "\n") {
+		return key + "=" + m.place("/"+path) + "\n"
+	}
 	swaps := []string{"gitdir:~/", "gitdir:" + m.Home + "/", "gitdir/i:~/", "gitdir/i:" + m.Home + "/"}
 	for _, rule := range m.Rules {
 		if quoted := `= "` + rule.Path + `"`; rule.Access == Replaced && strings.Contains(text, quoted) {

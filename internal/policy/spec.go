@@ -89,8 +89,8 @@ type Rule struct {
 	Bundle bool
 	// Routine is set for a Replaced file that holds no secret, and that the host rewrites as a matter of course.
 	Routine bool
-	// Whole is set for a Replaced file from which nothing was left out.
-	Whole bool
+	// Public is set for a Replaced file of the system's that holds no secret.
+	Public bool
 	// Dotenv is set for a Hidden file of the project's.
 	Dotenv bool
 	Origin Origin

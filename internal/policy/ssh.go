@@ -18,7 +18,7 @@ func (r *resolver) claimSSHIncludes() {
 	}
 	r.eachBuiltin(keySSHIncludes, func(at location, e entry) {
 		if text, err := hostfile.Read(at.path, maxFileSize); err == nil && at.is(unix.S_IFREG) {
-			r.add(at, claim{Rule: Rule{Access: Replaced, Content: text, Whole: true}, effect: replaces, optional: true}, e.origin)
+			r.add(at, claim{Rule: Rule{Access: Replaced, Content: text, Public: true}, effect: replaces, optional: true}, e.origin)
 		}
 	})
 }

@@ -71,9 +71,14 @@ func TestTheRealValueIsNowhere(t *testing.T) {
 			env = 'B'
 			from.file = 'b.txt'
 			hosts = 'api.example.com'`), "--env", "API_TOKEN", "--env", "COPY", "--read", "~", "--read", "~/keys/a")
-		const search = `; env; grep -rhaso 'real-dummy-s3cre[t]' ~ /tmp/*.out /dev/cordon /proc/[0-9]*/{environ,cmdline}; head -c 1 /proc/1/mem; true`
+		if l.Lacks("hidden_in_workspace") {
+			l.Confined("true", flags...).Exits(125).Says("cannot hide ~/project/b.txt")
+			flags = append(flags, "--root", l.Mkdir("~/elsewhere"))
+			flags[1] = l.Write(flags[1], strings.Replace(l.Read(flags[1]), "'b.txt'", "'~/project/b.txt'", 1))
+		}
+		const search = `; env; grep -rhaso 'real-dummy-s3cre[t]' ~ .. ${TMPDIR:-/tmp}/*.out /dev/cordon /proc/[0-9]*/{environ,cmdline}; head -c 1 /proc/$PPID/mem; true`
 		l.Bare("true" + search).Says(token)
-		const use = withToken + `-H "X-A: $A" -H "X-B: $B" https://api.example.com > /tmp/a.out`
+		const use = withToken + `-H "X-A: $A" -H "X-B: $B" https://api.example.com > ${TMPDIR:-/tmp}/a.out`
 		l.Pause("pause", flags...) // so that the second joins it
 		for _, more := range [][]string{{"--ephemeral"}, nil} {
 			l.Confined(use+search+"; ! grep -r 'PRIVATE KEY' /dev/cordon && ! mv b.txt c.txt", append(flags, more...)...).Exits(0).KeepsSecret()
