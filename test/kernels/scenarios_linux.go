@@ -21,7 +21,7 @@ var (
 	// sample has a test or two of each wall, in the time that CI can spare.
 	sample = suite{folder: "test", pick: []string{
 		"TestDotenv", "TestEnvironment", "TestNewFilesStayInside", "TestHostServicesAreOutOfReach", "TestSocketsInGrantedFolders",
-		"TestHostProcessesCannotBeTouched", "TestKernelInterfacesAreClosed", "TestNothingOutlivesTheRun", "TestResourceLimits",
+		"TestHostProcessesCannotBeTouched", "TestKernelInterfacesAreClosed", "TestNoPrivileges", "TestResourceLimits",
 	}}
 )
 
