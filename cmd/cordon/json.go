@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/audit"
+	"cordon/internal/doctor"
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
 )
@@ -73,7 +74,7 @@ func (end outcome) relative(paths []string) []string {
 }
 
 // printObjects prints a line for each. It also escapes the control characters that JSON lets stand.
-func printObjects[T report | audit.Run](objects ...*T) error {
+func printObjects[T report | audit.Run | doctor.Report](objects ...*T) error {
 	out := bufio.NewWriter(os.Stdout)
 	for _, object := range objects {
 		var text strings.Builder

@@ -18,10 +18,10 @@ var version = "unknown"
 
 var (
 	subcommands = []string{
-		"explain", "init", "trust", "learn", "log", "session", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
+		"doctor", "explain", "init", "trust", "learn", "log", "session", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
 	}
 	// plannedSubcommands are never taken for programs, so that no script comes to rely on that.
-	plannedSubcommands = []string{"doctor", "review", "approve", "agent", "hook", "mcp"}
+	plannedSubcommands = []string{"review", "approve", "agent", "hook", "mcp"}
 )
 
 const help = `cordon runs a command so that it can do ordinary work in its project and nothing
@@ -30,6 +30,7 @@ else: no secrets, no writes outside, no network, no other processes.
 Usage:
   cordon [flags] [--] COMMAND [ARG...]
   cordon [flags] -c SCRIPT [ARG...]
+  cordon doctor                      show what this machine enforces, and how to get the rest
   cordon explain [flags] [PATH|HOST] show the policy in force, or one verdict
   cordon init                        write a .cordon.toml for this project
   cordon trust                       accept this project's .cordon.toml as it is now
@@ -56,7 +57,7 @@ and the command did not start, 126 if it is not executable, 127 if it was not fo
 func subcommand(args []string) (status int) {
 	root := &cobra.Command{Use: "cordon", SilenceErrors: true, SilenceUsage: true}
 	root.Flags().AddFlagSet(new(options).runFlags())
-	root.AddCommand(explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(), sessionCommand(), &cobra.Command{
+	root.AddCommand(doctorCommand(&status), explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(), sessionCommand(), &cobra.Command{
 		Use: "version", Short: "Show the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
 			fmt.Printf("cordon %s (%s, %s/%s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
