@@ -7,6 +7,32 @@ fail() {
 	exit 1
 }
 
+has_full_tier() { "$bin/cordon" --quiet --tier full true 2> /dev/null; }
+
+# sudo runs only after a yes that is typed on a terminal.
+offer_profile() {
+	profile=$("$bin/cordon" doctor --apparmor-profile)
+	file=/etc/apparmor.d/$(printf '%s\n' "$profile" | sed -n 's/^profile \([a-z0-9-]*\) .*/\1/p')
+	quoted=$(printf '%s/cordon\n' "$bin" | sed "s/'/'\\\\''/g")
+	cat <<- END
+		AppArmor withholds user namespaces here, so commands run in the reduced tier. This gives cordon the full one:
+		  '$quoted' doctor --apparmor-profile | sudo tee $file > /dev/null && sudo apparmor_parser -r $file
+		Any program that can replace that binary gets user namespaces too; see docs/doctor.md.
+	END
+	[ -t 0 ] && [ -t 1 ] || return 0
+	printf 'run it now? [y/N] '
+	read -r answer || answer=
+	case $answer in
+	[yY] | [yY][eE][sS]) ;;
+	*) return 0 ;;
+	esac
+	if printf '%s\n' "$profile" | sudo tee "$file" > /dev/null && sudo apparmor_parser -r "$file" && has_full_tier; then
+		echo 'commands now run in the full tier'
+	else
+		echo 'that did not give the full tier; commands run in the reduced one, and cordon doctor says why'
+	fi
+}
+
 [ $# -eq 0 ] || fail "it takes no arguments; choose the place with PREFIX=DIR (default: ~/.local)"
 [ "$(uname -s)" = Linux ] || fail "cordon runs only on Linux"
 command -v go > /dev/null || fail "building cordon needs Go 1.26 or later on PATH"
@@ -39,5 +65,11 @@ case :$PATH: in
 *:"$bin":*) ;;
 *) printf 'add %s to your PATH\n' "$bin" ;;
 esac
-"$bin/cordon" --quiet true || fail "cordon is installed, but cannot confine a command on this machine"
+"$bin/cordon" --quiet true || fail "cordon is installed, but cannot confine a command on this machine; cordon doctor says why"
+if ! has_full_tier; then
+	case $("$bin/cordon" doctor --json) in
+	*'"cause":"apparmor"'*) offer_profile ;;
+	*) echo 'commands run in the reduced tier here; cordon doctor says what that lacks, and how to get the full one' ;;
+	esac
+fi
 echo 'next, in a project: cordon explain'
