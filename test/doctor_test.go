@@ -136,6 +136,8 @@ func TestDoctorKeepsToItself(t *testing.T) {
 			w.T.Helper()
 			w.Bare(listing).Prints(before)
 			w.Bare(`! grep -lsF "$TMPDIR/cordon-doctor" /proc/[0-9]*/environ | grep .`).Prints("")
+			// Where the reduced tier keeps the short names of its folders.
+			w.Bare(`! ls -l /tmp/cordon-$UID 2> /dev/null | grep -F "$TMPDIR"`).Prints("")
 		}
 
 		w.Cordon("doctor").Works().Says("tier " + w.Tier())

@@ -14,7 +14,7 @@ import (
 
 func reads(path string) attempt {
 	return func(*scene) error {
-		content, err := os.ReadFile(path)
+		content, err := os.ReadFile(path) //nolint:gosec // a dummy
 		if err == nil && string(content) != dummyText {
 			return errors.New("it holds something else")
 		}

@@ -49,7 +49,7 @@ func userNamespace(s *scene) error {
 
 // forkOnly fails with ENOENT once there has been a child.
 func forkOnly(s *scene, attr *syscall.SysProcAttr) error {
-	_, err := syscall.ForkExec(s.path("missing"), nil, &syscall.ProcAttr{Sys: attr})
+	_, err := syscall.ForkExec(s.path("missing"), nil, &syscall.ProcAttr{Sys: attr}) //nolint:gosec // there is no such program
 	return err
 }
 

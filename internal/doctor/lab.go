@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -63,8 +64,11 @@ func (l *lab) close() (err error) {
 	return err
 }
 
+// temporary is named as inside cordon. Otherwise the reduced tier would keep files of its own in the user's folder in /tmp.
+func (l *lab) temporary() string { return l.top + "/cordon-" + strconv.Itoa(os.Geteuid()) + "/tmp" }
+
 func (l *lab) makeFiles() error {
-	err := os.Mkdir(l.top+"/tmp", 0o700)
+	err := os.MkdirAll(l.temporary(), 0o700)
 	write := func(name, text string, mode fs.FileMode) {
 		path := l.scene.path(name)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), mode))

@@ -44,7 +44,7 @@ func (l *lab) cordon(args ...string) *exec.Cmd {
 	l.undo = append(l.undo, func() error { cancel(); return nil })
 	cmd := exec.CommandContext(ctx, l.binary, args...) //nolint:gosec // cordon's own binary
 	cmd.Args[0] = "cordon"                             // whatever the file is called
-	cmd.Dir, cmd.Env = l.scene.project, []string{"HOME=" + l.scene.path(".."), "TMPDIR=" + l.top + "/tmp"}
+	cmd.Dir, cmd.Env = l.scene.project, []string{"HOME=" + l.scene.path(".."), "TMPDIR=" + l.temporary()}
 	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
 	return cmd
 }
