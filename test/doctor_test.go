@@ -25,6 +25,18 @@ func examine(w *world.World, exit int, name string, args ...string) (r doctor.Re
 	return r
 }
 
+func doctorUnder(w *world.World, around string) []string {
+	switch around {
+	case "listener":
+		return []string{"probe", "listening", "cordon", "doctor"}
+	case "cordon":
+		// The inner one needs no help to lose its namespaces.
+		plain := strings.Replace(w.Command("cordon").Path, "/docker/cordon", "/cordon", 1)
+		return []string{"cordon", "--read", world.Bin, "--", plain, "doctor"}
+	}
+	return []string{"cordon", "doctor"}
+}
+
 // excuse says why a guarantee's probe can show nothing, or is "" if it must. around is what cordon runs under.
 func excuse(w *world.World, name, around string) string {
 	switch {
@@ -44,14 +56,11 @@ func excuse(w *world.World, name, around string) string {
 
 func TestTheTableIsTrue(t *testing.T) {
 	t.Parallel()
-	for around, command := range map[string][]string{
-		"nothing":  {"cordon", "doctor"},
-		"listener": {"probe", "listening", "cordon", "doctor"},
-		"cordon":   {"cordon", "--read", world.Bin, "--", "cordon", "doctor"},
-	} {
+	for _, around := range []string{"nothing", "listener", "cordon"} {
 		t.Run("under-"+around, func(t *testing.T) {
 			t.Parallel()
 			world.Each(t, func(w *world.World) {
+				command := doctorUnder(w, around)
 				r := examine(w, 0, command[0], command[1:]...)
 				table := guarantee.Table()
 				if len(r.Guarantees) != len(table) {
