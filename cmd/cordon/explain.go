@@ -114,6 +114,7 @@ func explainPolicy(out *table, spec *policy.Spec) {
 	out.row("session: " + cmp.Or(spec.Session.Name, "ephemeral"))
 	explainNetwork(out, &spec.Network)
 	out.row("timeout: " + timeout)
+	explainLimits(out, spec)
 	out.row("watch: " + spec.Watch.String())
 	if spec.Log {
 		out.row("log: " + policy.Shorten(audit.Folder(spec), spec.Home))
@@ -136,6 +137,29 @@ func explainPolicy(out *table, spec *policy.Spec) {
 	out.row("environment:")
 	for _, variable := range spec.Env {
 		out.row("", variable.Name, variable.Origin.String())
+	}
+}
+
+func explainLimits(out *table, spec *policy.Spec) {
+	for _, resource := range policy.Resources {
+		limit := spec.Limits[resource]
+		var bounds []string
+		if limit.Amount != 0 {
+			bounds = append(bounds, resource.Format(limit.Amount)+" ("+limit.Origin.String()+")")
+		}
+		if limit.Auto {
+			bounds = append(bounds, "auto ("+limit.AutoOrigin.String()+")")
+		}
+		if bounds == nil && limit.Origin.Source != "" {
+			bounds = append(bounds, "none ("+limit.Origin.String()+")")
+		}
+		out.row(string(resource) + ": " + cmp.Or(strings.Join(bounds, " and "), "none"))
+	}
+	if spec.NoPtrace {
+		out.row("ptrace: refused")
+	}
+	if spec.Tripwires {
+		out.row("tripwires: a raw socket or a burst of refused connections ends the run")
 	}
 }
 

@@ -23,14 +23,22 @@ type options struct {
 }
 
 // plannedFlags are refused by name, so that nobody believes they are enforced.
-var plannedFlags = []string{
-	"memory", "pids", "cpus", "disk", "review",
+var plannedFlags = []string{"review"}
+
+var limitUsage = map[policy.Resource]string{
+	policy.Memory:    "end the command if it uses more memory than `SIZE`, such as 512m or '2 GiB'",
+	policy.Pids:      "end the command if it has more than `COUNT` processes and threads",
+	policy.CPUs:      "let the command use `COUNT` CPUs",
+	policy.CPUTime:   "end the command once its processes have computed for `DURATION`",
+	policy.Disk:      "end the command if what it writes takes up more than `SIZE`",
+	policy.OpenFiles: "let each process have `COUNT` open files",
+	policy.Output:    "with --json, keep `SIZE` of stdout and of stderr",
 }
 
 // addPolicyFlags adds the flags that shape the policy.
 func (o *options) addPolicyFlags(flags *pflag.FlagSet) {
 	r := &o.request
-	flags.Var((*filled)(&r.Policy), "policy", "add a policy, by `NAME` (default, readonly, build) or as a file")
+	flags.Var((*filled)(&r.Policy), "policy", "add a policy, by `NAME` (default, readonly, build, strict) or as a file")
 	o.addRootFlag(flags)
 	flags.StringArrayVar(&r.Read, "read", nil, "let the command read `PATH`")
 	flags.StringArrayVar(&r.Write, "write", nil, "let the command read and write `PATH`")
@@ -41,6 +49,12 @@ func (o *options) addPolicyFlags(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&r.HostPorts, "host-port", nil, "let the command reach `PORT` on the host's loopback")
 	flags.StringArrayVar(&r.Publish, "publish", nil, "let the host reach the command's server at `PORT`, on loopback")
 	flags.Var((*latest)(&r.Timeout), "timeout", "end the command after `DURATION`, such as 30s or '2 min'")
+	if r.Limits == nil {
+		r.Limits = map[policy.Resource]string{}
+	}
+	for _, resource := range policy.Resources {
+		flags.Var(limitFlag{r.Limits, resource}, resource.Flag(), limitUsage[resource])
+	}
 	flags.Var((*filled)(&r.Session), "session", "use the project's session `NAME`: another home, /tmp and loopback")
 	flags.BoolVar(&r.Ephemeral, "ephemeral", false, "use a session that is made for this run and destroyed after it")
 	flags.Var((*filled)(&r.Tier), "tier", "require the `TIER` full, or force reduced; otherwise the best that works")
@@ -108,6 +122,20 @@ func (l *latest) Type() string   { return "string" }
 func (l *latest) Set(value string) error {
 	*l = ""
 	return (*filled)(l).Set(value)
+}
+
+// A limitFlag can be given again too.
+type limitFlag struct {
+	limits   map[policy.Resource]string
+	resource policy.Resource
+}
+
+func (f limitFlag) String() string { return f.limits[f.resource] }
+func (f limitFlag) Type() string   { return "string" }
+
+func (f limitFlag) Set(value string) error {
+	f.limits[f.resource] = value
+	return new(filled).Set(value)
 }
 
 func flagError(err error, flags *pflag.FlagSet) error {

@@ -51,7 +51,7 @@ func (g group) rank() int {
 	if g[0].Kind == ledger.KindProtect {
 		return -1
 	}
-	if g[0].Reason == ledger.ReasonSecret || g[0].Kind == ledger.KindTimeout {
+	if g[0].Reason == ledger.ReasonSecret || g[0].Kind == ledger.KindTimeout || g[0].Kind == ledger.KindLimit {
 		return 0
 	}
 	return 1
@@ -146,6 +146,8 @@ func (w wording) note(g group) string {
 			what, rule, strings.Join(words, " "))
 	case d.Kind == ledger.KindTimeout:
 		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s", who, what, rule, d.Fix)
+	case d.Kind == ledger.KindLimit:
+		return limitNote(d)
 	case d.Kind == ledger.KindBackground:
 		return "ended " + what + ", which the command left running; wait for it, or start it in a cordon of its own"
 	case d.Reason == ledger.ReasonSecret:

@@ -77,7 +77,11 @@ var proposedKeys = []policy.GrantKey{
 func (p Proposal) TOML(printable func(string) string) string {
 	var out strings.Builder
 	table := ""
-	for _, key := range proposedKeys {
+	keys := slices.Clone(proposedKeys)
+	for _, resource := range policy.Resources {
+		keys = append(keys, policy.GrantKey(resource.Key()))
+	}
+	for _, key := range keys {
 		lines := p.lines(key, printable)
 		if len(lines) == 0 {
 			continue
@@ -88,7 +92,7 @@ func (p Proposal) TOML(printable func(string) string) string {
 			out.WriteString("\n[" + table + "]\n")
 		}
 		switch {
-		case key == policy.GrantTimeout:
+		case key.TakesOne():
 			out.WriteString(name + " = " + strings.TrimSuffix(lines[0], ",") + "\n")
 		case len(lines) == 1 && strings.HasSuffix(lines[0], ","):
 			out.WriteString(name + " = [" + strings.TrimSuffix(lines[0], ",") + "]\n")

@@ -40,11 +40,17 @@ func (l *Ledger) Dialled(by Process, protocol string, to netip.AddrPort, hostOnl
 		return // the C library asks for a route this way, to sort addresses
 	}
 	if local && !hostOnly {
+		if l.alarm != nil && protocol == "tcp" {
+			l.alarm.DialledLoopback(to)
+		}
 		l.connected(Connection{Protocol: protocol, Target: to.String(), Allowed: true})
 		l.withdraw(denialKey{KindConnect, to.String()}) // the command waited for a server of its own
 		return
 	}
 	at := policy.Destination{Host: policy.HostAt(to.Addr()), Port: to.Port()}
+	if l.alarm != nil {
+		l.alarm.RefusedConnection(protocol, at)
+	}
 	l.connected(connectionTo(protocol, at, false))
 	verdict := l.spec.Network.Decide(at)
 	r := Objected(nil, at, verdict)

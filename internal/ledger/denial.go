@@ -19,7 +19,8 @@ type Denial struct {
 	// Fix is the flag that allows it, quoted for a shell. It is empty where no
 	// narrow one exists, and for a secret.
 	Fix string `json:"fix"`
-	// Detail is the setting that was refused, the name under which a file was set aside, or what was wrong with a connection.
+	// Detail is the setting that was refused, the name under which a file was set aside, what was wrong with a connection,
+	// or how much of a resource was too much.
 	Detail string `json:"detail,omitempty"`
 	// Grant is what would allow it, a secret too. It is empty where nothing narrow would.
 	Grant policy.Grant `json:"-"`
@@ -38,6 +39,7 @@ type Kind string
 const (
 	KindProtect    Kind = "protect" // not an attempt, but what became of a protected path
 	KindTimeout    Kind = "timeout"
+	KindLimit      Kind = "limit"
 	KindWrite      Kind = "write"
 	KindRead       Kind = "read"
 	KindConnect    Kind = "connect"
@@ -47,7 +49,7 @@ const (
 )
 
 // kinds are in the order of their importance.
-var kinds = []Kind{KindProtect, KindTimeout, KindWrite, KindRead, KindConnect, KindEnv, KindSyscall, KindBackground}
+var kinds = []Kind{KindProtect, KindTimeout, KindLimit, KindWrite, KindRead, KindConnect, KindEnv, KindSyscall, KindBackground}
 
 // Reason says what stood in the way.
 type Reason string

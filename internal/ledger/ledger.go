@@ -43,6 +43,7 @@ type Summary struct {
 type Ledger struct {
 	spec  *policy.Spec
 	hints func() *policy.Hints
+	alarm Alarm // may be nil
 
 	programs, written, removed list[string]
 	renamed                    list[Rename]
@@ -79,6 +80,9 @@ func (l *Ledger) Ran(path string) { l.programs.add(path, len(path)) }
 
 // Refused takes a system call that the filter refused.
 func (l *Ledger) Refused(by Process, call string) {
+	if l.alarm != nil {
+		l.alarm.RefusedCall(call)
+	}
 	l.deny(by, Denial{Kind: KindSyscall, Target: call, Reason: ReasonClosed, Rule: "default"})
 }
 

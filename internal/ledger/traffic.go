@@ -18,6 +18,7 @@ type Traffic struct {
 	meters           map[Connection]*Meter
 	refusals         []Refusal
 	leftOut          int
+	alarm            Alarm // may be nil
 }
 
 // A Meter counts for all the connections to one destination.
@@ -82,6 +83,9 @@ func (t *Traffic) Refuse(protocol string, r Refusal) {
 	t.Count(protocol, r.To, false)
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	if t.alarm != nil {
+		t.alarm.RefusedConnection(protocol, r.To)
+	}
 	switch {
 	case slices.ContainsFunc(t.refusals, func(known Refusal) bool {
 		return known.To == r.To && known.Reason == r.Reason && programOf(known.Argv) == programOf(r.Argv)

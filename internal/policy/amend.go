@@ -64,7 +64,7 @@ func withValue(text, key, value string) (string, error) {
 	}
 	table, name, _ := strings.Cut(key, ".")
 	line := name + " = [" + value + "]"
-	if key == keyTimeout {
+	if GrantKey(key).TakesOne() {
 		line = name + " = " + value
 	}
 	alone, err := parse("", "["+table+"]\n"+line)
@@ -72,7 +72,7 @@ func withValue(text, key, value string) (string, error) {
 		return "", err
 	}
 	want := valuesOf(before)
-	if key == keyTimeout {
+	if GrantKey(key).TakesOne() {
 		want[key] = nil
 	}
 	if slices.Contains(want[key], alone.entries[key][0].value) {

@@ -17,7 +17,7 @@ const (
 )
 
 var (
-	builtinNames = []string{"default", "readonly", "build"}
+	builtinNames = []string{"default", "readonly", "build", "strict"}
 	// baseFiles lie under every policy.
 	baseFiles = []string{"data/system", "data/secrets", "data/toolchains", "data/caches", "data/git", "default"}
 )
@@ -66,9 +66,6 @@ func (h *host) readPolicy(ref entry, dir, project string) (file, error) {
 	if slices.Contains(builtinNames, ref.value) {
 		doc := newDocument("")
 		return file{document: doc}, readBuiltin(doc, ref.value)
-	}
-	if ref.value == "strict" {
-		return file{}, mistake(ref.origin, `this version of cordon does not enforce the policy "strict"`, builtinHint)
 	}
 	name := ref.value
 	if !filepath.IsAbs(name) {

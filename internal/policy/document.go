@@ -18,6 +18,7 @@ type document struct {
 	// entries holds every key's values; one that is not a list has one.
 	entries map[string][]entry
 	timeout time.Duration
+	limits  map[Resource]Limit
 	// credentials are as written. Each has an entry that describes it.
 	credentials []Credential
 }
@@ -32,7 +33,7 @@ type entry struct {
 type tomlValue = any
 
 func newDocument(source string) *document {
-	return &document{source: source, entries: map[string][]entry{}}
+	return &document{source: source, entries: map[string][]entry{}, limits: map[Resource]Limit{}}
 }
 
 func parse(source, text string) (*document, error) {
@@ -135,13 +136,16 @@ func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 		return d.setVariable(key[2], text, origin)
 	case !slices.Contains(userKeys, name):
 		return unknownKey(origin, key, isTable || len(key) > 1)
-	case name == keyTimeout:
-		if seconds, ok := value.(float64); ok {
-			value = strconv.FormatFloat(seconds, 'f', -1, 64)
+	case strings.HasPrefix(name, limitsTable):
+		if number, ok := value.(float64); ok {
+			value = strconv.FormatFloat(number, 'f', -1, 64)
 		}
 		text, ok := scalar(value)
-		if !ok {
+		if !ok && name == keyTimeout {
 			return wrongType(origin, value, "a duration", `timeout = "30s"`)
+		}
+		if !ok {
+			return wrongType(origin, value, "one amount", `memory = "2GiB", pids = 512 or cpu_time = "30s"`)
 		}
 		return d.add(name, text, origin)
 	case name == keyWatch || name == keyLog:
@@ -204,12 +208,16 @@ func (d *document) addList(key toml.Key, value tomlValue, origin Origin, at mark
 
 // add stores one value of a file or a flag.
 func (d *document) add(key, text string, origin Origin) (err error) {
-	switch {
+	switch resource, isLimit := resourceOf(key); {
 	case strings.Contains(text, "\x00"):
 		return mistake(origin, "the value holds a NUL character", "remove it")
 	case key == keyTimeout:
 		if d.timeout, err = ParseDuration(text); err != nil {
-			return mistake(origin, err.Error(), `write a number and a unit, such as "30s", "2 min" or "1h30m", or "none"`)
+			return mistake(origin, err.Error(), durationHint)
+		}
+	case isLimit:
+		if d.limits[resource], err = resource.parse(text, origin); err != nil {
+			return err
 		}
 	case key == keyWatch || key == keyLog:
 		if text, err = recordSetting(key, text, origin); err != nil {

@@ -8,6 +8,8 @@ import (
 	"time"
 )
 
+const durationHint = `write a number and a unit, such as "30s", "2 min" or "1h30m", or "none"`
+
 // ParseDuration reads a duration as people write it: "30", "30s", "2 min",
 // "1h 30m". A number alone is seconds. "none" and 0 mean no limit.
 func ParseDuration(text string) (time.Duration, error) {

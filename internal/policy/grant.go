@@ -54,11 +54,22 @@ func GrantHost(to Destination) Grant {
 	return Grant{GrantNet, to.String()}
 }
 
+// GrantAmount returns the setting of a limit.
+func GrantAmount(resource Resource, amount int64) Grant {
+	return Grant{GrantKey(resource.Key()), resource.Format(amount)}
+}
+
+// TakesOne reports whether the key has one value, and not a list.
+func (k GrantKey) TakesOne() bool { return strings.HasPrefix(string(k), limitsTable) }
+
 func (k GrantKey) takesPath() bool { return strings.HasPrefix(string(k), "fs.") }
 
 // Flag returns the grant as words for a shell in spec's working directory, or "" if it has no flag.
 func (g Grant) Flag(spec *Spec) string {
 	flag := grantFlags[g.Key]
+	if resource, isLimit := resourceOf(string(g.Key)); isLimit {
+		flag = "--" + resource.Flag()
+	}
 	if flag == "" || strings.Contains(g.Value, "*") { // as a wildcard it would grant more
 		return ""
 	}

@@ -56,19 +56,21 @@ const (
 	keyGitConfig        = "git.config"
 	keyGitSections      = "git.sections"
 	keyGitPaths         = "git.paths"
+	keyEmptyWorkspace   = "strict.empty_workspace"
+	keyNoPtrace         = "strict.no_ptrace"
+	keyTripwires        = "strict.tripwires"
 )
 
 var (
 	tables   = []string{"fs", "env", "net", "limits", "record", "session"}
 	userKeys = []string{
 		keyExtends, keyTier, keyRead, keyWrite, keyHide, keyProtect, keyCache, keySockets, keyDevices, keyPass, keySet,
-		keyAllow, keyDeny, keyHostPorts, keyPublish, keyCredential, keyTimeout, keyWatch, keyLog, keySession, keyEphemeral,
+		keyAllow, keyDeny, keyHostPorts, keyPublish, keyCredential, keyTimeout,
+		"limits.memory", "limits.pids", "limits.cpus", "limits.cpu_time", "limits.disk", "limits.open_files", "limits.output",
+		keyWatch, keyLog, keySession, keyEphemeral,
 	}
 	// plannedKeys are refused by name, so that nobody believes they are enforced.
-	plannedKeys = []string{
-		"commands", "approval",
-		"limits.memory", "limits.pids", "limits.cpus", "limits.disk",
-	}
+	plannedKeys = []string{"commands", "approval"}
 )
 
 func unknownKey(origin Origin, key []string, isTable bool) error {

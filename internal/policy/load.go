@@ -18,6 +18,7 @@ type Request struct {
 	// Env holds NAME to pass a variable, or NAME=VALUE to set one.
 	Env       []string
 	Timeout   string
+	Limits    map[Resource]string
 	Session   string
 	Ephemeral bool
 	Tier      string
@@ -30,6 +31,8 @@ type resolver struct {
 
 	builtin   *document
 	workspace string
+	// emptiedBy holds the settings that put an empty folder in the workspace's place.
+	emptiedBy []entry
 	// projects are the workspace and the marked folders above it or above the
 	// working directory. What narrows any of them applies.
 	projects []string
@@ -67,6 +70,7 @@ func Load(request Request) (*Spec, error) {
 		if err := r.claimLayer(l); err != nil {
 			return nil, err
 		}
+		r.emptiedBy = append(r.emptiedBy, l.entries[keyEmptyWorkspace]...)
 	}
 	for _, step := range []func() error{r.claimProjects, r.claimWorkspace, r.claimGitConfig, r.claimRootOnly, r.claimNamedPolicies} {
 		if err := step(); err != nil {
@@ -85,11 +89,13 @@ func Load(request Request) (*Spec, error) {
 	r.tellTools()
 	r.claimSSHIncludes()
 	r.setTimeout(layers)
+	r.setLimits(layers)
 	r.setRecord(layers)
 	r.setTier(layers)
 	if err := cmp.Or(r.setSession(layers), r.claimOwnFiles(), r.checkLinks()); err != nil {
 		return nil, err
 	}
+	r.keepWorkspaceEmpty()
 	r.settle()
 	r.noteIgnored(layers)
 	r.noteMasked()
@@ -164,6 +170,13 @@ func flagDocument(request Request) (*document, error) {
 	} {
 		for _, value := range flag.values {
 			if err := doc.add(flag.key, value, Origin{Source: flag.name}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, resource := range Resources {
+		if value, isGiven := request.Limits[resource]; isGiven {
+			if err := doc.add(resource.Key(), value, Origin{Source: "--" + resource.Flag()}); err != nil {
 				return nil, err
 			}
 		}

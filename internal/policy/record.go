@@ -81,6 +81,10 @@ func (s *Spec) Digest() string {
 	for _, v := range s.Env {
 		text = append(append(text, v.Name...), 0)
 	}
+	for _, resource := range Resources {
+		text = fmt.Appendf(text, "%d %t ", s.Limits[resource].Amount, s.Limits[resource].Auto)
+	}
+	text = fmt.Appendf(text, "%t %t", s.NoPtrace, s.Tripwires)
 	sum := sha256.Sum256(fmt.Appendf(text, "\x00%d %d%s", s.Timeout, s.Watch, s.Network.Key()))
 	return "sha256:" + hex.EncodeToString(sum[:])
 }

@@ -57,6 +57,7 @@ type Spec struct {
 	// Timeout is zero if there is none.
 	Timeout       time.Duration
 	TimeoutOrigin Origin
+	Limits        map[Resource]Limit
 
 	Watch Watch
 	// Log is set unless the run is to be left out of the log.

@@ -138,11 +138,24 @@ func (r *resolver) claimWorkspace() error {
 		}
 	}
 	r.spec.Workspace = at.path
+	if len(r.emptiedBy) > 0 {
+		r.add(at, claim{Rule: Rule{Access: Private, Lifetime: ForRun}, rank: rankWorkspace}, r.emptiedBy[0].origin)
+		return nil
+	}
 	r.addWritable(at, origin)
 	if repo := r.repositories[at.path]; repo.pointsBack {
 		r.addWritable(r.locate(repo.common), Origin{Source: "the workspace's git folder"})
 	}
 	return nil
+}
+
+// keepWorkspaceEmpty drops what cordon would show unasked in an emptied workspace, such as a folder on PATH.
+func (r *resolver) keepWorkspaceEmpty() {
+	if len(r.emptiedBy) > 0 {
+		r.claims = slices.DeleteFunc(r.claims, func(c claim) bool {
+			return c.optional && c.Access.ShowsHost() && Within(c.Path, r.spec.Workspace)
+		})
+	}
 }
 
 // addWritable grants a part of the project, and repeats on it any protection

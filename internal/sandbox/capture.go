@@ -1,23 +1,25 @@
 package sandbox
 
 import (
+	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"os"
+	"sync/atomic"
 	"time"
 
 	"cordon/internal/policy"
 )
 
-// maxCaptured is how much of each stream is kept: half from its start, half from its end.
-const maxCaptured = 1 << 20
-
 // A capture collects one of the command's output streams.
 type capture struct {
 	reader, writer *os.File
 	done           chan struct{}
-	head, tail     []byte
-	total          int64
+	// most is how much is kept, half from the start and half from the end, or 0 for all.
+	most       atomic.Int64
+	head, tail []byte
+	total      int64
 }
 
 func newCapture() (*capture, error) {
@@ -35,15 +37,21 @@ func newCapture() (*capture, error) {
 }
 
 // follow takes the policy, before anything is written.
-func (c *capture) follow(*policy.Spec) {}
+func (c *capture) follow(spec *policy.Spec) { c.most.Store(spec.Limits[policy.Output].Amount) }
+
+// halves returns how much is kept from the start and from the end.
+func (c *capture) halves() (head, tail int) {
+	most := int(cmp.Or(c.most.Load(), math.MaxInt/2))
+	return most - most/2, most / 2
+}
 
 func (c *capture) Write(data []byte) (int, error) {
-	const half = maxCaptured / 2
+	head, tail := c.halves()
 	c.total += int64(len(data))
-	forHead := min(half-len(c.head), len(data))
+	forHead := min(head-len(c.head), len(data))
 	c.head = append(c.head, data[:forHead]...)
-	if c.tail = append(c.tail, data[forHead:]...); len(c.tail) > 2*half {
-		c.tail = append(c.tail[:0], c.tail[len(c.tail)-half:]...)
+	if c.tail = append(c.tail, data[forHead:]...); len(c.tail) > 2*tail {
+		c.tail = append(c.tail[:0], c.tail[len(c.tail)-tail:]...)
 	}
 	return len(data), nil
 }
@@ -55,8 +63,10 @@ func (c *capture) finish() (text string, truncated bool) {
 	_ = c.reader.SetReadDeadline(time.Now().Add(time.Second))
 	<-c.done
 	_ = c.reader.Close()
-	if c.total <= maxCaptured {
+	head, tail := c.halves()
+	leftOut := c.total - int64(head+tail)
+	if leftOut <= 0 {
 		return string(c.head) + string(c.tail), false
 	}
-	return fmt.Sprintf("%s\n[cordon: %d bytes left out]\n%s", c.head, c.total-maxCaptured, c.tail[len(c.tail)-maxCaptured/2:]), true
+	return fmt.Sprintf("%s\n[cordon: %d bytes left out]\n%s", c.head, leftOut, c.tail[len(c.tail)-tail:]), true
 }
