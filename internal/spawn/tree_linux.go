@@ -183,6 +183,14 @@ func (t *Tree) Command() int { return t.command }
 // Init is the pid of pid 1 outside the sandbox.
 func (t *Tree) Init() int { return t.init }
 
+// AwaitInit is [Tree.Init] for a pid 1 that may not have reported yet. It must not come between Try and Tried.
+func (t *Tree) AwaitInit() (pid int, err error) {
+	if t.init == 0 {
+		_, _, err = t.await(reportInit)
+	}
+	return t.init, err
+}
+
 // Next waits for the command to stop or end. It returns an [*ExecError] if the
 // command could not be executed, and [io.EOF] once no process is left.
 func (t *Tree) Next() (unix.WaitStatus, error) {
