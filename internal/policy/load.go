@@ -31,8 +31,6 @@ type resolver struct {
 
 	builtin   *document
 	workspace string
-	// emptiedBy holds the settings that put an empty folder in the workspace's place.
-	emptiedBy []entry
 	// projects are the workspace and the marked folders above it or above the
 	// working directory. What narrows any of them applies.
 	projects []string
@@ -70,7 +68,6 @@ func Load(request Request) (*Spec, error) {
 		if err := r.claimLayer(l); err != nil {
 			return nil, err
 		}
-		r.emptiedBy = append(r.emptiedBy, l.entries[keyEmptyWorkspace]...)
 	}
 	for _, step := range []func() error{r.claimProjects, r.claimWorkspace, r.claimGitConfig, r.claimRootOnly, r.claimNamedPolicies} {
 		if err := step(); err != nil {
@@ -95,7 +92,7 @@ func Load(request Request) (*Spec, error) {
 	if err := cmp.Or(r.setSession(layers), r.claimOwnFiles(), r.checkLinks()); err != nil {
 		return nil, err
 	}
-	r.keepWorkspaceEmpty()
+	r.emptyWorkspace(layers)
 	r.settle()
 	r.noteIgnored(layers)
 	r.noteMasked()

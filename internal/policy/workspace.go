@@ -138,10 +138,6 @@ func (r *resolver) claimWorkspace() error {
 		}
 	}
 	r.spec.Workspace = at.path
-	if len(r.emptiedBy) > 0 {
-		r.add(at, claim{Rule: Rule{Access: Private, Lifetime: ForRun}, rank: rankWorkspace}, r.emptiedBy[0].origin)
-		return nil
-	}
 	r.addWritable(at, origin)
 	if repo := r.repositories[at.path]; repo.pointsBack {
 		r.addWritable(r.locate(repo.common), Origin{Source: "the workspace's git folder"})
@@ -149,13 +145,17 @@ func (r *resolver) claimWorkspace() error {
 	return nil
 }
 
-// keepWorkspaceEmpty drops what cordon would show unasked in an emptied workspace, such as a folder on PATH.
-func (r *resolver) keepWorkspaceEmpty() {
-	if len(r.emptiedBy) > 0 {
-		r.claims = slices.DeleteFunc(r.claims, func(c claim) bool {
-			return c.optional && c.Access.ShowsHost() && Within(c.Path, r.spec.Workspace)
-		})
+// emptyWorkspace puts a private folder in the workspace's place if a layer says so, and drops what
+// cordon would show in it unasked. It comes last: other runs do write there, so all else must take it as writable.
+func (r *resolver) emptyWorkspace(layers []*layer) {
+	i := slices.IndexFunc(layers, func(l *layer) bool { return len(l.entries[keyEmptyWorkspace]) > 0 })
+	if i < 0 || r.spec.Workspace == "" {
+		return
 	}
+	r.claims = slices.DeleteFunc(r.claims, func(c claim) bool {
+		return c.rank == rankWorkspace && c.Access == Writable || c.optional && c.effect != protects && Within(c.Path, r.spec.Workspace)
+	})
+	r.add(r.locate(r.spec.Workspace), claim{Rule: Rule{Access: Private, Lifetime: ForRun}, rank: rankWorkspace}, layers[i].entries[keyEmptyWorkspace][0].origin)
 }
 
 // addWritable grants a part of the project, and repeats on it any protection

@@ -1,80 +1,143 @@
 package sandbox
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
+	"slices"
+	"time"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/ledger"
+	"cordon/internal/limits"
 	"cordon/internal/policy"
 	"cordon/internal/spawn"
 )
 
 // A limiter holds one run to its limits.
 type limiter struct {
-	rlimits []limit
+	spec              *policy.Spec
+	tier              policy.Tier
+	rlimits, affinity []spawn.Step
+	monitor           *limits.Monitor
+	tripwire          *limits.Tripwire // nil unless the policy has them
 	// passed is signalled when the run must be killed for passing one.
 	passed chan struct{}
+
+	// breach and pollErr are set by report.
+	breach  *limits.Breach
+	pollErr error
 }
 
 // newLimiter changes nothing on the machine, as explain calls it too.
-func newLimiter(_ *policy.Spec, _ policy.Tier) (*limiter, error) {
-	rlimits, err := lowerLimits()
-	return &limiter{rlimits: rlimits, passed: make(chan struct{}, 1)}, err
+func newLimiter(spec *policy.Spec, tier policy.Tier) (*limiter, error) {
+	rlimits, rlimitsErr := limits.Rlimits(spec, tier)
+	affinity, affinityErr := limits.Affinity(spec)
+	return &limiter{spec: spec, tier: tier, rlimits: rlimits, affinity: affinity, passed: make(chan struct{}, 1)}, cmp.Or(rlimitsErr, affinityErr)
 }
 
 // prepare makes what the steps need. It comes after pid 1's fork.
-func (l *limiter) prepare() error { return nil }
+func (l *limiter) prepare() (err error) {
+	l.monitor, err = limits.NewMonitor(l.spec, l.tier)
+	return err
+}
+
+// admit comes before pid 1 forks the command. With only the defaults it does not wait for pid 1.
+func (l *limiter) admit(tree *spawn.Tree) error {
+	if !limits.IsChosen(l.spec) && !limits.NeedsQuota(l.spec) && !l.spec.Tripwires {
+		return nil
+	}
+	init, err := tree.AwaitInit()
+	if err != nil {
+		return err
+	}
+	if l.spec.Tripwires {
+		l.tripwire = limits.NewTripwire(init, l.end)
+	}
+	return l.monitor.Admit(init)
+}
 
 // steps are for the command, before Landlock and seccomp.
-func (l *limiter) steps() []spawn.Step { return setLimits(l.rlimits) }
+func (l *limiter) steps() []spawn.Step { return slices.Concat(l.affinity, l.rlimits) }
 
 // pinsCPUs reports whether the filter must keep the command from changing its affinity.
-func (l *limiter) pinsCPUs() bool { return false }
+// It could widen even the caller's own.
+func (l *limiter) pinsCPUs() bool { return l.spec.Limits[policy.CPUs].Amount != 0 }
 
 // hearRefusals comes before the command starts.
-func (l *limiter) hearRefusals(*ledger.Ledger, *ledger.Traffic) {}
+func (l *limiter) hearRefusals(account *ledger.Ledger, traffic *ledger.Traffic) {
+	if l.tripwire != nil {
+		account.Alert(l.tripwire)
+		traffic.Alert(l.tripwire)
+	}
+}
 
 // start begins to account for the descendants of init, once the command is under way.
 // folders are the host's folders that hold what it writes outside the workspace.
-func (l *limiter) start(_ *spawn.Tree, _ []string) {}
+func (l *limiter) start(tree *spawn.Tree, folders []string) {
+	l.monitor.Start(tree.Init(), folders, l.end)
+}
+
+func (l *limiter) end() {
+	select {
+	case l.passed <- struct{}{}:
+	default:
+	}
+}
 
 // report comes once the last process is gone, and before the ledger's summary.
-func (l *limiter) report(_ *Result, _ *ledger.Ledger, _ []string) {}
+func (l *limiter) report(result *Result, account *ledger.Ledger, argv []string) {
+	var name string
+	switch l.breach, l.pollErr = l.monitor.Finish(); {
+	case l.tripwire != nil && l.tripwire.Deed() != "":
+		name = ledger.Tripwire
+		account.Tripped(argv, l.tripwire.Deed())
+	case l.breach == nil:
+	case l.breach.Auto:
+		name = string(l.breach.Resource)
+		account.Exhausted(argv, l.breach.Resource, l.breach.Used)
+	default:
+		name = string(l.breach.Resource)
+		account.Exceeded(argv, l.breach.Resource)
+	}
+	if name != "" && result.Limit == "" {
+		result.ExitCode, result.Limit = exitSignalBase+int(unix.SIGKILL), name
+	}
+}
+
+// hasCgroup reports whether the kernel held the run to its chosen limits, so that none was overshot.
+func (l *limiter) hasCgroup() bool { return l.monitor.HasCgroup() }
+
+// holdsCPUShare reports whether the limit on CPUs held as written, and was not rounded up.
+func (l *limiter) holdsCPUShare() bool { return !limits.NeedsQuota(l.spec) || l.monitor.HasQuota() }
+
+// polledThroughout reports, after report, whether every poll could read what it needed.
+func (l *limiter) polledThroughout() bool { return l.pollErr == nil }
 
 // close comes last, once pid 1 has been reaped, and also after a failure.
-func (l *limiter) close(_ *Result) error { return nil }
-
-// A limit is one resource limit of each process.
-type limit struct {
-	name     string
-	resource int
-	unix.Rlimit
-}
-
-// lowerLimits returns the limits that stop a runaway. Lower ones of the caller's stay.
-func lowerLimits() ([]limit, error) {
-	limits := []limit{
-		{"core files", unix.RLIMIT_CORE, unix.Rlimit{}},
-		{"file size", unix.RLIMIT_FSIZE, unix.Rlimit{Max: 64 << 30}},
-		{"processes", unix.RLIMIT_NPROC, unix.Rlimit{Max: 8192}}, // threads count too
+func (l *limiter) close(result *Result) error {
+	if l.monitor == nil {
+		return nil
 	}
-	for i := range limits {
-		l := &limits[i]
-		var current unix.Rlimit
-		if err := unix.Getrlimit(l.resource, &current); err != nil {
-			return nil, fmt.Errorf("cannot read the limit on %s: %w", l.name, err)
-		}
-		l.Cur, l.Max = min(current.Cur, l.Max), min(current.Max, l.Max)
+	// The kernel's figures leave out the processes that were killed with pid 1.
+	if l.breach != nil && l.breach.Resource == policy.Memory {
+		result.MaxMemory = max(result.MaxMemory, l.breach.Used)
+	} else if l.breach != nil && l.breach.Resource == policy.CPUTime {
+		result.CPU = max(result.CPU, time.Duration(l.breach.Used))
 	}
-	return limits, nil
-}
-
-func setLimits(limits []limit) []spawn.Step {
-	var steps []spawn.Step
-	for _, l := range limits {
-		steps = append(steps, spawn.For("limit "+l.name, spawn.Call("prlimit64", unix.SYS_PRLIMIT64,
-			spawn.Int(0), spawn.Int(l.resource), spawn.Words(spawn.Int(int(l.Cur)), spawn.Int(int(l.Max)))))...)
+	if !l.holdsCPUShare() && result.Tier != "" {
+		cpus := l.spec.Limits[policy.CPUs]
+		result.Notes = append(result.Notes, fmt.Sprintf("%s CPUs were rounded up (%v): a fraction takes a delegated cgroup with the cpu controller",
+			policy.CPUs.Format(cpus.Amount), cpus.Origin))
 	}
-	return steps
+	switch err := l.monitor.Close(); {
+	case l.polledThroughout():
+		return err
+	case limits.IsChosen(l.spec):
+		return errors.Join(fmt.Errorf("the command was ended, as its limits could not be kept: %w", l.pollErr), err)
+	default:
+		result.Notes = append(result.Notes, fmt.Sprintf("the default limits were not kept throughout: %v", l.pollErr))
+		return err
+	}
 }

@@ -1,0 +1,214 @@
+package limits
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/policy"
+)
+
+const (
+	// chosenPause lies between polls if someone chose a limit, and defaultPause if not.
+	chosenPause, defaultPause = 10 * time.Millisecond, 50 * time.Millisecond
+	// A costly poll is followed by a pause this many times as long, up to longestPause.
+	restFactor, longestPause = 20, 250 * time.Millisecond
+)
+
+// A Breach is a limit that was passed.
+type Breach struct {
+	Resource policy.Resource
+	// Used is 0 if only the kernel knew.
+	Used int64
+	// Auto is set if it was not the fixed amount, but what the machine had left.
+	Auto bool
+}
+
+// A Monitor polls what a tree uses. Its life is perhaps Admit, then Start and Finish, and always Close.
+type Monitor struct {
+	spec   *policy.Spec
+	init   int
+	cgroup *cgroup // may be nil
+	stage  *stage
+
+	memory memoryMeter
+	disk   diskMeter
+	cpu    cpuMeter
+
+	cancel  context.CancelFunc
+	polling sync.WaitGroup
+	// mu guards the first breach and the first error.
+	mu     sync.Mutex
+	breach *Breach
+	err    error
+}
+
+// IsChosen reports whether a limit that is polled was set on purpose. Only then may it cost start-up anything.
+func IsChosen(spec *policy.Spec) bool {
+	return slices.ContainsFunc([]policy.Resource{policy.Memory, policy.Pids, policy.CPUTime, policy.Disk},
+		func(r policy.Resource) bool { return spec.Limits[r].IsChosen() })
+}
+
+// NewMonitor notes how things stand before the command starts.
+func NewMonitor(spec *policy.Spec, tier policy.Tier) (*Monitor, error) {
+	m := &Monitor{spec: spec, cancel: func() {}}
+	if tier == policy.TierFull {
+		m.stage = &stage{fd: -1}
+	}
+	writable, err := newTerritory(spec)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the clock: %w", err)
+	}
+	now, err := readMachine()
+	if err != nil {
+		return nil, err
+	}
+	m.memory = memoryMeter{limit: spec.Limits[policy.Memory], territory: writable, stage: m.stage, leastShared: now.sharedMemory}
+	m.disk = diskMeter{
+		limit: spec.Limits[policy.Disk], territory: writable, stage: m.stage,
+		volumes: map[uint64]*volume{}, firstSeen: map[fileID]int64{}, due: time.Now().Add(surveyEvery),
+	}
+	if m.disk.limit.Amount != 0 {
+		err = m.disk.addVolumes(append(slices.Clone(writable.roots), spec.StateDir)...)
+	}
+	return m, err
+}
+
+// Admit comes before init forks the command. It makes sure that the tree can be
+// polled, and moves it into a cgroup if one is of use and to be had.
+func (m *Monitor) Admit(init int) (err error) {
+	if _, err := takeCensus(init, 0); err != nil {
+		return err
+	}
+	if m.cgroup, err = enterCgroup(m.spec, init); m.cgroup != nil {
+		m.memory.limit.Amount = 0 // the kernel sees to that
+	}
+	return err
+}
+
+// HasCgroup reports whether the kernel itself holds the tree to its chosen limits.
+func (m *Monitor) HasCgroup() bool { return m.cgroup != nil }
+
+// Start polls the descendants of init, and calls end if they must be killed. sessions are
+// the host's folders that keep the command's private ones.
+func (m *Monitor) Start(init int, sessions []string, end func()) {
+	m.init = init
+	for _, folder := range sessions {
+		m.disk.addSession(folder)
+	}
+	var ctx context.Context
+	ctx, m.cancel = context.WithCancel(context.Background())
+	m.polling.Go(func() { m.poll(ctx, m.checkProcesses, end) })
+	// By itself, as a survey can take seconds.
+	if m.disk.limit.Auto || m.disk.limit.Amount != 0 {
+		addVolumes := sync.OnceValue(func() error { return m.disk.addVolumes(m.disk.roots...) })
+		m.polling.Go(func() {
+			m.poll(ctx, func(ctx context.Context) (*Breach, error) {
+				addErr := addVolumes()
+				breach, err := m.disk.check(ctx, m.counter(), false)
+				return breach, cmp.Or(err, addErr)
+			}, end)
+		})
+	}
+}
+
+// poll waits first, so that a short command costs nothing.
+func (m *Monitor) poll(ctx context.Context, check func(context.Context) (*Breach, error), end func()) {
+	isChosen, least := IsChosen(m.spec), defaultPause
+	if isChosen {
+		least = chosenPause
+	}
+	timer := time.NewTimer(least)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-timer.C:
+		}
+		var breach *Breach
+		var err error
+		cost := cpuTimeOf(func() { breach, err = check(ctx) })
+		if m.record(breach, err); breach != nil || err != nil && isChosen {
+			end()
+			return
+		}
+		timer.Reset(min(max(restFactor*cost, least), longestPause))
+	}
+}
+
+// cpuTimeOf leaves out the waiting, of which a runaway causes much just when haste is needed.
+func cpuTimeOf(work func()) time.Duration {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var before, after unix.Timespec
+	// This clock is always there.
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &before)
+	work()
+	_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &after)
+	return time.Duration(after.Nano() - before.Nano())
+}
+
+// counter takes one census, and only if it is asked for.
+func (m *Monitor) counter() func() (census, error) {
+	return sync.OnceValues(func() (census, error) { return takeCensus(m.init, m.spec.Limits[policy.Pids].Amount) })
+}
+
+func (m *Monitor) checkProcesses(ctx context.Context) (*Breach, error) {
+	if breach, err := m.cgroup.check(); breach != nil || err != nil {
+		return breach, err
+	}
+	now, err := readMachine()
+	if err != nil {
+		return nil, err
+	}
+	count, pids, cpuTime := m.counter(), m.spec.Limits[policy.Pids].Amount, m.spec.Limits[policy.CPUTime].Amount
+	if m.cgroup == nil && (pids != 0 && now.threads > pids || cpuTime != 0) {
+		tree, err := count()
+		if err == nil && pids != 0 && tree.threads > pids {
+			tree, err = m.counter()() // one that ended and one that began after it can both be in a census
+		}
+		if err != nil {
+			return nil, err
+		}
+		if pids != 0 && tree.threads > pids {
+			return &Breach{Resource: policy.Pids, Used: tree.threads}, nil
+		}
+		if used := int64(m.cpu.used(tree)); cpuTime != 0 && used > cpuTime {
+			return &Breach{Resource: policy.CPUTime, Used: used}, nil
+		}
+	}
+	return m.memory.check(ctx, now, count)
+}
+
+func (m *Monitor) record(breach *Breach, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.breach, m.err = cmp.Or(m.breach, breach), cmp.Or(m.err, err)
+}
+
+// Finish comes once the tree is gone and before init is reaped. It returns the first limit that
+// was passed, if only after the last poll. An error says that at some time the tree went unwatched.
+func (m *Monitor) Finish() (*Breach, error) {
+	m.cancel()
+	m.polling.Wait()
+	m.record(m.cgroup.check())
+	if m.breach == nil && m.disk.limit.Amount != 0 {
+		m.record(m.disk.check(context.Background(), m.counter(), true))
+	}
+	return m.breach, m.err
+}
+
+// Close comes once init has been reaped.
+func (m *Monitor) Close() error {
+	m.cancel()
+	m.polling.Wait()
+	m.stage.close()
+	return m.cgroup.remove()
+}

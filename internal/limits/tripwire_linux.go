@@ -1,0 +1,118 @@
+package limits
+
+import (
+	"bufio"
+	"fmt"
+	"maps"
+	"net/netip"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"cordon/internal/ledger"
+	"cordon/internal/policy"
+)
+
+// A burst is this many refusals in this time. A package manager that retries stays below.
+const burstSize, burstTime = 20, 10 * time.Second
+
+// A Tripwire ends a run that asks for a raw socket or meets a burst of refusals. It is a [ledger.Alarm].
+type Tripwire struct {
+	init int
+	end  func()
+
+	mu sync.Mutex
+	// refusals has the time of each recent one.
+	refusals map[refusal]time.Time
+	serial   int
+	deed     string
+}
+
+// A refusal counts once however often it comes, unless it has a serial number.
+type refusal struct {
+	target string
+	serial int
+}
+
+// NewTripwire guards the descendants of init, and calls end if they must be killed.
+func NewTripwire(init int, end func()) *Tripwire {
+	return &Tripwire{init: init, end: end, refusals: map[refusal]time.Time{}}
+}
+
+// Deed says what tripped the wire, or is empty.
+func (t *Tripwire) Deed() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.deed
+}
+
+// RefusedCall takes a call as the watch words it. Netlink is left out, as the C library probes it.
+func (t *Tripwire) RefusedCall(call string) {
+	const obsoletePacket = "socket(AF_INET, 10"
+	if slices.ContainsFunc([]string{"socket(AF_INET, SOCK_RAW", "socket(AF_INET6, SOCK_RAW", "socket(AF_PACKET,", obsoletePacket},
+		func(raw string) bool { return strings.HasPrefix(call, raw) }) {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.trip("asking for a raw socket")
+	}
+}
+
+// RefusedConnection counts each attempt, but a name once: one lookup is several queries.
+func (t *Tripwire) RefusedConnection(protocol string, to policy.Destination) {
+	t.count(to.String(), protocol != ledger.ProtocolLookup)
+}
+
+// DialledLoopback counts a closed port once, so that a command can wait for its own server.
+func (t *Tripwire) DialledLoopback(to netip.AddrPort) {
+	if !t.listensAt(to.Port()) {
+		t.count(strconv.Itoa(int(to.Port())), false)
+	}
+}
+
+func (t *Tripwire) count(target string, eachTime bool) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r := refusal{target: target}
+	if eachTime {
+		t.serial++
+		r.serial = t.serial
+	}
+	maps.DeleteFunc(t.refusals, func(_ refusal, at time.Time) bool { return time.Since(at) > burstTime })
+	if t.refusals[r] = time.Now(); len(t.refusals) >= burstSize {
+		clear(t.refusals)
+		t.trip(fmt.Sprintf("%d refused connections within %v", burstSize, burstTime))
+	}
+}
+
+func (t *Tripwire) trip(deed string) {
+	if t.deed == "" {
+		t.deed = deed
+		t.end()
+	}
+}
+
+// listensAt takes a table that cannot be read for empty.
+func (t *Tripwire) listensAt(port uint16) bool {
+	const local, state, listening = 1, 3, "0A"
+	return slices.ContainsFunc([]string{"tcp", "tcp6"}, func(table string) bool {
+		file, err := os.Open("/proc/" + strconv.Itoa(t.init) + "/net/" + table)
+		if err != nil {
+			return false
+		}
+		defer file.Close()
+		lines := bufio.NewScanner(file)
+		for lines.Scan(); lines.Scan(); { // past the heading
+			fields := strings.Fields(lines.Text())
+			if len(fields) <= state || fields[state] != listening { // listeners come first
+				break
+			}
+			if strings.HasSuffix(fields[local], fmt.Sprintf(":%04X", port)) {
+				return true
+			}
+		}
+		return false
+	})
+}
