@@ -172,6 +172,9 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if err := b.limiter.prepare(); err != nil {
 		return err
 	}
+	if err := b.limiter.admit(b.tree); err != nil {
+		return err
+	}
 	steps, filter, err := b.caller.confine(spec, b.limiter)
 	if err != nil {
 		return err
