@@ -61,16 +61,6 @@ func TestNothingOutlivesCordon(t *testing.T) {
 	})
 }
 
-func TestResourceLimits(t *testing.T) {
-	world.Each(t, func(w *world.World) {
-		w.Confined(`ulimit -Hc; [ "$(ulimit -Hu)" -le 8192 ] && echo bounded`).Prints("0\nbounded\n")
-		const huge = "truncate -s 65G sparse" // takes no space
-		w.Bare(huge + " && rm sparse").Works()
-		w.Confined(huge + " || exit 1").Fails()
-		w.Bare(`ulimit -f 100; cordon -c 'ulimit -f'`).Prints("100\n")
-	})
-}
-
 type report struct {
 	ID          string   `json:"id"`
 	ExitCode    int      `json:"exit_code"`

@@ -74,10 +74,9 @@ func NewMonitor(spec *policy.Spec, tier policy.Tier) (*Monitor, error) {
 		limit: spec.Limits[policy.Disk], territory: writable, stage: m.stage,
 		volumes: map[uint64]*volume{}, firstSeen: map[fileID]int64{}, due: time.Now().Add(surveyEvery),
 	}
-	if m.disk.limit.Amount != 0 {
-		err = m.disk.addVolumes(append(slices.Clone(writable.roots), spec.StateDir)...)
-	}
-	return m, err
+	// The session's folder is named only once the command can write to it, and is most likely here.
+	_ = m.disk.addVolumes(spec.StateDir)
+	return m, m.disk.addVolumes(writable.roots...)
 }
 
 // Admit comes before init forks the command. It makes sure that the tree can be
@@ -107,14 +106,7 @@ func (m *Monitor) Start(init int, sessions []string, end func()) {
 	m.polling.Go(func() { m.poll(ctx, m.checkProcesses, end) })
 	// By itself, as a survey can take seconds.
 	if m.disk.limit.Auto || m.disk.limit.Amount != 0 {
-		addVolumes := sync.OnceValue(func() error { return m.disk.addVolumes(m.disk.roots...) })
-		m.polling.Go(func() {
-			m.poll(ctx, func(ctx context.Context) (*Breach, error) {
-				addErr := addVolumes()
-				breach, err := m.disk.check(ctx, m.counter(), false)
-				return breach, cmp.Or(err, addErr)
-			}, end)
-		})
+		m.polling.Go(func() { m.poll(ctx, m.checkDisk, end) })
 	}
 }
 
@@ -185,6 +177,13 @@ func (m *Monitor) checkProcesses(ctx context.Context) (*Breach, error) {
 		}
 	}
 	return m.memory.check(ctx, now, count)
+}
+
+func (m *Monitor) checkDisk(ctx context.Context) (*Breach, error) {
+	if err := m.disk.addVolumes(m.disk.sessions...); err != nil {
+		return nil, err
+	}
+	return m.disk.check(ctx, m.counter(), false)
 }
 
 func (m *Monitor) record(breach *Breach, err error) {

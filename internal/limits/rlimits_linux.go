@@ -17,13 +17,14 @@ import (
 // largestFile bounds what one fallocate can take before any poll sees it.
 const largestFile = 64 << 30
 
-// Rlimits returns the steps that bound each process. Lower limits of the caller's stay.
+type rlimit struct {
+	name     string
+	resource int
+	most     int64
+}
+
+// Rlimits returns the steps that bound each process, but for its open files.
 func Rlimits(spec *policy.Spec, tier policy.Tier) ([]spawn.Step, error) {
-	type rlimit struct {
-		name     string
-		resource int
-		most     int64
-	}
 	wanted := []rlimit{{"core files", unix.RLIMIT_CORE, 0}}
 	// A lower one would refuse sparse files, and one more line in a long log.
 	if disk := spec.Limits[policy.Disk]; disk.Auto {
@@ -42,10 +43,19 @@ func Rlimits(spec *policy.Spec, tier policy.Tier) ([]spawn.Step, error) {
 	if cpuTime := spec.Limits[policy.CPUTime].Amount; cpuTime != 0 {
 		wanted = append(wanted, rlimit{"CPU time", unix.RLIMIT_CPU, cpuTime/int64(time.Second) + 2})
 	}
-	if files := spec.Limits[policy.OpenFiles].Amount; files != 0 {
-		wanted = append(wanted, rlimit{"open files", unix.RLIMIT_NOFILE, files})
-	}
+	return lower(wanted...)
+}
 
+// OpenFiles returns the steps that bound those. They must follow all that open one.
+func OpenFiles(spec *policy.Spec) ([]spawn.Step, error) {
+	if files := spec.Limits[policy.OpenFiles].Amount; files != 0 {
+		return lower(rlimit{"open files", unix.RLIMIT_NOFILE, files})
+	}
+	return nil, nil
+}
+
+// lower leaves lower limits of the caller's as they are.
+func lower(wanted ...rlimit) ([]spawn.Step, error) {
 	var steps []spawn.Step
 	for _, l := range wanted {
 		var current unix.Rlimit

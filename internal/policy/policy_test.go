@@ -80,7 +80,7 @@ hide = "d"`)
 }
 
 func FuzzParse(f *testing.F) {
-	f.Add("extends = 'a'\n[fs]\nread = [\"a\",\n'b']\n[env]\nset = {A = 1}\npass = 'A*'\n[limits]\ntimeout = 1.5")
+	f.Add("extends = 'a'\n[fs]\nread = [\"a\",\n'b']\n[env]\nset = {A = 1}\npass = 'A*'\n[limits]\ntimeout = 1.5\nmemory = '2 GiB'\ncpus = 0.5")
 	f.Add("\"\"\"\\")
 	f.Add("[[a.b]]\n\"\" = 1979-05-27")
 	f.Fuzz(func(t *testing.T, text string) {
@@ -102,6 +102,25 @@ func TestDurations(t *testing.T) {
 	}
 	for _, text := range []string{"", "-1", "1,5 s", "1:30", "1h30", "1 000", "s", "1e3", "NaN", "1..2", "5 months", "9999999999999 days"} {
 		if got, err := ParseDuration(text); err == nil {
+			t.Errorf("%q was read as %v", text, got)
+		}
+	}
+}
+
+func TestSizes(t *testing.T) {
+	for text, want := range map[string]int64{
+		"512m": 512 << 20, "512MB": 512 << 20, "512 Mi": 512 << 20, " 2 GiB ": 2 << 30, "2\u00a0gb": 2 << 30, "1.5G": 3 << 29, ".5t": 1 << 39,
+		"64k": 64 << 10, "100 bytes": 100, "1073741824": 1 << 30,
+	} {
+		if got, err := parseSize(text, mebibyte); got != want || err != nil {
+			t.Errorf("%q: got %v, %v", text, got, err)
+		}
+		if again, err := parseSize(formatSize(want), mebibyte); again != want || err != nil {
+			t.Errorf("%d is written as %q", want, formatSize(want))
+		}
+	}
+	for _, text := range []string{"", "512", "-1g", "1,5 GB", "1 000 MB", "GiB", "1e9", "1g 512m", "1..2g", "50%", "2 Gbit", "9999999999 TB"} {
+		if got, err := parseSize(text, mebibyte); err == nil {
 			t.Errorf("%q was read as %v", text, got)
 		}
 	}

@@ -17,11 +17,11 @@ import (
 
 // A limiter holds one run to its limits.
 type limiter struct {
-	spec              *policy.Spec
-	tier              policy.Tier
-	rlimits, affinity []spawn.Step
-	monitor           *limits.Monitor
-	tripwire          *limits.Tripwire // nil unless the policy has them
+	spec        *policy.Spec
+	tier        policy.Tier
+	early, late []spawn.Step
+	monitor     *limits.Monitor
+	tripwire    *limits.Tripwire // nil unless the policy has them
 	// passed is signalled when the run must be killed for passing one.
 	passed chan struct{}
 
@@ -34,7 +34,9 @@ type limiter struct {
 func newLimiter(spec *policy.Spec, tier policy.Tier) (*limiter, error) {
 	rlimits, rlimitsErr := limits.Rlimits(spec, tier)
 	affinity, affinityErr := limits.Affinity(spec)
-	return &limiter{spec: spec, tier: tier, rlimits: rlimits, affinity: affinity, passed: make(chan struct{}, 1)}, cmp.Or(rlimitsErr, affinityErr)
+	openFiles, openFilesErr := limits.OpenFiles(spec)
+	l := &limiter{spec: spec, tier: tier, early: slices.Concat(affinity, rlimits), late: openFiles, passed: make(chan struct{}, 1)}
+	return l, cmp.Or(rlimitsErr, affinityErr, openFilesErr)
 }
 
 // prepare makes what the steps need. It comes after pid 1's fork.
@@ -59,7 +61,10 @@ func (l *limiter) admit(tree *spawn.Tree) error {
 }
 
 // steps are for the command, before Landlock and seccomp.
-func (l *limiter) steps() []spawn.Step { return slices.Concat(l.affinity, l.rlimits) }
+func (l *limiter) steps() []spawn.Step { return l.early }
+
+// lastSteps come once the set-up needs no new descriptor.
+func (l *limiter) lastSteps() []spawn.Step { return l.late }
 
 // pinsCPUs reports whether the filter must keep the command from changing its affinity.
 // It could widen even the caller's own.

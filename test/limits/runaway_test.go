@@ -1,0 +1,114 @@
+package limits
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strconv"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// runAway does one deed. Sizes are in MiB. What it takes it holds while the command after its arguments runs.
+func runAway(deed string, args []string) {
+	number := func() int {
+		n, err := strconv.Atoi(args[0])
+		check(err)
+		args = args[1:]
+		return n
+	}
+	switch deed {
+	case "undumpable":
+		check(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
+		runAway(args[0], args[1:])
+		return
+	case "reserve":
+		mapMemory(-1, number(), unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	case "touch":
+		touch(mapMemory(-1, number(), unix.MAP_PRIVATE|unix.MAP_ANONYMOUS))
+	case "touch-shared":
+		touch(mapMemory(-1, number(), unix.MAP_SHARED|unix.MAP_ANONYMOUS))
+	case "map-stdin":
+		touch(mapMemory(0, number(), unix.MAP_SHARED))
+	case "memfd":
+		fd, err := unix.MemfdCreate("hog", 0)
+		check(err)
+		for range number() {
+			_, err = unix.Write(fd, bytes.Repeat([]byte{1}, 1<<20))
+			check(err)
+		}
+	case "threads":
+		for range number() {
+			go func() { _ = unix.Pause() }()
+		}
+	case "unwaited": // each child spins for less than the limit, and nobody waits for it
+		signal.Ignore(unix.SIGCHLD)
+		for range number() {
+			_ = exec.Command("runaway", "spin", "300").Run() // it fails with ECHILD
+		}
+	case "spin": // for milliseconds of CPU time
+		var now unix.Timespec
+		for until := int64(number()) * 1e6; now.Nano() < until; {
+			check(unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now))
+		}
+	case "socket":
+		_, err := unix.Socket(number(), number(), number())
+		fmt.Println(err)
+	case "own-servers":
+		for range number() {
+			listener, err := net.Listen("tcp", "127.0.0.1:0")
+			check(err)
+			conn, err := net.Dial("tcp", listener.Addr().String())
+			check(err)
+			check(conn.Close())
+			check(listener.Close())
+		}
+	case "ask-proxy":
+		askProxy(number())
+	default:
+		check(fmt.Errorf("no deed is named %q", deed))
+	}
+	if len(args) > 0 {
+		cmd := exec.Command(args[0], args[1:]...)
+		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+		check(cmd.Run())
+	}
+}
+
+func check(err error) {
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "runaway:", err)
+		os.Exit(1)
+	}
+}
+
+func mapMemory(fd, mebibytes, flags int) []byte {
+	memory, err := unix.Mmap(fd, 0, mebibytes<<20, unix.PROT_READ|unix.PROT_WRITE, flags)
+	check(err)
+	return memory
+}
+
+func touch(memory []byte) {
+	for i := 0; i < len(memory); i += os.Getpagesize() {
+		memory[i] = 1
+	}
+}
+
+// askProxy asks the run's own proxy for a port on loopback.
+func askProxy(port int) {
+	proxy, err := url.Parse(os.Getenv("HTTPS_PROXY"))
+	check(err)
+	conn, err := net.DialTimeout("tcp", proxy.Host, time.Minute)
+	check(err)
+	_, err = fmt.Fprintf(conn, "CONNECT 127.0.0.1:%d HTTP/1.1\r\nHost: 127.0.0.1:%[1]d\r\n\r\n", port)
+	check(err)
+	line, err := bufio.NewReader(conn).ReadString('\n')
+	check(err)
+	fmt.Print(line)
+}
