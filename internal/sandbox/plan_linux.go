@@ -124,6 +124,7 @@ func (c *caller) confine(spec *policy.Spec, limits *limiter) ([]spawn.Step, *sec
 			spawn.Int(3), spawn.Flags(1<<32-1), spawn.Flags(unix.CLOSE_RANGE_CLOEXEC))),
 		install,
 		handOver,
+		limits.lastSteps(),
 		spawn.For("wait until the run is in the log", spawn.Await(c.handover)),
 	), filter, err
 }
