@@ -111,9 +111,6 @@ func (l *limiter) report(result *Result, account *ledger.Ledger, argv []string) 
 	}
 }
 
-// hasCgroup reports whether the kernel held the run to its chosen limits, so that none was overshot.
-func (l *limiter) hasCgroup() bool { return l.monitor.HasCgroup() }
-
 // holdsCPUShare reports whether the limit on CPUs held as written, and was not rounded up.
 func (l *limiter) holdsCPUShare() bool { return !limits.NeedsQuota(l.spec) || l.monitor.HasQuota() }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"slices"
 	"strconv"
 	"time"
 
@@ -32,6 +33,11 @@ func runAway(deed string, args []string) {
 		mapMemory(-1, number(), unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
 	case "touch":
 		touch(mapMemory(-1, number(), unix.MAP_PRIVATE|unix.MAP_ANONYMOUS))
+	case "touch-aloud": // a line for each MiB
+		for part := range slices.Chunk(mapMemory(-1, number(), unix.MAP_PRIVATE|unix.MAP_ANONYMOUS), 1<<20) {
+			touch(part)
+			fmt.Println()
+		}
 	case "touch-shared":
 		touch(mapMemory(-1, number(), unix.MAP_SHARED|unix.MAP_ANONYMOUS))
 	case "map-stdin":
@@ -52,10 +58,12 @@ func runAway(deed string, args []string) {
 		for range number() {
 			_ = exec.Command("runaway", "spin", "300").Run() // it fails with ECHILD
 		}
-	case "spin": // for milliseconds of CPU time
-		var now unix.Timespec
-		for until := int64(number()) * 1e6; now.Nano() < until; {
-			check(unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, &now))
+	case "spin":
+		spinUntil(number())
+	case "spin-aloud": // a line for each millisecond
+		for i := range number() {
+			spinUntil(i + 1)
+			fmt.Println()
 		}
 	case "socket":
 		_, err := unix.Socket(number(), number(), number())
@@ -97,6 +105,13 @@ func mapMemory(fd, mebibytes, flags int) []byte {
 func touch(memory []byte) {
 	for i := 0; i < len(memory); i += os.Getpagesize() {
 		memory[i] = 1
+	}
+}
+
+// spinUntil takes milliseconds of CPU time.
+func spinUntil(milliseconds int) {
+	for now := new(unix.Timespec); now.Nano() < int64(milliseconds)*1e6; {
+		check(unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, now))
 	}
 }
 
