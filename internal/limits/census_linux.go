@@ -36,7 +36,8 @@ type census struct {
 	threads   int64
 }
 
-// takeCensus reads the tree beneath init. It stops at more than most threads, unless that is 0.
+// takeCensus reads the tree beneath init. It stops once it knows of more than most threads,
+// unless that is 0: a storm leaves it little time to run.
 func takeCensus(init int, most int64) (c census, err error) {
 	var queue []int
 	if c.init, err = readProcess(init); err == nil {
@@ -46,7 +47,11 @@ func takeCensus(init int, most int64) (c census, err error) {
 		return c, fmt.Errorf("cannot list the command's processes: %w", err)
 	}
 	seen := map[int]bool{}
-	for ; len(queue) > 0 && (most == 0 || c.threads <= most); queue = queue[1:] {
+	for ; len(queue) > 0; queue = queue[1:] {
+		if known := c.threads + int64(len(queue)); most != 0 && known > most {
+			c.threads = known
+			break
+		}
 		if seen[queue[0]] {
 			continue
 		}

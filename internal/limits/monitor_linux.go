@@ -19,6 +19,8 @@ const (
 	chosenPause, defaultPause = 10 * time.Millisecond, 50 * time.Millisecond
 	// A costly poll is followed by a pause this many times as long, up to longestPause.
 	restFactor, longestPause = 20, 250 * time.Millisecond
+	// crowd is how many new threads on the machine may be the start of a storm.
+	crowd = 200
 )
 
 // A Breach is a limit that was passed.
@@ -40,6 +42,9 @@ type Monitor struct {
 	memory memoryMeter
 	disk   diskMeter
 	cpu    cpuMeter
+
+	threadsAtStart int64
+	hurry          sync.Once
 
 	cancel  context.CancelFunc
 	polling sync.WaitGroup
@@ -69,6 +74,7 @@ func NewMonitor(spec *policy.Spec, tier policy.Tier) (*Monitor, error) {
 	if err != nil {
 		return nil, err
 	}
+	m.threadsAtStart = now.threads
 	m.memory = memoryMeter{limit: spec.Limits[policy.Memory], territory: writable, stage: m.stage, leastShared: now.sharedMemory}
 	m.disk = diskMeter{
 		limit: spec.Limits[policy.Disk], territory: writable, stage: m.stage,
@@ -147,9 +153,28 @@ func cpuTimeOf(work func()) time.Duration {
 	return time.Duration(after.Nano() - before.Nano())
 }
 
+// outrankCommand keeps a storm from starving the supervisor. Only root may do
+// that, and only root needs to, as no rlimit stops its forks.
+func outrankCommand() {
+	const highest = -20
+	threads, _ := namesIn("/proc/self/task")
+	for _, thread := range threads {
+		_ = unix.Setpriority(unix.PRIO_PROCESS, int(number(thread)), highest)
+	}
+}
+
 // counter takes one census, and only if it is asked for.
 func (m *Monitor) counter() func() (census, error) {
-	return sync.OnceValues(func() (census, error) { return takeCensus(m.init, m.spec.Limits[policy.Pids].Amount) })
+	return sync.OnceValues(func() (census, error) { return takeCensus(m.init, m.surelyTooMany()) })
+}
+
+// surelyTooMany leaves a margin, as a process that ended and one that began after it can both be in a census.
+func (m *Monitor) surelyTooMany() int64 {
+	pids := m.spec.Limits[policy.Pids].Amount
+	if pids == 0 {
+		return 0
+	}
+	return pids + max(pids/16, 16)
 }
 
 func (m *Monitor) checkProcesses(ctx context.Context) (*Breach, error) {
@@ -160,11 +185,14 @@ func (m *Monitor) checkProcesses(ctx context.Context) (*Breach, error) {
 	if err != nil {
 		return nil, err
 	}
+	if now.threads > m.threadsAtStart+crowd {
+		m.hurry.Do(outrankCommand)
+	}
 	count, pids, cpuTime := m.counter(), m.spec.Limits[policy.Pids].Amount, m.spec.Limits[policy.CPUTime].Amount
 	if m.cgroup == nil && (pids != 0 && now.threads > pids || cpuTime != 0) {
 		tree, err := count()
-		if err == nil && pids != 0 && tree.threads > pids {
-			tree, err = m.counter()() // one that ended and one that began after it can both be in a census
+		if err == nil && pids != 0 && tree.threads > pids && tree.threads <= m.surelyTooMany() {
+			tree, err = m.counter()()
 		}
 		if err != nil {
 			return nil, err
