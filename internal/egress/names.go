@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 
 	"cordon/internal/policy"
@@ -98,7 +99,7 @@ func (g *Gateway) listenFor(l *lease, ports []uint16) error {
 	l.listeners = map[uint16]*net.TCPListener{}
 	for _, port := range ports {
 		// A listener there would keep the command's own server from that port, on all addresses.
-		if port >= firstOpenPort && g.steering.possible.Load() {
+		if g.inside == nil || port >= firstOpenPort && g.steering.possible.Load() {
 			continue
 		}
 		listener, err := g.inside.Listen(netip.AddrPortFrom(l.addr, port), false)
@@ -114,9 +115,11 @@ func (g *Gateway) listenFor(l *lease, ports []uint16) error {
 	return nil
 }
 
+func isLocalName(name string) bool { return strings.HasSuffix("."+name, ".localhost") }
+
 // meant returns the destination that the command means by one that it gives to the proxy.
 func (g *Gateway) meant(to policy.Destination) policy.Destination {
-	if to.Name() == "localhost" {
+	if isLocalName(to.Name()) {
 		to.Host = policy.HostAt(policy.Loopbacks()[0])
 	} else if l := g.names.at(to.Addr()); l != nil {
 		to.Host = l.host

@@ -14,6 +14,10 @@ func (l *Ledger) Read(by Process, at Place, opens bool) {
 	if rule.Access != policy.Hidden && rule.Access != policy.Private {
 		return
 	}
+	if l.spec.Moved != nil {
+		l.readOnHost(by, at, rule, opens)
+		return
+	}
 	private := l.liesInPrivate(rule)
 	if at.Exists {
 		// Of what exists, only a mask keeps anything back.

@@ -46,7 +46,7 @@ func (r *resolver) tellOfGateway(ownNames []string) {
 		for _, e := range r.builtin.entries[keyOffline] {
 			name, value, _ := strings.Cut(e.value, "=")
 			if _, isGiven := r.spec.Getenv(name); !isGiven {
-				r.setVariable(Variable{name, value, e.origin})
+				r.spec.setVariable(Variable{name, value, e.origin})
 			}
 		}
 		return
@@ -55,7 +55,7 @@ func (r *resolver) tellOfGateway(ownNames []string) {
 		for _, e := range n.known.entries[key] {
 			// What the user has set stands. What is merely passed would lead nowhere.
 			if given, isGiven := r.spec.Getenv(e.value); !isGiven || given != "" && given == r.env[e.value] {
-				r.setVariable(Variable{e.value, value, e.origin})
+				r.spec.setVariable(Variable{e.value, value, e.origin})
 			}
 		}
 	}
@@ -70,13 +70,29 @@ func (r *resolver) tellOfGateway(ownNames []string) {
 			r.offer(at, e.origin)
 			r.narrow(at, claim{effect: protects, rank: rankOwn}, e.origin) // the broker believes it too
 			if _, isGiven := r.spec.Getenv(e.value); !isGiven {
-				r.setVariable(Variable{e.value, path, e.origin})
+				r.spec.setVariable(Variable{e.value, path, e.origin})
 			}
 		}
 	}
 	if len(n.Credentials) > 0 {
 		r.claimBundles()
 	}
+}
+
+// checkBrokersTrust refuses authorities that a command could add to, as the broker would hand credentials to their servers.
+func (r *resolver) checkBrokersTrust() error {
+	if len(r.spec.Network.Credentials) == 0 {
+		return nil
+	}
+	for name, paths := range map[string][]string{"SSL_CERT_FILE": {r.env["SSL_CERT_FILE"]}, "SSL_CERT_DIR": filepath.SplitList(r.env["SSL_CERT_DIR"])} {
+		for _, path := range paths {
+			if path != "" && r.commandsCanChange(Absolute(r.dir, path)) {
+				return mistake(r.spec.Network.Credentials[0].Origin, "$"+name+" names "+r.short(path)+", which confined commands can change",
+					"keep the certificates that vouch for a credential's hosts outside your projects")
+			}
+		}
+	}
+	return nil
 }
 
 // claimBundles shows what the host trusts in files to which [Spec.Trust] adds the run's authority.
@@ -109,7 +125,7 @@ func (r *resolver) claimBundles() {
 		if path, _ := r.spec.Getenv(e.value); filepath.IsAbs(path) && (len(r.locate(path).links) == 0 || !r.commandsCanChange(path)) {
 			read(r.locate(path))
 		}
-		r.setVariable(Variable{e.value, bundlePath, origin})
+		r.spec.setVariable(Variable{e.value, bundlePath, origin})
 	}
 	show(location{node: node{mode: unix.S_IFREG}, path: bundlePath}, all.String(), decides)
 }

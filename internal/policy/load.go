@@ -80,6 +80,9 @@ func Load(request Request) (*Spec, error) {
 	ownNames := r.claimLookups()
 	r.eachBuiltin(keySettings, r.claimSettings)
 	r.setEnvironment(layers)
+	if err := r.checkBrokersTrust(); err != nil {
+		return nil, err
+	}
 	r.tellOfGateway(ownNames)
 	r.giveStandIns()
 	r.claimToolchainsOnPath()
@@ -94,6 +97,7 @@ func Load(request Request) (*Spec, error) {
 	}
 	r.emptyWorkspace(layers)
 	r.settle()
+	r.spec.Unmarked = r.spec.Decide(r.workspace).Access == Writable && !r.isProject(r.workspace)
 	r.noteIgnored(layers)
 	r.noteMasked()
 	r.noteTokens()

@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/user"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,16 +27,17 @@ const Secret = "dummy-s3cret"
 // Bin holds the built cordon and the probe, where every user can run them.
 var Bin string
 
-// Main builds the programs and runs the tests.
+// Main runs the tests on the programs in the folder CORDON_TEST_BIN, or else builds them first.
 func Main(m interface{ Run() int }) int {
+	syscall.Umask(0o022)
+	if Bin = os.Getenv("CORDON_TEST_BIN"); Bin != "" {
+		return m.Run()
+	}
 	dir, err := os.MkdirTemp("", "cordon-test-")
 	if err == nil {
 		defer func() { _ = os.RemoveAll(dir) }()
 		Bin = dir + "/bin"
-		build := exec.Command("go", "build", "-buildvcs=false", "-o", Bin+"/", "cordon/cmd/cordon", "cordon/test/probe")
-		build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0"), os.Stderr
-		syscall.Umask(0o022)
-		err = errors.Join(os.Chmod(dir, 0o755), build.Run())
+		err = errors.Join(os.Chmod(dir, 0o755), Build(Bin, runtime.GOARCH))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "cannot build cordon:", err)
@@ -53,17 +55,13 @@ type World struct {
 	Dir string
 	Env []string
 	UID int
+	// Reduced is set if cordon has no user namespaces.
+	Reduced bool
 
-	credential *syscall.Credential
-}
-
-// Each runs test as an ordinary user and, if the tests run as root, as root.
-func Each(t *testing.T, test func(w *World)) {
-	t.Helper()
-	t.Run("user", func(t *testing.T) { test(Ordinary(t)) })
-	if os.Geteuid() == 0 {
-		t.Run("root", func(t *testing.T) { test(Own(t)) })
-	}
+	// bin holds the world's cordon.
+	bin         string
+	notEnforced []string
+	credential  *syscall.Credential
 }
 
 // Own makes a world for whoever runs the tests.
@@ -93,7 +91,7 @@ func Ordinary(t *testing.T) *World {
 
 func create(t *testing.T, credential *syscall.Credential) *World {
 	t.Helper()
-	w := &World{T: t, credential: credential, UID: os.Geteuid()}
+	w := &World{T: t, credential: credential, UID: os.Geteuid(), bin: Bin, Reduced: !hasNamespaces()}
 	if credential != nil {
 		w.UID = int(credential.Uid)
 	}
@@ -229,7 +227,10 @@ func (w *World) Read(name string) string {
 
 // Command prepares a program to run as the user, in a session of its own.
 func (w *World) Command(name string, args ...string) *exec.Cmd {
-	if name == "cordon" || name == "probe" {
+	switch name {
+	case "cordon":
+		name = w.bin + "/" + name
+	case "probe":
 		name = Bin + "/" + name
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
