@@ -20,6 +20,8 @@ type memoryMeter struct {
 	limit policy.Limit
 	*territory
 	stage *stage
+	// movedShm is the reduced tier's /dev/shm, or empty. It may lie on a disk, and counts as in the full tier all the same.
+	movedShm string
 	// leastShared is the least shared memory that the machine has had during the run.
 	leastShared int64
 }
@@ -45,6 +47,13 @@ func (m *memoryMeter) check(ctx context.Context, now machine, count func() (cens
 		return nil, err
 	}
 	bound := max(m.stage.used(tree), now.sharedMemory-m.leastShared)
+	if m.movedShm != "" {
+		files := m.newSurvey()
+		files.walk(ctx, m.movedShm)
+		for _, size := range files.made {
+			bound += size
+		}
+	}
 	for _, p := range tree.processes {
 		bound += p.resident
 	}
@@ -69,16 +78,19 @@ func (m *memoryMeter) measure(ctx context.Context, tree census) (int64, error) {
 	files, inMemory := m.newSurvey(), map[uint64]bool{shared: true}
 	for _, root := range m.roots {
 		var fs unix.Statfs_t
-		if stat, err := examine(unix.AT_FDCWD, root, 0); err == nil && unix.Statfs(root, &fs) == nil && fs.Type == unix.TMPFS_MAGIC {
+		stat, err := examine(unix.AT_FDCWD, root, 0)
+		if err == nil && unix.Statfs(root, &fs) == nil && fs.Type == unix.TMPFS_MAGIC {
 			inMemory[deviceOf(&stat)] = true
+		}
+		if inMemory[deviceOf(&stat)] || root == m.movedShm {
 			files.walk(ctx, root)
 		}
 	}
 	files.countUnlinked(tree, func(device uint64) bool { return inMemory[device] })
 
 	used := m.stage.used(tree)
-	for device := range inMemory {
-		used += files.made[device]
+	for _, size := range files.made {
+		used += size
 	}
 	for id, size := range files.older {
 		if id.device == shared { // not every kernel says when these were made

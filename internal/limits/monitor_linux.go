@@ -76,6 +76,9 @@ func NewMonitor(spec *policy.Spec, tier policy.Tier) (*Monitor, error) {
 	}
 	m.threadsAtStart = now.threads
 	m.memory = memoryMeter{limit: spec.Limits[policy.Memory], territory: writable, stage: m.stage, leastShared: now.sharedMemory}
+	if spec.Moved != nil {
+		m.memory.movedShm = spec.Moved.Memory
+	}
 	m.disk = diskMeter{
 		limit: spec.Limits[policy.Disk], territory: writable, stage: m.stage,
 		volumes: map[uint64]*volume{}, firstSeen: map[fileID]int64{}, due: time.Now().Add(surveyEvery),

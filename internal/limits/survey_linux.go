@@ -29,7 +29,7 @@ func newTerritory(spec *policy.Spec) (*territory, error) {
 	err := unix.ClockGettime(unix.CLOCK_REALTIME_COARSE, &now)
 	t := &territory{reserved: spec.Reserved, began: time.Unix(now.Unix())}
 	for _, rule := range spec.Rules {
-		if rule.Access == policy.Writable {
+		if rule.Access == policy.Writable || rule.Access == policy.Private && spec.Moved != nil {
 			t.roots = append(t.roots, rule.Path)
 		}
 	}

@@ -1,11 +1,9 @@
 package limits
 
 import (
-	"bufio"
 	"fmt"
 	"maps"
 	"net/netip"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +12,7 @@ import (
 
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
+	"cordon/internal/proc"
 )
 
 // A burst is this many refusals in this time. A package manager that retries stays below.
@@ -94,25 +93,7 @@ func (t *Tripwire) trip(deed string) {
 	}
 }
 
-// listensAt takes a table that cannot be read for empty.
-func (t *Tripwire) listensAt(port uint16) bool {
-	const local, state, listening = 1, 3, "0A"
-	return slices.ContainsFunc([]string{"tcp", "tcp6"}, func(table string) bool {
-		file, err := os.Open("/proc/" + strconv.Itoa(t.init) + "/net/" + table)
-		if err != nil {
-			return false
-		}
-		defer file.Close()
-		lines := bufio.NewScanner(file)
-		for lines.Scan(); lines.Scan(); { // past the heading
-			fields := strings.Fields(lines.Text())
-			if len(fields) <= state || fields[state] != listening { // listeners come first
-				break
-			}
-			if strings.HasSuffix(fields[local], fmt.Sprintf(":%04X", port)) {
-				return true
-			}
-		}
-		return false
-	})
+func (t *Tripwire) listensAt(port uint16) (listens bool) {
+	proc.Listeners("/proc/"+strconv.Itoa(t.init)+"/net/", "tcp", func(name, _ string) { listens = listens || name == proc.PortName(port) })
+	return listens
 }

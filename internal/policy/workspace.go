@@ -155,7 +155,7 @@ func (r *resolver) emptyWorkspace(layers []*layer) {
 	r.claims = slices.DeleteFunc(r.claims, func(c claim) bool {
 		return c.rank == rankWorkspace && c.Access == Writable || c.optional && c.effect != protects && Within(c.Path, r.spec.Workspace)
 	})
-	r.add(r.locate(r.spec.Workspace), claim{Rule: Rule{Access: Private, Lifetime: ForRun}, rank: rankWorkspace}, layers[i].entries[keyEmptyWorkspace][0].origin)
+	r.add(r.locate(r.spec.Workspace), claim{Rule: Rule{Access: Private}, rank: rankWorkspace}, layers[i].entries[keyEmptyWorkspace][0].origin)
 }
 
 // addWritable grants a part of the project, and repeats on it any protection

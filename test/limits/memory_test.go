@@ -15,7 +15,7 @@ func TestMemoryHogs(t *testing.T) {
 		"undumpable":       "runaway undumpable touch 160 sleep 20",
 		"a shared mapping": "runaway touch-shared 160 sleep 20",
 		"a memfd":          "runaway memfd 160 sleep 20",
-		"/dev/shm":         "f=$(mktemp -p /dev/shm); head -c 160M /dev/zero > $f" + linger,
+		"/dev/shm":         "head -c 160M /dev/zero > /dev/shm/hog$$" + linger,
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(w *world.World) {
@@ -33,7 +33,7 @@ func TestMemoryIsWhatIsUsed(t *testing.T) {
 		"reserved":       "runaway reserve 4096 sleep 0.3",
 		"forked":         `x=$(head -c 12M /dev/zero | tr '\0' x); for i in $(seq 16); do (sleep 0.5; true) & done; wait`,
 		"starting many":  "runaway touch 80 sh -c 'for i in $(seq 30); do /bin/true; done'",
-		"mapped by many": "f=$(mktemp -p /dev/shm); head -c 70M /dev/zero > $f; for i in 1 2 3; do runaway map-stdin 70 sleep 0.5 <> $f & done; wait; rm $f",
+		"mapped by many": "f=/dev/shm/mapped$$; head -c 70M /dev/zero > $f; for i in 1 2 3; do runaway map-stdin 70 sleep 0.5 <> $f & done; wait; rm $f",
 		"a file on disk": "[ $(stat -f -c %T .) = tmpfs ] || { truncate -s 160M f; runaway map-stdin 160 sleep 0.3 <> f; }",
 	} {
 		t.Run(name, func(t *testing.T) {

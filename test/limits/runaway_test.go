@@ -68,6 +68,10 @@ func runAway(deed string, args []string) {
 	case "socket":
 		_, err := unix.Socket(number(), number(), number())
 		fmt.Println(err)
+	case "ptrace": // a request that fails harmlessly, as nothing is traced
+		if _, _, errno := unix.Syscall(unix.SYS_PTRACE, unix.PTRACE_PEEKUSR, uintptr(os.Getpid()), 0); errno != unix.ESRCH {
+			check(errno)
+		}
 	case "own-servers":
 		for range number() {
 			listener, err := net.Listen("tcp", "127.0.0.1:0")

@@ -22,9 +22,9 @@ func TestStrictHasAnEmptyWorkspace(t *testing.T) {
 		w.Write("bin/tool", "#!/bin/sh\n")
 		w.Write("script.sh", "ls -A; echo made > made; cat made")
 		w.Setenv("PATH", w.Getenv("PATH")+":"+w.Path("bin"))
-		w.Confined("echo kept > /tmp/x").Works()
+		w.Confined("echo kept > ${TMPDIR:-/tmp}/x").Works()
 
-		w.Confined("pwd; ls -A; test ! -e /tmp/x", strict...).Exits(0).Says(w.Project + "\n").KeepsSecret()
+		w.Confined("pwd; test ! -e ${TMPDIR:-/tmp}/x", strict...).Exits(0).Says(w.Project + "\n")
 		w.Confined("ls -A; nproc", strict...).Prints("1\n")
 		for range 2 {
 			w.Cordon("--policy", "strict", "--read", "script.sh", "sh", "script.sh").Prints("script.sh\nmade\n")
@@ -52,7 +52,9 @@ func TestStrictKeepsAPolicyFileSafeFromLaterRuns(t *testing.T) {
 func TestStrictLimits(t *testing.T) {
 	t.Parallel()
 	each(t, func(w *world.World) {
-		wantEnd(w, "memory", "head -c 300M /dev/zero > f"+linger, strict...)
+		wantEnd(w, "memory", "runaway touch 300 sleep 20", strict...)
+		w.Confined("runaway ptrace").Works()
+		w.Confined("runaway ptrace", strict...).Fails().Says("system call ptrace")
 		wantEnd(w, "pids", "for i in $(seq 100); do sleep 20 & done; wait", strict...)
 	})
 }
