@@ -38,7 +38,8 @@ func (l *Ledger) changedMoved(by Process, change Change, at Place) {
 		l.withdraw(denialKey{KindWrite, meant}) // it was a temporary file
 		return
 	}
-	if meant == at.Path || !policy.Within(meant, l.spec.Home) || !l.meantForHost(meant) || change == Adjust && at.Exists {
+	if meant == at.Path || !policy.Within(meant, l.spec.Home) || policy.Within(meant, l.spec.Workspace) ||
+		!l.meantForHost(meant) || change == Adjust && at.Exists {
 		return
 	}
 	d := l.refusedChange(change, meant, l.spec.Decide(meant))
