@@ -100,7 +100,7 @@ type wording struct {
 
 // Path writes a path for the user: from the working directory if it lies in the workspace.
 func Path(path string, spec *policy.Spec) string {
-	if relative, err := filepath.Rel(spec.Dir, path); err == nil && policy.Within(path, spec.Workspace) && path != spec.Workspace {
+	if relative, err := filepath.Rel(spec.Moved.Origin(spec.Dir), path); err == nil && policy.Within(path, spec.Workspace) && path != spec.Workspace {
 		return relative
 	}
 	return policy.Shorten(path, spec.Home)

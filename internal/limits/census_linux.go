@@ -18,6 +18,8 @@ type process struct {
 	// folder is its own in /proc, or a living thread's if the first has ended.
 	folder            string
 	threads, resident int64
+	// hasExecuted is set once it has memory that no other such process shares.
+	hasExecuted bool
 	// reaped is the CPU time of the children that it has waited for.
 	cpu, reaped time.Duration
 }
@@ -82,8 +84,8 @@ func readProcess(pid int) (process, error) {
 
 func readStat(folder string) (process, error) {
 	// As proc_pid_stat(5) numbers them.
-	const state, ppid, utime, stime, cutime, cstime, threads, starttime, rss = 3, 4, 14, 15, 16, 17, 20, 22, 24
-	const tick = 10 * time.Millisecond
+	const state, ppid, flags, utime, stime, cutime, cstime, threads, starttime, rss = 3, 4, 9, 14, 15, 16, 17, 20, 22, 24
+	const tick, forkedOnly = 10 * time.Millisecond, 0x40 // PF_FORKNOEXEC
 	text, err := readFile(folder + "/stat")
 	if err != nil {
 		return process{}, err
@@ -95,7 +97,7 @@ func readStat(folder string) (process, error) {
 	}
 	at := func(index int) int64 { return number(fields[index-state]) }
 	return process{
-		identity: identity{started: at(starttime)}, parent: int(at(ppid)), folder: folder,
+		identity: identity{started: at(starttime)}, parent: int(at(ppid)), folder: folder, hasExecuted: at(flags)&forkedOnly == 0,
 		threads: at(threads), resident: at(rss) * int64(os.Getpagesize()),
 		cpu: time.Duration(at(utime)+at(stime)) * tick, reaped: time.Duration(at(cutime)+at(cstime)) * tick,
 	}, nil

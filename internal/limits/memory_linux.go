@@ -46,18 +46,10 @@ func (m *memoryMeter) check(ctx context.Context, now machine, count func() (cens
 	if err != nil {
 		return nil, err
 	}
-	bound := max(m.stage.used(tree), now.sharedMemory-m.leastShared)
-	if m.movedShm != "" {
-		files := m.newSurvey()
-		files.walk(ctx, m.movedShm)
-		for _, size := range files.made {
-			bound += size
-		}
-	}
-	for _, p := range tree.processes {
-		bound += p.resident
-	}
-	if bound <= most {
+	switch least, bound := m.estimate(ctx, now, tree, most); {
+	case least > most:
+		return &Breach{Resource: policy.Memory, Used: least, Auto: isAuto}, nil
+	case bound <= most:
 		return nil, nil
 	}
 	// A page's share grows when a process ends between two readings, so one sum can be too high.
@@ -68,6 +60,39 @@ func (m *memoryMeter) check(ctx context.Context, now machine, count func() (cens
 		}
 	}
 	return &Breach{Resource: policy.Memory, Used: used, Auto: isAuto}, nil
+}
+
+// estimate brackets the use without walking any process's pages. It takes more care only above most.
+func (m *memoryMeter) estimate(ctx context.Context, now machine, tree census, most int64) (least, bound int64) {
+	least = m.stage.used(tree)
+	if m.movedShm != "" {
+		files := m.newSurvey()
+		files.walk(ctx, m.movedShm)
+		for _, size := range files.made {
+			least += size
+		}
+	}
+	bound = least + now.sharedMemory - m.leastShared
+	var resident int64
+	for _, p := range tree.processes {
+		resident += p.resident
+	}
+	if bound+resident <= most {
+		return least, bound + resident
+	}
+	for _, p := range tree.processes {
+		own, shared := p.residentPages()
+		if bound += own + shared; p.hasExecuted {
+			least += own
+		}
+	}
+	return least, bound
+}
+
+// residentPages counts in full what the process shares. Both are 0 if it is gone.
+func (p *process) residentPages() (anonymous, shared int64) {
+	status, _ := readFile(p.folder + "/status")
+	return field(status, "RssAnon:") << 10, field(status, "RssShmem:") << 10
 }
 
 func (m *memoryMeter) measure(ctx context.Context, tree census) (int64, error) {
@@ -131,9 +156,8 @@ func (p *process) borrowsMemory() bool {
 func (p *process) memory(shared uint64, counted map[fileID]bool) int64 {
 	sums, err := readFile(p.folder + "/smaps_rollup")
 	if err != nil {
-		// It is undumpable, and so pays in full for what it shares. If it is gone, this is 0.
-		status, _ := readFile(p.folder + "/status")
-		return (field(status, "RssAnon:") + field(status, "RssShmem:")) << 10
+		anonymous, mapped := p.residentPages() // it is undumpable
+		return anonymous + mapped
 	}
 	kibibytes := field(sums, "Pss_Anon:")
 	if field(sums, "Pss_Shmem:") == 0 {

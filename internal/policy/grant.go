@@ -75,7 +75,7 @@ func (g Grant) Flag(spec *Spec) string {
 	}
 	value := g.Value
 	if g.Key.takesPath() {
-		value = spell(value, spec.Dir, spec.Home)
+		value = spell(value, spec.Moved.Origin(spec.Dir), spec.Home)
 	}
 	if rest, ok := strings.CutPrefix(value, "~/"); ok {
 		return flag + " ~/" + ShellWord(rest)

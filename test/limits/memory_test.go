@@ -12,6 +12,7 @@ func TestMemoryHogs(t *testing.T) {
 		"one process":      "runaway touch 160 sleep 20",
 		"many processes":   "for i in $(seq 8); do runaway touch 20 sleep 20 & done; wait",
 		"orphans":          "for i in $(seq 8); do (setsid runaway touch 20 sleep 20 &); done" + linger,
+		"forks":            `for i in $(seq 8); do (printf -v x %20000000s; sleep 20; true) & done; wait`,
 		"undumpable":       "runaway undumpable touch 160 sleep 20",
 		"a shared mapping": "runaway touch-shared 160 sleep 20",
 		"a memfd":          "runaway memfd 160 sleep 20",
