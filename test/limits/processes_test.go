@@ -27,6 +27,15 @@ func TestForkStorms(t *testing.T) {
 	})
 }
 
+// It runs alone, as the kernel counts its threads against the user's other runs.
+func TestDefaultStopsAStorm(t *testing.T) {
+	w := world.Own(t)
+	w.Setenv("PATH", w.Getenv("PATH")+":"+tools)
+	if d := wantEnd(w, "pids", "runaway threads 8500 sleep 20"); d.Detail != "8192" {
+		t.Errorf("unexpected %+v", d)
+	}
+}
+
 func TestOnlyTheCommandsProcessesCount(t *testing.T) {
 	t.Parallel()
 	each(t, func(w *world.World) {

@@ -30,13 +30,14 @@ func TestStrictHasAnEmptyWorkspace(t *testing.T) {
 			w.Cordon("--policy", "strict", "--read", "script.sh", "sh", "script.sh").Prints("script.sh\nmade\n")
 		}
 		w.Confined("cat source", strict...).Fails().KeepsSecret().Says("--read source")
+		w.Confined("cat "+w.Path("source")+" "+w.Path(".env"), strict...).Fails().KeepsSecret()
 		w.Confined("echo > script.sh", "--policy", "strict", "--read", "script.sh").Fails()
 		if w.Read("made") != "" {
 			w.T.Error("a write reached the project")
 		}
 
 		// A grant brings the project back with its protections.
-		w.Confined("cat .env; echo > .git/hooks/x", "--policy", "strict", "--write", ".").Fails().KeepsSecret()
+		w.Confined("echo > .git/hooks/x", "--policy", "strict", "--write", ".").Fails()
 	})
 }
 
