@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// chosenPause lies between polls if someone chose a limit, and defaultPause if not.
-	chosenPause, defaultPause = 10 * time.Millisecond, 50 * time.Millisecond
+	// chosenPause lies between the polls for a limit that someone chose. The defaults leave a wide margin, on a disk most of all.
+	chosenPause, defaultPause, defaultDiskPause = 10 * time.Millisecond, 50 * time.Millisecond, 250 * time.Millisecond
 	// A costly poll is followed by a pause this many times as long, up to longestPause.
 	restFactor, longestPause = 20, 250 * time.Millisecond
 	// crowd is how many new threads on the machine may be the start of a storm.
@@ -112,19 +112,22 @@ func (m *Monitor) Start(init int, sessions []string, end func()) {
 	}
 	var ctx context.Context
 	ctx, m.cancel = context.WithCancel(context.Background())
-	m.polling.Go(func() { m.poll(ctx, m.checkProcesses, end) })
+	pause, diskPause := defaultPause, defaultDiskPause
+	if IsChosen(m.spec) {
+		pause = chosenPause
+	}
+	if m.disk.limit.Amount != 0 {
+		diskPause = chosenPause
+	}
+	m.polling.Go(func() { m.poll(ctx, pause, m.checkProcesses, end) })
 	// By itself, as a survey can take seconds.
 	if m.disk.limit.Auto || m.disk.limit.Amount != 0 {
-		m.polling.Go(func() { m.poll(ctx, m.checkDisk, end) })
+		m.polling.Go(func() { m.poll(ctx, diskPause, m.checkDisk, end) })
 	}
 }
 
 // poll waits first, so that a short command costs nothing.
-func (m *Monitor) poll(ctx context.Context, check func(context.Context) (*Breach, error), end func()) {
-	isChosen, least := IsChosen(m.spec), defaultPause
-	if isChosen {
-		least = chosenPause
-	}
+func (m *Monitor) poll(ctx context.Context, least time.Duration, check func(context.Context) (*Breach, error), end func()) {
 	timer := time.NewTimer(least)
 	defer timer.Stop()
 	for {
@@ -136,7 +139,7 @@ func (m *Monitor) poll(ctx context.Context, check func(context.Context) (*Breach
 		var breach *Breach
 		var err error
 		cost := cpuTimeOf(func() { breach, err = check(ctx) })
-		if m.record(breach, err); breach != nil || err != nil && isChosen {
+		if m.record(breach, err); breach != nil || err != nil && IsChosen(m.spec) {
 			end()
 			return
 		}

@@ -63,7 +63,7 @@ func TestDefaultSparesTheLastOfADisk(t *testing.T) {
 			return w.Finish(w.Command("unshare", "-cm", "--keep-caps", "sh", "-c",
 				`mount -t tmpfs -o size=100m none "$PWD" && cd "$PWD" && exec cordon -c "$0"`, script))
 		}
-		small("sleep 0.2; head -c 80M /dev/zero > f; sleep 0.2").Works()
+		small("head -c 80M /dev/zero > f; sleep 0.6").Works()
 		small("head -c 95M /dev/zero > f" + linger).Exits(137).Says("of disk, nearly all that the machine had left").Says("--disk")
 	})
 }
