@@ -39,7 +39,7 @@ func (l *Ledger) changedMoved(by Process, change Change, at Place) {
 		return
 	}
 	if meant == at.Path || !policy.Within(meant, l.spec.Home) || policy.Within(meant, l.spec.Workspace) ||
-		!l.meantForHost(meant) || change == Adjust && at.Exists {
+		l.spec.Decide(meant).Downloads || !l.meantForHost(meant) || change == Adjust && at.Exists {
 		return
 	}
 	d := l.refusedChange(change, meant, l.spec.Decide(meant))

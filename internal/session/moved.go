@@ -30,7 +30,8 @@ func (s Layout) Moved() *policy.Moved {
 func (s Layout) Servers() string { return s.boot + "/servers-" + s.spec.Network.Key() }
 
 // Furnish makes what the reduced tier has moved.
-func (s *Session) Furnish(moved *policy.Moved) error {
+func (s *Session) Furnish(spec *policy.Spec) error {
+	moved := spec.Moved
 	err := errors.Join(s.MakeFolder(moved.Mirror, 0o700), s.MakeFolder(moved.Temporary, 0o700), s.MakeFolder(moved.Memory, 0o700))
 	for _, e := range moved.Entries {
 		if err != nil {
@@ -42,11 +43,14 @@ func (s *Session) Furnish(moved *policy.Moved) error {
 		}
 		if err = s.standIns.need(moved.Mirror, path, e.Kind, e.Text); err == nil && e.Kind.IsRegular() {
 			err = fill(s.standIns.roots[moved.Mirror], path, e.Text)
+		} else if err == nil && e.Yields {
+			s.adopt(s.standIns.roots[moved.Mirror], e.Path)
 		}
 	}
 	if err != nil {
 		return fmt.Errorf("cannot make the command's own folders: %w", err)
 	}
+	s.catchUp(s.standIns.roots[moved.Mirror], spec)
 	return nil
 }
 
@@ -55,7 +59,8 @@ func fill(root *os.Root, path, text string) error {
 	if file, err := root.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0); err == nil {
 		have := make([]byte, len(text)+1)
 		n, _ := file.ReadAt(have, 0) // what cannot be read differs
-		if _ = file.Close(); string(have[:n]) == text {
+		info, err := file.Stat()
+		if _ = file.Close(); err == nil && info.Mode()&0o400 != 0 && string(have[:n]) == text {
 			return nil
 		}
 	}
@@ -69,8 +74,12 @@ func fill(root *os.Root, path, text string) error {
 // inShortFolder calls use with a folder of the user's alone that has a short path, until that succeeds.
 func inShortFolder(spec *policy.Spec, use func(dir string) error) error {
 	err := errors.New("no temporary folder is out of the command's reach")
-	for _, parent := range []string{os.TempDir(), "/tmp"} {
-		dir := policy.RealPath(policy.Absolute(spec.Dir, parent)) + "/cordon-" + strconv.Itoa(os.Geteuid())
+	name, parents := "/cordon-"+strconv.Itoa(os.Geteuid()), []string{"/tmp", os.TempDir()}
+	if strings.Contains(os.TempDir(), name+"/") { // inside cordon
+		parents = parents[1:]
+	}
+	for _, parent := range parents {
+		dir := policy.RealPath(policy.Absolute(spec.Dir, parent)) + name
 		if spec.Decide(dir).Access.ShowsHost() {
 			continue
 		}
