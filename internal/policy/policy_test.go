@@ -19,7 +19,7 @@ func TestBuiltinFilesReadAsTOML(t *testing.T) {
 	named, _ := fs.Glob(policies.Files, "*.toml")
 	for _, path := range slices.Concat(data, named) {
 		name := strings.TrimSuffix(path, ".toml")
-		if !slices.Contains(baseFiles, name) && !slices.Contains(builtinNames, name) && !slices.Contains([]string{hintsFile, projectsFile, gitKeysFile, networkFile}, name) {
+		if !slices.Contains(baseFiles, name) && !slices.Contains(builtinNames, name) && !slices.Contains([]string{hintsFile, projectsFile, gitKeysFile, networkFile, reducedFile}, name) {
 			t.Errorf("nothing uses %s", path)
 		}
 		doc := newDocument("")
