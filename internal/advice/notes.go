@@ -51,7 +51,7 @@ func (g group) rank() int {
 	if g[0].Kind == ledger.KindProtect {
 		return -1
 	}
-	if g[0].Reason == ledger.ReasonSecret || g[0].Kind == ledger.KindTimeout {
+	if g[0].Reason == ledger.ReasonSecret || g[0].Kind == ledger.KindTimeout || g[0].Kind == ledger.KindLimit {
 		return 0
 	}
 	return 1
@@ -100,7 +100,7 @@ type wording struct {
 
 // Path writes a path for the user: from the working directory if it lies in the workspace.
 func Path(path string, spec *policy.Spec) string {
-	if relative, err := filepath.Rel(spec.Dir, path); err == nil && policy.Within(path, spec.Workspace) && path != spec.Workspace {
+	if relative, err := filepath.Rel(spec.Moved.Origin(spec.Dir), path); err == nil && policy.Within(path, spec.Workspace) && path != spec.Workspace {
 		return relative
 	}
 	return policy.Shorten(path, spec.Home)
@@ -146,6 +146,8 @@ func (w wording) note(g group) string {
 			what, rule, strings.Join(words, " "))
 	case d.Kind == ledger.KindTimeout:
 		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s", who, what, rule, d.Fix)
+	case d.Kind == ledger.KindLimit:
+		return limitNote(d)
 	case d.Kind == ledger.KindBackground:
 		return "ended " + what + ", which the command left running; wait for it, or start it in a cordon of its own"
 	case d.Reason == ledger.ReasonSecret:

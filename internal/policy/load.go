@@ -18,6 +18,7 @@ type Request struct {
 	// Env holds NAME to pass a variable, or NAME=VALUE to set one.
 	Env       []string
 	Timeout   string
+	Limits    map[Resource]string
 	Session   string
 	Ephemeral bool
 	Tier      string
@@ -88,11 +89,13 @@ func Load(request Request) (*Spec, error) {
 	r.tellTools()
 	r.claimSSHIncludes()
 	r.setTimeout(layers)
+	r.setLimits(layers)
 	r.setRecord(layers)
 	r.setTier(layers)
 	if err := cmp.Or(r.setSession(layers), r.claimOwnFiles(), r.checkLinks()); err != nil {
 		return nil, err
 	}
+	r.emptyWorkspace(layers)
 	r.settle()
 	r.spec.Unmarked = r.spec.Decide(r.workspace).Access == Writable && !r.isProject(r.workspace)
 	r.noteIgnored(layers)
@@ -168,6 +171,13 @@ func flagDocument(request Request) (*document, error) {
 	} {
 		for _, value := range flag.values {
 			if err := doc.add(flag.key, value, Origin{Source: flag.name}); err != nil {
+				return nil, err
+			}
+		}
+	}
+	for _, resource := range Resources {
+		if value, isGiven := request.Limits[resource]; isGiven {
+			if err := doc.add(resource.Key(), value, Origin{Source: "--" + resource.Flag()}); err != nil {
 				return nil, err
 			}
 		}

@@ -145,6 +145,19 @@ func (r *resolver) claimWorkspace() error {
 	return nil
 }
 
+// emptyWorkspace puts a private folder in the workspace's place if a layer says so, and drops what
+// cordon would show in it unasked. It comes last: other runs do write there, so all else must take it as writable.
+func (r *resolver) emptyWorkspace(layers []*layer) {
+	i := slices.IndexFunc(layers, func(l *layer) bool { return len(l.entries[keyEmptyWorkspace]) > 0 })
+	if i < 0 || r.spec.Workspace == "" {
+		return
+	}
+	r.claims = slices.DeleteFunc(r.claims, func(c claim) bool {
+		return c.rank == rankWorkspace && c.Access == Writable || c.optional && c.effect != protects && Within(c.Path, r.spec.Workspace)
+	})
+	r.add(r.locate(r.spec.Workspace), claim{Rule: Rule{Access: Private}, rank: rankWorkspace}, layers[i].entries[keyEmptyWorkspace][0].origin)
+}
+
 // addWritable grants a part of the project, and repeats on it any protection
 // that covers it or the whole workspace, which it would otherwise override.
 func (r *resolver) addWritable(at location, origin Origin) {

@@ -142,6 +142,7 @@ func (c *caller) confine(spec *policy.Spec, limits *limiter) (steps []spawn.Step
 			spawn.Int(3), spawn.Flags(1<<32-1), spawn.Flags(unix.CLOSE_RANGE_CLOEXEC))),
 		install,
 		spawn.For("hand the listener over", handOver...),
+		limits.lastSteps(),
 		spawn.For(awaitStart, spawn.Await(c.handover)),
 	), filter, err
 }

@@ -191,6 +191,9 @@ func (b *Sandbox) launch(spec *policy.Spec, argv []string) (filter *seccomp.Filt
 	if err := b.limiter.prepare(); err != nil {
 		return nil, err
 	}
+	if err := b.limiter.admit(b.tree); err != nil {
+		return nil, err
+	}
 	steps, filter, err := b.caller.confine(spec, b.limiter)
 	if err != nil {
 		return nil, err
