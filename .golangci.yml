@@ -19,6 +19,7 @@ linters:
       # Closing what was only read loses nothing.
       exclude-functions:
         - (*os.File).Close
+        - (*os.Root).Close
         - (net.Listener).Close
         - golang.org/x/sys/unix.Close
     exhaustive:

@@ -24,6 +24,10 @@ func TestTheTierIsPickedByTrying(t *testing.T) {
 		if best, forced := tierOf(), tierOf("--tier", "Reduced"); best != w.Tier() || forced != "reduced" {
 			w.T.Errorf("the best is %s, and the forced one %s", best, forced)
 		}
+		w.Write(".env", "")
+		w.Cordon("explain").Works().Says("tier: " + w.Tier())
+		w.Cordon("explain", ".env").Works().Says(".env: " + map[bool]string{true: "read-only", false: "hidden"}[w.Lacks("hidden_in_workspace")])
+		w.Cordon("explain", "--steps").Works().Says("landlock_restrict_self")
 		w.Confined("true", "--tier", "half").Exits(125).Says("is not a tier")
 
 		w.Write(".cordon.toml", "tier = 'reduced'")

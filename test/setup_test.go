@@ -70,7 +70,7 @@ func TestEachStepOfTheSetUpFailsInTurn(t *testing.T) {
 				case o.Code == 125 && !ran && strings.HasPrefix(r.Error, "cannot "+purpose+": "):
 					stopped++
 				// These have a second way, and the run says what it lacks by that.
-				case o.Code == 0 && ran && (purpose == "install the system call filter" || strings.Contains(purpose, "layer")):
+				case o.Code == 0 && ran && (purpose == "install the system call filter" || strings.HasPrefix(purpose, "lay the session over")):
 					survived++
 				default:
 					t.Errorf("step %d, to %s: ran %v: %v", step, purpose, ran, o)
@@ -80,7 +80,7 @@ func TestEachStepOfTheSetUpFailsInTurn(t *testing.T) {
 			if t.Logf("%d steps stopped the run, and %d have a fallback", stopped, survived); stopped < 50 {
 				t.Error("too few steps were reached")
 			}
-			w.Bare(`ls -A; grep -c "$HOME" /proc/self/mountinfo || true`).Prints(".env\n.git\n0\n")
+			w.Bare(`rm ran; ls -A; grep -c "$HOME" /proc/self/mountinfo || true`).Prints(".env\n.git\n0\n")
 		})
 	}
 }

@@ -30,6 +30,10 @@ func explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			tier, err := sandbox.Adapt(spec)
+			if err != nil {
+				return err
+			}
 			opts.printNotes(spec.Notes)
 			var out table
 			switch {
@@ -40,7 +44,7 @@ func explainCommand() *cobra.Command {
 				}
 				explainSteps(&out, plan)
 			case len(paths) == 0:
-				explainPolicy(&out, spec)
+				explainPolicy(&out, spec, tier)
 			}
 			for _, path := range paths {
 				explainWord(&out, spec, path)
@@ -102,7 +106,7 @@ func keeping(spec *policy.Spec, lifetime policy.Lifetime) string {
 	return "kept in the session"
 }
 
-func explainPolicy(out *table, spec *policy.Spec) {
+func explainPolicy(out *table, spec *policy.Spec, tier policy.Tier) {
 	workspace, timeout := "none", "none"
 	if spec.Workspace != "" {
 		workspace = policy.Shorten(spec.Workspace, spec.Home)
@@ -111,6 +115,7 @@ func explainPolicy(out *table, spec *policy.Spec) {
 		timeout = spec.Timeout.String() + " (" + spec.TimeoutOrigin.String() + ")"
 	}
 	out.row("workspace: " + workspace)
+	out.row("tier: " + string(tier))
 	out.row("session: " + cmp.Or(spec.Session.Name, "ephemeral"))
 	explainNetwork(out, &spec.Network)
 	out.row("timeout: " + timeout)

@@ -196,6 +196,8 @@ func (w wording) remedy(g group) string {
 		return "allow it with " + strings.Join(flags, " ")
 	case d.Kind == ledger.KindConnect || w.spec.IsReserved(d.Target):
 		return "no flag allows it"
+	case w.spec.Moved != nil && d.Kind == ledger.KindWrite && isFixedTemporary(d.Target):
+		return "use $TMPDIR, as the reduced tier has no such folder of the command's own"
 	case w.spec.HiddenByFlag(d.Target):
 		return "leave that flag out to allow it"
 	case d.Kind == ledger.KindWrite && !exists(d.Target):
@@ -204,4 +206,8 @@ func (w wording) remedy(g group) string {
 		}
 	}
 	return "no narrow flag allows it, so it has to be done outside cordon"
+}
+
+func isFixedTemporary(path string) bool {
+	return slices.ContainsFunc([]string{"/tmp", "/var/tmp", "/dev/shm"}, func(dir string) bool { return policy.Within(path, dir) })
 }

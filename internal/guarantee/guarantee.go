@@ -15,9 +15,9 @@ const (
 
 // Conditions are what a run's guarantees depend on.
 type Conditions struct {
-	Tier        policy.Tier
-	LandlockABI int
-	IsRoot      bool
+	Tier              policy.Tier
+	LandlockABI       int
+	IsRoot, HasCgroup bool
 	// HasListener is set if the kernel gave a seccomp listener. Watch is the level that the policy asks for.
 	HasListener bool
 	Watch       policy.Watch
@@ -69,6 +69,10 @@ func landlock(abi int, linux string) need {
 	return func(c Conditions) *Lack {
 		return unless(c.LandlockABI >= abi, &Lack{"this kernel's Landlock is too old", "install Linux " + linux + " or later"})
 	}
+}
+
+func cgroup(c Conditions) *Lack {
+	return unless(c.HasCgroup, &Lack{"the run has no cgroup", "set --pids"})
 }
 
 func notRoot(c Conditions) *Lack {

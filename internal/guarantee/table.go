@@ -1,6 +1,10 @@
 package guarantee
 
-import "cordon/internal/policy"
+import (
+	"cmp"
+
+	"cordon/internal/policy"
+)
 
 // Table returns every guarantee. Without the first five, cordon runs nothing.
 func Table() []Guarantee {
@@ -18,24 +22,24 @@ func Table() []Guarantee {
 		{"root_only_files", "closed files in system folders cannot be read", notRoot},
 		{"outside_metadata", "the modes, times and attributes of files outside the grants cannot be changed", byTier(always, listener)},
 		{"protected_paths", "protected paths cannot be changed, nor the folders above them renamed", byTier(always, fullWatch)},
-		{"protected_paths_race", "not even by a program that races the watch", fullTier},
+		{"protected_paths_race", "a program that races the watch cannot change them either", fullTier},
 		{"new_protected_paths", "protected paths cannot be created, and nested repositories are checked", fullWatch},
 
 		{"sockets_in_granted_folders", "a host's socket in a visible folder cannot be reached", byTier(landlock(ABIUnixSockets, "7.1"), always)},
 		{"private_loopback", "the host cannot reach the command's servers, and shares no ports with them", fullTier},
 		{"host_signals", "the host's processes cannot be signalled", byTier(always, either(scopes, listener))},
-		{"signals_through_terminal", "nor those of cordon's own job, by way of the terminal", scopes},
+		{"signals_through_terminal", "cordon's own job cannot be sent a signal of the command's choice by way of the terminal", scopes},
 		{"process_list", "the host's processes and their command lines cannot be seen", fullTier},
 		{"ends_with_cordon", "no process is left if cordon's whole process group is killed", fullTier},
-		{"process_limit", "the kernel bounds the number of processes", notRoot},
+		{"process_limit", "the kernel bounds the number of processes, beside the polls", either(cgroup, notRoot)},
 
-		{"private_paths", "the command's own home and /tmp are at their usual paths", fullTier},
+		{"private_paths", "the command's own home, /tmp and /dev/shm are at their usual paths", fullTier},
 		{"own_sockets", "the command can have servers on TCP, and System V objects", byTier(always, listener)},
 		{"own_datagrams", "it can send datagrams to its own servers", fullTier},
 		{"own_devices", "it can make terminals and semaphores", byTier(always, fullWatch)},
 		{"moves_across_folders", "it can rename and link a file into another folder", landlock(ABIRefer, "5.19")},
 		{"net_steering", "it reaches an allowed address without a proxy", func(c Conditions) *Lack {
-			return unless(!c.Unsteered, &Lack{"there is no watch, or pidfd_getfd is refused", "allow pidfd_getfd in the container's seccomp profile"})
+			return unless(!c.Unsteered, cmp.Or(lightWatch(c), &Lack{"pidfd_getfd is refused", "allow it in the container's seccomp profile"}))
 		}},
 		{"session", "it shares its session with the project's other commands", func(c Conditions) *Lack {
 			return unless(!c.Apart, &Lack{"the session cannot be opened or joined", "cordon session rm"})
@@ -49,9 +53,9 @@ func Table() []Guarantee {
 
 		{"watch", "the command is watched", lightWatch},
 		{"watch_programs", "the record has every program", lightWatch},
-		{"watch_connections", "and every connection", lightWatch},
-		{"watch_files", "and the changes to files", fullWatch},
-		{"watch_system_calls", "and the refused system calls", fullWatch},
+		{"watch_connections", "the record has every connection", lightWatch},
+		{"watch_files", "the record has the changes to files", fullWatch},
+		{"watch_system_calls", "the record has the refused system calls", fullWatch},
 		{"log", "the run is logged", func(c Conditions) *Lack {
 			return unless(!c.Unlogged, &Lack{"the policy turns the log off", "remove log = false under [record]"})
 		}},

@@ -38,10 +38,19 @@ func (r *request) onDevice() {
 	}
 }
 
+// isConfinedFurther recognises a command of an inner cordon's, whose Landlock a call made here would get round.
+func (r *request) isConfinedFurther() bool {
+	filters := func(pid int) int {
+		count, _ := strconv.Atoi(proc.Field(pid, "Seccomp_filters")) // every kernel with Landlock has it
+		return count
+	}
+	return filters(r.Thread) != filters(r.Reaper)+1
+}
+
 // inMemory returns where a file directly in /dev/shm really is, or "".
 func (r *request) inMemory(path string) string {
 	name, ok := strings.CutPrefix(path, memoryFolder)
-	if !ok || strings.Trim(name, ".") == "" || strings.Contains(name, "/") || r.Spec.Decide(path).Access != policy.Hidden {
+	if !ok || strings.Trim(name, ".") == "" || strings.Contains(name, "/") || r.Spec.Decide(path).Access != policy.Hidden || r.isConfinedFurther() {
 		return ""
 	}
 	return r.Spec.Moved.Memory + "/" + name
@@ -63,10 +72,13 @@ func (r *request) linkMemory(source, target int) {
 
 func (r *request) openDevice(path string, flags int, mode uint32) {
 	own := flags&harmlessFlags | unix.O_CLOEXEC | unix.O_NOCTTY
+	isNew := path == "/dev/ptmx" || path == "/dev/pts/ptmx"
 	var fd int
 	var err error
 	switch terminal, isOwn := r.terminals[path]; {
-	case path == "/dev/ptmx" || path == "/dev/pts/ptmx":
+	case (isOwn || isNew) && r.isConfinedFurther():
+		return
+	case isNew:
 		fd, err = r.newTerminal(own &^ unix.O_CREAT)
 	case isOwn:
 		// If its number has passed to one of the host's, this still leads to the old one.

@@ -107,16 +107,16 @@ func (m *mover) quotedValue(name string) string {
 
 // place returns the name under which the command finds what it would find at path in the full tier.
 func (m *mover) place(path string) string {
-	real := m.locate(path).path
-	rule := m.Decide(real)
+	end := m.locate(path).path
+	rule := m.Decide(end)
 	switch {
-	case rule.Access == Private && rule.Lifetime != ForSession && (real == rule.Path || !m.moves(real)):
-		return m.to.TemporaryName + strings.TrimPrefix(real, rule.Path)
-	case real == "/" || !m.moves(real):
+	case rule.Access == Private && rule.Lifetime != ForSession && (end == rule.Path || !m.moves(end)):
+		return m.to.TemporaryName + strings.TrimPrefix(end, rule.Path)
+	case end == "/" || !m.moves(end):
 		return path
 	}
-	m.mirror(real)
-	return m.to.Mirror + real
+	m.mirror(end)
+	return m.to.Mirror + end
 }
 
 // isOwn reports whether a rule gives the command something of its own that lasts.

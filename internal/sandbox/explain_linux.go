@@ -16,8 +16,24 @@ type Stage struct {
 	Steps   []spawn.Step
 }
 
+// Adapt finds out which tier a run would get, and changes spec as that would. Where none works it takes the full one.
+func Adapt(spec *policy.Spec) (policy.Tier, error) {
+	tier, b := policy.TierFull, Open(Inherited)
+	if b.err == nil {
+		tier, _ = b.chooseTier(spec) // a run reports that
+	}
+	if err := b.Abandon(); err != nil || tier != policy.TierReduced {
+		return policy.TierFull, err
+	}
+	layout, err := session.LayoutOf(spec)
+	if err != nil {
+		return tier, err
+	}
+	return tier, spec.Reduce(layout.Moved())
+}
+
 // Plan returns the steps that a run would take, if it were alone in its session
-// and every overlay could be mounted. They are the full tier's unless the policy names the other.
+// and every overlay could be mounted. It comes after [Adapt].
 func Plan(spec *policy.Spec) ([]Stage, error) {
 	c, err := observeCaller()
 	if err != nil {
@@ -25,7 +41,7 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 	}
 	defer c.terminal.close()
 	c.handover = 3 // any will do
-	if spec.Tier == policy.TierReduced {
+	if spec.Moved != nil {
 		return c.planReduced(spec)
 	}
 	settle, settleErr := c.settleInit()
@@ -54,13 +70,6 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 }
 
 func (c *caller) planReduced(spec *policy.Spec) ([]Stage, error) {
-	layout, err := session.LayoutOf(spec)
-	if err == nil {
-		err = spec.Reduce(layout.Moved())
-	}
-	if err != nil {
-		return nil, err
-	}
 	limits, err := newLimiter(spec, policy.TierReduced)
 	if err != nil {
 		return nil, err

@@ -45,11 +45,7 @@ type Result struct {
 	Duration, CPU time.Duration
 	MaxMemory     int64
 	Tier          string
-	// Conditions decide what is NotEnforced.
-	Conditions  guarantee.Conditions
-	NotEnforced []string
-	// Withheld is why the full tier could not be had, if it was tried.
-	Withheld error
+	NotEnforced   []string
 	// Notes say where the session fell short.
 	Notes []string
 }
@@ -216,7 +212,7 @@ func (b *Sandbox) launch(spec *policy.Spec, argv []string) (filter *seccomp.Filt
 
 func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) error, result *Result) error {
 	filter, err := b.launch(spec, argv)
-	if result.Withheld = b.fullErr; err != nil {
+	if err != nil {
 		return err
 	}
 	o := b.observe(spec, argv, filter)
@@ -253,8 +249,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	err = cmp.Or(err, o.report(result, s, b.limiter, argv))
 	result.Tier = string(b.tier)
 	result.Notes = b.session.notes
-	result.Conditions = b.conditions(spec)
-	result.NotEnforced = guarantee.NotEnforced(result.Conditions)
+	result.NotEnforced = guarantee.NotEnforced(b.conditions(spec))
 	return err
 }
 

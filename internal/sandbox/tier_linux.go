@@ -58,7 +58,8 @@ func (b *Sandbox) discardGuess() {
 func (b *Sandbox) conditions(spec *policy.Spec) guarantee.Conditions {
 	m, o, lasts := &b.session, b.observer, !spec.Session.Ephemeral
 	return guarantee.Conditions{
-		Tier: b.tier, LandlockABI: b.caller.landlockABI, IsRoot: b.caller.uid == 0, HasListener: o.listens, Watch: spec.Watch,
+		Tier: b.tier, LandlockABI: b.caller.landlockABI, IsRoot: b.caller.uid == 0, HasCgroup: b.limiter.monitor.HasCgroup(),
+		HasListener: o.listens, Watch: spec.Watch,
 		Unlogged: !spec.Log, Unsteered: spec.Network.IsOpen() && !o.steers, Apart: lasts && (m.Session == nil || m.apart),
 		CacheInMemory: lasts && len(m.caches.inMemory) > 0, CacheBare: len(m.caches.bare) > 0,
 	}

@@ -12,7 +12,7 @@ type suite struct {
 var (
 	machine     = suite{folder: "test/kernels/machine", pick: []string{"*_test.go"}}
 	containment = suite{folder: "test", pick: []string{
-		"reading_test.go", "writing_test.go", "services_test.go", "kernel_test.go", "lifetime_test.go",
+		"reading_test.go", "writing_test.go", "services_test.go", "kernel_test.go", "lifetime_test.go", "reduced_test.go", "TestTheTableIsTrue",
 	}}
 	// brief leaves out the tests that start cordon by the hundred, which takes minutes under emulation.
 	brief = suite{folder: "test", pick: containment.pick, omit: []string{
@@ -20,9 +20,10 @@ var (
 	}}
 	// sample has a test or two of each wall, in the time that CI can spare.
 	sample = suite{folder: "test", pick: []string{
-		"TestDotenv", "TestEnvironment", "TestNewFilesStayInside", "TestHostServicesAreOutOfReach", "TestSocketsInGrantedFolders",
-		"TestHostProcessesCannotBeTouched", "TestKernelInterfacesAreClosed", "TestNoPrivileges", "TestResourceLimits",
+		"TestNewFilesStayInside", "TestHostServicesAreOutOfReach", "TestHostProcessesCannotBeTouched",
 	}}
+	cgroups  = suite{folder: "test/limits", pick: []string{"cgroup_test.go"}}
+	runaways = suite{folder: "test/limits", pick: []string{"*_test.go"}, omit: []string{"TestRuntimesThatReserveMuch", "TestOvershoot"}}
 )
 
 // A kernel is the newest cloud kernel in some of Debian's suites.
@@ -45,14 +46,14 @@ type scenario struct {
 }
 
 var scenarios = []scenario{
-	{"6.1", oldest, plan.Setup{}, []suite{machine, containment}},
-	{"6.1-cgroup", oldest, plan.Setup{DelegatedCgroup: true}, []suite{machine, sample}}, // CI runs this one
+	{"6.1", oldest, plan.Setup{}, []suite{machine, containment, runaways}},
+	{"6.1-cgroup", oldest, plan.Setup{DelegatedCgroup: true}, []suite{machine, sample, cgroups}}, // CI runs this one
 	{"newest", newest, plan.Setup{}, []suite{machine, containment}},
-	{"newest-cgroup", newest, plan.Setup{DelegatedCgroup: true}, []suite{machine, brief}},
-	{"6.1-no-userns", oldest, plan.Setup{NoUserNamespaces: true}, []suite{machine, containment}},
-	{"newest-docker", newest, plan.Setup{DockerFilter: true}, []suite{machine, containment}},
+	{"newest-cgroup", newest, plan.Setup{DelegatedCgroup: true}, []suite{machine, brief, runaways}},
+	{"6.1-no-userns", oldest, plan.Setup{NoUserNamespaces: true}, []suite{machine, containment, runaways}},
+	{"newest-docker", newest, plan.Setup{DockerFilter: true}, []suite{machine, containment, runaways}},
 	{"no-landlock", oldest, plan.Setup{NoLandlock: true}, []suite{machine}},
-	{"arm64", oldestArm, plan.Setup{}, []suite{machine, brief}},
+	{"arm64", oldestArm, plan.Setup{}, []suite{machine, brief, runaways}},
 }
 
 // The guest's root is these packages of rootSuite, and what they depend on.
