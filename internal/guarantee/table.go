@@ -27,7 +27,7 @@ func Table() []Guarantee {
 
 		{"sockets_in_granted_folders", "a host's socket in a visible folder cannot be reached", byTier(landlock(ABIUnixSockets, "7.1"), always)},
 		{"private_loopback", "the host cannot reach the command's servers, and shares no ports with them", fullTier},
-		{"host_signals", "the host's processes cannot be signalled", byTier(always, either(scopes, listener))},
+		{"host_signals", "the host's processes cannot be signalled", byTier(always, either(listener, scopes))},
 		{"signals_through_terminal", "cordon's own job cannot be sent a signal of the command's choice by way of the terminal", scopes},
 		{"process_list", "the host's processes and their command lines cannot be seen", fullTier},
 		{"ends_with_cordon", "no process is left if cordon's whole process group is killed", fullTier},
