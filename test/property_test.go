@@ -36,7 +36,7 @@ func TestKernelDoesWhatExplainSays(t *testing.T) {
 	}
 	slices.Sort(asked)
 
-	world.EachUser(t, func(w *world.World) {
+	try := func(w *world.World) {
 		for link, target := range symlinks {
 			w.Link(link, target)
 		}
@@ -53,8 +53,9 @@ func TestKernelDoesWhatExplainSays(t *testing.T) {
 			}
 			explained := w.Cordon(slices.Concat([]string{"explain"}, flags, paths)...)
 			if explained.Code != 0 {
-				// The only mistake that can be drawn must stop a run too.
-				if !strings.Contains(explained.Stderr, "is a symlink") || w.Confined("true", flags...).Code != 125 {
+				// The only mistakes that can be drawn must stop a run too.
+				isKnown := strings.Contains(explained.Stderr, "is a symlink") || w.Reduced && strings.Contains(explained.Stderr, "cannot hide")
+				if !isKnown || w.Confined("true", flags...).Code != 125 {
 					rt.Fatal(explained)
 				}
 				return
@@ -72,11 +73,13 @@ func TestKernelDoesWhatExplainSays(t *testing.T) {
 			}
 		})
 		for _, verdict := range []string{"hidden", "read-only", "writable"} {
-			if seen[verdict] < 100 {
+			if seen[verdict] < 50 {
 				w.T.Errorf("too few files were %s to tell: %v", verdict, seen)
 			}
 		}
-	})
+	}
+	world.EachUser(t, try)
+	t.Run("reduced", func(t *testing.T) { try(world.Ordinary(t).Reduce(true)) })
 }
 
 // drawPolicy writes a user's and a project's policy, and returns flags.

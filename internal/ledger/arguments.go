@@ -21,12 +21,8 @@ type planned struct {
 func (p planned) Argv() []string { return p.argv }
 
 func (p planned) Find(path string) Place {
-	if p.spec.Moved != nil && !policy.Within(path, "/dev") && !policy.Within(path, "/proc") {
-		end := policy.RealPath(path)
-		return Place{end, onHost(end)}
-	}
 	end, rule := p.spec.Explain(path)
-	if rule.Access != policy.Hidden && rule.Access != policy.Private {
+	if p.spec.Moved != nil || rule.Access != policy.Hidden && rule.Access != policy.Private {
 		return Place{end, onHost(end)}
 	}
 	masked := rule.Path == end && p.spec.Decide(filepath.Dir(end)).Access.ShowsHost()

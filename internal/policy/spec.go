@@ -188,8 +188,9 @@ var everythingElse = Rule{Path: "/", Access: Hidden, IsDir: true, Origin: Origin
 // the command can see. It returns where that ends and the rule there.
 func (s *Spec) Explain(path string) (string, Rule) {
 	found := newDisk(0).locate(Absolute(s.Dir, path))
+	masks := s.Moved == nil // Landlock judges only where a path ends
 	for _, dir := range found.left {
-		if rule := s.Decide(dir); !rule.Access.ShowsHost() && !s.LeadsSomewhere(dir) {
+		if rule := s.Decide(dir); masks && !rule.Access.ShowsHost() && !s.LeadsSomewhere(dir) {
 			return dir, rule
 		}
 	}
@@ -197,7 +198,7 @@ func (s *Spec) Explain(path string) (string, Rule) {
 		if slices.Contains(deviceLinks, link) {
 			return link.Path, Rule{Path: link.Path, Access: Device, Origin: everythingElse.Origin}
 		}
-		if rule := s.Decide(link.Path); !rule.Access.ShowsHost() && !slices.Contains(s.Links, link) {
+		if rule := s.Decide(link.Path); masks && !rule.Access.ShowsHost() && !slices.Contains(s.Links, link) {
 			return link.Path, rule
 		}
 	}
