@@ -66,7 +66,9 @@ case :$PATH: in
 *) printf 'add %s to your PATH\n' "$bin" ;;
 esac
 "$bin/cordon" --quiet true || fail "cordon is installed, but cannot confine a command on this machine; cordon doctor says why"
-if ! has_full_tier; then
+if [ "$(id -u)" = 0 ] && grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns; then
+	offer_profile # root is exempt, but installs for others
+elif ! has_full_tier; then
 	case $("$bin/cordon" doctor --json) in
 	*'"cause":"apparmor"'*) offer_profile ;;
 	*) echo 'commands run in the reduced tier here; cordon doctor says what that lacks, and how to get the full one' ;;

@@ -17,9 +17,8 @@ type Host struct{ ClosesTruncation, ClosesDevices, ClosesSignals, ClosesUnixSock
 // Values that golang.org/x/sys/unix does not name.
 const (
 	ioprioWhoProcess = 1
-	setOwner         = 0x8901 // FIOSETOWN
-	setAttributes    = 0x401c5820
-	setVersion       = 0x40087602
+	setOwner         = 0x8901     // FIOSETOWN
+	mapExtents       = 0xc020660b // FS_IOC_FIEMAP
 )
 
 // pretend succeeds, and does nothing.
@@ -82,16 +81,16 @@ func (h *Host) screened() map[string]code {
 		return slices.Concat(load(flags), ifAnyBit(fail(unix.EOPNOTSUPP), unix.MSG_FASTOPEN))
 	}
 	option := func(name uint32, verdict code) code { return slices.Concat(load(2), ifOneOf(verdict, name), allow) }
-	requests := []uint32{unix.FS_IOC_SETFLAGS, unix.FS_IOC_ENABLE_VERITY, setAttributes, setVersion}
+	requests := readingRequests()
 	if !h.ClosesSignals {
-		requests = append(requests, setOwner, unix.SIOCSPGRP)
+		requests = slices.Concat(load(1), ifOneOf(refuse, setOwner, unix.SIOCSPGRP), requests)
 	}
 	checks := map[string]code{
 		"sendto": noFastOpen(3), "sendmsg": noFastOpen(2), "sendmmsg": noFastOpen(3),
 		"setsockopt": slices.Concat(load(1),
 			ifOneOf(option(unix.SO_REUSEPORT, pretend), unix.SOL_SOCKET), // or it could take a share of a host's server
 			ifOneOf(option(unix.TCP_FASTOPEN_CONNECT, fail(unix.ENOPROTOOPT)), unix.IPPROTO_TCP)),
-		"ioctl": slices.Concat(load(1), ifOneOf(refuse, requests...)),
+		"ioctl": requests,
 		// The listener could not read the arguments of an undumpable process.
 		"prctl": slices.Concat(load(0), ifOneOf(pretend, unix.PR_SET_DUMPABLE)),
 	}
@@ -104,6 +103,17 @@ func (h *Host) screened() map[string]code {
 		checks["open"], checks["openat"] = opening(1), opening(2)
 	}
 	return checks
+}
+
+// readingRequests refuses the ioctls by which file systems change a file that is open only for reading.
+func readingRequests() code {
+	const family, direction, reads = 0xff00, 3 << 30, 2 << 30
+	const common, version, xfs, fat, btrfs, f2fs = 'f' << 8, 'v' << 8, 'X' << 8, 'r' << 8, 0x9400, 0xf500
+	part := func(mask uint32) code {
+		return slices.Concat(load(1), code{bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: mask}})
+	}
+	return slices.Concat(load(1), ifOneOf(allow, mapExtents, unix.FICLONE, unix.FICLONERANGE),
+		part(family), ifOneOf(slices.Concat(part(direction), ifOneOf(allow, reads), refuse), common, version, xfs, fat, btrfs, f2fs))
 }
 
 // unixSocket gives verdict to the kinds that cannot name an address in each message.

@@ -57,6 +57,9 @@ func TestAHostsArguments(t *testing.T) {
 			{"openat", [6]uint64{2: unix.O_TRUNC}, fails(unix.EACCES)},
 			{"openat", [6]uint64{2: unix.O_TRUNC | unix.O_WRONLY}, retAllow},
 			{"ioctl", [6]uint64{1: unix.FS_IOC_SETFLAGS}, fails(unix.EPERM)},
+			{"ioctl", [6]uint64{1: 0x40086604}, fails(unix.EPERM)}, // ext4 sets a file's version
+			{"ioctl", [6]uint64{1: unix.FS_IOC_GETFLAGS}, retAllow},
+			{"ioctl", [6]uint64{1: unix.FICLONE}, retAllow},
 			{"ioctl", [6]uint64{1: setOwner}, fails(unix.EPERM)},
 			{"fcntl", [6]uint64{1: unix.F_SETOWN_EX}, fails(unix.EPERM)},
 			{"kill", [6]uint64{1<<64 - 1}, heard | uint32(unix.EPERM)},

@@ -127,7 +127,7 @@ func TestSetUpFailureStartsNothing(t *testing.T) {
 		// Too few descriptors stop the set-up at one point after another.
 		failed := 0
 		for limit := 4; limit < 16; limit++ {
-			o := w.Bare(fmt.Sprintf(`rm -f ran; ulimit -n %d; cordon -- sh -c 'touch ran' "$HOME"; s=$?; [ -e ran ] && echo ran; exit $s`, limit))
+			o := w.Bare(fmt.Sprintf(`ulimit -n %d; cordon -- sh -c 'echo ran' "$HOME"`, limit))
 			if o.Code != 0 {
 				failed++
 			}

@@ -92,6 +92,19 @@ socket.socket(socket.AF_UNIX).connect(to)`},
 	})
 }
 
+func TestAHostsDatagramsCannotBeTaken(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Need("python3")
+		const share = "s = socket.socket(type=socket.SOCK_DGRAM); s.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1); s.bind(('127.0.0.1', int(sys.argv[1])))"
+		w.Write("host.py", "import socket, subprocess, sys\n"+share+`
+other = subprocess.Popen(sys.argv[2:] + ["python3", "other.py", str(s.getsockname()[1])], stdin=-1, stdout=-1); other.stdout.readline()
+socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", s.getsockname()); other.communicate(); s.setblocking(False); print(s.recv(1))`)
+		w.Write("other.py", "import socket, sys\n"+share+"; print(flush=True); sys.stdin.read()")
+		w.Bare("python3 host.py 0").Fails()
+		w.Bare("python3 host.py 0 cordon -q").Prints("b'x'\n")
+	})
+}
+
 func TestServersStayOnLoopback(t *testing.T) {
 	world.EachReduced(t, func(w *world.World) {
 		w.Need("python3")
@@ -182,6 +195,57 @@ func TestAProtectedFileThatARaceChangesIsPutBack(t *testing.T) {
 		if got := running.Resume(); !strings.Contains(got, "appeared or changed") || w.Read(".mcp.json") != "the user's" {
 			w.T.Errorf("unexpected %s", got)
 		}
+	})
+}
+
+func TestNoSpellingReachesAProtectedFile(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Need("python3")
+		for name, program := range map[string]string{
+			"two slashes":    `open("/proc//self/./cwd/.mcp.json", "a")`,
+			"by way of net":  `open("/proc/net/../cwd/.mcp.json", "a")`,
+			"a thread's":     `open("/proc/thread-self/cwd/.mcp.json", "a")`,
+			"a removed cwd":  `os.mkdir("gone"); os.chdir("gone"); os.rmdir("../gone"); open("../.mcp.json", "a")`,
+			"a long path":    `open("./" * 2035 + ".mcp.json", "a")`,
+			"a closed cwd":   `os.makedirs("a/b", exist_ok=True); os.symlink(os.getcwd(), "a/b/top"); os.chdir("a/b"); os.chmod("..", 0); open("top/.mcp.json", "a")`,
+			"an unread path": `m = mmap.mmap(-1, 99, prot=mmap.PROT_WRITE); m.write(b".mcp.json"); assert c.open(ctypes.byref(ctypes.c_char.from_buffer(m)), os.O_WRONLY) > 0`,
+			"an empty one":   `assert c.linkat(os.open(".mcp.json", os.O_RDONLY), b"", -100, b"hard", 0x1000) == 0`,
+		} {
+			script := "chmod -f 700 a; rm -rf a hard; " + python("import ctypes, mmap; c = ctypes.CDLL(None)\n"+program)
+			w.Write(".mcp.json", "")
+			if o := w.Confined(script); o.Code != 1 || !strings.Contains(o.Stderr, "Error") {
+				w.T.Errorf("%s: %v", name, o)
+			}
+			// An older kernel refuses the last to an ordinary user.
+			if o := w.Bare(script); o.Code != 0 && name != "an empty one" {
+				w.T.Errorf("%s does not work bare: %v", name, o)
+			}
+		}
+	})
+}
+
+func TestNothingIsSmuggledThroughAPrivateFolder(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		w.Need("git")
+		w.Confined(`cd; git init -q r; echo '[core] fsmonitor = x' >> r/.git/config; mv r ` + w.Project).Says("set aside")
+
+		w.Require("sockets_in_granted_folders")
+		_, received := listen(w, "unix", w.Path("host.sock"))
+		const script = `d=$(mktemp -d); probe rename host.sock $d/s; probe send unix $d/s`
+		if o := w.Confined(script, "--policy", w.Write("~/light.toml", "record.watch = 'light'")); o.Code != 1 || arrives(received, 30*time.Millisecond) {
+			w.T.Errorf("the service was reached, or nothing ran: %v", o)
+		}
+		w.Setenv("TMPDIR", w.Top)
+		w.Bare("mv ~/.local/state/cordon/sessions/*/boot-*/moved-tmp/*/s host.sock")
+		w.Bare(script).Works()
+	})
+}
+
+func TestALinkNamedDotenvUncoversNothing(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		path := w.Write("~/.cargo/credentials.toml", world.Secret)
+		w.Confined("ln -s " + path + " .env.local").Works()
+		wantUnreadable(w, "cat .env.local "+path, "--read", "~")
 	})
 }
 

@@ -167,6 +167,14 @@ func TestBackgroundJobWaitsForTheTerminal(t *testing.T) {
 	})
 }
 
+func TestStoppingDoesNotEscapeALimit(t *testing.T) {
+	world.Each(t, func(w *world.World) {
+		s := atPrompt(w)
+		s.press(`cordon --pids 500 sh -c 'sh -c "sleep 1; echo > went-on" & kill -STOP $$; wait'` + "\n").expect("Stopped")
+		s.press("sleep 1.5; test ! -e went-on && fg && test -e went-on\n").wantStatus("0")
+	})
+}
+
 func TestStoppingDoesNotEscapeTheTimeout(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		// No shell is there to continue a stopped job.

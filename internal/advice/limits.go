@@ -16,7 +16,7 @@ func limitNote(d ledger.Denial) string {
 	resource := policy.Resource(d.Target)
 	switch {
 	case d.Target == ledger.Tripwire:
-		return fmt.Sprintf("%s was ended for %s (%s); only another --policy allows it to go on", d.Program, d.Detail, d.Rule)
+		return fmt.Sprintf("%s was ended for %s (%s); only a policy that is not strict allows it to go on", d.Program, d.Detail, d.Rule)
 	case d.Fix == "":
 		return fmt.Sprintf("%s was ended for using %s %s, nearly all that the machine had left (%s); free some, or set a limit of your own with --%s",
 			d.Program, d.Detail, limitNouns[resource], d.Rule, resource.Flag())

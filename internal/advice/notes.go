@@ -166,6 +166,8 @@ func (w wording) note(g group) string {
 		return fmt.Sprintf("%s: %s (%s); %s", refusal, detail, rule, w.remedy(g))
 	case d.Reason == ledger.ReasonClosed && d.Kind == ledger.KindConnect && w.spec.Network.IsOpen():
 		return fmt.Sprintf("%s: no rule allows it (%s); %s", refusal, rule, w.remedy(g))
+	case d.Kind == ledger.KindSyscall && d.Target == "sched_setaffinity":
+		return fmt.Sprintf("%s may not choose its CPUs (%v); allow it with --cpus none", who, w.spec.Limits[policy.CPUs].Origin)
 	case d.Kind == ledger.KindSyscall:
 		return fmt.Sprintf("%s (%s); no flag allows it", refusal, rule)
 	case d.Reason == ledger.ReasonClosed:
@@ -196,7 +198,7 @@ func (w wording) remedy(g group) string {
 		return "allow it with " + strings.Join(flags, " ")
 	case d.Kind == ledger.KindConnect || w.spec.IsReserved(d.Target):
 		return "no flag allows it"
-	case w.spec.Moved != nil && d.Kind == ledger.KindWrite && isFixedTemporary(d.Target):
+	case w.spec.Moved != nil && d.Kind == ledger.KindWrite && isFixedTemporary(d.Target) && !policy.Within(d.Target, w.spec.Home):
 		return "use $TMPDIR, as the reduced tier has no such folder of the command's own"
 	case w.spec.HiddenByFlag(d.Target):
 		return "leave that flag out to allow it"

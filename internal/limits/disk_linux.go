@@ -73,6 +73,8 @@ func (v *volume) read() {
 	v.grown, v.used, v.free = v.grown+max(used-v.used, 0), used, int64(fs.Bavail)*fs.Frsize
 }
 
+func (v *volume) growth() int64 { return v.used - v.atStart }
+
 // check looks at the signs, and surveys if they call for it. isLast says that the run is over.
 func (m *diskMeter) check(ctx context.Context, count func() (census, error), isLast bool) (*Breach, error) {
 	var grown, inMemory int64
@@ -80,7 +82,7 @@ func (m *diskMeter) check(ctx context.Context, count func() (census, error), isL
 	for _, v := range m.volumes {
 		v.read()
 		grown += v.grown
-		suspect = suspect || m.limit.Auto && v.surveyed+v.grown > autoCeiling(v.free)
+		suspect = suspect || m.limit.Auto && min(v.surveyed+v.grown, v.growth()) > autoCeiling(v.free)
 	}
 	if m.limit.Amount != 0 {
 		tree, err := count()
@@ -104,7 +106,7 @@ func (m *diskMeter) check(ctx context.Context, count func() (census, error), isL
 		return &Breach{Resource: policy.Disk, Used: inMemory + m.surveyed}, nil
 	}
 	for _, v := range m.volumes {
-		if m.limit.Auto && v.surveyed > autoCeiling(v.free) {
+		if m.limit.Auto && min(v.surveyed, v.growth()) > autoCeiling(v.free) { // a rebuild frees as much as it takes
 			return &Breach{Resource: policy.Disk, Used: v.surveyed, Auto: true}, nil
 		}
 	}
@@ -138,8 +140,12 @@ func (m *diskMeter) survey(ctx context.Context, tree census) bool {
 	m.rested, m.due = time.Now().Add(3*took), time.Now().Add(max(surveyEvery, 100*took))
 
 	// How much of an older file is new is known only from its first sight on.
-	// Until then it is no more than the file holds, nor than the run wrote in all.
-	used, unexplained := s.made, m.mostWritten
+	// Until then it is no more than the file holds, nor than the run wrote in all, nor than the disks have grown.
+	used, grown := s.made, int64(0)
+	for _, v := range m.volumes {
+		grown += max(v.growth(), 0)
+	}
+	unexplained := min(m.mostWritten, grown)
 	for _, size := range s.made {
 		unexplained -= size
 	}
@@ -154,7 +160,7 @@ func (m *diskMeter) survey(ctx context.Context, tree census) bool {
 	}
 	for device, v := range m.volumes {
 		if s.blind { // then all growth is taken for the command's
-			used[device] = max(used[device], v.used-v.atStart)
+			used[device] = max(used[device], v.growth())
 		}
 		v.surveyed, v.grown = used[device], 0
 	}

@@ -14,8 +14,8 @@ import (
 	"cordon/internal/spawn"
 )
 
-// largestFile bounds what one fallocate can take before any poll sees it.
-const largestFile = 64 << 30
+// largestFile counts holes and memfds too, and .NET reserves one of 2 TiB.
+const largestFile = 4 << 40
 
 type rlimit struct {
 	name     string
@@ -27,9 +27,7 @@ type rlimit struct {
 func Rlimits(spec *policy.Spec, tier policy.Tier) ([]spawn.Step, error) {
 	wanted := []rlimit{{"core files", unix.RLIMIT_CORE, 0}}
 	// A lower one would refuse sparse files, and one more line in a long log.
-	if disk := spec.Limits[policy.Disk]; disk.Auto {
-		wanted = append(wanted, rlimit{"file size", unix.RLIMIT_FSIZE, largestFile})
-	} else if disk.Amount != 0 {
+	if disk := spec.Limits[policy.Disk]; disk.Auto || disk.Amount != 0 {
 		wanted = append(wanted, rlimit{"file size", unix.RLIMIT_FSIZE, max(largestFile, 2*disk.Amount)})
 	}
 	if pids := spec.Limits[policy.Pids].Amount; pids != 0 {

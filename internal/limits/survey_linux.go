@@ -118,8 +118,9 @@ func (s *survey) visit(ctx context.Context, dir int, name, path string, depth in
 	s.count(&stat)
 	fd, err := unix.Openat(dir, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
-		// A command can have closed only a folder of the user's, and that changes it.
-		closedBefore := errors.Is(err, unix.EACCES) && (int(stat.Uid) != os.Geteuid() || !s.isDuringRun(stat.Ctime))
+		// A command can have closed only a folder of the user's, and that changes it. But it can fill one that it may still enter.
+		isUnused := !s.isDuringRun(stat.Ctime) && unix.Faccessat(dir, name, unix.X_OK, 0) != nil
+		closedBefore := errors.Is(err, unix.EACCES) && (int(stat.Uid) != os.Geteuid() || isUnused)
 		s.blind = s.blind || !closedBefore && !isGone(err)
 		return
 	}

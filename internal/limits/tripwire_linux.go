@@ -94,6 +94,6 @@ func (t *Tripwire) trip(deed string) {
 }
 
 func (t *Tripwire) listensAt(port uint16) (listens bool) {
-	proc.Listeners("/proc/"+strconv.Itoa(t.init)+"/net/", "tcp", func(name, _ string) { listens = listens || name == proc.PortName(port) })
+	proc.Listeners("/proc/"+strconv.Itoa(t.init)+"/net/", "tcp", func(l proc.Listener) { listens = listens || l.Name == proc.PortName(port) })
 	return listens
 }

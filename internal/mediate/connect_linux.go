@@ -51,8 +51,8 @@ func (r *request) connectUnix(s *heldSocket, a address) {
 			name.kind = s.kind
 		}
 		own, some := r.servers.atAbstract(name)
-		if _, bound := r.servers.abstract[name]; s == nil {
-			own = bound
+		if s == nil {
+			own = r.servers.bound[a.abstract]
 		}
 		if r.Ledger.DialledAbstract(r, strings.ReplaceAll(a.abstract, "\x00", "@"), some && !own); !own {
 			answer(unix.ECONNREFUSED)
@@ -71,7 +71,12 @@ func (r *request) connectUnix(s *heldSocket, a address) {
 		return
 	}
 	access := r.Spec.Decide(f.path).Access
-	allowed := access == policy.Socket || access == policy.Private || access == policy.Writable && r.servers.madeSocket(f)
+	allowed := access == policy.Socket || r.servers.hasFile(f) || s == nil && (access == policy.Private || r.servers.bound[f.path])
+	if !allowed && access == policy.Private { // its server has gone
+		f.close()
+		answer(unix.ECONNREFUSED)
+		return
+	}
 	if r.Ledger.DialledPath(r, ledger.Place{Path: f.path, Exists: true}, !allowed); !allowed || s == nil {
 		f.close()
 		answer(unix.EACCES)

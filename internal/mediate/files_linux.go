@@ -1,6 +1,7 @@
 package mediate
 
 import (
+	"errors"
 	"os"
 	"strconv"
 	"strings"
@@ -27,8 +28,11 @@ func (r *request) descriptor(fd int) (file, error) {
 		entry = "cwd"
 	}
 	own, err := unix.Open(r.proc(entry), unix.O_PATH|unix.O_CLOEXEC, 0)
+	if errors.Is(err, unix.ENOENT) {
+		err = unix.EBADF
+	}
 	if err != nil {
-		return file{}, unix.EBADF
+		return file{}, err
 	}
 	return r.identify(own)
 }

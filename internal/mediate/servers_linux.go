@@ -2,6 +2,7 @@ package mediate
 
 import (
 	"errors"
+	"fmt"
 	"net/netip"
 	"os"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/ledger"
 	"cordon/internal/policy"
 	"cordon/internal/proc"
 )
@@ -24,9 +26,12 @@ type servers struct {
 	folder string
 	// listed are this run's among them.
 	listed map[netip.AddrPort]string
-	// abstract has the same for Unix sockets, and paths the time at which each was about to be made.
+	// files are this run's entries there for the files of Unix sockets.
+	files []string
+	// abstract has the inode of the socket at each such name.
 	abstract map[abstractName]string
-	paths    map[string]time.Time
+	// bound has the names and paths of Unix sockets where the kernel judges, for the notes alone.
+	bound map[string]bool
 }
 
 type abstractName struct {
@@ -35,7 +40,7 @@ type abstractName struct {
 }
 
 func newServers(folder string) servers {
-	return servers{folder, map[netip.AddrPort]string{}, map[abstractName]string{}, map[string]time.Time{}}
+	return servers{folder: folder, listed: map[netip.AddrPort]string{}, abstract: map[abstractName]string{}, bound: map[string]bool{}}
 }
 
 // bind goes on whatever it says: the socket is confined to loopback, and Landlock judges a path.
@@ -44,21 +49,44 @@ func (r *request) bind() {
 	a := r.address()
 	s, _ := r.held()
 	switch {
+	case a.ip.IsValid() && s != nil && s.kind == unix.SOCK_DGRAM && a.ip.Port() == 0:
+		r.Skip(0) // it has a port already
+	case a.ip.IsValid() && s != nil && s.kind == unix.SOCK_DGRAM:
+		r.Skip(unix.EACCES)
 	case a.ip.Port() != 0:
 		// A socket that was bound to find a free port, and closed, lives on in its copy.
-		r.sockets.release(func(other *heldSocket) bool { return other != s && other.own().ip.Port() == a.ip.Port() })
-	case a.path != "" && len(r.servers.paths) < maxServers:
+		r.sockets.release(func(other *heldSocket) bool {
+			return other != s && other.kind != unix.SOCK_DGRAM && other.own().ip.Port() == a.ip.Port()
+		})
+	case a.path != "":
 		dir, _ := os.Readlink(r.proc("cwd")) // then it is only not known as the command's
-		if at := r.Find(policy.Absolute(dir, a.path)); !at.Exists {
-			r.servers.paths[at.Path] = time.Now()
-		}
-	case a.abstract != "" && r.KernelClosesUnixSockets && len(r.servers.abstract) < maxServers:
-		r.servers.abstract[abstractName{name: a.abstract}] = "" // only for the notes
+		r.bindPath(s, r.Find(policy.Absolute(dir, a.path)))
+	case a.abstract != "" && r.KernelClosesUnixSockets:
+		r.servers.noteBound(a.abstract)
 	case a.abstract != "" && s != nil && len(r.servers.abstract) < maxServers:
 		err := unix.Bind(s.fd, &unix.SockaddrUnix{Name: a.abstract})
 		if r.finish(err); err == nil {
 			r.servers.abstract[abstractName{a.abstract, s.kind}] = strconv.FormatUint(s.inode, 10)
 		}
+	}
+}
+
+func (r *request) bindPath(s *heldSocket, at ledger.Place) {
+	switch access := r.Spec.Decide(at.Path).Access; {
+	case at.Exists:
+	case access != policy.Writable && access != policy.Private:
+		r.Ledger.Changed(r, ledger.Make, at)
+		r.Skip(unix.EACCES)
+	case s != nil:
+		s.path, s.since = at.Path, time.Now()
+	default:
+		r.servers.noteBound(at.Path)
+	}
+}
+
+func (all *servers) noteBound(name string) {
+	if len(all.bound) < maxServers {
+		all.bound[name] = true
 	}
 }
 
@@ -69,7 +97,9 @@ func (r *request) listen() {
 		return
 	}
 	if err = unix.Listen(s.fd, r.number(1)); err == nil {
-		err = r.servers.list(s)
+		if err = r.servers.list(s); s.path != "" {
+			err = r.listFile(s)
+		}
 		r.release(s)
 	}
 	r.finish(err)
@@ -104,7 +134,7 @@ func (all *servers) entry(at netip.AddrPort) string { return all.folder + "/" + 
 func (all *servers) forget(everyOne bool) {
 	alive := map[string]bool{}
 	if !everyOne {
-		proc.Listeners(proc.OwnNetwork, "tcp", func(_, inode string) { alive[inode] = true })
+		proc.Listeners(proc.OwnNetwork, "tcp", func(l proc.Listener) { alive[l.Inode] = true })
 	}
 	for at, inode := range all.listed {
 		if alive[inode] {
@@ -117,7 +147,12 @@ func (all *servers) forget(everyOne bool) {
 	}
 }
 
-func (all *servers) close() { all.forget(true) }
+func (all *servers) close() {
+	all.forget(true)
+	for _, entry := range all.files {
+		_ = os.Remove(entry) // likewise
+	}
+}
 
 // at reports whether a server of the session's takes connections to an address, and whether any listens on its port.
 func (all *servers) at(protocol string, to netip.AddrPort) (own, some bool) {
@@ -128,8 +163,10 @@ func (all *servers) at(protocol string, to netip.AddrPort) (own, some bool) {
 	exact, _ := os.Readlink(all.entry(to)) // no socket has an empty inode
 	wide, _ := os.Readlink(all.entry(netip.AddrPortFrom(wildcard, to.Port())))
 	port := proc.PortName(to.Port())
-	proc.Listeners(proc.OwnNetwork, protocol, func(name, inode string) {
-		own, some = own || name == port && (inode == exact || inode == wide), some || name == port
+	proc.Listeners(proc.OwnNetwork, protocol, func(l proc.Listener) {
+		if l.Name == port {
+			own, some = own || l.Inode == exact && l.Addr == to.Addr() || l.Inode == wide && l.Addr.IsUnspecified(), true
+		}
 	})
 	return own, some
 }
@@ -137,19 +174,45 @@ func (all *servers) at(protocol string, to netip.AddrPort) (own, some bool) {
 // atAbstract is at for a Unix socket's abstract name.
 func (all *servers) atAbstract(name abstractName) (own, some bool) {
 	listed, shown := all.abstract[name], strings.ReplaceAll(name.name, "\x00", "@")
-	proc.Listeners(proc.OwnNetwork, "unix", func(name, inode string) {
-		own, some = own || name == shown && inode == listed, some || name == shown
+	proc.Listeners(proc.OwnNetwork, "unix", func(l proc.Listener) {
+		if l.Name == shown {
+			own, some = own || l.Inode == listed, true
+		}
 	})
 	return own, some
 }
 
-// madeSocket reports whether a socket's file is the one that the command was seen to make.
-func (all *servers) madeSocket(f file) bool {
-	const tick = 20 * time.Millisecond // of the clock that stamps files
+// fileEntry names the entry for a socket's file, which no other file will have. It also returns when that was made, if that is known.
+func (all *servers) fileEntry(f file) (entry string, born time.Time) {
 	var stat unix.Statx_t
-	since, known := all.paths[f.path]
-	return known && unix.Statx(f.fd, "", unix.AT_EMPTY_PATH, unix.STATX_BTIME, &stat) == nil &&
-		(stat.Mask&unix.STATX_BTIME == 0 || time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec)).Add(tick).After(since))
+	if unix.Statx(f.fd, "", unix.AT_EMPTY_PATH, unix.STATX_INO|unix.STATX_BTIME, &stat) == nil && stat.Mask&unix.STATX_BTIME != 0 {
+		born = time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec))
+	}
+	return fmt.Sprintf("%s/%d.%d.%d.%d", all.folder, stat.Dev_major, stat.Dev_minor, stat.Ino, stat.Btime.Nsec), born
+}
+
+// listFile lists the file at which a Unix socket listens, unless an older one has been put in its place.
+func (r *request) listFile(s *heldSocket) error {
+	const tick = 20 * time.Millisecond // of the clock that stamps files
+	f, err := r.open(unix.AT_FDCWD, s.path, false)
+	if err != nil {
+		return nil //nolint:nilerr // it is gone, and nobody can connect
+	}
+	defer f.close()
+	entry, born := r.servers.fileEntry(f)
+	if !born.IsZero() && born.Add(tick).Before(s.since) {
+		return nil
+	}
+	if all := &r.servers; len(all.files) == maxServers {
+		_, all.files = os.Remove(all.files[0]), all.files[1:]
+	}
+	r.servers.files = append(r.servers.files, entry)
+	return errors.Join(os.MkdirAll(r.servers.folder, 0o700), os.WriteFile(entry, nil, 0o600))
+}
+
+func (all *servers) hasFile(f file) bool {
+	entry, _ := all.fileEntry(f)
+	return unix.Access(entry, unix.F_OK) == nil
 }
 
 // hasPort reports whether this run has listened on a port, at whatever address.

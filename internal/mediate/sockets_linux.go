@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -13,11 +14,14 @@ import (
 // Every socket that could lead out is made here, and a copy is held until it
 // listens or is connected. That needs no pidfd_getfd, which Docker refuses.
 
-const maxHeld = 512
+const maxHeld = 1024
 
 type heldSocket struct {
 	fd, family, kind int
 	inode            uint64
+	// path is where a Unix socket was about to be bound, at the time since.
+	path  string
+	since time.Time
 }
 
 // heldSockets has the oldest first. The command may have closed any of them.
@@ -75,7 +79,12 @@ func (s *heldSocket) tame() error {
 	if err := unix.Shutdown(s.fd, unix.SHUT_WR); !errors.Is(err, unix.ENOTCONN) {
 		return err
 	}
-	return nil
+	// Once bound, it cannot come to share a port with a service of the host's.
+	anywhere := netip.IPv6Unspecified()
+	if s.family == unix.AF_INET {
+		anywhere = netip.IPv4Unspecified()
+	}
+	return unix.Bind(s.fd, s.spell(netip.AddrPortFrom(anywhere, 0)))
 }
 
 // held returns the copy of the socket that is the call's first argument. If there

@@ -39,7 +39,7 @@ func (r *resolver) claimDotenv(dir string) error {
 		}
 		notice := "# hidden by cordon; the user can allow it with --read " + strings.Map(onlyPrintable, name) + "\n"
 		which := slices.IndexFunc(patterns, func(pattern string) bool { return matches(pattern, wildcard, name) })
-		r.narrow(at, claim{Rule: Rule{Content: notice, Secret: true, Dotenv: true}}, entries[max(which, 0)].origin)
+		r.narrow(at, claim{Rule: Rule{Content: notice, Secret: true, Dotenv: len(at.links) == 0 || Within(at.path, r.workspace)}}, entries[max(which, 0)].origin)
 	}
 	return nil
 }

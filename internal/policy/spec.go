@@ -92,7 +92,7 @@ type Rule struct {
 	Routine bool
 	// Public is set for a Replaced file of the system's that holds no secret.
 	Public bool
-	// Dotenv is set for a Hidden file of the project's.
+	// Dotenv is set for a Hidden file of the project's own, which the reduced tier leaves readable.
 	Dotenv bool
 	Origin Origin
 }

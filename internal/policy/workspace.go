@@ -152,6 +152,9 @@ func (r *resolver) emptyWorkspace(layers []*layer) {
 	if i < 0 || r.spec.Workspace == "" {
 		return
 	}
+	if project := layers[i].project; project != "" {
+		r.note("%s extends strict, so the workspace is empty and nothing is kept", r.short(inside(project, projectFile)))
+	}
 	r.claims = slices.DeleteFunc(r.claims, func(c claim) bool {
 		return c.rank == rankWorkspace && c.Access == Writable || c.optional && c.effect != protects && Within(c.Path, r.spec.Workspace)
 	})

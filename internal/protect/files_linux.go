@@ -88,7 +88,7 @@ const asideMark = ".cordon-"
 
 // setAside renames path, and returns its new name.
 func (g *Guard) setAside(path string) (string, error) {
-	if g.spec.Decide(path).Access != policy.Writable && !g.IsUncovered(path) {
+	if !g.IsInWritable(path) {
 		return "", unix.EPERM
 	}
 	name := filepath.Base(path) + asideMark + strings.ToLower(rand.Text()[:6])

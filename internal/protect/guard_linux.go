@@ -114,11 +114,11 @@ func (g *Guard) change(change ledger.Change, at ledger.Place) Verdict {
 }
 
 // Link judges the source of a hard link, through which the file could be written unseen.
-func (g *Guard) Link(source ledger.Place) Verdict {
+func (g *Guard) Link(source, target ledger.Place) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.IsUncovered(source.Path) {
-		return Verdict{Errno: unix.EXDEV} // as across mounts, on which programs copy instead
+	if g.isUncovered(source.Path) || g.crossesMounts(source, target) {
+		return Verdict{Errno: unix.EXDEV}
 	}
 	v := g.change(ledger.Write, source)
 	if v.Errno == 0 && source.Exists && g.spec.Decide(source.Path).Access == policy.Writable &&
@@ -134,6 +134,9 @@ func (g *Guard) Rename(from, to ledger.Place, swaps bool) Verdict {
 	defer g.mu.Unlock()
 	if !from.Exists {
 		return g.settle(Verdict{}, ledger.Replace, to)
+	}
+	if g.crossesMounts(from, to) {
+		return Verdict{Errno: unix.EXDEV}
 	}
 	if !swaps && from.Path == to.Path+lockSuffix && g.isConfig(to.Path) {
 		return g.settle(g.commitConfig(to.Path), ledger.Replace, to)

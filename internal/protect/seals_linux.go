@@ -31,16 +31,26 @@ func (s seal) stillHolds(now version, changed time.Time) bool {
 	return now.resembles(s.version)
 }
 
-// IsUncovered reports whether only the guard keeps the command from a path.
-func (g *Guard) IsUncovered(path string) bool {
+// isUncovered reports whether only the guard keeps the command from a path.
+func (g *Guard) isUncovered(path string) bool {
 	return g.spec.Moved != nil && g.spec.Decide(path).Access == policy.ReadOnly && g.spec.OuterWritable(path) != ""
+}
+
+// IsInWritable reports whether path lies in a writable tree of the host's.
+func (g *Guard) IsInWritable(path string) bool {
+	return g.spec.Decide(path).Access == policy.Writable || g.isUncovered(path)
+}
+
+// crossesMounts reports whether the full tier would refuse to move or link a file, on which programs copy it, in the guard's sight.
+func (g *Guard) crossesMounts(from, to ledger.Place) bool {
+	return g.spec.Moved != nil && from.Exists && g.IsInWritable(from.Path) != g.IsInWritable(to.Path)
 }
 
 // refuseUncovered leaves the note to the ledger, as a mount would.
 func (g *Guard) refuseUncovered(change ledger.Change, at ledger.Place) Verdict {
 	switch {
 	case g.spec.Moved == nil || change.Fails(at):
-	case g.IsUncovered(at.Path):
+	case g.isUncovered(at.Path):
 		return Verdict{Errno: unix.EACCES, Denial: ledger.Denial{Target: at.Path}}
 	case (change == ledger.Remove || change == ledger.Replace) && slices.Contains(g.spec.Pins, at.Path):
 		return Verdict{Errno: unix.EBUSY, Denial: ledger.Denial{Target: at.Path}}
@@ -58,7 +68,7 @@ func (g *Guard) sealed() (paths []string) {
 	for i := 0; i < len(paths) && len(paths) < maxSealed; i++ {
 		names, _ := listFolder(paths[i], maxSealed-len(paths)) // most are files
 		for _, name := range names {
-			if path := paths[i] + "/" + name; isHookName(name) && g.IsUncovered(path) {
+			if path := paths[i] + "/" + name; isHookName(name) && g.isUncovered(path) {
 				paths = append(paths, path)
 			}
 		}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/sys/unix"
+
 	"cordon/internal/policy"
 )
 
@@ -31,6 +33,9 @@ func programs(spec *policy.Spec, name string) []string {
 // command can see, as it is named; failing that, where the first one is out of its sight.
 func lookUp(spec *policy.Spec, name string) (path string, visible bool) {
 	for _, candidate := range programs(spec, name) {
+		if !filepath.IsAbs(candidate) && spec.Moved != nil && unix.Access(spec.Dir+"/"+candidate, unix.F_OK) != nil {
+			candidate = policy.Absolute(spec.Moved.Origin(spec.Dir), candidate)
+		}
 		if info, err := os.Stat(candidate); err != nil || !info.Mode().IsRegular() {
 			continue
 		}

@@ -12,6 +12,7 @@ import (
 
 	"cordon/internal/guarantee"
 	"cordon/internal/ledger"
+	"cordon/internal/limits"
 	"cordon/internal/policy"
 	"cordon/internal/spawn"
 	"cordon/seccomp"
@@ -218,7 +219,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	o := b.observe(spec, argv, filter)
 	b.observer = o
 	s := newSupervisor(b.tree, b.caller.terminal)
-	s.hasConnections = spec.Network.HasConnections()
+	s.hasConnections, s.mustPoll = spec.Network.HasConnections(), limits.IsChosen(spec)
 	if err := announce(string(b.tier)); err != nil {
 		return err
 	}

@@ -51,6 +51,8 @@ type supervisor struct {
 	deadline time.Time // zero without a timeout
 	// hasConnections is set if the gateway may carry some.
 	hasConnections bool
+	// mustPoll is set if nothing may run while cordon is stopped.
+	mustPoll bool
 
 	// status is death by SIGKILL until pid 1 reports another.
 	status             unix.WaitStatus
@@ -147,10 +149,9 @@ func (s *supervisor) escalate() {
 	}
 	if s.terminating, s.timedOut = true, !s.ended; s.ended {
 		for _, pid := range proc.Children(s.tree.Init()) {
-			s.outlived = append(s.outlived, watch.Argv(pid))
-		}
-		if s.outlived == nil {
-			s.outlived = [][]string{nil} // the kernel would not name them
+			if argv := watch.Argv(pid); len(argv) > 0 && argv[0] != "" { // one that is exiting has none
+				s.outlived = append(s.outlived, argv)
+			}
 		}
 	}
 	s.tree.SignalAll(unix.SIGTERM)
@@ -195,6 +196,10 @@ func (s *supervisor) suspend(cause unix.Signal) error {
 	}
 	if len(s.changes) > 0 {
 		return nil
+	}
+	if s.mustPoll {
+		s.tree.SignalAll(unix.SIGSTOP)
+		defer s.tree.SignalAll(unix.SIGCONT)
 	}
 	err := spawn.Raise(cause)
 

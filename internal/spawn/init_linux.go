@@ -118,9 +118,9 @@ func (c *child) relayTarget(command uintptr, signal unix.Signal) uintptr {
 		return 0
 	}
 	group, errno := call(unix.SYS_GETPGID, command, 0, 0, 0)
-	cordons, _ := call(unix.SYS_GETPGID, 0, 0, 0, 0)
+	// In a pid namespace the host's groups have no number. Without one, the command can join any.
 	switch {
-	case errno == 0 && group > 1 && group != cordons && (forGroup || signal == unix.SIGCONT):
+	case errno == 0 && group > 1 && (!c.isReaper || group == command) && (forGroup || signal == unix.SIGCONT):
 		return -group
 	case forGroup:
 		return 0

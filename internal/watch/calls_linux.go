@@ -2,6 +2,7 @@ package watch
 
 import (
 	"encoding/binary"
+	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -114,11 +115,22 @@ func chmods(call string, path name) watched {
 
 func links(call string, source, target name) watched {
 	return watched{name: call, level: policy.WatchFull, handle: func(p *process) {
-		from, fromOK := p.place(source, call == "linkat" && p.Args[4]&unix.AT_SYMLINK_FOLLOW != 0)
-		if to, ok := p.place(target, false); ok && (!fromOK || p.obey(p.guard.Link(from), ledger.Write)) {
+		from, fromOK := p.linkSource(source, call == "linkat")
+		if to, ok := p.place(target, false); ok && (!fromOK || p.obey(p.guard.Link(from, to), ledger.Write)) {
 			p.change(ledger.Make, to)
 		}
 	}}
+}
+
+func (p *process) linkSource(source name, hasFlags bool) (ledger.Place, bool) {
+	if !hasFlags || p.Args[4]&unix.AT_EMPTY_PATH == 0 || string(p.read(p.Args[source.path], 1)) != "\x00" {
+		return p.place(source, hasFlags && p.Args[4]&unix.AT_SYMLINK_FOLLOW != 0)
+	}
+	path, ok := p.absolute(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(int(int32(p.Args[source.dir]))))
+	if !ok {
+		return ledger.Place{}, false
+	}
+	return p.find(path, true), true
 }
 
 func looks(call string, path name, follows following) watched {
@@ -132,15 +144,14 @@ func looks(call string, path name, follows following) watched {
 func (p *process) open(n name, flags uint64) {
 	const exclusive = unix.O_CREAT | unix.O_EXCL
 	reads := flags&writingFlags == 0 || flags&unix.O_PATH != 0
-	if reads && p.level < policy.WatchReads || flags&unix.O_TMPFILE == unix.O_TMPFILE {
+	if p.changes = !reads; reads && p.level < policy.WatchReads || flags&unix.O_TMPFILE == unix.O_TMPFILE {
 		return
 	}
-	p.changes = !reads
 	dir, path := p.spelled(n)
 	if strings.HasSuffix(path, "/") {
 		flags &^= exclusive // no file can be made by such a name
 	}
-	if path != "" && !reads && flags&exclusive == exclusive {
+	if path != "" && !reads && flags&exclusive == exclusive && p.mediator == nil {
 		p.create(dir, path)
 		return
 	}
@@ -148,9 +159,11 @@ func (p *process) open(n name, flags uint64) {
 	if !ok {
 		return
 	}
-	switch at := p.find(path, flags&unix.O_NOFOLLOW == 0); {
+	isNew := flags&exclusive == exclusive
+	switch at := p.find(path, flags&unix.O_NOFOLLOW == 0 && !isNew); {
 	case reads:
 		p.ledger.Read(p, at, flags&(unix.O_PATH|unix.O_DIRECTORY) == 0)
+	case isNew && at.Exists:
 	case flags&unix.O_CREAT != 0:
 		p.change(ledger.Create, at)
 	default:

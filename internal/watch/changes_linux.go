@@ -1,7 +1,6 @@
 package watch
 
 import (
-	"os"
 	"strconv"
 	"strings"
 
@@ -52,10 +51,10 @@ func (p *process) rename(from, to ledger.Place, swaps bool) {
 // find is the view's, and also follows the links in /proc by which a process names its own files.
 func (p *process) find(path string, follow bool) ledger.Place {
 	const maxLinks = 8
-	at := p.view.find(path, follow)
-	if follow && p.mediator != nil {
-		at = p.reopened(at)
+	if p.mediator != nil {
+		return p.findOnHost(path, follow)
 	}
+	at := p.view.find(path, follow)
 	for links := 0; strings.HasPrefix(at.Path, "/proc/"); links++ {
 		parts := append(strings.SplitN(at.Path[len("/proc/"):], "/", 3), "", "")
 		owner, link, rest := parts[0], parts[1], parts[2]
@@ -82,20 +81,6 @@ func (p *process) find(path string, follow bool) ledger.Place {
 			break
 		}
 		at = p.view.find(strings.TrimSuffix(start+"/"+rest, "/"), follow)
-	}
-	return at
-}
-
-// reopened sees through a descriptor's link in /proc, whoever's it is, if the guard
-// alone protects its file. Elsewhere a mount does that, whatever the file is called.
-func (p *process) reopened(at ledger.Place) ledger.Place {
-	if !strings.HasPrefix(at.Path, "/proc/") {
-		return at
-	}
-	own := p.proc("")
-	target, err := os.Readlink(strings.NewReplacer("/proc/self/", own, "/proc/thread-self/", own).Replace(at.Path))
-	if err == nil && p.guard.IsUncovered(target) {
-		return ledger.Place{Path: target, Exists: true}
 	}
 	return at
 }

@@ -35,6 +35,6 @@ func (p *process) hostOnly(protocol, name string) bool {
 
 func readListeners(dir, protocol string) map[string]bool {
 	found := map[string]bool{}
-	proc.Listeners(dir, protocol, func(name, _ string) { found[name] = true })
+	proc.Listeners(dir, protocol, func(l proc.Listener) { found[l.Name] = true })
 	return found
 }

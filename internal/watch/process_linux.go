@@ -2,6 +2,7 @@ package watch
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 	"strconv"
 	"strings"
@@ -24,6 +25,12 @@ type process struct {
 	before burst
 	// changes is set if the call is one that changes files.
 	changes bool
+	// last is the path that was last made absolute, and lost is set if one could not be.
+	last struct {
+		dir  int32
+		path string
+	}
+	lost bool
 	// err is why something could not be read.
 	err error
 }
@@ -116,7 +123,7 @@ func (p *process) folder(fd int32) string {
 	}
 	n, err := links.read(p, name)
 	if err != nil || p.buffer[0] != '/' {
-		p.err = err
+		p.err = cmp.Or(err, p.err)
 		return ""
 	}
 	return string(p.buffer[:n])
@@ -162,7 +169,9 @@ func (p *process) spelled(n name) (dir int32, path string) {
 	return int32(p.Args[n.dir]), path
 }
 
-func (p *process) absolute(dir int32, path string) (string, bool) {
+func (p *process) absolute(dir int32, path string) (whole string, ok bool) {
+	p.last.dir, p.last.path = dir, path
+	defer func() { p.lost = p.lost || !ok }()
 	if path == "" {
 		return "", false
 	}
@@ -178,7 +187,8 @@ func (p *process) absolute(dir int32, path string) (string, bool) {
 	if p.view.root < 0 {
 		// Every process has the same one, as chroot is refused.
 		root, err := unix.Open(p.proc("root"), unix.O_PATH|unix.O_CLOEXEC, 0)
-		if p.err = err; err != nil {
+		if err != nil {
+			p.err = err
 			return "", false
 		}
 		if !p.Waiting() {

@@ -60,7 +60,7 @@ func (v *view) walk(rest string, follow bool) ledger.Place {
 			continue
 		}
 		if v.steps++; v.steps > maxSteps {
-			return ledger.Place{Path: "/proc", Exists: true} // of which nothing is told
+			return unfollowed
 		}
 		next := filepath.Join(at, name)
 		target, err := v.readlink(next)

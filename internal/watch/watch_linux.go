@@ -95,14 +95,15 @@ func (p *process) observe() {
 		return
 	}
 	p.changes = c.level == policy.WatchFull
-	c.handle(p)
+	if c.handle(p); p.mediator != nil && p.changes {
+		if !p.Mediated { // those the mediator judges itself
+			p.refuseUnfollowed()
+		}
+		return
+	}
 	// A bad address or descriptor fails the call too, and a thread that is gone made none.
 	if errors.Is(p.err, unix.EPERM) || errors.Is(p.err, unix.EACCES) || errors.Is(p.err, unix.ENAMETOOLONG) || p.view.steps > maxSteps {
 		p.ledger.Unobserved()
-		if p.mediator != nil && p.changes { // no mount would stop it
-			p.Skip(unix.EACCES)
-			return
-		}
 		p.guard.Blind()
 	}
 }

@@ -30,6 +30,12 @@ func TestDiskFillers(t *testing.T) {
 			})
 		})
 	}
+	t.Run("a folder that was closed before", func(t *testing.T) {
+		each(t, func(w *world.World) {
+			w.Bare("mkdir -p d/sub; chmod 100 d; sleep 0.05").Works()
+			wantEnd(w, "disk", "for i in $(seq 40); do head -c 2M /dev/zero >> d/sub/f; sleep 0.02; done"+linger, "--disk", "8m")
+		})
+	})
 	t.Run("ephemeral", func(t *testing.T) {
 		each(t, func(w *world.World) { wantEnd(w, "disk", three+linger, "--disk", "8m", "--ephemeral") })
 	})
@@ -59,10 +65,13 @@ func TestDefaultSparesTheLastOfADisk(t *testing.T) {
 		if w.Bare("unshare -cm --keep-caps mount -t tmpfs none .").Code != 0 {
 			w.T.Skip("this test needs a user namespace, for a small file system")
 		}
-		small := func(script string) world.Outcome {
+		smallWith := func(before, script string) world.Outcome {
 			return w.Finish(w.Command("unshare", "-cm", "--keep-caps", "sh", "-c",
-				`mount -t tmpfs -o size=100m none "$PWD" && cd "$PWD" && exec cordon -c "$0"`, script))
+				`mount -t tmpfs -o size=100m none "$PWD" && cd "$PWD" && eval "$1" && exec cordon -c "$0"`, script, before))
 		}
+		small := func(script string) world.Outcome { return smallWith("", script) }
+		const build = "for i in $(seq 31); do head -c 3M /dev/zero > new; mv new $i; done"
+		smallWith(build, build+"; sleep 0.6").Works()
 		small("head -c 80M /dev/zero > f; sleep 0.6").Works()
 		small("head -c 95M /dev/zero > f" + linger).Exits(137).Says("of disk, nearly all that the machine had left").Says("--disk")
 	})

@@ -81,7 +81,7 @@ func TestResourceLimits(t *testing.T) {
 	t.Parallel()
 	each(t, func(w *world.World) {
 		w.Confined(`ulimit -Hc; [ "$(ulimit -Hu)" -le 80000 ] && echo bounded`).Prints("0\nbounded\n")
-		const huge = "truncate -s 65G sparse && rm sparse" // takes no space
+		const huge = "truncate -s 5T sparse && rm sparse" // takes no space
 		w.Bare(huge).Works()
 		w.Confined(huge + " || exit 1").Fails()
 		w.Confined(huge, "--disk", "none").Works()
