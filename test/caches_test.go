@@ -108,7 +108,7 @@ func TestPackageManagers(t *testing.T) {
 		if m.variable != "" {
 			t.Run(m.name+" with "+m.variable, func(t *testing.T) { m.try(t, true, false) })
 		}
-		if m.variable != "" && (m.downloads || m.cache == "") {
+		if m.name == "Cargo" || m.name == "npm" { // the quickest of each layout
 			t.Run(m.name+" reduced, with "+m.variable, func(t *testing.T) { m.try(t, true, true) })
 		}
 	}

@@ -64,7 +64,8 @@ func startUp(cordon, home string) error {
 	}
 	everything := starting("cordon, every toolchain in the home", home+"/full/small", "", cordon, "/bin/true")
 	networked := starting("cordon, with --net", small, home+"/idle", cordon, "--net", "api.example.com", "/bin/true")
-	contenders = append(contenders, everything, networked)
+	reduced := starting("cordon, reduced tier", small, home+"/idle", cordon, "--tier", "reduced", "/bin/true")
+	contenders = append(contenders, everything, networked, reduced)
 	if err := race(contenders, warmUp, rounds); err != nil {
 		return err
 	}
@@ -74,7 +75,7 @@ func startUp(cordon, home string) error {
 	for _, c := range contenders {
 		ratio := c.percentile(50) / yardstick.percentile(50)
 		fmt.Printf("%-36s %6.2f ms %6.2f ms %6.2f\n", c.name, c.percentile(50), c.percentile(95), ratio)
-		if c != everything && c != networked {
+		if c != everything && c != networked && c != reduced {
 			missed = append(missed, atMost("the ratio for "+c.name, ratio, maxRatio))
 		}
 	}
