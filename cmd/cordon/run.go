@@ -32,7 +32,7 @@ func (o *options) confine(words []string) outcome {
 	if o.shell != "" && !o.script {
 		return o.refuse(words, usageError("--shell names the shell for a script, and there is none", "add -c SCRIPT"))
 	}
-	box := sandbox.Open(o.output())
+	box := sandbox.Open(o.output(), policy.Tier(o.request.Tier))
 	spec, err := o.load()
 	if err == nil {
 		err = spec.RememberWorkspace()

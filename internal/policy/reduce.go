@@ -1,10 +1,13 @@
 package policy
 
 import (
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -61,7 +64,7 @@ func (s *Spec) OuterWritable(path string) string {
 func (s *Spec) CheckUnguarded(hasGuard, hasGateway bool) error {
 	const hint = "it needs a seccomp listener, which a sandbox around cordon or WSL2 may hold, and for paths the full watch"
 	for _, rule := range slices.Concat(s.Rules, s.Vacant) {
-		isUsers := rule.Origin.Line > 0 && !rule.Origin.IsBuiltin() || len(rule.Origin.Source) > 2 && rule.Origin.Source[:2] == "--"
+		isUsers := rule.Origin.Line > 0 && !rule.Origin.IsBuiltin() || strings.HasPrefix(rule.Origin.Source, "--")
 		if !hasGuard && isUsers && rule.Access == ReadOnly && s.OuterWritable(rule.Path) != "" {
 			return mistake(rule.Origin, "the reduced tier cannot keep "+Shorten(rule.Path, s.Home)+" read-only here", hint)
 		}
@@ -72,10 +75,13 @@ func (s *Spec) CheckUnguarded(hasGuard, hasGateway bool) error {
 	return nil
 }
 
-// Holes lists the hidden paths in a read-only folder that the user could otherwise read.
+// Holes lists the hidden paths in a read-only folder in which the user could otherwise read something.
 func (s *Spec) Holes(dir string) (holes []string) {
 	for _, rule := range s.Rules {
-		if rule.Access == Hidden && Within(rule.Path, dir) && isWithinReach(rule.Path) {
+		if rule.Access != Hidden || !Within(rule.Path, dir) || !isWithinReach(rule.Path) {
+			continue
+		}
+		if isSystems := rule.Origin.IsBuiltin() && Within(rule.Path, "/etc"); !isSystems || !isEmptyFolder(rule.Path) {
 			holes = append(holes, rule.Path)
 		}
 	}
@@ -85,4 +91,15 @@ func (s *Spec) Holes(dir string) (holes []string) {
 func isWithinReach(path string) bool {
 	var stat unix.Stat_t
 	return unix.Lstat(path, &stat) == nil && (int(stat.Uid) == os.Geteuid() || unix.Access(path, unix.R_OK) == nil || unix.Access(path, unix.X_OK) == nil)
+}
+
+// isEmptyFolder spares most runs a rule for each entry of /etc.
+func isEmptyFolder(path string) bool {
+	folder, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY, 0)
+	if err != nil {
+		return false
+	}
+	defer folder.Close()
+	_, err = folder.Readdirnames(1)
+	return errors.Is(err, io.EOF)
 }

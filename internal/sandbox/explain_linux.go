@@ -18,7 +18,7 @@ type Stage struct {
 
 // Adapt finds out which tier a run would get, and changes spec as that would. Where none works it takes the full one.
 func Adapt(spec *policy.Spec) (policy.Tier, error) {
-	tier, b := policy.TierFull, Open(Inherited)
+	tier, b := policy.TierFull, Open(Inherited, spec.Tier)
 	if b.err == nil {
 		tier, _ = b.chooseTier(spec) // a run reports that
 	}

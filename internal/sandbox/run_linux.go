@@ -88,10 +88,12 @@ const (
 	OnStderr         // both, leaving stdout to cordon
 )
 
-// Open begins with what needs no policy.
-func Open(output Output) *Sandbox {
+// Open begins with what needs no policy. tier is the one that a flag asks for, which no policy overrules.
+func Open(output Output, tier policy.Tier) *Sandbox {
 	b := &Sandbox{started: time.Now(), handover: -1}
-	b.err = b.open(output)
+	if b.err = b.open(output); b.err == nil && tier != policy.TierReduced {
+		b.fullErr = b.tryFull()
+	}
 	return b
 }
 
@@ -110,7 +112,6 @@ func (b *Sandbox) open(output Output) (err error) {
 		b.captures = append(b.captures, output)
 		b.caller.streams[fd] = stream{from: int(output.writer.Fd())}
 	}
-	b.fullErr = b.tryFull()
 	return nil
 }
 
