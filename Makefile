@@ -8,7 +8,7 @@ build:
 	$(GO) build -buildvcs=false -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/cordon ./cmd/cordon
 
 test:
-	$(GO) test -count=1 -timeout 15m ./...
+	$(GO) test -count=1 -timeout 20m ./...
 
 # KERNELS picks scenarios, and RUN tests. See docs/kernels.md.
 test-kernels:

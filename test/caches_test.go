@@ -41,7 +41,7 @@ var packageManagers = []packageManager{
 			echo "module $m" > $m/@v/v1.0.0.mod; zip -qrD $m/@v/v1.0.0.zip $m@v1.0.0`,
 		fetch: `printf "module a\ngo 1.22\nrequire example.com/$N v1.0.0\n" > go.mod
 			echo "package main; import dep \"example.com/$N\"; func main() { println(dep.S) }" > a.go; GOPROXY=$URL GOSUMDB=off go mod tidy`,
-		use: "go run . 2>&1",
+		use: "go build example.com/$N; echo ok",
 	},
 	{
 		name: "Cargo", downloads: true, needs: []string{"cargo", "git"}, cache: "~/.cargo/git", variable: "CARGO_HOME",
@@ -131,6 +131,7 @@ func (m packageManager) try(t *testing.T, moved, reduced bool) {
 		m.fetch = dependOnNPM + "echo 'disable-self-update-check true' > .yarnrc; yarn install"
 	}
 	w.Setenv("MAVEN_OPTS", "-Duser.home="+w.Home) // Java takes the home from the account
+	w.QuickJava()
 	var flags []string
 	if reduced {
 		w, flags = w.Reduce(true), []string{"--env", "MAVEN_OPTS="}

@@ -47,7 +47,7 @@ func TestEachStepOfTheSetUpFailsInTurn(t *testing.T) {
 		// tree is 2 where the first pid 1 is given up.
 		tree  int
 		joins bool
-	}{"alone": {"full", 1, false}, "joining": {"full", 2, true}, "reduced": {"reduced", 2, false}} {
+	}{"alone": {"full", 1, false}, "joining": {"full", 2, true}, "reduced": {"reduced", 1, false}} {
 		t.Run(name, func(t *testing.T) {
 			w := world.Ordinary(t)
 			for _, file := range []string{".git/config", ".env", "~/.cache/pip/a", "~/.ssh/id"} {

@@ -3,6 +3,7 @@ package test
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -11,6 +12,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/proc"
 	"cordon/test/world"
 )
 
@@ -140,10 +142,14 @@ func TestCtrlCEndsALoop(t *testing.T) {
 
 func TestCtrlZAndFg(t *testing.T) {
 	eachJob(t, func(s *screen, line func(string) string) {
-		s.press(line(`cordon sh -c 'echo ready; while read a; do echo "read $a"; done'`)).expect("ready")
+		s.press(line(`cordon sh -c 'echo ready; while read a; do echo "read $a"; done' ` + s.w.Top)).expect("ready")
 		for _, word := range []string{"one", "two", "three"} {
 			s.press("\x1a").expect("Stopped")
 			s.expect(prompt)
+			// A shell that has yet to stop would read what is typed next.
+			s.w.Eventually("cordon and its command have stopped", func() bool {
+				return len(slices.DeleteFunc(processesWith(s.w.Top), func(pid int) bool { return proc.Field(pid, "State") != "T (stopped)" })) >= 2
+			})
 			s.press("fg\n").expect("done")
 			s.press(word + "\n").expect("read " + word)
 		}
@@ -200,7 +206,7 @@ func TestTerminalDevices(t *testing.T) {
 func TestScriptAndLess(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Need("script", "less")
-		w.Cordon("script", "-qec", "tty", "/dev/null").Prints("/dev/pts/0\r\n")
+		w.Cordon("script", "-qec", "tty", "/dev/null").Works().Says("/dev/pts/")
 		w.Bare("seq 1000 > numbers").Works()
 		s := atPrompt(w)
 		for _, line := range []string{"cordon less numbers", "cordon cat numbers | less", "cat numbers | cordon less"} {

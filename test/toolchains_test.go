@@ -118,6 +118,7 @@ func TestMavenOffline(t *testing.T) {
 	t.Parallel()
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		w.Need("mvn", "javac")
+		w.QuickJava()
 		// Debian's packages of Maven's plugins stand for what the user has downloaded.
 		const packaged = "/usr/share/maven-repo"
 		var plugins string

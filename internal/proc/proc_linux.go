@@ -36,7 +36,7 @@ func Descendants(pid int) []int {
 	return all[1:]
 }
 
-// Field returns the first word under a name in a process's or a thread's status, or "".
+// Field returns the first value under a name in a process's or a thread's status, or "".
 func Field(pid int, name string) string {
 	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status") // one that is gone has none
 	// The kernel escapes a newline in the process's own name.

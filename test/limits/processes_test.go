@@ -69,7 +69,7 @@ func TestCPUs(t *testing.T) {
 	}
 	each(t, func(w *world.World) {
 		w.Confined("nproc", "--cpus", "1").Prints("1\n")
-		w.Confined("taskset -c 0-63 nproc || nproc", "--cpus", "1").Exits(0).Says("1\n").Says("sched_setaffinity")
+		w.Confined("taskset -c 0-63 nproc || nproc", "--cpus", "1").Exits(0).Says("1\n").Says("--cpus none")
 		w.Confined("nproc", "--cpus", "4096").Prints(w.Bare("nproc").Stdout)
 		const where = "grep Cpus_allowed_list /proc/self/status"
 		first := w.Confined(where, "--cpus", "1").Works().Stdout

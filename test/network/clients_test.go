@@ -134,6 +134,7 @@ func TestGitOverSSH(t *testing.T) {
 func TestJava(t *testing.T) {
 	inEachTier(t, func(l *lab) {
 		l.Need("java", "javac", "keytool")
+		l.QuickJava()
 		l.Write("Get.java", `import java.net.URI; import java.net.http.*;
 		class Get { public static void main(String[] urls) throws Exception { for (var url : urls) System.out.print(
 			HttpClient.newHttpClient().send(HttpRequest.newBuilder(URI.create(url)).build(), HttpResponse.BodyHandlers.ofString()).body()); } }`)
