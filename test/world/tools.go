@@ -29,4 +29,6 @@ func WithGo(t *testing.T, w *World) *World {
 }
 
 // QuickJava spares short runs the optimising compiler, which takes most of their CPU.
-func (w *World) QuickJava() { w.Setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC") }
+func (w *World) QuickJava() {
+	w.Setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+}
