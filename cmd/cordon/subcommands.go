@@ -51,7 +51,8 @@ Examples:
 Flags:
 %s
 The exit status is the command's own, or 124 after a timeout, 125 if cordon failed
-and the command did not start, 126 if it is not executable, 127 if it was not found.
+and the command did not start, 126 if it is not executable, 127 if it was not found,
+137 if it was ended for passing a limit.
 `
 
 func subcommand(args []string) (status int) {
