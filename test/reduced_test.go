@@ -173,8 +173,9 @@ func TestARaceChangesNoModeOutside(t *testing.T) {
 		w.Write("own", "")
 		w.Link("link", w.Write("~/.cargo/bin/cargo", ""))
 		w.StartReady(w.Command("probe", "swap", "own", "link"))
-		script := python(`outcomes = set()
-for _ in range(20000):
+		script := python(`import time
+outcomes, end = set(), time.time() + 1
+while time.time() < end:
     try: os.chmod("own", 0o600); outcomes.add("made")
     except PermissionError: outcomes.add("refused")
 print(sorted(outcomes))`)
