@@ -112,6 +112,9 @@ func TestGrantedSocket(t *testing.T) {
 
 // TestDNS gives the test a resolver of its own, in namespaces of its own.
 func TestDNS(t *testing.T) {
+	if !world.HasNamespaces() {
+		t.Skip("this test needs a user namespace")
+	}
 	w := world.Own(t)
 	w.Need("unshare", "python3")
 	w.Write("~/resolv.conf", "nameserver 127.0.0.1\noptions timeout:1 attempts:1\n")

@@ -5,6 +5,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -16,7 +18,8 @@ import (
 
 const (
 	// linger lets a process that outlives the command, such as >(tee log), end by itself.
-	linger = 100 * time.Millisecond
+	// On a slow machine it may still be at work then, and gets up to longestLinger.
+	linger, longestLinger = 100 * time.Millisecond, time.Second
 	// grace is the time between SIGTERM and SIGKILL.
 	grace = 2 * time.Second
 )
@@ -58,6 +61,7 @@ type supervisor struct {
 	status             unix.WaitStatus
 	ended, terminating bool
 	timedOut           bool
+	endedAt            time.Time
 	// outlived holds the command lines of processes that had to be ended after the command.
 	outlived [][]string
 	// waking is set once cordon has arranged to be continued.
@@ -114,6 +118,10 @@ func (s *supervisor) wait(timeout time.Duration, failed <-chan error, overLimit 
 		case received := <-s.signals:
 			s.relay(received)
 		case <-alarm:
+			if !s.terminating && time.Since(s.endedAt) < longestLinger && s.isAnyAtWork() {
+				alarm = time.After(linger)
+				continue
+			}
 			s.escalate()
 			alarm = time.After(grace)
 		case c := <-s.changes:
@@ -127,12 +135,19 @@ func (s *supervisor) wait(timeout time.Duration, failed <-chan error, overLimit 
 					return err
 				}
 			default:
-				if s.status, s.ended = c.status, true; !s.terminating {
+				if s.status, s.ended, s.endedAt = c.status, true, time.Now(); !s.terminating {
 					alarm = time.After(linger)
 				}
 			}
 		}
 	}
+}
+
+func (s *supervisor) isAnyAtWork() bool {
+	return slices.ContainsFunc(proc.Descendants(s.tree.Init()), func(pid int) bool {
+		state := proc.Field(pid, "State")
+		return strings.HasPrefix(state, "R") || strings.HasPrefix(state, "D")
+	})
 }
 
 func (s *supervisor) relay(received os.Signal) {
