@@ -63,8 +63,8 @@ func startUp(cordon, home string) error {
 		starting("cordon, 100,000 files in the root", home+"/flat", "", cordon, "/bin/true"), longLog,
 	}
 	everything := starting("cordon, every toolchain in the home", home+"/full/small", "", cordon, "/bin/true")
-	networked := starting("cordon, with --net", small, home+"/idle", cordon, "--net", "api.example.com", "/bin/true")
-	reduced := starting("cordon, reduced tier", small, home+"/idle", cordon, "--tier", "reduced", "/bin/true")
+	networked := starting("cordon, with --net", small, home+"/networked", cordon, "--net", "api.example.com", "/bin/true")
+	reduced := starting("cordon, reduced tier", small, home+"/reduced", cordon, "--tier", "reduced", "/bin/true")
 	contenders = append(contenders, everything, networked, reduced)
 	if err := race(contenders, warmUp, rounds); err != nil {
 		return err
