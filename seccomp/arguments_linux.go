@@ -68,7 +68,6 @@ func checked(options Options) map[string]code {
 // socket allows Unix, TCP and UDP sockets, and the netlink family that lists
 // interfaces. Others get the error of a kernel that was built without them.
 func socket(options Options) code {
-	const oldPacket = 10 // SOCK_PACKET
 	usual, noProtocol := allow, fail(unix.EPROTONOSUPPORT)
 	if options.Host != nil {
 		usual = mediate(unix.EACCES)
@@ -82,7 +81,7 @@ func socket(options Options) code {
 		if options.ReportRefusals {
 			trip = code{notify(fatalUnheard | uint32(unix.EPERM))}
 		}
-		internet = slices.Concat(internet, ifOneOf(trip, unix.SOCK_RAW, oldPacket))
+		internet = slices.Concat(internet, ifOneOf(trip, unix.SOCK_RAW, unix.SOCK_PACKET))
 		families = slices.Concat(families, ifOneOf(trip, unix.AF_PACKET))
 	}
 	return slices.Concat(families,

@@ -85,11 +85,13 @@ func (r *request) openDevice(path string, flags int, mode uint32) {
 		fd, err = unix.Open(file{fd: terminal}.name(), own&^unix.O_CREAT, 0)
 	case strings.HasPrefix(path, "/proc/") && strings.HasSuffix(path, "/mem") && !r.Spec.NoPtrace:
 		fd, err = r.openMemoryOf(strings.Split(path, "/")[2], own&^unix.O_CREAT)
-	case r.inMemory(path) != "":
-		// The command can plant a symlink or a FIFO there.
-		fd, err = unix.Open(r.inMemory(path), own|unix.O_NOFOLLOW|unix.O_NONBLOCK, mode&0o777)
 	default:
-		return
+		moved := r.inMemory(path)
+		if moved == "" {
+			return
+		}
+		// The command can plant a symlink or a FIFO there.
+		fd, err = unix.Open(moved, own|unix.O_NOFOLLOW|unix.O_NONBLOCK, mode&0o777)
 	}
 	if err != nil {
 		r.finish(err)

@@ -1,8 +1,6 @@
 package policy
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -17,8 +15,7 @@ import (
 const unmarkedFolder = "workspaces"
 
 func unmarkedFile(stateDir, dir string) string {
-	sum := sha256.Sum256([]byte(dir))
-	return inside(stateDir, unmarkedFolder+"/"+hex.EncodeToString(sum[:8]))
+	return inside(stateDir, unmarkedFolder+"/"+fileNameFor(dir)[:16])
 }
 
 // RememberWorkspace comes before a command runs. It does nothing for one who keeps no state.
