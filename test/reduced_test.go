@@ -51,6 +51,7 @@ func TestCordonInsideCordon(t *testing.T) {
 		inner("echo a > $(mktemp) > ~/.b > c; probe socketpair; cat c").Prints("hello\na\n")
 		w.Confined("cat ../outer/key", "--read", "~/outer").Says(world.Secret)
 		inner("cat ../outer/key").Fails().KeepsSecret()
+		w.Bare("echo b >> c && probe echo tcp 127.0.0.1:0").Prints("hello\n")
 		inner("echo b >> c", "--policy", "readonly").Fails()
 		inner("probe echo tcp 127.0.0.1:0").Fails()
 		inner("true", "--net", "api.example.com").Exits(125).Says("cannot open the network")
@@ -278,10 +279,14 @@ func TestOtherProcessesCannotBeSlowed(t *testing.T) {
 		}
 		w.Confined(`set -m; sleep 9 | sleep 9 & kill %1; wait %1; echo $?`).Works().Says("143")
 		// The kernel would send SIGIO to whoever is named.
-		w.Confined(python(fmt.Sprintf(`import fcntl
+		killByPipe := python(fmt.Sprintf(`import fcntl
 r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETFL, os.O_ASYNC); fcntl.fcntl(r, fcntl.F_SETSIG, 9)
-fcntl.fcntl(r, fcntl.F_SETOWN, %d); os.write(w, b"x")`, other.Process.Pid)))
-		w.Bare(fmt.Sprintf("grep -q '^State:.[SR]' /proc/%d/status", other.Process.Pid)).Works()
+fcntl.fcntl(r, fcntl.F_SETOWN, %d); os.write(w, b"x")`, other.Process.Pid))
+		w.Confined(killByPipe)
+		isAlive := fmt.Sprintf("grep -q '^State:.[SR]' /proc/%d/status", other.Process.Pid)
+		w.Bare(isAlive).Works()
+		w.Bare(killByPipe).Works()
+		w.Eventually("it is killed without cordon", func() bool { return w.Bare(isAlive).Code != 0 })
 	})
 }
 

@@ -1,6 +1,7 @@
 package network
 
 import (
+	"strings"
 	"testing"
 
 	"cordon/test/world"
@@ -29,6 +30,8 @@ func TestNobodyElseCanUseTheGateway(t *testing.T) {
 		l.Need("ss")
 		l.Pause("pause", allow("*")...)
 		gateway := l.Bare(`ss -Hltn src 127.64.0.0/10 | awk '{printf $4}'`).Works().Stdout
+		// An address that curl cannot use would give an error that begins alike.
+		l.Bare(": < /dev/tcp/" + strings.Replace(gateway, ":", "/", 1)).Works()
 		l.Bare("curl -sS -x http://" + gateway + " http://api.example.com").Fails().Says("curl: (5")
 		l.wantNoRequest()
 	})
