@@ -20,6 +20,8 @@ type options struct {
 	help, version bool
 	labels        labels
 	learning      bool
+	// beforeRun, if set, is called with the policy.
+	beforeRun func(*policy.Spec) error
 }
 
 // plannedFlags are refused by name, so that nobody believes they are enforced.
@@ -70,6 +72,10 @@ func (o *options) addCommandFlags(flags *pflag.FlagSet) {
 	flags.BoolVarP(&o.script, "script", "c", false, "take the first argument as a shell script")
 	flags.Var((*filled)(&o.shell), "shell", "run the script with `SHELL` instead of bash")
 	o.addPolicyFlags(flags)
+	o.addLabelFlag(flags)
+}
+
+func (o *options) addLabelFlag(flags *pflag.FlagSet) {
 	flags.Var(&o.labels, "label", "record `KEY=VALUE` with the run, such as agent=claude")
 }
 

@@ -15,34 +15,11 @@ import (
 	"cordon/internal/doctor"
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
+	"cordon/internal/report"
 )
 
-// A report is what --json prints. Its fields are a promise to users.
-type report struct {
-	ID             string   `json:"id"`
-	ExitCode       int      `json:"exit_code"`
-	Signal         *string  `json:"signal"`
-	Limit          *string  `json:"limit"`
-	Stdout         string   `json:"stdout"`
-	Stderr         string   `json:"stderr"`
-	Truncated      bool     `json:"truncated"`
-	DurationMS     int64    `json:"duration_ms"`
-	MaxMemoryBytes int64    `json:"max_memory_bytes"`
-	Tier           *string  `json:"tier"`
-	NotEnforced    []string `json:"not_enforced"`
-	// Written and Removed are relative to the workspace where they lie in it.
-	Written     []string            `json:"written"`
-	Removed     []string            `json:"removed"`
-	Denials     []ledger.Denial     `json:"denials"`
-	Connections []ledger.Connection `json:"connections"`
-	LeftOut     map[string]int      `json:"left_out"`
-	Notes       []string            `json:"notes"`
-	Error       string              `json:"error,omitempty"`
-	Hint        string              `json:"hint,omitempty"`
-}
-
 func printJSON(end outcome) error {
-	r := report{
+	r := report.Report{
 		ID: end.id, ExitCode: end.ExitCode, Signal: orNull(signalName(end.Signal)), Limit: orNull(end.Limit),
 		Stdout: end.Stdout, Stderr: end.Stderr, Truncated: end.Truncated,
 		DurationMS: end.Duration.Milliseconds(), MaxMemoryBytes: end.MaxMemory,
@@ -74,7 +51,7 @@ func (end outcome) relative(paths []string) []string {
 }
 
 // printObjects prints a line for each. It also escapes the control characters that JSON lets stand.
-func printObjects[T report | audit.Run | doctor.Report](objects ...*T) error {
+func printObjects[T report.Report | audit.Run | doctor.Report](objects ...*T) error {
 	out := bufio.NewWriter(os.Stdout)
 	for _, object := range objects {
 		var text strings.Builder

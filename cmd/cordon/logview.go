@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"cordon/internal/agent"
 	"cordon/internal/audit"
 	"cordon/internal/policy"
 )
@@ -36,6 +37,9 @@ func listRuns(runs []*audit.Run, here *policy.Spec, withProject bool) *table {
 			denied = strconv.Itoa(len(r.Denials) + r.LeftOut["denials"])
 		}
 		command := []rune(commandLine(r.Argv))
+		if r.Labels["agent"] != "" && len(r.Argv) == 3 && r.Argv[1] == "-c" {
+			command = []rune(agent.Issued(r.Argv[2]))
+		}
 		if len(command) > longestCommand {
 			command = append(command[:longestCommand-1], '…')
 		}

@@ -12,15 +12,22 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"cordon/internal/agent"
 )
 
-func main() { os.Exit(dispatch(filepath.Base(os.Args[0]), os.Args[1:])) }
+func main() { os.Exit(dispatch(os.Args[0], os.Args[1:])) }
 
 // dispatch tells a subcommand from a command to confine. Only the former pays
 // for building the tree of subcommands.
-func dispatch(name string, args []string) int {
-	if name == "cordon-shell" {
+func dispatch(program string, args []string) int {
+	switch isShell := filepath.Base(program) == agent.ShellName; {
+	case isShell && agent.OfShell(program) != "":
+		return agentShell(agent.OfShell(program), args)
+	case isShell:
 		args = slices.Concat([]string{"-c", "--"}, args)
+	case len(args) > 0 && args[0] == "hook" && !slices.Contains([]string{"-h", "--help"}, append(args, "")[1]):
+		return hook(args[1:])
 	}
 	var opts options
 	flags := opts.runFlags()
@@ -36,11 +43,18 @@ func dispatch(name string, args []string) int {
 		return subcommand([]string{"version"})
 	case len(words) == 0:
 		return opts.finish(opts.refuse(nil, usageError("there is no command to run", "try: cordon ls, cordon -c 'ls | wc -l', or cordon --help")))
-	case opts.script || flags.ArgsLenAtDash() == 0:
-	case slices.Contains(subcommands, words[0]):
-		return subcommand(args)
+	}
+	isSubcommand := !opts.script && flags.ArgsLenAtDash() != 0 && slices.Contains(slices.Concat(subcommands, plannedSubcommands), words[0])
+	if agent.Confining() != "" {
+		if status, answered := opts.insideAgent(flags, isSubcommand); answered {
+			return status
+		}
+	}
+	switch {
+	case !isSubcommand:
+		return opts.run(words)
 	case slices.Contains(plannedSubcommands, words[0]):
 		return opts.finish(opts.refuse(nil, usageError("this version has no subcommand "+words[0], "to run a program of that name: cordon -- "+words[0])))
 	}
-	return opts.run(words)
+	return subcommand(args)
 }

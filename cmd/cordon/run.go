@@ -37,6 +37,9 @@ func (o *options) confine(words []string) outcome {
 	if err == nil {
 		err = spec.RememberWorkspace()
 	}
+	if err == nil && o.beforeRun != nil {
+		err = o.beforeRun(spec)
+	}
 	if err != nil {
 		return o.refuse(o.argv(nil, words), errors.Join(err, box.Abandon()))
 	}

@@ -18,10 +18,11 @@ var version = "unknown"
 
 var (
 	subcommands = []string{
-		"doctor", "explain", "init", "trust", "learn", "log", "session", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
+		"doctor", "explain", "init", "trust", "learn", "log", "session", "agent", "hook", "mcp", "version", "help", "completion",
+		cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
 	}
 	// plannedSubcommands are never taken for programs, so that no script comes to rely on that.
-	plannedSubcommands = []string{"review", "approve", "agent", "hook", "mcp"}
+	plannedSubcommands = []string{"review", "approve"}
 )
 
 const help = `cordon runs a command so that it can do ordinary work in its project and nothing
@@ -37,6 +38,10 @@ Usage:
   cordon learn [flags] -- COMMAND    run it, and propose the rules that it lacked
   cordon log [show ID | verify]      see what ran, and what was refused
   cordon session list | rm           see or remove what commands have kept
+  cordon agent add | remove NAME     confine each command of a coding agent's, or stop that
+  cordon agent status [NAME]         check that it is so
+  cordon agent run NAME [ARG...]     run the whole agent confined
+  cordon mcp [flags]                 serve a confined shell to an MCP client
   cordon version
   cordon completion SHELL
 
@@ -58,7 +63,11 @@ and the command did not start, 126 if it is not executable, 127 if it was not fo
 func subcommand(args []string) (status int) {
 	root := &cobra.Command{Use: "cordon", SilenceErrors: true, SilenceUsage: true}
 	root.Flags().AddFlagSet(new(options).runFlags())
-	root.AddCommand(doctorCommand(&status), explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(), sessionCommand(), &cobra.Command{
+	root.AddCommand(doctorCommand(&status), explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(), sessionCommand())
+	root.AddCommand(agentCommand(&status), mcpCommand(&status), &cobra.Command{
+		Use: "hook NAME", Short: "Answer an agent's hook", Long: hookHelp,
+		Run: func(_ *cobra.Command, args []string) { status = hook(args) },
+	}, &cobra.Command{
 		Use: "version", Short: "Show the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
 			fmt.Printf("cordon %s (%s, %s/%s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)

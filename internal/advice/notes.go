@@ -148,6 +148,8 @@ func (w wording) note(g group) string {
 		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s", who, what, rule, d.Fix)
 	case d.Kind == ledger.KindLimit:
 		return limitNote(d)
+	case d.Kind == ledger.KindBackground && w.spec.Agent != "":
+		return "ended " + what + ", which the command left running; use it within the same command, or start it with the tool's own option for the background"
 	case d.Kind == ledger.KindBackground:
 		return "ended " + what + ", which the command left running; wait for it, or start it in a cordon of its own"
 	case d.Reason == ledger.ReasonSecret:
@@ -185,9 +187,13 @@ func (w wording) remedy(g group) string {
 	}
 	var flags []string
 	for _, grant := range cover(grants, w.spec, w.hints) {
-		if flag := grant.Flag(w.spec); flag != "" {
+		text, exact := grant.TOML(w.spec)
+		switch flag := grant.Flag(w.spec); {
+		case exact && w.spec.Agent != "" && grant.Key != policy.GrantHide: // whose commands take no flags
+			return fmt.Sprintf("the user can allow it in a policy with %s = [%s]", grant.Key, text)
+		case flag != "":
 			flags = append(flags, flag)
-		} else if text, exact := grant.TOML(w.spec); exact {
+		case exact:
 			return fmt.Sprintf("allow it in a policy with %s = [%s]", grant.Key, text)
 		}
 	}

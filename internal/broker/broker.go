@@ -103,7 +103,7 @@ func (b *Broker) prepare(ctx context.Context, req *http.Request, to policy.Desti
 			switch {
 			case !slices.ContainsFunc(forHost, standsIn):
 				return refuse("the credential in its %s header is for another host", use.header)
-			case !secure:
+			case !secure && (at < 0 || !permitted[at].Local):
 				return refuse("the credential in its %s header is never sent over plain HTTP", use.header)
 			case at < 0:
 				return outOfScope

@@ -85,7 +85,8 @@ var errNoTarget = errors.New("cordon's proxy takes CONNECT, and requests for a w
 func (f *forwarder) targetOf(req *http.Request, fixed target) (target, error) {
 	if fixed.Port != 0 {
 		named, err := policy.ParseDestination(req.Host, fixed.Port)
-		if req.Method != http.MethodConnect && (req.Host == "" || err == nil && named.Host == fixed.Host) {
+		isSame := named.Host == fixed.Host || named.Name() == "localhost" && f.network.IsHostPort(fixed.Destination)
+		if req.Method != http.MethodConnect && (req.Host == "" || err == nil && isSame) {
 			return fixed, nil
 		}
 		return fixed, f.record("tcp", fixed.Destination, &refusal{ledger.Refusal{

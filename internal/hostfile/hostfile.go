@@ -4,6 +4,7 @@ package hostfile
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -71,6 +72,20 @@ func Read(path string, limit int64) (string, error) {
 	}
 }
 
+// ReadIn returns the start of a regular file in a command's own folder, or "".
+func ReadIn(root *os.Root, path string, limit int64) string {
+	file, err := root.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY, 0)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	text, _ := io.ReadAll(io.LimitReader(file, limit)) // a part is as good as what the command wrote
+	return string(text)
+}
+
 // Replace writes a file for the user alone, whole or not at all, making its
 // folders as needed.
 func Replace(path string, content []byte) error {
@@ -82,12 +97,30 @@ func Replace(path string, content []byte) error {
 
 // ReplaceAs writes a file with this mode, whole or not at all.
 func ReplaceAs(path string, content []byte, mode fs.FileMode) error {
+	return replace(path, content, func(file *os.File) error { return file.Chmod(mode) })
+}
+
+// Rewrite is for a file of the user's, which keeps its mode and its owner, and outlasts a crash. path is no symlink.
+func Rewrite(path string, content []byte) error {
+	stat := unix.Stat_t{Mode: 0o644, Uid: uint32(os.Geteuid())}
+	if err := errors.Join(unix.Stat(path, &stat), unix.Access(path, unix.W_OK)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return &fs.PathError{Op: "write", Path: path, Err: fs.ErrPermission}
+	}
+	return replace(path, content, func(file *os.File) (err error) {
+		if int(stat.Uid) != os.Geteuid() {
+			err = file.Chown(int(stat.Uid), int(stat.Gid))
+		}
+		return errors.Join(err, file.Chmod(fs.FileMode(stat.Mode).Perm()), file.Sync())
+	})
+}
+
+func replace(path string, content []byte, finish func(*os.File) error) error {
 	file, err := os.CreateTemp(filepath.Dir(path), ".new-*")
 	if err != nil {
 		return err
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Chmod(mode), file.Close()); err == nil {
+	if err = errors.Join(err, finish(file), file.Close()); err == nil {
 		err = os.Rename(file.Name(), path)
 	}
 	if err != nil {

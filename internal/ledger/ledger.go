@@ -111,6 +111,13 @@ func (l *Ledger) Summary(sawChanges, failed bool) Summary {
 	return s
 }
 
+// Only returns the summary of a run that came to one denial and nothing else.
+func Only(d Denial) Summary {
+	s := New(nil).Summary(true, true)
+	s.Denials = []Denial{d}
+	return s
+}
+
 // Map returns the summary with change applied to every text that a command has a say in.
 func (s Summary) Map(change func(string) string) Summary {
 	each := func(text *string) { *text = change(*text) }

@@ -38,6 +38,21 @@ func (l *Ledger) Read(by Process, at Place, opens bool) {
 	}
 }
 
+// Refusal explains why a path is closed to a program that is not watched, such as an agent's file tool.
+func (l *Ledger) Refusal(program string, kind Kind, path string, rule policy.Rule) Denial {
+	d := l.refusedChange(Create, path, rule)
+	if kind == KindRead {
+		d = l.refusedPath(kind, path, rule)
+		d.Grant = l.grantFor(policy.GrantRead, path)
+	} else if l.spec.Decide(d.Grant.Value).Access == policy.Writable {
+		d.Grant = policy.Grant{} // it is protected though it does not exist
+	}
+	if d.Program = program; d.Reason != ReasonSecret {
+		d.Fix = d.Grant.Flag(l.spec)
+	}
+	return d
+}
+
 func (l *Ledger) refusedPath(kind Kind, path string, rule policy.Rule) Denial {
 	d := Denial{Kind: kind, Target: path, Reason: ReasonHidden, Rule: rule.Origin.String()}
 	if rule.Access == policy.Private {

@@ -142,6 +142,9 @@ func (r *scriptReader) call(n *syntax.CallExpr) {
 	if slices.Contains([]string{".", "source"}, argv[0]) {
 		argv[0] = filepath.Base(r.shell.argv[0])
 	}
+	if argv[0] == "eval" { // as Claude Code runs each command
+		argv = []string{r.shell.argv[0], "-c", strings.Join(argv[1:], " ")}
+	}
 	r.readCommand(argv, r.dir, r.depth+1)
 	switch argv[0] {
 	case "cd", "pushd", "popd":

@@ -74,10 +74,7 @@ func (b *builder) place(rule policy.Rule, bears bool) {
 }
 
 func (b *builder) makePrivate(g *ground) {
-	mode := uint32(0o1777)
-	if policy.Within(g.Path, b.spec.Home) {
-		mode = 0o700
-	}
+	mode := b.spec.ModeOf(g.Rule)
 	if b.Store != nil {
 		g.folder = b.Store.FolderFor(g.Rule)
 	}

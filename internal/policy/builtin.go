@@ -73,6 +73,7 @@ func (r *resolver) claimBuiltin() {
 		}
 	})
 	r.claimCaches()
+	r.eachBuiltin(keyAgentSettings, func(at location, e entry) { r.narrow(at, claim{effect: protects, binds: true}, e.origin) })
 	r.eachBuiltin(keyHide, func(at location, e entry) {
 		r.toolFolders = append(r.toolFolders, at.path)
 		// People link a history file to /dev/null, which must not hide that.

@@ -40,6 +40,14 @@ func (r *resolver) claimPrivate() {
 	}
 }
 
+// ModeOf returns the mode of a private folder.
+func (s *Spec) ModeOf(private Rule) uint32 {
+	if Within(private.Path, s.Home) {
+		return 0o700
+	}
+	return 0o1777
+}
+
 // claimCaches makes the claims on the caches that the host has.
 func (r *resolver) claimCaches() {
 	for _, key := range []string{keyDownloads, keyWritten} {

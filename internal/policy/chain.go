@@ -78,11 +78,8 @@ func (h *host) readPolicy(ref entry, dir, project string) (file, error) {
 
 	f := file{at: h.locate(name)}
 	source := h.short(filepath.Clean(name))
-	err := f.at.err
-	if err == nil {
-		f.text, err = hostfile.Read(f.at.path, maxFileSize)
-	}
-	if err != nil {
+	var err error
+	if f.text, err = h.snapshot.read(name, f.at); err != nil {
 		return file{}, h.unreadablePolicy(ref, name, err)
 	}
 	f.document, err = parse(source, f.text)

@@ -20,7 +20,9 @@ type Credential struct {
 	Hosts []HostRule
 	// Methods and Paths are empty if any will do. Each of Paths is as [NormalPath] leaves it.
 	Methods, Paths []string
-	Origin         Origin
+	// Local is set if Hosts are on the host's loopback, and so need no TLS.
+	Local  bool
+	Origin Origin
 }
 
 // A SecretSource says where the real value is: in one of a variable, a file and a command's output.

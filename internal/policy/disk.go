@@ -12,7 +12,11 @@ import (
 
 // A disk looks at the host's files. It remembers each answer, so that one run
 // sees one state of a path and asks about shared folders once.
-type disk struct{ nodes map[string]node }
+type disk struct {
+	nodes map[string]node
+	// source, if set, returns the path to look at in another's place.
+	source func(string) string
+}
 
 type node struct {
 	mode   uint32 // st_mode
@@ -29,14 +33,20 @@ func (d *disk) lstat(path string) node {
 	n, known := d.nodes[path]
 	if !known {
 		var stat unix.Stat_t
-		n.err = unix.Lstat(path, &stat)
+		source := path
+		if d.source != nil {
+			source = d.source(path)
+		}
+		n.err = unix.Lstat(source, &stat)
 		if n.mode = uint32(stat.Mode); n.is(unix.S_IFLNK) { //nolint:unconvert // narrower on other systems
-			n.target, n.err = os.Readlink(path)
+			n.target, n.err = os.Readlink(source)
 		}
 		d.nodes[path] = n
 	}
 	return n
 }
+
+func (d *disk) isElsewhere(path string) bool { return d.source != nil && d.source(path) != path }
 
 // A location is where a path leads.
 type location struct {

@@ -154,7 +154,7 @@ func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 			return wrongType(origin, value, "one word", `watch = "light" or log = false`)
 		}
 		return d.add(name, text, origin)
-	case name == keySession || name == keyEphemeral:
+	case name == keySession || name == keyEphemeral || name == keyPerConversation:
 		text, ok := scalar(value)
 		if !ok {
 			return wrongType(origin, value, "one word", `name = "review" or ephemeral = true`)
@@ -223,7 +223,7 @@ func (d *document) add(key, text string, origin Origin) (err error) {
 		if text, err = recordSetting(key, text, origin); err != nil {
 			return err
 		}
-	case key == keySession || key == keyEphemeral:
+	case key == keySession || key == keyEphemeral || key == keyPerConversation:
 		if text, err = sessionSetting(key, text, origin); err != nil {
 			return err
 		}

@@ -38,6 +38,9 @@ func (r *resolver) setEnvironment(layers []*layer) {
 			env[name] = Variable{name, value, e.origin}
 		}
 	}
+	if r.agent != nil {
+		env[InsideVariable] = Variable{InsideVariable, r.agent.Name, Origin{Source: r.agent.data.source}}
+	}
 	r.spec.Dropped = make([]Variable, 0, len(r.env))
 	for name, value := range r.env {
 		if kept, passed := env[name]; !passed || kept.Value != value {

@@ -22,6 +22,7 @@ type host struct {
 	homeName string
 	// cordon's own folders, as named.
 	configDir, stateDir, cacheDir string
+	snapshot                      *Snapshot
 }
 
 // Where the XDG folders are, under the home, unless a variable says otherwise.

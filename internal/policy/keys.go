@@ -29,6 +29,8 @@ const (
 	keyLog        = "record.log"
 	keySession    = "session.name"
 	keyEphemeral  = "session.ephemeral"
+
+	keyPerConversation = "session.per_conversation"
 )
 
 // Keys that only the built-in files may use. policies/data says what they mean.
@@ -52,6 +54,7 @@ const (
 	keyTold             = "cache.told"
 	keyOffline          = "offline.set"
 	keySSHIncludes      = "ssh.includes"
+	keyAgentSettings    = "agents.protect"
 	keyGitProtect       = "git.protect"
 	keyGitConfig        = "git.config"
 	keyGitSections      = "git.sections"
@@ -67,7 +70,7 @@ var (
 		keyExtends, keyTier, keyRead, keyWrite, keyHide, keyProtect, keyCache, keySockets, keyDevices, keyPass, keySet,
 		keyAllow, keyDeny, keyHostPorts, keyPublish, keyCredential, keyTimeout,
 		"limits.memory", "limits.pids", "limits.cpus", "limits.cpu_time", "limits.disk", "limits.open_files", "limits.output",
-		keyWatch, keyLog, keySession, keyEphemeral,
+		keyWatch, keyLog, keySession, keyEphemeral, keyPerConversation,
 	}
 	// plannedKeys are refused by name, so that nobody believes they are enforced.
 	plannedKeys = []string{"commands", "approval"}

@@ -23,7 +23,7 @@ func (l *layer) untrusted() bool { return l.syntax == untrustedSyntax }
 
 func (l *layer) ignore(e entry) { l.ignored = append(l.ignored, e.origin.Key) }
 
-// readLayers returns what lies on top of the built-in files, lowest first: the
+// readLayers returns what lies on top of the built-in files, lowest first: an agent's, the
 // user's policy, the project files from the outermost in, --policy, and flags.
 // With an error come the layers beneath it.
 func (r *resolver) readLayers(request Request) ([]*layer, error) {
@@ -44,7 +44,16 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 		}
 	}
 
-	if user := inside(r.configDir, "policy.toml"); !r.locate(user).missing() {
+	if r.agent != nil {
+		own, err := r.agentLayer()
+		if err != nil {
+			return nil, err
+		}
+		layers = append(layers, own)
+		r.spec.Agent, r.spec.Sources = r.agent.Name, append(r.spec.Sources, Source{Name: own.source})
+	}
+
+	if user := inside(r.configDir, "policy.toml"); r.snapshot.has(user, !r.locate(user).missing()) {
 		files, err := r.readChain(entry{value: user}, "/", "")
 		if err != nil {
 			return layers, err
@@ -53,14 +62,14 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 	}
 
 	for _, dir := range r.enclosing() {
-		if notExist(r.lstat(inside(dir, projectFile)).err) {
+		if name := inside(dir, projectFile); !r.snapshot.has(name, !notExist(r.lstat(name).err)) {
 			continue
 		}
 		files, err := r.readChain(entry{value: inside(dir, projectFile)}, dir, dir)
 		if err != nil {
 			return layers, err
 		}
-		trusted, err := r.trusts(dir, files)
+		trusted, err := r.snapshot.trusts(dir, func() (bool, error) { return r.trusts(dir, files) })
 		if err != nil {
 			return layers, err
 		}

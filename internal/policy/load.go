@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"strings"
+	"time"
 )
 
 // A Request is what the caller asks for: the flags, and where they were given.
@@ -11,6 +12,13 @@ type Request struct {
 	// Dir is the working directory; if empty, that of this process.
 	Dir     string
 	Environ []string
+	// From is the real path from which the workspace is looked for, if not from Dir.
+	From string
+	// Agent and Snapshot may be nil.
+	Agent    *Agent
+	Snapshot *Snapshot
+	// UsualTimeout holds unless a policy has another.
+	UsualTimeout time.Duration
 
 	Policy, Root               string
 	Read, Write, Hide, Sockets []string
@@ -29,8 +37,10 @@ type resolver struct {
 	*host
 	spec Spec
 
-	builtin   *document
-	workspace string
+	builtin *document
+	agent   *Agent
+	// from is where the workspace was looked for.
+	from, workspace string
 	// projects are the workspace and the marked folders above it or above the
 	// working directory. What narrows any of them applies.
 	projects []string
@@ -69,7 +79,7 @@ func Load(request Request) (*Spec, error) {
 			return nil, err
 		}
 	}
-	for _, step := range []func() error{r.claimProjects, r.claimWorkspace, r.claimGitConfig, r.claimRootOnly, r.claimNamedPolicies} {
+	for _, step := range []func() error{r.claimProjects, r.claimAgent, r.claimWorkspace, r.claimGitConfig, r.claimRootOnly, r.claimNamedPolicies} {
 		if err := step(); err != nil {
 			return nil, err
 		}
@@ -88,6 +98,7 @@ func Load(request Request) (*Spec, error) {
 	r.claimToolchainsOnPath()
 	r.tellTools()
 	r.claimSSHIncludes()
+	r.spec.Timeout = request.UsualTimeout
 	r.setTimeout(layers)
 	r.setLimits(layers)
 	r.setRecord(layers)
@@ -101,6 +112,9 @@ func Load(request Request) (*Spec, error) {
 	r.noteIgnored(layers)
 	r.noteMasked()
 	r.noteTokens()
+	if request.Snapshot != nil {
+		request.Snapshot.Taken = true
+	}
 	return &r.spec, nil
 }
 
@@ -112,10 +126,11 @@ func newResolver(request Request) (*resolver, error) {
 			return nil, err
 		}
 	}
-	r := &resolver{builtin: newDocument("default"), repositories: map[string]repository{}, claims: make([]claim, 0, 128)}
+	r := &resolver{builtin: newDocument("default"), agent: request.Agent, repositories: map[string]repository{}, claims: make([]claim, 0, 128)}
 	if r.host, err = newHost(request.Dir, request.Environ); err != nil {
 		return nil, err
 	}
+	r.snapshot = request.Snapshot
 	r.spec = Spec{Dir: r.dir, Home: r.home, StateDir: r.locate(r.stateDir).path, Sources: []Source{{Name: "built-in default.toml"}}}
 	for _, name := range baseFiles {
 		if err := readBuiltin(r.builtin, name); err != nil {
@@ -123,16 +138,11 @@ func newResolver(request Request) (*resolver, error) {
 		}
 	}
 	r.claimBuiltin()
-	return r, r.findWorkspace(request.Root)
+	return r, r.findWorkspace(request.Root, request.From)
 }
 
 // base is where relative paths start.
-func (r *resolver) base() string {
-	if r.workspace == "" {
-		return r.dir
-	}
-	return r.workspace
-}
+func (r *resolver) base() string { return cmp.Or(r.workspace, r.from, r.dir) }
 
 func (r *resolver) note(format string, args ...any) {
 	r.spec.Notes = append(r.spec.Notes, fmt.Sprintf(format, args...))

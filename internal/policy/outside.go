@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/proc"
 )
 
 // An Outside is a command that cordon runs unconfined. So it starts in /, and
@@ -83,7 +85,7 @@ func (r *resolver) commandsCanChange(path string) bool {
 func (o Outside) Output(ctx context.Context) (string, error) {
 	cmd := exec.CommandContext(ctx, o.program, o.Argv[1:]...) //nolint:gosec // the user's own, from a trusted policy
 	out := &boundedBuffer{}
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.SysProcAttr, cmd.WaitDelay = "/", o.environ, out, detached(), time.Second
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.SysProcAttr, cmd.WaitDelay = "/", o.environ, out, proc.Detached(), time.Second
 	cmd.Cancel = func() error { return unix.Kill(-cmd.Process.Pid, unix.SIGKILL) }
 	err := cmd.Run()
 	switch {

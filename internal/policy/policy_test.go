@@ -17,9 +17,10 @@ import (
 func TestBuiltinFilesReadAsTOML(t *testing.T) {
 	data, _ := fs.Glob(policies.Files, "data/*.toml")
 	named, _ := fs.Glob(policies.Files, "*.toml")
-	for _, path := range slices.Concat(data, named) {
+	agents, _ := fs.Glob(policies.Files, "agents/*.toml")
+	for _, path := range slices.Concat(data, named, agents) {
 		name := strings.TrimSuffix(path, ".toml")
-		if !slices.Contains(baseFiles, name) && !slices.Contains(builtinNames, name) && !slices.Contains([]string{hintsFile, projectsFile, gitKeysFile, networkFile, reducedFile}, name) {
+		if !slices.Contains(agents, path) && !slices.Contains(baseFiles, name) && !slices.Contains(builtinNames, name) && !slices.Contains([]string{hintsFile, projectsFile, gitKeysFile, networkFile, reducedFile}, name) {
 			t.Errorf("nothing uses %s", path)
 		}
 		doc := newDocument("")

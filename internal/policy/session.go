@@ -18,14 +18,14 @@ type Session struct {
 	Ephemeral bool
 }
 
-// sessionSetting returns the one spelling of a value of session.name or session.ephemeral.
+// sessionSetting returns the one spelling of a value under [session].
 func sessionSetting(key, text string, origin Origin) (string, error) {
 	const longest = 128
-	if key == keyEphemeral {
+	if key != keySession {
 		if word := strings.ToLower(strings.TrimSpace(text)); word == "true" || word == "false" {
 			return word, nil
 		}
-		return "", mistake(origin, fmt.Sprintf("%q is neither true nor false", text), "write ephemeral = true")
+		return "", mistake(origin, fmt.Sprintf("%q is neither true nor false", text), "write "+strings.TrimPrefix(key, "session.")+" = true")
 	}
 	if text == "" || text != strings.TrimSpace(text) || len(text) > longest || !utf8.ValidString(text) ||
 		strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
@@ -35,13 +35,21 @@ func sessionSetting(key, text string, origin Origin) (string, error) {
 	return text, nil
 }
 
-// setSession applies [session]. A file that only narrows can make it ephemeral, and no more.
+// setSession applies [session]. A file that only narrows can make it shorter-lived, and no more.
 func (r *resolver) setSession(layers []*layer) error {
-	name, ephemeral := DefaultSession, false
+	name, ephemeral, perConversation := DefaultSession, false, false
 	for _, l := range layers {
+		for _, e := range l.entries[keyPerConversation] {
+			if wanted := e.value == "true"; wanted || !l.narrowsOnly {
+				perConversation = wanted
+			} else if perConversation {
+				l.ignore(e)
+			}
+		}
 		for _, e := range l.entries[keySession] {
 			if !l.narrowsOnly {
 				name, ephemeral = e.value, false
+				perConversation = perConversation && l.syntax != flagSyntax
 			} else if e.value != name {
 				l.ignore(e)
 			}
@@ -56,6 +64,10 @@ func (r *resolver) setSession(layers []*layer) error {
 				l.ignore(e)
 			}
 		}
+	}
+	if a := r.agent; perConversation && a != nil {
+		// Where cordon cannot tell the conversations apart, a run is one.
+		name, ephemeral = ConversationSession(a.Name, a.Conversation), ephemeral || a.Conversation == ""
 	}
 	r.spec.Session = Session{Project: r.base(), Ephemeral: ephemeral}
 	if !ephemeral {

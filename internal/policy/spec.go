@@ -50,6 +50,9 @@ type Spec struct {
 	// Tripwires is set if a raw socket or a burst of refused connections ends the run.
 	Tripwires bool
 
+	// Agent names the one for which the run is made, if any.
+	Agent string
+
 	Session Session
 	Network Network
 
@@ -186,8 +189,13 @@ var everythingElse = Rule{Path: "/", Access: Hidden, IsDir: true, Origin: Origin
 
 // Explain looks path up as the command would, following only the symlinks that
 // the command can see. It returns where that ends and the rule there.
-func (s *Spec) Explain(path string) (string, Rule) {
-	found := newDisk(0).locate(Absolute(s.Dir, path))
+func (s *Spec) Explain(path string) (string, Rule) { return s.ExplainIn(path, nil) }
+
+// ExplainIn is Explain for a command with folders of its own. source returns where the host keeps a path of the command's.
+func (s *Spec) ExplainIn(path string, source func(string) string) (string, Rule) {
+	view := newDisk(0)
+	view.source = source
+	found := view.locate(Absolute(s.Dir, path))
 	masks := s.Moved == nil // Landlock judges only where a path ends
 	for _, dir := range found.left {
 		if rule := s.Decide(dir); masks && !rule.Access.ShowsHost() && !s.LeadsSomewhere(dir) {
@@ -198,7 +206,7 @@ func (s *Spec) Explain(path string) (string, Rule) {
 		if slices.Contains(deviceLinks, link) {
 			return link.Path, Rule{Path: link.Path, Access: Device, Origin: everythingElse.Origin}
 		}
-		if rule := s.Decide(link.Path); masks && !rule.Access.ShowsHost() && !slices.Contains(s.Links, link) {
+		if rule := s.Decide(link.Path); masks && !rule.Access.ShowsHost() && !slices.Contains(s.Links, link) && !view.isElsewhere(link.Path) {
 			return link.Path, rule
 		}
 	}

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -11,9 +12,14 @@ import (
 
 // findWorkspace sets the workspace: root if given, else the nearest marked
 // folder, else the working directory. An unfit one leaves none, with a note.
-func (r *resolver) findWorkspace(root string) error {
-	chosen, objection := r.dir, ""
-	dirs := upward(r.dir)
+// from, if given, stands for the working directory.
+func (r *resolver) findWorkspace(root, from string) error {
+	r.from = cmp.Or(from, r.dir)
+	if at := r.locate(r.from); !at.is(unix.S_IFDIR) || at.path != r.from {
+		return mistake(Origin{}, "the project "+r.short(from)+" is no longer where it was", "start again in its new place")
+	}
+	chosen, objection := r.from, ""
+	dirs := upward(r.from)
 	if root != "" {
 		at, err := r.locateRoot(root)
 		if err != nil {
@@ -26,7 +32,7 @@ func (r *resolver) findWorkspace(root string) error {
 	} else if objection = r.unfit(chosen); objection == "" {
 		objection = r.unfitUnmarked(chosen)
 	}
-	if link := r.strayLink(); link != "" && root == "" {
+	if link := r.strayLink(); link != "" && root == "" && from == "" {
 		objection = "was reached through " + r.short(link) + ", a symlink that a command may have planted"
 	}
 

@@ -40,7 +40,7 @@ func Descendants(pid int) []int {
 func Field(pid int, name string) string {
 	status, _ := os.ReadFile("/proc/" + strconv.Itoa(pid) + "/status") // one that is gone has none
 	// The kernel escapes a newline in the process's own name.
-	_, rest, _ := strings.Cut(string(status), "\n"+name+":\t")
+	_, rest, _ := strings.Cut("\n"+string(status), "\n"+name+":\t")
 	return rest[:max(strings.IndexAny(rest, "\t\n"), 0)]
 }
 

@@ -53,6 +53,21 @@ func becomesRepository(dir, coming string) bool {
 	return (head || has("worktrees")) && has("objects") && has("refs") || head && has(commonName)
 }
 
+// ConcernsGit reports whether writing a file could give the host's git something to execute or obey.
+// It is for a write that no guard will see, and so errs on the side of yes.
+func ConcernsGit(spec *policy.Spec, path string) bool {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	if filepath.Base(dir) == hooksName {
+		dir, name = filepath.Dir(dir), hooksName
+	}
+	if rule := spec.Decide(path); !policy.Within(dir, rule.Path) { // it is granted by name
+		return false
+	}
+	isOwn := slices.ContainsFunc(spec.GitFolders, func(own string) bool { return policy.Within(path, own) })
+	return !isOwn && strings.Contains(path+"/", "/"+dotGit+"/") ||
+		isGitName(name) && (isOwn || name == commonName || exists(dir+"/HEAD") || name == "HEAD" && (exists(dir+"/config") || exists(dir+"/"+hooksName)))
+}
+
 // A repository is a git folder that the run has had to do with.
 type repository struct {
 	// before is what could be obeyed in it when the run first came to it.

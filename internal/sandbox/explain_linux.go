@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -16,14 +17,22 @@ type Stage struct {
 	Steps   []spawn.Step
 }
 
-// Adapt finds out which tier a run would get, and changes spec as that would. Where none works it takes the full one.
-func Adapt(spec *policy.Spec) (policy.Tier, error) {
-	tier, b := policy.TierFull, Open(Inherited, spec.Tier)
-	if b.err == nil {
-		tier, _ = b.chooseTier(spec) // a run reports that
+// TierFor finds out which tier a run would get. Where none works it takes the full one, and leaves it to a run to say why.
+func TierFor(spec *policy.Spec) policy.Tier {
+	b := Open(Inherited, spec.Tier)
+	defer func() { _ = b.Abandon() }() // nothing ran in it
+	if b.err != nil {
+		return policy.TierFull
 	}
-	if err := b.Abandon(); err != nil || tier != policy.TierReduced {
-		return policy.TierFull, err
+	tier, _ := b.chooseTier(spec)
+	return cmp.Or(tier, policy.TierFull)
+}
+
+// Adapt is TierFor, and changes spec as a run in that tier would.
+func Adapt(spec *policy.Spec) (policy.Tier, error) {
+	tier := TierFor(spec)
+	if tier != policy.TierReduced {
+		return tier, nil
 	}
 	layout, err := session.LayoutOf(spec)
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"cordon/internal/guarantee"
 	"cordon/internal/mountns"
 	"cordon/internal/policy"
+	"cordon/internal/proc"
 	"cordon/internal/session"
 	"cordon/internal/spawn"
 	"cordon/internal/watch"
@@ -165,10 +166,22 @@ func (c *caller) choosePid() []spawn.Step {
 		steps[0].Tolerate(unix.ENOENT), steps[1].Tolerate(unix.EBADF), steps[2].Tolerate(unix.EBADF))
 }
 
+const initName = "sandbox-init"
+
+// IsInside reports whether this process is confined by a cordon.
+func IsInside() bool {
+	for pid := os.Getppid(); pid > 0; pid = proc.Parent(pid) {
+		if proc.Name(pid) == initName {
+			return true
+		}
+	}
+	return false
+}
+
 // concealInit closes pid 1, whose memory is a copy of the supervisor's.
 func concealInit() []spawn.Step {
 	return spawn.For("conceal pid 1",
 		spawn.Prctl(unix.PR_SET_DUMPABLE, spawn.Int(0)),
 		// Under cordon's name, pkill would signal it too, which reads as a signal for the whole group.
-		spawn.Prctl(unix.PR_SET_NAME, spawn.String("sandbox-init")))
+		spawn.Prctl(unix.PR_SET_NAME, spawn.String(initName)))
 }

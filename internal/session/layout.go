@@ -30,10 +30,14 @@ type Layout struct {
 // LayoutOf returns the layout of the session that spec names.
 func LayoutOf(spec *policy.Spec) (Layout, error) {
 	boot, err := bootID()
-	// A new folder in the place of an old one is another project.
-	id := digest(spec.Session.Project + "\x00" + spec.Session.Name + "\x00" + birthOf(spec.Session.Project))
+	id := ID(spec.Session.Project, spec.Session.Name)
 	dir := folderOf(spec.StateDir, id)
 	return Layout{id: id, dir: dir, boot: dir + "/" + bootPrefix + boot, spec: spec}, err
+}
+
+// ID identifies a project's session. A new folder in the place of an old one is another project.
+func ID(project, name string) string {
+	return digest(project + "\x00" + name + "\x00" + birthOf(project))
 }
 
 func digest(text string) string {
@@ -68,6 +72,9 @@ func (s Layout) loopbackFile() string {
 	}
 	return ""
 }
+
+// AddedTo returns the folder with the files that were written over lower.
+func (s Layout) AddedTo(lower string) string { return s.LayerFor(lower) + "/upper" }
 
 // LayerFor returns the folder that holds what was written over lower.
 func (s Layout) LayerFor(lower string) string {

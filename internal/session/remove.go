@@ -34,6 +34,12 @@ func Remove(stateDir, id string) error {
 	return destroy(context.Background(), bin)
 }
 
+// Retire is Remove for one who cannot wait: later runs delete the files. A session that does not exist is no error.
+func Retire(stateDir, id string) error {
+	_, err := retire(stateDir, id, time.Time{})
+	return unlessGone(err)
+}
+
 // retire moves a session to the trash, unless it has been used since a time that is given.
 func retire(stateDir, id string, unusedSince time.Time) (bin string, err error) {
 	dir := folderOf(stateDir, id)

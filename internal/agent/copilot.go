@@ -1,0 +1,52 @@
+package agent
+
+import (
+	"os"
+	"slices"
+	"strconv"
+
+	"cordon/internal/jsonfile"
+	"cordon/internal/policy"
+)
+
+// Copilot CLI takes a rewrite, and blocks when a hook fails, but for a timeout.
+func copilot() adapter {
+	return adapter{
+		entries: func(a *Agent) []entry {
+			own := handler{Type: "command", Bash: a.hookCommand(), TimeoutSec: hookTimeout}
+			return []entry{{jsonfile.Path{"version"}, "1", formatEntry}, hook("preToolUse", own), hook("sessionEnd", own)}
+		},
+		effects: []string{
+			"Copilot CLI's rules now see each command as `cordon hook copilot run …`, so those that allow or deny a program no longer match",
+			"the hook approves nothing; a rule that allows cordon allows every command, confined",
+		},
+		events: map[string]event{"preToolUse": beforeTool, "sessionEnd": atEnd},
+		rewrite: func(input arguments, remark string) string {
+			return `{"modifiedArgs":` + input.String() + `,"additionalContext":` + jsonfile.Encode(remark) + "}"
+		},
+		refuse: func(reason string) string {
+			return `{"permissionDecision":"deny","permissionDecisionReason":` + jsonfile.Encode(reason) + "}"
+		},
+		locate: func(a *Agent, c *conversation) {
+			a.Set("TEMPORARY", os.TempDir())
+			a.Set("PID", strconv.Itoa(c.Process.PID))
+		},
+		check: func(in *inspection) {
+			if len(in.installed) == 1 && in.installed[0].path != in.settingsFile("", "") && !copilotTrusts(in) {
+				in.fail("trust", "Copilot CLI does not trust this folder, and so would skip its hooks", "start copilot here, and trust the folder")
+			}
+		},
+	}
+}
+
+func copilotTrusts(in *inspection) bool {
+	for _, layer := range in.layers {
+		for _, list := range []jsonfile.Path{{"trustedFolders"}, {"trusted_folders"}} {
+			if !policy.Within(layer.path, in.project) &&
+				slices.ContainsFunc(layer.Keys(list), func(i string) bool { return policy.Within(in.dir, layer.Text(list.With(i))) }) {
+				return true
+			}
+		}
+	}
+	return in.Getenv("COPILOT_ALLOW_ALL") == "true"
+}

@@ -1,0 +1,181 @@
+package agent
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cordon/internal/policy"
+	"cordon/internal/protect"
+	"cordon/internal/sandbox"
+	"cordon/internal/session"
+)
+
+// A view finds, from outside, the files that commands see.
+type view struct {
+	// spec has the rules of the full tier, which are the stricter.
+	spec *policy.Spec
+	// layout is set once a path has led into the session, and then moved in the reduced tier.
+	layout *session.Layout
+	moved  *policy.Moved
+}
+
+// A closedPath is one that the policy keeps from a tool.
+type closedPath struct {
+	path string
+	rule policy.Rule
+}
+
+func (c *closedPath) Error() string { return c.path + " is closed" }
+
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// place returns the real path of the host's that has what commands see at an absolute path.
+func (v *view) place(path string, changes bool) (string, error) {
+	end, rule := v.spec.Explain(path)
+	isCached := rule.Access == policy.Cached && !exists(end)
+	if rule.Access == policy.Private || isCached || policy.Within(policy.RealPath(path), v.spec.StateDir) {
+		return v.placeInSession(path, changes)
+	}
+	return end, v.judge(path, end, rule, changes)
+}
+
+// judge is for a path that ends among the host's own files.
+func (v *view) judge(path, end string, rule policy.Rule, changes bool) error {
+	switch {
+	case end == os.DevNull:
+	case !changes && (rule.Access == policy.ReadOnly || rule.Access == policy.Cached || rule.Access == policy.Writable || rule.Public):
+	case !changes || rule.Access != policy.Writable:
+		return &closedPath{end, rule}
+	default:
+		// A tool may replace or remove a symlink instead of following it.
+		link := filepath.Join(policy.RealPath(filepath.Dir(path)), filepath.Base(path))
+		if rule := v.spec.Decide(link); rule.Access != policy.Writable && rule.Access != policy.Private && !policy.Within(link, v.spec.StateDir) {
+			return &closedPath{link, rule}
+		}
+		return errors.Join(v.judgeWritable(link), v.judgeWritable(end))
+	}
+	return nil
+}
+
+// judgeWritable does for a file tool what the guard does for a command.
+func (v *view) judgeWritable(path string) error {
+	protected := func(source string) error {
+		return &closedPath{path, policy.Rule{Path: v.spec.Workspace, Access: policy.ReadOnly, Origin: policy.Origin{Source: source}}}
+	}
+	switch at := slices.IndexFunc(v.spec.Vacant, func(r policy.Rule) bool { return policy.Within(path, r.Path) }); {
+	case at >= 0:
+		return protected(v.spec.Vacant[at].Origin.String())
+	case slices.Contains(v.spec.Pins, path):
+		return protected("a rule relies on its place")
+	case protect.ConcernsGit(v.spec, path):
+		return protected("a repository's hooks and config")
+	}
+	return nil
+}
+
+func (v *view) placeInSession(path string, changes bool) (string, error) {
+	if err := v.findSession(); err != nil {
+		return "", err
+	}
+	if v.moved != nil {
+		return v.placeMoved(path, changes)
+	}
+	end, rule := v.spec.ExplainIn(v.fromSource(path), v.source)
+	source := v.source(end)
+	switch {
+	case rule.Access == policy.Cached && !changes:
+		return source, nil
+	case rule.Access != policy.Private:
+		return end, v.judge(end, end, rule, changes)
+	case source == end, !exists(source) && (rule.Path == v.spec.Home || !changes && exists(end)):
+		// Whoever names this means the host's.
+		return "", &closedPath{end, rule}
+	case changes:
+		return source, v.inSession(func(s *session.Session) error { return s.MakeFolder(s.FolderFor(rule), v.spec.ModeOf(rule)) })
+	}
+	return source, nil
+}
+
+func (v *view) findSession() error {
+	if v.layout != nil {
+		return nil
+	}
+	layout, err := session.LayoutOf(v.spec)
+	if v.layout = &layout; err == nil && sandbox.TierFor(v.spec) == policy.TierReduced {
+		v.moved = layout.Moved()
+	}
+	return err
+}
+
+func (v *view) inSession(do func(*session.Session) error) error {
+	s, err := session.Open(v.spec)
+	if err != nil {
+		return err
+	}
+	defer s.Close()
+	return do(s)
+}
+
+// source returns where the host keeps what commands have at path.
+func (v *view) source(path string) string {
+	switch rule := v.spec.Decide(path); {
+	case v.spec.Session.Ephemeral:
+	case rule.Access == policy.Private && v.layout.FolderFor(rule) != "" && (path == rule.Path || !v.spec.LeadsSomewhere(path)):
+		return v.layout.FolderFor(rule) + strings.TrimPrefix(path, rule.Path)
+	case rule.Access == policy.Cached && !exists(path):
+		for _, lower := range []string{v.spec.Home, rule.Path} {
+			if added := v.layout.AddedTo(lower) + strings.TrimPrefix(path, lower); policy.Within(path, lower) && exists(added) {
+				return added
+			}
+		}
+	}
+	return path
+}
+
+// fromSource is the inverse of source, as tools tell the model the path that they have used.
+func (v *view) fromSource(path string) string {
+	for _, rule := range v.spec.Rules {
+		var folders map[string]string
+		switch rule.Access {
+		case policy.Private:
+			folders = map[string]string{v.layout.FolderFor(rule): rule.Path}
+		case policy.Cached:
+			folders = map[string]string{v.layout.AddedTo(v.spec.Home): v.spec.Home, v.layout.AddedTo(rule.Path): rule.Path}
+		default:
+		}
+		for folder, inside := range folders {
+			if policy.Within(path, folder) {
+				return inside + strings.TrimPrefix(path, folder)
+			}
+		}
+	}
+	return path
+}
+
+// placeMoved is for the reduced tier, whose commands know their own folders by the host's paths.
+func (v *view) placeMoved(path string, changes bool) (string, error) {
+	end := policy.RealPath(path)
+	rule := v.spec.Decide(end)
+	switch {
+	case policy.Within(end, v.moved.Temporary), policy.Within(end, v.moved.Mirror) && !changes:
+		return end, nil
+	case rule.Access != policy.Private:
+		return end, v.judge(end, end, rule, changes)
+	case rule.Path == v.spec.Home || v.spec.Session.Ephemeral || !changes && exists(end):
+		return "", &closedPath{end, rule}
+	}
+	if err := v.inSession(func(s *session.Session) error {
+		s.Shorten(v.moved)
+		return s.MakeFolder(v.moved.Temporary, 0o700)
+	}); err != nil {
+		return "", err
+	}
+	return "", objection("in this machine's reduced tier, commands cannot see " + rule.Path + "; use " +
+		v.moved.TemporaryName + strings.TrimPrefix(end, rule.Path) + ", which is in their $TMPDIR")
+}
