@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
@@ -11,7 +10,6 @@ import (
 
 	"cordon/internal/agent"
 	"cordon/internal/policy"
-	"cordon/internal/sandbox"
 )
 
 func agentCommand(status *int) *cobra.Command {
@@ -171,10 +169,7 @@ func agentRunCommand(status *int) *cobra.Command {
 				return err
 			}
 			opts.printNotes(notes)
-			opts.request.Environ = os.Environ()
-			if spec, err := policy.Load(opts.request); err == nil { // the run reports a mistake
-				opts.beforeRun = a.Furnisher(sandbox.TierFor(spec))
-			}
+			opts.furnish = a.Furnish
 			*status = opts.run(argv)
 			return nil
 		},

@@ -20,8 +20,8 @@ type options struct {
 	help, version bool
 	labels        labels
 	learning      bool
-	// beforeRun, if set, is called with the policy.
-	beforeRun func(*policy.Spec) error
+	// furnish is set if the command is a whole agent, and readies its session.
+	furnish func(*policy.Spec) error
 }
 
 // plannedFlags are refused by name, so that nobody believes they are enforced.

@@ -17,7 +17,9 @@ import (
 // cordon's own lines go to stderr, start with "cordon: ", and end without a
 // period. They quote paths and arguments, so all of them pass through printable.
 
-func printLine(kind, text string) { fmt.Fprintf(os.Stderr, "cordon: %s: %s\n", kind, printable(text)) }
+func line(kind, text string) string { return "cordon: " + kind + ": " + printable(text) }
+
+func printLine(kind, text string) { fmt.Fprintln(os.Stderr, line(kind, text)) }
 
 func (o *options) printNotes(notes []string) {
 	for _, note := range notes {

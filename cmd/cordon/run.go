@@ -37,8 +37,10 @@ func (o *options) confine(words []string) outcome {
 	if err == nil {
 		err = spec.RememberWorkspace()
 	}
-	if err == nil && o.beforeRun != nil {
-		err = o.beforeRun(spec)
+	if err == nil && o.furnish != nil {
+		err = o.furnish(spec)
+		// The run lasts as long as the agent, whose model cannot wait for the notes at its end.
+		box.Explain = func(d ledger.Denial) string { return line("note", advice.Notes([]ledger.Denial{d}, spec, "")[0]) }
 	}
 	if err != nil {
 		return o.refuse(o.argv(nil, words), errors.Join(err, box.Abandon()))

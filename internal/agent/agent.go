@@ -51,8 +51,9 @@ type adapter struct {
 	check func(*inspection)
 	// apis returns those that the user's own settings name.
 	apis func(*Agent) []policy.API
-	// furnish comes before the whole agent starts.
-	furnish func(*Agent, *policy.Spec, policy.Tier) error
+	// introduce and furnish come before the whole agent starts, the latter once its policy is known.
+	introduce func(*Agent, *introduction) error
+	furnish   func(*Agent, *policy.Spec) error
 }
 
 // An Agent is one of Names, for the user who runs this process.

@@ -46,6 +46,10 @@ func claude() adapter {
 			}
 		},
 		vet: vetSkills, prepare: shareCwdFile, furnish: copyClaudeState,
+		introduce: func(_ *Agent, in *introduction) error {
+			in.arguments = []string{"--append-system-prompt", in.notice}
+			return nil
+		},
 		apis: func(a *Agent) []policy.API {
 			if own, err := readJSON(a.settingsFile("", "")); err == nil && own.Text(jsonfile.Path{"env", "ANTHROPIC_BASE_URL"}) != "" {
 				return []policy.API{a.api("anthropic", own.Text(jsonfile.Path{"env", "ANTHROPIC_BASE_URL"}))}
@@ -139,13 +143,13 @@ func mayDeclareHooks(skill string) bool {
 }
 
 // copyClaudeState gives the whole agent a ~/.claude.json of its own. It cannot work without writing that, and the user's declares MCP servers.
-func copyClaudeState(a *Agent, spec *policy.Spec, tier policy.Tier) error {
+func copyClaudeState(a *Agent, spec *policy.Spec) error {
 	const name = ".claude.json"
 	state, err := readJSON(filepath.Join(a.home, name))
 	if err != nil || spec.Session.Ephemeral {
 		return nil //nolint:nilerr // Claude Code starts anew
 	}
-	return session.EditAtHome(spec, tier, name, func(kept string) (string, error) {
+	return session.EditAtHome(spec, name, func(kept string) (string, error) {
 		if before, err := jsonfile.Parse(kept); err == nil { // so that it asks its first questions once
 			for _, key := range before.Keys(nil) {
 				if at := (jsonfile.Path{key}); state.Get(at) == "" && key != "mcpServers" {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"cordon/internal/jsonfile"
@@ -40,7 +41,8 @@ func codex() adapter {
 					`write sandbox_mode = "danger-full-access" at the top of `+cmp.Or(from, in.short(in.codexConfig()))+", or start it with -s danger-full-access")
 			}
 		},
-		apis: codexAPIs,
+		apis:      codexAPIs,
+		introduce: introduceToCodex,
 	}
 }
 
@@ -52,6 +54,20 @@ func offerApplyPatch(a *Agent, command *Command, c *conversation) error {
 	if program, err := proc.Program(c.Process.PID); err == nil && strings.Contains(command.Arguments[1], name) && a.link(name, program) == nil {
 		a.Set("PROGRAM", program)
 		command.Request.Env = []string{"PATH=" + os.Getenv("PATH") + string(filepath.ListSeparator) + a.links}
+	}
+	return nil
+}
+
+func introduceToCodex(a *Agent, in *introduction) error {
+	config, err := readSettings(a.codexConfig())
+	if err != nil {
+		return nil //nolint:nilerr // Codex says what is wrong with it
+	}
+	in.arguments = []string{"-c", "developer_instructions=" + jsonfile.Encode(in.notice+config.Text(jsonfile.Path{"developer_instructions"}))}
+	// It would ask, fail to store the answer, and ask again.
+	if !slices.ContainsFunc(config.Keys(jsonfile.Path{"projects"}), func(dir string) bool { return policy.Within(a.Start, dir) }) {
+		in.arguments = append(in.arguments, "-c", "projects={"+jsonfile.Encode(a.Start)+`={trust_level="untrusted"}}`)
+		in.notes = []string{"Codex cannot store your trust in this folder from inside, so it goes without; to give it, start codex here once"}
 	}
 	return nil
 }

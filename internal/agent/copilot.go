@@ -4,6 +4,10 @@ import (
 	"os"
 	"slices"
 	"strconv"
+	"strings"
+	"time"
+
+	"cordon/internal/hostfile"
 
 	"cordon/internal/jsonfile"
 	"cordon/internal/policy"
@@ -30,6 +34,16 @@ func copilot() adapter {
 		locate: func(a *Agent, c *conversation) {
 			a.Set("TEMPORARY", os.TempDir())
 			a.Set("PID", strconv.Itoa(c.Process.PID))
+		},
+		introduce: func(a *Agent, in *introduction) error {
+			const variable = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
+			_, err := a.keep(".github/instructions/cordon.instructions.md", "---\napplyTo: \"**\"\n---\n"+in.notice)
+			in.variables = []string{variable + "=" + strings.TrimPrefix(a.Getenv(variable)+","+a.links, ",")}
+			// On its first start it writes this, and gives up if it cannot.
+			if config := a.Getenv("AGENT_STATE") + "/config.json"; err == nil && !exists(config) {
+				err = hostfile.Replace(config, []byte(`{"firstLaunchAt": `+jsonfile.Encode(time.Now().UTC())+"}\n"))
+			}
+			return err
 		},
 		check: func(in *inspection) {
 			if len(in.installed) == 1 && in.installed[0].path != in.settingsFile("", "") && !copilotTrusts(in) {

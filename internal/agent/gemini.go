@@ -31,6 +31,11 @@ func gemini() adapter {
 				a.Set("TEMPORARY", filepath.Dir(chats))
 			}
 		},
+		introduce: func(a *Agent, in *introduction) error {
+			path, err := a.keep("GEMINI.md", in.notice)
+			in.arguments = []string{"--include-directories=" + filepath.Dir(path)}
+			return err
+		},
 		check: func(in *inspection) {
 			for _, layer := range in.layers {
 				if strings.Contains(layer.Get(jsonfile.Path{"hooksConfig", "disabled"}), hookName) {

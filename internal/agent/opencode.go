@@ -53,6 +53,22 @@ func opencode() adapter {
 			}
 		},
 		apis: opencodeAPIs,
+		introduce: func(a *Agent, in *introduction) error {
+			const variable = "OPENCODE_CONFIG_CONTENT"
+			path, err := a.keep("AGENTS.md", in.notice)
+			config, parseErr := jsonfile.Parse(a.Getenv(variable))
+			if err != nil || parseErr != nil {
+				return err // opencode says what is wrong with the latter
+			}
+			if at := (jsonfile.Path{"instructions"}); config.Get(at) == "" {
+				err = config.Set(at, jsonfile.Encode([]string{path}))
+			}
+			if in.tier() == policy.TierReduced { // where their folder is read-only
+				err = errors.Join(err, config.Set(jsonfile.Path{"snapshot"}, "false"))
+			}
+			in.variables = []string{variable + "=" + config.Get(nil)}
+			return err
+		},
 	}
 }
 

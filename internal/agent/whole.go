@@ -7,7 +7,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"cordon/internal/hostfile"
 	"cordon/internal/policy"
+	"cordon/internal/sandbox"
+	"cordon/policies"
 )
 
 // Whole adds to a request what it takes to run the agent itself inside. It returns the command line, and what the user should know.
@@ -44,7 +47,22 @@ func (a *Agent) Whole(request *policy.Request, args []string) (argv, notes []str
 		a.APIs = append(a.APIs, policy.API{Hosts: a.List("whole.login_hosts")})
 		notes = append(notes, "no API key is in the environment, so the login that "+a.Title()+" has stored is inside, where its commands can read it")
 	}
-	return slices.Concat([]string{a.Program}, a.List("whole.arguments"), args), notes, nil
+	notice, err := policies.Files.ReadFile("agents/notice.md")
+	in := introduction{notice: string(notice), tier: func() policy.Tier {
+		request.Environ = os.Environ()
+		if spec, err := policy.Load(*request); err == nil { // the run reports a mistake
+			return sandbox.TierFor(spec)
+		}
+		return policy.TierFull
+	}}
+	if err == nil && a.introduce != nil {
+		err = a.introduce(a, &in)
+	}
+	if request.Env = append(in.variables, request.Env...); len(args) > 0 && a.Lists("whole.subcommands", args[0]) {
+		in.arguments = nil
+	}
+	notes = append(notes, in.notes...)
+	return slices.Concat([]string{a.Program}, a.List("whole.arguments"), in.arguments, args), notes, err
 }
 
 // api returns one that common.toml describes, with the keys that are set. base overrules its own.
@@ -60,10 +78,28 @@ func (a *Agent) thoseSet(variables ...string) []string {
 	return slices.DeleteFunc(variables, func(name string) bool { return a.Getenv(name) == "" })
 }
 
-// Furnisher returns what readies the session for the whole agent, or nil.
-func (a *Agent) Furnisher(tier policy.Tier) func(*policy.Spec) error {
+// Furnish readies the session for the whole agent.
+func (a *Agent) Furnish(spec *policy.Spec) error {
 	if a.furnish == nil {
 		return nil
 	}
-	return func(spec *policy.Spec) error { return a.furnish(a, spec, tier) }
+	return a.furnish(a, spec)
+}
+
+// An introduction has the agent tell its model where it is, since a file tool that is refused learns only that there is no such file.
+type introduction struct {
+	notice string
+	// tier returns the one that the run will get.
+	tier func() policy.Tier
+	// These are the adapter's to fill in. notes are for the user.
+	arguments, variables, notes []string
+}
+
+// keep writes a file that the agent can read inside, and returns its path.
+func (a *Agent) keep(name, text string) (string, error) {
+	path := filepath.Join(a.links, name)
+	if have, _ := readText(path); have == text {
+		return path, nil
+	}
+	return path, hostfile.Replace(path, []byte(text))
 }

@@ -137,6 +137,10 @@ func (l *Ledger) deny(by Process, d Denial) bool {
 	d.Checkout = d.Reason == ReasonProtected && l.spec.Decide(l.spec.Workspace).Access == policy.Writable &&
 		!strings.Contains(d.Target+"/", ".git/") && l.hints().ChecksOut(by.Argv())
 	l.denials.kept[key] = d
+	// What is merely hidden may turn out not to have been wanted.
+	if teller, ok := by.(interface{ Tell(line string) }); ok && l.Explain != nil && !d.incidental && d.Reason != ReasonHidden {
+		teller.Tell(l.Explain(d))
+	}
 	return true
 }
 

@@ -41,9 +41,11 @@ type Summary struct {
 
 // A Ledger keeps the account of one run. One goroutine at a time may use it.
 type Ledger struct {
-	spec  *policy.Spec
-	hints func() *policy.Hints
-	alarm Alarm // may be nil
+	// Explain, if set, words a denial for the process that meets it, which is told at once.
+	Explain func(Denial) string
+	spec    *policy.Spec
+	hints   func() *policy.Hints
+	alarm   Alarm // may be nil
 
 	programs, written, removed list[string]
 	renamed                    list[Rename]

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // InsideVariable names the agent in the environment of what is confined for it.
@@ -175,6 +177,11 @@ func (r *resolver) claimAgent() error {
 	}
 	r.claimAgentsProjects()
 	r.claimAgentsProgram()
+	// Agents start login shells, whose PATH the system's profile resets and the user's no longer mends.
+	each("profiles", func(at location, origin Origin) {
+		at.node = node{mode: unix.S_IFREG} // whatever the host has there
+		r.add(at, claim{Rule: Rule{Access: Replaced, Content: "# Written by cordon.\nexport PATH=" + ShellWord(r.env["PATH"]) + "\n"}, effect: offers, optional: true}, origin)
+	})
 	return nil
 }
 

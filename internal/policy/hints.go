@@ -21,6 +21,9 @@ func LoadHints(spec *Spec) *Hints {
 	for _, name := range []string{hintsFile, "data/system", "data/secrets"} {
 		_ = readBuiltin(h.data, name) // a test reads every built-in file
 	}
+	if spec.Agent != "" {
+		_ = readBuiltin(h.data, "agents/"+spec.Agent)
+	}
 	return h
 }
 

@@ -42,6 +42,7 @@ type observer struct {
 func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) *observer {
 	o := &observer{ledger: ledger.New(spec), ready: make(chan error, 1), failed: make(chan error, 2), stop: make(chan struct{})}
 	o.guard, o.gateway, o.view = protect.New(spec), b.gateway, view{-1, -1}
+	o.ledger.Explain = b.Explain
 	reaper := b.tree.First()
 	b.limiter.hearRefusals(o.ledger, &o.gateway.Traffic)
 	o.end = sync.OnceFunc(func() {

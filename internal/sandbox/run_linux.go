@@ -61,6 +61,8 @@ func (e *HintedError) Unwrap() error { return e.error }
 
 // A Sandbox is one run. It ends with either Run or Abandon.
 type Sandbox struct {
+	// Explain is for the [ledger.Ledger].
+	Explain  func(ledger.Denial) string
 	started  time.Time
 	caller   *caller
 	captures []*capture
@@ -229,6 +231,9 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	}
 	// This fails only if a step has, which Started reports.
 	sendErr := unix.Send(b.handover, []byte{0}, unix.MSG_NOSIGNAL)
+	if sendErr != nil {
+		sendErr = fmt.Errorf("cannot tell the command to start: %w", sendErr)
+	}
 	if err := cmp.Or(b.tree.Started(), sendErr); err != nil {
 		return err
 	}
