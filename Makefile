@@ -2,13 +2,17 @@ GO ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 export CGO_ENABLED = 0
 
-.PHONY: build test test-kernels fuzz lint bench demo clean
+.PHONY: build test test-agents test-kernels fuzz lint bench demo clean
 
 build:
 	$(GO) build -buildvcs=false -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/cordon ./cmd/cordon
 
 test:
 	$(GO) test -count=1 -timeout 20m ./...
+
+# AGENTS names a folder in which test/agents/package.json is installed already.
+test-agents:
+	CORDON_TEST_AGENTS='$(AGENTS)' $(GO) test -count=1 -timeout 15m -tags agents -run '$(value RUN)' ./test/agents
 
 # KERNELS picks scenarios, and RUN tests. See docs/kernels.md.
 test-kernels:
@@ -22,7 +26,7 @@ fuzz:
 	done
 
 lint:
-	$(GO) vet ./...
+	$(GO) vet -tags agents ./...
 	GOARCH=arm64 $(GO) vet ./...
 	GOARCH=arm64 $(GO) build -o /dev/null ./cmd/cordon
 	golangci-lint run

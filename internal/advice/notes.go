@@ -185,12 +185,14 @@ func (w wording) remedy(g group) string {
 	for _, d := range g {
 		grants = append(grants, d.Grant)
 	}
+	grants = cover(grants, w.spec, w.hints)
+	if keys := w.asPolicy(grants); w.spec.Agent != "" && keys != "" { // whose commands take no flags
+		return "the user can allow it in a policy with " + keys
+	}
 	var flags []string
-	for _, grant := range cover(grants, w.spec, w.hints) {
+	for _, grant := range grants {
 		text, exact := grant.TOML(w.spec)
 		switch flag := grant.Flag(w.spec); {
-		case exact && w.spec.Agent != "" && grant.Key != policy.GrantHide: // whose commands take no flags
-			return fmt.Sprintf("the user can allow it in a policy with %s = [%s]", grant.Key, text)
 		case flag != "":
 			flags = append(flags, flag)
 		case exact:
@@ -208,12 +210,28 @@ func (w wording) remedy(g group) string {
 		return "use $TMPDIR, as the reduced tier has no such folder of the command's own"
 	case w.spec.HiddenByFlag(d.Target):
 		return "leave that flag out to allow it"
+	case w.spec.Agent != "":
+		return "only the user can do that, outside cordon"
 	case d.Kind == ledger.KindWrite && !exists(d.Target):
 		if flag := (policy.Grant{Key: policy.GrantWrite, Value: d.Target}).Flag(w.spec); flag != "" {
 			return "create it outside cordon, then allow it with " + flag
 		}
 	}
 	return "no narrow flag allows it, so it has to be done outside cordon"
+}
+
+// asPolicy writes the first few grants, which share a key, as a line of a policy. It returns "" if there is none.
+func (w wording) asPolicy(grants []policy.Grant) string {
+	var values []string
+	for _, grant := range grants[:min(len(grants), maxListed)] {
+		if text, exact := grant.TOML(w.spec); exact && grant.Key != policy.GrantHide {
+			values = append(values, text)
+		}
+	}
+	if len(values) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s = [%s]", grants[0].Key, strings.Join(values, ", "))
 }
 
 func isFixedTemporary(path string) bool {

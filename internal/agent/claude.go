@@ -115,7 +115,7 @@ func vetSkills(c *call) (string, error) {
 	for _, field := range c.List("fields.paths") {
 		path, _ := c.input.text(field)
 		path = filepath.Clean(policy.Absolute(c.dir, path))
-		for dir := path; policy.Within(dir, c.Project) && !policy.Within(c.conversation.Start, dir); dir = filepath.Dir(dir) {
+		for dir := path; policy.Within(dir, c.Project) && !policy.Within(c.Start, dir); dir = filepath.Dir(dir) {
 			if own := dir + "/.claude"; exists(own) || policy.Within(path, own) {
 				if err := c.protect(own + "/skills"); err != nil {
 					return "", err

@@ -17,6 +17,7 @@ import (
 	"cordon/internal/jsonfile"
 	"cordon/internal/policy"
 	"cordon/internal/proc"
+	"cordon/internal/sandbox"
 	"cordon/internal/session"
 )
 
@@ -37,6 +38,8 @@ type conversation struct {
 	Project    string  `json:"project"`
 	Transcript string  `json:"transcript"`
 	Process    process `json:"process"`
+	// Tier is the machine's best, which takes longer to find out than a hook should.
+	Tier policy.Tier `json:"tier"`
 
 	file      string
 	protected []string
@@ -117,7 +120,7 @@ func (a *Agent) join(id, start, transcript string) (*conversation, error) {
 		return nil, err
 	}
 	a.sweep()
-	c.Transcript = transcript
+	c.Transcript, c.Tier = transcript, sandbox.TierFor(new(policy.Spec))
 	if err := hostfile.Replace(c.file, []byte(jsonfile.Encode(c)+"\n")); err != nil {
 		return nil, fmt.Errorf("cannot remember the conversation's project: %w", err)
 	}

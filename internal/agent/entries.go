@@ -157,10 +157,13 @@ func (in *installation) takeOut(e entry) error {
 
 // tidy removes what add has made to hold its entries, unless that has since got other uses.
 func (in *installation) tidy() {
+	isInUse := false
 	for _, at := range slices.Backward(in.receipt.Added) {
-		switch value := in.after.Get(at); {
-		case value == "{}", value == "[]", len(at) == 1 && len(in.after.Keys(nil)) == 1 && in.after.Keys(at) == nil:
+		isFormat := in.after.Keys(at) == nil && !isInUse
+		if value := in.after.Get(at); value == "{}" || value == "[]" || isFormat {
 			in.after.Remove(at)
+		} else {
+			isInUse = true
 		}
 	}
 }

@@ -176,7 +176,7 @@ func (f *fileCall) place(path string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		f.view = &view{spec: spec}
+		f.view = &view{spec: spec, best: f.Tier}
 	}
 	source, err := f.view.place(path, f.use.changesFiles())
 	closed, isClosed := errors.AsType[*closedPath](err)

@@ -1,6 +1,8 @@
 package agent
 
 import (
+	"cmp"
+	"errors"
 	"path/filepath"
 	"strings"
 
@@ -31,11 +33,7 @@ func gemini() adapter {
 				a.Set("TEMPORARY", filepath.Dir(chats))
 			}
 		},
-		introduce: func(a *Agent, in *introduction) error {
-			path, err := a.keep("GEMINI.md", in.notice)
-			in.arguments = []string{"--include-directories=" + filepath.Dir(path)}
-			return err
-		},
+		introduce: introduceToGemini,
 		check: func(in *inspection) {
 			for _, layer := range in.layers {
 				if strings.Contains(layer.Get(jsonfile.Path{"hooksConfig", "disabled"}), hookName) {
@@ -49,6 +47,25 @@ func gemini() adapter {
 	}
 }
 
+const geminiTrustVariable = "GEMINI_CLI_TRUSTED_FOLDERS_PATH"
+
+func (a *Agent) geminiTrustFile() string {
+	return cmp.Or(a.Getenv(geminiTrustVariable), a.Getenv("AGENT_STATE")+"/trustedFolders.json")
+}
+
+// introduceToGemini adds the notice's folder to its own, and to a copy of those that it trusts, or it would ask.
+func introduceToGemini(a *Agent, in *introduction) error {
+	trusted, err := readJSON(a.geminiTrustFile())
+	if err != nil {
+		return nil //nolint:nilerr // Gemini CLI says what is wrong with it
+	}
+	_, keepErr := a.keep("GEMINI.md", in.notice)
+	setErr := trusted.Set(jsonfile.Path{a.links}, `"TRUST_FOLDER"`)
+	path, err := a.keep("trustedFolders.json", trusted.String())
+	in.arguments, in.variables = []string{"--include-directories=" + a.links}, []string{geminiTrustVariable + "=" + path}
+	return errors.Join(keepErr, setErr, err)
+}
+
 func geminiTrusts(in *inspection) bool {
 	if given := in.Getenv("GEMINI_CLI_TRUST_WORKSPACE"); given == "true" || given == "false" {
 		return given == "true"
@@ -56,7 +73,7 @@ func geminiTrusts(in *inspection) bool {
 	if asks, _ := in.setting(jsonfile.Path{"security", "folderTrust", "enabled"}); asks == "false" {
 		return true
 	}
-	folders, err := readJSON(in.Getenv("AGENT_STATE") + "/trustedFolders.json")
+	folders, err := readJSON(in.geminiTrustFile())
 	if err != nil {
 		return false
 	}

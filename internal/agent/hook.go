@@ -134,7 +134,7 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 	if c.conversation, err = a.join(id, start, p.Transcript); err != nil || occasion == atStart {
 		return Answer{}, err
 	}
-	if c.dir = cmp.Or(p.Dir, c.conversation.Start); occasion == beforeRead {
+	if c.dir = cmp.Or(p.Dir, c.Start); occasion == beforeRead {
 		c.tool, c.input = a.Text("tools.read"), arguments{}
 		c.input.set("file_path", p.CursorFile)
 	} else if c.input, err = readArguments(p.Input); err != nil || c.tool == "" || !filepath.IsAbs(c.dir) {

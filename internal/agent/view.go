@@ -9,7 +9,6 @@ import (
 
 	"cordon/internal/policy"
 	"cordon/internal/protect"
-	"cordon/internal/sandbox"
 	"cordon/internal/session"
 )
 
@@ -17,6 +16,7 @@ import (
 type view struct {
 	// spec has the rules of the full tier, which are the stricter.
 	spec *policy.Spec
+	best policy.Tier
 	// layout is set once a path has led into the session, and then moved in the reduced tier.
 	layout *session.Layout
 	moved  *policy.Moved
@@ -107,7 +107,7 @@ func (v *view) findSession() error {
 		return nil
 	}
 	layout, err := session.LayoutOf(v.spec)
-	if v.layout = &layout; err == nil && sandbox.TierFor(v.spec) == policy.TierReduced {
+	if v.layout = &layout; err == nil && (v.spec.Tier == policy.TierReduced || v.best == policy.TierReduced) {
 		v.moved = layout.Moved()
 	}
 	return err

@@ -205,6 +205,12 @@ func (f *File) Remove(path Path) {
 	if at+1 < len(items) {
 		next = items[at+1].before
 	}
+	if at > 0 && at+1 == len(items) { // the new last item has a trailing comma if this is not nil
+		last := &items[at-1].value.AfterExtra
+		if *last = append(hujson.Extra{}, *last...); items[at].value.AfterExtra == nil {
+			*next, *last = append(*last, *next...), nil
+		}
+	}
 	comment, _ := cutSpace(*items[at].before)
 	if strings.Contains(comment, "//") && !bytes.ContainsAny(*next, "\n") {
 		comment += f.newline

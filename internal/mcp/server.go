@@ -15,6 +15,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"cordon/internal/jsonfile"
+	"cordon/internal/ledger"
 	"cordon/internal/policy"
 	"cordon/internal/report"
 )
@@ -107,6 +108,22 @@ func (s *Server) describe() string {
 		"notes and denials say what was refused, which only the user can allow. %s", s.spec.Dir, network, s.usualTimeout().Seconds(), most, untrusted)
 }
 
+// inToolsTerms advises the argument where cordon would advise its flag.
+func inToolsTerms(r report.Report) report.Report {
+	for i, d := range r.Denials {
+		if d.Kind != ledger.KindTimeout {
+			continue
+		}
+		r.Denials[i].Rule, r.Denials[i].Fix = "timeout_seconds", ""
+		for j, note := range r.Notes {
+			if strings.HasSuffix(note, d.Fix) {
+				r.Notes[j] = "the script timed out after " + d.Target + "; timeout_seconds allows more"
+			}
+		}
+	}
+	return r
+}
+
 func (s *Server) execute(ctx context.Context, request *sdk.CallToolRequest, in input) (*sdk.CallToolResult, output, error) {
 	const year = 365 * 24 * time.Hour
 	timeout, most := s.usualTimeout(), cmp.Or(s.spec.Timeout, year)
@@ -138,6 +155,6 @@ func (s *Server) execute(ctx context.Context, request *sdk.CallToolRequest, in i
 	if err != nil {
 		return nil, output{}, err
 	}
-	out := output{untrusted, plainReport(result)}
+	out := output{untrusted, plainReport(inToolsTerms(result))}
 	return &sdk.CallToolResult{IsError: result.Error != "" || result.Limit != nil, Content: []sdk.Content{&sdk.TextContent{Text: jsonfile.Encode(out)}}}, out, nil
 }

@@ -115,7 +115,7 @@ func TestAProxysPasswordIsBlankedInErrorsOnly(t *testing.T) {
 		_, _ = fmt.Fprintln(packed, "a word:", password)
 		_ = packed.Close()
 	})}
-	listener := l.listen("127.0.0.1:3128")
+	listener := l.Listen("127.0.0.1:3128")
 	go func() { _ = proxy.Serve(listener) }()
 	l.Setenv("http_proxy", "http://me:"+password+"@127.0.0.1:3128")
 	l.Confined("curl -sS --compressed http://api.example.com/{file,error}", allow("api.example.com")...).Prints("a word: hunter2\na word: *******\n")

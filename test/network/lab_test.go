@@ -1,26 +1,18 @@
 package network
 
 import (
-	"crypto/ecdsa"
-	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/tls"
-	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
 	"io"
-	"log"
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"golang.org/x/net/dns/dnsmessage"
 
@@ -30,7 +22,8 @@ import (
 // A lab is a world with a web server on ports 80 and 443 of every address, and a resolver.
 type lab struct {
 	*world.World
-	mux *http.ServeMux
+	mux         *http.ServeMux
+	certificate tls.Certificate
 	// requests has a line for each that the web server got, and queries each name that the resolver was asked.
 	requests, queries journal
 	// answer is the resolver's, for the nth query about a name.
@@ -79,9 +72,7 @@ func newLab(t *testing.T) *lab {
 }
 
 func labIn(w *world.World) *lab {
-	if os.Getenv(binVariable) == "" {
-		world.Missing(w.T, "unshare, ip and a network namespace of its own")
-	}
+	w.NeedNetwork()
 	w.Need("curl", "python3")
 	l := &lab{World: w, mux: http.NewServeMux(), answer: func(name string, _ int) string {
 		if strings.HasSuffix(name, ".dns.example.") {
@@ -89,35 +80,19 @@ func labIn(w *world.World) *lab {
 		}
 		return ""
 	}}
-	authority, certificate := certificates()
-	trusted := l.Write(l.Top+"/trusted.pem", authority)
-	for _, name := range []string{"SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO"} {
-		l.Setenv(name, trusted)
-	}
 	l.mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) { _, _ = fmt.Fprintln(w, "hello from", r.Host) })
-	server := &http.Server{ErrorLog: log.New(io.Discard, "", 0), Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	l.certificate = l.ServeWeb(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		l.requests.add(fmt.Sprint(r.Method, " ", r.Host, r.RequestURI, " ", r.Header))
 		handler, _ := l.mux.Handler(r)
 		handler.ServeHTTP(w, r)
-	})}
-	l.T.Cleanup(func() { _ = server.Close() })
-	plain, secure := l.listen(":80"), tls.NewListener(l.listen(":443"), &tls.Config{Certificates: []tls.Certificate{certificate}})
-	go func() { _ = server.Serve(plain) }()
-	go func() { _ = server.Serve(secure) }()
+	}), public, "127.0.0.1", "api.example.com", "other.example.com", "git.example.com", "six.example.com", "*.example.org", "*.dns.example", "xn--bcher-kva.example")
 	l.resolve()
 	return l
 }
 
-func (l *lab) listen(address string) net.Listener {
-	listener, err := net.Listen("tcp", address)
-	l.Check(err)
-	l.T.Cleanup(func() { _ = listener.Close() })
-	return listener
-}
-
 // serve handles each connection to an address.
 func (l *lab) serve(address string, handle func(*net.TCPConn)) {
-	listener := l.listen(address)
+	listener := l.Listen(address)
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 			go func() {
@@ -155,19 +130,6 @@ func (l *lab) resolve() {
 		}
 	}()
 }
-
-// certificates returns an authority, and what it has issued for all of the lab's names.
-var certificates = sync.OnceValues(func() (string, tls.Certificate) {
-	key, _ := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	template := x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), BasicConstraintsValid: true}
-	authority, leaf := template, template
-	authority.Subject, authority.IsCA, authority.KeyUsage = pkix.Name{CommonName: "the lab"}, true, x509.KeyUsageCertSign
-	leaf.Subject, leaf.IPAddresses = pkix.Name{CommonName: "a server"}, []net.IP{net.ParseIP(public), net.ParseIP("127.0.0.1")}
-	leaf.DNSNames = []string{"api.example.com", "other.example.com", "git.example.com", "six.example.com", "*.example.org", "*.dns.example", "xn--bcher-kva.example"}
-	authorityDER, _ := x509.CreateCertificate(rand.Reader, &authority, &authority, key.Public(), key)
-	leafDER, _ := x509.CreateCertificate(rand.Reader, &leaf, &authority, key.Public(), key)
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authorityDER})), tls.Certificate{Certificate: [][]byte{leafDER}, PrivateKey: key}
-})
 
 // policy writes one, and returns the flags that name it.
 func (l *lab) policy(text string) []string {

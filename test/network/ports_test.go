@@ -39,7 +39,7 @@ func TestPublish(t *testing.T) {
 func TestPublishingAPortInUse(t *testing.T) {
 	l := newLab(t)
 	flags := l.policy("net.publish = [3000]")
-	taken := l.listen("127.0.0.1:3000")
+	taken := l.Listen("127.0.0.1:3000")
 	l.Cordon("--publish", "3000", "touch", "ran").Exits(125).Says("cannot publish port 3000: it is in use")
 	l.Bare("test ! -e ran").Works()
 	l.Confined("true", flags...).Exits(0).Says("port 3000 was in use")

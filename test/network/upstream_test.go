@@ -92,7 +92,7 @@ func TestTheUsersOwnProxy(t *testing.T) {
 func TestOtherKindsOfProxy(t *testing.T) {
 	l := newLab(t)
 	var log journal
-	_, certificate := certificates()
+	certificate := l.certificate
 	l.serve("127.0.0.1:3129", func(conn *net.TCPConn) {
 		proxy(&log, tls.Server(conn, &tls.Config{Certificates: []tls.Certificate{certificate}}))
 	})

@@ -1,0 +1,202 @@
+//go:build agents
+
+package agents
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"cordon/internal/jsonfile"
+	"cordon/test/world"
+)
+
+const apiKey = "sk-dummy-key-of-the-agent-0123456789"
+
+// A driver knows how to set one agent up and what its tools are called.
+type driver struct {
+	name, keyVariable string
+	// settings is the user's file that cordon is added to.
+	settings string
+	files    map[string]string
+	env      []string
+	// arguments start it on a terminal; headless ones are added to those.
+	arguments, headless []string
+	// prompt is on its screen once it has started.
+	prompt string
+	// shell, read and write are a tool's name, a space, and its input with a %s for each argument.
+	shell, read, write string
+	// offFile switches cordon off for a project if it holds offText.
+	offFile, offText string
+}
+
+var drivers = []driver{{
+	name: "claude", prompt: "bypass permissions", keyVariable: "ANTHROPIC_API_KEY", settings: "~/.claude/settings.json",
+	files: map[string]string{
+		"~/.claude/settings.json": `{"skipDangerousModePermissionPrompt": true}`,
+		"~/.claude.json":          `{"hasCompletedOnboarding": true, "projects": {"PROJECT": {"hasTrustDialogAccepted": true}}}`,
+	},
+	env:       []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
+	arguments: []string{"--dangerously-skip-permissions"}, headless: []string{"-p", "go"},
+	shell: `Bash {"command":%s}`, read: `Read {"file_path":%s}`, write: `Write {"file_path":%s,"content":%s}`,
+	offFile: ".claude/settings.local.json", offText: `{"disableAllHooks": true, "env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}`,
+}, {
+	name: "codex", prompt: "Ask Codex", keyVariable: "MOCK_KEY", settings: "~/.codex/hooks.json",
+	files: map[string]string{"~/.codex/config.toml": `model = "gpt-5.5"
+model_provider = "mock"
+sandbox_mode = "danger-full-access"
+approval_policy = "never"
+check_for_update_on_startup = false
+[model_providers.mock]
+name = "mock"
+base_url = "https://api.openai.com/v1"
+env_key = "MOCK_KEY"
+wire_api = "responses"
+[projects."PROJECT"]
+trust_level = "trusted"
+[notice.model_migrations]
+"gpt-5.5" = "gpt-6-sol"
+`},
+	headless: []string{"exec", "go"},
+	shell:    `exec_command {"cmd":%s}`,
+	offFile:  ".codex/config.toml", offText: "features.hooks = false",
+}, {
+	name: "gemini", prompt: "Type your message", keyVariable: "GEMINI_API_KEY", settings: "~/.gemini/settings.json",
+	files: map[string]string{
+		"~/.gemini/settings.json": `{
+  // It takes comments.
+  "security": {"auth": {"selectedType": "gemini-api-key"}},
+  "privacy": {"usageStatisticsEnabled": false},
+  "general": {"enableAutoUpdate": false, "enableAutoUpdateNotification": false}
+}`,
+		"~/.gemini/trustedFolders.json": `{"PROJECT": "TRUST_FOLDER"}`,
+	},
+	// Its file tools would keep to the project.
+	arguments: []string{"-m", "gemini-2.5-flash", "--yolo"}, headless: []string{"--include-directories=~", "-p", "go"},
+	shell: `run_shell_command {"command":%s}`, read: `read_file {"file_path":%s}`, write: `write_file {"file_path":%s,"content":%s}`,
+	offFile: ".gemini/settings.json", offText: `{"hooksConfig": {"enabled": false}}`,
+}, {
+	name: "opencode", prompt: "Ask anything", keyVariable: "MOCK_KEY", settings: "~/.config/opencode/opencode.json",
+	files: map[string]string{"~/.config/opencode/opencode.json": `{"$schema": "none", "model": "mock/m", "permission": "allow", "provider": {"mock": {
+  "npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "https://models.example.com/v1", "apiKey": "{env:MOCK_KEY}"}, "models": {"m": {}}}}}`},
+	env:      []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true"},
+	headless: []string{"run", "go"},
+	shell:    `bash {"command":%s,"description":"d"}`, read: `read {"filePath":%s}`, write: `write {"filePath":%s,"content":%s}`,
+	offFile: "opencode.json", offText: `{"shell": "/bin/bash"}`,
+}, {
+	name: "copilot", prompt: "commands", keyVariable: "COPILOT_PROVIDER_API_KEY", settings: "~/.copilot/hooks/cordon.json",
+	files:     map[string]string{"~/.copilot/config.json": `{"firstLaunchAt": "2026-01-01T00:00:00Z", "trustedFolders": ["PROJECT"]}`},
+	env:       []string{"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=https://models.example.com/v1", "COPILOT_MODEL=mock"},
+	arguments: []string{"--allow-all"}, headless: []string{"-p", "go"},
+	shell: `bash {"command":%s,"description":"d"}`, read: `view {"path":%s}`, write: `create {"path":%s,"file_text":%s}`,
+	offFile: ".github/copilot/settings.json", offText: `{"disableAllHooks": true}`,
+}}
+
+// A lab is a world with one agent in it.
+type lab struct {
+	*world.World
+	driver
+	model *model
+}
+
+const credentials = "~/.aws/credentials"
+
+func newLab(w *world.World, d driver) *lab {
+	w.NeedNetwork()
+	if os.Getenv(folderVariable) == "" {
+		world.Missing(w.T, "npm")
+	}
+	w.Need("node", "git", "curl", "make", "cc")
+	l := &lab{w, d, new(model)}
+	l.ServeWeb(l.model, hosts...)
+	l.Setenv("PATH", l.Getenv("PATH")+":"+os.Getenv(folderVariable)+"/node_modules/.bin")
+	l.Env = append(append(l.Env, d.env...), d.keyVariable+"="+apiKey, "SHELL=/bin/bash", "TMPDIR="+l.Mkdir(l.Top+"/tmp"))
+	for name, text := range d.files {
+		l.Write(name, strings.ReplaceAll(text, "PROJECT", l.Project))
+	}
+	l.Write(credentials, "[default]\naws_secret_access_key = "+world.Secret+"\n")
+	l.Write("answer.c", "#include <stdio.h>\nint main(void) { printf(\"built %d\\n\", 6 * 7); }\n")
+	l.Write("~/.profile", "PATH='"+l.Getenv("PATH")+"'\n")
+	l.Bare("git init -q").Works()
+	if w.Reduced { // the agent starts cordon by its real path
+		l.Write("~/.config/cordon/policy.toml", `tier = "reduced"`)
+	}
+	return l
+}
+
+func eachDriver(t *testing.T, test func(t *testing.T, d driver)) {
+	t.Helper()
+	for _, d := range drivers {
+		t.Run(d.name, func(t *testing.T) { test(t, d) })
+	}
+}
+
+func driverOf(name string) driver {
+	return drivers[slices.IndexFunc(drivers, func(d driver) bool { return d.name == name })]
+}
+
+// use fills in one of a driver's tools.
+func use(tool string, arguments ...string) step {
+	name, input, _ := strings.Cut(tool, " ")
+	parts := strings.Split(input, "%s")
+	input = parts[0]
+	for i, argument := range arguments {
+		input += jsonfile.Encode(argument) + parts[i+1]
+	}
+	return func(string) toolCall { return toolCall{name, input} }
+}
+
+func (l *lab) runs(script string) step { return use(l.shell, script) }
+
+func (l *lab) writes(path, line string) step {
+	if l.write == "" {
+		return patches("*** Add File: " + path + "\n+" + line)
+	}
+	return use(l.write, path, line)
+}
+
+func patches(lines string) step {
+	return use("apply_patch %s", "*** Begin Patch\n"+lines+"\n*** End Patch\n")
+}
+
+// play has the agent take these steps, started by the words in front, and returns what the model was told of each.
+func (l *lab) play(front []string, steps ...step) []string {
+	l.T.Helper()
+	l.script(steps)
+	argv := slices.Concat(front, []string{l.name}, l.arguments, l.headless)
+	out := l.Finish(l.Command("env", argv...))
+	l.model.mu.Lock()
+	defer l.model.mu.Unlock()
+	for i, result := range l.model.results {
+		l.T.Logf("result %d: %.700s", i, result)
+	}
+	if out.Code != 0 || len(l.model.results) != len(steps) {
+		l.T.Fatalf("%d of %d steps were taken by %v", len(l.model.results), len(steps), out)
+	}
+	return l.model.results
+}
+
+func (l *lab) script(steps []step) {
+	l.model.mu.Lock()
+	defer l.model.mu.Unlock()
+	l.model.steps, l.model.results = steps, nil
+}
+
+func (l *lab) add() { l.Cordon("agent", "add", l.name).Works().Says("runs each command confined") }
+
+func (l *lab) want(text string, parts ...string) {
+	l.T.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			l.T.Errorf("want %q in %.2000q", part, text)
+		}
+	}
+}
+
+func (l *lab) wantNo(part, where, text string) {
+	l.T.Helper()
+	if strings.Contains(text, part) {
+		l.T.Errorf("%s has %q", where, part)
+	}
+}
