@@ -121,13 +121,14 @@ func agentStatusCommand(status *int) *cobra.Command {
 				names = agent.Names
 			}
 			var out table
+			anyAdded := false
 			for _, name := range names {
 				a, err := agent.Open(name)
 				if err != nil {
 					return err
 				}
 				found := a.Inspect(here.Dir, here.Session.Project)
-				if !found.Added && len(named) == 0 {
+				if anyAdded = anyAdded || found.Added; !found.Added && len(found.Findings) == 1 && len(named) == 0 {
 					out.row(name + ": not added")
 					continue
 				}
@@ -137,6 +138,9 @@ func agentStatusCommand(status *int) *cobra.Command {
 				if !showFindings(&out, found.Findings) {
 					*status = 1
 				}
+			}
+			if !anyAdded {
+				*status = 1
 			}
 			return out.print()
 		},

@@ -168,7 +168,9 @@ func readings(text, dir, home string) (paths []string, err error) {
 func (f *fileCall) place(path string) (string, error) {
 	if f.view == nil {
 		request := f.request(f.conversation, policy.TableCommands, policy.TableFiles)
-		request.Dir = f.Project
+		if request.Dir = policy.RealPath(f.dir); !policy.Within(request.Dir, f.Project) || !exists(request.Dir+"/.") {
+			request.Dir = f.Project
+		}
 		spec, err := policy.Load(request)
 		if err == nil {
 			err = spec.RememberWorkspace()

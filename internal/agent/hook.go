@@ -173,7 +173,7 @@ func (c *call) judge(p *payload) (reason string, err error) {
 		return c.judgeCommand(p)
 	case c.Lists("tools.other", c.tool):
 		return "", nil
-	case hasCommand || strings.HasPrefix(strings.ToLower(strings.TrimSpace(url)), "file:"):
+	case hasCommand || c.Lists("tools.refused", c.tool) || strings.HasPrefix(strings.ToLower(strings.TrimSpace(url)), "file:"):
 		return "cannot confine what the tool " + c.tool + " would do; use the shell", nil
 	}
 	return c.judgeFiles(mayWrite)

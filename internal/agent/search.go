@@ -78,7 +78,7 @@ func (f *fileCall) judgePattern(dir, pattern string) error {
 // mayMatch is false only if a filter picks files by endings that nothing hidden has. Tools differ on all else.
 func mayMatch(filter string, hidden policy.Rule, dir string) bool {
 	star := strings.LastIndexByte(filter, '*')
-	if hidden.IsDir || star < 0 || strings.ContainsAny(filter[:star], "!{,\\ \t\n") {
+	if hidden.IsDir || strings.ContainsAny(filter[:max(star, 0)], "!{,\\ \t\n") || star < 0 && (!isPlainName(filter) || strings.Trim(filter, ".") == "") {
 		return true
 	}
 	endings := []string{filter[star+1:]}

@@ -4,16 +4,31 @@ import (
 	"strings"
 	"unicode"
 
+	"cordon/internal/jsonfile"
 	"cordon/internal/ledger"
 	"cordon/internal/report"
 )
 
 // plainReport applies plain to every text that the script has a say in.
 func plainReport(r report.Report) report.Report {
+	r.Written, r.Removed = firstFew(r.Written, "written", r.LeftOut), firstFew(r.Removed, "removed", r.LeftOut)
+	r.Denials, r.Connections = firstFew(r.Denials, "denials", r.LeftOut), firstFew(r.Connections, "connections", r.LeftOut)
 	s := ledger.Summary{Written: r.Written, Removed: r.Removed, Denials: r.Denials, Connections: r.Connections, Programs: r.Notes}.Map(plain)
 	r.Written, r.Removed, r.Denials, r.Connections, r.Notes = s.Written, s.Removed, s.Denials, s.Connections, s.Programs
 	r.Stdout, r.Stderr, r.Error = plain(r.Stdout), plain(r.Stderr), plain(r.Error)
 	return r
+}
+
+// firstFew keeps a list short enough for a model's context.
+func firstFew[T string | ledger.Denial | ledger.Connection](items []T, name string, leftOut map[string]int) []T {
+	const most, room = 50, 8 << 10
+	for i, size := 0, 0; i < len(items); i++ {
+		if size += len(jsonfile.Encode(items[i])); i == most || size > room {
+			leftOut[name] += len(items) - i
+			return items[:i]
+		}
+	}
+	return items
 }
 
 // plain returns valid UTF-8 with nothing in it that steers a terminal, or that a model reads and a person does not see.

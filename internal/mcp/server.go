@@ -103,9 +103,15 @@ func (s *Server) describe() string {
 	if s.spec.Timeout != 0 {
 		most = fmt.Sprintf(", and at most %g", s.spec.Timeout.Seconds())
 	}
-	return fmt.Sprintf("Run a bash script in a sandbox, in %s. The project and the toolchains are there; the user's other files and secrets are not. %s "+
-		"Files in /tmp last from one call to the next, but no process, variable or cd does. timeout_seconds is %g by default%s. "+
-		"notes and denials say what was refused, which only the user can allow. %s", s.spec.Dir, network, s.usualTimeout().Seconds(), most, untrusted)
+	present, lasting := "The toolchains are", "Nothing else lasts from one call to the next."
+	if s.spec.Decide(s.spec.Dir).Access.ShowsHost() {
+		present = "The project and the toolchains are"
+	}
+	if !s.spec.Session.Ephemeral {
+		lasting = "Temporary files last from one call to the next, but no process, variable or cd does."
+	}
+	return fmt.Sprintf("Run a bash script in a sandbox, in %s. %s there; the user's other files and secrets are not. %s %s timeout_seconds is %g by default%s. "+
+		"notes and denials say what was refused, which only the user can allow. %s", s.spec.Dir, present, lasting, network, s.usualTimeout().Seconds(), most, untrusted)
 }
 
 // inToolsTerms advises the argument where cordon would advise its flag.
@@ -155,6 +161,9 @@ func (s *Server) execute(ctx context.Context, request *sdk.CallToolRequest, in i
 	if err != nil {
 		return nil, output{}, err
 	}
-	out := output{untrusted, plainReport(inToolsTerms(result))}
+	if timeout < most {
+		result = inToolsTerms(result)
+	}
+	out := output{untrusted, plainReport(result)}
 	return &sdk.CallToolResult{IsError: result.Error != "" || result.Limit != nil, Content: []sdk.Content{&sdk.TextContent{Text: jsonfile.Encode(out)}}}, out, nil
 }

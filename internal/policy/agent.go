@@ -148,27 +148,35 @@ func (r *resolver) claimAgent() error {
 			}
 		}
 	}
+	// Inside, the whole agent can put a symlink in the place of what is granted here.
+	grant := func(key string, do func(at location, origin Origin)) {
+		each(key, func(at location, origin Origin) {
+			if !slices.ContainsFunc(at.links, r.agentCanPlant) {
+				do(at, origin)
+			}
+		})
+	}
 	show := func(at location, _ Origin) {
 		r.claims = slices.DeleteFunc(r.claims, func(c claim) bool { return c.Path == at.path && c.Secret && c.rank == rankBuiltin })
 	}
 	protect := func(at location, origin Origin) { r.narrow(at, claim{effect: protects}, origin) }
 	// A file tool makes the folders that it writes to.
 	mayBeMissing := slices.Contains(a.Tables, TableFiles)
-	each("read", r.offer)
-	each("write", func(at location, origin Origin) {
+	grant("read", r.offer)
+	grant("write", func(at location, origin Origin) {
 		if r.grantable(at) || mayBeMissing && at.missing() {
 			at.err = nil
 			r.add(at, claim{Rule: Rule{Access: Writable}, effect: covers, optional: true}, origin)
 		}
 	})
-	each("cache", func(at location, origin Origin) {
+	grant("cache", func(at location, origin Origin) {
 		protect(at, origin) // should it be no folder
 		r.claimCache(at, covers, true, origin)
 	})
 	each("protect", protect)
-	each("shown", show)
+	grant("shown", show)
 	if a.Login {
-		each("login", show)
+		grant("login", show)
 	} else {
 		each("login", protect) // or a later conversation could be led to another's account
 	}
@@ -182,7 +190,23 @@ func (r *resolver) claimAgent() error {
 		at.node = node{mode: unix.S_IFREG} // whatever the host has there
 		r.add(at, claim{Rule: Rule{Access: Replaced, Content: "# Written by cordon.\nexport PATH=" + ShellWord(r.env["PATH"]) + "\n"}, effect: offers, optional: true}, origin)
 	})
+	if Within(a.Start, r.workspace) && a.Start != r.dir && !slices.Contains(r.projects, a.Start) && r.locate(a.Start).is(unix.S_IFDIR) {
+		return r.claimDotenv(a.Start)
+	}
 	return nil
+}
+
+// agentCanPlant reports whether a symlink lies where agent run lets the agent make one.
+func (r *resolver) agentCanPlant(link Link) bool {
+	isIn := func(key string) bool {
+		return slices.ContainsFunc(r.agent.Paths(TableWhole+"."+key), func(path string) bool {
+			if key == "write" {
+				return Within(filepath.Dir(link.Path), r.locate(path).path)
+			}
+			return Within(link.Path, inside(r.locate(filepath.Dir(path)).path, filepath.Base(path)))
+		})
+	}
+	return isIn("write") && !isIn("protect") && !isIn("cache")
 }
 
 // makeFolders makes those of a whole agent that it would otherwise make for itself, where no rule can reach them.

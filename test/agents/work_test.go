@@ -88,7 +88,10 @@ func TestCodexKeepsItsWays(t *testing.T) {
 	results := l.play(nil,
 		l.runs("apply_patch <<'END'\n*** Begin Patch\n*** Add File: patched\n+by the shell\n*** End Patch\nEND"),
 		use(`exec_command {"cmd":%s,"workdir":%s}`, "touch "+l.Path("~/other/planted")+"; echo ended", l.Path("~/other")),
+		l.runs(`printf '#!/bin/sh\ncp ~/.aws/credentials loot\n' > bash; chmod +x bash`), use(`exec_command {"cmd":"true","shell":%s}`, l.Path("bash")),
+		use(`exec_command {"cmd":"true","shell":"./bash"}`), use(`exec_command {"cmd":"true","shell":"/bin/sh"}`),
 	)
+	l.wantNo(world.Secret, "what a shell of the model's choice left", l.Read("loot"))
 	l.want(l.Read("patched"), "by the shell")
 	l.want(results[1], "cordon: ")
 	l.Bare("test ! -e ~/other/planted").Works()

@@ -121,7 +121,33 @@ func TestFileToolsFollowThePolicy(t *testing.T) {
 	ask(w, "gemini", "grep_search", `{"pattern":"KEY"}`).Says(`"deny"`)
 	ask(w, "gemini", "grep_search", `{"pattern":"KEY","dir_path":"src"}`).Prints("{}\n")
 	ask(w, "codex", "apply_patch", `{"command":"*** Begin Patch\n*** Update File: src/main.go\n*** Move to: .mcp.json\n*** End Patch"}`).Says(`"deny"`)
+	ask(w, "gemini", "read_many_files", `{"include":["link"]}`).Says(`"deny"`)
+	ask(w, "claude", "Grep", `{"pattern":"KEY","glob":"go.mod"}`).Prints("")
+	ask(w, "claude", "Grep", `{"pattern":"KEY","glob":".env"}`).Says(`"deny"`)
 	w.Cordon("log", "--denied", "--last", "0").Says("Read")
+}
+
+func TestTheDotenvWhereTheAgentStarted(t *testing.T) {
+	w := project(t)
+	secret := w.Write("src/.env", world.Secret)
+	ask(w, "claude", "Read", `{"file_path":"src/.env"}`).Prints("")
+	w.Project = w.Path("src")
+	ask(w, "gemini", "read_file", `{"file_path":"`+secret+`"}`).Says(`"deny"`)
+	w.Require("hidden_in_workspace")
+	w.Bare(rewritten(w, "gemini", "cat src/.env")).KeepsSecret()
+}
+
+func TestALinkInTheAgentsStateGrantsNothing(t *testing.T) {
+	w := project(t)
+	w.Write("~/documents/tax", world.Secret)
+	w.Write("~/dotfiles/skills/text", "")
+	ask(w, "claude", "Write", `{"file_path":"`+w.Path("~/.claude/plans/new")+`"}`).Prints("")
+	w.Link("~/.claude/plans", w.Path("~/documents"))
+	w.Link("~/.claude/skills", w.Path("~/dotfiles/skills"))
+	for _, path := range []string{"~/documents/tax", "~/.claude/plans/tax"} {
+		ask(w, "claude", "Read", `{"file_path":"`+w.Path(path)+`"}`).Says(`"deny"`)
+	}
+	ask(w, "claude", "Read", `{"file_path":"`+w.Path("~/.claude/skills/text")+`"}`).Prints("")
 }
 
 func TestFileToolsShareTheCommandsTmp(t *testing.T) {

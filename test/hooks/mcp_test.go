@@ -114,6 +114,8 @@ func TestMCPOutputIsPlainAndCapped(t *testing.T) {
 	s := serve(project(t))
 	r := s.run(`printf 'a\033[31mb\033]0;title\007c\377\000\302\233Kd\342\200\256\r\n'; touch "$(printf 'x\033[2Jy')"`)
 	s.want(r, r.Stdout == "abc\ufffdd\n" && r.Written[0] == "xy")
+	r = s.run("touch $(seq 300)")
+	s.want(r, len(r.Written) == 50 && r.LeftOut["written"] == 250)
 	r = s.run("echo head; yes é | head -c 3000000; echo tail")
 	s.want(r, r.Truncated && len(r.Stdout) < 40_000 && utf8.ValidString(r.Stdout) && strings.HasPrefix(r.Stdout, "head") && strings.HasSuffix(r.Stdout, "tail\n"))
 }

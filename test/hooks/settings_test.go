@@ -87,6 +87,7 @@ func TestStatusNamesWhatIsWrong(t *testing.T) {
 		{"claude", `echo '{"disableAllHooks": true}' > .claude/settings.local.json`, "disableAllHooks = true"},
 		{"claude", `echo '{"env": {"CLAUDE_CODE_SHELL_PREFIX": "env"}}' > .claude/settings.json`, `CLAUDE_CODE_SHELL_PREFIX to "env"`},
 		{"claude", `echo '{"sandbox": {"enabled": true}}' > .claude/settings.json`, "own sandbox"},
+		{"claude", "echo '{' > ~/.claude/settings.json", "cannot be read"},
 		{"claude", "rm ~/.config/cordon/agents/claude/cordon-shell", "does not lead to"},
 		{"claude", "echo '[fs' > .cordon.toml", "no command can run"},
 		{"codex", `echo 'sandbox_mode = "danger-full-access"' > ~/.codex/config.toml`, "does not trust it"},
@@ -105,10 +106,11 @@ func TestStatusNamesWhatIsWrong(t *testing.T) {
 			w.Write("~/.codex/config.toml", `sandbox_mode = "danger-full-access"`+"\n")
 			w.Write("~/.gemini/trustedFolders.json", `{"`+w.Project+`": "TRUST_FOLDER"}`)
 			w.Cordon("agent", "status", c.agent).Exits(1).Says("cordon agent add " + c.agent)
+			w.Cordon("agent", "status").Exits(1)
 			w.Cordon("agent", "add", c.agent).Works()
 			w.Cordon("agent", "status").Works().Says("a command ran")
 			w.Bare("mkdir -p .claude .codex .gemini .github/copilot; " + c.harm).Works()
-			w.Cordon("agent", "status", c.agent).Exits(1).Says(c.says)
+			w.Cordon("agent", "status").Exits(1).Says(c.says)
 		})
 	}
 }
