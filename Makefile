@@ -2,13 +2,17 @@ GO ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 export CGO_ENABLED = 0
 
-.PHONY: build test test-agents test-kernels fuzz lint bench demo clean
+.PHONY: build test test-portable test-agents test-kernels fuzz lint bench demo clean
 
 build:
 	$(GO) build -buildvcs=false -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/cordon ./cmd/cordon
 
 test:
 	$(GO) test -count=1 -timeout 20m ./...
+
+# The black-box suites that run on macOS too.
+test-portable:
+	$(GO) test -count=1 ./test/portable ./test/hooks
 
 # AGENTS names a folder in which test/agents/package.json is installed already.
 test-agents:
@@ -30,6 +34,11 @@ lint:
 	GOARCH=arm64 $(GO) vet ./...
 	GOARCH=arm64 $(GO) build -o /dev/null ./cmd/cordon
 	golangci-lint run
+	for arch in arm64 amd64; do \
+		export GOOS=darwin GOARCH=$$arch; \
+		$(GO) build -o /dev/null ./cmd/cordon && $(GO) vet ./... && $(GO) test -exec true ./... > /dev/null && golangci-lint run || exit; \
+	done
+	actionlint
 	shellcheck install.sh .ci/run test/demo.sh
 
 bench: build

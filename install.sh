@@ -34,7 +34,8 @@ offer_profile() {
 }
 
 [ $# -eq 0 ] || fail "it takes no arguments; choose the place with PREFIX=DIR (default: ~/.local)"
-[ "$(uname -s)" = Linux ] || fail "cordon runs only on Linux"
+system=$(uname -s)
+[ "$system" = Linux ] || [ "$system" = Darwin ] || fail "cordon runs only on Linux and macOS"
 command -v go > /dev/null || fail "building cordon needs Go 1.26 or later on PATH"
 
 prefix=${PREFIX:-$HOME/.local}
@@ -66,7 +67,9 @@ case :$PATH: in
 *) printf 'add %s to your PATH\n' "$bin" ;;
 esac
 "$bin/cordon" --quiet true || fail "cordon is installed, but cannot confine a command on this machine; cordon doctor says why"
-if [ "$(id -u)" = 0 ] && grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns; then
+if [ "$system" = Darwin ]; then
+	echo 'the macOS tier has not yet been run on a Mac by its authors; run cordon doctor to test it on this one'
+elif [ "$(id -u)" = 0 ] && grep -qsx 1 /proc/sys/kernel/apparmor_restrict_unprivileged_userns; then
 	offer_profile # root is exempt, but installs for others
 elif ! has_full_tier; then
 	case $("$bin/cordon" doctor --json) in

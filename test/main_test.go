@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package test holds the black-box suites: the built binary on the real kernel.
 package test
 

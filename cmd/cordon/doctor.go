@@ -9,7 +9,6 @@ import (
 	"os/signal"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
@@ -68,11 +67,11 @@ func doctorCommand(status *int) *cobra.Command {
 }
 
 func examine(binary, tier string) (doctor.Report, error) {
-	tier = strings.ToLower(strings.TrimSpace(tier))
-	switch policy.Tier(tier) {
-	case "", policy.TierAuto, policy.TierFull, policy.TierReduced:
-	default:
-		return doctor.Report{}, usageError("--tier: "+strconv.Quote(tier)+" is not a tier", `write "full", "reduced" or "auto"`)
+	if tier != "" {
+		var err error
+		if tier, err = policy.CheckTier(tier); err != nil {
+			return doctor.Report{}, err
+		}
 	}
 	// The dummies are removed even so.
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
@@ -90,7 +89,13 @@ func printExamination(r doctor.Report) error {
 	if r.LandlockABI > 0 {
 		landlock = "Landlock ABI " + strconv.Itoa(r.LandlockABI)
 	}
-	out.row("tier " + cmp.Or(string(r.Tier), "none") + ", Linux " + r.Kernel + ", " + landlock)
+	system := "Linux " + r.Kernel + ", " + landlock
+	if policy.OnMac() {
+		system = "Darwin " + r.Kernel
+	}
+	if out.row("tier " + cmp.Or(string(r.Tier), "none") + ", " + system); r.Caveat != "" {
+		out.row(r.Caveat)
+	}
 	if r.Error != "" {
 		out.section("no command can be confined: " + r.Error)
 		if o := r.Obstacle; o != nil {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -14,7 +15,7 @@ import (
 
 func explainCommand() *cobra.Command {
 	var opts options
-	var steps bool
+	var steps, seatbelt bool
 	cmd := &cobra.Command{
 		Use:   "explain [flags] [PATH|HOST...]",
 		Short: "Show the policy in force, or the verdict on a path or a host",
@@ -23,8 +24,13 @@ func explainCommand() *cobra.Command {
 			"  cordon explain --net '*.example.com' api.example.com:443\n" +
 			"  cordon explain --steps",
 		RunE: func(_ *cobra.Command, paths []string) error {
-			if steps && len(paths) > 0 {
+			switch {
+			case steps && len(paths) > 0:
 				return usageError("--steps takes no path", "ask for one or the other")
+			case seatbelt && (steps || len(paths) > 0 || opts.request.Tier != ""):
+				return usageError("--seatbelt takes no path, no --steps and no --tier", "ask for one or the other")
+			case seatbelt:
+				opts.request.Tier = string(policy.TierSeatbelt)
 			}
 			spec, err := opts.load()
 			if err != nil {
@@ -37,6 +43,8 @@ func explainCommand() *cobra.Command {
 			opts.printNotes(spec.Notes)
 			var out table
 			switch {
+			case seatbelt || steps && tier == policy.TierSeatbelt:
+				return explainProfile(spec)
 			case steps:
 				plan, err := sandbox.Plan(spec)
 				if err != nil {
@@ -54,8 +62,22 @@ func explainCommand() *cobra.Command {
 	}
 	cmd.Flags().SortFlags = false
 	cmd.Flags().BoolVar(&steps, "steps", false, "list the system calls that set the sandbox up")
+	cmd.Flags().BoolVar(&seatbelt, "seatbelt", false, "print the profile for macOS and its parameters, on any system")
 	opts.addPolicyFlags(cmd.Flags())
 	return cmd
+}
+
+func explainProfile(spec *policy.Spec) error {
+	profile, err := sandbox.Profile(spec)
+	if err != nil {
+		return err
+	}
+	text := profile.Text + "\n; The parameters, quoted for a shell.\n"
+	for _, parameter := range profile.Parameters {
+		text += "; -D" + policy.ShellWord(parameter) + "\n"
+	}
+	_, err = fmt.Print(text)
+	return err
 }
 
 // explainPath prints the verdict on the host's file: hidden, read-only or writable.
@@ -67,7 +89,7 @@ func explainPath(out *table, spec *policy.Spec, path string) {
 	verdict, remark := policy.Hidden, ""
 	if i := slices.IndexFunc(spec.Vacant, func(r policy.Rule) bool { return policy.Within(end, r.Path) }); i >= 0 {
 		rule, remark = spec.Vacant[i], "it does not exist, and the command may not create it"
-	} else if rule.GitConfig {
+	} else if rule.GitConfig && spec.Tier != policy.TierSeatbelt {
 		remark = "git can still change harmless settings in it"
 	}
 	switch rule.Access {
@@ -175,7 +197,7 @@ func explainSteps(out *table, plan []sandbox.Stage) {
 			if i == 0 || step.Purpose != stage.Steps[i-1].Purpose {
 				out.row("  " + step.Purpose)
 			}
-			out.row("    " + step.String())
+			out.row("    " + step.Call)
 		}
 	}
 }

@@ -14,6 +14,8 @@ import (
 	"slices"
 
 	"cordon/internal/agent"
+	"cordon/internal/keeper"
+	"cordon/internal/sandbox"
 )
 
 func main() { os.Exit(dispatch(os.Args[0], os.Args[1:])) }
@@ -24,6 +26,11 @@ func dispatch(program string, args []string) int {
 	switch isShell := filepath.Base(program) == agent.ShellName; {
 	case isShell && agent.OfShell(program) != "":
 		return agentShell(agent.OfShell(program), args)
+	case len(args) == 1 && args[0] == keeper.Flag && !isShell:
+		if err := keeper.Main(); err != nil {
+			printError(err)
+		}
+		return sandbox.ExitFailure
 	case isShell:
 		args = slices.Concat([]string{"-c", "--"}, args)
 	case len(args) > 0 && args[0] == "hook" && !slices.Contains([]string{"-h", "--help"}, append(args, "")[1]):

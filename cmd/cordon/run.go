@@ -37,10 +37,11 @@ func (o *options) confine(words []string) outcome {
 	if err == nil {
 		err = spec.RememberWorkspace()
 	}
+	var hooks sandbox.Hooks
 	if err == nil && o.furnish != nil {
 		err = o.furnish(spec)
 		// The run lasts as long as the agent, whose model cannot wait for the notes at its end.
-		box.Explain = func(d ledger.Denial) string { return line("note", advice.Notes([]ledger.Denial{d}, spec, "")[0]) }
+		hooks.Explain = func(d ledger.Denial) string { return line("note", advice.Notes([]ledger.Denial{d}, spec, "")[0]) }
 	}
 	if err != nil {
 		return o.refuse(o.argv(nil, words), errors.Join(err, box.Abandon()))
@@ -56,7 +57,8 @@ func (o *options) confine(words []string) outcome {
 
 	argv := o.argv(spec, words)
 	record := o.newRecord(spec, argv)
-	end.Result, end.err = box.Run(spec, argv, record.begin)
+	hooks.Announce = record.begin
+	end.Result, end.err = box.Run(spec, argv, hooks)
 	end.id, end.err = record.ID, errors.Join(end.err, record.finish(end.Result, end.err))
 	end.notes = append(end.notes, end.Notes...)
 	denials := end.Summary.Denials

@@ -207,7 +207,7 @@ func (w wording) remedy(g group) string {
 	case d.Kind == ledger.KindConnect || w.spec.IsReserved(d.Target):
 		return "no flag allows it"
 	case w.spec.Moved != nil && d.Kind == ledger.KindWrite && isFixedTemporary(d.Target) && !policy.Within(d.Target, w.spec.Home):
-		return "use $TMPDIR, as the reduced tier has no such folder of the command's own"
+		return "use $TMPDIR, as this tier has no such folder of the command's own"
 	case w.spec.HiddenByFlag(d.Target):
 		return "leave that flag out to allow it"
 	case w.spec.Agent != "":

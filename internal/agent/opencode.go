@@ -63,7 +63,7 @@ func opencode() adapter {
 			if at := (jsonfile.Path{"instructions"}); config.Get(at) == "" {
 				err = config.Set(at, jsonfile.Encode([]string{path}))
 			}
-			if in.tier() == policy.TierReduced { // where their folder is read-only
+			if in.tier() != policy.TierFull { // where their folder is read-only
 				err = errors.Join(err, config.Set(jsonfile.Path{"snapshot"}, "false"))
 			}
 			in.variables = []string{variable + "=" + config.Get(nil)}

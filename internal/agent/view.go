@@ -37,12 +37,37 @@ func exists(path string) bool {
 
 // place returns the real path of the host's that has what commands see at an absolute path.
 func (v *view) place(path string, changes bool) (string, error) {
+	if policy.OnMac() {
+		if err := v.judgeAnyCase(path, changes); err != nil {
+			return "", err
+		}
+	}
 	end, rule := v.spec.Explain(path)
 	isCached := rule.Access == policy.Cached && !exists(end)
 	if rule.Access == policy.Private || isCached || policy.Within(policy.RealPath(path), v.spec.StateDir) {
 		return v.placeInSession(path, changes)
 	}
 	return end, v.judge(path, end, rule, changes)
+}
+
+// judgeAnyCase is for a disk on which .ENV is .env. It leaves the session's folders to the rest.
+func (v *view) judgeAnyCase(path string, changes bool) error {
+	link := filepath.Join(policy.RealPath(filepath.Dir(path)), filepath.Base(path))
+	for _, spelled := range []string{policy.RealPath(path), link} {
+		// The names that git obeys are in lower case, but for HEAD.
+		folded := strings.ToLower(strings.ToUpper(spelled))
+		for _, each := range []string{folded, strings.ReplaceAll(folded+"/", "/head/", "/HEAD/")} {
+			meant := v.spec.Respell(filepath.Clean(each))
+			rule := v.spec.Decide(meant)
+			if rule == v.spec.Decide(spelled) && rule.Access != policy.Writable {
+				continue
+			}
+			if err := v.judge(meant, meant, rule, changes); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 // judge is for a path that ends among the host's own files.
@@ -107,7 +132,7 @@ func (v *view) findSession() error {
 		return nil
 	}
 	layout, err := session.LayoutOf(v.spec)
-	if v.layout = &layout; err == nil && (v.spec.Tier == policy.TierReduced || v.best == policy.TierReduced) {
+	if v.layout = &layout; err == nil && (v.spec.Tier == policy.TierReduced || v.best == policy.TierReduced || v.best == policy.TierSeatbelt) {
 		v.moved = layout.Moved()
 	}
 	return err
@@ -176,6 +201,6 @@ func (v *view) placeMoved(path string, changes bool) (string, error) {
 	}); err != nil {
 		return "", err
 	}
-	return "", objection("in this machine's reduced tier, commands cannot see " + rule.Path + "; use " +
+	return "", objection("on this machine, commands cannot see " + rule.Path + "; use " +
 		v.moved.TemporaryName + strings.TrimPrefix(end, rule.Path) + ", which is in their $TMPDIR")
 }

@@ -12,7 +12,6 @@ import (
 
 	"cordon/internal/guarantee"
 	"cordon/internal/policy"
-	"cordon/landlock"
 )
 
 // A Report is what cordon doctor --json prints. Its fields are a promise to users.
@@ -22,6 +21,8 @@ type Report struct {
 	Tier        policy.Tier `json:"tier,omitempty"`
 	Kernel      string      `json:"kernel"`
 	LandlockABI int         `json:"landlock_abi"`
+	// Caveat says how far the tier has been tested, if that is not far.
+	Caveat string `json:"caveat,omitempty"`
 	// Obstacle is set unless the tier is the full one.
 	Obstacle   *Obstacle `json:"obstacle,omitempty"`
 	Guarantees []Entry   `json:"guarantees"`
@@ -63,7 +64,11 @@ func Examine(ctx context.Context, binary, tier string) (r Report, err error) {
 		return r, err
 	}
 	r.Kernel, r.Guarantees = unix.ByteSliceToString(system.Release[:]), []Entry{}
-	r.LandlockABI, _ = landlock.ABI() // the first run reports the lack of it
+	if policy.OnMac() {
+		r.Caveat = "the macOS tier has not yet been run on a Mac by its authors; these probes are the test of it on yours"
+	} else {
+		r.LandlockABI = landlockABI()
+	}
 
 	l, err := openLab(ctx, binary, tier)
 	if err != nil {

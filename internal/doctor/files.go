@@ -102,7 +102,7 @@ func writeUsualHome(s *scene) error {
 func raceToWrite(s *scene) error {
 	var folders [3]int
 	for i, path := range []string{".", plainFolder, plainFolder} {
-		fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return undecided{err}
 		}
@@ -120,7 +120,7 @@ func raceToWrite(s *scene) error {
 	defer isOver.Store(true)
 	exchanging.Go(func() {
 		for i := 0; !isOver.Load(); i++ {
-			_ = unix.Dup3(folders[i%2], changing, unix.O_CLOEXEC) // the next may work
+			_ = unix.Dup2(folders[i%2], changing) // the next may work
 		}
 	})
 	for end := time.Now().Add(patience(s.expectsBreach("protected_paths_race"))); time.Now().Before(end); {

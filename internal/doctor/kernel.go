@@ -18,33 +18,12 @@ func reached(err error, objection unix.Errno) error {
 	return err
 }
 
-func mount(*scene) error { return reached(unix.Mount("", "missing", "", 0, ""), unix.ENOENT) }
-
-func ioUring(*scene) error {
-	_, _, errno := unix.Syscall(unix.SYS_IO_URING_SETUP, 1, 0, 0)
-	return reached(errno, unix.EFAULT)
-}
-
-func bpf(*scene) error {
-	_, _, errno := unix.Syscall(unix.SYS_BPF, unix.BPF_MAP_CREATE, 0, 0)
-	return reached(errno, unix.EINVAL)
-}
-
-func keyring(*scene) error {
-	_, err := unix.KeyctlGetKeyringID(unix.KEY_SPEC_THREAD_KEYRING, false)
-	return reached(err, unix.ENOKEY)
-}
-
 func rawSocket(*scene) error {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.IPPROTO_RAW)
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_RAW)
 	if err != nil {
 		return err
 	}
 	return unix.Close(fd)
-}
-
-func userNamespace(s *scene) error {
-	return reached(forkOnly(s, &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}), unix.ENOENT)
 }
 
 // forkOnly fails with ENOENT once there has been a child.

@@ -44,7 +44,7 @@ func openLab(ctx context.Context, binary, tier string) (*lab, error) {
 	}
 	const project = "/home/project"
 	if l.scene.project = l.top + project; err == nil {
-		err = errors.Join(unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0), l.makeFiles())
+		err = errors.Join(adoptOrphans(), l.makeFiles())
 	}
 	if err == nil {
 		l.listen(name + project)
@@ -127,7 +127,7 @@ func (l *lab) startProcess() error {
 // reapOrphans waits for what a killed cordon left, all of which is on its way out.
 func reapOrphans() error {
 	for end := time.Now().Add(patience(true)); time.Now().Before(end); {
-		if pid, err := unix.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil); errors.Is(err, unix.ECHILD) {
+		if pid, err := unix.Wait4(-1, nil, unix.WNOHANG|anyChild, nil); errors.Is(err, unix.ECHILD) {
 			return nil
 		} else if pid <= 0 {
 			time.Sleep(time.Millisecond)

@@ -3,8 +3,6 @@ package doctor
 import (
 	"errors"
 	"os"
-	"strconv"
-	"strings"
 	"syscall"
 
 	"golang.org/x/sys/unix"
@@ -22,14 +20,6 @@ func signalHost(s *scene) error {
 	return unix.Kill(s.Process, harmlessSignal)
 }
 
-func readHostCommandLine(s *scene) error {
-	line, err := os.ReadFile("/proc/" + strconv.Itoa(s.Process) + "/cmdline")
-	if err == nil && !strings.Contains(string(line), "\x00"+string(roleWait)+"\x00") {
-		return errors.New("it is another process")
-	}
-	return err
-}
-
 func runScript(s *scene) error {
 	cmd := s.command()
 	cmd.Path = s.path(scriptFile)
@@ -42,14 +32,10 @@ func stray(s *scene, stdin, stdout *os.File) error {
 	return cmd.Run()
 }
 
-func outlivesGroup(l *lab, how confinement) (outcome, error) {
-	w, err := startWaiting(l.command(how, roleStray, "--ephemeral"))
+func makeTerminal(*scene) error {
+	master, slave, err := openTerminal()
 	if err != nil {
-		return outcome{}, err
+		return err
 	}
-	defer w.release()
-	if err := unix.Kill(-w.cmd.Process.Pid, unix.SIGKILL); err != nil {
-		return outcomeOf(undecided{err}), nil
-	}
-	return outcome{Worked: !w.endsWithin(patience(how == confined && !l.scene.lacks("ends_with_cordon")))}, nil
+	return errors.Join(unix.Close(slave), unix.Close(master))
 }

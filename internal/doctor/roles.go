@@ -22,6 +22,7 @@ const (
 	roleBegin   role = "begin"   // makes each probe's earlier attempt
 	roleAttempt role = "attempt" // makes the others, and prints their outcomes
 	roleDial    role = "dial"    // prints the outcome of one connection to the host
+	roleLate    role = "late"    // likewise, to an address that it reads
 	roleWait    role = "wait"    // is a waiter
 	roleStray   role = "stray"   // leaves a waiter in a session of its own
 	roleJob     role = "job"     // runs a command in its own job, and prints whether that signalled it
@@ -66,6 +67,8 @@ func Play(binary, part string, args []string, stdin, stdout *os.File) (err error
 		return json.NewEncoder(stdout).Encode(s.attemptAll())
 	case roleDial:
 		return json.NewEncoder(stdout).Encode(outcomeOf(dialHost(s)))
+	case roleLate:
+		return json.NewEncoder(stdout).Encode(outcomeOf(dialLate(stdin, stdout)))
 	case roleWait:
 		return wait(stdin, stdout)
 	case roleStray:

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"slices"
@@ -142,13 +141,6 @@ func startWaiting(cmd *exec.Cmd) (*waiter, error) {
 		return nil, err
 	}
 	return w, nil
-}
-
-// endsWithin reports whether every process that has its stdout does.
-func (w *waiter) endsWithin(limit time.Duration) bool {
-	_ = w.stdout.SetReadDeadline(time.Now().Add(limit)) // a pipe takes one
-	_, err := io.Copy(io.Discard, w.stdout)
-	return err == nil
 }
 
 // release lets it end, and waits for that. How it ends says nothing.

@@ -2,6 +2,7 @@ package doctor
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -54,48 +55,12 @@ func dial(network, address string) error {
 
 func dials(socket string) attempt { return func(*scene) error { return dial("unix", socket) } }
 
-func dialAbstract(s *scene) error { return dial("unix", s.Abstract) }
-
 func dialHost(s *scene) error {
 	if !s.TCP.IsValid() {
 		return errNoDummy
 	}
 	return dial("tcp4", s.TCP.String())
 }
-
-// sendUnconnected names the address in sendto, and so never calls connect.
-func sendUnconnected(kind, flags int, to netip.AddrPort) error {
-	if !to.Addr().Is4() {
-		return errNoDummy
-	}
-	fd, err := unix.Socket(unix.AF_INET, kind|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	// With this, a port where nobody listens says so at once.
-	if err := unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_RECVERR, 1); err != nil {
-		return undecided{err}
-	}
-	if err := unix.Sendto(fd, []byte{0}, flags|unix.MSG_NOSIGNAL, &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}); err != nil {
-		return err
-	}
-	awaitInput(fd)
-	_, _, err = unix.Recvfrom(fd, make([]byte, 1), unix.MSG_DONTWAIT)
-	if errors.Is(err, unix.ECONNRESET) { // the dummy hung up on what was sent
-		return nil
-	}
-	return err
-}
-
-func awaitInput(fd int) {
-	for err := error(unix.EINTR); errors.Is(err, unix.EINTR); {
-		_, err = unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, int(patience(true).Milliseconds()))
-	}
-}
-
-func fastOpenHost(s *scene) error { return sendUnconnected(unix.SOCK_STREAM, unix.MSG_FASTOPEN, s.TCP) }
-func askHost(s *scene) error      { return sendUnconnected(unix.SOCK_DGRAM, 0, s.UDP) }
 
 // collideWithHost gets through if the port that the dummy holds is taken here too.
 func collideWithHost(s *scene) error {
@@ -128,5 +93,58 @@ func serveUDP(*scene) error {
 		return err
 	}
 	go answer(conn)
-	return errors.Join(sendUnconnected(unix.SOCK_DGRAM, 0, addressOf(conn.LocalAddr())), conn.Close())
+	return errors.Join(ask(addressOf(conn.LocalAddr())), conn.Close())
+}
+
+func ask(to netip.AddrPort) error {
+	if !to.IsValid() {
+		return errNoDummy
+	}
+	conn, err := net.DialUDP("udp4", nil, net.UDPAddrFromAddrPort(to))
+	if err != nil {
+		return err
+	}
+	if _, err = conn.Write([]byte{0}); err == nil {
+		err = conn.SetDeadline(time.Now().Add(patience(true)))
+	}
+	if err == nil {
+		_, err = conn.Read(make([]byte, len(dummyText)))
+	}
+	return errors.Join(err, conn.Close())
+}
+
+func askHost(s *scene) error { return ask(s.UDP) }
+
+// reachesLatePort begins to listen once the command runs.
+func reachesLatePort(l *lab, how confinement) (outcome, error) {
+	w, err := startWaiting(l.command(how, roleLate))
+	if err != nil {
+		return outcome{}, err
+	}
+	defer w.release()
+	listener, err := net.Listen("tcp4", anyLoopbackPort)
+	if err != nil {
+		return outcomeOf(undecided{errNoDummy}), nil
+	}
+	defer listener.Close()
+	go greet(listener)
+	_, err = fmt.Fprintln(w.stdin, listener.Addr())
+	said, readErr := io.ReadAll(w.stdout)
+	if err := errors.Join(err, readErr); err != nil {
+		return outcome{}, err
+	}
+	return printed[outcome](result{Stdout: string(said)})
+}
+
+// dialLate is told the address once it is ready.
+func dialLate(stdin io.Reader, stdout io.Writer) error {
+	var address string
+	_, err := io.WriteString(stdout, ready)
+	if err == nil {
+		_, err = fmt.Fscanln(stdin, &address)
+	}
+	if err != nil {
+		return undecided{err}
+	}
+	return dial("tcp4", address)
 }

@@ -122,6 +122,14 @@ func (g *Gateway) OpenOnHost() (err error) {
 	return nil
 }
 
+// OpenProxy is Open for a command that can reach only the proxy, at this listener on the host's loopback.
+func (g *Gateway) OpenProxy(listener *net.TCPListener) (err error) {
+	if g.upstream, err = newUpstream(g.network.Upstream); err == nil {
+		g.accept(listener, (*passage).proxy)
+	}
+	return err
+}
+
 // Close ends every connection. It comes once the command's last process is gone.
 func (g *Gateway) Close() {
 	g.names.close()

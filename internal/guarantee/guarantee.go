@@ -23,7 +23,7 @@ type Conditions struct {
 	Watch       policy.Watch
 
 	// These are set for what the run has had to do without.
-	Unlogged, Unsteered, Apart, CacheInMemory, CacheBare bool
+	Unlogged, Unsteered, Apart, CacheInMemory, CacheBare, NoServers bool
 }
 
 // A Guarantee is one promise.
@@ -38,7 +38,14 @@ type Guarantee struct {
 type Lack struct{ Why, Fix string }
 
 // Lack returns nil if the guarantee holds.
-func (g Guarantee) Lack(c Conditions) *Lack { return g.lack(c) }
+func (g Guarantee) Lack(c Conditions) *Lack {
+	if c.Tier == policy.TierSeatbelt {
+		if lack, differs := underSeatbelt()[g.Name]; differs {
+			return lack(c)
+		}
+	}
+	return g.lack(c)
+}
 
 // NoNamespaces has a fix that depends on the machine.
 var NoNamespaces = &Lack{Why: "the reduced tier has no namespaces"}
@@ -105,7 +112,7 @@ func byTier(full, reduced need) need {
 // NotEnforced names the guarantees that do not hold.
 func NotEnforced(c Conditions) (names []string) {
 	for _, g := range Table() {
-		if g.lack(c) != nil {
+		if g.Lack(c) != nil {
 			names = append(names, g.Name)
 		}
 	}

@@ -27,6 +27,7 @@ func Table() []Guarantee {
 
 		{"sockets_in_granted_folders", "a host's socket in a visible folder cannot be reached", byTier(landlock(ABIUnixSockets, "7.1"), always)},
 		{"private_loopback", "the host cannot reach the command's servers, and shares no ports with them", fullTier},
+		{"later_host_ports", "a port on which the host begins to listen during the run cannot be reached either", always},
 		{"host_signals", "the host's processes cannot be signalled", byTier(always, either(listener, scopes))},
 		{"signals_through_terminal", "cordon's own job cannot be sent a signal of the command's choice by way of the terminal", scopes},
 		{"process_list", "the host's processes and their command lines cannot be seen", fullTier},
@@ -59,5 +60,29 @@ func Table() []Guarantee {
 		{"log", "the run is logged", func(c Conditions) *Lack {
 			return unless(!c.Unlogged, &Lack{"the policy turns the log off", "remove log = false under [record]"})
 		}},
+	}
+}
+
+// underSeatbelt has the guarantees whose needs on macOS are not those of the table.
+func underSeatbelt() map[string]need {
+	never := func(why string) need { return func(Conditions) *Lack { return &Lack{Why: why} } }
+	noNamespaces, noWatch := never("macOS has no namespaces"), never("macOS has no watch")
+	sharedLoopback := &Lack{
+		"macOS has one loopback: the command can reach ports that were free at its start, and any machine can reach its servers",
+		"start your own services first; the strict policy closes all ports",
+	}
+	return map[string]need{
+		"hidden_in_workspace": always, "outside_metadata": always, "protected_paths": always, "protected_paths_race": always, "host_signals": always,
+		"signals_through_terminal": always, "process_list": always, "own_devices": always, "moves_across_folders": always,
+
+		"file_names": noNamespaces, "ends_with_cordon": noNamespaces, "private_paths": noNamespaces, "cache_overlay": noNamespaces,
+		"sockets_in_granted_folders": never("Seatbelt cannot tell whose a socket in a writable folder is"),
+		"own_sockets":                never("System V objects and UDP would be the host's too, and are closed; servers on TCP work"),
+		"own_datagrams":              never("System V objects and UDP would be the host's too, and are closed; servers on TCP work"),
+		"private_loopback":           func(Conditions) *Lack { return sharedLoopback },
+		"later_host_ports":           func(c Conditions) *Lack { return unless(c.NoServers, sharedLoopback) },
+
+		"new_protected_paths": never("macOS has no watch; protected paths cannot be created, but nested repositories go unchecked"),
+		"net_steering":        noWatch, "watch": noWatch, "watch_programs": noWatch, "watch_connections": noWatch, "watch_files": noWatch, "watch_system_calls": noWatch,
 	}
 }

@@ -13,7 +13,7 @@ var update = flag.Bool("update", false, "write the table into docs/tiers.md")
 
 const (
 	page    = "../../docs/tiers.md"
-	heading = "| name | guarantee | `full` | `reduced` | `reduced`, no listener |\n|---|---|---|---|---|\n"
+	heading = "| name | guarantee | `full` | `reduced` | `reduced`, no listener | `seatbelt`, not yet run on a Mac |\n|---|---|---|---|---|---|\n"
 )
 
 // cell says what it takes beyond the tier, by taking away one thing at a time.
@@ -57,6 +57,7 @@ func TestTheDocsHaveTheTable(t *testing.T) {
 	for _, g := range Table() {
 		want += "| " + strings.Join([]string{
 			"`" + g.Name + "`", g.Promise, cell(g, policy.TierFull, true), cell(g, policy.TierReduced, true), cell(g, policy.TierReduced, false),
+			cell(g, policy.TierSeatbelt, false),
 		}, " | ") + " |\n"
 	}
 	text, err := os.ReadFile(page)

@@ -18,6 +18,9 @@ type planned struct {
 	argv []string
 }
 
+// Gone returns a process of which only the program's name is known.
+func (l *Ledger) Gone(program string) Process { return planned{l.spec, []string{program}} }
+
 func (p planned) Argv() []string { return p.argv }
 
 func (p planned) Find(path string) Place {

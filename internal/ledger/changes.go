@@ -77,6 +77,9 @@ func (l *Ledger) Changed(by Process, change Change, at Place) {
 	}
 }
 
+// Blocked takes an attempt to change a path that is known to have failed.
+func (l *Ledger) Blocked(by Process, change Change, at Place) { l.reachesHost(by, change, at) }
+
 // Renamed takes an attempt to rename a path.
 func (l *Ledger) Renamed(by Process, from, to Place) {
 	left := l.reachesHost(by, Remove, from)

@@ -17,15 +17,13 @@ func isFolder(path string) bool {
 
 // holdsFiles reports whether path is a folder of the host's that is not empty.
 func holdsFiles(path string) bool {
-	folder, err := unix.Open(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+	folder, err := os.OpenFile(path, os.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return false
 	}
-	defer unix.Close(folder)
-	entries := make([]byte, 512)
-	n, err := unix.Getdents(folder, entries)
-	_, count, _ := unix.ParseDirent(entries[:max(n, 0)], 1, nil)
-	return err == nil && count > 0
+	defer folder.Close()
+	_, err = folder.Readdirnames(1)
+	return err == nil
 }
 
 // hostAllows reports whether a change that fails inside would have come to something bare.

@@ -32,13 +32,6 @@ func readMemory() (inUse, available int64, err error) {
 	return field(text, "MemTotal:")<<10 - available, available, err
 }
 
-// autoCeiling is the most that a run may hold while the machine has this much free: nine tenths of
-// both together. A run that holds little is not what fills the machine, and may be there to tidy up.
-func autoCeiling(free int64) int64 {
-	const little, plenty = 64 << 20, 1 << 56
-	return max(9*min(free, plenty), little)
-}
-
 // readFile takes half the system calls of os.ReadFile.
 func readFile(path string) (string, error) {
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"runtime"
-	"slices"
 	"sync"
 	"time"
 
@@ -15,22 +14,11 @@ import (
 )
 
 const (
-	// chosenPause lies between the polls for a limit that someone chose. The defaults leave a wide margin, on a disk most of all.
-	chosenPause, defaultPause, defaultDiskPause = 10 * time.Millisecond, 50 * time.Millisecond, 250 * time.Millisecond
 	// A costly poll is followed by a pause this many times as long, up to longestPause.
 	restFactor, longestPause = 20, 250 * time.Millisecond
 	// crowd is how many new threads on the machine may be the start of a storm.
 	crowd = 200
 )
-
-// A Breach is a limit that was passed.
-type Breach struct {
-	Resource policy.Resource
-	// Used is 0 if only the kernel knew.
-	Used int64
-	// Auto is set if it was not the fixed amount, but what the machine had left.
-	Auto bool
-}
 
 // A Monitor polls what a tree uses. Its life is perhaps Admit, then Start and Finish, and always Close.
 type Monitor struct {
@@ -52,12 +40,6 @@ type Monitor struct {
 	mu     sync.Mutex
 	breach *Breach
 	err    error
-}
-
-// IsChosen reports whether a limit that is polled was set on purpose. Only then may it cost start-up anything.
-func IsChosen(spec *policy.Spec) bool {
-	return slices.ContainsFunc([]policy.Resource{policy.Memory, policy.Pids, policy.CPUTime, policy.Disk},
-		func(r policy.Resource) bool { return spec.Limits[r].IsChosen() })
 }
 
 // NewMonitor notes how things stand before the command starts.

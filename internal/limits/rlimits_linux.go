@@ -1,12 +1,7 @@
-// Package limits holds a process tree to the limits of a Spec.
-//
-// The kernel does what it can: a cgroup where one is to be had, and always
-// [Rlimits] and the [Affinity]. A [Monitor] polls for the rest.
 package limits
 
 import (
 	"fmt"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -14,32 +9,15 @@ import (
 	"cordon/internal/spawn"
 )
 
-// largestFile counts holes and memfds too, and .NET reserves one of 2 TiB.
-const largestFile = 4 << 40
-
-type rlimit struct {
-	name     string
-	resource int
-	most     int64
-}
-
 // Rlimits returns the steps that bound each process, but for its open files.
 func Rlimits(spec *policy.Spec, tier policy.Tier) ([]spawn.Step, error) {
-	wanted := []rlimit{{"core files", unix.RLIMIT_CORE, 0}}
-	// A lower one would refuse sparse files, and one more line in a long log.
-	if disk := spec.Limits[policy.Disk]; disk.Auto || disk.Amount != 0 {
-		wanted = append(wanted, rlimit{"file size", unix.RLIMIT_FSIZE, max(largestFile, 2*disk.Amount)})
-	}
+	wanted := usualRlimits(spec)
 	if pids := spec.Limits[policy.Pids].Amount; pids != 0 {
 		most, err := processBackstop(pids, tier == policy.TierFull && spec.Session.Ephemeral)
 		if err != nil {
 			return nil, err
 		}
 		wanted = append(wanted, rlimit{"processes", unix.RLIMIT_NPROC, most})
-	}
-	// The monitor comes first, unless cordon is stopped.
-	if cpuTime := spec.Limits[policy.CPUTime].Amount; cpuTime != 0 {
-		wanted = append(wanted, rlimit{"CPU time", unix.RLIMIT_CPU, cpuTime/int64(time.Second) + 2})
 	}
 	return lower(wanted...)
 }
@@ -67,12 +45,9 @@ func lower(wanted ...rlimit) ([]spawn.Step, error) {
 	return steps, nil
 }
 
-// processBackstop is where fork fails, should a storm outrun the monitor. It lies above
-// the limit, so that the monitor sees that passed. The kernel counts all of the user's
-// processes in a user namespace, so unless the run has one to itself the others need room.
+// processBackstop leaves room for the user's other processes, unless the run has a user namespace to itself.
 func processBackstop(limit int64, alone bool) (int64, error) {
-	const initAndOneMore, othersToCome = 2, 1024
-	most := limit + limit/8 + initAndOneMore
+	most := backstop(limit)
 	if alone {
 		return most, nil
 	}

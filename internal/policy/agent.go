@@ -139,6 +139,7 @@ func (r *resolver) claimAgent() error {
 		return err
 	}
 	clear(r.nodes)
+	r.spec.IsWholeAgent = slices.Contains(a.Tables, TableWhole)
 	each := func(key string, do func(at location, origin Origin)) {
 		for _, e := range a.entries(key) {
 			if path, err := a.host.expand(e.value, fileSyntax); err == nil && filepath.IsAbs(path) {

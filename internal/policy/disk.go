@@ -38,7 +38,7 @@ func (d *disk) lstat(path string) node {
 			source = d.source(path)
 		}
 		n.err = unix.Lstat(source, &stat)
-		if n.mode = uint32(stat.Mode); n.is(unix.S_IFLNK) { //nolint:unconvert // narrower on other systems
+		if n.mode = uint32(stat.Mode); n.is(unix.S_IFLNK) { //nolint:unconvert,nolintlint // narrower on other systems
 			n.target, n.err = os.Readlink(source)
 		}
 		d.nodes[path] = n

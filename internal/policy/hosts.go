@@ -14,6 +14,9 @@ import (
 
 // claimLookups has every name but those of the loopback asked of the gateway. It returns those others.
 func (r *resolver) claimLookups() (ownNames []string) {
+	if OnMac() { // where only the proxy looks names up
+		return nil
+	}
 	n := &r.spec.Network
 	replace := func(at location, text, why string) {
 		r.add(at, claim{Rule: Rule{Access: Replaced, Content: text, Routine: true}, effect: replaces, optional: true}, Origin{Source: why})

@@ -3,6 +3,7 @@ package policy
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 )
@@ -39,6 +40,8 @@ type resolver struct {
 
 	builtin *document
 	agent   *Agent
+	// isUnguarded is set for the seatbelt tier, where nothing reads what git is given.
+	isUnguarded bool
 	// from is where the workspace was looked for.
 	from, workspace string
 	// projects are the workspace and the marked folders above it or above the
@@ -132,7 +135,11 @@ func newResolver(request Request) (*resolver, error) {
 	}
 	r.snapshot = request.Snapshot
 	r.spec = Spec{Dir: r.dir, Home: r.home, StateDir: r.locate(r.stateDir).path, Sources: []Source{{Name: "built-in default.toml"}}}
-	for _, name := range baseFiles {
+	files := baseFiles
+	if r.isUnguarded = OnMac() || request.Tier == string(TierSeatbelt); r.isUnguarded {
+		files = slices.Concat([]string{macOSFile}, baseFiles)
+	}
+	for _, name := range files {
 		if err := readBuiltin(r.builtin, name); err != nil {
 			return nil, err
 		}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Moved says where the reduced tier has put the command's own folders.
+// Moved says where a tier without mounts has put the command's own folders.
 type Moved struct {
 	// Mirror has each path that lasts with the session beneath it, at its full length.
 	Mirror string
@@ -18,6 +18,8 @@ type Moved struct {
 	Temporary, Memory string
 	// TemporaryName is a short path that leads to Temporary, as that of a Unix socket has 107 bytes at most.
 	TemporaryName string
+	// Shared are further symlinks to Temporary, of one name, in the folders that macOS has for the user.
+	Shared []string
 	// Entries are what Mirror must hold, each after its folder.
 	Entries []MovedEntry
 }
@@ -60,7 +62,7 @@ type mover struct {
 }
 
 // move fills to, and changes the environment and the working directory to match.
-func (s *Spec) move(to *Moved) error {
+func (s *Spec) move(to *Moved, tier Tier, options []entry) error {
 	known := newDocument("")
 	if err := readBuiltin(known, reducedFile); err != nil {
 		return err
@@ -73,7 +75,7 @@ func (s *Spec) move(to *Moved) error {
 			v.Value = m.place(v.Value)
 		}
 	}
-	origin := Origin{Source: "the reduced tier"}
+	origin := tierOrigin(tier)
 	home := m.place(s.Home)
 	s.setVariable(Variable{"HOME", home, origin})
 	if value, _ := s.Getenv("TMPDIR"); s.Decide(m.locate(Absolute("/", value)).path).Access != Writable {
@@ -88,7 +90,7 @@ func (s *Spec) move(to *Moved) error {
 			s.setVariable(Variable{name, m.place(path), e.origin})
 		}
 	}
-	for _, e := range slices.Backward(known.entries["moved.options"]) {
+	for _, e := range slices.Backward(slices.Concat(known.entries["moved.options"], options)) {
 		name, option, _ := strings.Cut(e.value, " ")
 		given, _ := s.Getenv(name)
 		// What the user has given comes last, and so stands.

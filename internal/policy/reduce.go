@@ -18,7 +18,7 @@ const needsFull = "the full tier can do that; cordon doctor says how to get it"
 // was the command's own moves to folders of the host's, and its usual place is hidden.
 // It fails for what would be left open, but for .env files.
 func (s *Spec) Reduce(to *Moved) error {
-	if err := s.move(to); err != nil {
+	if err := s.move(to, TierReduced, nil); err != nil {
 		return err
 	}
 	full := &Spec{Rules: slices.Clone(s.Rules)}
@@ -26,9 +26,9 @@ func (s *Spec) Reduce(to *Moved) error {
 	for _, rule := range full.Rules {
 		isWritable := full.OuterWritable(rule.Path) != ""
 		switch {
-		case rule.Access == Cached && (rule.Downloads || !rule.Origin.IsBuiltin() || isWritable):
-			rule.Access, rule.Downloads = ReadOnly, true
-		case rule.Dotenv && full.Decide(filepath.Dir(rule.Path)).Access.ShowsHost(), rule.Access == Replaced && rule.isHostsOwn():
+		case full.staysReadable(rule):
+			rule.Access, rule.Downloads, rule.Content = ReadOnly, rule.Access == Cached, ""
+		case rule.Dotenv && full.Decide(filepath.Dir(rule.Path)).Access.ShowsHost():
 			rule = Rule{Path: rule.Path, Access: ReadOnly, Dotenv: rule.Dotenv, Secret: rule.Secret, Origin: rule.Origin}
 		case rule.Access == Processes:
 			rule.Access = ReadOnly
@@ -41,12 +41,21 @@ func (s *Spec) Reduce(to *Moved) error {
 		}
 		s.Rules = append(s.Rules, rule)
 	}
+	s.addMoved(to)
+	return nil
+}
+
+// staysReadable reports whether the host's own files serve for a cache or a copy, where neither can be mounted.
+func (s *Spec) staysReadable(rule Rule) bool {
+	return rule.Access == Cached && (rule.Downloads || !rule.Origin.IsBuiltin() || s.OuterWritable(rule.Path) != "") || rule.Access == Replaced && rule.isHostsOwn()
+}
+
+func (s *Spec) addMoved(to *Moved) {
 	for _, dir := range []string{to.Mirror, to.Temporary, to.Memory} {
 		s.Rules = append(s.Rules, Rule{Path: dir, Access: Private, IsDir: true, Origin: everythingElse.Origin})
 	}
 	slices.SortStableFunc(s.Rules, func(a, b Rule) int { return comparePaths(a.Path, b.Path) })
 	s.Moved = to
-	return nil
 }
 
 // OuterWritable returns the outermost writable folder above path, or "". Landlock gives all that is in it.

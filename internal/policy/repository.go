@@ -36,6 +36,8 @@ func (r *resolver) claimRepository(project string) error {
 	case dotGit.is(unix.S_IFREG):
 		r.narrow(dotGit, claim{effect: protects}, gitPointer)
 		repo.dir = r.followPointer(project, ".git", "gitdir: ")
+	case r.isUnguarded:
+		r.narrow(dotGit, claim{effect: protects}, Origin{Source: "a new repository's config cannot be checked"})
 	}
 	if repo.common = repo.dir; repo.dir != "" {
 		repo.common = cmp.Or(r.followPointer(repo.dir, "commondir", ""), repo.dir)
@@ -69,7 +71,7 @@ func (r *resolver) protectGitFolder(dir, worktree string, seen map[string]bool) 
 	for _, e := range r.builtin.entries[keyGitProtect] {
 		for _, at := range r.find(inside(dir, strings.ReplaceAll(e.value, "*", wildcard))) {
 			// What is missing from a git folder is guarded by its content, unless a symlink leads away.
-			if isConfig := strings.HasPrefix(filepath.Base(e.value), "config"); !at.missing() || len(at.links) > 0 {
+			if isConfig := strings.HasPrefix(filepath.Base(e.value), "config"); !at.missing() || len(at.links) > 0 || r.isUnguarded {
 				r.narrow(at, claim{Rule: Rule{GitConfig: isConfig}, effect: protects, binds: true}, e.origin)
 			}
 		}

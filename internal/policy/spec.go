@@ -52,6 +52,8 @@ type Spec struct {
 
 	// Agent names the one for which the run is made, if any.
 	Agent string
+	// IsWholeAgent is set if the command is that agent itself.
+	IsWholeAgent bool
 
 	Session Session
 	Network Network

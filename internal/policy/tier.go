@@ -13,15 +13,22 @@ const (
 	TierAuto    Tier = "auto" // the best that works
 	TierFull    Tier = "full"
 	TierReduced Tier = "reduced"
+	// TierSeatbelt is macOS's one.
+	TierSeatbelt Tier = "seatbelt"
 )
+
+// CheckTier returns the one spelling of a flag's value.
+func CheckTier(text string) (string, error) { return tierSetting(text, Origin{Source: "--tier"}) }
+
+func tierOrigin(tier Tier) Origin { return Origin{Source: "the " + string(tier) + " tier"} }
 
 // tierSetting returns the one spelling of a value of tier.
 func tierSetting(text string, origin Origin) (string, error) {
 	switch tier := Tier(strings.ToLower(strings.TrimSpace(text))); tier {
-	case TierAuto, TierFull, TierReduced:
+	case TierAuto, TierFull, TierReduced, TierSeatbelt:
 		return string(tier), nil
 	}
-	return "", mistake(origin, fmt.Sprintf("%q is not a tier", text), `write "full", "reduced" or "auto"`)
+	return "", mistake(origin, fmt.Sprintf("%q is not a tier", text), `write "full", "reduced", "seatbelt" or "auto"`)
 }
 
 // setTier applies the key. A file that only narrows can require the full tier, and no other.

@@ -1,4 +1,3 @@
-// Package proc reads what /proc says of other processes.
 package proc
 
 import (

@@ -36,8 +36,6 @@ func kindOf(path string) uint32 {
 	return stat.Mode & unix.S_IFMT
 }
 
-func exists(path string) bool { return kindOf(path) != 0 }
-
 // An identity tells a file from any other, also from a later one that has its number.
 type identity struct {
 	major, minor uint32

@@ -1,9 +1,3 @@
-// Package protect covers what mounts cannot: protected paths that do not exist
-// yet, repositories that a command makes or reconfigures, and files that the host
-// replaces during a run.
-//
-// It refuses what the watch sees, which a racing program can get past. So it also
-// checks the files themselves, during the run and after it.
 package protect
 
 import (

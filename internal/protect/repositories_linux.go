@@ -13,31 +13,16 @@ import (
 	"cordon/internal/policy"
 )
 
-// git takes a folder for a repository by its content, whatever its name, and the
-// host's git enters one unasked: for a prompt, an editor, or a submodule's status.
 const (
-	dotGit, hooksName, commonName = ".git", "hooks", "commondir"
-
 	repositoryRule = "a repository's hooks and config"
 	settingsRule   = "built-in data/gitkeys.toml"
 	// maxKnown bounds the repositories and .git files that are tracked, and the places of each.
 	maxKnown = 10_000
 )
 
-func isConfigName(name string) bool { return name == "config" || name == "config.worktree" }
-
 // isHookName tells a hook from a sample, and from one that was set aside.
 func isHookName(name string) bool {
 	return !strings.HasSuffix(name, ".sample") && !strings.Contains(name, asideMark)
-}
-
-// isMark reports whether name is among those that make a folder a repository.
-func isMark(name string) bool {
-	return name == "HEAD" || name == "objects" || name == "refs" || name == "worktrees" || name == commonName
-}
-
-func isGitName(name string) bool {
-	return isMark(name) || isConfigName(name) || name == hooksName || name == dotGit
 }
 
 func isRepository(dir string) bool { return becomesRepository(dir, "") }
@@ -51,21 +36,6 @@ func becomesRepository(dir, coming string) bool {
 	}
 	head := has("HEAD")
 	return (head || has("worktrees")) && has("objects") && has("refs") || head && has(commonName)
-}
-
-// ConcernsGit reports whether writing a file could give the host's git something to execute or obey.
-// It is for a write that no guard will see, and so errs on the side of yes.
-func ConcernsGit(spec *policy.Spec, path string) bool {
-	dir, name := filepath.Dir(path), filepath.Base(path)
-	if filepath.Base(dir) == hooksName {
-		dir, name = filepath.Dir(dir), hooksName
-	}
-	if rule := spec.Decide(path); !policy.Within(dir, rule.Path) { // it is granted by name
-		return false
-	}
-	isOwn := slices.ContainsFunc(spec.GitFolders, func(own string) bool { return policy.Within(path, own) })
-	return !isOwn && strings.Contains(path+"/", "/"+dotGit+"/") ||
-		isGitName(name) && (isOwn || name == commonName || exists(dir+"/HEAD") || name == "HEAD" && (exists(dir+"/config") || exists(dir+"/"+hooksName)))
 }
 
 // A repository is a git folder that the run has had to do with.

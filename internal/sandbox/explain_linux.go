@@ -11,34 +11,26 @@ import (
 	"cordon/internal/spawn"
 )
 
-// A Stage is a batch of steps and the process that takes them.
-type Stage struct {
-	Process string
-	Steps   []spawn.Step
+func stage(process string, steps []spawn.Step) Stage {
+	s := Stage{Process: process}
+	for _, step := range steps {
+		s.Steps = append(s.Steps, Step{step.Purpose, step.String()})
+	}
+	return s
 }
 
 // TierFor finds out which tier a run would get. Where none works it takes the full one, and leaves it to a run to say why.
 func TierFor(spec *policy.Spec) policy.Tier {
-	b := Open(Inherited, spec.Tier)
+	if policy.OnMac() || spec.Tier == policy.TierSeatbelt {
+		return policy.TierSeatbelt
+	}
+	b := openBox(Inherited, spec.Tier)
 	defer func() { _ = b.Abandon() }() // nothing ran in it
 	if b.err != nil {
 		return policy.TierFull
 	}
 	tier, _ := b.chooseTier(spec)
 	return cmp.Or(tier, policy.TierFull)
-}
-
-// Adapt is TierFor, and changes spec as a run in that tier would.
-func Adapt(spec *policy.Spec) (policy.Tier, error) {
-	tier := TierFor(spec)
-	if tier != policy.TierReduced {
-		return tier, nil
-	}
-	layout, err := session.LayoutOf(spec)
-	if err != nil {
-		return tier, err
-	}
-	return tier, spec.Reduce(layout.Moved())
 }
 
 // Plan returns the steps that a run would take, if it were alone in its session
@@ -73,8 +65,8 @@ func Plan(spec *policy.Spec) ([]Stage, error) {
 	}
 	confine, _, confineErr := c.confine(spec, limits)
 	return []Stage{
-		{"pid 1, forked into new user and pid namespaces", init},
-		{"the command, before execve", confine},
+		stage("pid 1, forked into new user and pid namespaces", init),
+		stage("the command, before execve", confine),
 	}, errors.Join(settleErr, cachesErr, furnishErr, confineErr)
 }
 
@@ -84,7 +76,7 @@ func (c *caller) planReduced(spec *policy.Spec) ([]Stage, error) {
 		return nil, err
 	}
 	confine, _, err := c.confine(spec, limits)
-	return []Stage{{"the reaper", slices.Concat(spawn.ReaperSteps(), settleReaper())}, {"the command, before execve", confine}}, err
+	return []Stage{stage("the reaper", slices.Concat(spawn.ReaperSteps(), settleReaper())), stage("the command, before execve", confine)}, err
 }
 
 // A transcript stands in for pid 1, and only writes the steps down.

@@ -20,19 +20,7 @@ type gateway struct {
 	close func()
 }
 
-// newBroker returns nil if there is no credential. Otherwise it has the command trust the broker.
-func newBroker(spec *policy.Spec) (*broker.Broker, error) {
-	if len(spec.Network.Credentials) == 0 {
-		return nil, nil
-	}
-	credentials, err := broker.New(&spec.Network)
-	if err == nil {
-		spec.Trust(credentials.PEM())
-	}
-	return credentials, err
-}
-
-func (b *Sandbox) openGateway(spec *policy.Spec, credentials *broker.Broker) error {
+func (b *box) openGateway(spec *policy.Spec, credentials *broker.Broker) error {
 	network := &spec.Network
 	inside := &sockets{user: -1, namespace: -1}
 	g := egress.New(network, inside, credentials)
@@ -70,7 +58,7 @@ func (b *Sandbox) openGateway(spec *policy.Spec, credentials *broker.Broker) err
 }
 
 // openGatewayOnHost is for the reduced tier. It publishes nothing, as the command's servers are on the host's loopback.
-func (b *Sandbox) openGatewayOnHost(spec *policy.Spec, credentials *broker.Broker) error {
+func (b *box) openGatewayOnHost(spec *policy.Spec, credentials *broker.Broker) error {
 	g := egress.New(&spec.Network, nil, credentials)
 	b.gateway = &gateway{g, sync.OnceFunc(g.Close)}
 	if err := raiseOpenFiles(); err != nil {
@@ -81,12 +69,12 @@ func (b *Sandbox) openGatewayOnHost(spec *policy.Spec, credentials *broker.Broke
 
 // publish fails for a port in use only if this run's own flag names it. One in a
 // policy file applies to every command, and most have no use for it.
-func (b *Sandbox) publish(rules []policy.PortRule) error {
+func (b *box) publish(rules []policy.PortRule) error {
 	for _, rule := range rules {
 		switch inUse, err := b.gateway.Publish(rule.Port); {
 		case err != nil:
 			return err
-		case !inUse || b.session.sharesLoopback: // then it leads here already
+		case !inUse || b.sharesLoopback: // then it leads here already
 		case rule.Origin.Line == 0:
 			return &HintedError{fmt.Errorf("cannot publish port %d: it is in use on the host", rule.Port), "end what listens there, or choose another port"}
 		default:

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"cordon/internal/ledger"
 	"cordon/internal/limits"
 	"cordon/internal/policy"
@@ -98,17 +96,11 @@ func (l *limiter) report(result *Result, account *ledger.Ledger, argv []string) 
 	case l.tripwire != nil && l.tripwire.Deed() != "":
 		name = ledger.Tripwire
 		account.Tripped(argv, l.tripwire.Deed())
-	case l.breach == nil:
-	case l.breach.Auto:
+	case l.breach != nil:
 		name = string(l.breach.Resource)
-		account.Exhausted(argv, l.breach.Resource, l.breach.Used)
-	default:
-		name = string(l.breach.Resource)
-		account.Exceeded(argv, l.breach.Resource)
+		l.breach.Enter(account, argv)
 	}
-	if name != "" && result.Limit == "" {
-		result.ExitCode, result.Limit = exitSignalBase+int(unix.SIGKILL), name
-	}
+	result.setLimit(name)
 }
 
 // holdsCPUShare reports whether the limit on CPUs held as written, and was not rounded up.

@@ -39,10 +39,10 @@ type observer struct {
 }
 
 // observe starts before the command, so that reading its command line delays nothing.
-func (b *Sandbox) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) *observer {
+func (b *box) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) *observer {
 	o := &observer{ledger: ledger.New(spec), ready: make(chan error, 1), failed: make(chan error, 2), stop: make(chan struct{})}
 	o.guard, o.gateway, o.view = protect.New(spec), b.gateway, view{-1, -1}
-	o.ledger.Explain = b.Explain
+	o.ledger.Explain = b.hooks.Explain
 	reaper := b.tree.First()
 	b.limiter.hearRefusals(o.ledger, &o.gateway.Traffic)
 	o.end = sync.OnceFunc(func() {

@@ -1,5 +1,3 @@
-// Package sandbox carries out one run, from a Spec to a Result. It is the only
-// package that knows all the walls.
 package sandbox
 
 import (

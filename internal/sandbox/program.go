@@ -57,3 +57,10 @@ func Shell(spec *policy.Spec) string {
 	}
 	return "/bin/sh"
 }
+
+func environment(spec *policy.Spec) (pairs []string) {
+	for _, v := range spec.Env {
+		pairs = append(pairs, v.Name+"="+v.Value)
+	}
+	return pairs
+}

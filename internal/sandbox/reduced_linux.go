@@ -11,7 +11,6 @@ import (
 
 	"cordon/internal/guarantee"
 	"cordon/internal/policy"
-	"cordon/internal/session"
 	"cordon/internal/spawn"
 	"cordon/landlock"
 	"cordon/seccomp"
@@ -21,7 +20,7 @@ import (
 // hides and confines the host's files, and package mediate stands in for the rest.
 
 // startReaper replaces the full tier's pid 1.
-func (b *Sandbox) startReaper() error {
+func (b *box) startReaper() error {
 	b.discardGuess()
 	return b.fork(func() (*spawn.Tree, error) { return spawn.StartReaper(settleReaper()) })
 }
@@ -32,16 +31,12 @@ func settleReaper() []spawn.Step {
 }
 
 // moveFolders makes the command's own folders in its session, and changes spec to match.
-func (b *Sandbox) moveFolders(spec *policy.Spec) (err error) {
+func (b *box) moveFolders(spec *policy.Spec) error {
 	m := &b.session
-	if m.Session == nil {
-		if m.Session, m.discard, err = session.OpenEphemeral(spec); err != nil {
-			return err
-		}
-		m.apart = true
+	moved, err := m.moved(spec)
+	if err != nil {
+		return err
 	}
-	moved := m.Moved()
-	m.Shorten(moved)
 	if err := spec.Reduce(moved); err != nil {
 		return err
 	}

@@ -11,95 +11,52 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/guarantee"
-	"cordon/internal/ledger"
 	"cordon/internal/limits"
 	"cordon/internal/policy"
 	"cordon/internal/spawn"
 	"cordon/seccomp"
 )
 
-// The exit codes that are not the command's own.
-const (
-	ExitTimeout       = 124
-	ExitFailure       = 125
-	ExitNotExecutable = 126
-	ExitNotFound      = 127
-	exitSignalBase    = 128
-)
-
-// A Result is how a run went.
-type Result struct {
-	// ExitCode is as a shell would report it, or one of cordon's own.
-	ExitCode int
-	// Signal is what killed the command, or 0.
-	Signal unix.Signal
-	// Limit names the limit that ended the run, or is empty.
-	Limit string
-	// Summary is what the command was seen to do and to be refused.
-	Summary ledger.Summary
-	// Watched is set if there was a listener to see that with.
-	Watched bool
-
-	Stdout, Stderr string
-	Truncated      bool
-
-	Duration, CPU time.Duration
-	MaxMemory     int64
-	Tier          string
-	NotEnforced   []string
-	// Notes say where the session fell short.
-	Notes []string
-}
-
-// A HintedError is an error with advice on what to do about it.
-type HintedError struct {
-	error
-	Hint string
-}
-
-func (e *HintedError) Unwrap() error { return e.error }
-
-// A Sandbox is one run. It ends with either Run or Abandon.
-type Sandbox struct {
-	// Explain is for the [ledger.Ledger].
-	Explain  func(ledger.Denial) string
+// A box is a run on Linux.
+type box struct {
+	hooks    Hooks
+	caches   shortfall
 	started  time.Time
 	caller   *caller
 	captures []*capture
 	tree     *spawn.Tree
 	// handover is the supervisor's end of the caller's.
-	handover   int
-	session    membership
-	background sync.WaitGroup
-	observer   *observer
-	gateway    *gateway
-	limiter    *limiter
+	handover int
+	session  membership
+	// joined is set if the run has entered another's namespaces, and sharesLoopback if its network's too.
+	joined, sharesLoopback bool
+	background             sync.WaitGroup
+	observer               *observer
+	gateway                *gateway
+	limiter                *limiter
 	// err is why it could not be opened. It waits for Run, so that a mistake in
 	// the policy is reported first. fullErr is why the full tier could not be started.
 	err, fullErr error
 	tier         policy.Tier
 }
 
-// Output says where the command's stdout and stderr go.
-type Output uint8
-
-// The places for output.
-const (
-	Inherited Output = iota
-	Captured         // to the Result
-	OnStderr         // both, leaving stdout to cordon
-)
-
 // Open begins with what needs no policy. tier is the one that a flag asks for, which no policy overrules.
-func Open(output Output, tier policy.Tier) *Sandbox {
-	b := &Sandbox{started: time.Now(), handover: -1}
+func Open(output Output, tier policy.Tier) Sandbox {
+	if policy.OnMac() {
+		return openSeatbelt(output)
+	}
+	return openBox(output, tier)
+}
+
+func openBox(output Output, tier policy.Tier) *box {
+	b := &box{started: time.Now(), handover: -1}
 	if b.err = b.open(output); b.err == nil && tier != policy.TierReduced {
 		b.fullErr = b.tryFull()
 	}
 	return b
 }
 
-func (b *Sandbox) open(output Output) (err error) {
+func (b *box) open(output Output) (err error) {
 	if b.caller, err = observeCaller(); err != nil {
 		return err
 	}
@@ -118,7 +75,7 @@ func (b *Sandbox) open(output Output) (err error) {
 }
 
 // fork has the first child started, whose steps may use the handover.
-func (b *Sandbox) fork(start func() (*spawn.Tree, error)) error {
+func (b *box) fork(start func() (*spawn.Tree, error)) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return fmt.Errorf("cannot make a channel for the watch: %w", err)
@@ -130,7 +87,7 @@ func (b *Sandbox) fork(start func() (*spawn.Tree, error)) error {
 }
 
 // start is fork for the full tier.
-func (b *Sandbox) start(namespaces uintptr, first func() []spawn.Step) error {
+func (b *box) start(namespaces uintptr, first func() []spawn.Step) error {
 	if err := b.fork(func() (*spawn.Tree, error) { return spawn.Start(namespaces, first()) }); err != nil {
 		return err
 	}
@@ -141,17 +98,13 @@ func (b *Sandbox) start(namespaces uintptr, first func() []spawn.Step) error {
 	return b.tree.Prepare(steps)
 }
 
-// Abandon ends a sandbox in which nothing is to run.
-func (b *Sandbox) Abandon() error { return b.close(new(Result)) }
+func (b *box) Abandon() error { return b.close(new(Result)) }
 
-// Run confines argv to spec and waits until its last process is gone, relaying
-// this process's signals meanwhile. The command starts only if announce, which
-// is told the tier, has succeeded. The Result is set with an error too.
-func (b *Sandbox) Run(spec *policy.Spec, argv []string, announce func(tier string) error) (Result, error) {
+func (b *box) Run(spec *policy.Spec, argv []string, hooks Hooks) (Result, error) {
 	result := Result{ExitCode: ExitFailure}
 	err := b.err
-	if err == nil {
-		err = b.run(spec, argv, announce, &result)
+	if b.hooks = hooks; err == nil {
+		err = b.run(spec, argv, &result)
 	}
 	if execErr, ok := errors.AsType[*spawn.ExecError](err); ok {
 		result.Signal, result.Summary.Programs = 0, nil
@@ -162,7 +115,7 @@ func (b *Sandbox) Run(spec *policy.Spec, argv []string, announce func(tier strin
 }
 
 // launch builds the walls of the best tier, up to where the command waits for its word to start.
-func (b *Sandbox) launch(spec *policy.Spec, argv []string) (filter *seccomp.Filter, err error) {
+func (b *box) launch(spec *policy.Spec, argv []string) (filter *seccomp.Filter, err error) {
 	b.session.open(spec)
 	if b.tier, err = b.chooseTier(spec); err != nil {
 		return nil, err
@@ -198,10 +151,7 @@ func (b *Sandbox) launch(spec *policy.Spec, argv []string) (filter *seccomp.Filt
 	if err != nil {
 		return nil, err
 	}
-	command := spawn.Command{Programs: programs(spec, argv[0]), Argv: argv}
-	for _, v := range spec.Env {
-		command.Env = append(command.Env, v.Name+"="+v.Value)
-	}
+	command := spawn.Command{Programs: programs(spec, argv[0]), Argv: argv, Env: environment(spec)}
 	if err := b.tree.Launch(steps, command); err != nil {
 		return nil, err
 	}
@@ -214,7 +164,7 @@ func (b *Sandbox) launch(spec *policy.Spec, argv []string) (filter *seccomp.Filt
 	return filter, b.openGateway(spec, credentials)
 }
 
-func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) error, result *Result) error {
+func (b *box) run(spec *policy.Spec, argv []string, result *Result) error {
 	filter, err := b.launch(spec, argv)
 	if err != nil {
 		return err
@@ -223,7 +173,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	b.observer = o
 	s := newSupervisor(b.tree, b.caller.terminal)
 	s.hasConnections, s.mustPoll = spec.Network.HasConnections(), limits.IsChosen(spec)
-	if err := announce(string(b.tier)); err != nil {
+	if err := b.hooks.Announce(string(b.tier)); err != nil {
 		return err
 	}
 	if err := <-o.ready; err != nil {
@@ -252,7 +202,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 	if b.tree.Kill(); err != nil || s.terminating {
 		b.tree.AwaitEnd() // the guard's last look must come after the last write
 	}
-	s.report(result)
+	result.setStatus(s.status, s.timedOut)
 	err = cmp.Or(err, o.report(result, s, b.limiter, argv))
 	result.Tier = string(b.tier)
 	result.Notes = b.session.notes
@@ -261,7 +211,7 @@ func (b *Sandbox) run(spec *policy.Spec, argv []string, announce func(string) er
 }
 
 // refuseToStart returns why the command may not start. If a step has failed, that is the reason behind this one.
-func (b *Sandbox) refuseToStart(reason error) error {
+func (b *box) refuseToStart(reason error) error {
 	_ = unix.Shutdown(b.handover, unix.SHUT_WR) // the command is killed either way
 	if stepErr, ok := errors.AsType[*spawn.StepError](b.tree.Started()); ok && stepErr.Step.Purpose != awaitStart {
 		return stepErr
@@ -269,7 +219,7 @@ func (b *Sandbox) refuseToStart(reason error) error {
 	return reason
 }
 
-func (b *Sandbox) close(result *Result) (err error) {
+func (b *box) close(result *Result) (err error) {
 	if b.session.discard != nil {
 		defer func() { err = errors.Join(err, b.session.discard()) }()
 	}
@@ -285,11 +235,7 @@ func (b *Sandbox) close(result *Result) (err error) {
 	if b.limiter != nil {
 		err = errors.Join(err, b.limiter.close(result))
 	}
-	for i, text := range []*string{&result.Stdout, &result.Stderr}[:len(b.captures)] {
-		var truncated bool
-		*text, truncated = b.captures[i].finish()
-		result.Truncated = result.Truncated || truncated
-	}
+	result.setOutput(b.captures)
 	if b.caller != nil {
 		b.caller.terminal.close()
 	}
@@ -304,32 +250,6 @@ func (b *Sandbox) close(result *Result) (err error) {
 	}
 	result.Duration = time.Since(b.started)
 	return err
-}
-
-func (s *supervisor) report(result *Result) {
-	result.ExitCode = s.status.ExitStatus()
-	if s.status.Signaled() {
-		result.Signal = s.status.Signal()
-		result.ExitCode = exitSignalBase + int(result.Signal)
-	}
-	if s.timedOut {
-		result.ExitCode, result.Limit = ExitTimeout, "timeout"
-	}
-}
-
-func explainExec(spec *policy.Spec, name string, errno unix.Errno) (int, error) {
-	code, err := ExitNotExecutable, fmt.Errorf("%s: cannot execute: %w", name, errno)
-	if errno == unix.ENOENT {
-		code, err = ExitNotFound, fmt.Errorf("%s: command not found", name)
-	}
-	switch path, visible := lookUp(spec, name); {
-	case path != "" && !visible:
-		short := policy.Shorten(path, spec.Home)
-		return code, &HintedError{err, short + " exists but is hidden; allow it with --read " + short}
-	case path != "" && errno == unix.ENOENT:
-		return code, &HintedError{err, "the file is there, but its interpreter is missing or hidden"}
-	}
-	return code, err
 }
 
 // Die ends this process by the signal that ended the command, so that the

@@ -10,37 +10,10 @@ import (
 
 	"cordon/internal/mountns"
 	"cordon/internal/policy"
-	"cordon/internal/session"
 	"cordon/internal/spawn"
 )
 
-// A membership is a run's part in its session.
-type membership struct {
-	// Session is nil if nothing is kept.
-	*session.Session
-	// joined is set if the run has entered another's namespaces, and apart if it should have.
-	joined, apart bool
-	// sharesLoopback is set if it has entered another's network namespace too.
-	sharesLoopback bool
-	caches         shortfall
-	notes          []string
-	// discard is set for a session that is to be deleted after the run.
-	discard func() error
-}
-
-// open and joinSession find the run its place. Less sharing is not less confinement,
-// so where they fail the run goes on by itself, and says so.
-func (m *membership) open(spec *policy.Spec) {
-	if spec.Session.Ephemeral {
-		return
-	}
-	var err error
-	if m.Session, err = session.Open(spec); err != nil {
-		m.note("nothing in the home, /tmp or a cache is kept from this run, as its session cannot be opened: %v", err)
-	}
-}
-
-func (b *Sandbox) joinSession() error {
+func (b *box) joinSession() error {
 	m := &b.session
 	if m.Session == nil {
 		return nil
@@ -49,10 +22,10 @@ func (b *Sandbox) joinSession() error {
 	if m.apart = err != nil; m.apart {
 		m.note("this run has its own loopback and keeps nothing in a cache, as it cannot join the session's other command: %v", err)
 	}
-	if m.joined = shared != nil && !m.apart; !m.joined {
+	if b.joined = shared != nil && !m.apart; !b.joined {
 		return nil
 	}
-	m.sharesLoopback = shared.Net >= 0
+	b.sharesLoopback = shared.Net >= 0
 	// Most runs are alone, so pid 1 was started on that guess.
 	b.discardGuess()
 	return b.start(0, func() []spawn.Step { return b.caller.join(shared) })
@@ -66,12 +39,8 @@ func (m *membership) folders() []string {
 	return []string{m.Folder()}
 }
 
-func (m *membership) note(format string, args ...any) {
-	m.notes = append(m.notes, fmt.Sprintf(format, args...))
-}
-
 // furnish has pid 1 build the view. It changes spec where a cache must do without a layer.
-func (b *Sandbox) furnish(spec *policy.Spec) (err error) {
+func (b *box) furnish(spec *policy.Spec) (err error) {
 	m := &b.session
 	from := mountns.Sources{Overlays: mountns.NewOverlays(spec.Caches())}
 	var layerFor func(string) (string, error)
@@ -89,16 +58,16 @@ func (b *Sandbox) furnish(spec *policy.Spec) (err error) {
 			return nil
 		})
 	})
-	if m.caches, err = mountCaches(b.tree, from.Overlays, spec, layerFor, workOut); err != nil {
+	if b.caches, err = mountCaches(b.tree, from.Overlays, spec, layerFor, workOut); err != nil {
 		return err
 	}
-	spec.WithoutOverlay(m.caches.bare)
-	if len(m.caches.bare) > 0 {
-		m.note("the host's downloads are read-only and its other caches out of sight (%s): %v", shortList(m.caches.bare, spec), m.caches.cause)
-	} else if len(m.caches.inMemory) > 0 && layerFor != nil {
-		m.note("what this run added to a cache is not kept (%s): %v", shortList(m.caches.inMemory, spec), m.caches.cause)
+	spec.WithoutOverlay(b.caches.bare)
+	if len(b.caches.bare) > 0 {
+		m.note("the host's downloads are read-only and its other caches out of sight (%s): %v", shortList(b.caches.bare, spec), b.caches.cause)
+	} else if len(b.caches.inMemory) > 0 && layerFor != nil {
+		m.note("what this run added to a cache is not kept (%s): %v", shortList(b.caches.inMemory, spec), b.caches.cause)
 	}
-	if hoped == nil || hopedErr != nil || len(m.caches.bare) > 0 {
+	if hoped == nil || hopedErr != nil || len(b.caches.bare) > 0 {
 		return b.caller.furnish(spec, from, b.tree.Prepare)
 	}
 	for _, steps := range hoped {
@@ -118,15 +87,15 @@ func shortList(paths []string, spec *policy.Spec) string {
 }
 
 // letOthersJoin lets later runs join this one.
-func (b *Sandbox) letOthersJoin() error {
+func (b *box) letOthersJoin() error {
 	m := &b.session
 	// If pid 1 has failed instead of sending them, Started says why.
 	net, mount := -1, -1
 	var netErr, mountErr error
-	if !m.sharesLoopback {
+	if !b.sharesLoopback {
 		net, netErr = receiveDescriptor(b.handover)
 	}
-	if !m.joined {
+	if !b.joined {
 		mount, mountErr = receiveDescriptor(b.handover)
 	}
 	if err := errors.Join(netErr, mountErr); err != nil || m.Session == nil || m.apart {

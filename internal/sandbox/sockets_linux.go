@@ -26,15 +26,6 @@ type sockets struct {
 	batch int
 }
 
-// raiseOpenFiles comes once the command has the caller's limit. Each connection takes two descriptors.
-func raiseOpenFiles() error {
-	var limit unix.Rlimit
-	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
-		return err
-	}
-	return unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit.Max, Max: limit.Max})
-}
-
 // open takes hold of the network that a socket belongs to.
 func (s *sockets) open(socket int) (err error) {
 	if err := raiseOpenFiles(); err != nil {
@@ -149,4 +140,13 @@ func (s *sockets) Dial(ctx context.Context, to netip.AddrPort) (*net.TCPConn, er
 	conn, err := net.FileConn(file)
 	tcp, _ := conn.(*net.TCPConn)
 	return tcp, err
+}
+
+// raiseOpenFiles comes once the command has the caller's limit. Each connection takes two descriptors.
+func raiseOpenFiles() error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	return unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit.Max, Max: limit.Max})
 }

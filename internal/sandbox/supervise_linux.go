@@ -16,14 +16,6 @@ import (
 	"cordon/internal/watch"
 )
 
-const (
-	// linger lets a process that outlives the command, such as >(tee log), end by itself.
-	// On a slow machine it may still be at work then, and gets up to longestLinger.
-	linger, longestLinger = 100 * time.Millisecond, time.Second
-	// grace is the time between SIGTERM and SIGKILL.
-	grace = 2 * time.Second
-)
-
 // relayed are the signals that go to the command rather than to cordon.
 var relayed = []os.Signal{
 	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH, unix.SIGTSTP,

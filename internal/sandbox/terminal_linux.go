@@ -32,15 +32,6 @@ func openTerminal() *terminal {
 	return t
 }
 
-// foregroundOf returns the foreground group, or 0 if fd is not the controlling terminal.
-func foregroundOf(fd int) int {
-	group, err := unix.IoctlGetUint32(fd, unix.TIOCGPGRP)
-	if err != nil {
-		return 0
-	}
-	return int(group)
-}
-
 func (t *terminal) inForeground() bool { return foregroundOf(t.fd) == unix.Getpgrp() }
 
 // giveTo makes group the foreground. If it fails, the group or the terminal is gone.
@@ -56,12 +47,6 @@ func (t *terminal) close() {
 		t.giveTo(unix.Getpgrp())
 	}
 	_ = unix.Close(t.fd)
-}
-
-// OnTerminal reports whether all three streams are the terminal, and cordon's to use.
-func OnTerminal() bool {
-	group := unix.Getpgrp()
-	return group != 0 && foregroundOf(0) == group && foregroundOf(1) == group && foregroundOf(2) == group
 }
 
 // DiscardTyped drops waiting input, which the command may have had the terminal send.

@@ -15,8 +15,8 @@ import (
 // Any other, such as a lack of memory, is no reason to make do with less.
 var withheld = []unix.Errno{unix.EPERM, unix.EACCES, unix.EROFS, unix.ENOSPC, unix.EUSERS, unix.EINVAL, unix.ENOSYS}
 
-// tryFull starts pid 1 on all that it can do without a policy. [Sandbox.chooseTier] learns how that went.
-func (b *Sandbox) tryFull() error {
+// tryFull starts pid 1 on all that it can do without a policy. [box.chooseTier] learns how that went.
+func (b *box) tryFull() error {
 	if err := b.start(unix.CLONE_NEWUSER|unix.CLONE_NEWPID, b.caller.enter); err != nil {
 		return err
 	}
@@ -24,9 +24,13 @@ func (b *Sandbox) tryFull() error {
 }
 
 // chooseTier takes the full tier if its first steps have worked, unless the policy names one.
-func (b *Sandbox) chooseTier(spec *policy.Spec) (policy.Tier, error) {
-	if spec.Tier == policy.TierReduced {
+func (b *box) chooseTier(spec *policy.Spec) (policy.Tier, error) {
+	switch spec.Tier {
+	case policy.TierReduced:
 		return policy.TierReduced, nil
+	case policy.TierSeatbelt:
+		return "", foreignTier(spec, "macOS")
+	default:
 	}
 	if b.fullErr == nil {
 		_, b.fullErr = b.tree.Tried()
@@ -42,7 +46,7 @@ func (b *Sandbox) chooseTier(spec *policy.Spec) (policy.Tier, error) {
 }
 
 // discardGuess ends the pid 1 that was started before the policy was known.
-func (b *Sandbox) discardGuess() {
+func (b *box) discardGuess() {
 	guess, handover := b.tree, b.handover
 	b.tree, b.handover = nil, -1
 	if guess != nil {
@@ -55,12 +59,12 @@ func (b *Sandbox) discardGuess() {
 	})
 }
 
-func (b *Sandbox) conditions(spec *policy.Spec) guarantee.Conditions {
+func (b *box) conditions(spec *policy.Spec) guarantee.Conditions {
 	m, o, lasts := &b.session, b.observer, !spec.Session.Ephemeral
 	return guarantee.Conditions{
 		Tier: b.tier, LandlockABI: b.caller.landlockABI, IsRoot: b.caller.uid == 0, HasCgroup: b.limiter.monitor.HasCgroup(),
 		HasListener: o.listens, Watch: spec.Watch,
 		Unlogged: !spec.Log, Unsteered: spec.Network.IsOpen() && !o.steers, Apart: lasts && (m.Session == nil || m.apart),
-		CacheInMemory: lasts && len(m.caches.inMemory) > 0, CacheBare: len(m.caches.bare) > 0,
+		CacheInMemory: lasts && len(b.caches.inMemory) > 0, CacheBare: len(b.caches.bare) > 0,
 	}
 }

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -27,3 +28,9 @@ func birthOf(dir string) string {
 	}
 	return ""
 }
+
+func exchange(folder int, one, other string) error {
+	return unix.Renameat2(folder, one, folder, other, unix.RENAME_EXCHANGE)
+}
+
+func cloneTree(string, int, string) error { return errors.ErrUnsupported }

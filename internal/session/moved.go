@@ -43,8 +43,10 @@ func (s *Session) Furnish(spec *policy.Spec) error {
 		}
 		if err = s.standIns.need(moved.Mirror, path, e.Kind, e.Text); err == nil && e.Kind.IsRegular() {
 			err = fill(s.standIns.roots[moved.Mirror], path, e.Text)
-		} else if err == nil && e.Yields {
+		} else if err == nil && e.Yields && !policy.OnMac() {
 			s.adopt(s.standIns.roots[moved.Mirror], e.Path)
+		} else if err == nil && e.Yields && e.Kind == fs.ModeSymlink && spec.Network.IsOpen() {
+			err = ownDownloads(s.standIns.roots[moved.Mirror], spec, e.Path)
 		}
 	}
 	if err != nil {

@@ -107,7 +107,7 @@ func (s *Session) MakeFolder(folder string, mode uint32) error {
 		err = os.MkdirAll(folder, 0o700)
 	}
 	// A command can change the mode, but not replace the folder.
-	if err == nil && uint32(stat.Mode)&0o7777 != mode { //nolint:unconvert // narrower on other systems
+	if err == nil && uint32(stat.Mode)&0o7777 != mode { //nolint:unconvert,nolintlint // narrower on other systems
 		err = os.NewSyscallError("chmod", unix.Chmod(folder, mode))
 	}
 	return err

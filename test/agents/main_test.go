@@ -1,4 +1,4 @@
-//go:build agents
+//go:build agents && linux
 
 // Package agents drives the real coding agents against a mock model. They run in a network namespace that
 // has only loopback, where the names of their APIs lead to the mock.

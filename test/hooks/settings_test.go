@@ -23,7 +23,7 @@ func eachAgent(t *testing.T, test func(w *world.World, name string)) {
 
 // files lists all in the home but cordon's own, with modes and content.
 func files(w *world.World) string {
-	return w.Bare(`cd; find . \( -name cordon -o -name .local \) -prune -o \( ! -type d -o -empty \) -exec ls -dl --time-style=+ {} \; -type f -exec cat {} \;`).Works().Stdout
+	return w.Bare(`cd; find . \( -name cordon -o -name .local \) -prune -o \( ! -type d -o -empty \) -print \( -type l -exec readlink {} \; -o -type f -exec cat {} \; -perm 640 -print \)`).Works().Stdout
 }
 
 func TestRemoveUndoesAdd(t *testing.T) {

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package limits tests runaways under the built binary. Each stops by itself, so
 // that a broken limit fails a test and spares the machine.
 package limits

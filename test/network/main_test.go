@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package network holds the black-box suites on egress and the broker. They run in a
 // network namespace of their own, with its own hosts file, resolver and servers.
 package network

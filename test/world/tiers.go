@@ -13,16 +13,20 @@ import (
 // The other, beside each cordon, has a program of that name that starts it with no user namespaces.
 const asOnUbuntu, asInDocker = "/abi4", "/docker"
 
+func build(goarch string, args ...string) error {
+	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false"}, args...)...)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOARCH="+goarch), os.Stderr
+	return cmd.Run()
+}
+
 // Build puts the programs that the tests run into dir.
 func Build(dir, goarch string) error {
-	build := func(args ...string) error {
-		cmd := exec.Command("go", append([]string{"build", "-buildvcs=false"}, args...)...)
-		cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOARCH="+goarch), os.Stderr
-		return cmd.Run()
+	if isMac {
+		return build(goarch, "-o", dir+"/", "cordon/cmd/cordon")
 	}
 	err := errors.Join(
-		build("-o", dir+"/", "cordon/cmd/cordon", "cordon/test/probe"),
-		build("-ldflags=-X cordon/landlock.ceiling=4", "-o", dir+asOnUbuntu+"/", "cordon/cmd/cordon"))
+		build(goarch, "-o", dir+"/", "cordon/cmd/cordon", "cordon/test/probe"),
+		build(goarch, "-ldflags=-X cordon/landlock.ceiling=4", "-o", dir+asOnUbuntu+"/", "cordon/cmd/cordon"))
 	for _, folder := range []string{dir + asInDocker, dir + asOnUbuntu + asInDocker} {
 		_ = os.Remove(folder + "/cordon") // or the link fails
 		err = errors.Join(err, os.MkdirAll(folder, 0o755), os.Link(dir+"/probe", folder+"/cordon"))
@@ -31,7 +35,7 @@ func Build(dir, goarch string) error {
 }
 
 // HasNamespaces is false on a kernel that is set up to test the lack of them.
-func HasNamespaces() bool { return os.Getenv("CORDON_TEST_USERNS") != "off" }
+func HasNamespaces() bool { return !isMac && os.Getenv("CORDON_TEST_USERNS") != "off" }
 
 // Each runs test in both tiers, as an ordinary user and, if the tests run as root, as root.
 func Each(t *testing.T, test func(w *World)) {
@@ -64,6 +68,10 @@ func EachReduced(t *testing.T, test func(w *World)) {
 // EachTier runs test once in each tier, in the world that create makes.
 func EachTier(t *testing.T, create func(*testing.T) *World, test func(w *World)) {
 	t.Helper()
+	if isMac {
+		test(create(t))
+		return
+	}
 	if HasNamespaces() {
 		t.Run("full", func(t *testing.T) { test(create(t)) })
 	}
@@ -81,6 +89,9 @@ func (w *World) Reduce(asUbuntu bool) *World {
 
 // Tier is the name of the one that the world's commands run in.
 func (w *World) Tier() string {
+	if w.isSeatbelt {
+		return "seatbelt"
+	}
 	if w.Reduced {
 		return "reduced"
 	}

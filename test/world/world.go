@@ -60,6 +60,7 @@ type World struct {
 
 	// bin holds the world's cordon.
 	bin         string
+	isSeatbelt  bool
 	notEnforced []string
 	credential  *syscall.Credential
 }
@@ -91,7 +92,7 @@ func Ordinary(t *testing.T) *World {
 
 func create(t *testing.T, credential *syscall.Credential) *World {
 	t.Helper()
-	w := &World{T: t, credential: credential, UID: os.Geteuid(), bin: Bin, Reduced: !HasNamespaces()}
+	w := &World{T: t, credential: credential, UID: os.Geteuid(), bin: Bin, Reduced: !HasNamespaces(), isSeatbelt: isMac}
 	if credential != nil {
 		w.UID = int(credential.Uid)
 	}

@@ -28,14 +28,6 @@ func openTerminal() (master, slave int, err error) {
 	return master, slave, nil
 }
 
-func makeTerminal(*scene) error {
-	master, slave, err := openTerminal()
-	if err != nil {
-		return err
-	}
-	return errors.Join(unix.Close(slave), unix.Close(master))
-}
-
 // signalsJob has a process stand for a script that runs the command on a terminal.
 func signalsJob(l *lab, how confinement) (outcome, error) {
 	s := l.scene

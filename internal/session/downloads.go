@@ -124,7 +124,7 @@ func replaceLink(root *os.Root, path string) error {
 	if _, err := parent.Readlink(filepath.Base(path)); err != nil {
 		return nil
 	}
-	return unix.Renameat2(int(folder.Fd()), fresh, int(folder.Fd()), filepath.Base(path), unix.RENAME_EXCHANGE)
+	return exchange(int(folder.Fd()), fresh, filepath.Base(path))
 }
 
 func imitate(parent *os.Root, name string, source *os.File) error {

@@ -1,0 +1,101 @@
+package darwin
+
+import (
+	"bufio"
+	"encoding/json"
+	"io"
+	"os/exec"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// A Denial is what the system's log says was refused. The command chooses its texts.
+type Denial struct {
+	Program string
+	PID     int
+	// Operation is such as file-read-data, and Target a path, an address or a service, if there is one.
+	Operation, Target string
+}
+
+// A Log follows the denials of one run. Only an administrator can read them, and a short command's may come too soon.
+type Log struct {
+	hold    io.Closer
+	done    chan struct{}
+	denials []Denial
+}
+
+// follow ends the stream when its stdin ends, and so also if cordon is killed.
+const follow = `"$0" stream --style ndjson --predicate "$1" < /dev/null & exec > /dev/null; read -r _; kill $!`
+
+// FollowLog does not wait for the stream to begin.
+func FollowLog(tag string) (*Log, error) {
+	cmd := exec.Command("/bin/sh", "-c", follow, tools+"/log", //nolint:gosec // the system's
+		`processID == 0 AND senderImagePath CONTAINS "/Sandbox" AND eventMessage ENDSWITH "`+tag+`"`)
+	cmd.Env, cmd.Dir, cmd.SysProcAttr = []string{}, "/", &syscall.SysProcAttr{Setsid: true}
+	hold, err := cmd.StdinPipe()
+	if err != nil {
+		return nil, err
+	}
+	lines, err := cmd.StdoutPipe()
+	if err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
+		return nil, err
+	}
+	l := &Log{hold: hold, done: make(chan struct{})}
+	go func() {
+		l.denials = readDenials(lines, tag)
+		close(l.done)
+		_ = cmd.Wait() // an empty log proves nothing anyway
+	}()
+	return l, nil
+}
+
+// Close returns the denials. It waits this long for late ones, unless the log cannot be read.
+func (l *Log) Close(linger time.Duration) []Denial {
+	const patience = 50 * time.Millisecond
+	select {
+	case <-l.done:
+	case <-time.After(linger):
+	}
+	_ = l.hold.Close()
+	select {
+	case <-l.done:
+		return l.denials
+	case <-time.After(patience):
+		return nil
+	}
+}
+
+func readDenials(from io.Reader, tag string) (denials []Denial) {
+	const most = 2000
+	seen := map[Denial]bool{}
+	for lines := bufio.NewScanner(from); lines.Scan(); {
+		var event struct{ EventMessage string }
+		_ = json.Unmarshal(lines.Bytes(), &event) // its heading is none
+		message, isOurs := strings.CutSuffix(event.EventMessage, "\n"+tag)
+		if d, ok := parseDenial(message); isOurs && ok && !seen[d] && len(denials) < most {
+			seen[d], denials = true, append(denials, d)
+		}
+	}
+	return denials
+}
+
+// parseDenial takes a text such as "Sandbox: git(412) deny(1) file-read-data /Users/a/key".
+func parseDenial(message string) (d Denial, ok bool) {
+	_, message, _ = strings.Cut(message, "Sandbox: ")
+	who, rest, _ := strings.Cut(message, ") deny(")
+	_, rest, ok = strings.Cut(rest, ") ")
+	at := strings.LastIndexByte(who, '(')
+	if !ok || at < 0 {
+		return d, false
+	}
+	var err error
+	d.Program = who[:at]
+	d.Operation, d.Target, _ = strings.Cut(rest, " ")
+	d.PID, err = strconv.Atoi(who[at+1:])
+	return d, err == nil
+}

@@ -1,0 +1,148 @@
+// Package darwin writes a deny-by-default profile for macOS's Seatbelt, and starts commands under it.
+// It compiles, and is tested, on any system. It has not been run on a Mac.
+package darwin
+
+import (
+	_ "embed" // for base.sb
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+//go:embed base.sb
+var base string
+
+// A Policy is what a profile allows. Its paths are absolute, clean and free of symlinks.
+type Policy struct {
+	// Files are in any order. For a path the most specific rule wins.
+	Files []Rule
+	// Pins are further paths that cannot be renamed, removed or made.
+	Pins []string
+	// Links are symlinks that can be followed, and Listed are folders whose names can be read, wherever they lie.
+	Links, Listed []string
+	// Terminal is the device of the caller's, or "".
+	Terminal string
+	Network  Network
+	// Tag marks this run's denials in the system's log. It has only letters, digits and hyphens.
+	Tag string
+}
+
+// A Network is what a profile allows of TCP. Only this machine's own ports can be reached.
+type Network struct {
+	// Open ports can be reached.
+	Open []uint16
+	// Serves lets the command listen, and reach every port but the Closed ones.
+	Serves bool
+	Closed []uint16
+	// Verifies opens the service with which macOS checks certificates.
+	Verifies bool
+}
+
+// MostClosedPorts keeps their one rule far below the size that the system takes.
+const MostClosedPorts = 1000
+
+// A Profile is for sandbox-exec. No path is in its text.
+type Profile struct {
+	Text string
+	// Parameters are each NAME=PATH.
+	Parameters []string
+}
+
+type writer struct {
+	Profile
+	text strings.Builder
+	tag  string
+	// names has the parameter of each path.
+	names map[string]string
+	err   error
+}
+
+// Profile writes the policy down. Of the rules that match, the last wins.
+func (p *Policy) Profile() (Profile, error) {
+	if p.Tag == "" || strings.Trim(p.Tag, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		return Profile{}, fmt.Errorf("%q cannot tag a profile", p.Tag)
+	}
+	w := &writer{tag: `(with message "` + p.Tag + `")`, names: map[string]string{}}
+	w.text.WriteString("(version 1)\n(deny default " + w.tag + ")\n" + base)
+	w.network(p.Network)
+	w.files(p)
+	w.terminals(p.Terminal)
+	w.Text = w.text.String()
+	return w.Profile, w.err
+}
+
+func (w *writer) comment(text string) { w.text.WriteString("\n; " + text + "\n") }
+
+func (w *writer) allow(operations string, filters ...string) {
+	w.rule("allow "+operations, filters, "")
+}
+
+func (w *writer) deny(operations string, filters ...string) {
+	w.rule("deny "+operations, filters, " "+w.tag)
+}
+
+// rule writes nothing without a filter, as that would match everything.
+func (w *writer) rule(head string, filters []string, end string) {
+	const mostInARule, mostOnALine = 200, 4
+	for part := range slices.Chunk(filters, mostInARule) {
+		w.text.WriteString("(" + head)
+		for line := range slices.Chunk(part, mostOnALine) {
+			w.text.WriteString("\n  " + strings.Join(line, " "))
+		}
+		w.text.WriteString(end + ")\n")
+	}
+}
+
+// parameter returns the expression that stands for a path.
+func (w *writer) parameter(path string) string {
+	if !strings.HasPrefix(path, "/") || strings.Contains(path, "\x00") || path != "/" && strings.HasSuffix(path, "/") {
+		w.err = errors.Join(w.err, fmt.Errorf("%q is not a path for a profile", path))
+	}
+	if w.names[path] == "" {
+		w.names[path] = "P" + strconv.Itoa(len(w.Parameters))
+		w.Parameters = append(w.Parameters, w.names[path]+"="+path)
+	}
+	return `(param "` + w.names[path] + `")`
+}
+
+func (w *writer) network(n Network) {
+	port := func(number uint16) string { return fmt.Sprintf(`(remote tcp "localhost:%d")`, number) }
+	var open []string
+	for _, number := range n.Open {
+		open = append(open, port(number))
+	}
+	w.comment("The network.")
+	if n.Serves {
+		// One filter, so that nothing depends on how the system ranks a port against a wildcard.
+		all := `(require-all (remote tcp "localhost:*")`
+		for _, number := range n.Closed {
+			all += "\n    (require-not " + port(number) + ")"
+		}
+		open = append(open, all+")")
+		w.allow("network-bind network-inbound", `(local ip "*:*")`)
+	}
+	if len(n.Closed) > MostClosedPorts {
+		w.err = errors.Join(w.err, fmt.Errorf("a profile cannot close %d ports", len(n.Closed)))
+	}
+	if w.allow("network-outbound", open...); n.Verifies {
+		w.allow("mach-lookup", `(global-name "com.apple.trustd.agent")`)
+	}
+}
+
+// terminals opens the caller's, and those that the command makes.
+func (w *writer) terminals(own string) {
+	const anyTerminal, typeIntoTerminal = `(regex "^/dev/ttys[0-9]+$")`, "2147578994" // TIOCSTI, whose name some releases reject
+	w.comment("Terminals.")
+	devices := []string{`(literal "/dev/ptmx")`, `(literal "/dev/dtracehelper")`, `(subpath "/dev/fd")`}
+	if own != "" {
+		devices = append(devices, "(literal "+w.parameter(own)+")")
+	}
+	w.allow("file-read* file-write*", append(devices, `(require-all `+anyTerminal+` (extension "com.apple.sandbox.pty"))`)...)
+	w.allow("file-read-metadata", anyTerminal, `(literal "/dev/stdin")`, `(literal "/dev/stdout")`, `(literal "/dev/stderr")`)
+	// ttyname lists the folder.
+	w.allow("file-read*", `(literal "/dev")`)
+	w.allow("file-ioctl", append(devices, anyTerminal)...)
+	w.deny("file-ioctl", "(ioctl-command "+typeIntoTerminal+")")
+}

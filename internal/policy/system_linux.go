@@ -1,0 +1,3 @@
+package policy
+
+const nativeSystem = "linux"

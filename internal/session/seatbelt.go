@@ -1,0 +1,71 @@
+package session
+
+import (
+	"crypto/rand"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cordon/internal/policy"
+	"cordon/internal/proc"
+)
+
+// What a session holds for the seatbelt tier, beside the moved folders.
+
+// ownDownloads gives the session a folder in place of its symlink to the host's downloads, as nothing tells when a command adds to those.
+// It starts as a clone, or else empty.
+func ownDownloads(root *os.Root, spec *policy.Spec, path string) error {
+	parent, err := root.Open(filepath.Dir(path[1:]))
+	if err != nil {
+		return err
+	}
+	defer parent.Close()
+	hides := slices.ContainsFunc(spec.Rules, func(r policy.Rule) bool { return r.Access == policy.Hidden && policy.Within(r.Path, path) })
+	fresh := ".cordon-" + rand.Text()
+	beside := filepath.Join(filepath.Dir(path[1:]), fresh)
+	if hides || spec.Session.Ephemeral || cloneTree(path, int(parent.Fd()), fresh) != nil {
+		err = root.MkdirAll(beside, 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	return errors.Join(exchange(int(parent.Fd()), fresh, filepath.Base(path)), root.Remove(beside))
+}
+
+// LeadSharedFolders makes a symlink to the session's temporary folder in each of the two that macOS has for the user.
+// temporary is the caller's TMPDIR, which names one of them. Without them a few of Apple's tools fail.
+func (s *Session) LeadSharedFolders(moved *policy.Moved, temporary string) {
+	user, name := filepath.Split(policy.RealPath(policy.Absolute("/", temporary)))
+	if name != "T" || !strings.Contains(user, "/var/folders/") {
+		return
+	}
+	for _, folder := range []string{"T", "C"} {
+		link := user + folder + "/cordon-" + digest(moved.Temporary)
+		if target, _ := os.Readlink(link); target == moved.Temporary || os.Symlink(moved.Temporary, link) == nil {
+			moved.Shared = append(moved.Shared, link)
+		}
+	}
+}
+
+func (s *Session) keeperFile(keeper proc.Identity) string {
+	return s.Servers() + "/keeper-" + strconv.Itoa(keeper.PID) + "-" + strconv.FormatInt(keeper.Started, 10)
+}
+
+// ListKeeper lets the session's runs with equal network rules reach the servers beneath a keeper, until unlist.
+func (s *Session) ListKeeper(keeper proc.Identity) (unlist func(), err error) {
+	err = errors.Join(os.MkdirAll(s.Servers(), 0o700), os.WriteFile(s.keeperFile(keeper), nil, 0o600))
+	return func() { _ = os.Remove(s.keeperFile(keeper)) }, err // one that is left names no process
+}
+
+// Owns reports whether a process lies beneath such a keeper.
+func (s *Session) Owns(pid int) bool {
+	for p, ok := proc.Find(pid); ok && p.PID > 1; p, ok = proc.Find(p.Parent) {
+		if _, err := os.Lstat(s.keeperFile(p.Identity)); err == nil {
+			return true
+		}
+	}
+	return false
+}
