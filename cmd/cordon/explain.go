@@ -139,7 +139,11 @@ func explainPolicy(out *table, spec *policy.Spec, tier policy.Tier) {
 	out.row("workspace: " + workspace)
 	out.row("tier: " + string(tier))
 	out.row("session: " + cmp.Or(spec.Session.Name, "ephemeral"))
+	if spec.Review {
+		out.row("review: changes to the workspace go to a copy")
+	}
 	explainNetwork(out, &spec.Network)
+	explainCommands(out, &spec.Commands)
 	out.row("timeout: " + timeout)
 	explainLimits(out, spec)
 	out.row("watch: " + spec.Watch.String())
@@ -164,6 +168,21 @@ func explainPolicy(out *table, spec *policy.Spec, tier policy.Tier) {
 	out.row("environment:")
 	for _, variable := range spec.Env {
 		out.row("", variable.Name, variable.Origin.String())
+	}
+}
+
+func explainCommands(out *table, rules *policy.Commands) {
+	if !rules.IsEmpty() {
+		out.row("commands:")
+	}
+	for _, list := range rules.Allow {
+		out.row("", "only", cmp.Or(strings.Join(list.Patterns, ", "), "the shell's builtins"), list.Origin.String())
+	}
+	for _, rule := range rules.Deny {
+		out.row("", "denied", rule.Pattern, rule.Origin.String())
+	}
+	for _, rule := range rules.Approvals {
+		out.row("", "by approval", rule.Pattern, rule.Origin.String())
 	}
 }
 

@@ -20,12 +20,11 @@ type options struct {
 	help, version bool
 	labels        labels
 	learning      bool
+	// forAgent is set if the command is a shell with an agent's script.
+	forAgent bool
 	// furnish is set if the command is a whole agent, and readies its session.
 	furnish func(*policy.Spec) error
 }
-
-// plannedFlags are refused by name, so that nobody believes they are enforced.
-var plannedFlags = []string{"review"}
 
 var limitUsage = map[policy.Resource]string{
 	policy.Memory:    "end the command if it uses more memory than `SIZE`, such as 512m or '2 GiB'",
@@ -59,6 +58,7 @@ func (o *options) addPolicyFlags(flags *pflag.FlagSet) {
 	}
 	flags.Var((*filled)(&r.Session), "session", "use the project's session `NAME`: another home, /tmp and loopback")
 	flags.BoolVar(&r.Ephemeral, "ephemeral", false, "use a session that is made for this run and destroyed after it")
+	flags.BoolVar(&r.Review, "review", false, "run on a copy of the workspace, whose changes wait for cordon review")
 	flags.Var((*filled)(&r.Tier), "tier", "require the `TIER` full, or force reduced; otherwise the best that works")
 	flags.BoolVarP(&o.quiet, "quiet", "q", false, "print no notes, only warnings and errors")
 }
@@ -150,9 +150,6 @@ func flagError(err error, flags *pflag.FlagSet) error {
 		return usageError(err.Error(), "see cordon --help")
 	}
 	name := unknown.GetSpecifiedName()
-	if slices.Contains(plannedFlags, name) {
-		return usageError("this version of cordon does not enforce --"+name, "remove the flag")
-	}
 	if flags.Name() != "cordon" && new(options).runFlags().Lookup(name) != nil {
 		return usageError("--"+name+" does not apply to "+flags.Name(), "see cordon "+flags.Name()+" --help")
 	}

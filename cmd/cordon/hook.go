@@ -86,7 +86,7 @@ func runForAgent(command *agent.Command, err error) int {
 	case command.IsUsers:
 		return become(append([]string{"/bin/sh"}, command.Arguments...)...)
 	}
-	opts := options{request: command.Request, labels: command.Labels}
+	opts := options{request: command.Request, labels: command.Labels, forAgent: true}
 	end := opts.confine(append([]string{cmp.Or(command.Shell, shellOnPath(), "/bin/sh")}, command.Arguments...))
 	if command.Finish(); end.ExitCode == sandbox.ExitFailure && end.err != nil {
 		end.notes = append(end.notes, "the command did not start, perhaps as the agent's own sandbox is in the way; the user can find out with: cordon agent status "+command.Labels["agent"])

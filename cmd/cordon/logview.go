@@ -67,6 +67,12 @@ func showRun(r *audit.Run, here *policy.Spec) *table {
 	field("labels", (*labels)(&r.Labels).String())
 	field("policy", r.Policy)
 	field("tier", r.Tier)
+	if r.Review {
+		field("review", "its changes to the workspace went to a copy")
+	}
+	if r.Approval != nil {
+		field("approved by", r.Approval.Signer+", "+r.Approval.Key)
+	}
 	if !r.Ended {
 		field("exit", "none: it is still running, or cordon was killed")
 		return &out

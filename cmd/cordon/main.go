@@ -51,17 +51,14 @@ func dispatch(program string, args []string) int {
 	case len(words) == 0:
 		return opts.finish(opts.refuse(nil, usageError("there is no command to run", "try: cordon ls, cordon -c 'ls | wc -l', or cordon --help")))
 	}
-	isSubcommand := !opts.script && flags.ArgsLenAtDash() != 0 && slices.Contains(slices.Concat(subcommands, plannedSubcommands), words[0])
+	isSubcommand := !opts.script && flags.ArgsLenAtDash() != 0 && slices.Contains(subcommands, words[0])
 	if agent.Confining() != "" {
 		if status, answered := opts.insideAgent(flags, isSubcommand); answered {
 			return status
 		}
 	}
-	switch {
-	case !isSubcommand:
+	if !isSubcommand {
 		return opts.run(words)
-	case slices.Contains(plannedSubcommands, words[0]):
-		return opts.finish(opts.refuse(nil, usageError("this version has no subcommand "+words[0], "to run a program of that name: cordon -- "+words[0])))
 	}
 	return subcommand(args)
 }

@@ -29,7 +29,7 @@ func newID() string { return fmt.Sprintf("%016x", rand.Uint64()) } //nolint:gose
 func (o *options) newRecord(spec *policy.Spec, argv []string) *record {
 	return &record{spec: spec, Start: audit.Start{
 		ID: newID(), Time: time.Now().UTC(), UID: os.Geteuid(), Dir: spec.Dir, Workspace: spec.Workspace, Session: spec.Session.Name,
-		Argv: argv, Labels: o.labels,
+		Argv: argv, Labels: o.labels, Review: spec.Review,
 	}}
 }
 

@@ -46,7 +46,13 @@ func (o *options) confine(words []string) outcome {
 	if err != nil {
 		return o.refuse(o.argv(nil, words), errors.Join(err, box.Abandon()))
 	}
-	if o.learning {
+	admitted, err := o.admit(spec, o.argv(spec, words))
+	if refused, ok := errors.AsType[*commandRefusal](err); ok {
+		return o.turnDown(spec, admitted.argv, refused, box.Abandon())
+	} else if err != nil {
+		return o.refuse(admitted.argv, errors.Join(err, box.Abandon()))
+	}
+	if spec = admitted.spec; o.learning {
 		spec.Watch = policy.WatchReads
 	}
 	end := outcome{spec: spec, notes: slices.Concat(spec.Notes, descriptorNotes(words))}
@@ -55,10 +61,9 @@ func (o *options) confine(words []string) outcome {
 		end.notes = nil
 	}
 
-	argv := o.argv(spec, words)
-	record := o.newRecord(spec, argv)
-	hooks.Announce = record.begin
-	end.Result, end.err = box.Run(spec, argv, hooks)
+	record := o.newRecord(spec, admitted.argv)
+	record.Approval, hooks.Announce = admitted.approval, record.begin
+	end.Result, end.err = box.Run(spec, admitted.argv, hooks)
 	end.id, end.err = record.ID, errors.Join(end.err, record.finish(end.Result, end.err))
 	end.notes = append(end.notes, end.Notes...)
 	denials := end.Summary.Denials

@@ -16,14 +16,10 @@ import (
 // version is set by the Makefile.
 var version = "unknown"
 
-var (
-	subcommands = []string{
-		"doctor", "explain", "init", "trust", "learn", "log", "session", "agent", "hook", "mcp", "version", "help", "completion",
-		cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
-	}
-	// plannedSubcommands are never taken for programs, so that no script comes to rely on that.
-	plannedSubcommands = []string{"review", "approve"}
-)
+var subcommands = []string{
+	"doctor", "explain", "init", "trust", "learn", "log", "session", "review", "approve", "agent", "hook", "mcp", "version", "help", "completion",
+	cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
+}
 
 const help = `cordon runs a command so that it can do ordinary work in its project and nothing
 else: no secrets, no writes outside, no network, no other processes.
@@ -38,6 +34,8 @@ Usage:
   cordon learn [flags] -- COMMAND    run it, and propose the rules that it lacked
   cordon log [show ID | verify]      see what ran, and what was refused
   cordon session list | rm           see or remove what commands have kept
+  cordon review [diff|apply|discard] see or settle the changes made with --review
+  cordon approve [ID]                see the commands that wait for approval, or sign for one
   cordon agent add | remove NAME     confine each command of a coding agent's, or stop that
   cordon agent status [NAME]         check that it is so
   cordon agent run NAME [ARG...]     run the whole agent confined
@@ -56,15 +54,15 @@ Examples:
 Flags:
 %s
 The exit status is the command's own, or 124 after a timeout, 125 if cordon failed
-and the command did not start, 126 if it is not executable, 127 if it was not found,
-137 if it was ended for passing a limit.
+and the command did not start, 126 if it is not executable, is refused by a rule or waits
+for approval, 127 if it was not found, 137 if it was ended for passing a limit.
 `
 
 func subcommand(args []string) (status int) {
 	root := &cobra.Command{Use: "cordon", SilenceErrors: true, SilenceUsage: true}
 	root.Flags().AddFlagSet(new(options).runFlags())
 	root.AddCommand(doctorCommand(&status), explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(), sessionCommand())
-	root.AddCommand(agentCommand(&status), mcpCommand(&status), &cobra.Command{
+	root.AddCommand(reviewCommand(&status), approveCommand(&status), agentCommand(&status), mcpCommand(&status), &cobra.Command{
 		Use: "hook NAME", Short: "Answer an agent's hook", Long: hookHelp,
 		Run: func(_ *cobra.Command, args []string) { status = hook(args) },
 	}, &cobra.Command{

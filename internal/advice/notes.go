@@ -144,6 +144,10 @@ func (w wording) note(g group) string {
 		}
 		return fmt.Sprintf("git could not update %s: protected (%s); read the change, then outside cordon remove it if the commit has none, or repair it with: git restore -- %s",
 			what, rule, strings.Join(words, " "))
+	case d.Kind == ledger.KindCommand && d.Reason == ledger.ReasonApproval:
+		return Command(what, d.Reason, detail, rule) + "; run it as a command by itself, to ask for that"
+	case d.Kind == ledger.KindCommand:
+		return Command(what, d.Reason, detail, rule)
 	case d.Kind == ledger.KindTimeout:
 		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s", who, what, rule, d.Fix)
 	case d.Kind == ledger.KindLimit:
@@ -178,6 +182,18 @@ func (w wording) note(g group) string {
 		return fmt.Sprintf("%s: the listener is outside the sandbox (%s); %s", refusal, rule, w.remedy(g))
 	}
 	return fmt.Sprintf("%s: %s (%s); %s", refusal, d.Reason, rule, w.remedy(g))
+}
+
+// Command says why a rule on commands refuses one.
+func Command(command string, reason ledger.Reason, pattern, rule string) string {
+	switch reason {
+	case ledger.ReasonApproval:
+		return fmt.Sprintf("%s needs approval: it matches %q (%s)", command, pattern, rule)
+	case ledger.ReasonDenied:
+		return fmt.Sprintf("%s may not run: it matches %q (%s)", command, pattern, rule)
+	default:
+		return fmt.Sprintf("%s may not run: it is not on the list (%s)", command, rule)
+	}
 }
 
 func (w wording) remedy(g group) string {

@@ -12,7 +12,7 @@ import (
 
 func TestEntriesFollowTheirTags(t *testing.T) {
 	now, texts := time.Date(2030, 1, 2, 3, 4, 5, 6, time.UTC), []string{"a\"\n\xff", "b"}
-	start := Start{"id", now, "user", 1, "/dir", "/", "default", texts, map[string]string{"k": "v"}, "digest", "full", 2}
+	start := Start{"id", now, "user", 1, "/dir", "/", "default", texts, map[string]string{"k": "v"}, "digest", "full", true, &Approval{"s", "k", "t", "g"}, 2}
 	end := End{1, new("SIGTERM"), nil, 2, 3, 4, texts, ledger.Summary{
 		Programs: texts, Connections: []ledger.Connection{{Protocol: "tcp"}}, Written: texts, Renamed: []ledger.Rename{{From: "a"}},
 		Removed: []string{}, Denials: []ledger.Denial{{Kind: ledger.KindEnv}}, LeftOut: map[string]int{},

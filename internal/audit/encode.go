@@ -30,6 +30,12 @@ func (s Start) fields() *fields {
 	table(f, "labels", s.Labels)
 	value(f, "policy_digest", s.Policy)
 	value(f, "tier", s.Tier)
+	if s.Review {
+		f.raw("review", "true")
+	}
+	if s.Approval != nil {
+		value(f, "approval", s.Approval)
+	}
 	if s.ArgvLeftOut > 0 {
 		f.number("argv_left_out", int64(s.ArgvLeftOut))
 	}

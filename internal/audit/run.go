@@ -24,8 +24,19 @@ type Start struct {
 	// Policy and Tier are empty if cordon did not get as far.
 	Policy string `json:"policy_digest"`
 	Tier   string `json:"tier"`
+	Review bool   `json:"review,omitempty"`
+	// Approval is nil unless the command ran by one.
+	Approval *Approval `json:"approval,omitempty"`
 	// ArgvLeftOut counts the bytes of a command line that is too long to keep.
 	ArgvLeftOut int `json:"argv_left_out,omitempty"`
+}
+
+// An Approval is what ssh-keygen -Y verify needs.
+type Approval struct {
+	Signer    string `json:"signer"`
+	Key       string `json:"key"`
+	Statement string `json:"statement"`
+	Signature string `json:"signature"`
 }
 
 // An End is how a run went.

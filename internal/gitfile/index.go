@@ -29,57 +29,84 @@ func IndexState(index io.ReaderAt, name, content string) State {
 	return max(findEntry(index, []byte(name), short[:]), findEntry(index, []byte(name), long[:]))
 }
 
-// findEntry reads the index, in version 2, 3 or 4, as far as name would stand.
-func findEntry(index io.ReaderAt, name, hash []byte) State {
+func findEntry(index io.ReaderAt, name, hash []byte) (state State) {
+	eachEntry(index, len(hash), func(current, fixed []byte) bool {
+		order := bytes.Compare(current, name)
+		if order == 0 {
+			if state = Modified; bytes.Equal(fixed[statSize:][:len(hash)], hash) {
+				state = Same
+			}
+		}
+		return order < 0
+	})
+	return state
+}
+
+// Staged returns a digest of what an index stages, without the times and numbers that git refreshes. It is nil for an index that cannot be read.
+func Staged(index io.ReaderAt) []byte {
+	const modeAt = 24
+	for _, hashSize := range []int{sha1.Size, sha256.Size} {
+		sum, isSound := sha256.New(), true
+		isWhole := eachEntry(index, hashSize, func(name, fixed []byte) bool {
+			_, _ = fmt.Fprintf(sum, "%q %x %x\n", name, fixed[modeAt:][:4], fixed[statSize:]) // a hash takes all
+			isSound = int(binary.BigEndian.Uint16(fixed[statSize+hashSize:])&0xfff) == min(len(name), 0xfff)
+			return isSound && len(name) > 0 // a split index has entries with no name
+		})
+		if isWhole {
+			return sum.Sum(nil)
+		}
+	}
+	return nil
+}
+
+const statSize = 40
+
+// eachEntry reads the index, in version 2, 3 or 4, for as long as visit returns true. It reports whether it got to the end.
+// fixed is an entry's part before its name.
+func eachEntry(index io.ReaderAt, hashSize int, visit func(name, fixed []byte) bool) bool {
 	const (
 		maxSize      = 256 << 20
 		maxName      = 4096
-		statSize     = 40
 		flagExtended = 0x4000
 	)
 	in := bufio.NewReaderSize(io.NewSectionReader(index, 0, maxSize), 32<<10)
 	var header [12]byte
 	if _, err := io.ReadFull(in, header[:]); err != nil || string(header[:4]) != "DIRC" {
-		return Untracked
+		return false
 	}
 	version, count := binary.BigEndian.Uint32(header[4:]), binary.BigEndian.Uint32(header[8:])
 	if version < 2 || version > 4 {
-		return Untracked
+		return false
 	}
 
-	fixed := make([]byte, statSize+len(hash)+2)
+	fixed := make([]byte, statSize+hashSize+2, statSize+hashSize+4)
 	var current []byte
 	for range count {
 		if _, err := io.ReadFull(in, fixed); err != nil {
-			return Untracked
+			return false
 		}
 		size, dropped := len(fixed), len(current)
 		// After a failed skip, the next read fails too.
 		if binary.BigEndian.Uint16(fixed[size-2:])&flagExtended != 0 {
-			_, _ = in.Discard(2)
 			size += 2
+			_, _ = io.ReadFull(in, fixed[len(fixed):size])
 		}
 		if version == 4 {
 			dropped = readOffset(in)
 		}
 		suffix, err := in.ReadSlice(0)
 		if err != nil || dropped < 0 || dropped > len(current) || len(current) > maxName {
-			return Untracked
+			return false
 		}
 		current = append(current[:len(current)-dropped], suffix[:len(suffix)-1]...)
-		switch order := bytes.Compare(current, name); {
-		case order > 0:
-			return Untracked
-		case order == 0 && bytes.Equal(fixed[statSize:][:len(hash)], hash):
-			return Same
-		case order == 0:
-			return Modified
+		if !visit(current, fixed[:size]) {
+			return false
 		}
 		if version < 4 {
 			_, _ = in.Discard(-(size + len(suffix)) & 7)
 		}
 	}
-	return Untracked
+	return true
 }
 
 // readOffset reads git's variable-length number, or returns -1.

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/policy"
+	"cordon/internal/script"
 )
 
 // Reads are not watched, for speed. A hidden path is explained when a command line names it.
@@ -54,8 +55,8 @@ func (l *Ledger) Passed(by Process, dir string) {
 
 // readCommand is Passed for a command that the caller wrote. dir is empty if it is not known.
 func (l *Ledger) readCommand(argv []string, dir string, depth int) {
-	if script, ok := l.scriptOf(argv); ok {
-		l.readScript(argv[0], script, dir, depth)
+	if text, ok := script.Of(argv); ok {
+		l.readScript(argv[0], text, dir, depth)
 		return
 	}
 	by := planned{l.spec, argv}
@@ -154,7 +155,7 @@ func (l *Ledger) patternAt(argv []string) int {
 }
 
 func (l *Ledger) isCode(argv []string, i int) bool {
-	return strings.HasPrefix(argv[i-1], "-") && strings.ContainsAny(argv[i], `"'({;`) && l.hints().TakesCode(argv[i-1]) && !l.hints().IsShell(argv[0])
+	return strings.HasPrefix(argv[i-1], "-") && strings.ContainsAny(argv[i], `"'({;`) && l.hints().TakesCode(argv[i-1]) && !script.IsShell(argv[0])
 }
 
 // quotedPaths finds the string literals in source code that are whole paths.

@@ -40,6 +40,7 @@ const (
 	KindProtect    Kind = "protect" // not an attempt, but what became of a protected path
 	KindTimeout    Kind = "timeout"
 	KindLimit      Kind = "limit"
+	KindCommand    Kind = "command"
 	KindWrite      Kind = "write"
 	KindRead       Kind = "read"
 	KindConnect    Kind = "connect"
@@ -49,7 +50,7 @@ const (
 )
 
 // kinds are in the order of their importance.
-var kinds = []Kind{KindProtect, KindTimeout, KindLimit, KindWrite, KindRead, KindConnect, KindEnv, KindSyscall, KindBackground}
+var kinds = []Kind{KindProtect, KindTimeout, KindLimit, KindCommand, KindWrite, KindRead, KindConnect, KindEnv, KindSyscall, KindBackground}
 
 // Reason says what stood in the way.
 type Reason string
@@ -67,7 +68,9 @@ const (
 	ReasonEnded     Reason = "ended"
 	ReasonSetting   Reason = "setting" // one of git's that is not known to be harmless
 
-	ReasonDenied     Reason = "denied"     // by net.deny
+	ReasonDenied     Reason = "denied"     // by net.deny or commands.deny
+	ReasonUnlisted   Reason = "unlisted"   // in commands.allow
+	ReasonApproval   Reason = "approval"   // the command needs one
 	ReasonAddress    Reason = "address"    // it is private, loopback or link-local
 	ReasonOtherName  Reason = "other-name" // the connection asked for another host than it dialled
 	ReasonCredential Reason = "credential" // the broker refused a request

@@ -6,7 +6,6 @@
 package ledger
 
 import (
-	"path/filepath"
 	"sync"
 
 	"cordon/internal/policy"
@@ -66,15 +65,13 @@ func New(spec *policy.Spec) *Ledger {
 	return &Ledger{spec: spec, named: map[string]bool{}, hints: sync.OnceValue(func() *policy.Hints { return policy.LoadHints(spec) })}
 }
 
-// Executed takes an attempt to execute path. It reports whether the program is there.
-func (l *Ledger) Executed(by Process, path string) bool {
+// Finds takes an attempt to execute path. It reports whether the program is there.
+func (l *Ledger) Finds(by Process, path string) bool {
 	at := by.Find(path)
 	if !at.Exists {
 		l.Read(by, at, true)
-		return false
 	}
-	l.Ran(filepath.Clean(path))
-	return true
+	return at.Exists
 }
 
 // Ran takes a program that is known to have been executed.

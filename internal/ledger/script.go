@@ -1,22 +1,17 @@
 package ledger
 
 import (
-	"bytes"
-	"errors"
-	"io"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"cordon/internal/script"
 )
 
 const (
-	// Each level of nesting takes kilobytes of stack, to parse and to walk.
-	maxDepth, maxShells = 1000, 3
-	// Each one takes half a kilobyte until its statement has ended.
-	maxOperators = 10_000
+	maxDepth, maxShells = script.MaxDepth, 3
 	// A short script can expand without end. So there is a bound on the bytes that are
 	// parsed or made, in all of which looking up one path counts as a hundred.
 	maxEffort, effortOfAPath = 1 << 20, 100
@@ -26,16 +21,6 @@ const (
 func (l *Ledger) afford(effort int) bool {
 	l.effort += effort
 	return l.effort <= maxEffort
-}
-
-// scriptOf returns the script of a command line such as bash -ec SCRIPT.
-func (l *Ledger) scriptOf(argv []string) (string, bool) {
-	for i := 1; i < len(argv)-1 && strings.HasPrefix(argv[i], "-"); i++ {
-		if !strings.HasPrefix(argv[i], "--") && strings.Contains(argv[i], "c") && l.hints().IsShell(argv[0]) {
-			return argv[i+1], true
-		}
-	}
-	return "", false
 }
 
 // A scriptReader finds the paths and variables that a script uses, as opposed to
@@ -51,34 +36,18 @@ type scriptReader struct {
 	own map[string]string
 }
 
-func (l *Ledger) readScript(shell, script, dir string, depth int) {
-	if depth >= maxShells || !l.afford(len(script)) {
+func (l *Ledger) readScript(shell, text, dir string, depth int) {
+	if depth >= maxShells || !l.afford(len(text)) {
 		return
 	}
 	// Of a script that does not parse, the shell runs the lines before the mistake.
 	r := &scriptReader{Ledger: l, shell: planned{l.spec, []string{shell}}, dir: dir, depth: depth, own: map[string]string{}}
-	for statement, err := range syntax.NewParser().StmtsSeq(&shallowReader{Reader: strings.NewReader(script)}) {
+	for statement, err := range script.Statements(text) {
 		if err != nil {
 			return
 		}
 		r.walk(statement)
 	}
-}
-
-// A shallowReader fails once its caller has recursed too deep, or has met too
-// many operators. The parser sets itself no limit.
-type shallowReader struct {
-	io.Reader
-	operators int
-}
-
-func (r *shallowReader) Read(buffer []byte) (int, error) {
-	if runtime.Callers(maxDepth, make([]uintptr, 1)) > 0 || r.operators > maxOperators {
-		return 0, errors.New("too intricate")
-	}
-	n, err := r.Reader.Read(buffer)
-	r.operators += bytes.Count(buffer[:n], []byte("&&")) + bytes.Count(buffer[:n], []byte("|"))
-	return n, err
 }
 
 func (r *scriptReader) walk(node syntax.Node) {

@@ -41,6 +41,15 @@ func NewOverlays(caches []string) *Overlays {
 	return o
 }
 
+// Review lays a session's layer over the workspace, in pid 1's own namespace. So all that [View] takes from there is the copy's.
+func Review(workspace, layer string) []spawn.Step {
+	o := NewOverlays([]string{workspace})
+	try, then := o.Steps(workspace, layer, []string{workspace})
+	return spawn.For("lay a copy over the workspace", slices.Concat(try, then, []spawn.Step{
+		spawn.Locate(workspace, targetFD), attach(o.trees[workspace], spawn.From(targetFD), noPath), spawn.Close(targetFD), spawn.Close(o.trees[workspace]),
+	})...)
+}
+
 // Steps lays a layer over the folder lower, and copies the caches in it. The
 // layer is a session's folder, or in memory if that is empty. The steps of try may
 // fail, after which others can be tried; those of then must follow in any case.

@@ -1,6 +1,7 @@
 package policy
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -14,11 +15,14 @@ var (
 
 const sourceHint = `write from = { env = "API_TOKEN" }, { file = "~/token" } or { command = ["gh", "auth", "token"] }`
 
-// keyLines has the line of each key of one [[credential]], and under "" that of its heading.
+// keyLines has the line of each key of one [[table]], and under "" that of its heading.
 type keyLines map[string]int
 
-// defineCredentials checks the entries as they are written.
-func (d *document) defineCredentials(value tomlValue, lines []keyLines) error {
+func (l keyLines) origin(source, list, key string) Origin {
+	return Origin{Source: source, Line: cmp.Or(l[key], l[""]), Key: strings.TrimSuffix(list+"."+key, ".")}
+}
+
+func listOfTables(value tomlValue, origin Origin) ([]map[string]tomlValue, error) {
 	tables, ok := value.([]map[string]tomlValue)
 	if inline, isList := value.([]tomlValue); isList {
 		ok = true
@@ -28,7 +32,16 @@ func (d *document) defineCredentials(value tomlValue, lines []keyLines) error {
 		}
 	}
 	if !ok {
-		return wrongType(Origin{Source: d.source, Line: lines[0][""], Key: keyCredential}, value, "a list of tables", "[[credential]], in two pairs of brackets")
+		return nil, wrongType(origin, value, "a list of tables", "[["+origin.Key+"]], in two pairs of brackets")
+	}
+	return tables, nil
+}
+
+// defineCredentials checks the entries as they are written.
+func (d *document) defineCredentials(value tomlValue, lines []keyLines) error {
+	tables, err := listOfTables(value, lines[0].origin(d.source, keyCredential, ""))
+	if err != nil {
+		return err
 	}
 	for i, table := range tables {
 		c, err := credentialTable{table, d.source, lines[min(i, len(lines)-1)]}.read()
@@ -47,13 +60,7 @@ type credentialTable struct {
 	lines  keyLines
 }
 
-func (t credentialTable) at(key string) Origin {
-	line, known := t.lines[key]
-	if !known {
-		line = t.lines[""]
-	}
-	return Origin{Source: t.source, Line: line, Key: strings.TrimSuffix(keyCredential+"."+key, ".")}
-}
+func (t credentialTable) at(key string) Origin { return t.lines.origin(t.source, keyCredential, key) }
 
 func (t credentialTable) read() (c Credential, err error) {
 	for _, key := range slices.Sorted(maps.Keys(t.values)) {

@@ -21,6 +21,9 @@ type document struct {
 	limits  map[Resource]Limit
 	// credentials are as written. Each has an entry that describes it.
 	credentials []Credential
+	approvals   []approval
+	// allowsCommands is where commands.allow stands, if it does: even an empty list counts.
+	allowsCommands *Origin
 }
 
 // An entry is one string of a policy. Those of env.set read NAME=VALUE.
@@ -52,23 +55,26 @@ func parse(source, text string) (*document, error) {
 	}
 
 	doc := newDocument(source)
-	var credentials []keyLines
+	lists := map[string][]keyLines{}
 	for i, key := range meta.Keys() {
 		var at mark
 		if i < len(marks) {
 			at = marks[i]
 		}
-		if key[0] == keyCredential {
-			if len(key) == 1 || credentials == nil {
-				credentials = append(credentials, keyLines{"": at.line})
+		if list := key[0]; list == keyCredential || list == keyApproval {
+			if len(key) == 1 || lists[list] == nil {
+				lists[list] = append(lists[list], keyLines{"": at.line})
 			}
-			credentials[len(credentials)-1][strings.Join(key[1:], ".")] = at.line
+			lists[list][len(lists[list])-1][strings.Join(key[1:], ".")] = at.line
 		} else if err := doc.define(key, lookUp(top, key), at); err != nil {
 			return nil, err
 		}
 	}
-	if credentials != nil {
-		err = doc.defineCredentials(top[keyCredential], credentials)
+	if lists[keyCredential] != nil {
+		err = doc.defineCredentials(top[keyCredential], lists[keyCredential])
+	}
+	if lists[keyApproval] != nil && err == nil {
+		err = doc.defineApprovals(top[keyApproval], lists[keyApproval])
 	}
 	return doc, err
 }
@@ -154,7 +160,7 @@ func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 			return wrongType(origin, value, "one word", `watch = "light" or log = false`)
 		}
 		return d.add(name, text, origin)
-	case name == keySession || name == keyEphemeral || name == keyPerConversation:
+	case slices.Contains(sessionKeys, name):
 		text, ok := scalar(value)
 		if !ok {
 			return wrongType(origin, value, "one word", `name = "review" or ephemeral = true`)
@@ -173,6 +179,9 @@ func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 		}
 		return d.add(name, text, origin)
 	default:
+		if name == keyAllowCommands {
+			d.allowsCommands = &origin
+		}
 		return d.addList(key, value, origin, at)
 	}
 }
@@ -223,7 +232,7 @@ func (d *document) add(key, text string, origin Origin) (err error) {
 		if text, err = recordSetting(key, text, origin); err != nil {
 			return err
 		}
-	case key == keySession || key == keyEphemeral || key == keyPerConversation:
+	case slices.Contains(sessionKeys, key):
 		if text, err = sessionSetting(key, text, origin); err != nil {
 			return err
 		}
@@ -233,6 +242,10 @@ func (d *document) add(key, text string, origin Origin) (err error) {
 		}
 	case text == "":
 		return mistake(origin, "the value is empty", "remove it, or fill it in")
+	case key == keyAllowCommands || key == keyDenyCommands:
+		if err := checkCommandPattern(text, origin); err != nil {
+			return err
+		}
 	case strings.HasPrefix(key, "net."):
 		if err := checkNetworkEntry(key, entry{text, origin}); err != nil {
 			return err

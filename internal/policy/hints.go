@@ -78,11 +78,6 @@ func (h *Hints) TakesPattern(program string) bool {
 	return h.lists("arguments.pattern_first", filepath.Base(program))
 }
 
-// IsShell reports whether program's scripts can be read as bash.
-func (h *Hints) IsShell(program string) bool {
-	return h.lists("arguments.shells", filepath.Base(program))
-}
-
 // ChecksOut reports whether a command line is one of git's that write tracked files.
 func (h *Hints) ChecksOut(argv []string) bool {
 	return len(argv) > 1 && filepath.Base(argv[0]) == "git" && slices.ContainsFunc(argv[1:], func(word string) bool { return h.lists("arguments.checkouts", word) })

@@ -31,6 +31,10 @@ const (
 	keyEphemeral  = "session.ephemeral"
 
 	keyPerConversation = "session.per_conversation"
+	keyReview          = "session.review"
+	keyAllowCommands   = "commands.allow"
+	keyDenyCommands    = "commands.deny"
+	keyApproval        = "approval"
 )
 
 // Keys that only the built-in files may use. policies/data says what they mean.
@@ -65,31 +69,24 @@ const (
 )
 
 var (
-	tables   = []string{"fs", "env", "net", "limits", "record", "session"}
+	tables   = []string{"fs", "env", "net", "limits", "record", "session", "commands"}
 	userKeys = []string{
 		keyExtends, keyTier, keyRead, keyWrite, keyHide, keyProtect, keyCache, keySockets, keyDevices, keyPass, keySet,
 		keyAllow, keyDeny, keyHostPorts, keyPublish, keyCredential, keyTimeout,
 		"limits.memory", "limits.pids", "limits.cpus", "limits.cpu_time", "limits.disk", "limits.open_files", "limits.output",
-		keyWatch, keyLog, keySession, keyEphemeral, keyPerConversation,
+		keyWatch, keyLog, keySession, keyEphemeral, keyPerConversation, keyReview, keyAllowCommands, keyDenyCommands, keyApproval,
 	}
-	// plannedKeys are refused by name, so that nobody believes they are enforced.
-	plannedKeys = []string{"commands", "approval"}
+	sessionKeys = []string{keySession, keyEphemeral, keyPerConversation, keyReview}
 )
 
 func unknownKey(origin Origin, key []string, isTable bool) error {
 	name := strings.Join(key, ".")
-	if slices.Contains(plannedKeys, name) || slices.Contains(plannedKeys, key[0]) {
-		return mistake(origin, fmt.Sprintf("this version of cordon does not enforce %q", name), "remove it")
-	}
 	cause := fmt.Sprintf("unknown key %q", name)
-	if Nearest(key[0], []string{keyCredential}) != "" {
-		return mistake(origin, cause, "did you mean [[credential]]?")
+	if list := Nearest(key[0], []string{keyCredential, keyApproval}); list != "" {
+		return mistake(origin, cause, "did you mean [["+list+"]]?")
 	}
-	if table := Nearest(key[0], slices.Concat(tables, []string{"commands"})); table != "" && table != key[0] && isTable {
+	if table := Nearest(key[0], tables); table != "" && table != key[0] && isTable {
 		return mistake(origin, cause, fmt.Sprintf("did you mean [%s]?", table))
-	}
-	if planned := Nearest(name, slices.Concat(userKeys, plannedKeys)); slices.Contains(plannedKeys, planned) {
-		return mistake(origin, cause, fmt.Sprintf("did you mean %q? This version of cordon does not enforce it", planned))
 	}
 	// Compare last parts: a key is as often in the wrong table as misspelt.
 	var words []string
@@ -99,6 +96,7 @@ func unknownKey(origin Origin, key []string, isTable bool) error {
 	if word := Nearest(key[len(key)-1], words); word != "" {
 		table, _, inTable := strings.Cut(userKeys[slices.Index(words, word)], ".")
 		switch {
+		case slices.Contains(userKeys, key[0]+"."+word) && len(key) == 2:
 		case !inTable && len(key) > 1:
 			return mistake(origin, cause, fmt.Sprintf("did you mean %q, above the first [table]?", word))
 		case inTable && (len(key) != 2 || key[0] != table):

@@ -25,12 +25,14 @@ type Request struct {
 	Read, Write, Hide, Sockets []string
 	Net, HostPorts, Publish    []string
 	// Env holds NAME to pass a variable, or NAME=VALUE to set one.
-	Env       []string
-	Timeout   string
-	Limits    map[Resource]string
-	Session   string
-	Ephemeral bool
-	Tier      string
+	Env               []string
+	Timeout           string
+	Limits            map[Resource]string
+	Session           string
+	Ephemeral, Review bool
+	Tier              string
+	// Approved, if set, is a command's words. The policy is then the one that an approval of it would give.
+	Approved []string
 }
 
 // A resolver holds the work in progress on one Spec.
@@ -77,6 +79,7 @@ func Load(request Request) (*Spec, error) {
 	if err != nil {
 		return nil, err
 	}
+	layers = r.withGrants(layers, request.Approved)
 	for _, l := range layers {
 		if err := r.claimLayer(l); err != nil {
 			return nil, err
@@ -106,7 +109,8 @@ func Load(request Request) (*Spec, error) {
 	r.setLimits(layers)
 	r.setRecord(layers)
 	r.setTier(layers)
-	if err := cmp.Or(r.setSession(layers), r.claimOwnFiles(), r.checkLinks()); err != nil {
+	r.setCommands(layers, request.Approved)
+	if err := cmp.Or(r.setSession(layers), r.setReview(layers), r.claimOwnFiles(), r.checkLinks()); err != nil {
 		return nil, err
 	}
 	r.emptyWorkspace(layers)
@@ -134,7 +138,7 @@ func newResolver(request Request) (*resolver, error) {
 		return nil, err
 	}
 	r.snapshot = request.Snapshot
-	r.spec = Spec{Dir: r.dir, Home: r.home, StateDir: r.locate(r.stateDir).path, Sources: []Source{{Name: "built-in default.toml"}}}
+	r.spec = Spec{Dir: r.dir, Home: r.home, StateDir: r.locate(r.stateDir).path, ConfigDir: r.configDir, Sources: []Source{{Name: "built-in default.toml"}}}
 	files := baseFiles
 	if r.isUnguarded = OnMac() || request.Tier == string(TierSeatbelt); r.isUnguarded {
 		files = slices.Concat([]string{macOSFile}, baseFiles)
@@ -177,6 +181,7 @@ func flagDocument(request Request) (*document, error) {
 		{"--timeout", keyTimeout, given(request.Timeout, request.Timeout != "")},
 		{"--session", keySession, given(request.Session, request.Session != "")},
 		{"--ephemeral", keyEphemeral, given("true", request.Ephemeral)},
+		{"--review", keyReview, given("true", request.Review)},
 		{"--tier", keyTier, given(request.Tier, request.Tier != "")},
 		{"--read", keyRead, request.Read},
 		{"--write", keyWrite, request.Write},

@@ -85,6 +85,9 @@ func (s *Spec) Digest() string {
 		text = fmt.Appendf(text, "%d %t ", s.Limits[resource].Amount, s.Limits[resource].Auto)
 	}
 	text = fmt.Appendf(text, "%t %t", s.NoPtrace, s.Tripwires)
+	if s.Review || !s.Commands.IsEmpty() {
+		text = fmt.Appendf(text, " %t %v", s.Review, s.Commands)
+	}
 	sum := sha256.Sum256(fmt.Appendf(text, "\x00%d %d%s", s.Timeout, s.Watch, s.Network.Key()))
 	return "sha256:" + hex.EncodeToString(sum[:])
 }

@@ -75,3 +75,38 @@ func (r *resolver) setSession(layers []*layer) error {
 	}
 	return nil
 }
+
+// setReview applies session.review, which a file that only narrows can switch on. It comes once the session is known.
+func (r *resolver) setReview(layers []*layer) error {
+	var origin Origin
+	for _, l := range layers {
+		for _, e := range l.entries[keyReview] {
+			if wanted := e.value == "true"; wanted || !l.narrowsOnly {
+				r.spec.Review, origin = wanted, e.origin
+			} else if r.spec.Review {
+				l.ignore(e)
+			}
+		}
+	}
+	switch spec := &r.spec; {
+	case !spec.Review:
+		return nil
+	case spec.Workspace == "":
+		return mistake(origin, "there is no workspace to review", "change to a project's folder")
+	case spec.Granted != nil:
+		return mistake(origin, "a command that needs approval cannot run under review", "apply the pending changes, and run it without review")
+	case spec.Session.Ephemeral:
+		return mistake(origin, "an ephemeral session cannot keep changes for review", "ask for one or the other")
+	case r.agent != nil && !spec.IsWholeAgent:
+		return mistake(origin, "an agent's file tools would change the real files", "confine the whole agent: cordon agent run --review "+r.agent.Name)
+	case Within(spec.StateDir, spec.Workspace):
+		return mistake(origin, "cordon's state lies in the workspace that is to be reviewed", "move it with XDG_STATE_HOME")
+	}
+	// A linked worktree's commits would be real.
+	for i := range r.claims {
+		if c := &r.claims[i]; c.rank == rankWorkspace && c.Access == Writable && !Within(c.Path, r.spec.Workspace) {
+			c.Access, c.Origin = ReadOnly, Origin{Source: "outside the workspace under review"}
+		}
+	}
+	return nil
+}

@@ -22,8 +22,10 @@ type Spec struct {
 	Unmarked bool
 	Dir      string
 	Home     string
-	// StateDir is where cordon keeps its own state.
-	StateDir string
+	// StateDir is where cordon keeps its own state, and ConfigDir the user's settings, which may be a symlink.
+	StateDir, ConfigDir string
+	// Review is set if the workspace is to be a copy, whose changes wait for the user.
+	Review bool
 
 	// Rules has one rule a path, each folder before what it holds, starting with "/".
 	Rules []Rule
@@ -55,8 +57,11 @@ type Spec struct {
 	// IsWholeAgent is set if the command is that agent itself.
 	IsWholeAgent bool
 
-	Session Session
-	Network Network
+	Session  Session
+	Network  Network
+	Commands Commands
+	// Granted is nil unless the request was for an approved command.
+	Granted *Granted
 
 	Env []Variable
 	// Dropped are the caller's variables that the command does not get as they are.

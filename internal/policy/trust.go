@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"cordon/internal/hostfile"
 )
@@ -83,7 +84,7 @@ func Trust(request Request) (name string, granted []Setting, err error) {
 func (c chain) grants() (granted []Setting) {
 	for _, f := range c {
 		for _, key := range userKeys {
-			if key == keyExtends || key == keyHide || key == keyProtect || key == keyDeny {
+			if slices.Contains([]string{keyExtends, keyHide, keyProtect, keyDeny, keyAllowCommands, keyDenyCommands}, key) {
 				continue
 			}
 			for _, e := range f.entries[key] {

@@ -6,7 +6,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode"
 
 	"golang.org/x/sys/unix"
 
@@ -20,7 +19,7 @@ const lockSuffix = ".lock"
 
 // isConfig reports whether path is a repository's config that only the guard may write.
 func (g *Guard) isConfig(path string) bool {
-	if g.spec.Decide(path+lockSuffix).Access != policy.Writable {
+	if g.spec.Review || g.spec.Decide(path+lockSuffix).Access != policy.Writable {
 		return false
 	}
 	if rule := g.spec.Decide(path); rule.Access != policy.Writable {
@@ -136,19 +135,4 @@ func (g *Guard) harmless(dir string, e gitfile.Entry) bool {
 		return g.spec.Decide(tree).Access == policy.Writable && (!g.finishing || pointee(tree+"/"+dotGit) == dir)
 	}
 	return g.keys().HarmlessIfNew(e) && g.created(dir)
-}
-
-// addsPlainLines keeps out what git itself never writes, and other readers of its files may take differently.
-func addsPlainLines(old, wanted string) bool {
-	known := map[string]bool{}
-	for line := range strings.SplitSeq(old, "\n") {
-		known[line] = true
-	}
-	for line := range strings.SplitSeq(wanted, "\n") {
-		continues := (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1
-		if !known[line] && (continues || strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) && r != '\t' })) {
-			return false
-		}
-	}
-	return true
 }

@@ -18,8 +18,6 @@ import (
 // A running command can turn any part of a path into a symlink. So whatever
 // changes a file here goes by descriptors, and follows none.
 
-const maxConfig = 1 << 20
-
 func open(dir int, path string, flags, mode uint64) (int, error) {
 	return unix.Openat2(dir, path, &unix.OpenHow{Flags: flags | unix.O_NOFOLLOW | unix.O_CLOEXEC, Mode: mode, Resolve: unix.RESOLVE_NO_SYMLINKS})
 }
@@ -80,9 +78,6 @@ func create(dir int, name, content string, mode uint32) error {
 	_, err = file.WriteString(content)
 	return errors.Join(err, file.Close())
 }
-
-// asideMark is in the name of every file that was set aside.
-const asideMark = ".cordon-"
 
 // setAside renames path, and returns its new name.
 func (g *Guard) setAside(path string) (string, error) {

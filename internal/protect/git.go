@@ -11,7 +11,10 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
 
+	"cordon/internal/gitfile"
+	"cordon/internal/hostfile"
 	"cordon/internal/policy"
 )
 
@@ -49,3 +52,75 @@ func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
 }
+
+// addsPlainLines keeps out what git itself never writes, and other readers of its files may take differently.
+func addsPlainLines(old, wanted string) bool {
+	known := map[string]bool{}
+	for line := range strings.SplitSeq(old, "\n") {
+		known[line] = true
+	}
+	for line := range strings.SplitSeq(wanted, "\n") {
+		continues := (len(line)-len(strings.TrimRight(line, `\`)))%2 == 1
+		if !known[line] && (continues || strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) && r != '\t' })) {
+			return false
+		}
+	}
+	return true
+}
+
+// isHookName tells a hook from a sample, and from one that was set aside.
+func isHookName(name string) bool {
+	return !strings.HasSuffix(name, ".sample") && !strings.Contains(name, asideMark)
+}
+
+// asideMark is in the name of every file that was set aside.
+const asideMark = ".cordon-"
+
+// A Tree is the files as they are about to be.
+type Tree interface {
+	// Has reports whether there will be something at a path.
+	Has(path string) bool
+	// Text returns what a small regular file will hold.
+	Text(path string) (text string, isPlain bool)
+}
+
+// WouldBeObeyed reports whether putting something at path gives the host's git a program to run, or a setting that is not harmless.
+func WouldBeObeyed(tree Tree, path string, isDir bool) bool {
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	isRepository := func(dir string) bool {
+		return filepath.Base(dir) == dotGit || tree.Has(dir+"/HEAD") || tree.Has(dir+"/objects") && tree.Has(dir+"/refs")
+	}
+	switch {
+	case name == dotGit:
+		return !isDir
+	case filepath.Base(dir) == hooksName && isHookName(name) && isRepository(filepath.Dir(dir)):
+		return true
+	case isMark(name) && name != commonName:
+		// With it, what the host has there already may become a repository.
+		wasOne := exists(dir+"/HEAD") && (exists(dir+"/"+commonName) || exists(dir+"/objects") && exists(dir+"/refs"))
+		return !wasOne && isRepository(dir) && holdsObeyed(dir)
+	case isDir || !isGitName(name) || !isRepository(dir):
+		return false
+	}
+	text, isPlain := tree.Text(path)
+	before, _ := hostfile.Read(path, maxConfig) // then it must be the same
+	return !isConfigName(name) || !isPlain || !isHarmlessIfNew(text) || exists(path) && before != text
+}
+
+// holdsObeyed is of the host's folder as it is.
+func holdsObeyed(dir string) bool {
+	hooks, _ := os.ReadDir(dir + "/" + hooksName) // nor could git
+	return exists(dir+"/"+commonName) || slices.ContainsFunc(hooks, func(hook os.DirEntry) bool { return isHookName(hook.Name()) }) ||
+		slices.ContainsFunc([]string{"/config", "/config.worktree"}, func(name string) bool {
+			text, err := hostfile.Read(dir+name, maxConfig)
+			return exists(dir+name) && (err != nil || !isHarmlessIfNew(text))
+		})
+}
+
+func isHarmlessIfNew(config string) bool {
+	keys := policy.LoadGitKeys()
+	entries, isWhole := gitfile.ParseConfig(config)
+	return isWhole && addsPlainLines("", config) && !slices.ContainsFunc(entries, func(e gitfile.Entry) bool { return !keys.Harmless(e) && !keys.HarmlessIfNew(e) })
+}
+
+const maxConfig = 1 << 20

@@ -52,6 +52,10 @@ func New(spec *policy.Spec) *Guard {
 	for _, rule := range g.vacant {
 		g.names[filepath.Base(rule.Path)] = true
 	}
+	if spec.Review { // the host's files are not the run's, and apply checks those that are
+		g.vacant = nil
+		return g
+	}
 	for _, dir := range spec.GitFolders {
 		if id := identify(dir); id != (identity{}) {
 			g.known[id] = &repository{before: g.survey(dir)}
@@ -101,7 +105,7 @@ func (g *Guard) change(change ledger.Change, at ledger.Place) Verdict {
 	if change.Fails(at) {
 		return Verdict{}
 	}
-	if v := g.changeVacant(change, at); v.Errno != 0 {
+	if v := g.changeVacant(change, at); v.Errno != 0 || g.spec.Review {
 		return v
 	}
 	return g.changeRepository(change, at)
@@ -115,7 +119,7 @@ func (g *Guard) Link(source, target ledger.Place) Verdict {
 		return Verdict{Errno: unix.EXDEV}
 	}
 	v := g.change(ledger.Write, source)
-	if v.Errno == 0 && source.Exists && g.spec.Decide(source.Path).Access == policy.Writable &&
+	if v.Errno == 0 && !g.spec.Review && source.Exists && g.spec.Decide(source.Path).Access == policy.Writable &&
 		(filepath.Base(source.Path) == dotGit || g.obeyedIn(source.Path) != nil) {
 		v = refusal(unix.EACCES, source.Path, ledger.ReasonProtected, repositoryRule)
 	}

@@ -24,7 +24,7 @@ func (g *Guard) Chmod(at ledger.Place, mode uint32) Verdict {
 
 // isIdleHook reports whether path is a hook of the user's that only lacks the right to be executed.
 func (g *Guard) isIdleHook(path string) bool {
-	if filepath.Base(filepath.Dir(path)) != hooksName || kindOf(path) != unix.S_IFREG || unix.Access(path, unix.X_OK) == nil {
+	if g.spec.Review || filepath.Base(filepath.Dir(path)) != hooksName || kindOf(path) != unix.S_IFREG || unix.Access(path, unix.X_OK) == nil {
 		return false
 	}
 	repo := g.obeyedIn(path)

@@ -20,11 +20,6 @@ const (
 	maxKnown = 10_000
 )
 
-// isHookName tells a hook from a sample, and from one that was set aside.
-func isHookName(name string) bool {
-	return !strings.HasSuffix(name, ".sample") && !strings.Contains(name, asideMark)
-}
-
 func isRepository(dir string) bool { return becomesRepository(dir, "") }
 
 // becomesRepository reports whether git would obey dir once it holds coming. A closed folder may be one.

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"errors"
 	"fmt"
 
 	"cordon/internal/policy"
@@ -32,6 +33,8 @@ func Adapt(spec *policy.Spec) (policy.Tier, error) {
 	}
 	return tier, spec.Reduce(layout.Moved())
 }
+
+var errNoReview = errors.New("review takes the full tier, so the command has not run")
 
 func foreignTier(spec *policy.Spec, system string) error {
 	return &HintedError{fmt.Errorf("the %s tier (%v) exists only on %s", spec.Tier, spec.TierOrigin, system), `leave it out, or write "auto"`}

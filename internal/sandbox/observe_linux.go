@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -161,5 +162,9 @@ func (o *observer) report(result *Result, s *supervisor, limits *limiter, argv [
 		o.ledger.Outlived(other)
 	}
 	result.Summary, result.Watched = o.ledger.Summary(o.level >= policy.WatchFull, result.ExitCode != 0), o.level != policy.WatchOff
+	if result.ExitCode != 0 && result.Limit == "" && result.Signal == 0 &&
+		slices.ContainsFunc(result.Summary.Denials, func(d ledger.Denial) bool { return d.Kind == ledger.KindCommand }) {
+		result.ExitCode = ExitNotExecutable
+	}
 	return err
 }

@@ -13,14 +13,17 @@ import (
 	"cordon/internal/guarantee"
 	"cordon/internal/limits"
 	"cordon/internal/policy"
+	"cordon/internal/review"
 	"cordon/internal/spawn"
 	"cordon/seccomp"
 )
 
 // A box is a run on Linux.
 type box struct {
-	hooks    Hooks
-	caches   shortfall
+	hooks  Hooks
+	caches shortfall
+	// review is nil unless the workspace is a copy.
+	review   *review.Run
 	started  time.Time
 	caller   *caller
 	captures []*capture
@@ -121,6 +124,9 @@ func (b *box) launch(spec *policy.Spec, argv []string) (filter *seccomp.Filter, 
 		return nil, err
 	}
 	startInit, furnish := b.joinSession, b.furnish
+	if b.tier == policy.TierReduced && spec.Review {
+		return nil, &HintedError{errNoReview, "cordon doctor says how to get that"}
+	}
 	if b.tier == policy.TierReduced {
 		startInit, furnish = b.startReaper, b.moveFolders
 	}
@@ -187,7 +193,7 @@ func (b *box) run(spec *policy.Spec, argv []string, result *Result) error {
 	if err := cmp.Or(b.tree.Started(), sendErr); err != nil {
 		return err
 	}
-	b.limiter.start(b.tree, b.session.folders())
+	b.limiter.start(b.tree, b.folders())
 	if b.session.Session != nil && b.session.discard == nil {
 		b.background.Go(b.session.TidyLayers)
 		// Nobody waits for this: it gets as far as the command's time allows.
@@ -220,6 +226,14 @@ func (b *box) refuseToStart(reason error) error {
 }
 
 func (b *box) close(result *Result) (err error) {
+	if b.review != nil { // last, as it takes time
+		defer func() {
+			note, leaveErr := b.review.Leave()
+			if err = errors.Join(err, leaveErr); note != "" && result.Tier != "" {
+				result.Notes = append(result.Notes, note)
+			}
+		}()
+	}
 	if b.session.discard != nil {
 		defer func() { err = errors.Join(err, b.session.discard()) }()
 	}

@@ -119,6 +119,8 @@ func (s *seatbelt) refuseWhatItLacks(spec *policy.Spec) error {
 	switch {
 	case spec.Tier != policy.TierAuto && spec.Tier != policy.TierSeatbelt:
 		return foreignTier(spec, "Linux")
+	case spec.Review:
+		return &HintedError{errNoReview, "macOS has no overlays"}
 	case spec.Watch == policy.WatchReads:
 		return &HintedError{errors.New("macOS has no watch to learn from"), "run the command under cordon, and follow its notes"}
 	case cpus.Amount != 0 && !cpus.Origin.IsBuiltin():

@@ -10,6 +10,7 @@ import (
 
 	"cordon/internal/mountns"
 	"cordon/internal/policy"
+	"cordon/internal/review"
 	"cordon/internal/spawn"
 )
 
@@ -32,11 +33,35 @@ func (b *box) joinSession() error {
 }
 
 // folders are those of the host's that hold what the session keeps.
-func (m *membership) folders() []string {
-	if m.Session == nil {
+func (b *box) folders() []string {
+	switch {
+	case b.review != nil:
+		return []string{b.session.Folder(), b.review.Layer()}
+	case b.session.Session != nil:
+		return []string{b.session.Folder()}
+	}
+	return nil
+}
+
+// layReview has the workspace stand for its copy, if the policy says so.
+func (b *box) layReview(spec *policy.Spec) (err error) {
+	if !spec.Review {
 		return nil
 	}
-	return []string{m.Folder()}
+	if b.session.Session == nil || b.session.apart {
+		return &HintedError{errors.New("cannot keep changes for review, as the session cannot be opened or joined"), "end its other commands, or choose another with --session"}
+	}
+	if b.review, err = review.Enter(spec); err != nil {
+		return err
+	}
+	if err := b.tree.Try(mountns.Review(spec.Workspace, b.review.Layer())); err != nil {
+		return err
+	}
+	failure, err := b.tree.Tried()
+	if failure != nil {
+		return &HintedError{failure, "review takes overlays: nothing may be mounted in the workspace, and XDG_STATE_HOME must be on a local disk that is no overlay"}
+	}
+	return err
 }
 
 // furnish has pid 1 build the view. It changes spec where a cache must do without a layer.
@@ -59,6 +84,9 @@ func (b *box) furnish(spec *policy.Spec) (err error) {
 		})
 	})
 	if b.caches, err = mountCaches(b.tree, from.Overlays, spec, layerFor, workOut); err != nil {
+		return err
+	}
+	if err := b.layReview(spec); err != nil {
 		return err
 	}
 	spec.WithoutOverlay(b.caches.bare)

@@ -26,20 +26,20 @@ func (s *Session) PrepareLayer(lower string) (string, error) {
 	if unix.Access(dir+"/mount", unix.F_OK) != nil {
 		return dir, errors.Join(os.MkdirAll(dir+"/upper", 0o700), os.MkdirAll(dir+"/work", 0o700), os.Mkdir(dir+"/mount", 0o700))
 	}
-	forgetVolatile(dir) // if a run was killed before it could
+	ForgetVolatile(dir) // if a run was killed before it could
 	return dir, nil
 }
 
 // TidyLayers readies the mounted layers for the next time, while the command starts.
 func (s *Session) TidyLayers() {
 	for _, layer := range s.layers {
-		forgetVolatile(layer)
+		ForgetVolatile(layer)
 	}
 }
 
-// forgetVolatile removes the mark by which the kernel refuses to mount a layer
+// ForgetVolatile removes the mark by which the kernel refuses to mount a layer
 // again, and opens the folders above it. If that fails, so does the next mount.
-func forgetVolatile(layer string) {
+func ForgetVolatile(layer string) {
 	folders := []string{layer + "/work/work", layer + "/work/work/incompat", layer + "/work/work/incompat/volatile"}
 	for _, folder := range folders {
 		if unix.Chmod(folder, 0o700) != nil {

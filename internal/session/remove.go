@@ -34,6 +34,15 @@ func Remove(stateDir, id string) error {
 	return destroy(context.Background(), bin)
 }
 
+// Discard deletes any tree in the state folder that commands have filled. It is gone from its place at once.
+func Discard(stateDir, path string) error {
+	bin, err := discard(stateDir, path)
+	if err != nil {
+		return unlessGone(err)
+	}
+	return destroy(context.Background(), bin)
+}
+
 // Retire is Remove for one who cannot wait: later runs delete the files. A session that does not exist is no error.
 func Retire(stateDir, id string) error {
 	_, err := retire(stateDir, id, time.Time{})

@@ -2,6 +2,7 @@ package watch
 
 import (
 	"encoding/binary"
+	"path/filepath"
 	"strconv"
 	"strings"
 
@@ -184,12 +185,16 @@ func (p *process) execute(program name, argv int) {
 		return
 	}
 	path, ok := p.absolute(p.spelled(program))
-	if !ok || !p.ledger.Executed(p, path) {
+	if !ok || !p.ledger.Finds(p, path) {
 		return
 	}
 	// From here on the process is the program that it is about to become.
 	dir := p.folder(unix.AT_FDCWD)
-	if p.argv = p.strings(p.Args[argv]); len(p.argv) > 1 && dir != "" && p.Waiting() {
+	if p.argv = p.strings(p.Args[argv]); !p.ledger.MayRun(p, path) {
+		p.Skip(unix.EACCES)
+		return
+	}
+	if p.ledger.Ran(filepath.Clean(path)); len(p.argv) > 1 && dir != "" && p.Waiting() {
 		p.ledger.Passed(p, dir)
 	}
 }

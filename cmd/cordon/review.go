@@ -1,0 +1,205 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"cordon/internal/policy"
+	"cordon/internal/review"
+)
+
+// A reviewer is the user at work on one session's changes.
+type reviewer struct {
+	options
+	*review.Review
+	spec   *policy.Spec
+	status *int
+}
+
+func reviewCommand(status *int) *cobra.Command {
+	r := &reviewer{status: status}
+	var skip, force bool
+	cmd := &cobra.Command{
+		Use: "review", Short: "List the changes that commands have made under --review", Args: cobra.NoArgs,
+		PersistentPreRunE: func(*cobra.Command, []string) error { return r.open() },
+		RunE:              func(*cobra.Command, []string) error { return r.list() },
+	}
+	apply := &cobra.Command{
+		Use: "apply [PATH]...", Short: "Make the changes, or those at these paths, in the real files",
+		RunE: func(_ *cobra.Command, paths []string) error {
+			return r.apply(paths, map[bool]review.OnConflict{skip: review.Skip, force: review.Overwrite}[true])
+		},
+	}
+	apply.Flags().BoolVar(&skip, "skip", false, "leave the files that you have changed too, and apply the rest")
+	apply.Flags().BoolVar(&force, "force", false, "overwrite the files that you have changed too")
+	apply.MarkFlagsMutuallyExclusive("skip", "force")
+	cmd.AddCommand(apply, &cobra.Command{
+		Use: "diff [PATH]...", Short: "Print the changes as a patch for git apply",
+		RunE: func(_ *cobra.Command, paths []string) error { return r.diff(paths) },
+	}, &cobra.Command{
+		Use: "discard", Short: "Drop all of the changes", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return r.discard() },
+	})
+	r.addRootFlag(cmd.PersistentFlags())
+	cmd.PersistentFlags().Var((*filled)(&r.request.Session), "session", "take the changes of the project's session `NAME`")
+	return cmd
+}
+
+func (r *reviewer) open() (err error) {
+	if r.spec, err = r.load(); err != nil {
+		return err
+	}
+	if r.spec.Workspace == "" {
+		return usageError(policy.Shorten(r.spec.Dir, r.spec.Home)+" is in no project", "change to its folder, or name it with --root")
+	}
+	r.Review = review.Of(r.spec)
+	return nil
+}
+
+// resolve leaves a path's last name alone, which may be a symlink that is pending.
+func (r *reviewer) resolve(paths []string) (resolved []string) {
+	for _, path := range paths {
+		if path = filepath.Clean(policy.Absolute(r.spec.Dir, path)); !policy.Within(path, r.spec.Workspace) {
+			path = policy.RealPath(path)
+		}
+		resolved = append(resolved, path)
+	}
+	return resolved
+}
+
+func (r *reviewer) pending() (*review.Pending, error) {
+	progress, done := newProgress()
+	defer done()
+	return r.Pending(progress)
+}
+
+func (r *reviewer) nothingPending(out *table) {
+	out.row("no changes are pending")
+	for _, name := range review.Sessions(r.spec) {
+		if name != r.spec.Session.Name {
+			out.row("another session has some: " + review.Command(name))
+		}
+	}
+}
+
+func (r *reviewer) list() error {
+	p, err := r.pending()
+	if err != nil {
+		return err
+	}
+	var out table
+	if len(p.Changes) == 0 {
+		r.nothingPending(&out)
+		return out.print()
+	}
+	objects := 0
+	for _, c := range p.Changes {
+		if strings.HasPrefix(c.Path, ".git/objects/") && c.Verb() == "added" && c.Refusal == "" && !c.Conflict {
+			objects++
+		} else {
+			showChange(&out, c)
+		}
+	}
+	if objects > 0 {
+		out.row(fmt.Sprintf("%-9s .git/objects/  (%d entries)", "added", objects))
+	}
+	out.row(review.Count(len(p.Changes), "change") + " pending; next: " + review.Command(r.spec.Session.Name) + " diff, apply or discard")
+	return out.print()
+}
+
+func showChange(out *table, c review.Change) {
+	remarks := []string{c.Detail()}
+	if c.Refusal != "" {
+		remarks = append(remarks, "NEVER APPLIED: "+c.Refusal)
+	} else if c.Conflict {
+		remarks = append(remarks, "CONFLICT: changed on the host too")
+	}
+	text := fmt.Sprintf("%-9s %s", c.Verb(), policy.ShellWord(c.Path))
+	if c.IsDir() {
+		text += "/"
+	}
+	if remarks = slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }); len(remarks) > 0 {
+		text += "  (" + strings.Join(remarks, "; ") + ")"
+	}
+	out.row(text)
+}
+
+func (r *reviewer) diff(paths []string) error {
+	p, err := r.pending()
+	if err != nil {
+		return err
+	}
+	changes, err := p.Select(r.resolve(paths))
+	if err != nil {
+		return err
+	}
+	var gits int
+	var held table
+	for _, c := range changes {
+		if c.Refusal != "" {
+			showChange(&held, c)
+		} else if c.IsGits() {
+			gits++
+		}
+	}
+	if len(changes) == 0 {
+		r.nothingPending(&held)
+	}
+	for _, row := range held.rows {
+		printLine("note", row[0])
+	}
+	if gits > 0 {
+		printLine("note", review.Count(gits, "change")+" in .git, such as commits, which no patch can carry; apply makes those too")
+	}
+	// git apply must not install what apply would not.
+	changes = slices.DeleteFunc(slices.Clone(changes), func(c review.Change) bool { return c.Refusal != "" })
+	if !isTerminal(os.Stdout) {
+		return p.Diff(os.Stdout, changes, false)
+	}
+	screen := openPager()
+	return errors.Join(unlessLeft(p.Diff(screen, changes, true)), screen.close())
+}
+
+func (r *reviewer) apply(paths []string, onConflict review.OnConflict) error {
+	progress, done := newProgress()
+	outcome, err := r.Apply(r.resolve(paths), onConflict, progress)
+	if done(); err != nil {
+		return err
+	}
+	var out table
+	for _, c := range outcome.Held {
+		showChange(&out, c)
+		*r.status = 1
+	}
+	switch {
+	case outcome.Applied+outcome.Left == 0:
+		r.nothingPending(&out)
+	case onConflict == review.Refuse && slices.ContainsFunc(outcome.Held, func(c review.Change) bool { return c.Refusal == "" }):
+		out.row("nothing was applied; --skip applies the rest, and --force overwrites the host's")
+	case outcome.Left == 0:
+		out.row("applied " + strconv.Itoa(outcome.Applied))
+	default:
+		out.row("applied " + strconv.Itoa(outcome.Applied) + "; " + review.Count(outcome.Left, "change") + " still pending")
+	}
+	return out.print()
+}
+
+func (r *reviewer) discard() error {
+	var out table
+	if slices.Contains(review.Sessions(r.spec), r.spec.Session.Name) {
+		out.row("discarded the changes")
+	} else {
+		r.nothingPending(&out)
+	}
+	if err := r.Discard(); err != nil {
+		return err
+	}
+	return out.print()
+}

@@ -1,0 +1,118 @@
+package policy
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Commands are the rules on what may be run, by name. They guard against mistakes; the walls are the boundary.
+type Commands struct {
+	// Allow has each layer's list. A command must be on all.
+	Allow []CommandList
+	Deny  []CommandRule
+	// Approvals are those that the run does not have.
+	Approvals []CommandRule
+}
+
+// A CommandList is one layer's commands.allow.
+type CommandList struct {
+	Patterns []string
+	Origin   Origin
+}
+
+// A CommandRule is one pattern.
+type CommandRule struct {
+	Pattern string
+	Origin  Origin
+}
+
+// A CommandVerdict is why a command may not run. The zero one lets it.
+type CommandVerdict struct {
+	// CommandRule has no pattern if the command is missing from a list.
+	CommandRule
+	NeedsApproval bool
+}
+
+// Allowed reports whether there is no objection.
+func (v CommandVerdict) Allowed() bool { return v == CommandVerdict{} }
+
+// IsEmpty reports whether every command may run.
+func (c *Commands) IsEmpty() bool { return len(c.Allow)+len(c.Deny)+len(c.Approvals) == 0 }
+
+// Decide judges a command's words. One of the shell's own need not be on a list.
+func (c *Commands) Decide(words []string, isShells bool) CommandVerdict {
+	fits := func(pattern string) bool { return matchesCommand(pattern, words) }
+	for _, rule := range c.Deny {
+		if fits(rule.Pattern) {
+			return CommandVerdict{CommandRule: rule}
+		}
+	}
+	for _, list := range c.Allow {
+		if !isShells && !slices.ContainsFunc(list.Patterns, fits) {
+			return CommandVerdict{CommandRule: CommandRule{Origin: list.Origin}}
+		}
+	}
+	for _, rule := range c.Approvals {
+		if fits(rule.Pattern) {
+			return CommandVerdict{rule, true}
+		}
+	}
+	return CommandVerdict{}
+}
+
+// matchesCommand goes word by word. A * alone stands for any number of words, and within a word for any text.
+// A program is known by its last name, unless the pattern has a path.
+func matchesCommand(pattern string, words []string) bool {
+	wanted := strings.Fields(pattern)
+	if len(words) > 0 && !strings.Contains(wanted[0], "/") {
+		words = slices.Concat([]string{filepath.Base(words[0])}, words[1:])
+	}
+	// After a mismatch the last * takes one word more.
+	star, resume := -1, 0
+	for p, w := 0, 0; p < len(wanted) || w < len(words); {
+		switch {
+		case p < len(wanted) && wanted[p] == "*":
+			p++
+			star, resume = p, w
+		case p < len(wanted) && w < len(words) && matches(wanted[p], "*", words[w]):
+			p, w = p+1, w+1
+		case star >= 0 && resume < len(words):
+			resume++
+			p, w = star, resume
+		default:
+			return false
+		}
+	}
+	return true
+}
+
+func checkCommandPattern(text string, origin Origin) error {
+	if strings.TrimSpace(text) == "" || strings.ContainsAny(text, `"'|;&<>`+typographicQuotes) {
+		return mistake(origin, fmt.Sprintf("%q is not a pattern for one command", text), `write its words with no quotes or operators, and * for any: "git push *"`)
+	}
+	return nil
+}
+
+// setCommands applies [commands] and [[approval]]. Neither can widen anything, but for a grant.
+func (r *resolver) setCommands(layers []*layer, approved []string) {
+	c := &r.spec.Commands
+	for _, l := range layers {
+		if l.allowsCommands != nil {
+			list := CommandList{Origin: *l.allowsCommands}
+			for _, e := range l.entries[keyAllowCommands] {
+				list.Patterns = append(list.Patterns, e.value)
+			}
+			c.Allow = append(c.Allow, list)
+		}
+		for _, e := range l.entries[keyDenyCommands] {
+			c.Deny = append(c.Deny, CommandRule{e.value, e.origin})
+		}
+		for _, a := range l.approvals {
+			if approved == nil || !matchesCommand(a.Pattern, approved) {
+				c.Approvals = append(c.Approvals, a.CommandRule)
+			}
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package review
+
+import (
+	"io"
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/policy"
+	"cordon/internal/protect"
+)
+
+// vet holds the changes to the policy as it is now, whatever the commands were granted or got past.
+func (p *Pending) vet() {
+	after := future{p, make(map[string]*Change, len(p.Changes))}
+	for i := range p.Changes {
+		after.changes[filepath.Join(p.spec.Workspace, p.Changes[i].Path)] = &p.Changes[i]
+	}
+	for path, c := range after.changes {
+		c.Refusal = after.objection(path, c)
+	}
+}
+
+// A future is the workspace as it would be with all changes, or with any part of them.
+type future struct {
+	*Pending
+	changes map[string]*Change
+}
+
+func (f future) objection(path string, c *Change) string {
+	rule := f.spec.Decide(path)
+	isLink := c.next.kind() == unix.S_IFLNK
+	if at := slices.IndexFunc(f.spec.Vacant, func(r policy.Rule) bool {
+		return policy.Within(path, r.Path) || isLink && policy.Within(r.Path, path)
+	}); at >= 0 {
+		rule = f.spec.Vacant[at]
+	}
+	switch {
+	case rule.Access != policy.Writable:
+		return "protected (" + rule.Origin.String() + ")"
+	case c.host.Mode != 0 && (!c.host.isDir() || !c.next.isDir()) && slices.Contains(f.spec.Pins, path):
+		return "a rule relies on its place"
+	case c.next.Mode != 0 && protect.WouldBeObeyed(f, path, c.next.isDir()):
+		return "protected (a repository's hooks and config)"
+	}
+	return ""
+}
+
+func (f future) relative(path string) string {
+	relative, _ := filepath.Rel(f.spec.Workspace, path) // both are absolute
+	return relative
+}
+
+// Has is part of [protect.Tree].
+func (f future) Has(path string) bool {
+	if !policy.Within(path, f.spec.Workspace) {
+		return false
+	}
+	n, err := f.host.stat(f.relative(path))
+	return f.changes[path] != nil || n.Mode != 0 || err != nil
+}
+
+// Text is part of [protect.Tree].
+func (f future) Text(path string) (string, bool) {
+	const largest = 1 << 20
+	c := f.changes[path]
+	if c.next.kind() != unix.S_IFREG || c.next.Size > largest {
+		return "", false
+	}
+	file, err := f.copy.open(c.Path, c.next)
+	if err != nil {
+		return "", false
+	}
+	defer file.close()
+	text, err := io.ReadAll(file)
+	return string(text), err == nil
+}
