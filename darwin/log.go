@@ -23,11 +23,11 @@ type Denial struct {
 type Log struct {
 	hold    io.Closer
 	done    chan struct{}
-	denials []Denial
+	denials chan Denial
 }
 
 // follow ends the stream when its stdin ends, and so also if cordon is killed.
-const follow = `"$0" stream --style ndjson --predicate "$1" < /dev/null & exec > /dev/null; read -r _; kill $!`
+const follow = `"$0" stream --style ndjson --predicate "$1" < /dev/null & exec > /dev/null; read -r _; kill 0`
 
 // FollowLog does not wait for the stream to begin.
 func FollowLog(tag string) (*Log, error) {
@@ -45,9 +45,10 @@ func FollowLog(tag string) (*Log, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &Log{hold: hold, done: make(chan struct{})}
+	const most = 2000
+	l := &Log{hold: hold, done: make(chan struct{}), denials: make(chan Denial, most)}
 	go func() {
-		l.denials = readDenials(lines, tag)
+		readDenials(lines, tag, l.denials)
 		close(l.done)
 		_ = cmd.Wait() // an empty log proves nothing anyway
 	}()
@@ -55,33 +56,30 @@ func FollowLog(tag string) (*Log, error) {
 }
 
 // Close returns the denials. It waits this long for late ones, unless the log cannot be read.
-func (l *Log) Close(linger time.Duration) []Denial {
-	const patience = 50 * time.Millisecond
+func (l *Log) Close(linger time.Duration) (denials []Denial) {
 	select {
 	case <-l.done:
 	case <-time.After(linger):
 	}
 	_ = l.hold.Close()
-	select {
-	case <-l.done:
-		return l.denials
-	case <-time.After(patience):
-		return nil
+	for len(l.denials) > 0 {
+		denials = append(denials, <-l.denials)
 	}
+	return denials
 }
 
-func readDenials(from io.Reader, tag string) (denials []Denial) {
-	const most = 2000
+// readDenials keeps as many as there is room for.
+func readDenials(from io.Reader, tag string, denials chan<- Denial) {
 	seen := map[Denial]bool{}
 	for lines := bufio.NewScanner(from); lines.Scan(); {
 		var event struct{ EventMessage string }
 		_ = json.Unmarshal(lines.Bytes(), &event) // its heading is none
 		message, isOurs := strings.CutSuffix(event.EventMessage, "\n"+tag)
-		if d, ok := parseDenial(message); isOurs && ok && !seen[d] && len(denials) < most {
-			seen[d], denials = true, append(denials, d)
+		if d, ok := parseDenial(message); isOurs && ok && !seen[d] && len(seen) < cap(denials) {
+			seen[d] = true
+			denials <- d
 		}
 	}
-	return denials
 }
 
 // parseDenial takes a text such as "Sandbox: git(412) deny(1) file-read-data /Users/a/key".

@@ -33,15 +33,11 @@ type Policy struct {
 type Network struct {
 	// Open ports can be reached.
 	Open []uint16
-	// Serves lets the command listen, and reach every port but the Closed ones.
+	// Serves lets the command listen, on any port and to any peer.
 	Serves bool
-	Closed []uint16
 	// Verifies opens the service with which macOS checks certificates.
 	Verifies bool
 }
-
-// MostClosedPorts keeps their one rule far below the size that the system takes.
-const MostClosedPorts = 1000
 
 // A Profile is for sandbox-exec. No path is in its text.
 type Profile struct {
@@ -107,30 +103,6 @@ func (w *writer) parameter(path string) string {
 	return `(param "` + w.names[path] + `")`
 }
 
-func (w *writer) network(n Network) {
-	port := func(number uint16) string { return fmt.Sprintf(`(remote tcp "localhost:%d")`, number) }
-	var open []string
-	for _, number := range n.Open {
-		open = append(open, port(number))
-	}
-	w.comment("The network.")
-	if n.Serves {
-		// One filter, so that nothing depends on how the system ranks a port against a wildcard.
-		all := `(require-all (remote tcp "localhost:*")`
-		for _, number := range n.Closed {
-			all += "\n    (require-not " + port(number) + ")"
-		}
-		open = append(open, all+")")
-		w.allow("network-bind network-inbound", `(local ip "*:*")`)
-	}
-	if len(n.Closed) > MostClosedPorts {
-		w.err = errors.Join(w.err, fmt.Errorf("a profile cannot close %d ports", len(n.Closed)))
-	}
-	if w.allow("network-outbound", open...); n.Verifies {
-		w.allow("mach-lookup", `(global-name "com.apple.trustd.agent")`)
-	}
-}
-
 // terminals opens the caller's, and those that the command makes.
 func (w *writer) terminals(own string) {
 	const anyTerminal, typeIntoTerminal = `(regex "^/dev/ttys[0-9]+$")`, "2147578994" // TIOCSTI, whose name some releases reject
@@ -145,4 +117,18 @@ func (w *writer) terminals(own string) {
 	w.allow("file-read*", `(literal "/dev")`)
 	w.allow("file-ioctl", append(devices, anyTerminal)...)
 	w.deny("file-ioctl", "(ioctl-command "+typeIntoTerminal+")")
+}
+
+func (w *writer) network(n Network) {
+	var open []string
+	for _, port := range n.Open {
+		open = append(open, fmt.Sprintf(`(remote tcp "localhost:%d")`, port))
+	}
+	w.comment("The network.")
+	if w.allow("network-outbound", open...); n.Serves {
+		w.allow("network-bind network-inbound", `(local tcp "*:*")`)
+	}
+	if n.Verifies {
+		w.allow("mach-lookup", `(global-name "com.apple.trustd.agent")`)
+	}
 }

@@ -112,7 +112,7 @@ func TestRefusedRunsAreRecorded(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Write("~/not-a-policy", "key = "+world.Secret)
 	for _, args := range [][]string{
-		{"--read", "missing", "true"}, {"--review", "true"}, {"--policy", "~/not-a-policy", "true"}, {"--root", "missing", "true"},
+		{"--read", "missing", "true"}, {"--review", "--ephemeral", "true"}, {"--policy", "~/not-a-policy", "true"}, {"--root", "missing", "true"},
 		{"no-such-program"},
 	} {
 		code := w.Cordon(args...).Code

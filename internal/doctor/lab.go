@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/ledger"
+	"cordon/internal/policy"
 )
 
 // A lab is a made-up home with dummy files, listeners and a process, and what runs in it have shown.
@@ -95,8 +96,10 @@ func (l *lab) listen(project string) {
 	}
 	stream("unix", filepath.Join(project, hiddenSocket))
 	stream("unix", filepath.Join(project, shownSocket))
-	l.scene.Abstract = "@" + uniqueName()
-	stream("unix", l.scene.Abstract)
+	if !policy.OnMac() { // where that would be a file
+		l.scene.Abstract = "@" + uniqueName()
+		stream("unix", l.scene.Abstract)
+	}
 	if listener, ok := stream("tcp4", anyLoopbackPort); ok {
 		l.scene.TCP = addressOf(listener.Addr())
 	}

@@ -68,7 +68,7 @@ func underSeatbelt() map[string]need {
 	never := func(why string) need { return func(Conditions) *Lack { return &Lack{Why: why} } }
 	noNamespaces, noWatch := never("macOS has no namespaces"), never("macOS has no watch")
 	sharedLoopback := &Lack{
-		"macOS has one loopback: the command can reach ports that were free at its start, and any machine can reach its servers",
+		"macOS has one loopback: for its own servers the command can reach some ports that were free at its start, and any machine can reach those",
 		"start your own services first; the strict policy closes all ports",
 	}
 	return map[string]need{

@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"cmp"
 	"encoding/gob"
 	"errors"
 	"fmt"
@@ -24,8 +23,10 @@ type Tree struct {
 	// Ended gives the command's end. It is closed if the keeper has died.
 	Ended <-chan End
 	// Keeper is that process.
-	Keeper  proc.Identity
-	command int
+	Keeper proc.Identity
+	// IsUnsure is set if the last census met processes of which the keeper did not say whose they are.
+	IsUnsure bool
+	command  int
 
 	cmd       *exec.Cmd
 	ownsGroup bool
@@ -34,7 +35,7 @@ type Tree struct {
 	replies   *gob.Decoder
 	answers   chan message
 	questions int
-	// isMember has the verdict on each process that is younger than the keeper.
+	// isMember has the verdict on each process that has had one.
 	isMember map[proc.Identity]bool
 }
 
@@ -93,8 +94,16 @@ func inheritNothing() error {
 
 // Start returns once the command runs.
 func (t *Tree) Start(command Command) error {
+	others, err := proc.Table()
+	if err != nil {
+		return fmt.Errorf("cannot list processes: %w", err)
+	}
+	t.isMember = map[proc.Identity]bool{}
+	for _, p := range others {
+		t.isMember[p.Identity] = false
+	}
 	var reply message
-	err := t.orders.Encode(command)
+	err = t.orders.Encode(command)
 	if err == nil {
 		err = t.replies.Decode(&reply)
 	}
@@ -133,33 +142,6 @@ func (t *Tree) Relay(signal unix.Signal) {
 	} else if t.command != 0 && proc.Parent(t.command) == t.Keeper.PID {
 		_ = unix.Kill(t.command, signal)
 	}
-}
-
-// Census lists the command's processes.
-func (t *Tree) Census() ([]proc.Process, error) {
-	all, err := proc.Table()
-	if err != nil {
-		return nil, fmt.Errorf("cannot list the command's processes: %w", err)
-	}
-	all = slices.DeleteFunc(all, func(p proc.Process) bool { return p.Started < t.Keeper.Started || p.PID == t.Keeper.PID })
-	slices.SortFunc(all, func(a, b proc.Process) int { return cmp.Or(cmp.Compare(a.Started, b.Started), a.PID-b.PID) })
-	verdicts, members := map[proc.Identity]bool{}, map[int]bool{t.Keeper.PID: true}
-	var doubtful []int
-	for _, p := range all {
-		was, isKnown := t.isMember[p.Identity]
-		if members[p.PID] = was || members[p.Parent] || t.ownsGroup && p.Group == t.Keeper.PID; members[p.PID] || isKnown {
-			verdicts[p.Identity] = members[p.PID]
-		} else {
-			doubtful = append(doubtful, p.PID)
-		}
-	}
-	if inside, isAnswered := t.ask(doubtful); isAnswered {
-		for _, p := range all {
-			verdicts[p.Identity] = verdicts[p.Identity] || slices.Contains(inside, p.PID)
-		}
-	}
-	t.isMember = verdicts
-	return slices.DeleteFunc(all, func(p proc.Process) bool { return !verdicts[p.Identity] }), nil
 }
 
 // ask has the keeper pick those that are in its sandbox. It may be stopped or dead.
@@ -202,18 +184,6 @@ func (t *Tree) SignalAll(signal unix.Signal) (int, error) {
 	return len(members), err
 }
 
-// Kill ends the command's processes, again and again, as they may be forking.
-func (t *Tree) Kill() error {
-	const patience = 10 * time.Second
-	for deadline := time.Now().Add(patience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		t.ContinueKeeper()
-		if count, err := t.SignalAll(unix.SIGKILL); count == 0 || err != nil {
-			return err
-		}
-	}
-	return errors.New("some of the command's processes do not end")
-}
-
 // Close ends them and the keeper.
 func (t *Tree) Close() error {
 	err := t.Kill()
@@ -222,4 +192,52 @@ func (t *Tree) Close() error {
 	}
 	_, _, _ = t.cmd.Process.Kill(), t.cmd.Wait(), t.channel.Close() // it has said all
 	return err
+}
+
+// Census lists the command's processes.
+func (t *Tree) Census() ([]proc.Process, error) {
+	all, err := proc.Table()
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the command's processes: %w", err)
+	}
+	all = slices.DeleteFunc(all, func(p proc.Process) bool { return p.PID == t.Keeper.PID })
+	verdicts, members := make(map[proc.Identity]bool, len(all)), map[int]bool{t.Keeper.PID: true}
+	for hasGrown := true; hasGrown; {
+		hasGrown = false
+		for _, p := range all {
+			if !members[p.PID] && (t.isMember[p.Identity] || members[p.Parent] || t.ownsGroup && p.Group == t.Keeper.PID) {
+				members[p.PID], hasGrown = true, true
+			}
+		}
+	}
+	var doubtful []int
+	for _, p := range all {
+		if _, isKnown := t.isMember[p.Identity]; isKnown || members[p.PID] {
+			verdicts[p.Identity] = members[p.PID]
+		} else {
+			doubtful = append(doubtful, p.PID)
+		}
+	}
+	inside, isAnswered := t.ask(doubtful)
+	if t.IsUnsure = len(doubtful) > 0 && !isAnswered; isAnswered {
+		for _, p := range all {
+			verdicts[p.Identity] = verdicts[p.Identity] || slices.Contains(inside, p.PID)
+		}
+	}
+	t.isMember = verdicts
+	return slices.DeleteFunc(all, func(p proc.Process) bool { return !verdicts[p.Identity] }), nil
+}
+
+// Kill ends the command's processes, again and again, as they may be forking, or stopping the keeper.
+func (t *Tree) Kill() error {
+	const patience, patienceWithKeeper = 10 * time.Second, time.Second
+	for began := time.Now(); time.Since(began) < patience; time.Sleep(time.Millisecond) {
+		t.ContinueKeeper()
+		count, err := t.SignalAll(unix.SIGKILL)
+		mayAnswer := t.Ended != nil && proc.Birth(t.Keeper.PID) != "" && time.Since(began) < patienceWithKeeper
+		if err != nil || count == 0 && (!t.IsUnsure || !mayAnswer) {
+			return err
+		}
+	}
+	return errors.New("some of the command's processes do not end")
 }

@@ -83,7 +83,9 @@ func (d *disk) locate(path string) location {
 		case name == "..":
 			next, at.left = filepath.Dir(at.path), append(at.left, at.path)
 		default:
-			n = d.lstat(next)
+			if n = d.lstat(next); n.err == nil {
+				next = spellingOnDisk(next)
+			}
 		}
 		if n.is(unix.S_IFLNK) && len(at.links) == maxLinks {
 			n.err = unix.ELOOP

@@ -84,3 +84,14 @@ func (s *Spec) Respell(path string) string {
 	}
 	return strings.Join(append([]string{best}, strings.Split(path, "/")[strings.Count(best, "/")+1:]...), "/")
 }
+
+// UsualServerPorts are those that development servers take unasked.
+func UsualServerPorts() (ports []uint16) {
+	known := newDocument("")
+	_ = readBuiltin(known, macOSFile) // a test reads every built-in file
+	for _, e := range known.entries["seatbelt.ports"] {
+		port, _ := parsePort(e.value)
+		ports = append(ports, port)
+	}
+	return ports
+}

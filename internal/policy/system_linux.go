@@ -1,3 +1,5 @@
 package policy
 
 const nativeSystem = "linux"
+
+func spellingOnDisk(path string) string { return path }

@@ -6,7 +6,7 @@ import "time"
 // An Identity tells a process from a later one of its number.
 type Identity struct {
 	PID int
-	// Started only grows, in a unit of the system's.
+	// Started is in a unit of the system's.
 	Started int64
 }
 
@@ -22,10 +22,4 @@ type Process struct {
 type Usage struct {
 	Memory, Threads int64
 	CPU             time.Duration
-}
-
-// A Port is one on which TCP is bound and not connected. PID is 0 if its holder is not known.
-type Port struct {
-	Number uint16
-	PID    int
 }

@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"encoding/binary"
 	"errors"
 	"sync"
 	"time"
@@ -93,14 +94,31 @@ func Numbers() []int {
 	return pids
 }
 
-// Ports lists the machine's.
-func Ports() ([]Port, error) {
-	list, err := unix.SysctlRaw("net.inet.tcp.pcblist_n")
-	if err != nil {
-		return nil, err
-	}
-	return parsePCBList(list)
-}
-
 // RusageUnit is that of the memory in a rusage, in bytes.
 const RusageUnit = 1
+
+// ListensOn returns a process's TCP ports, as far as they can be told.
+func ListensOn(pid int) (ports []uint16) {
+	const listDescriptors, aSocket, descriptorInfo, socketInfo, tcp, listening = 1, 2, 3, 3, 2, 1
+	var descriptors [4096]struct{ fd, kind int32 } // proc_fdinfo
+	_ = ask(pidInfo, pid, listDescriptors, unsafe.Pointer(&descriptors), unsafe.Sizeof(descriptors))
+	for _, d := range descriptors {
+		var socket struct { // socket_fdinfo
+			_     [256]byte
+			kind  int32
+			_     [8]byte
+			port  [4]byte
+			_     [72]byte
+			state int32
+			_     [444]byte
+		}
+		if d.kind != aSocket {
+			continue
+		}
+		_, _, errno := unix.Syscall6(unix.SYS_PROC_INFO, descriptorInfo, uintptr(pid), socketInfo, uintptr(d.fd), uintptr(unsafe.Pointer(&socket)), unsafe.Sizeof(socket)) //nolint:staticcheck // x/sys has no wrapper
+		if errno == 0 && socket.kind == tcp && socket.state == listening {
+			ports = append(ports, binary.BigEndian.Uint16(socket.port[:]))
+		}
+	}
+	return ports
+}

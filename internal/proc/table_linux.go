@@ -76,20 +76,21 @@ func Numbers() (pids []int) {
 	return pids
 }
 
-// Ports lists the machine's.
-func Ports() (ports []Port, err error) {
-	holders := map[string]int{}
-	descriptors, err := filepath.Glob("/proc/[0-9]*/fd/*")
-	for _, path := range descriptors {
-		target, _ := os.Readlink(path) // another user's is not known
-		holders[target], _ = strconv.Atoi(strings.Split(path, "/")[2])
-	}
-	Listeners(OwnNetwork, "tcp", func(l Listener) {
-		number, _ := strconv.ParseUint(l.Name, 16, 16) // the kernel wrote it
-		ports = append(ports, Port{uint16(number), holders["socket:["+l.Inode+"]"]})
-	})
-	return ports, err
-}
-
 // RusageUnit is that of the memory in a rusage, in bytes.
 const RusageUnit = 1024
+
+// ListensOn returns a process's TCP ports, as far as they can be told.
+func ListensOn(pid int) (ports []uint16) {
+	held := map[string]bool{}
+	descriptors, _ := filepath.Glob(fileOf(pid, "fd/*"))
+	for _, path := range descriptors {
+		target, _ := os.Readlink(path)
+		held[target] = true
+	}
+	Listeners(OwnNetwork, "tcp", func(l Listener) {
+		if number, err := strconv.ParseUint(l.Name, 16, 16); err == nil && held["socket:["+l.Inode+"]"] {
+			ports = append(ports, uint16(number))
+		}
+	})
+	return ports
+}

@@ -37,16 +37,19 @@ func unproxied(spec *policy.Spec, target string) ledger.Denial {
 	return d
 }
 
-// enterDenial takes one from the log. taken are the ports on which the host listens.
-func enterDenial(account *ledger.Ledger, spec *policy.Spec, d darwin.Denial, taken []uint16) {
+func enterDenial(account *ledger.Ledger, spec *policy.Spec, d darwin.Denial) {
 	by := account.Gone(d.Program)
 	if !filepath.IsAbs(d.Target) {
 		// The log names a port, but no address.
 		if port, err := strconv.ParseUint(d.Target[strings.LastIndexByte(d.Target, ':')+1:], 10, 16); err == nil && d.Operation == "network-outbound" {
-			if slices.Contains(taken, uint16(port)) {
+			if isTaken(uint16(port)) {
 				account.Dialled(by, "tcp", netip.AddrPortFrom(policy.Loopbacks()[0], uint16(port)), true)
 			} else {
-				account.Guarded(by, unproxied(spec, "port "+strconv.Itoa(int(port))))
+				refused := unproxied(spec, "port "+strconv.Itoa(int(port)))
+				if port != policy.PortHTTP && port != policy.PortHTTPS {
+					refused.Detail += "; --publish opens a port for a server of its own"
+				}
+				account.Guarded(by, refused)
 			}
 		}
 		for _, service := range services {

@@ -28,9 +28,8 @@ type seatbelt struct {
 	session  membership
 	captures []*capture
 	gateway  *egress.Gateway
-	// taken are the host's ports, and serves is set if the command can have servers on the others.
-	taken  []uint16
-	serves bool
+	// free are the ports at which the command can reach servers of its own.
+	free []uint16
 	// undo is taken in reverse.
 	undo []func() error
 }
@@ -93,7 +92,9 @@ func (s *seatbelt) run(spec *policy.Spec, argv []string, hooks Hooks, result *Re
 	}
 
 	err = steward.attend(tree, tally)
-	steward.report(result, account, argv)
+	if steward.report(result, account, argv); tree.IsUnsure {
+		s.session.note("a process of the command's may still be running, confined: it has stopped or killed cordon's keeper, which finds them")
+	}
 	s.gateway.Close()
 	account.Crossed(&s.gateway.Traffic)
 	var wait time.Duration
@@ -103,12 +104,12 @@ func (s *seatbelt) run(spec *policy.Spec, argv []string, hooks Hooks, result *Re
 	for _, d := range log(wait) {
 		// Programs try much that they can do without.
 		if d.PID != tree.Keeper.PID && (result.ExitCode != 0 || strings.HasPrefix(d.Operation, "file-write")) {
-			enterDenial(account, spec, d, s.taken)
+			enterDenial(account, spec, d)
 		}
 	}
 	result.Summary, result.Tier, result.Notes = account.Summary(false, result.ExitCode != 0), string(policy.TierSeatbelt), s.session.notes
 	result.NotEnforced = guarantee.NotEnforced(guarantee.Conditions{
-		Tier: policy.TierSeatbelt, IsRoot: os.Geteuid() == 0, Unlogged: !spec.Log, Apart: s.session.apart && !spec.Session.Ephemeral, NoServers: !s.serves,
+		Tier: policy.TierSeatbelt, IsRoot: os.Geteuid() == 0, Unlogged: !spec.Log, Apart: s.session.apart && !spec.Session.Ephemeral, NoServers: len(s.free) == 0,
 	})
 	return err
 }
@@ -180,14 +181,10 @@ func (s *seatbelt) openNetwork(spec *policy.Spec) (darwin.Network, error) {
 		spec.MoveProxy(netip.AddrPortFrom(policy.Loopbacks()[0], port))
 	}
 	var err error
-	s.taken, err = takenPorts(s.session.Owns)
-	n := seatbeltNetwork(spec, proxy, s.taken)
-	if !spec.Tripwires && (err != nil || !n.Serves) {
-		n.Serves, n.Closed = false, nil
-		s.session.note("the command could have no servers, as the host's ports cannot be closed one by one: %v", cmp.Or(err, errors.New("there are too many")))
+	if s.free, err = freeServerPorts(spec); err != nil {
+		s.free = nil // as inside another sandbox, which the launch reports
 	}
-	s.serves = n.Serves
-	return n, nil
+	return seatbeltNetwork(spec, proxy, slices.Concat(s.free, s.session.ServedPorts())), nil
 }
 
 // launch returns once the profile is in force.
@@ -230,7 +227,7 @@ func (s *seatbelt) launch(spec *policy.Spec, tag string, ownsGroup bool) (*keepe
 		return nil, fmt.Errorf("cannot start the sandbox: %w", err)
 	}
 	s.undo = append(s.undo, tree.Close)
-	unlist, err := s.session.ListKeeper(tree.Keeper)
+	unlist, err := s.session.ListKeeper(tree.Keeper, s.free)
 	s.later(unlist)
 	return tree, err
 }

@@ -103,7 +103,7 @@ func (s *steward) wait(full <-chan *limits.Breach) error {
 		case <-poll.C:
 			s.followStop()
 			processes, err := s.tree.Census()
-			if err != nil || len(processes) == 0 && ends == nil {
+			if err != nil || len(processes) == 0 && ends == nil && !s.tree.IsUnsure {
 				return err
 			}
 			if s.breach, err = s.tally.Check(processes); err != nil && limits.IsChosen(s.spec) {

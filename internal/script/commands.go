@@ -73,7 +73,9 @@ func (r *reader) read(text string, shellsAround int) {
 		syntax.Walk(statement, func(node syntax.Node) bool {
 			switch n := node.(type) {
 			case *syntax.FuncDecl:
-				r.own[n.Name.Value] = true
+				if n.Name != nil {
+					r.own[n.Name.Value] = true
+				}
 			case *syntax.CallExpr:
 				r.add(wordsOf(n), shellsAround)
 			}
@@ -101,8 +103,9 @@ func (r *reader) add(words []string, shellsAround int) {
 
 func wordsOf(call *syntax.CallExpr) (words []string) {
 	for _, word := range call.Args {
-		syntax.SplitBraces(word)
-		words = append(words, textOf(word.Parts, false))
+		split := &syntax.Word{Parts: slices.Clone(word.Parts)} // a walk cannot take the result
+		syntax.SplitBraces(split)
+		words = append(words, textOf(split.Parts, false))
 	}
 	return words
 }

@@ -21,7 +21,14 @@ const (
 
 // Statements parses a script as bash would, one at a time.
 func Statements(text string) iter.Seq2[*syntax.Stmt, error] {
-	return syntax.NewParser().StmtsSeq(&shallowReader{Reader: strings.NewReader(text)})
+	return func(yield func(*syntax.Stmt, error) bool) {
+		// After some mistakes the parser calls again although it was told to stop, at which a range loop would panic.
+		goesOn := true
+		syntax.NewParser().StmtsSeq(&shallowReader{Reader: strings.NewReader(text)})(func(statement *syntax.Stmt, err error) bool {
+			goesOn = goesOn && yield(statement, err)
+			return goesOn
+		})
+	}
 }
 
 // A shallowReader fails once its caller has recursed too deep, or has met too

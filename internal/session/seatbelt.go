@@ -3,6 +3,7 @@ package session
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -54,18 +55,33 @@ func (s *Session) keeperFile(keeper proc.Identity) string {
 	return s.Servers() + "/keeper-" + strconv.Itoa(keeper.PID) + "-" + strconv.FormatInt(keeper.Started, 10)
 }
 
-// ListKeeper lets the session's runs with equal network rules reach the servers beneath a keeper, until unlist.
-func (s *Session) ListKeeper(keeper proc.Identity) (unlist func(), err error) {
-	err = errors.Join(os.MkdirAll(s.Servers(), 0o700), os.WriteFile(s.keeperFile(keeper), nil, 0o600))
+// ListKeeper lets the session's runs with equal network rules reach the servers beneath a keeper, on these ports, until unlist.
+func (s *Session) ListKeeper(keeper proc.Identity, free []uint16) (unlist func(), err error) {
+	err = errors.Join(os.MkdirAll(s.Servers(), 0o700), os.WriteFile(s.keeperFile(keeper), []byte(strings.Trim(fmt.Sprint(free), "[]")), 0o600))
 	return func() { _ = os.Remove(s.keeperFile(keeper)) }, err // one that is left names no process
 }
 
-// Owns reports whether a process lies beneath such a keeper.
-func (s *Session) Owns(pid int) bool {
-	for p, ok := proc.Find(pid); ok && p.PID > 1; p, ok = proc.Find(p.Parent) {
-		if _, err := os.Lstat(s.keeperFile(p.Identity)); err == nil {
-			return true
+// ServedPorts returns those on which processes beneath such keepers listen. One counts only if it was
+// free for that run, or a command could claim a service of the host's by listening beside it.
+func (s *Session) ServedPorts() (ports []uint16) {
+	listed, _ := os.ReadDir(s.Servers()) // mostly there is none
+	if len(listed) == 0 {
+		return nil
+	}
+	all, _ := proc.Table() // then none is opened
+	byPID, free := map[int]proc.Process{}, map[int][]string{}
+	for _, p := range all {
+		if byPID[p.PID] = p; slices.ContainsFunc(listed, func(e os.DirEntry) bool { return e.Name() == filepath.Base(s.keeperFile(p.Identity)) }) {
+			text, _ := os.ReadFile(s.keeperFile(p.Identity))
+			free[p.PID] = strings.Fields(string(text))
 		}
 	}
-	return false
+	for _, p := range all {
+		for above, steps := p.Parent, 0; above > 1 && steps < len(all); above, steps = byPID[above].Parent, steps+1 {
+			if its, isKeeper := free[above]; isKeeper {
+				ports = append(ports, slices.DeleteFunc(proc.ListensOn(p.PID), func(port uint16) bool { return !slices.Contains(its, strconv.Itoa(int(port))) })...)
+			}
+		}
+	}
+	return ports
 }

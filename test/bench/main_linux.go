@@ -17,7 +17,7 @@ import (
 var parts = []struct {
 	name    string
 	measure func(cordon, home string) error
-}{{"start-up", startUp}, {"watching", watching}, {"caches", caches}, {"network", network}, {"hook", hook}}
+}{{"start-up", startUp}, {"watching", watching}, {"caches", caches}, {"network", network}, {"hook", hook}, {"review", review}}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -35,7 +35,7 @@ func run(args []string) error {
 	case len(args) == 3 && args[0] == clientFlag:
 		return client(args[1], args[2])
 	case len(args) == 0:
-		return errors.New("usage: bench CORDON [start-up|watching|caches|network|hook]")
+		return errors.New("usage: bench CORDON [start-up|watching|caches|network|hook|review]")
 	}
 	cordon, err := filepath.Abs(args[0])
 	if err != nil {

@@ -53,7 +53,7 @@ func service(w *world.World, network, address string) string {
 }
 
 // serves is a script that prints its server's port to a file, and answers one request.
-const serves = `perl -MIO::Socket::INET -e 'alarm 60; $s = IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1) or die $!;
+const serves = `perl -MIO::Socket::INET -e 'alarm 60; $s = IO::Socket::INET->new(LocalAddr => "127.0.0.1", LocalPort => $ENV{PORT} || 0, Listen => 1) or die $!;
 	open F, ">port.new"; print F $s->sockport; close F; rename "port.new", "port";
 	$c = $s->accept; while (<$c>) { last if /^\r$/ } print $c "HTTP/1.0 200 OK\r\n\r\nserved\n"'`
 

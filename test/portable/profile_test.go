@@ -163,6 +163,7 @@ func TestTheProfileAvoidsTheOtherTraps(t *testing.T) {
 	j.want(false, sbpl.Attempt{Operation: "file-write-data", Path: terminal}, sbpl.Attempt{Operation: "file-ioctl", Path: "/dev/tty", Name: "2147578994"})
 
 	for _, j := range []judge{j, explained(w, "--net", "*")} {
+		j.want(false, sbpl.Attempt{Operation: "network-inbound", Protocol: "udp"}, sbpl.Attempt{Operation: "network-outbound", Protocol: "tcp", Host: "localhost", Port: 5432})
 		j.wantFiles(false, "network-outbound", "/private/var/run/mDNSResponder", "/var/run/docker.sock", "/usr/local/socket")
 		j.want(false, sbpl.Attempt{Operation: "network-outbound", Protocol: "tcp", Host: "elsewhere", Port: 443},
 			sbpl.Attempt{Operation: "network-outbound", Protocol: "udp", Host: "localhost", Port: 53})
@@ -177,9 +178,6 @@ func TestProfilesOfUnusualPolicies(t *testing.T) {
 	}}
 	for i := range 5000 {
 		p.Files = append(p.Files, darwin.Rule{Path: "/many/" + strings.Repeat("x", i%200) + string(rune('a'+i/200)), Access: darwin.Read})
-	}
-	for port := range uint16(darwin.MostClosedPorts) {
-		p.Network.Serves, p.Network.Closed = true, append(p.Network.Closed, 60000+port)
 	}
 	w := world.Own(t)
 	profile, err := p.Profile()

@@ -1,6 +1,8 @@
 package portable
 
 import (
+	"fmt"
+	"net"
 	"os"
 	"slices"
 	"strconv"
@@ -9,6 +11,7 @@ import (
 
 	"github.com/creack/pty"
 
+	"cordon/internal/policy"
 	"cordon/test/sbpl"
 	"cordon/test/world"
 )
@@ -26,8 +29,12 @@ func TestWhichPortsARunOpens(t *testing.T) {
 	w := world.Seatbelt(t)
 	w.Need("perl")
 	const proxyPort = `echo "${HTTP_PROXY##*:}"`
-	hosts, granted := service(w, "tcp", "127.0.0.1:0"), service(w, "tcp", "127.0.0.1:0")
-	w.StartReady(w.Command("cordon", "-c", serves+" & "+awaitsPort+"echo ready; wait"))
+	usual := slices.DeleteFunc(policy.UsualServerPorts(), func(port uint16) bool {
+		listener, err := net.Listen("tcp", fmt.Sprint(":", port))
+		return err != nil || listener.Close() != nil
+	})
+	hosts, granted := service(w, "tcp", fmt.Sprint("127.0.0.1:", usual[0])), service(w, "tcp", "127.0.0.1:0")
+	w.StartReady(w.Command("cordon", "--env", fmt.Sprint("PORT=", usual[1]), "-c", serves+" & "+awaitsPort+"echo ready; wait"))
 	// opens returns the ports that a run can reach, of these and, with --net, its proxy's.
 	opens := func(flags []string, ports ...string) (open []string) {
 		own := strings.Fields(w.Confined(proxyPort, append(flags, "--read", w.Write("~/arguments", ""))...).Exits(0).Stdout)
@@ -44,13 +51,14 @@ func TestWhichPortsARunOpens(t *testing.T) {
 		}
 		return open
 	}
-	const free = "1"
+	free, unusual := fmt.Sprint(usual[2]), "1234"
 	sessions := w.Read("port")
 	for _, c := range []struct{ flags, want []string }{
 		{nil, []string{sessions, free}}, {[]string{"--session", "other"}, []string{free}},
 		{[]string{"--host-port", granted}, []string{granted, free}}, {[]string{"--policy", "strict"}, nil},
+		{[]string{"--publish", unusual}, []string{free, unusual}},
 	} {
-		if got := opens(c.flags, hosts, granted, sessions, free); !slices.Equal(got, c.want) {
+		if got := opens(c.flags, hosts, granted, sessions, free, unusual); !slices.Equal(got, c.want) {
 			t.Errorf("%v opens %v, not %v", c.flags, got, c.want)
 		}
 	}

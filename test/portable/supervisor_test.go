@@ -92,6 +92,11 @@ func TestTheTreeIsEnded(t *testing.T) {
 			t.Errorf("a process is left after %s", script)
 		}
 	}
+	// One that keeps the keeper from answering is ended, or at least reported.
+	o := w.Confined(`rm -f pid; perl -MPOSIX -e 'kill STOP => $ARGV[0]; fork and exit; setsid; fork and exit; alarm 5; open F, ">pid"; print F $$; close F; 1 while kill STOP => $ARGV[0]' $PPID > /dev/null 2>&1; sleep 30`, "--timeout", "0.5").Exits(124)
+	if !strayIsGone(w) {
+		o.Says("may still be running")
+	}
 	w.Confined(`exec > >(sort); echo b; echo a`).Prints("a\nb\n")
 
 	cmd := w.Command("cordon", "-c", "rm -f pid; "+strays+"echo ready; sleep 30")

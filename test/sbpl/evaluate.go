@@ -72,7 +72,7 @@ func (c compiler) filter(f form) (filter, error) {
 	}
 	arguments := f.items[1:]
 	switch f.head() {
-	case "require-all", "require-any", "require-not":
+	case "require-all", "require-any": // not require-not, which is reported to do nothing for a port
 		return c.combination(f.head(), arguments)
 	case "local", "remote":
 		return c.address(f.head(), arguments)
@@ -121,7 +121,7 @@ func (c compiler) combination(kind string, arguments []form) (filter, error) {
 	}
 	return func(a Attempt) bool {
 		has := func(want bool) bool { return slices.ContainsFunc(parts, func(f filter) bool { return f(a) == want }) }
-		return map[string]bool{"require-all": !has(false), "require-any": has(true), "require-not": !has(true)}[kind]
+		return map[string]bool{"require-all": !has(false), "require-any": has(true)}[kind]
 	}, nil
 }
 
