@@ -88,11 +88,17 @@ func (a *approver) approve(r approval.Request) error {
 	var out table
 	out.row("command", strings.Join(r.Command, " "))
 	out.row("folder", r.Dir)
+	if r.Project != r.Dir {
+		out.row("project", r.Project)
+	}
+	for _, setting := range r.Flags {
+		out.row("flag", setting)
+	}
 	for _, setting := range r.Grant {
 		out.row("grant", setting)
 	}
 	if len(r.Grant) == 0 {
-		out.row("grant", "nothing beyond the policy")
+		out.row("grant", "none")
 	}
 	out.row("lasts", lasts.String()+", for one run")
 	out.row("warning", "whatever of the workspace's code it runs, such as hooks and scripts, shares what it is allowed")

@@ -40,6 +40,7 @@ type Request struct {
 	Project string   `json:"project"`
 	Policy  string   `json:"policy"`
 	Grant   []string `json:"grant"`
+	Flags   []string `json:"flags,omitempty"`
 	// Asked is when that last happened.
 	Asked time.Time `json:"-"`
 }
@@ -50,11 +51,16 @@ func RequestFor(spec *policy.Spec, words []string) Request {
 	for _, word := range words {
 		r.Command = append(r.Command, policy.ShellWord(word))
 	}
-	for _, setting := range spec.Granted.Settings {
-		key, value, _ := strings.Cut(setting, " = ")
-		r.Grant = append(r.Grant, key+" = "+policy.ShellWord(value))
-	}
+	r.Grant, r.Flags = quoted(spec.Granted.Settings), quoted(spec.Granted.Flags)
 	return r
+}
+
+func quoted(settings []string) (all []string) {
+	for _, setting := range settings {
+		key, value, _ := strings.Cut(setting, " = ")
+		all = append(all, key+" = "+policy.ShellWord(value))
+	}
+	return all
 }
 
 func (r Request) text() []byte {

@@ -18,6 +18,8 @@ type approval struct {
 type Granted struct {
 	// Settings are those of its grants, each as KEY = VALUE, with variables filled in.
 	Settings []string
+	// Flags are the caller's, in the same form.
+	Flags []string
 	// Policy identifies all of the policy as it is written, and whose state it is.
 	Policy string
 }
@@ -107,6 +109,12 @@ func (r *resolver) withGrants(layers []*layer, approved []string) []*layer {
 	flags := layers[len(layers)-1]
 	flags.rank += len(grants)
 	delete(flags.entries, keySession)
+	r.spec.Granted = &Granted{Flags: r.settingsOf(flags)}
+	for _, l := range layers {
+		if l.isByFlag {
+			r.spec.Granted.Flags = append(r.spec.Granted.Flags, "policy = "+l.source)
+		}
+	}
 	flags.entries[keyEphemeral] = []entry{{"true", Origin{Source: "an approval"}}}
 	layers = slices.Insert(layers, len(layers)-1, grants...)
 
@@ -118,7 +126,7 @@ func (r *resolver) withGrants(layers []*layer, approved []string) []*layer {
 			_, _ = fmt.Fprintf(sum, "%q\n", a.Pattern)
 		}
 	}
-	r.spec.Granted = &Granted{Policy: fmt.Sprintf("sha256:%x", sum.Sum(nil))}
+	r.spec.Granted.Policy = fmt.Sprintf("sha256:%x", sum.Sum(nil))
 	for _, l := range grants {
 		r.spec.Granted.Settings = append(r.spec.Granted.Settings, r.settingsOf(l)...)
 	}

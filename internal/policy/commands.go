@@ -63,10 +63,10 @@ func (c *Commands) Decide(words []string, isShells bool) CommandVerdict {
 }
 
 // matchesCommand goes word by word. A * alone stands for any number of words, and within a word for any text.
-// A program is known by its last name, unless the pattern has a path.
+// A program is known by its last name, as it has many paths.
 func matchesCommand(pattern string, words []string) bool {
 	wanted := strings.Fields(pattern)
-	if len(words) > 0 && !strings.Contains(wanted[0], "/") {
+	if wanted[0] = filepath.Base(wanted[0]); len(words) > 0 {
 		words = slices.Concat([]string{filepath.Base(words[0])}, words[1:])
 	}
 	// After a mismatch the last * takes one word more.

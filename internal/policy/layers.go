@@ -15,6 +15,8 @@ type layer struct {
 	// project is the folder whose .cordon.toml brought it in, if one did.
 	project     string
 	narrowsOnly bool
+	// isByFlag is set for what --policy brings in.
+	isByFlag bool
 	// ignored holds the key of each entry that would have widened.
 	ignored []string
 }
@@ -85,7 +87,7 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 		if err != nil {
 			return layers, err
 		}
-		add(files, layer{dir: r.base()})
+		add(files, layer{dir: r.base(), isByFlag: true})
 	}
 
 	flags, err := flagDocument(request)

@@ -7,10 +7,13 @@
 package protect
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"unicode"
 
 	"cordon/internal/gitfile"
@@ -107,14 +110,22 @@ func WouldBeObeyed(tree Tree, path string, isDir bool) bool {
 	return !isConfigName(name) || !isPlain || !isHarmlessIfNew(text) || exists(path) && before != text
 }
 
-// holdsObeyed is of the host's folder as it is.
+// holdsObeyed is of the host's folder as it is. What a symlink leads to can change, and git runs hooks that it cannot list.
 func holdsObeyed(dir string) bool {
-	hooks, _ := os.ReadDir(dir + "/" + hooksName) // nor could git
-	return exists(dir+"/"+commonName) || slices.ContainsFunc(hooks, func(hook os.DirEntry) bool { return isHookName(hook.Name()) }) ||
-		slices.ContainsFunc([]string{"/config", "/config.worktree"}, func(name string) bool {
-			text, err := hostfile.Read(dir+name, maxConfig)
-			return exists(dir+name) && (err != nil || !isHarmlessIfNew(text))
-		})
+	return slices.ContainsFunc([]string{commonName, hooksName, "config", "config.worktree"}, func(name string) bool {
+		info, err := os.Lstat(dir + "/" + name)
+		switch {
+		case err != nil:
+			return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
+		case name == hooksName && info.IsDir():
+			hooks, err := os.ReadDir(dir + "/" + name)
+			return err != nil || slices.ContainsFunc(hooks, func(hook os.DirEntry) bool { return isHookName(hook.Name()) })
+		case isConfigName(name) && info.Mode().IsRegular():
+			text, err := hostfile.Read(dir+"/"+name, maxConfig)
+			return err != nil || !isHarmlessIfNew(text)
+		}
+		return true
+	})
 }
 
 func isHarmlessIfNew(config string) bool {

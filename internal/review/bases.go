@@ -16,9 +16,12 @@ type base struct {
 	node
 	// since is when that command began. A file that has changed since then may not be the one that it saw.
 	since int64
-	// sum is "-" unless the command left a file there too.
+	// sum is "-" unless the command left a file there too, or it is covering.
 	sum string
 }
+
+// covering marks a folder of the host's that the copy hides, with all in it.
+const covering = "+"
 
 func (b base) isRaced() bool { return b.hasContent() && b.Changed > b.since }
 

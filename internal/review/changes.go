@@ -45,6 +45,8 @@ func (c *Change) Detail() string {
 		return "by " + kinds[c.next.kind()]
 	case c.Verb() == "modified" && c.host.Mode != c.next.Mode:
 		return fmt.Sprintf("mode %o to %o", c.host.Mode&0o7777, c.next.Mode&0o7777)
+	case c.next.kind() == unix.S_IFREG && c.next.Mode&(unix.S_ISUID|unix.S_ISGID) != 0:
+		return fmt.Sprintf("mode %o: it runs with your rights for anyone", c.next.Mode&0o7777)
 	case c.next.kind() == unix.S_IFLNK:
 		return kinds[unix.S_IFLNK]
 	}
@@ -122,11 +124,12 @@ func (p *Pending) visit(path string, in place) (err error) {
 		c.next, err = p.copy.stat(path)
 	}
 	// A device stands for what was deleted. Sockets and FIFOs are not kept.
-	if !c.next.isDir() && !c.next.hasContent() {
-		c.next = node{}
-	}
-	if err != nil {
+	isSpecial := func(n node) bool { return n.Mode != 0 && !n.isDir() && !n.hasContent() }
+	if err != nil || isSpecial(c.host) && c.host.kind() == c.next.kind() || filepath.Base(path) == scratchName && c.next.Mode == 0 && !in.covers {
 		return err
+	}
+	if isSpecial(c.next) {
+		c.next = node{}
 	}
 	was, err := p.baseOf(&c, in.since)
 	if err != nil {
@@ -160,15 +163,19 @@ func (p *Pending) visitFolder(c *Change, was base, in place) (err error) {
 		size, _ := unix.Fgetxattr(fd, "user.overlay.opaque", mark[:])
 		inner.covers = inner.covers || size == 1 && mark[0] == 'y'
 	}
+	// No command has seen what the host has put in a folder since that was hidden, nor what is in one that it has just moved here.
+	if was.sum == covering || c.host.Changed > in.since && c.host.Modified <= in.since && c.Path != "." {
+		inner.since = 0
+	}
 	if inner.covers && inner.onHost {
-		// What the host has put there since it was hidden, no command has seen.
-		inner.since = min(in.since, was.since)
+		was.sum = covering
+		p.bases[c.Path] = was
 		hosts, err = p.host.names(c.Path)
 	}
 	names = append(names, hosts...)
 	slices.Sort(names)
 	for _, name := range slices.Compact(names) {
-		if err == nil && name != scratchName {
+		if err == nil {
 			err = p.visit(filepath.Join(c.Path, name), inner)
 		}
 	}
@@ -191,8 +198,8 @@ func (p *Pending) baseOf(c *Change, since int64) (b base, err error) {
 func (p *Pending) judge(c *Change, was base) (isChange bool, err error) {
 	host, next := c.host, c.next
 	switch {
-	case next.Mode == 0 && !host.isDir() && !host.hasContent():
-		return false, nil
+	case next.Mode == 0 && (host.Mode == 0 || filepath.Base(c.Path) == scratchName):
+		return host.Mode != 0, nil
 	case host.isDir() && next.isDir():
 		isHosts := was.isDir() && host.Mode != was.Mode && host.Mode != was.Mode|0o700
 		c.Conflict = isHosts

@@ -17,8 +17,17 @@ func (p *Pending) vet() {
 	for i := range p.Changes {
 		after.changes[filepath.Join(p.spec.Workspace, p.Changes[i].Path)] = &p.Changes[i]
 	}
+	isRefused := map[string]bool{}
 	for path, c := range after.changes {
-		c.Refusal = after.objection(path, c)
+		if c.Refusal = after.objection(path, c); c.Refusal != "" && c.next.Mode != 0 {
+			isRefused[filepath.Base(path)] = true
+		}
+	}
+	// A repository that was moved must not lose what cannot follow it.
+	for path, c := range after.changes {
+		if c.next.Mode == 0 && c.IsGits() && isRefused[filepath.Base(path)] {
+			c.Refusal = "it may have been moved to where it is protected"
+		}
 	}
 }
 
@@ -37,6 +46,8 @@ func (f future) objection(path string, c *Change) string {
 		rule = f.spec.Vacant[at]
 	}
 	switch {
+	case filepath.Base(path) == scratchName && c.next.Mode != 0:
+		return "apply needs that name"
 	case rule.Access != policy.Writable:
 		return "protected (" + rule.Origin.String() + ")"
 	case c.host.Mode != 0 && (!c.host.isDir() || !c.next.isDir()) && slices.Contains(f.spec.Pins, path):

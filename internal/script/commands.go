@@ -26,12 +26,15 @@ func IsShell(program string) bool {
 
 // Of returns the script of a command line such as bash -ec SCRIPT.
 func Of(argv []string) (string, bool) {
-	for i := 1; i < len(argv)-1 && strings.HasPrefix(argv[i], "-"); i++ {
-		if !strings.HasPrefix(argv[i], "--") && strings.Contains(argv[i], "c") && IsShell(argv[0]) {
-			if argv[i+1] == "--" && i+2 < len(argv) {
-				i++
-			}
-			return argv[i+1], true
+	takesScript := false
+	for i := 1; i < len(argv) && IsShell(argv[0]); i++ {
+		switch word := argv[i]; {
+		case strings.HasPrefix(word, "--"):
+		case len(word) > 1 && (word[0] == '-' || word[0] == '+'):
+			takesScript = takesScript || strings.Contains(word, "c")
+			i += strings.Count(strings.ToLower(word), "o") // as in -o pipefail
+		default:
+			return word, takesScript
 		}
 	}
 	return "", false

@@ -39,9 +39,9 @@ func (d desk) try(script string, flags ...string) world.Outcome {
 	return d.Finish(cmd)
 }
 
-func (d desk) ask() (id string) {
+func (d desk) ask(flags ...string) (id string) {
 	d.T.Helper()
-	found := regexp.MustCompile(`cordon approve (\w+)\n`).FindStringSubmatch(d.try(d.command).Exits(126).Stderr)
+	found := regexp.MustCompile(`cordon approve (\w+)\n`).FindStringSubmatch(d.try(d.command, flags...).Exits(126).Stderr)
 	if found == nil {
 		d.T.Fatal("no id is named")
 	}
@@ -114,6 +114,7 @@ func TestAnApprovalDoesNotStretch(t *testing.T) {
 	}
 	d.try(d.command + " other").Exits(126)
 	d.try(d.command, "--env", "LD_PRELOAD=x").Exits(126)
+	d.Cordon("approve", d.ask("--env", "A=b")).Says("env.set = A=b")
 	d.try(d.command, "--review").Exits(125)
 	d.Dir = d.Mkdir("sub")
 	d.ask()
@@ -177,7 +178,7 @@ func TestAnUntrustedFileGrantsNothing(t *testing.T) {
 	d := newDesk(world.Ordinary(t))
 	d.Write(usersPolicy, "")
 	d.Write(".cordon.toml", approvalRule)
-	d.approve().Says("nothing beyond the policy")
+	d.approve().Says("none")
 	d.try(d.command).Fails().Says("approval.grant")
 	d.Cordon("trust").Says("tee *: fs.write = ~/outside")
 	d.approve()

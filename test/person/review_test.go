@@ -153,6 +153,7 @@ func TestApplyRefusesWhatTheHostHasChanged(t *testing.T) {
 		"edited and deleted":   {"rm -r a", "echo host >> a/b/f", "", "a/b/f"},
 		"added to a deleted":   {"rm -r a", "echo host > a/b/new", "touch other", "a/b/new"},
 		"added to a remade":    {"rm -r a; mkdir a", "echo host > a/new", "touch other", "a/new"},
+		"moved into a deleted": {"rm -r a", "mv 'd e' a/moved", "true", "a/moved/f"},
 		"led outside":          {"echo mine > a/b/f", "rm -r a/b; ln -s ~/outside a/b", "", "a/b"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -224,6 +225,32 @@ func TestApplyInstallsNothingProtected(t *testing.T) {
 		w.Bare("test ! -e " + path + " -a ! -L " + path).Works()
 	}
 	w.Bare("cat .mcp.json harmless").Prints("{}\n")
+}
+
+func TestApplyMakesNoRepositoryInTwoSteps(t *testing.T) {
+	for _, first := range []string{": > harmless; ln -s ../harmless x/config", "ln -s ../later x/hooks", "mkdir x/hooks; echo > x/hooks/post-commit; chmod 311 x/hooks"} {
+		w := world.Ordinary(t)
+		reviewed(w, "mkdir x; "+first).Works()
+		review(w, "apply").Works()
+		reviewed(w, "mkdir x/objects x/refs; echo 'ref: refs/heads/x' > x/HEAD").Works()
+		review(w, "apply").Exits(1).Says("x/HEAD  (NEVER")
+	}
+}
+
+func TestUnusualChanges(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Bare(seed + "; mkfifo a/fifo; mkdir -p lib/.git/hooks; echo mine > lib/.git/hooks/pre-commit").Works()
+	reviewed(w, "rm -r a; mv lib moved; touch t .cordon-applying; chmod 4755 t").Works()
+	review(w).Says("t  (mode 4755").Says(".cordon-applying  (NEVER")
+	review(w, "apply").Exits(1)
+	w.Bare("test ! -e a && cat lib/.git/hooks/pre-commit").Prints("mine\n")
+	review(w, "discard").Works()
+
+	w.Write("other/f", "other")
+	running := w.Pause("echo >> 'd e'/f; pause", "--review")
+	w.Bare("sleep 0.02; mv 'd e' old; mv other 'd e'").Works()
+	running.Resume()
+	review(w, "apply").Exits(1).Says("CONFLICT")
 }
 
 func TestAnInterruptedApplyCanBeRunAgain(t *testing.T) {
