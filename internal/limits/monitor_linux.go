@@ -20,7 +20,7 @@ const (
 	crowd = 200
 )
 
-// A Monitor polls what a tree uses. Its life is perhaps Admit, then Start and Finish, and always Close.
+// A Monitor polls what a tree uses. Its life is perhaps Admit, then Start, perhaps Poll, Finish, and always Close.
 type Monitor struct {
 	spec   *policy.Spec
 	init   int
@@ -31,6 +31,7 @@ type Monitor struct {
 	disk   diskMeter
 	cpu    cpuMeter
 
+	started        time.Time
 	threadsAtStart int64
 	hurry          sync.Once
 
@@ -85,13 +86,16 @@ func (m *Monitor) Admit(init int) (err error) {
 // HasCgroup reports whether the kernel itself holds the tree to its chosen limits.
 func (m *Monitor) HasCgroup() bool { return m.cgroup != nil }
 
-// Start polls the descendants of init, and calls end if they must be killed. sessions are
-// the host's folders that keep the command's private ones.
-func (m *Monitor) Start(init int, sessions []string, end func()) {
-	m.init = init
+// Start names the tree: the descendants of init. sessions are the host's folders that keep the command's private ones.
+func (m *Monitor) Start(init int, sessions []string) {
+	m.init, m.started = init, time.Now()
 	for _, folder := range sessions {
 		m.disk.addSession(folder)
 	}
+}
+
+// Poll looks at the tree from now on, and calls end if it must be killed.
+func (m *Monitor) Poll(end func()) {
 	var ctx context.Context
 	ctx, m.cancel = context.WithCancel(context.Background())
 	pause, diskPause := defaultPause, defaultDiskPause
@@ -110,7 +114,7 @@ func (m *Monitor) Start(init int, sessions []string, end func()) {
 
 // poll waits first, so that a short command costs nothing.
 func (m *Monitor) poll(ctx context.Context, least time.Duration, check func(context.Context) (*Breach, error), end func()) {
-	timer := time.NewTimer(least)
+	timer := time.NewTimer(least - time.Since(m.started))
 	defer timer.Stop()
 	for {
 		select {

@@ -20,8 +20,8 @@ type limiter struct {
 	early, late []spawn.Step
 	monitor     *limits.Monitor
 	tripwire    *limits.Tripwire // nil unless the policy has them
-	// passed is signalled when the run must be killed for passing one.
-	passed chan struct{}
+	// halt has the run killed. It is set before the command starts.
+	halt func(error)
 
 	// breach and pollErr are set by report.
 	breach  *limits.Breach
@@ -33,7 +33,7 @@ func newLimiter(spec *policy.Spec, tier policy.Tier) (*limiter, error) {
 	rlimits, rlimitsErr := limits.Rlimits(spec, tier)
 	affinity, affinityErr := limits.Affinity(spec)
 	openFiles, openFilesErr := limits.OpenFiles(spec)
-	l := &limiter{spec: spec, tier: tier, early: slices.Concat(affinity, rlimits), late: openFiles, passed: make(chan struct{}, 1)}
+	l := &limiter{spec: spec, tier: tier, early: slices.Concat(affinity, rlimits), late: openFiles}
 	return l, cmp.Or(rlimitsErr, affinityErr, openFilesErr)
 }
 
@@ -79,15 +79,13 @@ func (l *limiter) hearRefusals(account *ledger.Ledger, traffic *ledger.Traffic) 
 // start begins to account for the descendants of init, once the command is under way.
 // folders are the host's folders that hold what it writes outside the workspace.
 func (l *limiter) start(tree *spawn.Tree, folders []string) {
-	l.monitor.Start(tree.Init(), folders, l.end)
+	l.monitor.Start(tree.Init(), folders)
 }
 
-func (l *limiter) end() {
-	select {
-	case l.passed <- struct{}{}:
-	default:
-	}
-}
+// poll begins to enforce them.
+func (l *limiter) poll() { l.monitor.Poll(l.end) }
+
+func (l *limiter) end() { l.halt(nil) }
 
 // report comes once the last process is gone, and before the ledger's summary.
 func (l *limiter) report(result *Result, account *ledger.Ledger, argv []string) {

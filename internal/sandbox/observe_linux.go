@@ -1,7 +1,6 @@
 package sandbox
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -18,57 +17,70 @@ import (
 	"cordon/seccomp"
 )
 
-// errNoListener means that the command still waits at its execve.
-var errNoListener = errors.New("cannot receive the seccomp listener")
-
-// An observer keeps the ledger and the guard of a run, on goroutines of its own.
+// An observer keeps the ledger and the guard of a run.
 type observer struct {
 	ledger  *ledger.Ledger
 	guard   *protect.Guard
 	view    view
 	gateway *gateway
-	// listens is set if there is a listener, and steers if that can lead a connection to the gateway. They too may be read after end.
-	listens, steers bool
-	// level is how much was watched. Like ledger, it may be read after end.
+	// listener is -1 if there is none. steers is set if it can lead a connection to the gateway.
+	listener int
+	steers   bool
+	// level is how much is watched.
 	level policy.Watch
-	// ready says whether the command may start.
-	ready   chan error
-	failed  chan error
+	// halt is told of a failure on one of its goroutines.
+	halt    func(error)
 	stop    chan struct{}
 	running sync.WaitGroup
-	end     func()
+	// end waits for those. The ledger may be read after it.
+	end func()
 }
 
-// observe starts before the command, so that reading its command line delays nothing.
-func (b *box) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) *observer {
-	o := &observer{ledger: ledger.New(spec), ready: make(chan error, 1), failed: make(chan error, 2), stop: make(chan struct{})}
-	o.guard, o.gateway, o.view = protect.New(spec), b.gateway, view{-1, -1}
-	o.ledger.Explain = b.hooks.Explain
-	reaper := b.tree.First()
-	b.limiter.hearRefusals(o.ledger, &o.gateway.Traffic)
+// newObserver takes stock, while pid 1 builds the walls.
+func (b *box) newObserver(spec *policy.Spec, argv []string, halt func(error)) *observer {
+	o := &observer{
+		ledger: ledger.New(spec), guard: protect.New(spec), view: view{-1, -1}, gateway: b.gateway, listener: -1, halt: halt, stop: make(chan struct{}),
+	}
 	o.end = sync.OnceFunc(func() {
 		close(o.stop)
 		o.running.Wait()
 		o.view.close()
 	})
+	o.ledger.Explain = b.hooks.Explain
+	b.limiter.hearRefusals(o.ledger, &o.gateway.Traffic)
+	o.ledger.Started(argv)
+	if program, visible := lookUp(spec, argv[0]); visible {
+		o.ledger.Ran(program)
+	}
+	return o
+}
+
+// observe takes what the children hand over, and listens. After an error the command must not start.
+func (b *box) observe(spec *policy.Spec, filter *seccomp.Filter) (err error) {
+	o, isReduced := b.observer, spec.Moved != nil
+	if !isReduced {
+		if err := o.view.receive(b.handover); err != nil {
+			return fmt.Errorf("cannot receive the command's view: %w", err)
+		}
+		o.guard.KeepCovered(o.view.root, o.view.cover)
+	}
+	if o.listener, err = receiveDescriptor(b.handover); err != nil {
+		return fmt.Errorf("cannot receive the seccomp listener: %w", err)
+	}
+	if o.listener >= 0 {
+		b.listen(spec, filter)
+	}
+	if isReduced {
+		return spec.CheckUnguarded(o.level >= policy.WatchFull, o.listener >= 0)
+	}
+	return nil
+}
+
+func (b *box) listen(spec *policy.Spec, filter *seccomp.Filter) {
+	o, reaper, closesSockets := b.observer, b.tree.First(), b.caller.landlockABI >= guarantee.ABIUnixSockets
+	o.level = spec.Watch
 	o.work(func() error {
-		o.ledger.Started(argv)
-		if program, visible := lookUp(spec, argv[0]); visible {
-			o.ledger.Ran(program)
-		}
-		listener, err := o.receive(b.handover, spec)
-		if listener >= 0 {
-			defer unix.Close(listener)
-		}
-		if err != nil {
-			return err
-		}
-		o.work(func() error { return patrol(o.guard, o.stop) })
-		if listener < 0 {
-			return nil
-		}
-		o.listens, o.level = true, spec.Watch
-		closesSockets := b.caller.landlockABI >= guarantee.ABIUnixSockets
+		defer unix.Close(o.listener)
 		var mediator *mediate.Mediator
 		if spec.Moved != nil {
 			mediator = mediate.New(mediate.Run{
@@ -81,36 +93,14 @@ func (b *box) observe(spec *policy.Spec, argv []string, filter *seccomp.Filter) 
 		}
 		watcher := watch.New(o.ledger, o.guard, o.gateway.Gateway, mediator, o.level, closesSockets)
 		defer watcher.Close()
-		return filter.Listen(listener, watcher.Observe)
+		return filter.Listen(o.listener, watcher.Observe)
 	})
-	return o
-}
-
-// receive takes what the children hand over, and says on ready whether the command may start. The listener is -1 if there is none.
-func (o *observer) receive(handover int, spec *policy.Spec) (listener int, err error) {
-	if spec.Moved == nil {
-		if err = o.view.receive(handover); err != nil {
-			err = fmt.Errorf("cannot receive the command's view: %w", err)
-		}
-		if o.ready <- err; err != nil {
-			return -1, err
-		}
-		o.guard.KeepCovered(o.view.root, o.view.cover)
-	}
-	if listener, err = receiveDescriptor(handover); err != nil {
-		err = fmt.Errorf("%w: %w", errNoListener, err)
-	}
-	if spec.Moved != nil {
-		err = cmp.Or(err, spec.CheckUnguarded(listener >= 0 && spec.Watch >= policy.WatchFull, listener >= 0))
-		o.ready <- err
-	}
-	return listener, err
 }
 
 func (o *observer) work(job func() error) {
 	o.running.Go(func() {
 		if err := job(); err != nil {
-			o.failed <- err
+			o.halt(err)
 		}
 	})
 }

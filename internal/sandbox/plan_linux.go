@@ -127,9 +127,8 @@ func (c *caller) confine(spec *policy.Spec, limits *limiter) (steps []spawn.Step
 		listener = spawn.NewSlot("listener")
 		handOver = []spawn.Step{spawn.SendDescriptor(c.handover, listener).Tolerate(unix.EBADF)}
 	}
-	if isReduced { // what may start depends on whether there is one
-		handOver = append(handOver, spawn.Call("shutdown", unix.SYS_SHUTDOWN, spawn.Int(c.handover), spawn.Int(unix.SHUT_WR)))
-	}
+	// The supervisor waits to learn whether there is one.
+	handOver = append(handOver, spawn.Call("shutdown", unix.SYS_SHUTDOWN, spawn.Int(c.handover), spawn.Int(unix.SHUT_WR)))
 	install, err := filter.Steps(listener)
 	return slices.Concat(
 		steps,

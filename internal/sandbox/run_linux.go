@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/guarantee"
-	"cordon/internal/limits"
 	"cordon/internal/policy"
 	"cordon/internal/review"
 	"cordon/internal/spawn"
@@ -175,14 +174,19 @@ func (b *box) run(spec *policy.Spec, argv []string, result *Result) error {
 	if err != nil {
 		return err
 	}
-	o := b.observe(spec, argv, filter)
-	b.observer = o
-	s := newSupervisor(b.tree, b.caller.terminal)
-	s.hasConnections, s.mustPoll = spec.Network.HasConnections(), limits.IsChosen(spec)
+	s, err := newSupervisor(b.tree, b.caller.terminal, spec)
+	if err != nil {
+		return err
+	}
+	o := b.newObserver(spec, argv, s.halt)
+	b.observer, b.limiter.halt = o, s.halt
 	if err := b.hooks.Announce(string(b.tier)); err != nil {
 		return err
 	}
-	if err := <-o.ready; err != nil {
+	if b.session.Session != nil {
+		b.session.TidyLayers()
+	}
+	if err := b.observe(spec, filter); err != nil {
 		return b.refuseToStart(err)
 	}
 	// This fails only if a step has, which Started reports.
@@ -194,17 +198,16 @@ func (b *box) run(spec *policy.Spec, argv []string, result *Result) error {
 		return err
 	}
 	b.limiter.start(b.tree, b.folders())
-	if b.session.Session != nil && b.session.discard == nil {
-		b.background.Go(b.session.TidyLayers)
-		// Nobody waits for this: it gets as far as the command's time allows.
-		sweeping, stop := context.WithCancel(context.Background())
-		defer stop()
-		go b.session.Sweep(sweeping)
-	}
-	if err = s.wait(spec.Timeout, o.failed, b.limiter.passed); errors.Is(err, errNoListener) {
-		return err
-	}
-	// After any other error the command is killed, and reported so: it did start.
+	sweeping, stop := context.WithCancel(context.Background())
+	defer stop()
+	err = s.wait(spec.Timeout, func() {
+		b.limiter.poll()
+		o.work(func() error { return patrol(o.guard, o.stop) })
+		if b.session.Session != nil && b.session.discard == nil {
+			go b.session.Sweep(sweeping) // nobody waits for this: it gets as far as the command's time allows
+		}
+	})
+	// After an error the command is killed, and reported so: it did start.
 	if b.tree.Kill(); err != nil || s.terminating {
 		b.tree.AwaitEnd() // the guard's last look must come after the last write
 	}

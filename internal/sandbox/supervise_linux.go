@@ -1,9 +1,9 @@
 package sandbox
 
 import (
+	"cmp"
 	"errors"
 	"io"
-	"os"
 	"os/signal"
 	"slices"
 	"strings"
@@ -11,41 +11,33 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/limits"
+	"cordon/internal/policy"
 	"cordon/internal/proc"
 	"cordon/internal/spawn"
 	"cordon/internal/watch"
 )
 
-// relayed are the signals that go to the command rather than to cordon.
-var relayed = []os.Signal{
+// relayed are the signals that go to the command rather than to cordon, besides the real-time ones.
+var relayed = []unix.Signal{
 	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH, unix.SIGTSTP,
+	unix.SIGABRT, unix.SIGTRAP, unix.SIGXCPU, unix.SIGXFSZ, unix.SIGVTALRM, unix.SIGIO, unix.SIGPWR, unix.SIGSYS,
 }
 
-// rarelyRelayed are the others that can be sent. Each takes time to subscribe to,
-// so that waits until a command has run for longer than cordon took to start.
-func (s *supervisor) rarelyRelayed() []os.Signal {
-	rare := []os.Signal{unix.SIGABRT, unix.SIGTRAP, unix.SIGXCPU, unix.SIGXFSZ, unix.SIGVTALRM, unix.SIGIO, unix.SIGPWR, unix.SIGSYS}
-	if !s.hasConnections { // each that breaks raises one
-		rare = append(rare, unix.SIGPIPE)
-	}
-	const firstRealTime, lastRealTime = 35, 64 // Go keeps those below to itself
-	for number := unix.Signal(firstRealTime); number <= lastRealTime; number++ {
-		rare = append(rare, number)
-	}
-	return rare
-}
+const firstRealTime, lastRealTime = 35, 64 // Go keeps those below to itself
 
-const rareAfter = 5 * time.Millisecond
+// settleTime is how long a command runs before the work that a short one can do without begins.
+const settleTime = 5 * time.Millisecond
 
-// A supervisor stands in for the command until its whole tree is gone.
+// A supervisor stands in for the command until its whole tree is gone. It works on one thread, as each that is woken delays the run.
 type supervisor struct {
 	tree     *spawn.Tree
 	terminal *terminal
-	signals  chan os.Signal
-	changes  chan change
-	deadline time.Time // zero without a timeout
-	// hasConnections is set if the gateway may carry some.
-	hasConnections bool
+	inbox    *spawn.Inbox
+	// halts has a reason to end the run: an error, or nil for a limit.
+	halts chan error
+	// deadline is zero without a timeout, and alarm if nothing is due.
+	deadline, alarm time.Time
 	// mustPoll is set if nothing may run while cordon is stopped.
 	mustPoll bool
 
@@ -60,79 +52,115 @@ type supervisor struct {
 	waking bool
 }
 
-type change struct {
-	status unix.WaitStatus
-	err    error
-}
-
 // newSupervisor takes over cordon's signals. It must come after the fork, so
 // that the command inherits the dispositions that cordon was started with.
-func newSupervisor(tree *spawn.Tree, t *terminal) *supervisor {
-	s := &supervisor{
-		tree: tree, terminal: t, status: unix.WaitStatus(unix.SIGKILL),
-		signals: make(chan os.Signal, 16), changes: make(chan change, 1),
+func newSupervisor(tree *spawn.Tree, t *terminal, spec *policy.Spec) (*supervisor, error) {
+	inbox, err := spawn.OpenInbox()
+	if err != nil {
+		return nil, err
 	}
-	signal.Notify(s.signals, relayed...)
+	caught := slices.Clone(relayed)
+	for number := unix.Signal(firstRealTime); number <= lastRealTime; number++ {
+		caught = append(caught, number)
+	}
 	if t == nil {
-		signal.Notify(s.signals, unix.SIGCONT)
+		caught = append(caught, unix.SIGCONT)
 	} else {
 		signal.Ignore(unix.SIGTTIN, unix.SIGTTOU) // cordon stops only when the command does
 	}
-	return s
+	if !spec.Network.HasConnections() { // each that breaks raises one
+		signal.Ignore(unix.SIGPIPE) // or Go would die of a broken stderr
+		caught = append(caught, unix.SIGPIPE)
+	}
+	for _, number := range caught {
+		err = errors.Join(err, inbox.Catch(number))
+	}
+	const reporters = 8 // more than there are
+	return &supervisor{
+		tree: tree, terminal: t, inbox: inbox, halts: make(chan error, reporters), mustPoll: limits.IsChosen(spec), status: unix.WaitStatus(unix.SIGKILL),
+	}, err
 }
 
-// wait returns when no process is left, or with the first error from failed.
-func (s *supervisor) wait(timeout time.Duration, failed <-chan error, overLimit <-chan struct{}) error {
-	go func() {
-		for {
-			status, err := s.tree.Next()
-			if s.changes <- (change{status, err}); err != nil {
-				return
-			}
-		}
-	}()
-	var alarm <-chan time.Time
+// halt has the run ended. It may be called from any goroutine.
+func (s *supervisor) halt(reason error) {
+	select {
+	case s.halts <- reason:
+		s.inbox.Wake()
+	default:
+	}
+}
+
+// wait returns when no process is left, or with the first error that halts the run. It calls settled after settleTime.
+func (s *supervisor) wait(timeout time.Duration, settled func()) error {
 	if timeout != 0 {
-		s.deadline, alarm = time.Now().Add(timeout), time.After(timeout)
+		s.deadline = time.Now().Add(timeout)
 	}
-	settled, rare := time.After(rareAfter), make(chan os.Signal, 16)
-	for {
-		select {
-		case err := <-failed:
+	s.alarm = s.deadline
+	for settling := time.Now().Add(settleTime); ; {
+		until := s.alarm
+		if !settling.IsZero() && (until.IsZero() || settling.Before(until)) {
+			until = settling
+		}
+		hasReport, err := s.tree.Await(s.inbox, until)
+		for _, received := range s.inbox.Take() {
+			s.tree.Relay(received)
+		}
+		if err := cmp.Or(err, s.obeyHalts()); err != nil {
 			return err
-		case <-overLimit:
-			s.terminating = true
-			s.tree.Kill()
-		case <-settled:
-			signal.Notify(rare, s.rarelyRelayed()...)
-		case received := <-rare:
-			s.relay(received)
-		case received := <-s.signals:
-			s.relay(received)
-		case <-alarm:
-			if !s.terminating && time.Since(s.endedAt) < longestLinger && s.isAnyAtWork() {
-				alarm = time.After(linger)
-				continue
-			}
-			s.escalate()
-			alarm = time.After(grace)
-		case c := <-s.changes:
-			switch {
-			case errors.Is(c.err, io.EOF):
-				return nil
-			case c.err != nil:
-				return c.err
-			case c.status&0xff == 0x7f:
-				if err := s.followStop(unix.Signal(c.status >> 8 & 0xff)); err != nil {
-					return err
-				}
-			default:
-				if s.status, s.ended, s.endedAt = c.status, true, time.Now(); !s.terminating {
-					alarm = time.After(linger)
-				}
-			}
+		}
+		if hasReport {
+			err = s.follow()
+		}
+		if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
+			return err
+		}
+		if isDue(settling) {
+			settling = time.Time{}
+			settled()
+		}
+		if isDue(s.alarm) {
+			s.answerAlarm()
 		}
 	}
+}
+
+func isDue(t time.Time) bool { return !t.IsZero() && !time.Now().Before(t) }
+
+func (s *supervisor) obeyHalts() error {
+	for len(s.halts) > 0 {
+		if err := <-s.halts; err != nil {
+			return err
+		}
+		s.terminating = true
+		s.tree.Kill()
+	}
+	return nil
+}
+
+// follow takes one report of pid 1's.
+func (s *supervisor) follow() error {
+	status, err := s.tree.Next()
+	switch {
+	case err != nil:
+		return err
+	case status&0xff == 0x7f:
+		return s.followStop(unix.Signal(status >> 8 & 0xff))
+	}
+	if s.status, s.ended, s.endedAt = status, true, time.Now(); !s.terminating {
+		s.alarm = s.endedAt.Add(linger)
+	}
+	return nil
+}
+
+func (s *supervisor) answerAlarm() {
+	if !s.terminating && time.Since(s.endedAt) < longestLinger && s.isAnyAtWork() {
+		s.alarm = time.Now().Add(linger)
+		return
+	}
+	s.escalate()
+	s.alarm = time.Now().Add(grace)
 }
 
 func (s *supervisor) isAnyAtWork() bool {
@@ -140,12 +168,6 @@ func (s *supervisor) isAnyAtWork() bool {
 		state := proc.Field(pid, "State")
 		return strings.HasPrefix(state, "R") || strings.HasPrefix(state, "D")
 	})
-}
-
-func (s *supervisor) relay(received os.Signal) {
-	if number, ok := received.(unix.Signal); ok {
-		s.tree.Relay(number)
-	}
 }
 
 // escalate asks the tree to end, and the second time ends it.
@@ -201,8 +223,8 @@ func (s *supervisor) suspend(cause unix.Signal) error {
 			return err
 		}
 	}
-	if len(s.changes) > 0 {
-		return nil
+	if hasReport, err := s.tree.Await(s.inbox, time.Now()); hasReport || err != nil {
+		return err
 	}
 	if s.mustPoll {
 		s.tree.SignalAll(unix.SIGSTOP)
@@ -211,13 +233,9 @@ func (s *supervisor) suspend(cause unix.Signal) error {
 	err := spawn.Raise(cause)
 
 	// The Ctrl-Z behind this stop may still be queued, and must not cause another.
-	// Stop waits until Go has delivered all that it holds.
-	flush := make(chan os.Signal, 1)
-	signal.Notify(flush, unix.SIGTSTP)
-	signal.Stop(flush)
-	for len(s.signals) > 0 {
-		if received := <-s.signals; received != unix.SIGTSTP {
-			s.relay(received)
+	for _, received := range s.inbox.Take() {
+		if received != unix.SIGTSTP {
+			s.tree.Relay(received)
 		}
 	}
 	return err

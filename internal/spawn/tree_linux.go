@@ -6,6 +6,7 @@ import (
 	"io"
 	"slices"
 	"syscall"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -206,6 +207,19 @@ func (t *Tree) AwaitInit() (pid int, err error) {
 		_, _, err = t.await(reportInit)
 	}
 	return t.init, err
+}
+
+// Await reports whether [Tree.Next] would return at once. It waits for that, for the inbox or, unless it is zero, for a time.
+func (t *Tree) Await(inbox *Inbox, until time.Time) (bool, error) {
+	var timeout *unix.Timespec
+	if !until.IsZero() {
+		timeout = new(unix.NsecToTimespec(int64(max(time.Until(until), 0))))
+	}
+	ready := []unix.PollFd{{Fd: int32(t.channel), Events: unix.POLLIN}, {Fd: int32(inbox.read), Events: unix.POLLIN}}
+	if _, err := unix.Ppoll(ready, timeout, nil); err != nil && !errors.Is(err, unix.EINTR) {
+		return false, fmt.Errorf("cannot wait for pid 1: %w", err)
+	}
+	return ready[0].Revents != 0, nil
 }
 
 // Next waits for the command to stop or end. It returns an [*ExecError] if the
