@@ -14,6 +14,7 @@ import (
 	"slices"
 
 	"cordon/internal/agent"
+	_ "cordon/internal/boot"
 	"cordon/internal/keeper"
 	"cordon/internal/sandbox"
 )

@@ -183,9 +183,6 @@ func (b *box) run(spec *policy.Spec, argv []string, result *Result) error {
 	if err := b.hooks.Announce(string(b.tier)); err != nil {
 		return err
 	}
-	if b.session.Session != nil {
-		b.session.TidyLayers()
-	}
 	if err := b.observe(spec, filter); err != nil {
 		return b.refuseToStart(err)
 	}
@@ -197,7 +194,9 @@ func (b *box) run(spec *policy.Spec, argv []string, result *Result) error {
 	if err := cmp.Or(b.tree.Started(), sendErr); err != nil {
 		return err
 	}
-	b.limiter.start(b.tree, b.folders())
+	if b.limiter.start(b.tree, b.folders()); b.session.Session != nil {
+		b.session.TidyLayers()
+	}
 	sweeping, stop := context.WithCancel(context.Background())
 	defer stop()
 	err = s.wait(spec.Timeout, func() {
