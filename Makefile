@@ -41,8 +41,9 @@ lint:
 	actionlint
 	shellcheck install.sh .ci/run test/demo.sh
 
+# PARTS picks some of them, such as start-up and rivals.
 bench: build
-	$(GO) run ./test/bench bin/cordon
+	$(GO) run ./test/bench bin/cordon $(PARTS)
 
 demo: build
 	@sh test/demo.sh "$(CURDIR)/bin/cordon"

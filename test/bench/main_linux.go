@@ -1,6 +1,5 @@
-// Command bench measures cordon's start-up beside hardened bubblewrap, and the
-// cost of its watch, its caches and its gateway beside a bare run. The contenders take turns within one
-// run, so that noise hits them alike.
+// Command bench measures cordon's start-up beside hardened bubblewrap and other sandboxes, and the cost of its watch,
+// its caches and its gateway beside a bare run. The contenders take turns within one run, so that noise hits them alike.
 package main
 
 import (
@@ -17,7 +16,7 @@ import (
 var parts = []struct {
 	name    string
 	measure func(cordon, home string) error
-}{{"start-up", startUp}, {"watching", watching}, {"caches", caches}, {"network", network}, {"hook", hook}, {"review", review}}
+}{{"start-up", startUp}, {"rivals", rivals}, {"watching", watching}, {"caches", caches}, {"network", network}, {"hook", hook}, {"review", review}}
 
 func main() {
 	if err := run(os.Args[1:]); err != nil {
@@ -32,10 +31,12 @@ func run(args []string) error {
 		return stopwatch(args[1:])
 	case len(args) == 2 && args[0] == isolatedFlag:
 		return isolated(args[1])
+	case len(args) == 3 && args[0] == rivalsFlag:
+		return raceRivals(args[1], args[2])
 	case len(args) == 3 && args[0] == clientFlag:
 		return client(args[1], args[2])
 	case len(args) == 0:
-		return errors.New("usage: bench CORDON [start-up|watching|caches|network|hook|review]")
+		return errors.New("usage: bench CORDON [start-up|rivals|watching|caches|network|hook|review]")
 	}
 	cordon, err := filepath.Abs(args[0])
 	if err != nil {
@@ -65,6 +66,15 @@ func inTempDir(parent string, do func(dir string) error) error {
 
 func writeFile(path, content string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
+}
+
+func writeFiles(dir string, names []string) error {
+	for _, name := range names {
+		if err := writeFile(dir+"/"+name, ""); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 type contender struct {

@@ -18,9 +18,10 @@ import (
 const (
 	warmUp, rounds         = 20, 400
 	manyFiles, manyEntries = 100_000, 100_000
+	manySessions           = 500
 
-	maxRatio, maxLogRatio = 1.5, 1.05
-	maxResidentMB         = 20
+	maxRatio, maxReducedRatio, maxLogRatio, maxCrowdedRatio = 1.5, 1.0, 1.05, 1.1
+	maxResidentMB, maxBinaryMB                              = 20, 20
 )
 
 var (
@@ -29,7 +30,8 @@ var (
 		".cargo/bin/cargo", ".cargo/registry/index", ".rustup/settings.toml", "go/bin/gopls", "go/pkg/mod/cache", ".cache/go-build/README",
 		".nvm/nvm.sh", ".npm/_cacache/index", ".gitconfig", ".ssh/id",
 	}
-	otherTools = []string{
+	usualProject = []string{".git/config", ".git/hooks/pre-commit", ".env"}
+	otherTools   = []string{
 		".cargo/git/db", ".local/share/pnpm/store/v10", ".cache/pnpm/metadata", ".yarn/berry/cache", ".cache/yarn/v6", ".pyenv/version",
 		".cache/pip/http", ".cache/uv/wheels", ".local/share/uv/python/3", ".m2/repository/org", ".gradle/caches/modules", ".gradle/wrapper/dists",
 		".cache/ccache/0", ".local/bin/pnpm", ".local/bin/uv",
@@ -45,48 +47,58 @@ func startUp(cordon, home string) error {
 		return err
 	}
 	starting := func(name, dir, state string, argv ...string) *contender {
-		env := environmentIn(filepath.Dir(dir))
-		return &contender{name: name, once: func() (time.Duration, error) {
-			cmd := exec.Command(argv[0], argv[1:]...)
-			cmd.Dir, cmd.Env, cmd.Stderr = dir, slices.Concat(env, []string{"XDG_STATE_HOME=" + state}), os.Stderr
-			return timed(cmd)
-		}}
+		return command(name, dir, append(environmentIn(filepath.Dir(dir)), "XDG_STATE_HOME="+state), argv...)
 	}
 	small := home + "/small"
 	yardstick := starting("bubblewrap", small, "", bwrap, "--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/tmp",
 		"--bind", small, small, "--unshare-all", "--die-with-parent", "/bin/true")
 	plain := starting("cordon", small, home+"/idle", cordon, "/bin/true")
 	longLog := starting("cordon, 100,000 entries in the log", small, home+"/busy", cordon, "/bin/true")
-	contenders := []*contender{
-		yardstick, starting("bare", small, "", "/bin/true"), plain,
-		starting("cordon, 100,000 files in a tree", home+"/tree", "", cordon, "/bin/true"),
-		starting("cordon, 100,000 files in the root", home+"/flat", "", cordon, "/bin/true"), longLog,
-	}
-	everything := starting("cordon, every toolchain in the home", home+"/full/small", "", cordon, "/bin/true")
-	networked := starting("cordon, with --net", small, home+"/networked", cordon, "--net", "api.example.com", "/bin/true")
+	flat := starting("cordon, 100,000 files in the root", home+"/flat", "", cordon, "/bin/true")
+	crowded := starting("cordon, files, log and 500 sessions", home+"/tree", home+"/crowded", cordon, "/bin/true")
 	reduced := starting("cordon, reduced tier", small, home+"/reduced", cordon, "--tier", "reduced", "/bin/true")
-	contenders = append(contenders, everything, networked, reduced)
+	contenders := []*contender{
+		yardstick, starting("bare", small, "", "/bin/true"), plain, flat, longLog, crowded,
+		starting("cordon, every toolchain in the home", home+"/full/small", "", cordon, "/bin/true"),
+		starting("cordon, with --net", small, home+"/networked", cordon, "--net", "api.example.com", "/bin/true"), reduced,
+	}
 	if err := race(contenders, warmUp, rounds); err != nil {
 		return err
 	}
 
 	fmt.Printf("start-up of /bin/true as uid %d, %d rounds\n%-36s %9s %9s %6s\n", os.Geteuid(), rounds, "", "median", "p95", "ratio")
-	var missed []error
+	ratio := func(c *contender) float64 { return c.percentile(50) / yardstick.percentile(50) }
 	for _, c := range contenders {
-		ratio := c.percentile(50) / yardstick.percentile(50)
-		fmt.Printf("%-36s %6.2f ms %6.2f ms %6.2f\n", c.name, c.percentile(50), c.percentile(95), ratio)
-		if c != everything && c != networked && c != reduced {
-			missed = append(missed, atMost("the ratio for "+c.name, ratio, maxRatio))
-		}
+		fmt.Printf("%-36s %6.2f ms %6.2f ms %6.2f\n", c.name, c.percentile(50), c.percentile(95), ratio(c))
 	}
-	resident, err := residentBytes(cordon, small, environmentIn(home))
-	fmt.Printf("resident, supervisor and pid 1: %.1f MB\n\n", resident/1e6)
-	return errors.Join(append(missed, err,
-		atMost("a long log against a short one", longLog.against(plain), maxLogRatio), atMost("resident memory in MB", resident/1e6, maxResidentMB))...)
+	resident, residentErr := residentBytes(cordon, small, environmentIn(home))
+	binary, err := os.Stat(cordon)
+	if err := errors.Join(err, residentErr); err != nil {
+		return err
+	}
+	binaryMB := float64(binary.Size()) / 1e6
+	fmt.Printf("files, log and sessions against none: %.2f\n", crowded.against(plain))
+	fmt.Printf("resident, supervisor and pid 1: %.1f MB; binary: %.1f MB\n\n", resident/1e6, binaryMB)
+	return errors.Join(
+		atMost("the ratio to bubblewrap", ratio(plain), maxRatio), atMost("the reduced tier's ratio to bubblewrap", ratio(reduced), maxReducedRatio),
+		atMost("a long log against a short one", longLog.against(plain), maxLogRatio),
+		atMost("a crowded root against an empty one", flat.against(plain), maxCrowdedRatio),
+		atMost("files, log and sessions against none", crowded.against(plain), maxCrowdedRatio),
+		atMost("resident memory in MB", resident/1e6, maxResidentMB), atMost("the binary in MB", binaryMB, maxBinaryMB))
 }
 
-func environmentIn(home string) []string {
-	return []string{"HOME=" + home, fmt.Sprintf("PATH=%s/.cargo/bin:%[1]s/go/bin:%[1]s/.local/bin:/usr/local/bin:/usr/bin:/bin", home)}
+func environmentIn(home string, morePath ...string) []string {
+	path := []string{home + "/.cargo/bin", home + "/go/bin", home + "/.local/bin", "/usr/local/bin", "/usr/bin", "/bin"}
+	return []string{"HOME=" + home, "PATH=" + strings.Join(append(path, morePath...), ":")}
+}
+
+// command is a contender that is timed from its start to its end.
+func command(name, dir string, env []string, argv ...string) *contender {
+	return &contender{name: name, once: func() (time.Duration, error) {
+		cmd := exec.Command(argv[0], argv[1:]...)
+		cmd.Dir, cmd.Env, cmd.Stderr = dir, env, os.Stderr
+		return timed(cmd)
+	}}
 }
 
 func timed(cmd *exec.Cmd) (time.Duration, error) {
@@ -95,29 +107,28 @@ func timed(cmd *exec.Cmd) (time.Duration, error) {
 	return time.Since(started), err
 }
 
-// furnish makes a home with toolchains, secrets, three projects and a long log.
+// furnish makes a home with toolchains, secrets, three projects, a long log and old sessions.
 func furnish(home string) error {
-	files := slices.Clone(usualHome)
-	for _, file := range slices.Concat(usualHome, otherTools, []string{"small/.git/config", "small/.git/hooks/pre-commit", "small/.env"}) {
-		files = append(files, "full/"+file)
-	}
-	for _, project := range []string{"small", "tree", "flat"} {
-		files = append(files, project+"/.git/config", project+"/.git/hooks/pre-commit", project+"/.env")
-	}
+	var many []string
 	for i := range manyFiles {
-		files = append(files, fmt.Sprintf("tree/%d/%d", i%100, i), fmt.Sprintf("flat/%d", i))
+		many = append(many, fmt.Sprintf("tree/%d/%d", i%100, i), fmt.Sprintf("flat/%d", i))
 	}
-	for _, file := range files {
-		if err := writeFile(home+"/"+file, ""); err != nil {
-			return err
-		}
+	err := errors.Join(writeFiles(home, slices.Concat(usualHome, many)), writeFiles(home+"/full", slices.Concat(usualHome, otherTools)))
+	for _, project := range []string{"small", "tree", "flat", "full/small"} {
+		err = errors.Join(err, writeFiles(home+"/"+project, usualProject))
+	}
+	if err != nil {
+		return err
 	}
 	for range manyEntries {
 		if _, err := audit.Begin(&policy.Spec{StateDir: home + "/busy/cordon"}, audit.Start{Argv: []string{"true"}}); err != nil {
 			return err
 		}
 	}
-	return exec.Command("sync").Run() // or the disk would be busy during the race
+	// Without the sync the disk would be busy during the race.
+	return shell(home, `cp -a busy crowded; cd tree
+		for i in $(seq `+strconv.Itoa(manySessions)+`); do env -i HOME="${PWD%/*}" XDG_STATE_HOME="${PWD%/*}/crowded" ../cordon --session $i /bin/true; done
+		touch -d '7 days ago' ../crowded/cordon/sessions/*/session; sync`)
 }
 
 // residentBytes adds up the peaks of the supervisor and pid 1 while a command

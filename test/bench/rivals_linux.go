@@ -1,0 +1,70 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+)
+
+const (
+	// The part runs itself again in a network that has only loopback.
+	rivalsFlag = "-rivals"
+
+	maxRivalRatio = 0.2
+)
+
+var rivalPackages = []string{"@anthropic-ai/sandbox-runtime@0.0.78", "@openai/codex@0.177.3"}
+
+// rivals installs the sandboxes that users would pick instead, and races them with no way out.
+func rivals(cordon, home string) error {
+	self, selfErr := os.Executable()
+	node, nodeErr := exec.LookPath("node")
+	if err := errors.Join(selfErr, nodeErr, writeFiles(home, usualHome), writeFiles(home+"/small", usualProject), writeFiles(home, []string{"tmp/.keep"})); err != nil {
+		return err
+	}
+	install := exec.Command("npm", slices.Concat([]string{"install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix", home + "/rivals"}, rivalPackages)...)
+	if said, err := install.CombinedOutput(); err != nil {
+		return fmt.Errorf("cannot install the rivals: %w\n%s", err, said)
+	}
+	argv := []string{"--net", "sh", "-ec", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up; sync; exec setpriv --inh-caps=-all --ambient-caps=-all "$@"`, "sh", self, rivalsFlag, cordon, home}
+	if os.Geteuid() != 0 {
+		argv = append([]string{"--map-current-user", "--keep-caps"}, argv...)
+	}
+	cmd := exec.Command("unshare", argv...)
+	// Codex complains of a home in the temporary folder.
+	cmd.Env = append(environmentIn(home, filepath.Dir(node)), "TMPDIR="+home+"/tmp")
+	cmd.Dir, cmd.Stdout, cmd.Stderr = home+"/small", os.Stdout, os.Stderr
+	return cmd.Run()
+}
+
+func raceRivals(cordon, home string) error {
+	const warmUp, rounds = 3, 60
+	modules := home + "/rivals/node_modules/"
+	native, _ := filepath.Glob(modules + "@openai/codex-linux-*/vendor/*/bin/codex")
+	if len(native) != 1 {
+		return errors.New("cannot find Codex's own binary")
+	}
+	starting := func(name string, argv ...string) *contender {
+		return command(name, "", nil, append(argv, "/bin/true")...)
+	}
+	own := starting("cordon", cordon)
+	installed := []*contender{starting("srt", modules+".bin/srt"), starting("codex sandbox", modules+".bin/codex", "sandbox")}
+	contenders := slices.Concat([]*contender{own}, installed, []*contender{starting("the same, past npm's launcher", native[0], "sandbox")})
+	if err := race(contenders, warmUp, rounds); err != nil {
+		return err
+	}
+	fmt.Printf("other sandboxes, %d rounds\n%-36s %9s %9s %s\n", rounds, "", "median", "p95", "cordon to it")
+	var missed []error
+	for _, c := range contenders {
+		ratio := own.percentile(50) / c.percentile(50)
+		fmt.Printf("%-36s %6.1f ms %6.1f ms %12.2f\n", c.name, c.percentile(50), c.percentile(95), ratio)
+		if slices.Contains(installed, c) {
+			missed = append(missed, atMost("the ratio to "+c.name, ratio, maxRivalRatio))
+		}
+	}
+	fmt.Println()
+	return errors.Join(missed...)
+}
