@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [agents]
+  build-tags: [agents, install]
 linters:
   default: standard
   enable:

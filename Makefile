@@ -1,11 +1,17 @@
 GO ?= go
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
+COMMIT ?= $(shell git rev-parse HEAD 2>/dev/null || echo unknown)
 export CGO_ENABLED = 0
+# Releases need it, and with it everywhere all targets share one build cache.
+export GOFLAGS += -trimpath
 
-.PHONY: build test test-portable test-agents test-kernels fuzz lint bench demo clean
+.PHONY: build dist test test-portable test-agents test-install test-kernels fuzz lint bench demo clean
 
 build:
-	$(GO) build -buildvcs=false -trimpath -ldflags '-s -w -X main.version=$(VERSION)' -o bin/cordon ./cmd/cordon
+	$(GO) build -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)' -o bin/cordon ./cmd/cordon
+
+dist:
+	sh packaging/dist.sh
 
 test:
 	$(GO) test -count=1 -timeout 20m ./...
@@ -17,6 +23,10 @@ test-portable:
 # AGENTS names a folder in which test/agents/package.json is installed already.
 test-agents:
 	CORDON_TEST_AGENTS='$(AGENTS)' $(GO) test -count=1 -timeout 15m -tags agents -run '$(value RUN)' ./test/agents
+
+# Makes a release of the working tree, and installs it in every way.
+test-install:
+	$(GO) test -count=1 -timeout 15m -tags install ./test/install
 
 # KERNELS picks scenarios, and RUN tests. See docs/kernels.md.
 test-kernels:
@@ -30,7 +40,7 @@ fuzz:
 	done
 
 lint:
-	$(GO) vet -tags agents ./...
+	$(GO) vet -tags agents,install ./...
 	GOARCH=arm64 $(GO) vet ./...
 	GOARCH=arm64 $(GO) build -o /dev/null ./cmd/cordon
 	golangci-lint run
@@ -39,7 +49,7 @@ lint:
 		$(GO) build -o /dev/null ./cmd/cordon && $(GO) vet ./... && $(GO) test -exec true ./... > /dev/null && golangci-lint run || exit; \
 	done
 	actionlint
-	shellcheck install.sh .ci/run test/demo.sh
+	shellcheck install.sh .ci/run test/demo.sh packaging/*.sh
 
 # PARTS picks some of them, such as start-up and rivals.
 bench: build
@@ -49,4 +59,4 @@ demo: build
 	@sh test/demo.sh "$(CURDIR)/bin/cordon"
 
 clean:
-	rm -rf bin
+	rm -rf bin dist

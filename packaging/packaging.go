@@ -3,7 +3,7 @@ package packaging
 
 import _ "embed" // for the profile
 
-// AppArmor is the profile for a binary in /usr/local/bin.
+// AppArmor is the profile for a binary in /usr/bin, where the packages put it.
 //
 //go:embed apparmor/cordon
 var AppArmor string

@@ -17,14 +17,109 @@ func TestInstall(t *testing.T) {
 	t.Parallel()
 	w := world.Own(t)
 	prefix := w.Top + "/a prefix"
-	for range 2 { // the second time is an upgrade
-		cmd := exec.Command("sh", "../install.sh")
-		cmd.Env = append(os.Environ(), "PREFIX="+prefix)
-		w.Finish(cmd).Works().Says("add " + prefix + "/bin to your PATH")
+	cmd := exec.Command("sh", "../install.sh")
+	cmd.Env = append(os.Environ(), "PREFIX="+prefix)
+	if said := w.Finish(cmd).Works().Says("\nenforced\n").Stdout; !strings.HasSuffix(said, "add "+prefix+"/bin to your PATH\nnext, in a project: cordon explain\n") {
+		t.Errorf("want the next step at the end of %s", said)
 	}
 	w.Setenv("PATH", prefix+"/bin:/usr/bin:/bin")
 	w.Write("~/secret", world.Secret)
 	w.Bare(`ls -A "` + prefix + `/bin"; cordon-shell 'test -e ~/secret || echo confined' 2> /dev/null`).Prints("cordon\ncordon-shell\nconfined\n")
+}
+
+// withRelease gives a user install.sh, and an archive of the built cordon with its checksums.
+func withRelease(t *testing.T) *world.World {
+	t.Parallel()
+	w := world.Ordinary(t)
+	for _, name := range []string{"install.sh", "packaging/cordon.1"} {
+		text, err := os.ReadFile("../" + name)
+		w.Check(err)
+		w.Write(name, string(text))
+	}
+	w.Bare(`mkdir 'a release'; cp "$(command -v cordon)" .; tar -cf - cordon packaging | gzip -1 > 'a release/c.tar.gz'; rm cordon
+		cd 'a release'; sha256sum c.tar.gz > checksums.txt`).Works()
+	w.Setenv("PATH", w.Path("~/.local/bin")+":/usr/bin:/bin")
+	return w
+}
+
+const fromArchive = "sh install.sh --from 'a release/c.tar.gz'"
+
+func TestInstallRefuses(t *testing.T) {
+	w := withRelease(t)
+	w.Bare(`mkdir lone other foreign; cp a*/c.tar.gz lone; cp a*/checksums.txt other; cp a*/c.tar.gz other/d.tar.gz; (cat a*/c.tar.gz; echo) > other/c.tar.gz
+		printf '\177ELF' > cordon; tar -czf foreign/c.tar.gz cordon packaging; tar -czf foreign/d.tar.gz packaging
+		cd foreign; sha256sum ./*.gz | sed 's,\./,,' > checksums.txt`).Works()
+	old := w.Write("~/.local/bin/cordon", "#!the old one")
+	for arguments, cause := range map[string]string{
+		"--from other/c.tar.gz":                   "does not match its checksum",
+		"--from lone/c.tar.gz --sha256 00":        "does not match its checksum",
+		"--from other/d.tar.gz":                   "does not list d.tar.gz",
+		"--from=lone/c.tar.gz":                    "there is no lone/checksums.txt",
+		"--from none.tar.gz":                      "there is no file none.tar.gz",
+		"--from foreign/c.tar.gz":                 "does not run on this machine",
+		"--from foreign/d.tar.gz":                 "is not a release of cordon",
+		"--from --upload-pack=false":              "cannot clone",
+		"--from lone --sha256 00":                 "do not go together",
+		"--uninstall --from 'a release/c.tar.gz'": "do not go together",
+		"--from":  "needs a value",
+		"--frm x": "unknown argument --frm",
+		"":        "in no checkout",
+	} {
+		w.Bare("sh install.sh " + arguments).Exits(1).Says(cause)
+	}
+	w.Bare("ls -A ~/.local/bin; cat " + old).Prints("cordon\n#!the old one")
+}
+
+func TestUpgradeWhileCommandsRun(t *testing.T) {
+	w := withRelease(t)
+	w.Bare(fromArchive).Works()
+	w.Bare(`mkfifo in out; cordon -c 'echo > out; read -r < in; echo ended' & read -r < out
+		(until [ -e upgraded ]; do cordon-shell true || echo failed; done) &
+		before=$(stat -c %i ~/.local/bin/cordon)
+		` + fromArchive + ` --sha256 "$(sha256sum < a*/c.tar.gz | cut -c -64)" > /dev/null || echo not upgraded
+		[ "$(stat -c %i ~/.local/bin/cordon)" != "$before" ] || echo not replaced
+		touch upgraded; echo > in; wait`).Prints("ended\n")
+}
+
+func TestUninstall(t *testing.T) {
+	w := withRelease(t)
+	w.Write("~/.local/bin/another", "")
+	const list = "cd ~/.local; find bin share ! -type d | sort"
+	w.Bare(fromArchive + " > /dev/null; " + list).Prints("bin/another\nbin/cordon\nbin/cordon-shell\nshare/bash-completion/completions/cordon\n" +
+		"share/fish/vendor_completions.d/cordon.fish\nshare/man/man1/cordon.1\nshare/zsh/site-functions/_cordon\n")
+	w.Bare("cordon agent add claude").Exits(0)
+	w.Bare("sh install.sh --uninstall").Exits(1).Says("cordon agent remove claude")
+	w.Bare("cordon agent remove claude").Exits(0)
+	w.Bare("sh install.sh --uninstall").Works().Says("are still in " + w.Path("~/.local/state/cordon"))
+	w.Bare(list + "; ls state/cordon/log/*.jsonl | wc -l").Prints("bin/another\n1\n")
+	w.Bare("sh install.sh --uninstall").Exits(1).Says("there is no cordon in")
+}
+
+func TestTheManualPageNamesEverything(t *testing.T) {
+	t.Parallel()
+	w := world.Own(t)
+	source, err := os.ReadFile("../packaging/cordon.1")
+	w.Check(err)
+	page := strings.ReplaceAll(string(source), `\-`, "-")
+	flag := regexp.MustCompile(`--[a-z][a-z-]+`)
+	all := w.Cordon("--help").Works().Stdout
+	subcommands := regexp.MustCompile(`(?m)^(\w+)\t`).FindAllStringSubmatch(w.Cordon("__complete", "").Exits(0).Stdout, -1)
+	if len(subcommands) < 10 {
+		t.Fatalf("found only the subcommands %q", subcommands)
+	}
+	for _, found := range subcommands {
+		if all += w.Cordon("help", found[1]).Works().Stdout; !strings.Contains(page, `\fB`+found[1]+`\fR`) {
+			t.Errorf("the page lacks cordon %s", found[1])
+		}
+	}
+	for _, name := range flag.FindAllString(all, -1) {
+		if !strings.Contains(page, name) {
+			t.Errorf("the page lacks %s", name)
+		}
+	}
+	if strings.Contains(all, "true|false") {
+		t.Errorf("the help is cluttered:\n%s", all)
+	}
 }
 
 // On this made-up Ubuntu, go builds a cordon that has no user namespaces until sudo has loaded a profile.
@@ -85,7 +180,7 @@ func TestInstallOffersTheProfile(t *testing.T) {
 		w := onUbuntu(t)
 		answer(w, "y\n").expect("commands now run in the full tier")
 		wantInstalled(w)
-		if again := w.Finish(w.Command("sh", script)).Works(); strings.Contains(again.Stdout, "tier") {
+		if again := w.Finish(w.Command("sh", script)).Works(); strings.Contains(again.Stdout, "sudo") {
 			t.Errorf("want no offer from %v", again)
 		}
 	})
@@ -113,7 +208,7 @@ func TestInstallOffersTheProfile(t *testing.T) {
 	t.Run("another cause", func(t *testing.T) {
 		w := onUbuntu(t)
 		w.Setenv("CAUSE", "container")
-		if shown := onTerminal(w, w.Command("sh", script)).expect("next, in a project"); !strings.Contains(shown, "reduced tier") || strings.Contains(shown, "sudo") {
+		if shown := onTerminal(w, w.Command("sh", script)).expect("next, in a project"); !strings.Contains(shown, "cordon doctor") || strings.Contains(shown, "sudo") {
 			t.Errorf("the terminal shows %q", shown)
 		}
 	})

@@ -13,8 +13,8 @@ import (
 	"cordon/internal/sandbox"
 )
 
-// version is set by the Makefile.
-var version = "unknown"
+// These are set by the linker, alike in the Makefile, install.sh and .goreleaser.yaml.
+var version, commit = "unknown", "unknown"
 
 var subcommands = []string{
 	"doctor", "explain", "init", "trust", "learn", "log", "session", "review", "approve", "agent", "hook", "mcp", "version", "help", "completion",
@@ -68,16 +68,19 @@ func subcommand(args []string) (status int) {
 	}, &cobra.Command{
 		Use: "version", Short: "Show the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			fmt.Printf("cordon %s (%s, %s/%s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH)
+			fmt.Printf("cordon %s (%s, %s/%s, commit %s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH, commit)
 		},
 	})
 	usual := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
-		if cmd != root {
+		var text strings.Builder
+		if cmd.SetOut(&text); cmd == root {
+			fmt.Fprintf(&text, help, new(options).runFlags().FlagUsages())
+		} else {
 			usual(cmd, args)
-			return
 		}
-		fmt.Printf(help, strings.ReplaceAll(new(options).runFlags().FlagUsages(), "[=true|false]", strings.Repeat(" ", 13)))
+		const clutter = "[=true|false]" // which pflag puts after every switch
+		fmt.Print(strings.ReplaceAll(text.String(), clutter, strings.Repeat(" ", len(clutter))))
 	})
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return flagError(err, cmd.Flags()) })
 	root.InitDefaultCompletionCmd("completion")

@@ -11,7 +11,7 @@ import (
 
 // AppArmorProfile returns the shipped profile, attached to the binary at a real path and to nothing else.
 func AppArmorProfile(binary string) string {
-	const shipped = "profile cordon /usr/local/bin/cordon "
+	const shipped = "profile cordon /usr/bin/cordon "
 	return strings.Replace(packaging.AppArmor, shipped, "profile "+profileName(binary)+` "`+literalPattern(binary)+`" `, 1)
 }
 
