@@ -5,6 +5,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/spf13/pflag"
 
@@ -144,21 +145,26 @@ func (f limitFlag) Set(value string) error {
 	return new(filled).Set(value)
 }
 
-func flagError(err error, flags *pflag.FlagSet) error {
+func flagError(err error, flags *pflag.FlagSet, command string) error {
+	seeHelp := "see " + command + " --help"
 	unknown, ok := errors.AsType[*pflag.NotExistError](err)
 	if !ok {
-		return usageError(err.Error(), "see cordon --help")
+		return usageError(err.Error(), seeHelp)
 	}
 	name := unknown.GetSpecifiedName()
-	if flags.Name() != "cordon" && new(options).runFlags().Lookup(name) != nil {
-		return usageError("--"+name+" does not apply to "+flags.Name(), "see cordon "+flags.Name()+" --help")
+	subcommand, isSubcommand := strings.CutPrefix(command, "cordon ")
+	if isSubcommand && new(options).runFlags().Lookup(name) != nil {
+		return usageError("--"+name+" does not apply to "+subcommand, seeHelp)
 	}
 	var names []string
 	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
 	if near := policy.Nearest(name, names); near != "" {
 		return usageError(err.Error(), "did you mean --"+near+"?")
 	}
-	return usageError(err.Error(), "cordon's flags come first and the command's own after its name; see cordon --help")
+	if isSubcommand && flags.Lookup("script") == nil && command != "cordon agent run" {
+		return usageError(err.Error(), seeHelp)
+	}
+	return usageError(err.Error(), "cordon's flags come first and the command's own after its name; "+seeHelp)
 }
 
 // asksForJSON looks for --json in a command line that could not be parsed.

@@ -41,7 +41,7 @@ func dispatch(program string, args []string) int {
 	flags := opts.runFlags()
 	if err := flags.Parse(args); err != nil {
 		opts.json = opts.json || asksForJSON(args)
-		return opts.finish(opts.refuse(args, flagError(err, flags)))
+		return opts.finish(opts.refuse(args, flagError(err, flags, "cordon")))
 	}
 	words := flags.Args()
 	switch {

@@ -82,7 +82,7 @@ func subcommand(args []string) (status int) {
 		const clutter = "[=true|false]" // which pflag puts after every switch
 		fmt.Print(strings.ReplaceAll(text.String(), clutter, strings.Repeat(" ", len(clutter))))
 	})
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return flagError(err, cmd.Flags()) })
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return flagError(err, cmd.Flags(), cmd.CommandPath()) })
 	root.InitDefaultCompletionCmd("completion")
 	root.InitDefaultHelpCmd()
 	// Left alone, cobra answers these mistakes with help and success.

@@ -26,9 +26,6 @@ var rules = map[string]func(w *world.World, text string){
 	"python":  runPython,
 }
 
-// untagged lists the pages in which a block without a language counts as text.
-var untagged = []string{"README.md", "docs/development.md"}
-
 // TestExamples follows each page from the top, on a machine of its own.
 func TestExamples(t *testing.T) {
 	for _, p := range pages(t) {
@@ -36,9 +33,7 @@ func TestExamples(t *testing.T) {
 		if p.name == "docs/install.md" {
 			continue
 		}
-		examples := slices.DeleteFunc(p.blocks, func(b block) bool {
-			return b.language == "text" || b.language == "" && slices.Contains(untagged, p.name)
-		})
+		examples := slices.DeleteFunc(p.blocks, func(b block) bool { return b.language == "text" })
 		if len(examples) == 0 {
 			continue
 		}
