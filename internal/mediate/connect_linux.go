@@ -13,58 +13,59 @@ import (
 
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
+	"cordon/internal/sockaddr"
 )
 
 func (r *request) connect() {
 	a := r.address()
 	s, err := r.held()
 	switch {
-	case a.family == unix.AF_UNIX && r.KernelClosesUnixSockets:
+	case a.Family == unix.AF_UNIX && r.KernelClosesUnixSockets:
 		// Landlock refuses TCP too, should the descriptor be swapped.
 		r.connectUnix(nil, a)
 		r.Allow()
 	case err != nil:
 		r.finish(err)
-	case a.family == unix.AF_UNSPEC:
+	case a.Family == unix.AF_UNSPEC:
 		r.Skip(0)
-	case a.family == unix.AF_UNIX && s.family == unix.AF_UNIX:
+	case a.Family == unix.AF_UNIX && s.family == unix.AF_UNIX:
 		r.connectUnix(s, a)
-	case !a.ip.IsValid() || s.family == unix.AF_UNIX:
+	case !a.IP.IsValid() || s.family == unix.AF_UNIX:
 		r.Skip(unix.EAFNOSUPPORT)
 	case s.kind == unix.SOCK_DGRAM:
-		r.connectUDP(s, a.ip)
+		r.connectUDP(s, a.IP)
 	default:
-		r.connectTCP(s, a.ip)
+		r.connectTCP(s, a.IP)
 	}
 }
 
 // connectUnix only keeps the record if s is nil.
-func (r *request) connectUnix(s *heldSocket, a address) {
+func (r *request) connectUnix(s *heldSocket, a sockaddr.Address) {
 	answer := func(err error) {
 		if s != nil {
 			r.finish(err)
 		}
 	}
-	if a.abstract != "" {
-		name := abstractName{name: a.abstract}
+	if a.Abstract != "" {
+		name := abstractName{name: a.Abstract}
 		if s != nil {
 			name.kind = s.kind
 		}
 		own, some := r.servers.atAbstract(name)
 		if s == nil {
-			own = r.servers.bound[a.abstract]
+			own = r.servers.bound[a.Abstract]
 		}
-		if r.Ledger.DialledAbstract(r, strings.ReplaceAll(a.abstract, "\x00", "@"), some && !own); !own {
+		if r.Ledger.DialledAbstract(r, strings.ReplaceAll(a.Abstract, "\x00", "@"), some && !own); !own {
 			answer(unix.ECONNREFUSED)
 		} else if s != nil {
-			r.dial(s, &unix.SockaddrUnix{Name: a.abstract}, func() {})
+			r.dial(s, &unix.SockaddrUnix{Name: a.Abstract}, func() {})
 		}
 		return
 	}
 
 	var f file
 	if err := unprivileged(func() (err error) {
-		f, err = r.open(unix.AT_FDCWD, a.path, true)
+		f, err = r.open(unix.AT_FDCWD, a.Path, true)
 		return err
 	}); err != nil {
 		answer(err)
@@ -92,7 +93,7 @@ func (r *request) connectUDP(s *heldSocket, to netip.AddrPort) {
 	}
 	if taken, _ := r.Gateway.Dialling(r.Argv, "udp", to, nil); !taken {
 		_, some := r.servers.at("udp", to)
-		r.Ledger.Dialled(r, "udp", to, some && !slices.ContainsFunc(r.sockets, func(s *heldSocket) bool { return s.own().ip.Port() == to.Port() }))
+		r.Ledger.Dialled(r, "udp", to, some && !slices.ContainsFunc(r.sockets, func(s *heldSocket) bool { return sockaddr.Local(s.fd).Port() == to.Port() }))
 	}
 	if to.Addr().IsLoopback() {
 		r.finish(unix.Connect(s.fd, s.spell(to)))
@@ -178,7 +179,7 @@ func isThisMachine(addr netip.Addr) bool {
 // Other calls must not wait for this one, so one that would block is tried again on the side.
 func (r *request) dial(s *heldSocket, to unix.Sockaddr, done func()) (from uint16) {
 	blocks, err := tryConnect(s.fd, to)
-	from = s.own().ip.Port()
+	from = sockaddr.Local(s.fd).Port()
 	if !blocks || !isPending(err) {
 		done()
 		if r.finish(err); err == nil || errors.Is(err, unix.EINPROGRESS) {

@@ -14,6 +14,7 @@ import (
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
 	"cordon/internal/proc"
+	"cordon/internal/sockaddr"
 )
 
 // A connection on loopback is made only on proof that a server of the command's own
@@ -49,24 +50,24 @@ func (r *request) bind() {
 	a := r.address()
 	s, _ := r.held()
 	switch {
-	case a.ip.IsValid() && s != nil && s.kind == unix.SOCK_DGRAM && a.ip.Port() == 0:
+	case a.IP.IsValid() && s != nil && s.kind == unix.SOCK_DGRAM && a.IP.Port() == 0:
 		r.Skip(0) // it has a port already
-	case a.ip.IsValid() && s != nil && s.kind == unix.SOCK_DGRAM:
+	case a.IP.IsValid() && s != nil && s.kind == unix.SOCK_DGRAM:
 		r.Skip(unix.EACCES)
-	case a.ip.Port() != 0:
+	case a.IP.Port() != 0:
 		// A socket that was bound to find a free port, and closed, lives on in its copy.
 		r.sockets.release(func(other *heldSocket) bool {
-			return other != s && other.kind != unix.SOCK_DGRAM && other.own().ip.Port() == a.ip.Port()
+			return other != s && other.kind != unix.SOCK_DGRAM && sockaddr.Local(other.fd).Port() == a.IP.Port()
 		})
-	case a.path != "":
+	case a.Path != "":
 		dir, _ := os.Readlink(r.proc("cwd")) // then it is only not known as the command's
-		r.bindPath(s, r.Find(policy.Absolute(dir, a.path)))
-	case a.abstract != "" && r.KernelClosesUnixSockets:
-		r.servers.noteBound(a.abstract)
-	case a.abstract != "" && s != nil && len(r.servers.abstract) < maxServers:
-		err := unix.Bind(s.fd, &unix.SockaddrUnix{Name: a.abstract})
+		r.bindPath(s, r.Find(policy.Absolute(dir, a.Path)))
+	case a.Abstract != "" && r.KernelClosesUnixSockets:
+		r.servers.noteBound(a.Abstract)
+	case a.Abstract != "" && s != nil && len(r.servers.abstract) < maxServers:
+		err := unix.Bind(s.fd, &unix.SockaddrUnix{Name: a.Abstract})
 		if r.finish(err); err == nil {
-			r.servers.abstract[abstractName{a.abstract, s.kind}] = strconv.FormatUint(s.inode, 10)
+			r.servers.abstract[abstractName{a.Abstract, s.kind}] = strconv.FormatUint(s.inode, 10)
 		}
 	}
 }
@@ -106,7 +107,7 @@ func (r *request) listen() {
 }
 
 func (all *servers) list(s *heldSocket) error {
-	at, inode := s.own().ip, strconv.FormatUint(s.inode, 10)
+	at, inode := sockaddr.Local(s.fd), strconv.FormatUint(s.inode, 10)
 	if !at.IsValid() {
 		return nil
 	}

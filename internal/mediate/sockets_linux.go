@@ -1,7 +1,6 @@
 package mediate
 
 import (
-	"encoding/binary"
 	"errors"
 	"net/netip"
 	"slices"
@@ -9,6 +8,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/sockaddr"
 )
 
 // Every socket that could lead out is made here, and a copy is held until it
@@ -103,44 +104,9 @@ func (r *request) held() (*heldSocket, error) {
 	return nil, unix.EISCONN
 }
 
-// An address is one of the three, or none if the family is another.
-type address struct {
-	family int
-	ip     netip.AddrPort
-	path   string
-	// abstract begins with its NUL.
-	abstract string
-}
-
 // address reads the call's second and third arguments.
-func (r *request) address() (a address) {
-	const portAt, ipv4At, ipv6At, pathAt = 2, 4, 8, 2 // in the kinds of struct sockaddr
-	raw := r.Memory(r.Args[1], int(min(uint32(r.Args[2]), unix.SizeofSockaddrUnix)))
-	if len(raw) <= pathAt {
-		return a
-	}
-	switch a.family = int(binary.NativeEndian.Uint16(raw)); {
-	case a.family == unix.AF_INET && len(raw) >= ipv4At+4:
-		a.ip = netip.AddrPortFrom(netip.AddrFrom4([4]byte(raw[ipv4At:])), binary.BigEndian.Uint16(raw[portAt:]))
-	case a.family == unix.AF_INET6 && len(raw) >= ipv6At+16:
-		a.ip = netip.AddrPortFrom(netip.AddrFrom16([16]byte(raw[ipv6At:])).Unmap(), binary.BigEndian.Uint16(raw[portAt:]))
-	case a.family == unix.AF_UNIX && raw[pathAt] == 0:
-		a.abstract = string(raw[pathAt:])
-	case a.family == unix.AF_UNIX:
-		a.path = unix.ByteSliceToString(raw[pathAt:])
-	}
-	return a
-}
-
-// own returns the address that a socket is bound to.
-func (s *heldSocket) own() (a address) {
-	switch own, _ := unix.Getsockname(s.fd); own := own.(type) { // one that cannot be told is none
-	case *unix.SockaddrInet4:
-		a.ip = netip.AddrPortFrom(netip.AddrFrom4(own.Addr), uint16(own.Port))
-	case *unix.SockaddrInet6:
-		a.ip = netip.AddrPortFrom(netip.AddrFrom16(own.Addr).Unmap(), uint16(own.Port))
-	}
-	return a
+func (r *request) address() sockaddr.Address {
+	return sockaddr.Parse(r.Memory(r.Args[1], int(min(uint32(r.Args[2]), unix.SizeofSockaddrUnix))))
 }
 
 // spell writes an IP address for this socket.

@@ -2,7 +2,6 @@ package watch
 
 import (
 	"bytes"
-	"encoding/binary"
 	"net/netip"
 	"strconv"
 	"strings"
@@ -10,27 +9,20 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/proc"
+	"cordon/internal/sockaddr"
 )
 
 func (p *process) connect() {
-	const portAt, ipv4At, ipv6At, pathAt = 2, 4, 8, 2 // in the kinds of struct sockaddr
-	address := bytes.Clone(p.read(p.Args[1], int(min(uint32(p.Args[2]), unix.SizeofSockaddrAny))))
-	if len(address) <= pathAt {
-		return
-	}
-	dial := func(ip netip.Addr) { p.dial(netip.AddrPortFrom(ip.Unmap(), binary.BigEndian.Uint16(address[portAt:]))) }
-	switch family := binary.NativeEndian.Uint16(address); {
-	case family == unix.AF_INET && len(address) >= ipv4At+4:
-		dial(netip.AddrFrom4([4]byte(address[ipv4At:])))
-	case family == unix.AF_INET6 && len(address) >= ipv6At+16:
-		dial(netip.AddrFrom16([16]byte(address[ipv6At:])))
-	case family == unix.AF_UNIX && address[pathAt] == 0:
+	switch a := sockaddr.Parse(p.read(p.Args[1], int(min(uint32(p.Args[2]), unix.SizeofSockaddrAny)))); {
+	case a.IP.IsValid():
+		p.dial(a.IP)
+	case a.Abstract != "":
 		// The kernel's tables write each NUL so.
-		if name := strings.ReplaceAll(string(address[pathAt:]), "\x00", "@"); p.Waiting() {
+		if name := strings.ReplaceAll(a.Abstract, "\x00", "@"); p.Waiting() {
 			p.ledger.DialledAbstract(p, name, p.hostOnly("unix", name))
 		}
-	case family == unix.AF_UNIX:
-		if path, ok := p.absolute(unix.AT_FDCWD, unix.ByteSliceToString(address[pathAt:])); ok {
+	case a.Path != "":
+		if path, ok := p.absolute(unix.AT_FDCWD, a.Path); ok {
 			at := p.Find(path)
 			p.ledger.DialledPath(p, at, at.Exists && p.keepsHostSockets && p.hostOnly("unix", at.Path))
 		}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/proc"
+	"cordon/internal/sockaddr"
 )
 
 // CanSteer reports whether the system lets this process take a copy of another's socket.
@@ -72,11 +73,5 @@ func (p *process) steer(via netip.AddrPort) uint16 {
 		return 0
 	}
 	p.Skip(errno)
-	switch own, _ := unix.Getsockname(socket); own := own.(type) {
-	case *unix.SockaddrInet4:
-		return uint16(own.Port)
-	case *unix.SockaddrInet6:
-		return uint16(own.Port)
-	}
-	return 0
+	return sockaddr.Local(socket).Port()
 }
