@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"cordon/internal/hostfile"
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
 )
@@ -228,7 +229,7 @@ func (w wording) remedy(g group) string {
 		return "leave that flag out to allow it"
 	case w.spec.Agent != "":
 		return "only the user can do that, outside cordon"
-	case d.Kind == ledger.KindWrite && !exists(d.Target):
+	case d.Kind == ledger.KindWrite && !hostfile.Exists(d.Target):
 		if flag := (policy.Grant{Key: policy.GrantWrite, Value: d.Target}).Flag(w.spec); flag != "" {
 			return "create it outside cordon, then allow it with " + flag
 		}

@@ -1,7 +1,6 @@
 package advice
 
 import (
-	"os"
 	"slices"
 	"strings"
 
@@ -129,9 +128,4 @@ func (p Proposal) lines(key policy.GrantKey, printable func(string) string) []st
 	slices.Sort(lines)
 	slices.Sort(commented)
 	return append(lines, commented...)
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
 }

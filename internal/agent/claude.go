@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"cordon/internal/hostfile"
 	"cordon/internal/jsonfile"
 	"cordon/internal/policy"
 	"cordon/internal/session"
@@ -116,7 +117,7 @@ func vetSkills(c *call) (string, error) {
 		path, _ := c.input.text(field)
 		path = filepath.Clean(policy.Absolute(c.dir, path))
 		for dir := path; policy.Within(dir, c.Project) && !policy.Within(c.Start, dir); dir = filepath.Dir(dir) {
-			if own := dir + "/.claude"; exists(own) || policy.Within(path, own) {
+			if own := dir + "/.claude"; hostfile.Exists(own) || policy.Within(path, own) {
 				if err := c.protect(own + "/skills"); err != nil {
 					return "", err
 				}

@@ -40,7 +40,7 @@ func copilot() adapter {
 			_, err := a.keep(".github/instructions/cordon.instructions.md", "---\napplyTo: \"**\"\n---\n"+in.notice)
 			in.variables = []string{variable + "=" + strings.TrimPrefix(a.Getenv(variable)+","+a.links, ",")}
 			// On its first start it writes this, and gives up if it cannot.
-			if config := a.Getenv("AGENT_STATE") + "/config.json"; err == nil && !exists(config) {
+			if config := a.Getenv("AGENT_STATE") + "/config.json"; err == nil && !hostfile.Exists(config) {
 				err = hostfile.Replace(config, []byte(`{"firstLaunchAt": `+jsonfile.Encode(time.Now().UTC())+"}\n"))
 			}
 			return err

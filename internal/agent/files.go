@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"cordon/internal/advice"
+	"cordon/internal/hostfile"
 	"cordon/internal/jsonfile"
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
@@ -101,7 +102,7 @@ func (f *fileCall) judgePath(path string) (string, error) {
 		return "", objection(fmt.Sprintf("%q is no path that %s may use", path, f.tool))
 	}
 	whole := filepath.Clean(policy.Absolute(f.dir, path))
-	if f.Lists("tools.guessing", f.tool) && !filepath.IsAbs(path) && !exists(whole) {
+	if f.Lists("tools.guessing", f.tool) && !filepath.IsAbs(path) && !hostfile.Exists(whole) {
 		return "", objection("there is no " + whole + "; give the file's whole path")
 	}
 	source, err := f.place(whole)
@@ -168,7 +169,7 @@ func readings(text, dir, home string) (paths []string, err error) {
 func (f *fileCall) place(path string) (string, error) {
 	if f.view == nil {
 		request := f.request(f.conversation, policy.TableCommands, policy.TableFiles)
-		if request.Dir = policy.RealPath(f.dir); !policy.Within(request.Dir, f.Project) || !exists(request.Dir+"/.") {
+		if request.Dir = policy.RealPath(f.dir); !policy.Within(request.Dir, f.Project) || !hostfile.Exists(request.Dir+"/.") {
 			request.Dir = f.Project
 		}
 		spec, err := policy.Load(request)

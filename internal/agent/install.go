@@ -50,7 +50,7 @@ func (a *Agent) settingsFile(project, suffix string) string {
 	}
 	path := ""
 	for _, name := range a.Paths(key + suffix) {
-		if path = policy.Absolute(project, name); exists(path) {
+		if path = policy.Absolute(project, name); hostfile.Exists(path) {
 			break
 		}
 	}
@@ -157,7 +157,7 @@ func (in *installation) apply(changes []change) (changed []string, err error) {
 func (in *installation) prepareFor(changes []change) error {
 	for _, c := range changes {
 		var missing []string
-		for path := policy.RealPath(c.path); !exists(path); path = filepath.Dir(path) {
+		for path := policy.RealPath(c.path); !hostfile.Exists(path); path = filepath.Dir(path) {
 			missing = append([]string{path}, missing...)
 		}
 		in.receipt.Made = append(in.receipt.Made, missing...)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cordon/internal/advice"
+	"cordon/internal/hostfile"
 	"cordon/internal/policy"
 )
 
@@ -35,7 +36,7 @@ func (f *fileCall) judgeBeneath(dir string) error {
 
 	var hidden []string
 	for _, rule := range f.view.spec.Rules {
-		if !rule.Access.ShowsHost() && !rule.Public && policy.Within(rule.Path, dir) && exists(rule.Path) && !f.view.isSessions(dir) &&
+		if !rule.Access.ShowsHost() && !rule.Public && policy.Within(rule.Path, dir) && hostfile.Exists(rule.Path) && !f.view.isSessions(dir) &&
 			(len(filters) == 0 || slices.ContainsFunc(filters, func(filter string) bool { return mayMatch(filter, rule, dir) })) {
 			hidden = append(hidden, rule.Path)
 		}

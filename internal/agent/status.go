@@ -9,6 +9,7 @@ import (
 
 	"github.com/BurntSushi/toml"
 
+	"cordon/internal/hostfile"
 	"cordon/internal/jsonfile"
 	"cordon/internal/policy"
 )
@@ -134,7 +135,7 @@ func (in *inspection) readLayers() {
 	for _, name := range in.Paths("config.read") {
 		at := len(paths)
 		for dir := in.dir; ; dir = filepath.Dir(dir) {
-			if path := policy.Absolute(dir, name); exists(path) && !slices.Contains(paths, path) {
+			if path := policy.Absolute(dir, name); hostfile.Exists(path) && !slices.Contains(paths, path) {
 				paths = slices.Insert(paths, at, path)
 			}
 			if dir == in.project || dir == "/" {

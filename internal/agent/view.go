@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"cordon/internal/hostfile"
 	"cordon/internal/policy"
 	"cordon/internal/protect"
 	"cordon/internal/session"
@@ -30,11 +31,6 @@ type closedPath struct {
 
 func (c *closedPath) Error() string { return c.path + " is closed" }
 
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
-
 // place returns the real path of the host's that has what commands see at an absolute path.
 func (v *view) place(path string, changes bool) (string, error) {
 	if policy.OnMac() {
@@ -43,7 +39,7 @@ func (v *view) place(path string, changes bool) (string, error) {
 		}
 	}
 	end, rule := v.spec.Explain(path)
-	isCached := rule.Access == policy.Cached && !exists(end)
+	isCached := rule.Access == policy.Cached && !hostfile.Exists(end)
 	if rule.Access == policy.Private || isCached || policy.Within(policy.RealPath(path), v.spec.StateDir) {
 		return v.placeInSession(path, changes)
 	}
@@ -118,7 +114,7 @@ func (v *view) placeInSession(path string, changes bool) (string, error) {
 		return source, nil
 	case rule.Access != policy.Private:
 		return end, v.judge(end, end, rule, changes)
-	case source == end, !exists(source) && (rule.Path == v.spec.Home || !changes && exists(end)):
+	case source == end, !hostfile.Exists(source) && (rule.Path == v.spec.Home || !changes && hostfile.Exists(end)):
 		// Whoever names this means the host's.
 		return "", &closedPath{end, rule}
 	case changes:
@@ -153,9 +149,9 @@ func (v *view) source(path string) string {
 	case v.spec.Session.Ephemeral:
 	case rule.Access == policy.Private && v.layout.FolderFor(rule) != "" && (path == rule.Path || !v.spec.LeadsSomewhere(path)):
 		return v.layout.FolderFor(rule) + strings.TrimPrefix(path, rule.Path)
-	case rule.Access == policy.Cached && !exists(path):
+	case rule.Access == policy.Cached && !hostfile.Exists(path):
 		for _, lower := range []string{v.spec.Home, rule.Path} {
-			if added := v.layout.AddedTo(lower) + strings.TrimPrefix(path, lower); policy.Within(path, lower) && exists(added) {
+			if added := v.layout.AddedTo(lower) + strings.TrimPrefix(path, lower); policy.Within(path, lower) && hostfile.Exists(added) {
 				return added
 			}
 		}
@@ -192,7 +188,7 @@ func (v *view) placeMoved(path string, changes bool) (string, error) {
 		return end, nil
 	case rule.Access != policy.Private:
 		return end, v.judge(end, end, rule, changes)
-	case rule.Path == v.spec.Home || v.spec.Session.Ephemeral || !changes && exists(end):
+	case rule.Path == v.spec.Home || v.spec.Session.Ephemeral || !changes && hostfile.Exists(end):
 		return "", &closedPath{end, rule}
 	}
 	if err := v.inSession(func(s *session.Session) error {

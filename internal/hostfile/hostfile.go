@@ -19,6 +19,12 @@ var (
 	ErrTooLarge   = errors.New("too large")
 )
 
+// Exists reports whether anything is at path. It does not follow a symlink there.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
 // Open opens a regular file. It does not wait on a FIFO or wake a device.
 func Open(path string) (*os.File, error) {
 	fd, _, err := open(path)

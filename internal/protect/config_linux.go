@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/gitfile"
+	"cordon/internal/hostfile"
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
 )
@@ -82,7 +83,7 @@ func failure(err error) Verdict {
 
 func (g *Guard) refuseSetting(path, key string) Verdict {
 	v := refusal(unix.EPERM, path, ledger.ReasonSetting, settingsRule)
-	if v.Denial.Detail = key; exists(path) && !g.created(filepath.Dir(path)) {
+	if v.Denial.Detail = key; hostfile.Exists(path) && !g.created(filepath.Dir(path)) {
 		v.Denial.Grant = policy.Grant{Key: policy.GrantWrite, Value: path}
 	}
 	return v
@@ -118,7 +119,7 @@ func forgottenSubmodule(dir string, before, after []gitfile.Entry) string {
 		kept[e.Subsection] = kept[e.Subsection] || e.Section == "submodule"
 	}
 	for _, e := range before {
-		if e.Section == "submodule" && e.Subsection != "" && !kept[e.Subsection] && exists(dir+"/modules/"+e.Subsection) {
+		if e.Section == "submodule" && e.Subsection != "" && !kept[e.Subsection] && hostfile.Exists(dir+"/modules/"+e.Subsection) {
 			return e.Key()
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/hostfile"
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
 )
@@ -57,7 +58,7 @@ func (g *Guard) mendBefore(path string) Verdict {
 	}
 	g.mend(g.covers.rules)
 	// There is nothing to mount on while the host has it removed.
-	if rule := g.spec.Decide(path); rule.Access == policy.ReadOnly && !exists(rule.Path) || g.covers.err != nil {
+	if rule := g.spec.Decide(path); rule.Access == policy.ReadOnly && !hostfile.Exists(rule.Path) || g.covers.err != nil {
 		return refusal(unix.EACCES, path, ledger.ReasonProtected, rule.Origin.String())
 	}
 	return Verdict{}

@@ -48,12 +48,7 @@ func ConcernsGit(spec *policy.Spec, path string) bool {
 	}
 	isOwn := slices.ContainsFunc(spec.GitFolders, func(own string) bool { return policy.Within(path, own) })
 	return !isOwn && strings.Contains(path+"/", "/"+dotGit+"/") ||
-		isGitName(name) && (isOwn || name == commonName || exists(dir+"/HEAD") || name == "HEAD" && (exists(dir+"/config") || exists(dir+"/"+hooksName)))
-}
-
-func exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
+		isGitName(name) && (isOwn || name == commonName || hostfile.Exists(dir+"/HEAD") || name == "HEAD" && (hostfile.Exists(dir+"/config") || hostfile.Exists(dir+"/"+hooksName)))
 }
 
 // addsPlainLines keeps out what git itself never writes, and other readers of its files may take differently.
@@ -100,14 +95,14 @@ func WouldBeObeyed(tree Tree, path string, isDir bool) bool {
 		return true
 	case isMark(name) && name != commonName:
 		// With it, what the host has there already may become a repository.
-		wasOne := exists(dir+"/HEAD") && (exists(dir+"/"+commonName) || exists(dir+"/objects") && exists(dir+"/refs"))
+		wasOne := hostfile.Exists(dir+"/HEAD") && (hostfile.Exists(dir+"/"+commonName) || hostfile.Exists(dir+"/objects") && hostfile.Exists(dir+"/refs"))
 		return !wasOne && isRepository(dir) && holdsObeyed(dir)
 	case isDir || !isGitName(name) || !isRepository(dir):
 		return false
 	}
 	text, isPlain := tree.Text(path)
 	before, _ := hostfile.Read(path, maxConfig) // then it must be the same
-	return !isConfigName(name) || !isPlain || !isHarmlessIfNew(text) || exists(path) && before != text
+	return !isConfigName(name) || !isPlain || !isHarmlessIfNew(text) || hostfile.Exists(path) && before != text
 }
 
 // holdsObeyed is of the host's folder as it is. What a symlink leads to can change, and git runs hooks that it cannot list.

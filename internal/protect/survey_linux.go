@@ -114,7 +114,7 @@ func (g *Guard) checkRepository(dir string, repo *repository) {
 // pointsSafely keeps a .git file from a session's folders, which are the command's to fill, unwatched.
 func (g *Guard) pointsSafely(path string, now version) bool {
 	target := pointee(path)
-	return !now.obscure && (target == "" || !g.spec.IsReserved(target) && (exists(target) || g.spec.Decide(target).Access == policy.Writable))
+	return !now.obscure && (target == "" || !g.spec.IsReserved(target) && (hostfile.Exists(target) || g.spec.Decide(target).Access == policy.Writable))
 }
 
 // resembles reports whether two versions are alike to git, whatever else their modes say.

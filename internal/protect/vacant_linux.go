@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/hostfile"
 	"cordon/internal/ledger"
 	"cordon/internal/policy"
 )
@@ -16,7 +17,7 @@ import (
 func (g *Guard) changeVacant(change ledger.Change, at ledger.Place) Verdict {
 	for i, rule := range g.protected {
 		makesWay, wasVacant := change == ledger.Make && policy.Within(rule.Path, at.Path), i < len(g.spec.Vacant)
-		if (makesWay || wasVacant && policy.Within(at.Path, rule.Path)) && (g.spec.Review || exists(filepath.Dir(at.Path))) {
+		if (makesWay || wasVacant && policy.Within(at.Path, rule.Path)) && (g.spec.Review || hostfile.Exists(filepath.Dir(at.Path))) {
 			if at.Exists {
 				g.checkVacant() // first, so that this attempt is not taken for its cause
 			}
