@@ -4,7 +4,6 @@
 package test
 
 import (
-	"flag"
 	"os"
 	"strconv"
 	"strings"
@@ -14,12 +13,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	// Property tests are the same on every run, unless these flags say otherwise.
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
+	world.SeedRapid()
 	os.Exit(world.Main(m))
 }
 

@@ -4,7 +4,6 @@
 package person
 
 import (
-	"flag"
 	"os"
 	"testing"
 
@@ -12,11 +11,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
+	world.SeedRapid()
 	os.Exit(world.Main(m))
 }
 

@@ -6,7 +6,6 @@ package portable
 
 import (
 	"encoding/json"
-	"flag"
 	"io"
 	"net"
 	"os"
@@ -18,11 +17,7 @@ import (
 )
 
 func TestMain(m *testing.M) {
-	for name, value := range map[string]string{"rapid.seed": "1", "rapid.nofailfile": "true"} {
-		if err := flag.Set(name, value); err != nil {
-			panic(err)
-		}
-	}
+	world.SeedRapid()
 	os.Exit(world.Main(m))
 }
 
