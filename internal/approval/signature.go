@@ -12,8 +12,8 @@ import (
 
 // OpenSSH's format for signatures, which its PROTOCOL.sshsig describes.
 
-// Namespace keeps a signature for one purpose from serving another.
-const Namespace = "cordon-approval"
+// namespace keeps a signature for one purpose from serving another.
+const namespace = "cordon-approval"
 
 const magic, hashName, armor = "SSHSIG", "sha512", "SSH SIGNATURE"
 
@@ -27,7 +27,7 @@ type envelope struct {
 // toSign returns what the key itself signs.
 func toSign(message string) []byte {
 	sum := sha512.Sum512([]byte(message))
-	return append([]byte(magic), ssh.Marshal(struct{ Namespace, Reserved, Hash, Sum string }{Namespace, "", hashName, string(sum[:])})...)
+	return append([]byte(magic), ssh.Marshal(struct{ Namespace, Reserved, Hash, Sum string }{namespace, "", hashName, string(sum[:])})...)
 }
 
 func sign(signer ssh.Signer, message string) (string, error) {
@@ -41,7 +41,7 @@ func sign(signer ssh.Signer, message string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	blob := ssh.Marshal(envelope{1, signer.PublicKey().Marshal(), Namespace, "", hashName, ssh.Marshal(signature)})
+	blob := ssh.Marshal(envelope{1, signer.PublicKey().Marshal(), namespace, "", hashName, ssh.Marshal(signature)})
 	return string(pem.EncodeToMemory(&pem.Block{Type: armor, Bytes: append([]byte(magic), blob...)})), nil
 }
 
@@ -52,7 +52,7 @@ func verify(armored, message string) (ssh.PublicKey, error) {
 	block, _ := pem.Decode([]byte(armored))
 	if block == nil || block.Type != armor || !strings.HasPrefix(string(block.Bytes), magic) ||
 		ssh.Unmarshal(block.Bytes[len(magic):], &e) != nil || ssh.Unmarshal(e.Signature, &signature) != nil ||
-		e.Version != 1 || e.Namespace != Namespace || e.Hash != hashName || signature.Format == ssh.KeyAlgoRSA {
+		e.Version != 1 || e.Namespace != namespace || e.Hash != hashName || signature.Format == ssh.KeyAlgoRSA {
 		return nil, errors.New("it is no signature of an approval")
 	}
 	key, err := ssh.ParsePublicKey(e.Key)

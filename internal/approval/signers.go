@@ -29,7 +29,7 @@ func (s Store) ReadSigners() (Signers, error) {
 
 // SignerLine returns the line that lets a key approve, and do nothing else.
 func SignerLine(name string, key ssh.PublicKey) string {
-	return name + ` namespaces="` + Namespace + `" ` + string(ssh.MarshalAuthorizedKey(key))
+	return name + ` namespaces="` + namespace + `" ` + string(ssh.MarshalAuthorizedKey(key))
 }
 
 // NameOf returns the first name of a key that may approve at this time, or "".
@@ -60,7 +60,7 @@ func permits(option string, now time.Time) bool {
 		fits := false
 		for pattern := range strings.SplitSeq(value, ",") {
 			pattern, isNegated := strings.CutPrefix(pattern, "!")
-			if matches, _ := path.Match(pattern, Namespace); matches && isNegated { // a bad one matches nothing
+			if matches, _ := path.Match(pattern, namespace); matches && isNegated { // a bad one matches nothing
 				return false
 			} else if matches {
 				fits = true

@@ -57,7 +57,7 @@ func (c *Credential) String() string {
 
 // IsFor reports whether the credential may be sent to a destination.
 func (c *Credential) IsFor(to Destination) bool {
-	return slices.ContainsFunc(c.Hosts, func(r HostRule) bool { return r.Allows(to) })
+	return slices.ContainsFunc(c.Hosts, func(r HostRule) bool { return r.allows(to) })
 }
 
 // Permits reports whether the credential serves a request. path is as [NormalPath] leaves it.
@@ -73,7 +73,7 @@ func (n *Network) Brokers(to Destination) bool {
 
 // AllowsAnyRequest reports whether net.allow has a destination, whatever the credentials for it permit.
 func (n *Network) AllowsAnyRequest(to Destination) bool {
-	return slices.ContainsFunc(n.Allow, func(r HostRule) bool { return r.Allows(to) })
+	return slices.ContainsFunc(n.Allow, func(r HostRule) bool { return r.allows(to) })
 }
 
 // IsCredentialHeader reports whether servers look for a credential in a header of this name.

@@ -63,12 +63,12 @@ func (r HostRule) ports() []uint16 {
 	return []uint16{r.port}
 }
 
-// Allows reports whether the rule, in a list that allows, speaks of this destination.
-func (r HostRule) Allows(to Destination) bool {
+// allows reports whether the rule, in a list that allows, speaks of this destination.
+func (r HostRule) allows(to Destination) bool {
 	return r.covers(to.Host) && (to.Port == 0 || to.Port == r.port || r.port == 0 && (to.Port == PortHTTP || to.Port == PortHTTPS))
 }
 
-// denies is Allows for net.deny, where no port means all.
+// denies is allows for net.deny, where no port means all.
 func (r HostRule) denies(to Destination) bool {
 	return r.covers(to.Host) && (r.port == 0 || r.port == to.Port)
 }

@@ -78,7 +78,7 @@ func (n *Network) allowing(to Destination) []HostRule {
 	for _, c := range n.Credentials {
 		rules = append(rules, c.Hosts...)
 	}
-	return slices.DeleteFunc(rules, func(r HostRule) bool { return !r.Allows(to) })
+	return slices.DeleteFunc(rules, func(r HostRule) bool { return !r.allows(to) })
 }
 
 // Decide judges a destination. A name that it allows must be resolved, and
@@ -111,7 +111,7 @@ func (n *Network) DecideAddress(to Destination, addr netip.Addr) Verdict {
 	case byAddress.Objection == Denied:
 		return byAddress
 	case near == public, near == private && byName.Exact:
-	case slices.ContainsFunc(n.Allow, func(r HostRule) bool { return r.lists(at.addr) && (r.Allows(at) || byName.Exact && r.port == 0) }):
+	case slices.ContainsFunc(n.Allow, func(r HostRule) bool { return r.lists(at.addr) && (r.allows(at) || byName.Exact && r.port == 0) }):
 	default:
 		byName.Objection = objectionTo[near]
 	}
