@@ -63,6 +63,7 @@ func TestNothingOutlivesCordon(t *testing.T) {
 	})
 }
 
+// report is not the product's own type, so that a released field cannot be renamed unseen.
 type report struct {
 	ID          string   `json:"id"`
 	ExitCode    int      `json:"exit_code"`

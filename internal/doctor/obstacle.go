@@ -62,6 +62,7 @@ func (m machine) sysctl(name string) string {
 }
 
 // isInCordon looks for the name of a run's first process among the ancestors.
+// It repeats sandbox.IsInside, as doctor knows cordon only from outside.
 func (m machine) isInCordon() bool {
 	for pid := "self"; pid != "" && pid != "0"; {
 		if m.read("proc/"+pid+"/comm") == "sandbox-init" {
