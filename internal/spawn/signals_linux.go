@@ -13,7 +13,7 @@ import (
 // signals_linux_*.s only writes the signal's number to a pipe.
 
 // signalPipe is where it writes. The pipe is never closed.
-var signalPipe uintptr
+var signalPipe uintptr //nolint:unused // the assembly reads it
 
 // signalHandler returns the addresses of the handler, and of the code that it returns to.
 func signalHandler() (handler, restorer uint64)
