@@ -1,6 +1,7 @@
 #!/bin/sh
 # Installs, upgrades or removes cordon. See docs/install.md.
 set -eu
+umask 022 # the prefix may be shared
 
 usage() {
 	cat <<- 'END'
@@ -54,7 +55,7 @@ unpack() {
 	sums=$(dirname -- "$1")/checksums.txt
 	if [ -z "$sum" ]; then
 		[ -f "$sums" ] || fail "there is no $sums to check the archive against; put it there, or give --sha256 SUM"
-		sum=$(name=$(basename -- "$1") awk '$2 == ENVIRON["name"] { print $1; exit }' < "$sums")
+		sum=$(name=$(basename -- "$1") awk '$2 == ENVIRON["name"] || $2 == "*" ENVIRON["name"] { print $1; exit }' < "$sums")
 		[ -n "$sum" ] || fail "$sums does not list $(basename -- "$1")"
 	fi
 	cat -- "$1" > "$work/archive" # a copy cannot change after the check
@@ -67,7 +68,9 @@ put_in_place() {
 	cat "$work/built" > "$work/cordon" # the linker's output is cached in small pages, and a copy starts faster
 	chmod 755 "$work/cordon"
 	installed=$("$work/cordon" version 2> /dev/null) || fail "that cordon does not run on this machine ($system $(uname -m)); nothing was installed"
-	[ ! -d "$bin/cordon" ] || fail "$bin/cordon is a folder"
+	for name in cordon cordon-shell; do
+		[ ! -d "$bin/$name" ] || fail "$bin/$name is a folder; nothing was installed"
+	done
 	mv -f "$work/cordon" "$bin/cordon"
 	[ "$(readlink "$bin/cordon-shell")" = cordon ] || ln -sfn cordon "$bin/cordon-shell"
 	{
@@ -81,7 +84,7 @@ put_in_place() {
 share() {
 	file=$1
 	shift
-	mkdir -p "${file%/*}" && "$@" > "$work/shared" && chmod 644 "$work/shared" && mv -f "$work/shared" "$file"
+	mkdir -p "${file%/*}" && "$@" > "$work/shared" && mv -f "$work/shared" "$file"
 }
 
 has_full_tier() { "$bin/cordon" --quiet --tier full true 2> /dev/null; }
@@ -136,8 +139,9 @@ uninstall() {
 	# An agent whose hook cannot find cordon refuses every command.
 	for receipt in "$state"/agents/*/*.json; do
 		agent=$(basename -- "${receipt%/*}")
-		[ ! -e "$receipt" ] || $force ||
-			fail "$agent still runs its commands through cordon; first run: cordon agent remove $agent (with --project where it was added so), or add --force"
+		settings=$(sed -n 's/.*"settings": *"\([^"]*\)".*/\1/p' "$receipt" 2> /dev/null) || settings=
+		[ ! -e "$settings" ] || $force ||
+			fail "$settings still names a cordon; first run cordon agent remove $agent (with --project for a project's), or add --force if that is another one"
 	done
 	file=$(profile_file)
 	rm -f "$bin/cordon" "$bin/cordon-shell" "$manual" "$for_bash" "$for_zsh" "$for_fish"
@@ -167,10 +171,11 @@ while [ $# -gt 0 ]; do
 	esac
 	shift
 done
-case $removes,$force,$sum,$from in
-true,*,, | false,false,,* | false,false,*,*.tar.gz) ;;
-*) fail "these arguments do not go together; see install.sh --help" ;;
-esac
+if $removes; then
+	[ -z "$from$sum" ]
+else
+	! $force && { [ -z "$sum" ] || [ "$from" != "${from%.tar.gz}" ]; }
+fi || fail "these arguments do not go together; see install.sh --help"
 
 system=$(uname -s)
 [ "$system" = Linux ] || [ "$system" = Darwin ] || fail "cordon runs only on Linux and macOS"

@@ -3,7 +3,7 @@
 set -eu
 profile=/etc/apparmor.d/cordon
 [ -e /etc/apparmor.d/abi/4.0 ] || exit 0
-[ -e "$profile" ] || cp /usr/share/cordon/apparmor/cordon "$profile" # one that is there may have been edited
+cp /usr/share/cordon/apparmor/cordon "$profile"
 if [ ! -e /etc/apparmor.d/disable/cordon ] && aa-enabled --quiet 2> /dev/null; then
 	apparmor_parser -r "$profile" || echo 'cordon: cannot load the AppArmor profile; cordon doctor says what that costs' >&2
 fi

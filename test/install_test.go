@@ -37,7 +37,7 @@ func withRelease(t *testing.T) *world.World {
 		w.Write(name, string(text))
 	}
 	w.Bare(`mkdir 'a release'; cp "$(command -v cordon)" .; tar -cf - cordon packaging | gzip -1 > 'a release/c.tar.gz'; rm cordon
-		cd 'a release'; sha256sum c.tar.gz > checksums.txt`).Works()
+		cd 'a release'; sha256sum --binary c.tar.gz > checksums.txt`).Works()
 	w.Setenv("PATH", w.Path("~/.local/bin")+":/usr/bin:/bin")
 	return w
 }
@@ -59,6 +59,8 @@ func TestInstallRefuses(t *testing.T) {
 		"--from foreign/c.tar.gz":                 "does not run on this machine",
 		"--from foreign/d.tar.gz":                 "is not a release of cordon",
 		"--from --upload-pack=false":              "cannot clone",
+		"--uninstall --from ,":                    "do not go together",
+		"--force":                                 "do not go together",
 		"--from lone --sha256 00":                 "do not go together",
 		"--uninstall --from 'a release/c.tar.gz'": "do not go together",
 		"--from":  "needs a value",
@@ -72,7 +74,7 @@ func TestInstallRefuses(t *testing.T) {
 
 func TestUpgradeWhileCommandsRun(t *testing.T) {
 	w := withRelease(t)
-	w.Bare(fromArchive).Works()
+	w.Bare("umask 077; " + fromArchive + " > /dev/null; find ~/.local/bin ~/.local/share ! -perm -o=r").Prints("")
 	w.Bare(`mkfifo in out; cordon -c 'echo > out; read -r < in; echo ended' & read -r < out
 		(until [ -e upgraded ]; do cordon-shell true || echo failed; done) &
 		before=$(stat -c %i ~/.local/bin/cordon)
@@ -87,8 +89,8 @@ func TestUninstall(t *testing.T) {
 	const list = "cd ~/.local; find bin share ! -type d | sort"
 	w.Bare(fromArchive + " > /dev/null; " + list).Prints("bin/another\nbin/cordon\nbin/cordon-shell\nshare/bash-completion/completions/cordon\n" +
 		"share/fish/vendor_completions.d/cordon.fish\nshare/man/man1/cordon.1\nshare/zsh/site-functions/_cordon\n")
-	w.Bare("cordon agent add claude").Exits(0)
-	w.Bare("sh install.sh --uninstall").Exits(1).Says("cordon agent remove claude")
+	w.Bare("mkdir gone; cd gone; cordon agent add --project gemini && cordon agent add claude && rm -r ../gone").Exits(0)
+	w.Bare("sh install.sh --uninstall").Exits(1).Says(w.Path("~/.claude/settings.json") + " still names a cordon; first run cordon agent remove claude")
 	w.Bare("cordon agent remove claude").Exits(0)
 	w.Bare("sh install.sh --uninstall").Works().Says("are still in " + w.Path("~/.local/state/cordon"))
 	w.Bare(list + "; ls state/cordon/log/*.jsonl | wc -l").Prints("bin/another\n1\n")

@@ -4,6 +4,7 @@ package test
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -139,9 +140,40 @@ func TestTwentyAtOnce(t *testing.T) {
 func TestRareSignalsAreRelayed(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		for _, signal := range []syscall.Signal{syscall.SIGABRT, syscall.SIGPIPE, syscall.SIGXCPU, 35, 64} {
-			cmd := w.Command("cordon", "-c", fmt.Sprintf(`trap 'echo handled; exit' %d; sleep 0.3; echo ready; while :; do sleep 0.02; done`, signal))
+			cmd := w.Command("cordon", "-c", fmt.Sprintf(`trap 'echo handled; exit' %d; echo ready; while :; do sleep 0.02; done`, signal))
 			out := w.StartReady(cmd)
 			w.Check(cmd.Process.Signal(signal))
+			w.WantLine(out, "handled")
+		}
+	})
+}
+
+func TestBlockedSignalsAreRelayed(t *testing.T) {
+	const (
+		blocking = `import os, signal, sys; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1]); os.execvp(sys.argv[1], sys.argv[1:])`
+		waiting  = `import signal; print("ready", flush=True); print(signal.sigtimedwait([signal.SIGUSR1], 20) and "taken")`
+	)
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		w.Need("python3")
+		for _, prefix := range []string{"env", "cordon"} {
+			cmd := w.Command("env", "python3", "-c", blocking, prefix, "python3", "-c", waiting)
+			out := w.StartReady(cmd)
+			w.Check(cmd.Process.Signal(syscall.SIGUSR1))
+			w.WantLine(out, "taken")
+		}
+	})
+}
+
+func TestAFloodOfSignalsHidesNone(t *testing.T) {
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		cmd := w.Command("cordon", "--timeout", "1m", "-c", `trap '' 40; trap 'echo handled' 41; echo ready; while :; do sleep 0.02; done`)
+		out := w.StartReady(cmd)
+		for range 5 {
+			w.Check(cmd.Process.Signal(syscall.SIGSTOP)) // so that they all arrive at once
+			for range 2000 {
+				w.Check(cmd.Process.Signal(syscall.Signal(40)))
+			}
+			w.Check(errors.Join(cmd.Process.Signal(syscall.Signal(41)), cmd.Process.Signal(syscall.SIGCONT)))
 			w.WantLine(out, "handled")
 		}
 	})

@@ -194,6 +194,20 @@ func TestStoppingDoesNotEscapeTheTimeout(t *testing.T) {
 	})
 }
 
+func TestTheTimeoutRunsOnWhileCordonIsStopped(t *testing.T) {
+	t.Parallel()
+	w := world.Ordinary(t)
+	cmd := w.Command("cordon", "--timeout", "3s", "-c", "sleep 0.1; echo ready; sleep 5.4; echo survived")
+	s := onTerminal(w, cmd)
+	s.expect("ready")
+	w.Check(cmd.Process.Signal(unix.SIGSTOP))
+	time.Sleep(3 * time.Second)
+	w.Check(cmd.Process.Signal(unix.SIGCONT))
+	if shown := s.expect("cordon: "); strings.Contains(shown, "survived") {
+		t.Errorf("the terminal shows %q", shown)
+	}
+}
+
 func TestTerminalDevices(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		s := atPrompt(w)

@@ -178,8 +178,9 @@ func (b *box) run(spec *policy.Spec, argv []string, result *Result) error {
 	if err != nil {
 		return err
 	}
+	b.limiter.halt = s.halt
 	o := b.newObserver(spec, argv, s.halt)
-	b.observer, b.limiter.halt = o, s.halt
+	b.observer = o
 	if err := b.hooks.Announce(string(b.tier)); err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ import (
 
 // relayed are the signals that go to the command rather than to cordon, besides the real-time ones.
 var relayed = []unix.Signal{
-	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH, unix.SIGTSTP,
+	unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH, unix.SIGTSTP, unix.SIGCONT,
 	unix.SIGABRT, unix.SIGTRAP, unix.SIGXCPU, unix.SIGXFSZ, unix.SIGVTALRM, unix.SIGIO, unix.SIGPWR, unix.SIGSYS,
 }
 
@@ -63,9 +63,7 @@ func newSupervisor(tree *spawn.Tree, t *terminal, spec *policy.Spec) (*superviso
 	for number := unix.Signal(firstRealTime); number <= lastRealTime; number++ {
 		caught = append(caught, number)
 	}
-	if t == nil {
-		caught = append(caught, unix.SIGCONT)
-	} else {
+	if t != nil {
 		signal.Ignore(unix.SIGTTIN, unix.SIGTTOU) // cordon stops only when the command does
 	}
 	if !spec.Network.HasConnections() { // each that breaks raises one
@@ -103,7 +101,7 @@ func (s *supervisor) wait(timeout time.Duration, settled func()) error {
 		}
 		hasReport, err := s.tree.Await(s.inbox, until)
 		for _, received := range s.inbox.Take() {
-			s.tree.Relay(received)
+			s.relay(received)
 		}
 		if err := cmp.Or(err, s.obeyHalts()); err != nil {
 			return err
@@ -123,6 +121,13 @@ func (s *supervisor) wait(timeout time.Duration, settled func()) error {
 		if isDue(s.alarm) {
 			s.answerAlarm()
 		}
+	}
+}
+
+// relay leaves continuing to followStop if there is a terminal. SIGCONT then only has the clock read again.
+func (s *supervisor) relay(received unix.Signal) {
+	if received != unix.SIGCONT || s.terminal == nil {
+		s.tree.Relay(received)
 	}
 }
 
@@ -235,7 +240,7 @@ func (s *supervisor) suspend(cause unix.Signal) error {
 	// The Ctrl-Z behind this stop may still be queued, and must not cause another.
 	for _, received := range s.inbox.Take() {
 		if received != unix.SIGTSTP {
-			s.tree.Relay(received)
+			s.relay(received)
 		}
 	}
 	return err

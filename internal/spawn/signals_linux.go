@@ -2,6 +2,7 @@ package spawn
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -19,7 +20,11 @@ var signalPipe uintptr //nolint:unused // the assembly reads it
 func signalHandler() (handler, restorer uint64)
 
 // An Inbox holds the signals that this process has caught.
-type Inbox struct{ read, write int }
+type Inbox struct {
+	read, write int
+	// blocked are the signals that the caller had blocked, but for the caught ones.
+	blocked unix.Sigset_t
+}
 
 // OpenInbox returns the process's one inbox.
 var OpenInbox = sync.OnceValues(func() (*Inbox, error) {
@@ -28,11 +33,13 @@ var OpenInbox = sync.OnceValues(func() (*Inbox, error) {
 		return nil, fmt.Errorf("cannot make a pipe for signals: %w", err)
 	}
 	signalPipe = uintptr(ends[1])
-	return &Inbox{ends[0], ends[1]}, nil
+	in := &Inbox{read: ends[0], write: ends[1]}
+	return in, unix.PthreadSigmask(unix.SIG_BLOCK, nil, &in.blocked)
 })
 
 // Catch takes a signal over from Go's runtime, for good.
-func (*Inbox) Catch(signal unix.Signal) error {
+func (in *Inbox) Catch(signal unix.Signal) error {
+	in.blocked.Val[0] &^= 1 << (signal - 1)
 	const withInfo, hasRestorer, onStack, restart = 0x4, 0x4000000, 0x8000000, 0x10000000
 	handler, restorer := signalHandler()
 	action := [4]uint64{handler, withInfo | hasRestorer | onStack | restart, restorer, ^uint64(0)} // the last is the signals to block
@@ -47,18 +54,31 @@ func (in *Inbox) Wake() {
 	_, _ = unix.Write(in.write, []byte{0}) // a full pipe wakes it too
 }
 
-// Take empties the inbox.
+// await reports whether fd can be read. It waits for that, for a signal, or for the timeout unless that is nil.
+func (in *Inbox) await(fd int, timeout *unix.Timespec) (bool, error) {
+	ready := [...]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}, {Fd: int32(in.read), Events: unix.POLLIN}}
+	_, _, errno := unix.Syscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&ready)), uintptr(len(ready)),
+		uintptr(unsafe.Pointer(timeout)), uintptr(unsafe.Pointer(&in.blocked)), sigsetSize, 0)
+	if errno != 0 && errno != unix.EINTR {
+		return false, fmt.Errorf("cannot wait for pid 1: %w", errno)
+	}
+	return ready[0].Revents != 0, nil
+}
+
+// Take empties the inbox. Each signal counts once, at its last place, and a flood cannot keep it from returning.
 func (in *Inbox) Take() (signals []unix.Signal) {
-	var numbers [64]byte
-	for {
-		n, _, errno := unix.RawSyscall(unix.SYS_READ, uintptr(in.read), uintptr(unsafe.Pointer(&numbers)), unsafe.Sizeof(numbers))
-		if errno != 0 { // it is empty
-			return signals
+	const pipeSize = 64 << 10
+	var numbers [1 << 10]byte
+	for range pipeSize / len(numbers) {
+		n, err := unix.Read(in.read, numbers[:])
+		if err != nil { // it is empty
+			break
 		}
 		for _, number := range numbers[:n] {
-			if number != 0 {
-				signals = append(signals, unix.Signal(number))
+			if signal := unix.Signal(number); signal != 0 {
+				signals = append(slices.DeleteFunc(signals, func(earlier unix.Signal) bool { return earlier == signal }), signal)
 			}
 		}
 	}
+	return signals
 }

@@ -25,6 +25,8 @@ type Tree struct {
 	command int
 	// isReaper is set if init is pid 1 of no namespace.
 	isReaper bool
+	// isDeaf is set while it takes no requests.
+	isDeaf bool
 }
 
 // A Command is what to execute.
@@ -215,11 +217,7 @@ func (t *Tree) Await(inbox *Inbox, until time.Time) (bool, error) {
 	if !until.IsZero() {
 		timeout = new(unix.NsecToTimespec(int64(max(time.Until(until), 0))))
 	}
-	ready := []unix.PollFd{{Fd: int32(t.channel), Events: unix.POLLIN}, {Fd: int32(inbox.read), Events: unix.POLLIN}}
-	if _, err := unix.Ppoll(ready, timeout, nil); err != nil && !errors.Is(err, unix.EINTR) {
-		return false, fmt.Errorf("cannot wait for pid 1: %w", err)
-	}
-	return ready[0].Revents != 0, nil
+	return inbox.await(t.channel, timeout)
 }
 
 // Next waits for the command to stop or end. It returns an [*ExecError] if the
@@ -274,9 +272,15 @@ func (t *Tree) SignalAll(signal unix.Signal) {
 	}
 }
 
+// ask waits for a pid 1 that is behind, but only once for one that is not listening: that must not hold up Kill.
 func (t *Tree) ask(r request) {
-	// A pid 1 that is gone or not listening must not hold up Kill.
-	_ = unix.Send(t.channel, bytesOf(&r), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+	const patience = time.Second
+	for began := time.Now(); errors.Is(unix.Send(t.channel, bytesOf(&r), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL), unix.EAGAIN); time.Sleep(time.Millisecond) {
+		if t.isDeaf = t.isDeaf || time.Since(began) > patience; t.isDeaf {
+			return
+		}
+	}
+	t.isDeaf = false
 }
 
 // ContinueOnReport has the kernel continue this process, should it be stopped,

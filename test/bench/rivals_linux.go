@@ -40,6 +40,24 @@ func rivals(cordon, home string) error {
 	return cmd.Run()
 }
 
+// probe prints what a command can do under each prefix, after what it can do bare.
+func probe(home string, prefixes ...[]string) error {
+	const script = `cat "$HOME/.aws/credentials" .env 2> /dev/null | grep '^reads' | tr '\n' ' '; printf %s "$API_SECRET"; if touch made 2> /dev/null; then printf 'writes-project'; fi; echo`
+	if err := errors.Join(writeFile(home+"/.aws/credentials", "reads-aws\n"), writeFile(home+"/small/.env", "reads-dotenv\n")); err != nil {
+		return err
+	}
+	for _, prefix := range slices.Concat([][]string{{"env"}}, prefixes) {
+		cmd := exec.Command(prefix[0], slices.Concat(prefix[1:], []string{"--", "sh", "-c", script})...)
+		cmd.Env, cmd.Stderr = append(os.Environ(), "API_SECRET=reads-variable "), os.Stderr
+		said, err := cmd.Output()
+		if err != nil {
+			return fmt.Errorf("%s: %w", prefix[0], err)
+		}
+		fmt.Printf("under %-8s a command %s", filepath.Base(prefix[0]), said)
+	}
+	return nil
+}
+
 func raceRivals(cordon, home string) error {
 	const warmUp, rounds = 3, 60
 	modules := home + "/rivals/node_modules/"
@@ -51,6 +69,9 @@ func raceRivals(cordon, home string) error {
 		return command(name, "", nil, append(argv, "/bin/true")...)
 	}
 	own := starting("cordon", cordon)
+	if err := probe(home, []string{cordon, "--quiet"}, []string{modules + ".bin/srt"}, []string{modules + ".bin/codex", "sandbox"}); err != nil {
+		return err
+	}
 	installed := []*contender{starting("srt", modules+".bin/srt"), starting("codex sandbox", modules+".bin/codex", "sandbox")}
 	contenders := slices.Concat([]*contender{own}, installed, []*contender{starting("the same, past npm's launcher", native[0], "sandbox")})
 	if err := race(contenders, warmUp, rounds); err != nil {
