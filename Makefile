@@ -5,7 +5,7 @@ export CGO_ENABLED = 0
 # Releases need it, and with it everywhere all targets share one build cache.
 export GOFLAGS += -trimpath
 
-.PHONY: build dist test test-portable test-agents test-install test-kernels fuzz lint bench demo clean
+.PHONY: build dist test test-portable test-agents test-install test-kernels fuzz lint lint-go lint-scripts bench demo clean
 
 build:
 	$(GO) build -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)' -o bin/cordon ./cmd/cordon
@@ -39,7 +39,9 @@ fuzz:
 		$(GO) test "./$${file%/*}" -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZTIME) || exit; \
 	done
 
-lint:
+lint: lint-go lint-scripts
+
+lint-go:
 	$(GO) vet -tags agents,install ./...
 	GOARCH=arm64 $(GO) vet ./...
 	GOARCH=arm64 $(GO) build -o /dev/null ./cmd/cordon
@@ -48,6 +50,8 @@ lint:
 		export GOOS=darwin GOARCH=$$arch; \
 		$(GO) build -o /dev/null ./cmd/cordon && $(GO) vet ./... && $(GO) test -exec true ./... > /dev/null && golangci-lint run || exit; \
 	done
+
+lint-scripts:
 	actionlint
 	shellcheck install.sh .ci/run test/demo.sh packaging/*.sh
 
