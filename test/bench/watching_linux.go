@@ -33,7 +33,7 @@ const unpack = "tar -x --no-same-owner -f files.tar -C out"
 // Landlock alone adds about a tenth to grep, which does little but open files, and
 // on tmpfs the kernel's round trip alone nearly doubles the making of one.
 var workloads = []workload{
-	{name: "cold go build", prepare: "rm -rf cache tmp main; mkdir tmp", argv: "go build -buildvcs=false main.go", rounds: 9, toBare: 1.05},
+	{name: "cold go build", prepare: "rm -rf cache tmp main; mkdir tmp", argv: "go build -buildvcs=false main.go", rounds: 15, toBare: 1.05},
 	{name: "git status", argv: "git -C source status", rounds: 101, toBare: 1.1},
 	{name: "grep -r", argv: "grep -r --exclude-dir=.git EINTR source", rounds: 51, toUnwatched: 1.1},
 	{name: "unpack 10,000 files", prepare: "rm -rf out; mkdir out; sync", argv: unpack, rounds: 15, toBare: 2},
