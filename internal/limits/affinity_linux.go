@@ -32,7 +32,7 @@ func Affinity(spec *policy.Spec) ([]spawn.Step, error) {
 		return nil, nil
 	}
 	// By chance, so that runs side by side do not crowd onto the first.
-	picks := rand.Perm(len(cpus))[:count] //nolint:gosec // no secret
+	picks := rand.Perm(len(cpus))[:count]
 	for i, pick := range picks {
 		picks[i] = cpus[pick]
 		chosen.Set(cpus[pick])

@@ -29,7 +29,7 @@ func listenOnLoopback(port uint16) (*net.TCPListener, uint16, error) {
 }
 
 func listenForProxy() (listener *net.TCPListener, port uint16, err error) {
-	for _, i := range rand.Perm(proxyPorts) { //nolint:gosec // any free one will do
+	for _, i := range rand.Perm(proxyPorts) { // any free one will do
 		if listener, port, err = listenOnLoopback(firstProxyPort + uint16(i)); !errors.Is(err, unix.EADDRINUSE) {
 			break
 		}

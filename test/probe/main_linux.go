@@ -150,7 +150,9 @@ func signals([]string) error {
 		if each == unix.SIGUSR2 {
 			break
 		}
-		fmt.Println("got", each)
+		if _, err := fmt.Println("got", each); err != nil {
+			return err
+		}
 	}
 	return nil
 }
