@@ -23,7 +23,7 @@ type Conditions struct {
 	Watch       policy.Watch
 
 	// These are set for what the run has had to do without.
-	Unlogged, Unsteered, Apart, CacheInMemory, CacheBare, NoServers bool
+	Unlogged, Unsteered, Uncounted, Apart, CacheInMemory, CacheBare, NoServers bool
 }
 
 // A Guarantee is one promise.
@@ -80,6 +80,10 @@ func landlock(abi int, linux string) need {
 
 func cgroup(c Conditions) *Lack {
 	return unless(c.HasCgroup, &Lack{"the run has no cgroup", "set --pids"})
+}
+
+func counted(c Conditions) *Lack {
+	return unless(!c.Uncounted, &Lack{"the policy has no limit on processes", "set --pids"})
 }
 
 func notRoot(c Conditions) *Lack {

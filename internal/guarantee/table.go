@@ -32,7 +32,7 @@ func Table() []Guarantee {
 		{"signals_through_terminal", "cordon's own job cannot be sent a signal of the command's choice by way of the terminal", scopes},
 		{"process_list", "the host's processes and their command lines cannot be seen", fullTier},
 		{"ends_with_cordon", "no process is left if cordon's whole process group is killed", fullTier},
-		{"process_limit", "the kernel bounds the number of processes, beside the polls", either(cgroup, notRoot)},
+		{"process_limit", "the kernel bounds the number of processes, beside the polls", both(counted, either(cgroup, notRoot))},
 
 		{"private_paths", "the command's own home, /tmp and /dev/shm are at their usual paths", fullTier},
 		{"own_sockets", "the command can have servers on TCP, and System V objects", byTier(always, listener)},

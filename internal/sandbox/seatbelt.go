@@ -110,6 +110,7 @@ func (s *seatbelt) run(spec *policy.Spec, argv []string, hooks Hooks, result *Re
 	result.Summary, result.Tier, result.Notes = account.Summary(false, result.ExitCode != 0), string(policy.TierSeatbelt), s.session.notes
 	result.NotEnforced = guarantee.NotEnforced(guarantee.Conditions{
 		Tier: policy.TierSeatbelt, IsRoot: os.Geteuid() == 0, Unlogged: !spec.Log, Apart: s.session.apart && !spec.Session.Ephemeral, NoServers: len(s.free) == 0,
+		Uncounted: spec.Limits[policy.Pids].Amount == 0,
 	})
 	return err
 }

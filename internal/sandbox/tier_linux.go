@@ -65,6 +65,6 @@ func (b *box) conditions(spec *policy.Spec) guarantee.Conditions {
 		Tier: b.tier, LandlockABI: b.caller.landlockABI, IsRoot: b.caller.uid == 0, HasCgroup: b.limiter.monitor.HasCgroup(),
 		HasListener: o.listener >= 0, Watch: spec.Watch,
 		Unlogged: !spec.Log, Unsteered: spec.Network.IsOpen() && !o.steers, Apart: lasts && (m.Session == nil || m.apart),
-		CacheInMemory: lasts && len(b.caches.inMemory) > 0, CacheBare: len(b.caches.bare) > 0,
+		CacheInMemory: lasts && len(b.caches.inMemory) > 0, CacheBare: len(b.caches.bare) > 0, Uncounted: spec.Limits[policy.Pids].Amount == 0,
 	}
 }

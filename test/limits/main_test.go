@@ -71,6 +71,8 @@ type result struct {
 	Truncated bool
 	Notes     []string
 	Denials   []denial
+
+	NotEnforced []string `json:"not_enforced"`
 }
 
 func decode(w *world.World, o world.Outcome) (r result) {

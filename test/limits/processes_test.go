@@ -4,6 +4,7 @@ package limits
 
 import (
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,6 +94,21 @@ func TestResourceLimits(t *testing.T) {
 		w.Confined("ulimit -Sn; ulimit -Hn", "--open-files", "16").Prints("16\n16\n")
 		w.Confined("ulimit -n 65", "--open-files", "64").Fails()
 		w.Bare(`ulimit -n 200; cordon --open-files 500 -c 'ulimit -Hn'`).Prints("200\n")
+	})
+}
+
+func TestNoBoundOnProcessesIsReported(t *testing.T) {
+	t.Parallel()
+	each(t, func(w *world.World) {
+		lacks := func(pids string) bool {
+			return slices.Contains(decode(w, w.Confined("true", "--json", "--pids", pids).Exits(0)).NotEnforced, "process_limit")
+		}
+		if !lacks("none") {
+			w.T.Error("process_limit is said to hold with no limit")
+		}
+		if !w.Lacks("process_limit") && lacks("100") {
+			w.T.Error("process_limit is said not to hold with a limit")
+		}
 	})
 }
 
