@@ -22,6 +22,8 @@ var (
 	sample = suite{folder: "test", pick: []string{
 		"TestNewFilesStayInside", "TestHostServicesAreOutOfReach", "TestHostProcessesCannotBeTouched",
 	}}
+	// signals is for the handler, which each architecture has in its own assembly.
+	signals  = suite{folder: "test", pick: []string{"status_test.go"}}
 	cgroups  = suite{folder: "test/limits", pick: []string{"cgroup_test.go"}}
 	runaways = suite{folder: "test/limits", pick: []string{"*_test.go"}, omit: []string{"TestRuntimesThatReserveMuch", "TestOvershoot"}}
 )
@@ -53,7 +55,7 @@ var scenarios = []scenario{
 	{"6.1-no-userns", oldest, plan.Setup{NoUserNamespaces: true}, []suite{machine, containment, runaways}},
 	{"newest-docker", newest, plan.Setup{DockerFilter: true}, []suite{machine, containment, runaways}},
 	{"no-landlock", oldest, plan.Setup{NoLandlock: true}, []suite{machine}},
-	{"arm64", oldestArm, plan.Setup{}, []suite{machine, brief, runaways}},
+	{"arm64", oldestArm, plan.Setup{}, []suite{machine, signals, brief, runaways}},
 }
 
 // The guest's root is these packages of rootSuite, and what they depend on.
