@@ -13,6 +13,8 @@ var (
 	machine     = suite{folder: "test/kernels/machine", pick: []string{"*_test.go"}}
 	containment = suite{folder: "test", pick: []string{
 		"reading_test.go", "writing_test.go", "services_test.go", "kernel_test.go", "lifetime_test.go", "reduced_test.go", "TestTheTableIsTrue",
+		// Each architecture has its own handler, in assembly.
+		"TestEachSignalArrivesOnce", "TestRareSignalsAreRelayed", "TestBlockedSignalsAreRelayed", "TestAFloodOfSignalsHidesNone",
 	}}
 	// brief leaves out the tests that start cordon by the hundred, which takes minutes under emulation.
 	brief = suite{folder: "test", pick: containment.pick, omit: []string{
@@ -22,8 +24,6 @@ var (
 	sample = suite{folder: "test", pick: []string{
 		"TestNewFilesStayInside", "TestHostServicesAreOutOfReach", "TestHostProcessesCannotBeTouched",
 	}}
-	// signals is for the handler, which each architecture has in its own assembly.
-	signals  = suite{folder: "test", pick: []string{"status_test.go"}}
 	cgroups  = suite{folder: "test/limits", pick: []string{"cgroup_test.go"}}
 	runaways = suite{folder: "test/limits", pick: []string{"*_test.go"}, omit: []string{"TestRuntimesThatReserveMuch", "TestOvershoot"}}
 )
@@ -55,7 +55,7 @@ var scenarios = []scenario{
 	{"6.1-no-userns", oldest, plan.Setup{NoUserNamespaces: true}, []suite{machine, containment, runaways}},
 	{"newest-docker", newest, plan.Setup{DockerFilter: true}, []suite{machine, containment, runaways}},
 	{"no-landlock", oldest, plan.Setup{NoLandlock: true}, []suite{machine}},
-	{"arm64", oldestArm, plan.Setup{}, []suite{machine, signals, brief, runaways}},
+	{"arm64", oldestArm, plan.Setup{}, []suite{machine, brief, runaways}},
 }
 
 // The guest's root is these packages of rootSuite, and what they depend on.
