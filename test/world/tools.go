@@ -25,6 +25,8 @@ func WithGo(t *testing.T, w *World) *World {
 	}
 	w.Setenv("PATH", root+"/bin:"+w.Getenv("PATH"))
 	w.Setenv("GOTOOLCHAIN", "local")
+	// Each world compiles the standard library anew, which is far quicker without inlining and debug data.
+	w.Setenv("GOFLAGS", "'-gcflags=all=-l -dwarf=false'")
 	return w
 }
 
