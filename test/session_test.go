@@ -217,7 +217,7 @@ func TestUnusedSessionsExpire(t *testing.T) {
 	w.Eventually("the first sweep is over", func() bool { return w.Read(sessions+"-swept") != "" })
 	w.Bare(`cd ` + sessions + `; touch -d '15 days ago' */session; touch -d '13 days ago' $(grep -l recent */session) ../sessions-swept`).Works()
 	w.Eventually("the trash is empty", func() bool {
-		w.Confined("true").Works()
+		w.Cordon("--", "true").Works() // the shortest of commands must sweep too
 		return w.Bare("cd "+sessions+"; ! grep -q '\"old' */session && test ! -e ../trash").Code == 0
 	})
 	w.Bare("cut -d' ' -f2 " + sessions + "/*/session | sort | xargs").Prints("default recent running\n")

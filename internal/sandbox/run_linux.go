@@ -200,12 +200,12 @@ func (b *box) run(spec *policy.Spec, argv []string, result *Result) error {
 	}
 	sweeping, stop := context.WithCancel(context.Background())
 	defer stop()
+	if b.session.Session != nil && b.session.discard == nil {
+		b.session.StartSweep(sweeping) // at once, or short commands would never get to it
+	}
 	err = s.wait(spec.Timeout, func() {
 		b.limiter.poll()
 		o.work(func() error { return patrol(o.guard, o.stop) })
-		if b.session.Session != nil && b.session.discard == nil {
-			go b.session.Sweep(sweeping) // nobody waits for this: it gets as far as the command's time allows
-		}
 	})
 	// After an error the command is killed, and reported so: it did start.
 	if b.tree.Kill(); err != nil || s.terminating {

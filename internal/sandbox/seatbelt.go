@@ -88,7 +88,7 @@ func (s *seatbelt) run(spec *policy.Spec, argv []string, hooks Hooks, result *Re
 	if s.session.discard == nil {
 		sweeping, stop := context.WithCancel(context.Background())
 		defer stop()
-		go s.session.Sweep(sweeping)
+		s.session.StartSweep(sweeping)
 	}
 
 	err = steward.attend(tree, tally)

@@ -81,11 +81,20 @@ func discard(stateDir, path string) (bin string, err error) {
 	}
 }
 
-// Sweep deletes expired sessions and what a reboot has ended, for as long as ctx
-// lasts. What it does not get to, or fails at, is left for a later run.
-func (s *Session) Sweep(ctx context.Context) {
+// StartSweep deletes expired sessions and what a reboot has ended, in the background, for as long
+// as ctx lasts. What it does not get to, or fails at, is left for a later run.
+func (s *Session) StartSweep(ctx context.Context) {
 	state := s.spec.StateDir
-	if swept := state + "/" + sweptFile; !changedSince(swept, time.Now().Add(-sweepInterval)) {
+	isDue := !changedSince(state+"/"+sweptFile, time.Now().Add(-sweepInterval))
+	// Most runs have nothing to sweep, and waking a thread would delay them.
+	if isDue || unix.Access(state+"/"+trashFolder, unix.F_OK) == nil {
+		go s.sweep(ctx, isDue)
+	}
+}
+
+func (s *Session) sweep(ctx context.Context, withExpired bool) {
+	state := s.spec.StateDir
+	if withExpired {
 		sessions, _ := os.ReadDir(folderOf(state, ""))
 		since := time.Now().Add(-Expiry)
 		for _, other := range sessions {
@@ -96,7 +105,7 @@ func (s *Session) Sweep(ctx context.Context) {
 				_, _ = retire(state, other.Name(), since)
 			}
 		}
-		_ = os.WriteFile(swept, []byte(formatVersion+"\n"), 0o600)
+		_ = os.WriteFile(state+"/"+sweptFile, []byte(formatVersion+"\n"), 0o600)
 	}
 	bins, err := os.ReadDir(state + "/" + trashFolder)
 	for _, bin := range bins {
