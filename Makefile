@@ -5,7 +5,7 @@ export CGO_ENABLED = 0
 # Releases need it, and with it everywhere all targets share one build cache.
 export GOFLAGS += -trimpath
 
-.PHONY: build dist test test-portable test-agents test-install test-kernels fuzz lint lint-go lint-scripts bench demo clean
+.PHONY: build dist test test-quick test-portable test-agents test-install test-kernels fuzz lint lint-go lint-scripts bench demo clean
 
 build:
 	$(GO) build -buildvcs=false -ldflags '-s -w -X main.version=$(VERSION) -X main.commit=$(COMMIT)' -o bin/cordon ./cmd/cordon
@@ -15,6 +15,10 @@ dist:
 
 test:
 	$(GO) test -count=1 -timeout 40m ./...
+
+# The unit tests and the check of imports, but no black-box suite.
+test-quick:
+	$(GO) test -count=1 $$($(GO) list ./... | grep -vE '^cordon/test(/|$$)') ./test/imports
 
 # The black-box suites that run on macOS too.
 test-portable:
