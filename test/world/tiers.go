@@ -122,3 +122,6 @@ func (w *World) Require(guarantee string) {
 		w.T.Skipf("%s is not enforced here", guarantee)
 	}
 }
+
+// CordonWithLandlock4 returns the path of a build of cordon that uses no Landlock ABI past 4, as on Ubuntu 24.04.
+func CordonWithLandlock4() string { return Bin + asOnUbuntu + "/cordon" }
