@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// replacements hide the few values that the made-up machine cannot fix, because they come from the kernel or by chance.
+// replacements hide the few values that the made-up root cannot fix, because they come from the kernel or by chance.
 var replacements = []struct {
 	pattern *regexp.Regexp
 	with    string

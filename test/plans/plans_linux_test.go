@@ -2,7 +2,6 @@ package plans
 
 import (
 	"flag"
-	"fmt"
 	"os"
 	"runtime"
 	"slices"
@@ -11,31 +10,28 @@ import (
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"github.com/rogpeppe/go-internal/diff"
 
+	"cordon/test/rootfs"
 	"cordon/test/world"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
 
-func TestMain(m *testing.M) {
-	if root := os.Getenv(rootVariable); root != "" {
-		fmt.Fprintln(os.Stderr, "cannot run cordon on the made-up machine:", execInMachine(root, os.Args[1:]))
-		os.Exit(1)
-	}
-	os.Exit(world.Main(m))
-}
+func TestMain(m *testing.M) { os.Exit(rootfs.Main(m)) }
+
+const homeDir, projectDir = rootfs.Home, rootfs.Project
 
 // A scenario is one situation to plan for. Each tier has a golden file of its name.
 type scenario struct {
 	name  string
 	flags []string
-	// files are added to machineFiles.
-	files  map[string]string
+	// files are added to the made-up root.
+	files  rootfs.Files
 	asRoot bool
 	// tiers are the tiers that can run it. None means all.
 	tiers []string
 }
 
-var gitProject = map[string]string{
+var gitProject = rootfs.Files{
 	homeDir + "/.gitconfig":                 "[user]\n\tname = A User\n[credential]\n\thelper = store\n",
 	projectDir + "/.git/HEAD":               "ref: refs/heads/main\n",
 	projectDir + "/.git/config":             "[core]\n\trepositoryformatversion = 0\n\tbare = false\n",
@@ -49,7 +45,7 @@ var gitProject = map[string]string{
 	projectDir + "/.vscode/extensions.json": "{}\n",
 }
 
-var toolchains = map[string]string{
+var toolchains = rootfs.Files{
 	homeDir + "/.cache/go-build/README":     "",
 	homeDir + "/.cargo/bin/cargo":           "#!/bin/sh\n",
 	homeDir + "/.cargo/credentials.toml":    world.Secret,
@@ -75,7 +71,7 @@ var scenarios = []scenario{
 	{
 		name:  "grants",
 		flags: []string{"--read", "~/data", "--write", "~/out", "--hide", "~/data/private"},
-		files: map[string]string{homeDir + "/data/private/": "", homeDir + "/data/public/": "", homeDir + "/out/": ""},
+		files: rootfs.Files{homeDir + "/data/private/": "", homeDir + "/data/public/": "", homeDir + "/out/": ""},
 	},
 	{name: "toolchains", files: toolchains},
 	gitScenario,
@@ -133,19 +129,22 @@ func (s scenario) runsIn(tier string) bool {
 // explain returns what `cordon explain` prints for the scenario, less what differs between hosts or runs.
 func (s scenario) explain(w *world.World, binary string, flags ...string) string {
 	w.T.Helper()
-	if !world.HasNamespaces() {
-		w.T.Skip("the made-up machine needs user namespaces")
-	}
 	if slices.Contains(s.flags, "--cpus") && runtime.NumCPU() == 1 {
 		w.T.Skip("with a single CPU, cordon has no affinity to set")
 	}
-	m := newMachine(w, binary)
-	m.add(s.files)
-	uid := 1000
+	root := rootfs.New(w, binary)
+	root.OwnNetwork = true
 	if s.asRoot {
-		uid = 0
+		root.UID = 0
 	}
-	outcome := m.cordon(uid, slices.Concat([]string{"explain"}, flags, s.flags)...)
+	root.Add(rootfs.Files{"/opt/": "", "/usr/bin/": "", "/usr/lib/": "", homeDir + "/.ssh/id_ed25519": world.Secret})
+	root.Add(s.files)
+	w.Link(root.Path("/bin"), "usr/bin")
+	w.Link(root.Path("/lib"), "usr/lib")
+	// Root owns this file, so its mode does not keep a command of root's out. cordon must hide it.
+	w.Check(os.Chmod(w.Write(root.Path("/etc/sudoers"), ""), 0o440))
+
+	outcome := root.Cordon(slices.Concat([]string{"explain"}, flags, s.flags)...)
 	return normalize(outcome.Exits(0).Stdout)
 }
 
