@@ -28,7 +28,7 @@ linters:
       default-signifies-exhaustive: true
     gosec:
       excludes:
-        - G103 # unsafe, which internal/spawn exists to hold
+        - G103 # unsafe, which internal/enforce/spawn exists to hold
         - G115 # conversions of descriptors, flags and system call arguments
         - G304 # opening paths that the user names is the job
     nolintlint:

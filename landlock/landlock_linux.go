@@ -17,7 +17,7 @@ import (
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/spawn"
+	"cordon/internal/enforce/spawn"
 )
 
 // Access is a set of rights. Those that the kernel lacks are left out.

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/spawn"
+	"cordon/internal/enforce/spawn"
 )
 
 // interfaceFlags is struct ifreq as SIOCSIFFLAGS reads it.

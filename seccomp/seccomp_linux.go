@@ -14,7 +14,7 @@ import (
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/spawn"
+	"cordon/internal/enforce/spawn"
 )
 
 // Options adapts the filter to what the other walls leave open.

@@ -12,8 +12,8 @@ import (
 	"syscall"
 	"testing"
 
-	"cordon/internal/doctor"
-	"cordon/internal/guarantee"
+	"cordon/internal/base/guarantee"
+	"cordon/internal/front/doctor"
 	"cordon/test/world"
 )
 
@@ -96,7 +96,7 @@ func TestTheTableIsTrue(t *testing.T) {
 func TestAFalseDeclarationIsCaught(t *testing.T) {
 	t.Parallel()
 	w := world.Own(t)
-	source, err := filepath.Abs("../internal/guarantee/table.go")
+	source, err := filepath.Abs("../internal/base/guarantee/table.go")
 	w.Check(err)
 	lines := strings.Split(w.Read(source), "\n")
 	for name, need := range map[string]string{"process_list": "always", "secrets": "fullTier"} {

@@ -24,7 +24,7 @@ const (
 
 // buildSabotaged builds cordon with that put into its source.
 func buildSabotaged(w *world.World) string {
-	source, err := filepath.Abs("../internal/spawn/arena_linux.go")
+	source, err := filepath.Abs("../internal/enforce/spawn/arena_linux.go")
 	w.Check(err)
 	text, err := os.ReadFile(source)
 	if w.Check(err); strings.Count(string(text), sabotageAt) != 1 {

@@ -14,7 +14,7 @@ import (
 	"github.com/creack/pty"
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/proc"
+	"cordon/internal/base/proc"
 	"cordon/test/world"
 )
 

@@ -6,14 +6,16 @@ import (
 	"os"
 	"time"
 
-	"cordon/internal/advice"
-	"cordon/internal/agent"
-	"cordon/internal/approval"
-	"cordon/internal/audit"
-	"cordon/internal/ledger"
-	"cordon/internal/policy"
-	"cordon/internal/sandbox"
-	"cordon/internal/script"
+	"cordon/internal/base/event"
+	"cordon/internal/base/policy"
+	"cordon/internal/base/shell"
+	"cordon/internal/explain/audit"
+	"cordon/internal/explain/notes"
+	"cordon/internal/explain/recorder"
+	"cordon/internal/front/agent"
+	"cordon/internal/front/approval"
+	"cordon/internal/resolve/loader"
+	"cordon/internal/supervise/run"
 )
 
 // An admission is what is to run, once the rules on commands have had their say.
@@ -25,11 +27,11 @@ type admission struct {
 
 // A commandRefusal is theirs.
 type commandRefusal struct {
-	ledger.Denial
+	event.Denial
 	hint string
 }
 
-func (r *commandRefusal) Error() string { return advice.Command(r.Target, r.Reason, r.Detail, r.Rule) }
+func (r *commandRefusal) Error() string { return notes.Command(r.Target, r.Reason, r.Detail, r.Rule) }
 
 // admit judges all that can be told from the command line. The watch judges the rest.
 func (o *options) admit(spec *policy.Spec, argv []string) (admission, error) {
@@ -45,9 +47,9 @@ func (o *options) admit(spec *policy.Spec, argv []string) (admission, error) {
 	for _, c := range commands {
 		switch verdict := spec.Commands.Decide(c.Words, c.IsShells); {
 		case verdict.NeedsApproval:
-			waiting = &commandRefusal{ledger.RefusedCommand(c.Words, verdict), "to ask for it, run that command by itself: with no ; && | or redirection, and its words written out"}
+			waiting = &commandRefusal{event.RefusedCommand(c.Words, verdict), "to ask for it, run that command by itself: with no ; && | or redirection, and its words written out"}
 		case !verdict.Allowed():
-			return asked, &commandRefusal{Denial: ledger.RefusedCommand(c.Words, verdict)}
+			return asked, &commandRefusal{Denial: event.RefusedCommand(c.Words, verdict)}
 		}
 	}
 	switch {
@@ -60,23 +62,23 @@ func (o *options) admit(spec *policy.Spec, argv []string) (admission, error) {
 }
 
 // commandsIn also returns the words of a command that stands alone, or nil.
-func (o *options) commandsIn(argv []string) (commands []script.Command, alone []string, err error) {
-	text, isScript := script.Of(argv)
+func (o *options) commandsIn(argv []string) (commands []shell.Command, alone []string, err error) {
+	text, isScript := shell.Of(argv)
 	switch {
 	case o.script:
 		text = argv[2]
 	case o.forAgent && isScript:
 		text = agent.Issued(text)
 	case isScript:
-		commands, err = script.Commands(text)
-		return append(commands, script.Command{Words: argv}), argv, err
+		commands, err = shell.Commands(text)
+		return append(commands, shell.Command{Words: argv}), argv, err
 	default:
-		return []script.Command{{Words: argv}}, argv, nil
+		return []shell.Command{{Words: argv}}, argv, nil
 	}
-	if words, isAlone := script.Alone(text); isAlone {
+	if words, isAlone := shell.Alone(text); isAlone {
 		alone = words
 	}
-	commands, err = script.Commands(text)
+	commands, err = shell.Commands(text)
 	return commands, alone, err
 }
 
@@ -84,7 +86,7 @@ func (o *options) commandsIn(argv []string) (commands []script.Command, alone []
 func (o *options) admitApproved(asked admission, words []string, waiting *commandRefusal) (admission, error) {
 	request := o.request
 	request.Environ, request.Approved = os.Environ(), words
-	spec, err := policy.Load(request)
+	spec, err := loader.Load(request)
 	if err != nil {
 		return asked, err
 	}
@@ -107,7 +109,7 @@ func (o *options) admitApproved(asked admission, words []string, waiting *comman
 
 // turnDown records a command that a rule has kept from starting.
 func (o *options) turnDown(spec *policy.Spec, argv []string, refused *commandRefusal, other error) outcome {
-	end := outcome{Result: sandbox.Result{ExitCode: sandbox.ExitNotExecutable, Summary: ledger.Only(refused.Denial)}, spec: spec, notes: spec.Notes}
+	end := outcome{Result: run.Result{ExitCode: run.ExitNotExecutable, Summary: recorder.Only(refused.Denial)}, spec: spec, notes: spec.Notes}
 	record, cause := o.newRecord(spec, argv), usageError(refused.Error(), cmp.Or(refused.hint, "only the user can change that rule"))
 	end.id, end.err = record.ID, errors.Join(cause, other, record.finish(end.Result, cause))
 	return end

@@ -8,8 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cordon/internal/agent"
-	"cordon/internal/policy"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/front/agent"
 )
 
 func agentCommand(status *int) *cobra.Command {
@@ -52,7 +53,7 @@ func installCommand(verb, short string, do func(*agent.Agent, string) (agent.Rep
 			project := ""
 			if inProject {
 				if project = here.Workspace; project == "" {
-					return usageError("--project needs a project, and "+policy.Shorten(here.Dir, here.Home)+" is none", "change to its folder")
+					return usageError("--project needs a project, and "+hostfs.Shorten(here.Dir, here.Home)+" is none", "change to its folder")
 				}
 			}
 			report, err := do(a, project)

@@ -14,10 +14,11 @@ import (
 	"golang.org/x/crypto/ssh"
 	"golang.org/x/term"
 
-	"cordon/internal/approval"
-	"cordon/internal/hostfile"
-	"cordon/internal/policy"
-	"cordon/internal/sandbox"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/shell"
+	"cordon/internal/front/approval"
+	"cordon/internal/resolve/config"
+	"cordon/internal/supervise/run"
 )
 
 // An approver is the user at work on one request.
@@ -38,7 +39,7 @@ func approveCommand(status *int) *cobra.Command {
 		Long:  "List the commands that wait for approval. With an ID, or its start, show one and sign for it with an SSH key.\nThe same command then runs once.",
 		Args:  cobra.MaximumNArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if sandbox.IsInside() {
+			if run.IsInside() {
 				return usageError("no approval can be given inside cordon", "run this in a terminal of your own")
 			}
 			here, err := new(options).sketch()
@@ -81,7 +82,7 @@ func listWaiting(waiting []approval.Request) error {
 }
 
 func (a *approver) approve(r approval.Request) error {
-	lasts, err := policy.ParseDuration(cmp.Or(string(a.duration), "10m"))
+	lasts, err := config.ParseDuration(cmp.Or(string(a.duration), "10m"))
 	if err != nil || lasts <= 0 || lasts > approval.Longest {
 		return usageError(fmt.Sprintf("--for: %q is no duration of at most a day", a.duration), "write such as 30s, 10m or 2h")
 	}
@@ -121,7 +122,7 @@ func (a *approver) approve(r approval.Request) error {
 func (a *approver) ask(question string) error {
 	switch {
 	case a.yes:
-	case !sandbox.OnTerminal():
+	case !run.OnTerminal():
 		return usageError("there is no terminal to ask on", "if you have read the above, add --yes")
 	case !confirm(question):
 		return errDeclined
@@ -139,8 +140,8 @@ func (a *approver) chooseKey() (ssh.Signer, error) {
 	if at := slices.IndexFunc(keys, func(key ssh.Signer) bool { return signers.NameOf(key.PublicKey(), time.Now()) != "" }); at >= 0 {
 		return keys[at], nil
 	}
-	name, file := "me", policy.Shorten(a.SignersFile, a.home)
-	if account, err := user.Current(); err == nil && policy.ShellWord(account.Username) == account.Username {
+	name, file := "me", hostfs.Shorten(a.SignersFile, a.home)
+	if account, err := user.Current(); err == nil && shell.Quote(account.Username) == account.Username {
 		name = account.Username
 	}
 	line := approval.SignerLine(name, keys[0].PublicKey())
@@ -150,7 +151,7 @@ func (a *approver) chooseKey() (ssh.Signer, error) {
 	if err := a.ask("no key may approve yet; create " + printable(file) + " with " + ssh.FingerprintSHA256(keys[0].PublicKey()) + "?"); err != nil {
 		return nil, err
 	}
-	if err := hostfile.Replace(a.SignersFile, []byte(line)); err != nil {
+	if err := hostfs.Replace(a.SignersFile, []byte(line)); err != nil {
 		return nil, fmt.Errorf("cannot create %s: %w", file, err)
 	}
 	printLine("note", "created "+file)
@@ -158,7 +159,7 @@ func (a *approver) chooseKey() (ssh.Signer, error) {
 }
 
 func readPassphrase() ([]byte, error) {
-	if !sandbox.OnTerminal() {
+	if !run.OnTerminal() {
 		return nil, errors.New("it has a passphrase, and there is no terminal to ask on")
 	}
 	fmt.Fprint(os.Stderr, "cordon: the key's passphrase: ")

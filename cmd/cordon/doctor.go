@@ -13,8 +13,9 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/doctor"
-	"cordon/internal/policy"
+	"cordon/internal/base/policy"
+	"cordon/internal/front/doctor"
+	"cordon/internal/resolve/loader"
 )
 
 func doctorCommand(status *int) *cobra.Command {
@@ -69,7 +70,7 @@ func doctorCommand(status *int) *cobra.Command {
 func examine(binary, tier string) (doctor.Report, error) {
 	if tier != "" {
 		var err error
-		if tier, err = policy.CheckTier(tier); err != nil {
+		if tier, err = loader.CheckTier(tier); err != nil {
 			return doctor.Report{}, err
 		}
 	}

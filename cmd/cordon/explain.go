@@ -8,9 +8,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cordon/internal/audit"
-	"cordon/internal/policy"
-	"cordon/internal/sandbox"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/base/shell"
+	"cordon/internal/explain/audit"
+	"cordon/internal/supervise/run"
 )
 
 func explainCommand() *cobra.Command {
@@ -32,11 +34,12 @@ func explainCommand() *cobra.Command {
 			case seatbelt:
 				opts.request.Tier = string(policy.TierSeatbelt)
 			}
-			spec, err := opts.load()
+			loaded, err := opts.load()
 			if err != nil {
 				return err
 			}
-			tier, err := sandbox.Adapt(spec)
+			spec := policy.NewView(loaded)
+			tier, err := run.Adapt(spec)
 			if err != nil {
 				return err
 			}
@@ -46,7 +49,7 @@ func explainCommand() *cobra.Command {
 			case seatbelt || steps && tier == policy.TierSeatbelt:
 				return explainProfile(spec)
 			case steps:
-				plan, err := sandbox.Plan(spec)
+				plan, err := run.Plan(spec)
 				if err != nil {
 					return err
 				}
@@ -67,27 +70,27 @@ func explainCommand() *cobra.Command {
 	return cmd
 }
 
-func explainProfile(spec *policy.Spec) error {
-	profile, err := sandbox.Profile(spec)
+func explainProfile(spec *policy.View) error {
+	profile, err := run.Profile(spec)
 	if err != nil {
 		return err
 	}
 	text := profile.Text + "\n; The parameters, quoted for a shell.\n"
 	for _, parameter := range profile.Parameters {
-		text += "; -D" + policy.ShellWord(parameter) + "\n"
+		text += "; -D" + shell.Quote(parameter) + "\n"
 	}
 	_, err = fmt.Print(text)
 	return err
 }
 
 // explainPath prints the verdict on the host's file: hidden, read-only or writable.
-func explainPath(out *table, spec *policy.Spec, path string) {
+func explainPath(out *table, spec *policy.View, path string) {
 	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
 		path = spec.Home + "/" + rest
 	}
 	end, rule := spec.Explain(path)
 	verdict, remark := policy.Hidden, ""
-	if i := slices.IndexFunc(spec.Vacant, func(r policy.Rule) bool { return policy.Within(end, r.Path) }); i >= 0 {
+	if i := slices.IndexFunc(spec.Vacant, func(r policy.Rule) bool { return hostfs.Within(end, r.Path) }); i >= 0 {
 		rule, remark = spec.Vacant[i], "it does not exist, and the command may not create it"
 	} else if rule.GitConfig && spec.Tier != policy.TierSeatbelt {
 		remark = "git can still change harmless settings in it"
@@ -111,14 +114,14 @@ func explainPath(out *table, spec *policy.Spec, path string) {
 		verdict, remark = policy.ReadOnly, "the command reads an adapted copy"
 	case policy.Hidden:
 	}
-	out.row(policy.Shorten(end, spec.Home) + ": " + verdict.String())
-	out.row("", "rule", policy.Shorten(rule.Path, spec.Home)+" ("+rule.Origin.String()+")")
+	out.row(hostfs.Shorten(end, spec.Home) + ": " + verdict.String())
+	out.row("", "rule", hostfs.Shorten(rule.Path, spec.Home)+" ("+rule.Origin.String()+")")
 	if remark != "" {
 		out.row("", "note", remark)
 	}
 }
 
-func keeping(spec *policy.Spec, lifetime policy.Lifetime) string {
+func keeping(spec *policy.View, lifetime policy.Lifetime) string {
 	switch {
 	case spec.Session.Ephemeral || lifetime == policy.ForRun:
 		return "discarded after the run"
@@ -128,10 +131,10 @@ func keeping(spec *policy.Spec, lifetime policy.Lifetime) string {
 	return "kept in the session"
 }
 
-func explainPolicy(out *table, spec *policy.Spec, tier policy.Tier) {
+func explainPolicy(out *table, spec *policy.View, tier policy.Tier) {
 	workspace, timeout := "none", "none"
 	if spec.Workspace != "" {
-		workspace = policy.Shorten(spec.Workspace, spec.Home)
+		workspace = hostfs.Shorten(spec.Workspace, spec.Home)
 	}
 	if spec.Timeout != 0 {
 		timeout = spec.Timeout.String() + " (" + spec.TimeoutOrigin.String() + ")"
@@ -148,7 +151,7 @@ func explainPolicy(out *table, spec *policy.Spec, tier policy.Tier) {
 	explainLimits(out, spec)
 	out.row("watch: " + spec.Watch.String())
 	if spec.Log {
-		out.row("log: " + policy.Shorten(audit.Folder(spec), spec.Home))
+		out.row("log: " + hostfs.Shorten(audit.Folder(&spec.Spec), spec.Home))
 	} else {
 		out.row("log: off")
 	}
@@ -162,7 +165,7 @@ func explainPolicy(out *table, spec *policy.Spec, tier policy.Tier) {
 	}
 	out.row("files, of which the most specific rule wins:")
 	for _, rule := range spec.Rules {
-		out.row("", rule.Access.String(), policy.Shorten(rule.Path, spec.Home), rule.Origin.String())
+		out.row("", rule.Access.String(), hostfs.Shorten(rule.Path, spec.Home), rule.Origin.String())
 	}
 	// Values stay out: this text gets pasted into bug reports and prompts.
 	out.row("environment:")
@@ -186,7 +189,7 @@ func explainCommands(out *table, rules *policy.Commands) {
 	}
 }
 
-func explainLimits(out *table, spec *policy.Spec) {
+func explainLimits(out *table, spec *policy.View) {
 	for _, resource := range policy.Resources {
 		limit := spec.Limits[resource]
 		var bounds []string
@@ -209,7 +212,7 @@ func explainLimits(out *table, spec *policy.Spec) {
 	}
 }
 
-func explainSteps(out *table, plan []sandbox.Stage) {
+func explainSteps(out *table, plan []run.Stage) {
 	for _, stage := range plan {
 		out.row(stage.Process + ":")
 		for i, step := range stage.Steps {

@@ -7,11 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"cordon/internal/policy"
+	"cordon/internal/base/policy"
+	"cordon/internal/explain/recorder"
+	"cordon/internal/resolve/config"
 )
 
 // explainWord explains a path or a host. A word that could be either is a path, with a remark.
-func explainWord(out *table, spec *policy.Spec, word string) {
+func explainWord(out *table, spec *policy.View, word string) {
 	to, err := policy.ParseDestination(word, 0)
 	if at, urlErr := url.Parse(word); urlErr == nil && strings.Contains(word, "://") {
 		to, err = policy.ParseDestination(at.Host, map[string]uint16{"http": policy.PortHTTP, "https": policy.PortHTTPS, "ssh": 22}[at.Scheme])
@@ -20,7 +22,7 @@ func explainWord(out *table, spec *policy.Spec, word string) {
 	couldBeHost := err == nil && missing != nil && strings.ContainsAny(word, ".:")
 	verdict := spec.Network.Decide(to)
 	isNamed := verdict.Exact || verdict.Objection == policy.Denied || verdict.Allowed() && strings.Count(word, ".") > 1
-	if err == nil && missing != nil && isNamed || couldBeHost && (strings.Contains(word, ":") || policy.LoadHints(spec).SurelyHost(to.Host)) {
+	if err == nil && missing != nil && isNamed || couldBeHost && (strings.Contains(word, ":") || recorder.LoadHints(spec).SurelyHost(to.Host)) {
 		explainHost(out, spec, to)
 		return
 	}
@@ -30,7 +32,7 @@ func explainWord(out *table, spec *policy.Spec, word string) {
 }
 
 // explainHost looks nothing up.
-func explainHost(out *table, spec *policy.Spec, to policy.Destination) {
+func explainHost(out *table, spec *policy.View, to policy.Destination) {
 	n := &spec.Network
 	if to.Name() == "localhost" {
 		to.Host = policy.HostAt(policy.Loopbacks()[0])
@@ -55,7 +57,7 @@ func explainHost(out *table, spec *policy.Spec, to policy.Destination) {
 		out.row("", "note", "a link-local or special address is reached only if it is listed itself")
 	case verdict.Objection == policy.Denied:
 	case !verdict.Allowed():
-		out.row("", "note", "allow it with "+policy.GrantFor(asked).Flag(spec))
+		out.row("", "note", "allow it with "+config.FlagFor(policy.GrantFor(asked), spec))
 	case to.Name() != "" && verdict.Exact:
 		out.row("", "note", "unless it leads to an address that is denied, or to an unlisted one on loopback or link-local")
 	case to.Name() != "":

@@ -9,11 +9,13 @@ import (
 
 	"github.com/spf13/pflag"
 
-	"cordon/internal/policy"
+	"cordon/internal/base/hint"
+	"cordon/internal/base/policy"
+	"cordon/internal/resolve/loader"
 )
 
 type options struct {
-	request policy.Request
+	request loader.Request
 
 	script        bool
 	shell         string
@@ -94,12 +96,12 @@ func (o *options) runFlags() *pflag.FlagSet {
 
 func (o *options) load() (*policy.Spec, error) {
 	o.request.Environ = os.Environ()
-	return policy.Load(o.request)
+	return loader.Load(o.request)
 }
 
 func (o *options) sketch() (*policy.Spec, error) {
 	o.request.Environ = os.Environ()
-	return policy.Sketch(o.request)
+	return loader.Sketch(o.request)
 }
 
 // A filled is a flag that refuses an empty value. Taking --policy "$UNSET" for
@@ -158,7 +160,7 @@ func flagError(err error, flags *pflag.FlagSet, command string) error {
 	}
 	var names []string
 	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
-	if near := policy.Nearest(name, names); near != "" {
+	if near := hint.Nearest(name, names); near != "" {
 		return usageError(err.Error(), "did you mean --"+near+"?")
 	}
 	if isSubcommand && flags.Lookup("script") == nil && command != "cordon agent run" {

@@ -13,9 +13,9 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/agent"
-	"cordon/internal/ledger"
-	"cordon/internal/sandbox"
+	"cordon/internal/explain/recorder"
+	"cordon/internal/front/agent"
+	"cordon/internal/supervise/run"
 )
 
 const (
@@ -52,7 +52,7 @@ func hook(args []string) int {
 	if refused := answer.Refused; refused != nil {
 		record := (&options{labels: refused.Labels}).newRecord(refused.Spec, []string{refused.Denial.Program, refused.Denial.Target})
 		// The call is refused whether or not the log takes it.
-		_ = record.finish(sandbox.Result{ExitCode: sandbox.ExitNotExecutable, Summary: ledger.Only(refused.Denial)}, nil)
+		_ = record.finish(run.Result{ExitCode: run.ExitNotExecutable, Summary: recorder.Only(refused.Denial)}, nil)
 	}
 	if err == nil && answer.Text != "" {
 		_, err = fmt.Println(answer.Text)
@@ -82,7 +82,7 @@ func runForAgent(command *agent.Command, err error) int {
 	switch {
 	case err != nil:
 		printError(err)
-		return sandbox.ExitFailure
+		return run.ExitFailure
 	case command.IsUsers:
 		return become(append([]string{"/bin/sh"}, command.Arguments...)...)
 	}
@@ -92,7 +92,7 @@ func runForAgent(command *agent.Command, err error) int {
 	if end.ExitCode != 0 && command.FailureNote != "" {
 		end.notes = append(end.notes, command.FailureNote)
 	}
-	if end.ExitCode == sandbox.ExitFailure && end.err != nil {
+	if end.ExitCode == run.ExitFailure && end.err != nil {
 		end.notes = append(end.notes, "the command did not start, perhaps as the agent's own sandbox is in the way; the user can find out with: cordon agent status "+command.Labels["agent"])
 	}
 	return opts.finish(end)
@@ -115,9 +115,9 @@ func become(argv ...string) int {
 		}
 	}
 	if printError(err); errors.Is(err, exec.ErrNotFound) || errors.Is(err, unix.ENOENT) {
-		return sandbox.ExitNotFound
+		return run.ExitNotFound
 	}
-	return sandbox.ExitNotExecutable
+	return run.ExitNotExecutable
 }
 
 // usersOwn are the subcommands that are not for an agent's commands.
@@ -143,5 +143,5 @@ func (o *options) insideAgent(flags *pflag.FlagSet, isSubcommand bool) (status i
 		o.shell = cmp.Or(o.shell, shellOnPath(), "sh")
 		return become(o.argv(nil, words)...), true
 	}
-	return sandbox.ExitNotExecutable, true
+	return run.ExitNotExecutable, true
 }

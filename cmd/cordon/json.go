@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/audit"
-	"cordon/internal/doctor"
-	"cordon/internal/ledger"
-	"cordon/internal/policy"
-	"cordon/internal/report"
+	"cordon/internal/base/event"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/explain/audit"
+	"cordon/internal/explain/report"
+	"cordon/internal/front/doctor"
 )
 
 func printJSON(end outcome) error {
@@ -25,8 +25,8 @@ func printJSON(end outcome) error {
 		DurationMS: end.Duration.Milliseconds(), MaxMemoryBytes: end.MaxMemory,
 		Tier: orNull(end.Tier), NotEnforced: append([]string{}, end.NotEnforced...),
 		Written: end.relative(end.Summary.Written), Removed: end.relative(end.Summary.Removed),
-		Denials: append([]ledger.Denial{}, end.Summary.Denials...), LeftOut: map[string]int{}, Notes: append([]string{}, end.notes...),
-		Connections: append([]ledger.Connection{}, end.Summary.Connections...),
+		Denials: append([]event.Denial{}, end.Summary.Denials...), LeftOut: map[string]int{}, Notes: append([]string{}, end.notes...),
+		Connections: append([]event.Connection{}, end.Summary.Connections...),
 	}
 	for _, list := range []string{"written", "removed", "denials", "connections", "unobserved"} {
 		if count := end.Summary.LeftOut[list]; count > 0 {
@@ -42,7 +42,7 @@ func printJSON(end outcome) error {
 func (end outcome) relative(paths []string) []string {
 	relative := []string{}
 	for _, path := range paths {
-		if root := end.spec.Workspace; path != root && policy.Within(path, root) {
+		if root := end.spec.Workspace; path != root && hostfs.Within(path, root) {
 			path = path[len(root)+1:]
 		}
 		relative = append(relative, path)

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cordon/internal/advice"
-	"cordon/internal/policy"
-	"cordon/internal/sandbox"
+	"cordon/internal/explain/notes"
+	"cordon/internal/resolve/loader"
+	"cordon/internal/supervise/run"
 )
 
 // learnCommand sets *status to the command's.
@@ -54,8 +54,8 @@ const resetTerminal = "\x18\x1b\\" + "\x1b[?2026l\x1b[4i" + "\x0f\x1b(B" + "\x1b
 	"\x1b]104\a\x1b]110\a\x1b]111\a" + "\x1b[J"
 
 func (o *options) propose(end outcome) error {
-	proposal := advice.Propose(end.Summary.Denials, end.spec)
-	canAsk := len(proposal.Grants) > 0 && end.spec.Workspace != "" && sandbox.OnTerminal()
+	proposal := notes.Propose(end.Summary.Denials, end.View)
+	canAsk := len(proposal.Grants) > 0 && end.spec.Workspace != "" && run.OnTerminal()
 	if canAsk {
 		fmt.Fprint(os.Stderr, resetTerminal+"\r\ncordon: the command has ended, and lacked these rules:\n")
 	}
@@ -76,7 +76,7 @@ func (o *options) propose(end outcome) error {
 	if !canAsk || !confirm("add these rules to .cordon.toml?") {
 		return nil
 	}
-	name, trusted, err := policy.Amend(o.request, end.spec.Workspace, proposal.Grants)
+	name, trusted, err := loader.Amend(o.request, end.spec.Workspace, proposal.Grants)
 	switch {
 	case err != nil:
 		return err
@@ -89,7 +89,7 @@ func (o *options) propose(end outcome) error {
 }
 
 func confirm(question string) bool {
-	if sandbox.DiscardTyped() != nil {
+	if run.DiscardTyped() != nil {
 		return false
 	}
 	fmt.Fprint(os.Stderr, "cordon: "+question+" [y/N] ")
@@ -108,7 +108,7 @@ func initCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			opts.request.Environ = os.Environ()
-			survey, err := policy.Init(opts.request)
+			survey, err := loader.Init(opts.request)
 			if err != nil {
 				return err
 			}

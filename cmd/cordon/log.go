@@ -10,8 +10,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cordon/internal/audit"
-	"cordon/internal/policy"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/explain/audit"
+	"cordon/internal/resolve/config"
 )
 
 // A logQuery is the flags of cordon log.
@@ -73,7 +75,7 @@ func readLog(here *policy.Spec, wanted func(*audit.Start) bool) ([]*audit.Run, e
 
 func unreadableLog(here *policy.Spec, err error) error {
 	if err != nil {
-		return fmt.Errorf("cannot read the log in %s: %w", policy.Shorten(audit.Folder(here), here.Home), err)
+		return fmt.Errorf("cannot read the log in %s: %w", hostfs.Shorten(audit.Folder(here), here.Home), err)
 	}
 	return nil
 }
@@ -140,7 +142,7 @@ func parseSince(text string, now time.Time) (time.Time, error) {
 			return when, nil
 		}
 	}
-	ago, err := policy.ParseDuration(strings.TrimSuffix(text, " ago"))
+	ago, err := config.ParseDuration(strings.TrimSuffix(text, " ago"))
 	if err != nil {
 		return now, usageError(fmt.Sprintf("--since: %q is neither a duration nor a date", text), "write 2h, '3 days', today, 2026-01-31 or '2026-01-31 14:00'")
 	}
@@ -189,7 +191,7 @@ func (q *logQuery) verify() error {
 		out.row(fmt.Sprintf("and %d more faults", more))
 	}
 	if verdict.FaultCount > 0 {
-		return errors.Join(out.print(), fmt.Errorf("%w: %s", errTampered, policy.Shorten(audit.Folder(here), here.Home)))
+		return errors.Join(out.print(), fmt.Errorf("%w: %s", errTampered, hostfs.Shorten(audit.Folder(here), here.Home)))
 	}
 	out.row(fmt.Sprintf("%d entries are intact", verdict.Entries))
 	if verdict.Torn > 0 {

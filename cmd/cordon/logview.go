@@ -8,9 +8,11 @@ import (
 	"strings"
 	"time"
 
-	"cordon/internal/agent"
-	"cordon/internal/audit"
-	"cordon/internal/policy"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/base/shell"
+	"cordon/internal/explain/audit"
+	"cordon/internal/front/agent"
 )
 
 // shortID is how much of an id a table shows.
@@ -43,14 +45,14 @@ func listRuns(runs []*audit.Run, here *policy.Spec, withProject bool) *table {
 		if len(command) > longestCommand {
 			command = append(command[:longestCommand-1], '…')
 		}
-		row(policy.Shorten(cmp.Or(r.Workspace, r.Dir), here.Home), (*labels)(&r.Labels).String(), string(command),
+		row(hostfs.Shorten(cmp.Or(r.Workspace, r.Dir), here.Home), (*labels)(&r.Labels).String(), string(command),
 			r.ID[:min(len(r.ID), shortID)], r.Time.Local().Format(time.DateTime), status, took, denied)
 	}
 	return &out
 }
 
 func showRun(r *audit.Run, here *policy.Spec) *table {
-	short := func(path string) string { return policy.Shorten(path, here.Home) }
+	short := func(path string) string { return hostfs.Shorten(path, here.Home) }
 	var out table
 	field := func(name, value string) {
 		if value != "" {
@@ -133,7 +135,7 @@ func milliseconds(count int64) string { return (time.Duration(count) * time.Mill
 func commandLine(argv []string) string {
 	words := make([]string, len(argv))
 	for i, arg := range argv {
-		words[i] = policy.ShellWord(arg)
+		words[i] = shell.Quote(arg)
 	}
 	return strings.Join(words, " ")
 }

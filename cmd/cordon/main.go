@@ -13,10 +13,10 @@ import (
 	"path/filepath"
 	"slices"
 
-	"cordon/internal/agent"
 	_ "cordon/internal/boot"
-	"cordon/internal/keeper"
-	"cordon/internal/sandbox"
+	"cordon/internal/enforce/macinit"
+	"cordon/internal/front/agent"
+	"cordon/internal/supervise/run"
 )
 
 func main() { os.Exit(dispatch(os.Args[0], os.Args[1:])) }
@@ -27,11 +27,11 @@ func dispatch(program string, args []string) int {
 	switch isShell := filepath.Base(program) == agent.ShellName; {
 	case isShell && agent.OfShell(program) != "":
 		return agentShell(agent.OfShell(program), args)
-	case len(args) == 1 && args[0] == keeper.Flag && !isShell:
-		if err := keeper.Main(); err != nil {
+	case len(args) == 1 && args[0] == macinit.Flag && !isShell:
+		if err := macinit.Main(); err != nil {
 			printError(err)
 		}
-		return sandbox.ExitFailure
+		return run.ExitFailure
 	case isShell:
 		args = slices.Concat([]string{"-c", "--"}, args)
 	case len(args) > 0 && args[0] == "hook" && !slices.Contains([]string{"-h", "--help"}, append(args, "")[1]):

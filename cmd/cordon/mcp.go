@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/mcp"
+	"cordon/internal/front/mcp"
 )
 
 func mcpCommand(status *int) *cobra.Command {

@@ -9,9 +9,9 @@ import (
 	"text/tabwriter"
 	"unicode/utf8"
 
-	"cordon/internal/advice"
-	"cordon/internal/policy"
-	"cordon/internal/sandbox"
+	"cordon/internal/base/hint"
+	"cordon/internal/base/policy"
+	"cordon/internal/explain/notes"
 )
 
 // cordon's own lines go to stderr, start with "cordon: ", and end without a
@@ -21,9 +21,9 @@ func line(kind, text string) string { return "cordon: " + kind + ": " + printabl
 
 func printLine(kind, text string) { fmt.Fprintln(os.Stderr, line(kind, text)) }
 
-func (o *options) printNotes(notes []string) {
-	for _, note := range notes {
-		if !o.quiet || strings.HasPrefix(note, advice.Warning) {
+func (o *options) printNotes(lines []string) {
+	for _, note := range lines {
+		if !o.quiet || strings.HasPrefix(note, notes.Warning) {
 			printLine("note", note)
 		}
 	}
@@ -46,7 +46,7 @@ func hintOf(err error) string {
 	if mistake, ok := errors.AsType[*policy.Error](err); ok {
 		return mistake.Hint
 	}
-	if hinted, ok := errors.AsType[*sandbox.HintedError](err); ok {
+	if hinted, ok := errors.AsType[*hint.Error](err); ok {
 		return hinted.Hint
 	}
 	return ""

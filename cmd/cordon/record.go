@@ -10,10 +10,11 @@ import (
 	"strings"
 	"time"
 
-	"cordon/internal/audit"
-	"cordon/internal/policy"
-	"cordon/internal/sandbox"
-	"cordon/internal/session"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/explain/audit"
+	"cordon/internal/resolve/session"
+	"cordon/internal/supervise/run"
 )
 
 // A record is one run's two entries in the log.
@@ -54,16 +55,16 @@ func (r *record) begin(tier string) error {
 }
 
 // finish records the end of a run. Its error is to be reported beside failure, which may be nil.
-func (r *record) finish(result sandbox.Result, failure error) error {
+func (r *record) finish(result run.Result, failure error) error {
 	err := r.end(result, failure)
 	if err == nil && session.IsDiskFull(r.spec.StateDir, failure) {
-		state := policy.Shorten(r.spec.StateDir, r.spec.Home)
+		state := hostfs.Shorten(r.spec.StateDir, r.spec.Home)
 		return &policy.Error{Cause: "the disk that holds " + state + " is full", Hint: session.FreeSpaceHint}
 	}
 	return err
 }
 
-func (r *record) end(result sandbox.Result, failure error) error {
+func (r *record) end(result run.Result, failure error) error {
 	if err := r.begin(""); err != nil || r.log == nil {
 		return err
 	}
@@ -90,7 +91,7 @@ func (r *record) unwritable(err error) error {
 		hint = session.FreeSpaceHint
 	}
 	return &policy.Error{
-		Cause: "cannot write the log in " + policy.Shorten(audit.Folder(r.spec), r.spec.Home) + ": " + err.Error(),
+		Cause: "cannot write the log in " + hostfs.Shorten(audit.Folder(r.spec), r.spec.Home) + ": " + err.Error(),
 		Hint:  hint,
 	}
 }
@@ -104,7 +105,7 @@ func (r *record) whereToLook() string {
 
 // refuse records a run that never got a policy.
 func (o *options) refuse(argv []string, cause error) outcome {
-	end := outcome{Result: sandbox.Result{ExitCode: sandbox.ExitFailure}, id: newID(), err: cause}
+	end := outcome{Result: run.Result{ExitCode: run.ExitFailure}, id: newID(), err: cause}
 	// Without a sketch there is no home to keep a log in, and the cause says so.
 	if sketch, err := o.sketch(); err == nil && len(argv) > 0 {
 		record := o.newRecord(sketch, argv)

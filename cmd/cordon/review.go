@@ -11,8 +11,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cordon/internal/policy"
-	"cordon/internal/review"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/base/shell"
+	"cordon/internal/front/review"
 )
 
 // A reviewer is the user at work on one session's changes.
@@ -91,7 +93,7 @@ func (r *reviewer) loadWorkspace() (err error) {
 	}
 	if r.spec.Workspace == "" {
 		r.printNotes(strayNotes(r.spec))
-		return usageError(policy.Shorten(r.spec.Dir, r.spec.Home)+" is in no project",
+		return usageError(hostfs.Shorten(r.spec.Dir, r.spec.Home)+" is in no project",
 			"change to its folder, or name it with --root; cordon review list shows what is pending anywhere")
 	}
 	return nil
@@ -100,8 +102,8 @@ func (r *reviewer) loadWorkspace() (err error) {
 // resolve leaves a path's last name alone, which may be a symlink that is pending.
 func (r *reviewer) resolve(paths []string) (resolved []string) {
 	for _, path := range paths {
-		if path = filepath.Clean(policy.Absolute(r.spec.Dir, path)); !policy.Within(path, r.spec.Workspace) {
-			path = policy.RealPath(path)
+		if path = filepath.Clean(hostfs.Absolute(r.spec.Dir, path)); !hostfs.Within(path, r.spec.Workspace) {
+			path = hostfs.RealPath(path)
 		}
 		resolved = append(resolved, path)
 	}
@@ -169,7 +171,7 @@ func showChange(out *table, c review.Change) {
 	} else if c.Conflict {
 		remarks = append(remarks, "CONFLICT: changed on the host too")
 	}
-	text := fmt.Sprintf("%-9s %s", c.Verb(), policy.ShellWord(c.Path))
+	text := fmt.Sprintf("%-9s %s", c.Verb(), shell.Quote(c.Path))
 	if c.IsDir() {
 		text += "/"
 	}

@@ -6,8 +6,9 @@ import (
 	"os"
 	"slices"
 
-	"cordon/internal/policy"
-	"cordon/internal/review"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/front/review"
 )
 
 // listAll prints every project's pending reviews.
@@ -24,7 +25,7 @@ func (r *reviewer) listAll() error {
 	}
 	out.row("ID", "SESSION", "PROJECT")
 	for _, entry := range entries {
-		project := policy.Shorten(entry.Project, here.Home)
+		project := hostfs.Shorten(entry.Project, here.Home)
 		if entry.IsStray() {
 			project += " (moved or deleted)"
 		}
@@ -39,7 +40,7 @@ func strayNotes(here *policy.Spec) []string {
 	var notes []string
 	for _, entry := range review.List(here.StateDir) {
 		if entry.IsStray() && !entry.BelongsTo(here.Workspace) {
-			project := policy.Shorten(entry.Project, here.Home)
+			project := hostfs.Shorten(entry.Project, here.Home)
 			notes = append(notes, project+" was moved or deleted with changes pending; see: "+entry.Command())
 		}
 	}
@@ -71,7 +72,7 @@ func (r *reviewer) withID(mayPreview bool, do func() error) (err error) {
 	if err != nil {
 		return err
 	}
-	lost := policy.Shorten(entry.Project, here.Home) + " was moved or deleted"
+	lost := hostfs.Shorten(entry.Project, here.Home) + " was moved or deleted"
 	switch {
 	case r.request.Root != "", entry.BelongsTo(here.Workspace):
 	case !entry.IsStray():

@@ -8,15 +8,16 @@ import (
 	"strconv"
 	"strings"
 
-	"cordon/internal/advice"
-	"cordon/internal/ledger"
-	"cordon/internal/policy"
-	"cordon/internal/sandbox"
+	"cordon/internal/base/event"
+	"cordon/internal/base/policy"
+	"cordon/internal/explain/notes"
+	"cordon/internal/resolve/loader"
+	"cordon/internal/supervise/run"
 )
 
 // An outcome is all that is to be told of a run.
 type outcome struct {
-	sandbox.Result
+	run.Result
 	id string
 	// spec is nil if the policy could not be loaded.
 	spec  *policy.Spec
@@ -32,16 +33,18 @@ func (o *options) confine(words []string) outcome {
 	if o.shell != "" && !o.script {
 		return o.refuse(words, usageError("--shell names the shell for a script, and there is none", "add -c SCRIPT"))
 	}
-	box := sandbox.Open(o.output(), policy.Tier(o.request.Tier))
+	box := run.Open(o.output(), policy.Tier(o.request.Tier))
 	spec, err := o.load()
 	if err == nil {
-		err = spec.RememberWorkspace()
+		err = loader.RememberWorkspace(spec)
 	}
-	var hooks sandbox.Hooks
+	var hooks run.Hooks
 	if err == nil && o.furnish != nil {
 		err = o.furnish(spec)
 		// The run lasts as long as the agent, whose model cannot wait for the notes at its end.
-		hooks.Explain = func(d ledger.Denial) string { return line("note", advice.Notes([]ledger.Denial{d}, spec, "")[0]) }
+		hooks.Explain = func(d event.Denial, view *policy.View) string {
+			return line("note", notes.Notes([]event.Denial{d}, view, "")[0])
+		}
 	}
 	if err != nil {
 		return o.refuse(o.argv(nil, words), errors.Join(err, box.Abandon()))
@@ -68,23 +71,23 @@ func (o *options) confine(words []string) outcome {
 	end.notes = append(end.notes, end.Notes...)
 	denials := end.Summary.Denials
 	if o.learning || o.quiet && !o.json {
-		denials = slices.DeleteFunc(slices.Clone(denials), func(d ledger.Denial) bool { return d.Kind != ledger.KindProtect })
+		denials = slices.DeleteFunc(slices.Clone(denials), func(d event.Denial) bool { return d.Kind != event.KindProtect })
 	}
-	end.notes = append(end.notes, advice.Notes(denials, spec, record.whereToLook())...)
+	end.notes = append(end.notes, notes.Notes(denials, end.View, record.whereToLook())...)
 	if end.ExitCode != 0 {
-		end.notes = append(end.notes, advice.Failures(end.Summary.Connections)...)
+		end.notes = append(end.notes, notes.Failures(end.Summary.Connections)...)
 	}
 	return end
 }
 
-func (o *options) output() sandbox.Output {
+func (o *options) output() run.Output {
 	switch {
 	case o.json:
-		return sandbox.Captured
+		return run.Captured
 	case o.learning:
-		return sandbox.OnStderr
+		return run.OnStderr
 	}
-	return sandbox.Inherited
+	return run.Inherited
 }
 
 func (o *options) argv(spec *policy.Spec, words []string) []string {
@@ -93,7 +96,7 @@ func (o *options) argv(spec *policy.Spec, words []string) []string {
 	}
 	shell := o.shell
 	if shell == "" && spec != nil {
-		shell = sandbox.Shell(spec)
+		shell = run.Shell(spec)
 	}
 	return slices.Concat([]string{cmp.Or(shell, "bash"), "-c"}, words)
 }
@@ -109,7 +112,7 @@ func (o *options) finish(end outcome) int {
 		printError(end.err)
 	}
 	if end.Signal != 0 && end.Limit == "" {
-		sandbox.Die(end.Signal)
+		run.Die(end.Signal)
 	}
 	return end.ExitCode
 }

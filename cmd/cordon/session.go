@@ -9,8 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cordon/internal/policy"
-	"cordon/internal/session"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/resolve/session"
 )
 
 func sessionCommand() *cobra.Command {
@@ -72,7 +73,7 @@ func listSessions(here *policy.Spec, stored []session.Entry, _ []string) error {
 		if s.InUse {
 			lastUse = "in use"
 		}
-		out.row(s.ID, cmp.Or(s.Name, "?"), sizeText(session.Size(here.StateDir, s.ID)), lastUse, policy.Shorten(cmp.Or(s.Project, "?"), here.Home))
+		out.row(s.ID, cmp.Or(s.Name, "?"), sizeText(session.Size(here.StateDir, s.ID)), lastUse, hostfs.Shorten(cmp.Or(s.Project, "?"), here.Home))
 	}
 	for _, note := range strayNotes(here) {
 		printLine("note", note)
@@ -97,7 +98,7 @@ func chooseSessions(here *policy.Spec, stored []session.Entry, names []string) (
 	}
 	for _, name := range names {
 		if !slices.ContainsFunc(stored, func(s session.Entry) bool { return named(s, name) }) {
-			return nil, usageError(fmt.Sprintf("%s has no session %q", policy.Shorten(here.Session.Project, here.Home), name),
+			return nil, usageError(fmt.Sprintf("%s has no session %q", hostfs.Shorten(here.Session.Project, here.Home), name),
 				"cordon session list shows them all; name any of them by its ID")
 		}
 	}
@@ -110,7 +111,7 @@ func removeSessions(here *policy.Spec, chosen []session.Entry) error {
 	var out table
 	var failures []error
 	for _, s := range chosen {
-		name := fmt.Sprintf("session %q of %s", s.Name, policy.Shorten(s.Project, here.Home))
+		name := fmt.Sprintf("session %q of %s", s.Name, hostfs.Shorten(s.Project, here.Home))
 		if err := session.Remove(here.StateDir, s.ID); err != nil {
 			failures = append(failures, fmt.Errorf("cannot remove %s: %w", name, err))
 		} else {

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cordon/internal/policy"
-	"cordon/internal/sandbox"
+	"cordon/internal/resolve/loader"
+	"cordon/internal/supervise/run"
 )
 
 // These are set by the linker, alike in the Makefile, install.sh and .goreleaser.yaml.
@@ -106,7 +106,7 @@ func subcommand(args []string) (status int) {
 		if printError(err); errors.Is(err, errTampered) {
 			return 1
 		}
-		return sandbox.ExitFailure
+		return run.ExitFailure
 	}
 	return status
 }
@@ -121,7 +121,7 @@ func trustCommand() *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			opts.request.Environ = os.Environ()
-			name, granted, err := policy.Trust(opts.request)
+			name, granted, err := loader.Trust(opts.request)
 			if err != nil {
 				return err
 			}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"sync"
 
-	"cordon/internal/jsonfile"
+	"cordon/internal/base/jsonfile"
 )
 
 // A toolCall is what the model asks for. input is JSON.

@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
-	"cordon/internal/audit"
-	"cordon/internal/policy"
+	"cordon/internal/base/policy"
+	"cordon/internal/explain/audit"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"cordon/internal/jsonfile"
+	"cordon/internal/base/jsonfile"
 	"cordon/test/world"
 )
 

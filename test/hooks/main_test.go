@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"cordon/internal/jsonfile"
+	"cordon/internal/base/jsonfile"
 	"cordon/test/world"
 )
 

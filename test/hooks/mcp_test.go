@@ -12,7 +12,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"cordon/internal/report"
+	"cordon/internal/explain/report"
 	"cordon/test/world"
 )
 

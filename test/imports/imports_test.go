@@ -22,15 +22,15 @@ type layer struct {
 // A package imports only from the layers after its own.
 var layers = []layer{
 	{name: "command", folders: "cmd/cordon"},
-	{name: "front ends", folders: "internal/agent internal/doctor internal/mcp"},
-	{name: "sandbox", folders: "internal/sandbox"},
-	{name: "capabilities", hasPeers: true, folders: `internal/advice internal/approval internal/audit internal/broker
-		internal/egress internal/guarantee internal/keeper internal/ledger internal/limits internal/mediate
-		internal/protect internal/report internal/restart internal/review internal/session internal/watch`},
-	{name: "walls", folders: "darwin internal/mountns landlock netns seccomp"},
-	{name: "policy and spawn", folders: "internal/policy internal/spawn"},
-	{name: "leaves", folders: `internal/boot internal/gitfile internal/hostfile internal/jsonfile internal/proc
-		internal/script internal/scrub internal/sockaddr packaging policies`},
+	{name: "front ends", folders: "internal/front/agent internal/front/doctor internal/front/mcp"},
+	{name: "sandbox", folders: "internal/supervise/run"},
+	{name: "capabilities", hasPeers: true, folders: `internal/explain/notes internal/front/approval internal/explain/audit internal/supervise/broker
+		internal/supervise/egress internal/base/guarantee internal/enforce/macinit internal/explain/recorder internal/supervise/limits internal/supervise/emulate
+		internal/supervise/guard internal/explain/report internal/supervise/restart internal/front/review internal/resolve/session internal/supervise/notify`},
+	{name: "walls", folders: "darwin internal/enforce/mountns landlock netns seccomp"},
+	{name: "policy and spawn", folders: "internal/base/policy internal/enforce/spawn"},
+	{name: "leaves", folders: `internal/boot internal/base/gitrepo internal/base/hostfs internal/base/jsonfile internal/base/proc
+		internal/base/shell internal/base/scrub internal/base/sockaddr packaging policies`},
 }
 
 // A restriction keeps some imports and names to a few places.
@@ -45,20 +45,20 @@ var restrictions = []restriction{
 		names: `fmt.Print fmt.Printf fmt.Println print println log log/slog os.Stdout os.Stderr
 			syscall.Stdout syscall.Stderr unix.Stdout unix.Stderr sdk.StdioTransport`,
 		places: map[string]string{
-			"cmd/cordon/*":                 "does all printing",
-			"internal/keeper/tree.go":      "only compares a descriptor's number",
-			"internal/mcp/server.go":       "speaks its protocol on stdout",
-			"internal/sandbox/seatbelt.go": "hands the streams to the command",
-			"internal/watch/tell_linux.go": "writes a note to a process's stderr, and never to cordon's",
+			"cmd/cordon/*":                            "does all printing",
+			"internal/enforce/macinit/tree.go":        "only compares a descriptor's number",
+			"internal/front/mcp/server.go":            "speaks its protocol on stdout",
+			"internal/supervise/run/seatbelt.go":      "hands the streams to the command",
+			"internal/supervise/notify/tell_linux.go": "writes a note to a process's stderr, and never to cordon's",
 		},
 	},
 	{names: "os.Exit syscall.Exit unix.Exit", places: map[string]string{"cmd/cordon/*": "chooses the exit code"}},
 	{names: "unsafe", places: map[string]string{
-		"internal/policy/system_darwin.go": "asks macOS for a name's spelling on disk",
-		"internal/proc/*_darwin.go":        "asks macOS about processes",
-		"internal/spawn/*":                 "forks, and makes system calls without the runtime",
-		"seccomp/call_linux.go":            "makes the listener's ioctls",
-		"seccomp/listener_linux.go":        "makes the listener's ioctls",
+		"internal/base/policy/system_darwin.go": "asks macOS for a name's spelling on disk",
+		"internal/base/proc/*_darwin.go":        "asks macOS about processes",
+		"internal/enforce/spawn/*":              "forks, and makes system calls without the runtime",
+		"seccomp/call_linux.go":                 "makes the listener's ioctls",
+		"seccomp/listener_linux.go":             "makes the listener's ioctls",
 	}},
 }
 

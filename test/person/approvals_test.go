@@ -9,7 +9,7 @@ import (
 	"sync"
 	"testing"
 
-	"cordon/internal/audit"
+	"cordon/internal/explain/audit"
 	"cordon/test/world"
 )
 

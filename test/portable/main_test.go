@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"cordon/internal/report"
+	"cordon/internal/explain/report"
 	"cordon/test/world"
 )
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"cordon/internal/policy"
+	"cordon/internal/base/policy"
 	"cordon/test/sbpl"
 	"cordon/test/world"
 )

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"cordon/internal/proc"
+	"cordon/internal/base/proc"
 	"cordon/test/world"
 )
 

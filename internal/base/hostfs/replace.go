@@ -1,0 +1,144 @@
+package hostfs
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// temporaryPrefix starts the name that a new file has until it is renamed into place. Its writer holds an flock on it
+// all that time, so a file with such a name and no lock is one that a killed writer has left.
+const temporaryPrefix = ".cordon-new-"
+
+// Replace writes a file for the user alone, whole or not at all, making its
+// folders as needed.
+func Replace(path string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return err
+	}
+	return ReplaceAs(path, content, 0o600)
+}
+
+// ReplaceAs writes a file with this mode, whole or not at all.
+func ReplaceAs(path string, content []byte, mode fs.FileMode) error {
+	return replace(path, content, func(file *os.File) error { return file.Chmod(mode) })
+}
+
+// Rewrite is for a file of the user's, which keeps its mode and its owner, and outlasts a crash. path is no symlink.
+func Rewrite(path string, content []byte) error {
+	stat := unix.Stat_t{Mode: 0o644, Uid: uint32(os.Geteuid())}
+	if err := errors.Join(unix.Stat(path, &stat), unix.Access(path, unix.W_OK)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return &fs.PathError{Op: "write", Path: path, Err: fs.ErrPermission}
+	}
+	return replace(path, content, func(file *os.File) (err error) {
+		if int(stat.Uid) != os.Geteuid() {
+			err = file.Chown(int(stat.Uid), int(stat.Gid))
+		}
+		return errors.Join(err, file.Chmod(fs.FileMode(stat.Mode).Perm()), file.Sync())
+	})
+}
+
+// replace writes content to a new file, calls finish on that, and puts it at path.
+func replace(path string, content []byte, finish func(*os.File) error) error {
+	RemoveLeftovers(filepath.Dir(path))
+	fill := func(file *os.File) error {
+		if _, err := file.Write(content); err != nil {
+			return err
+		}
+		return finish(file)
+	}
+	err := replaceFromUnnamed(path, fill)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return replaceFromNamed(path, fill)
+	}
+	return err
+}
+
+// replaceFromNamed works on any file system, but leaves the temporary file if the process is killed.
+func replaceFromNamed(path string, fill func(*os.File) error) error {
+	file, err := createLocked(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	err = fill(file)
+	if err == nil {
+		err = flush(file)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(file.Name()))
+	}
+	return renameOrRemove(file.Name(), path)
+}
+
+// createLocked makes a temporary file in dir, and locks it.
+func createLocked(dir string) (*os.File, error) {
+	for {
+		file, err := os.OpenFile(temporaryName(dir), os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		isLocked := lock(file)
+		if isLocked && Exists(file.Name()) {
+			return file, nil
+		}
+		// Another process took the file for a leftover in the moment before it was locked.
+		_ = os.Remove(file.Name())
+		_ = file.Close()
+	}
+}
+
+func temporaryName(dir string) string { return filepath.Join(dir, temporaryPrefix+rand.Text()) }
+
+// lock marks a temporary file as in use, and reports false if another process has locked it first.
+// A file system without locks counts as success, because RemoveLeftovers removes nothing there.
+func lock(file *os.File) bool {
+	err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	return !errors.Is(err, unix.EWOULDBLOCK)
+}
+
+// flush returns the write errors that NFS reports only at a close. It closes a copy of the descriptor, to keep the lock.
+func flush(file *os.File) error {
+	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err == nil {
+		err = unix.Close(fd)
+	}
+	if err != nil {
+		return &fs.PathError{Op: "write", Path: file.Name(), Err: err}
+	}
+	return nil
+}
+
+func renameOrRemove(temporary, path string) error {
+	if err := os.Rename(temporary, path); err != nil {
+		return errors.Join(err, os.Remove(temporary))
+	}
+	return nil
+}
+
+// RemoveLeftovers removes the temporary files that killed writers have left in dir. Every write begins with it,
+// so what cannot be removed now is tried again by the next.
+func RemoveLeftovers(dir string) {
+	entries, _ := os.ReadDir(dir)
+	for _, entry := range entries {
+		if entry.Type().IsRegular() && strings.HasPrefix(entry.Name(), temporaryPrefix) {
+			removeUnlessLocked(filepath.Join(dir, entry.Name()))
+		}
+	}
+}
+
+func removeUnlessLocked(path string) {
+	file, err := Open(path)
+	if err != nil {
+		return
+	}
+	defer file.Close()
+	if unix.Flock(int(file.Fd()), unix.LOCK_SH|unix.LOCK_NB) == nil {
+		_ = os.Remove(path)
+	}
+}

@@ -1,0 +1,3 @@
+package hostfs
+
+func spellingOnDisk(path string) string { return path }

@@ -1,0 +1,57 @@
+package policy
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A Grant is one value for one key, which would let a command do more.
+type Grant struct {
+	Key GrantKey
+	// Value is a real, absolute path if the key takes one.
+	Value string
+}
+
+// A GrantKey is a key of a policy that gives something.
+type GrantKey string
+
+// The keys that cordon proposes.
+const (
+	GrantRead     GrantKey = "fs.read"
+	GrantWrite    GrantKey = "fs.write"
+	GrantSocket   GrantKey = "fs.sockets"
+	GrantDevice   GrantKey = "fs.devices"
+	GrantEnv      GrantKey = "env.pass"
+	GrantTimeout  GrantKey = "limits.timeout"
+	GrantNet      GrantKey = "net.allow"
+	GrantHostPort GrantKey = "net.host_ports"
+	// GrantHide takes back a part of what another gives.
+	GrantHide GrantKey = "fs.hide"
+)
+
+// GrantFor returns what would allow a destination.
+func GrantFor(to Destination) Grant {
+	if slices.Contains(Loopbacks(), to.addr) {
+		return Grant{GrantHostPort, strconv.Itoa(int(to.Port))}
+	}
+	return GrantHost(to)
+}
+
+// GrantHost returns the entry of net.allow for a destination.
+func GrantHost(to Destination) Grant {
+	if to.Port == PortHTTP || to.Port == PortHTTPS {
+		to.Port = 0
+	}
+	return Grant{GrantNet, to.String()}
+}
+
+// GrantAmount returns the setting of a limit.
+func GrantAmount(resource Resource, amount int64) Grant {
+	return Grant{GrantKey(resource.Key()), resource.Format(amount)}
+}
+
+// TakesOne reports whether the key has one value, and not a list.
+func (k GrantKey) TakesOne() bool { return strings.HasPrefix(string(k), LimitsTable) }
+
+func (k GrantKey) TakesPath() bool { return strings.HasPrefix(string(k), "fs.") }

@@ -1,0 +1,71 @@
+package mountns
+
+import (
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/enforce/spawn"
+)
+
+// restriction is a set of mount attributes. They are only ever added, so a host
+// mount that is already read-only or noexec stays so.
+func restriction(text string, attributes uint64) spawn.Arg {
+	return spawn.Ref(text, unix.MountAttr{Attr_set: attributes})
+}
+
+var (
+	writable = restriction("nosuid,nodev", unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
+	readOnly = restriction("ro,nosuid,nodev", unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOSUID|unix.MOUNT_ATTR_NODEV)
+	// A device can be written on a read-only mount, but its mode cannot be changed.
+	device = restriction("ro,nosuid", unix.MOUNT_ATTR_RDONLY|unix.MOUNT_ATTR_NOSUID)
+)
+
+var (
+	noPath = spawn.String("")
+
+	sourceFD, targetFD = spawn.NewSlot("source"), spawn.NewSlot("target")
+)
+
+// copyTree copies the mount of source, with all that is mounted beneath it. Like
+// the rest it works on descriptors, because a command that is already running
+// may be swapping parts of a path for symlinks.
+func copyTree(source string, tree *spawn.Slot, limit spawn.Arg) []spawn.Step {
+	const wholeTree = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
+	return []spawn.Step{
+		spawn.Locate(source, sourceFD),
+		spawn.Call("open_tree", unix.SYS_OPEN_TREE, spawn.From(sourceFD), noPath,
+			spawn.Flags(wholeTree|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)).Into(tree),
+		spawn.Close(sourceFD),
+		restrict(spawn.From(tree), noPath, wholeTree, limit),
+	}
+}
+
+func attach(tree *spawn.Slot, dir, path spawn.Arg) spawn.Step {
+	return spawn.Call("move_mount", unix.SYS_MOVE_MOUNT, spawn.From(tree), noPath, dir, path,
+		spawn.Flags(unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH))
+}
+
+// bindByName copies and attaches at half the cost, for paths in which no command has a say.
+func bindByName(source, target string, limit spawn.Arg) []spawn.Step {
+	return []spawn.Step{
+		mount(source, target, "", unix.MS_BIND|unix.MS_REC, ""),
+		restrict(spawn.Int(unix.AT_FDCWD), spawn.String(target), unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW, limit),
+	}
+}
+
+func restrict(dir, path spawn.Arg, flags uintptr, limit spawn.Arg) spawn.Step {
+	return spawn.Call("mount_setattr", unix.SYS_MOUNT_SETATTR, dir, path, spawn.Flags(flags), limit, spawn.Int(unix.MOUNT_ATTR_SIZE_VER0))
+}
+
+func mount(source, target, kind string, flags uintptr, options string) spawn.Step {
+	return spawn.Call("mount", unix.SYS_MOUNT, spawn.String(source), spawn.String(target), spawn.String(kind),
+		spawn.Flags(flags), spawn.String(options))
+}
+
+func mkdir(path string, mode uintptr) spawn.Step {
+	return spawn.Call("mkdirat", unix.SYS_MKDIRAT, spawn.Int(unix.AT_FDCWD), spawn.String(path), spawn.Flags(mode))
+}
+
+// mkfile makes an empty file with no permissions.
+func mkfile(path string) spawn.Step {
+	return spawn.Call("mknodat", unix.SYS_MKNODAT, spawn.Int(unix.AT_FDCWD), spawn.String(path), spawn.Flags(unix.S_IFREG))
+}

@@ -1,5 +1,0 @@
-package policy
-
-const nativeSystem = "linux"
-
-func spellingOnDisk(path string) string { return path }

@@ -1,0 +1,25 @@
+package loader
+
+import (
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+)
+
+// claimSSHIncludes lets ssh start. It refuses an included file that is neither
+// root's nor the user's, and in a user namespace root's belong to nobody. So it
+// gets copies, once it has a network, or a socket that may be its agent's.
+func (r *resolver) claimSSHIncludes() {
+	if os.Geteuid() == 0 || !r.spec.Network.IsOpen() && !slices.ContainsFunc(r.claims, func(c claim) bool { return c.Access == policy.Socket }) {
+		return
+	}
+	r.eachBuiltin(keySSHIncludes, func(at hostfs.Location, e entry) {
+		if text, err := hostfs.Read(at.Path, maxFileSize); err == nil && at.Is(unix.S_IFREG) {
+			r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: text, Public: true}, effect: replaces, optional: true}, e.origin)
+		}
+	})
+}
