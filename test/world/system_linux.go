@@ -16,7 +16,7 @@ const asOnMac = "/mac"
 var buildAsOnMac = sync.OnceValue(func() error {
 	dir := Bin + asOnMac
 	return errors.Join(
-		build(runtime.GOARCH, "-ldflags=-X cordon/internal/base/policy.system=darwin -X cordon/darwin.tools="+dir, "-o", dir+"/", "cordon/cmd/cordon", "cordon/test/standin"),
+		build(runtime.GOARCH, "-tags=macsim", "-ldflags=-X cordon/darwin.tools="+dir, "-o", dir+"/", "cordon/cmd/cordon", "cordon/test/standin"),
 		os.Link(dir+"/standin", dir+"/sandbox-exec"), os.Link(dir+"/standin", dir+"/log"))
 })
 

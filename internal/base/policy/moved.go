@@ -34,7 +34,7 @@ func move(s *View, to *Relocation, tier Tier, options []policies.Entry) error {
 			v.Value = m.place(v.Value)
 		}
 	}
-	origin := tierOrigin(tier)
+	origin := TierOrigin(tier)
 	home := m.place(s.Home)
 	s.SetVariable(Variable{"HOME", home, origin})
 	if value, _ := s.Getenv("TMPDIR"); s.Decide(m.Resolve(hostfs.Absolute("/", value)).Path).Access != Writable {

@@ -23,7 +23,7 @@ func ForSeatbelt(s *View, to *Relocation) error {
 		}
 	}
 	if len(to.Shared) > 0 {
-		s.SetVariable(Variable{"DIRHELPER_USER_DIR_SUFFIX", filepath.Base(to.Shared[0]), tierOrigin(TierSeatbelt)})
+		s.SetVariable(Variable{"DIRHELPER_USER_DIR_SUFFIX", filepath.Base(to.Shared[0]), TierOrigin(TierSeatbelt)})
 	}
 	full := &Spec{Rules: slices.Clone(s.Rules)}
 	for i := range s.Rules {
