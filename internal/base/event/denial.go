@@ -49,10 +49,8 @@ type Denial struct {
 	Ended bool `json:"-"`
 	// Checkout is set if git met a protected file among those that it tracks.
 	Checkout bool `json:"-"`
-	// Incidental is set if it is worth telling only when the command fails.
-	Incidental bool
-	// KnownAs stands for Target in the lists of harmless refusals, if it is set.
-	KnownAs string
+	// Destination is the Target of a refused network connection or lookup.
+	Destination policy.Destination `json:"-"`
 }
 
 // Kind says what was attempted.

@@ -1,7 +1,6 @@
 package recorder
 
 import (
-	"cmp"
 	"strings"
 	"time"
 
@@ -16,9 +15,14 @@ var kinds = []event.Kind{event.KindProtect, event.KindTimeout, event.KindLimit, 
 // denials has a list for each kind, so that a flood of one hides no other.
 type denials struct {
 	targets map[event.Kind]*event.List[string]
-	kept    map[denialKey]event.Denial
+	kept    map[denialKey]keptDenial
 	// waitingFor maps a missing path to the denials that its making would withdraw.
 	waitingFor map[string][]denialKey
+}
+
+type keptDenial struct {
+	event.Denial
+	incidental bool
 }
 
 type denialKey struct {
@@ -28,7 +32,7 @@ type denialKey struct {
 
 func (d *denials) of(kind event.Kind) *event.List[string] {
 	if d.targets == nil {
-		d.targets, d.kept, d.waitingFor = map[event.Kind]*event.List[string]{}, map[denialKey]event.Denial{}, map[string][]denialKey{}
+		d.targets, d.kept, d.waitingFor = map[event.Kind]*event.List[string]{}, map[denialKey]keptDenial{}, map[string][]denialKey{}
 	}
 	if d.targets[kind] == nil {
 		d.targets[kind] = new(event.List[string])
@@ -46,8 +50,8 @@ func (d *denials) all(failed bool) (all []event.Denial, leftOut int) {
 		leftOut += targets.LeftOut
 		for _, target := range targets.Items {
 			_, alsoWritten := d.kept[denialKey{event.KindWrite, target}]
-			if denial, ok := d.kept[denialKey{kind, target}]; ok && (kind != event.KindRead || !alsoWritten) && (failed || !denial.Incidental) {
-				all = append(all, denial)
+			if denial, ok := d.kept[denialKey{kind, target}]; ok && (kind != event.KindRead || !alsoWritten) && (failed || !denial.incidental) {
+				all = append(all, denial.Denial)
 			}
 		}
 	}
@@ -58,22 +62,26 @@ func (d *denials) all(failed bool) (all []event.Denial, leftOut int) {
 func (l *Recorder) deny(by event.Process, d event.Denial) bool {
 	targets := l.denials.of(d.Kind)
 	key := denialKey{d.Kind, d.Target}
-	replaces := l.denials.kept[key].Incidental
-	if targets.Has(d.Target) && !replaces || l.hints().Harmless(string(d.Kind), cmp.Or(d.KnownAs, d.Target), by.Argv) {
+	replaces := l.denials.kept[key].incidental
+	knownAs := d.Target
+	if d.Reason == event.ReasonClosed && d.Destination.Name() != "" {
+		knownAs = d.Destination.Name() + ":53"
+	}
+	if targets.Has(d.Target) && !replaces || l.hints().Harmless(string(d.Kind), knownAs, by.Argv) {
 		return false
 	}
 	if !replaces && !targets.Add(d.Target, len(d.Target)) {
 		return false
 	}
-	d.Incidental = l.hints().Incidental(string(d.Kind), cmp.Or(d.KnownAs, d.Target), by.Argv)
+	incidental := l.hints().Incidental(string(d.Kind), knownAs, by.Argv)
 	if d.Program = event.ProgramOf(by.Argv()); d.Reason != event.ReasonSecret {
 		d.Fix = config.FlagFor(d.Grant, l.spec)
 	}
 	d.Checkout = d.Reason == event.ReasonProtected && l.spec.Decide(l.spec.Workspace).Access == policy.Writable &&
 		!strings.Contains(d.Target+"/", ".git/") && l.hints().ChecksOut(by.Argv())
-	l.denials.kept[key] = d
+	l.denials.kept[key] = keptDenial{d, incidental}
 	// What is merely hidden may turn out not to have been wanted.
-	if teller, ok := by.(interface{ Tell(line string) }); ok && l.Explain != nil && !d.Incidental && d.Reason != event.ReasonHidden {
+	if teller, ok := by.(interface{ Tell(line string) }); ok && l.Explain != nil && !incidental && d.Reason != event.ReasonHidden {
 		teller.Tell(l.Explain(d))
 	}
 	return true
@@ -108,7 +116,7 @@ func (l *Recorder) Guarded(by event.Process, d event.Denial) { l.deny(by, d) }
 // Found takes what was found among the files. No list of harmless refusals applies to that.
 func (l *Recorder) Found(d event.Denial) {
 	if l.denials.of(d.Kind).Add(d.Target, len(d.Target)) {
-		l.denials.kept[denialKey{d.Kind, d.Target}] = d
+		l.denials.kept[denialKey{d.Kind, d.Target}] = keptDenial{Denial: d}
 	}
 }
 

@@ -21,9 +21,7 @@ func (l *Recorder) AddTraffic(report event.TrafficReport) {
 
 func (l *Recorder) refusedConnection(by event.Process, r event.Refusal) {
 	d := event.Denial{Kind: event.KindConnect, Target: r.To.String(), Reason: r.Reason, Rule: r.Rule.String(), Detail: r.Detail}
-	if r.Reason == event.ReasonClosed && r.To.Name() != "" {
-		d.KnownAs = r.To.Name() + ":53"
-	}
+	d.Destination = r.To
 	if r.Needs != (policy.Destination{}) {
 		if r.Needs.Port == 0 {
 			r.Needs.Port = l.likelyPort(by.Argv(), r.Needs.Host)
