@@ -1,5 +1,3 @@
-// Package gitrepo reads git's config and index without running git. Its input
-// may be hostile.
 package gitrepo
 
 import "strings"

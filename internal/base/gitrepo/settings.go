@@ -3,58 +3,93 @@ package gitrepo
 import (
 	"slices"
 	"strings"
+	"sync"
 	"unicode"
 
 	"cordon/internal/base/shell"
 	"cordon/policies"
 )
 
-// GitKeysFile is read only once a repository's config is to be judged.
+// GitKeysFile is the built-in file that lists the harmless settings.
 const GitKeysFile = "data/gitkeys"
 
-// Settings knows which of git's settings a command may change.
-type Settings struct{ data map[string][]policies.Entry }
+var gitKeys = sync.OnceValue(func() map[string][]policies.Entry { return policies.Read(GitKeysFile) })
 
-// LoadSettings returns the built-in lists.
-func LoadSettings() Settings {
-	return Settings{policies.Read(GitKeysFile)}
-}
-
-// Harmless reports whether the host's git would execute nothing because of e.
-func (k Settings) Harmless(e Entry) bool {
-	// A subsection becomes part of a path or an argument.
+// IsHarmless reports whether the setting neither makes the host's git execute a program nor take settings from
+// elsewhere.
+func (e Entry) IsHarmless() bool {
+	// git uses a subsection as part of a path, and as an argument of other programs.
 	if strings.HasPrefix(e.Subsection, "-") || strings.Contains(e.Subsection, "..") {
 		return false
 	}
+	keys := gitKeys()
 	switch {
-	case k.lists("git.addresses", e):
-		return k.isPlainAddress(e.Value)
-	case k.lists("git.formats", e):
-		return slices.ContainsFunc(k.data["git.format_names"], func(name policies.Entry) bool { return name.Value == e.Value })
-	case k.lists("git.modes", e):
-		return !strings.HasPrefix(e.Value, "!")
+	case e.matchesAny(keys["git.addresses"]):
+		return isPlainAddress(e.Value)
+	case e.matchesAny(keys["git.formats"]):
+		return isListed(keys["git.format_names"], e.Value)
+	case e.matchesAny(keys["git.modes"]):
+		return !strings.HasPrefix(e.Value, "!") // Such a value is a shell command.
 	}
-	return k.lists("git.harmless", e)
+	return e.matchesAny(keys["git.harmless"])
 }
 
-// HarmlessIfNew reports whether e is harmless in a repository that the command has made.
-func (k Settings) HarmlessIfNew(e Entry) bool { return k.lists("git.if_new", e) }
+// IsHarmlessIfNew reports whether the setting is one of those that are harmless only in a repository that the command
+// has made.
+func (e Entry) IsHarmlessIfNew() bool { return e.matchesAny(gitKeys()["git.if_new"]) }
 
-func (k Settings) lists(key string, e Entry) bool {
-	return slices.ContainsFunc(k.data[key], func(listed policies.Entry) bool {
-		name, ok := strings.CutPrefix(listed.Value, e.Section+".")
-		if ok && e.Subsection != "" {
-			name, ok = strings.CutPrefix(name, "*.")
-		}
-		return ok && (name == e.Name || name == "*")
+// matchesAny reports whether the entry's key matches a pattern such as user.name, remote.*.url or color.*.
+func (e Entry) matchesAny(patterns []policies.Entry) bool {
+	prefix := e.Section + "."
+	if e.Subsection != "" {
+		prefix += "*."
+	}
+	return slices.ContainsFunc(patterns, func(pattern policies.Entry) bool {
+		name, matches := strings.CutPrefix(pattern.Value, prefix)
+		return matches && (name == e.Name || name == "*")
 	})
 }
 
-func (k Settings) isPlainAddress(address string) bool {
-	rest := strings.TrimLeftFunc(address, func(r rune) bool { return shell.IsNameRune(r) || strings.ContainsRune("+-.", r) })
-	scheme := address[:len(address)-len(rest)]
-	if strings.HasPrefix(address, "-") || strings.HasPrefix(rest, "::") || strings.HasPrefix(rest, "://-") || strings.ContainsFunc(address, unicode.IsControl) {
+func isListed(list []policies.Entry, value string) bool {
+	return slices.ContainsFunc(list, func(listed policies.Entry) bool { return listed.Value == value })
+}
+
+// isPlainAddress reports whether git reaches a remote's address by itself. It runs a helper program for NAME::ADDRESS
+// and for a scheme that it does not know, and ssh would take a host that starts with a dash for an option.
+func isPlainAddress(address string) bool {
+	if strings.HasPrefix(address, "-") || strings.ContainsFunc(address, unicode.IsControl) {
 		return false
 	}
-	return !strings.HasPrefix(rest, "://") || slices.ContainsFunc(k.data["git.schemes"], func(e policies.Entry) bool { return e.Value == scheme })
+	isSchemeRune := func(r rune) bool { return shell.IsNameRune(r) || strings.ContainsRune("+-.", r) }
+	rest := strings.TrimLeftFunc(address, isSchemeRune)
+	scheme := strings.TrimSuffix(address, rest)
+	switch {
+	case strings.HasPrefix(rest, "::"), strings.HasPrefix(rest, "://-"):
+		return false
+	case strings.HasPrefix(rest, "://"):
+		return isListed(gitKeys()["git.schemes"], scheme)
+	}
+	return true
+}
+
+// AddsOnlyPlainLines reports whether every line of the config text after is either in before, or has no control
+// character but tabs and no backslash that continues it on the next line. git itself writes only such lines, and
+// other programs that read its files may take the rest differently than it does.
+func AddsOnlyPlainLines(before, after string) bool {
+	known := map[string]bool{}
+	for line := range strings.SplitSeq(before, "\n") {
+		known[line] = true
+	}
+	for line := range strings.SplitSeq(after, "\n") {
+		if !known[line] && !isPlainLine(line) {
+			return false
+		}
+	}
+	return true
+}
+
+func isPlainLine(line string) bool {
+	trailingBackslashes := len(line) - len(strings.TrimRight(line, `\`))
+	hasControl := strings.ContainsFunc(line, func(r rune) bool { return unicode.IsControl(r) && r != '\t' })
+	return trailingBackslashes%2 == 0 && !hasControl
 }

@@ -7,9 +7,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
-	"cordon/internal/supervise/guard"
 )
 
 // vet holds the changes to the policy as it is now, whatever the commands were granted or got past.
@@ -53,7 +53,7 @@ func (f future) objection(path string, c *Change) string {
 		return "protected (" + rule.Origin.String() + ")"
 	case c.host.Mode != 0 && (!c.host.isDir() || !c.next.isDir()) && slices.Contains(f.spec.Pins, path):
 		return "a rule relies on its place"
-	case c.next.Mode != 0 && guard.WouldBeObeyed(f, path, c.next.isDir()):
+	case c.next.Mode != 0 && gitrepo.WouldBeObeyed(f, path, c.next.isDir()):
 		return "protected (a repository's hooks and config)"
 	}
 	return ""
@@ -64,7 +64,7 @@ func (f future) relative(path string) string {
 	return relative
 }
 
-// Has is part of [guard.Tree].
+// Has is part of [gitrepo.Tree].
 func (f future) Has(path string) bool {
 	if !hostfs.Within(path, f.spec.Workspace) {
 		return false
@@ -73,7 +73,7 @@ func (f future) Has(path string) bool {
 	return f.changes[path] != nil || n.Mode != 0 || err != nil
 }
 
-// Text is part of [guard.Tree].
+// Text is part of [gitrepo.Tree].
 func (f future) Text(path string) (string, bool) {
 	const largest = 1 << 20
 	c := f.changes[path]

@@ -2,12 +2,10 @@ package guard
 
 import (
 	"path/filepath"
-	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/base/hostfs"
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/policy"
 )
 
@@ -24,12 +22,9 @@ func (g *Guard) hiddenAlternate(path string) string {
 	return ""
 }
 
-// maxAlternates bounds the search, as an alternate can have alternates, and they can form a loop.
-const maxAlternates = 32
-
 func (g *Guard) hiddenAmongAlternates(objects string) string {
-	folders := alternatesOf(objects)
-	for i := 0; i < len(folders) && i < maxAlternates; i++ {
+	folders := gitrepo.Alternates(objects)
+	for i := 0; i < len(folders) && i < gitrepo.MaxAlternates; i++ {
 		folder := realPath(folders[i])
 		if folder == "" || kindOf(folder+"/pack") != unix.S_IFDIR {
 			continue // Bare it holds no objects either.
@@ -37,23 +32,9 @@ func (g *Guard) hiddenAmongAlternates(objects string) string {
 		if !g.spec.Decide(folder).Access.ShowsHost() {
 			return folder
 		}
-		if len(folders) < maxAlternates {
-			folders = append(folders, alternatesOf(folder)...)
+		if len(folders) < gitrepo.MaxAlternates {
+			folders = append(folders, gitrepo.Alternates(folder)...)
 		}
 	}
 	return ""
-}
-
-func alternatesOf(objects string) (folders []string) {
-	text, _ := hostfs.Read(objects+"/info/alternates", maxAlternates*unix.PathMax) // Most repositories have no such file.
-	for line := range strings.Lines(text) {
-		line = strings.TrimSuffix(line, "\n")
-		if unquoted, err := strconv.Unquote(line); err == nil && line[0] == '"' {
-			line = unquoted
-		}
-		if line != "" && line[0] != '#' {
-			folders = append(folders, hostfs.Absolute(objects, line))
-		}
-	}
-	return folders
 }

@@ -15,18 +15,15 @@ import (
 	"cordon/internal/base/policy"
 )
 
-// git writes a new config under this suffix, and renames that over the old one.
-const lockSuffix = ".lock"
-
 // isConfig reports whether path is a repository's config that only the guard may write.
 func (g *Guard) isConfig(path string) bool {
-	if g.spec.Review || g.spec.Decide(path+lockSuffix).Access != policy.Writable {
+	if g.spec.Review || g.spec.Decide(path+gitrepo.LockSuffix).Access != policy.Writable {
 		return false
 	}
 	if rule := g.spec.Decide(path); rule.Access != policy.Writable {
 		return rule.GitConfig && rule.Path == path
 	}
-	return isConfigName(filepath.Base(path)) && g.obeyedIn(path) != nil
+	return gitrepo.IsConfigName(filepath.Base(path)) && g.obeyedIn(path) != nil
 }
 
 // commitConfig does what renaming its lock file would, if the change is harmless. It
@@ -38,7 +35,7 @@ func (g *Guard) commitConfig(path string) Verdict {
 		return failure(err)
 	}
 	defer unix.Close(folder)
-	lock, wanted, err := openRegular(folder, name+lockSuffix, unix.O_RDONLY)
+	lock, wanted, err := openRegular(folder, name+gitrepo.LockSuffix, unix.O_RDONLY)
 	if err != nil {
 		return g.refuseSetting(path, "")
 	}
@@ -58,7 +55,7 @@ func (g *Guard) commitConfig(path string) Verdict {
 		err = errors.Join(err, overwrite(file, current, len(wanted)))
 	}
 	if err == nil {
-		err = unix.Unlinkat(folder, name+lockSuffix, 0)
+		err = unix.Unlinkat(folder, name+gitrepo.LockSuffix, 0)
 	}
 	if err != nil {
 		return failure(err)
@@ -109,7 +106,7 @@ func (g *Guard) acceptable(dir, old, wanted string) (key string, ok bool) {
 	case len(after) > 0:
 		return after[0].Key(), false
 	}
-	return "", old == wanted || whole && addsPlainLines(old, wanted)
+	return "", old == wanted || whole && gitrepo.AddsOnlyPlainLines(old, wanted)
 }
 
 // forgottenSubmodule names an entry by which later runs would no longer find a submodule to protect.
@@ -141,12 +138,12 @@ func (g *Guard) harmlessAmong(dir string, entries []gitrepo.Entry) func(gitrepo.
 
 func (g *Guard) harmless(dir string, e gitrepo.Entry) bool {
 	switch {
-	case g.keys().Harmless(e):
+	case e.IsHarmless():
 		return true
 	case e.Key() == "core.worktree" && g.created(dir):
 		// A new submodule names its folder. In a copy, that may be the last to get its .git file.
 		tree := hostfs.RealPath(hostfs.Absolute(dir, e.Value))
-		return g.spec.Decide(tree).Access == policy.Writable && (!g.finishing || pointee(tree+"/"+dotGit) == dir)
+		return g.spec.Decide(tree).Access == policy.Writable && (!g.finishing || pointee(tree+"/"+gitrepo.DotGit) == dir)
 	}
-	return g.keys().HarmlessIfNew(e) && g.created(dir)
+	return e.IsHarmlessIfNew() && g.created(dir)
 }

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 )
@@ -101,7 +102,7 @@ func openRegular(dir int, name string, flags uint64) (*os.File, string, error) {
 	var text []byte
 	if info, statErr := file.Stat(); statErr != nil || !info.Mode().IsRegular() {
 		err = hostfs.ErrNotRegular
-	} else if text, err = io.ReadAll(io.LimitReader(file, maxConfig+1)); len(text) > maxConfig {
+	} else if text, err = io.ReadAll(io.LimitReader(file, gitrepo.MaxConfigSize+1)); len(text) > gitrepo.MaxConfigSize {
 		err = hostfs.ErrTooLarge
 	}
 	if err != nil {
@@ -125,7 +126,7 @@ func (g *Guard) setAside(path string) (string, error) {
 	if !g.IsInWritable(path) {
 		return "", unix.EPERM
 	}
-	name := filepath.Base(path) + asideMark + strings.ToLower(rand.Text()[:6])
+	name := filepath.Base(path) + gitrepo.SetAsideMark + strings.ToLower(rand.Text()[:6])
 	rename := func() error {
 		folder, err := locate(unix.AT_FDCWD, filepath.Dir(path))
 		if err != nil {

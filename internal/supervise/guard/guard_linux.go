@@ -19,7 +19,6 @@ import (
 type Guard struct {
 	mu    sync.Mutex
 	spec  *policy.View
-	keys  func() gitrepo.Settings
 	store event.Store
 
 	// vacant holds the protected paths that nobody has made yet.
@@ -54,7 +53,7 @@ type Verdict struct {
 
 // New returns a guard. It takes stock, so it comes before the command starts.
 func New(spec *policy.View, store event.Store) *Guard {
-	g := &Guard{spec: spec, store: store, keys: sync.OnceValue(gitrepo.LoadSettings), vacant: slices.Clone(spec.Vacant), unmoved: map[string]string{}}
+	g := &Guard{spec: spec, store: store, vacant: slices.Clone(spec.Vacant), unmoved: map[string]string{}}
 	g.known, g.places, g.refused = map[identity]*repository{}, map[string]*place{}, map[string]time.Time{}
 	g.covers.rules = coveredRules(spec)
 	g.protected = slices.Concat(spec.Vacant, slices.DeleteFunc(slices.Clone(g.covers.rules), func(r policy.Rule) bool { return r.Access != policy.ReadOnly }))
@@ -128,7 +127,7 @@ func (g *Guard) Link(source, target event.Place) Verdict {
 	}
 	v := g.change(event.Write, source)
 	if v.Errno == 0 && !g.spec.Review && source.Exists && g.spec.Decide(source.Path).Access == policy.Writable &&
-		(filepath.Base(source.Path) == dotGit || g.obeyedIn(source.Path) != nil) {
+		(filepath.Base(source.Path) == gitrepo.DotGit || g.obeyedIn(source.Path) != nil) {
 		v = refusal(unix.EACCES, source.Path, event.ReasonProtected, repositoryRule)
 	}
 	return v
@@ -147,7 +146,7 @@ func (g *Guard) Rename(from, to event.Place, swaps bool) Verdict {
 	if g.crossesMounts(from, to) {
 		return Verdict{Errno: unix.EXDEV}
 	}
-	if !swaps && from.Path == to.Path+lockSuffix && g.isConfig(to.Path) {
+	if !swaps && from.Path == to.Path+gitrepo.LockSuffix && g.isConfig(to.Path) {
 		return g.settle(g.commitConfig(to.Path), event.Replace, to)
 	}
 	v := g.move(from, to)

@@ -18,11 +18,11 @@ import (
 
 // refuseLock keeps git from a change that it would base on hidden files. It takes a lock before each.
 func (g *Guard) refuseLock(change event.Change, at event.Place) Verdict {
-	if change != event.Create || !strings.HasSuffix(at.Path, lockSuffix) {
+	if change != event.Create || !strings.HasSuffix(at.Path, gitrepo.LockSuffix) {
 		return Verdict{}
 	}
 	for _, tree := range g.spec.HiddenWorktrees {
-		if at.Path == tree.GitFolder+"/index"+lockSuffix {
+		if at.Path == tree.GitFolder+"/index"+gitrepo.LockSuffix {
 			return refuseHidden(tree.Path, policy.GrantWrite, "git would take that worktree's files for deleted")
 		}
 	}
@@ -57,7 +57,7 @@ func (g *Guard) Remove(at event.Place, argv func() []string) Verdict {
 // refusePruning keeps the git folder of a worktree that the host has, and that the command cannot remove. The view shows
 // the project's own worktrees as closed folders, but not those of a nested repository, nor one made during the run.
 func (g *Guard) refusePruning(path string) Verdict {
-	if strings.HasSuffix(path, lockSuffix) || filepath.Base(path) == "locked" {
+	if strings.HasSuffix(path, gitrepo.LockSuffix) || filepath.Base(path) == "locked" {
 		return Verdict{}
 	}
 	for dir := filepath.Dir(path); strings.Contains(dir, "/worktrees/"); dir = filepath.Dir(dir) {
@@ -127,7 +127,7 @@ func (g *Guard) refuseCleaning(path string, argv func() []string) Verdict {
 		}
 		if isRunning(argv(), "git") && slices.Contains(argv(), "clean") {
 			rule := "git would not know " + hostfs.Shorten(dir, g.spec.Home) + " for a repository, and delete it"
-			return refuseHidden(commonFolder(gitFolder), policy.GrantRead, rule)
+			return refuseHidden(gitrepo.CommonDirOf(gitFolder), policy.GrantRead, rule)
 		}
 	}
 	return Verdict{}
@@ -135,16 +135,7 @@ func (g *Guard) refuseCleaning(path string, argv func() []string) Verdict {
 
 // gitFolderOf returns the real path of the git folder that a checkout's .git file or symlink leads to, or "".
 func gitFolderOf(checkout string) string {
-	switch kindOf(checkout + "/" + dotGit) {
-	case unix.S_IFLNK:
-		return realPath(checkout + "/" + dotGit)
-	case unix.S_IFREG:
-		text, _ := hostfs.Read(checkout+"/"+dotGit, unix.PathMax) // What cannot be read names none.
-		if target, ok := strings.CutPrefix(strings.TrimRight(text, "\r\n"), "gitdir: "); ok {
-			return realPath(hostfs.Absolute(checkout, target))
-		}
-	}
-	return ""
+	return realPath(gitrepo.DotGitTarget(checkout, unix.PathMax))
 }
 
 // isBelowTop reports whether dir lies inside a writable folder, and is not that folder itself.
@@ -155,14 +146,6 @@ func (g *Guard) isBelowTop(dir string) bool {
 
 func isRunning(argv []string, program string) bool {
 	return len(argv) > 0 && filepath.Base(argv[0]) == program
-}
-
-// commonFolder returns the git folder that a linked worktree's shares, and any other as it is.
-func commonFolder(gitFolder string) string {
-	if parent := filepath.Dir(gitFolder); filepath.Base(parent) == "worktrees" {
-		return filepath.Dir(parent)
-	}
-	return gitFolder
 }
 
 // refuseHidden names the hidden folder, rather than the file in the call, as that is what the user can grant.

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/gitrepo"
 )
 
 // Chmod judges a change of mode.
@@ -35,7 +36,7 @@ func (g *Guard) adjust(at event.Place, mayMakeExecutable bool) Verdict {
 
 // isIdleHook reports whether path may be a hook of the user's that only lacks the right to be executed.
 func (g *Guard) isIdleHook(path string) bool {
-	if g.spec.Review || filepath.Base(filepath.Dir(path)) != hooksName || !mayExist(path) {
+	if g.spec.Review || filepath.Base(filepath.Dir(path)) != gitrepo.HooksDir || !mayExist(path) {
 		return false
 	}
 	if kindOf(path) == unix.S_IFDIR || unix.Access(path, unix.X_OK) == nil {

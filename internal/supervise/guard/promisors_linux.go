@@ -16,8 +16,8 @@ import (
 
 // storedEntries returns what the configs of the git folder dir hold now. One can mark a remote, and the other give its URL.
 func storedEntries(dir string) (all []gitrepo.Entry) {
-	for _, path := range []string{commonFolder(dir) + "/config", dir + "/config.worktree"} {
-		text, _ := hostfs.Read(path, maxConfig) // Most repositories lack the second.
+	for _, path := range []string{gitrepo.CommonDirOf(dir) + "/config", dir + "/config.worktree"} {
+		text, _ := hostfs.Read(path, gitrepo.MaxConfigSize) // Most repositories lack the second.
 		entries, _ := gitrepo.ParseConfig(text)
 		all = append(all, entries...)
 	}
@@ -56,8 +56,8 @@ func (g *Guard) judgePromisors(dir string, entries []gitrepo.Entry) (isAllowed m
 			urls[e.Subsection] = append(urls[e.Subsection], e)
 		}
 	}
-	isNew := g.created(dir) && commonFolder(dir) == dir
-	isBarred := func(e gitrepo.Entry) bool { return !g.keys().Harmless(e) || !g.canReach(e.Value) }
+	isNew := g.created(dir) && gitrepo.CommonDirOf(dir) == dir
+	isBarred := func(e gitrepo.Entry) bool { return !e.IsHarmless() || !g.canReach(e.Value) }
 	for remote := range isAllowed {
 		// Without a URL git takes the remote's name for one.
 		isAllowed[remote] = isNew && len(urls[remote]) > 0 && !slices.ContainsFunc(urls[remote], isBarred)

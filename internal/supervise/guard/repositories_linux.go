@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 )
@@ -25,9 +26,7 @@ func isRepository(dir string) bool { return becomesRepository(dir, "") }
 
 // becomesRepository reports whether git would obey dir once it holds coming. A closed folder may be one.
 func becomesRepository(dir, coming string) bool {
-	has := func(name string) bool { return name == coming || mayExist(dir+"/"+name) }
-	head := has("HEAD")
-	return (head || has("worktrees")) && has("objects") && has("refs") || head && has(commonName)
+	return gitrepo.IsGitDir(func(name string) bool { return name == coming || mayExist(dir+"/"+name) })
 }
 
 // A repository is a git folder that the run has had to do with.
@@ -99,14 +98,13 @@ func (g *Guard) guards(path, dir string) bool {
 
 // obeyedIn returns the repository that would execute or obey path, or nil.
 func (g *Guard) obeyedIn(path string) *repository {
-	dir, name := filepath.Dir(path), filepath.Base(path)
-	if filepath.Base(dir) == hooksName && isHookName(name) && g.guards(path, filepath.Dir(dir)) {
-		if repo := g.track(filepath.Dir(dir), ""); repo != nil {
+	for _, dir := range gitrepo.ObeyingDirs(path) {
+		if !g.guards(path, dir) {
+			continue
+		}
+		if repo := g.track(dir, ""); repo != nil {
 			return repo
 		}
-	}
-	if (name == hooksName || name == commonName || isConfigName(name)) && g.guards(path, dir) {
-		return g.track(dir, "")
 	}
 	return nil
 }
@@ -114,11 +112,11 @@ func (g *Guard) obeyedIn(path string) *repository {
 // noticeRepository takes stock before a change that may make or unmake a repository.
 func (g *Guard) noticeRepository(change event.Change, path string) {
 	switch name := filepath.Base(path); {
-	case isMark(name) && change == event.Remove:
+	case gitrepo.IsMarker(name) && change == event.Remove:
 		g.track(filepath.Dir(path), "")
-	case isMark(name):
+	case gitrepo.IsMarker(name):
 		g.track(filepath.Dir(path), name)
-	case name == dotGit && change != event.MakeFolder && change != event.Remove:
+	case name == gitrepo.DotGit && change != event.MakeFolder && change != event.Remove:
 		g.touch(path).made = true
 	}
 }
@@ -127,14 +125,14 @@ func (g *Guard) noticeRepository(change event.Change, path string) {
 // was there before. One that it makes may be a copy, written in any order, and is checked later.
 func (g *Guard) changeRepository(change event.Change, at event.Place) Verdict {
 	name := filepath.Base(at.Path)
-	if !isGitName(name) && filepath.Base(filepath.Dir(at.Path)) != hooksName {
+	if !gitrepo.IsSignificantName(name) && filepath.Base(filepath.Dir(at.Path)) != gitrepo.HooksDir {
 		return Verdict{}
 	}
 	if v := g.makeRoom(at.Path, 1); v.Errno != 0 {
 		return v
 	}
 	g.noticeRepository(change, at.Path)
-	if change == event.Remove || change == event.MakeFolder && name == hooksName {
+	if change == event.Remove || change == event.MakeFolder && name == gitrepo.HooksDir {
 		return Verdict{}
 	}
 	if repo := g.obeyedIn(at.Path); repo == nil || repo.created || change == event.Adjust {
@@ -145,7 +143,7 @@ func (g *Guard) changeRepository(change event.Change, at event.Place) Verdict {
 
 func refuseInRepository(at event.Place) Verdict {
 	v := refusal(unix.EACCES, at.Path, event.ReasonProtected, repositoryRule)
-	if dir := filepath.Dir(at.Path); filepath.Base(dir) == hooksName {
+	if dir := filepath.Dir(at.Path); filepath.Base(dir) == gitrepo.HooksDir {
 		v.Denial.Grant = policy.Grant{Key: policy.GrantWrite, Value: dir}
 	} else if at.Exists {
 		v.Denial.Grant = policy.Grant{Key: policy.GrantWrite, Value: at.Path}

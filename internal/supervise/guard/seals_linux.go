@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/policy"
 )
 
@@ -70,7 +71,7 @@ func (g *Guard) sealed() (paths []string) {
 	for i := 0; i < len(paths) && len(paths) < maxSealed; i++ {
 		names, _ := listFolder(paths[i], maxSealed-len(paths)) // most are files
 		for _, name := range names {
-			if path := paths[i] + "/" + name; isHookName(name) && g.isUncovered(path) {
+			if path := paths[i] + "/" + name; gitrepo.IsHookName(name) && g.isUncovered(path) {
 				paths = append(paths, path)
 			}
 		}
@@ -79,7 +80,7 @@ func (g *Guard) sealed() (paths []string) {
 }
 
 func hooksFirst(path string) int {
-	if filepath.Base(path) == hooksName {
+	if filepath.Base(path) == gitrepo.HooksDir {
 		return 0
 	}
 	return 1

@@ -37,7 +37,7 @@ func versionOf(path string) (v version) {
 	if v.kind == unix.S_IFLNK {
 		v.text, err = os.Readlink(path)
 	} else {
-		v.text, err = hostfs.Read(path, maxConfig)
+		v.text, err = hostfs.Read(path, gitrepo.MaxConfigSize)
 	}
 	v.mode = stat.Mode & 0o777
 	v.obscure = err != nil && !errors.Is(err, unix.ENOENT) || stat.Nlink > 1
@@ -55,18 +55,18 @@ func (g *Guard) survey(dir string) map[string]version {
 			}
 		}
 	}
-	for _, name := range []string{"config", "config.worktree", commonName, hooksName} {
+	for _, name := range gitrepo.ObeyedNames() {
 		note(name)
 	}
-	if hooks := dir + "/" + hooksName; g.guards(hooks, dir) && kindOf(hooks) == unix.S_IFDIR {
+	if hooks := dir + "/" + gitrepo.HooksDir; g.guards(hooks, dir) && kindOf(hooks) == unix.S_IFDIR {
 		names, err := listFolder(hooks, mostHooks)
 		if err != nil || len(names) == mostHooks {
-			found[hooksName], names = version{kind: unix.S_IFDIR, obscure: true}, nil
+			found[gitrepo.HooksDir], names = version{kind: unix.S_IFDIR, obscure: true}, nil
 		}
 		for _, name := range names {
 			// git runs no file with a dot in its name, but a hook of the user's may.
-			if isHookName(name) && (!strings.Contains(name, ".") || unix.Access(hooks+"/"+name, unix.X_OK) == nil) {
-				note(hooksName + "/" + name)
+			if gitrepo.IsHookName(name) && (!strings.Contains(name, ".") || unix.Access(hooks+"/"+name, unix.X_OK) == nil) {
+				note(gitrepo.HooksDir + "/" + name)
 			}
 		}
 	}
@@ -89,7 +89,7 @@ func (g *Guard) checkRepositories() {
 		}
 		if repo := g.at(path); repo != nil {
 			g.checkRepository(path, repo)
-		} else if now := versionOf(path); filepath.Base(path) == dotGit && !slices.Contains(p.pointers, now) && !g.pointsSafely(path, now) {
+		} else if now := versionOf(path); filepath.Base(path) == gitrepo.DotGit && !slices.Contains(p.pointers, now) && !g.pointsSafely(path, now) {
 			g.condemn(path, repositoryRule, true)
 		}
 	}
@@ -105,7 +105,7 @@ func (g *Guard) checkRepository(dir string, repo *repository) {
 			continue
 		}
 		path := dir + "/" + name
-		if gone := g.condemn(path, repositoryRule, repo.created || g.ties(path)); gone && isConfigName(name) {
+		if gone := g.condemn(path, repositoryRule, repo.created || g.ties(path)); gone && gitrepo.IsConfigName(name) {
 			g.restoreConfig(dir, name, repo.before[name], now[name])
 		}
 	}
@@ -129,11 +129,11 @@ func (g *Guard) tolerable(dir, name string, before, now version) bool {
 		return true
 	case now.obscure:
 		return false
-	case strings.HasPrefix(name, hooksName+"/"):
+	case strings.HasPrefix(name, gitrepo.HooksDir+"/"):
 		return slices.ContainsFunc(g.spec.GitHooks, func(own string) bool { return now.resembles(versionOf(own + "/" + filepath.Base(name))) })
-	case now.kind != unix.S_IFREG || name == hooksName:
+	case now.kind != unix.S_IFREG || name == gitrepo.HooksDir:
 		return false
-	case name == commonName:
+	case name == gitrepo.CommonDirFile:
 		common := hostfs.Absolute(dir, strings.TrimRight(now.text, "\r\n"))
 		return now.text == "" || hostfs.RealPath(common)+"/worktrees" == filepath.Dir(dir) && isRepository(common)
 	}
@@ -150,7 +150,7 @@ func (g *Guard) restoreConfig(dir, name string, before, now version) {
 		harmless := g.harmlessAmong(dir, entries)
 		entries = slices.DeleteFunc(entries, func(e gitrepo.Entry) bool { return !harmless(e) })
 		before = version{text: gitrepo.FormatConfig(entries), mode: now.mode}
-		if !addsPlainLines("", before.text) {
+		if !gitrepo.AddsOnlyPlainLines("", before.text) {
 			return
 		}
 	}
@@ -161,14 +161,11 @@ func (g *Guard) restoreConfig(dir, name string, before, now version) {
 
 // pointee returns the real path of the git folder that a .git file or symlink names, or "".
 func pointee(path string) string {
-	v := versionOf(path)
-	target, isFile := strings.CutPrefix(strings.TrimRight(v.text, "\r\n"), "gitdir: ")
-	if v.kind == unix.S_IFLNK {
-		target = v.text
-	} else if !isFile {
+	target := gitrepo.DotGitTarget(filepath.Dir(path), gitrepo.MaxConfigSize)
+	if target == "" {
 		return ""
 	}
-	return hostfs.RealPath(hostfs.Absolute(filepath.Dir(path), target))
+	return hostfs.RealPath(target)
 }
 
 func listFolder(dir string, most int) ([]string, error) {

@@ -1,0 +1,139 @@
+package gitrepo
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"cordon/policies"
+)
+
+const (
+	// DotGit is the entry at the top of a checkout that is its git directory, or a file or symlink that points at it.
+	DotGit = ".git"
+	// HooksDir is the entry of a git directory that holds the programs that git runs.
+	HooksDir = "hooks"
+	// CommonDirFile is the entry of a git directory that names another one, whose config and hooks then apply.
+	CommonDirFile = "commondir"
+	// WorktreesDir is the entry of a git directory that holds the git directories of its linked worktrees.
+	WorktreesDir = "worktrees"
+	// backPointerFile is the entry of a linked worktree's git directory that names the worktree's .git file.
+	backPointerFile = "gitdir"
+
+	// LockSuffix ends the name under which git writes the new version of a file, before it renames it into place.
+	LockSuffix = ".lock"
+	// SetAsideMark is part of the name of every file that cordon has renamed so that git no longer obeys it.
+	SetAsideMark = ".cordon-"
+)
+
+// A ProtectedPath is a path in a git directory that a command must not change.
+type ProtectedPath struct {
+	// Pattern is relative to the git directory. A * stands for any one name.
+	Pattern string
+	// IsConfig is set for a config file, in which harmless settings may still change.
+	IsConfig bool
+	// Source says where the built-in data lists the path.
+	Source policies.Entry
+}
+
+// ProtectedPaths returns the paths that git.protect lists in policies/data/git.toml.
+func ProtectedPaths() []ProtectedPath {
+	var paths []ProtectedPath
+	for _, listed := range protectList() {
+		isConfig := IsConfigName(filepath.Base(listed.Value))
+		paths = append(paths, ProtectedPath{Pattern: listed.Value, IsConfig: isConfig, Source: listed})
+	}
+	return paths
+}
+
+var protectList = sync.OnceValue(func() []policies.Entry { return policies.Read("data/git")["git.protect"] })
+
+// ObeyedNames lists the entries of a git directory that git executes or obeys. The deeper protected paths are such
+// entries too, of the git directories of submodules and linked worktrees.
+func ObeyedNames() []string {
+	var names []string
+	for _, listed := range protectList() {
+		if isObeyedPattern(listed.Value) {
+			names = append(names, listed.Value)
+		}
+	}
+	return names
+}
+
+// IsObeyedName reports whether [ObeyedNames] lists name.
+func IsObeyedName(name string) bool {
+	isListed := slices.ContainsFunc(protectList(), func(listed policies.Entry) bool { return listed.Value == name })
+	return isListed && isObeyedPattern(name)
+}
+
+// isObeyedPattern reports whether a protected path is a direct entry of the git directory that git obeys. The gitdir
+// file is not one: git runs nothing because of it. It is protected because cordon grants a git directory by it.
+func isObeyedPattern(pattern string) bool {
+	return !strings.Contains(pattern, "/") && pattern != backPointerFile
+}
+
+// IsConfigName reports whether git reads settings from the entry of a git directory that has this name.
+func IsConfigName(name string) bool { return name == "config" || name == "config.worktree" }
+
+// IsHookName reports whether a file of this name in a hooks directory may be run. git's samples are not, nor are
+// the files that cordon has set aside.
+func IsHookName(name string) bool {
+	return !strings.HasSuffix(name, ".sample") && !strings.Contains(name, SetAsideMark)
+}
+
+// IsInHooksDir reports whether the parent of path is named like a hooks directory.
+func IsInHooksDir(path string) bool { return filepath.Base(filepath.Dir(path)) == HooksDir }
+
+// IsMarker reports whether name is one of the entries by which git recognises a git directory.
+func IsMarker(name string) bool {
+	switch name {
+	case "HEAD", "objects", "refs", WorktreesDir, CommonDirFile:
+		return true
+	}
+	return false
+}
+
+// IsSignificantName reports whether an entry of this name can make a repository, or change what git obeys in one.
+func IsSignificantName(name string) bool {
+	return IsMarker(name) || IsObeyedName(name) || name == DotGit
+}
+
+// IsGitDir reports whether git would obey the config and the hooks of a directory. has reports whether the directory
+// has an entry of the given name.
+//
+// The directory's own name does not count: git recognises a git directory by its content, and enters one without
+// being asked, for a shell prompt, an editor, or the status of a submodule.
+func IsGitDir(has func(name string) bool) bool {
+	if has("HEAD") {
+		return hasObjectsAndRefs(has) || has(CommonDirFile)
+	}
+	// Linked worktrees have HEADs of their own, so they can use a common directory that has none.
+	return has(WorktreesDir) && hasObjectsAndRefs(has)
+}
+
+func hasObjectsAndRefs(has func(name string) bool) bool { return has("objects") && has("refs") }
+
+// ObeyingDirs returns the directories that would make git execute or obey path if they were git directories. It goes
+// by names alone. Usually there is none, and a path such as x/hooks/config has two.
+func ObeyingDirs(path string) []string {
+	var dirs []string
+	parent, name := filepath.Dir(path), filepath.Base(path)
+	if IsInHooksDir(path) && IsHookName(name) {
+		dirs = append(dirs, filepath.Dir(parent))
+	}
+	if IsObeyedName(name) {
+		dirs = append(dirs, parent)
+	}
+	return dirs
+}
+
+// CommonDirOf returns the git directory that holds the config and the hooks for gitDir, going by its path alone.
+// That is X for a linked worktree's X/worktrees/NAME, and gitDir itself for any other.
+func CommonDirOf(gitDir string) string {
+	parent := filepath.Dir(gitDir)
+	if filepath.Base(parent) == WorktreesDir {
+		return filepath.Dir(parent)
+	}
+	return gitDir
+}
