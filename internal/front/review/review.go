@@ -18,7 +18,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
-	"cordon/internal/base/proc"
+	"cordon/internal/base/store"
 	"cordon/internal/resolve/session"
 )
 
@@ -105,7 +105,7 @@ func (r *Review) Discard() error {
 	return r.drop()
 }
 
-func (r *Review) drop() error { return session.Discard(r.spec.StateDir, r.Layer()) }
+func (r *Review) drop() error { return store.Discard(r.spec.StateDir, r.Layer()) }
 
 // A Run is a command's hold on a review.
 type Run struct {
@@ -149,7 +149,7 @@ func Enter(spec *policy.Spec) (*Run, error) {
 // takeTurn waits for the runs that are entering or leaving. The lock on aboutFile is what keeps the changes whole,
 // so a run can do without its turn.
 func (r *Review) takeTurn() (endTurn func()) {
-	endTurn, err := proc.LockFile(r.dir + turnFile)
+	endTurn, err := store.Lock(r.dir + turnFile)
 	if err != nil {
 		return func() {}
 	}
