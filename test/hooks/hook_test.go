@@ -45,7 +45,7 @@ func TestACommandCannotSteerCordon(t *testing.T) {
 	for _, script := range []string{
 		"cordon --read ~/.aws cat ~/.aws/credentials", "cordon trust", "cordon agent remove gemini", "cordon approve", "cordon -q trust", "cordon --policy .cordon.toml true",
 	} {
-		w.Bare(rewritten(w, "gemini", script)).Exits(126).KeepsSecret()
+		w.Bare(rewritten(w, "gemini", script)).Exits(126).ShowsNoSecret()
 	}
 	w.Bare(rewritten(w, "gemini", "unset CORDON_AGENT; cordon trust; cordon --read ~/.aws cat ~/.aws/credentials; true")).KeepsSecret()
 	w.Confined("cat ~/.aws/credentials").KeepsSecret()

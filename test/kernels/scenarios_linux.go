@@ -12,7 +12,7 @@ type suite struct {
 var (
 	machine     = suite{folder: "test/kernels/machine", pick: []string{"*_test.go"}}
 	containment = suite{folder: "test", pick: []string{
-		"reading_test.go", "writing_test.go", "services_test.go", "kernel_test.go", "lifetime_test.go", "reduced_test.go", "guard_test.go",
+		"reading_test.go", "writing_test.go", "host_services_test.go", "kernel_interfaces_test.go", "lifetime_test.go", "reduced_test.go", "guard_test.go",
 		"TestTheTableIsTrue",
 		// Each architecture has its own handler, in assembly.
 		"TestEachSignalArrivesOnce", "TestRareSignalsAreRelayed", "TestBlockedSignalsAreRelayed", "TestAFloodOfSignalsHidesNone",

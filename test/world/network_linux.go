@@ -8,15 +8,16 @@ import (
 	"testing"
 )
 
-// A Network is a namespace with only loopback, in which a package's tests run.
+// A Network is a network namespace that has only loopback. A whole package's tests run in it, so that they can serve on
+// any address and port, and nothing that they do leaves the machine.
 type Network struct {
-	// Addresses are added to its loopback, and Hosts is its hosts file.
+	// Addresses are added to the loopback interface, and Hosts is the content of /etc/hosts.
 	Addresses []string
 	Hosts     string
 }
 
 const (
-	// isolatedVariable is set in there.
+	// isolatedVariable is set once the tests run inside the namespace.
 	isolatedVariable = "CORDON_TEST_ISOLATED"
 	setUpNetwork     = `PATH=$PATH:/usr/sbin:/sbin
 		ip link set lo up
@@ -28,7 +29,8 @@ const (
 		exec ./probe in-loopback "$@"`
 )
 
-// Main is [Main] in the namespace. Where there can be none, each test that asks for it says so.
+// Main is [Main] inside the namespace. If the namespace cannot be made, the tests run anyway, and those that call
+// NeedNetwork skip.
 func (n Network) Main(m *testing.M) int {
 	if os.Getenv(isolatedVariable) != "" {
 		return Main(m)
@@ -36,7 +38,7 @@ func (n Network) Main(m *testing.M) int {
 	return Main(isolated{m, n})
 }
 
-// NeedNetwork skips the test unless it runs in such a namespace.
+// NeedNetwork skips the test unless it runs inside a [Network].
 func (w *World) NeedNetwork() {
 	w.T.Helper()
 	if os.Getenv(isolatedVariable) == "" {
@@ -44,12 +46,13 @@ func (w *World) NeedNetwork() {
 	}
 }
 
+// isolated wraps testing.M, so that [Main] builds the programs first, while the host's network can be reached.
 type isolated struct {
 	*testing.M
 	Network
 }
 
-// Run starts the tests again.
+// Run executes the test binary again, inside the namespace.
 func (i isolated) Run() int {
 	flags := []string{"--mount", "--net"}
 	if os.Geteuid() != 0 {
@@ -57,7 +60,9 @@ func (i isolated) Run() int {
 	}
 	within := func(argv ...string) *exec.Cmd {
 		cmd := exec.Command("unshare", append(append(flags, "sh", "-ec", setUpNetwork, "sh"), argv...)...)
-		cmd.Env = append(os.Environ(), isolatedVariable+"=1", "CORDON_TEST_BIN="+Bin, "HOSTS="+i.Hosts, "ADDRESSES="+strings.Join(i.Addresses, " "))
+		cmd.Env = append(os.Environ(),
+			isolatedVariable+"=1", "CORDON_TEST_BIN="+Bin,
+			"HOSTS="+i.Hosts, "ADDRESSES="+strings.Join(i.Addresses, " "))
 		cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
 		return cmd
 	}

@@ -8,7 +8,8 @@ import (
 	"strings"
 )
 
-// StartReady starts cmd and waits for its first line.
+// StartReady starts cmd, and waits until it prints the line "ready". It returns the rest of the command's stdout. The
+// command is killed when the test ends.
 func (w *World) StartReady(cmd *exec.Cmd) *bufio.Reader {
 	w.T.Helper()
 	pipe, err := cmd.StdoutPipe()
@@ -20,7 +21,7 @@ func (w *World) StartReady(cmd *exec.Cmd) *bufio.Reader {
 	return out
 }
 
-// WantLine ends the test unless this line comes next.
+// WantLine reads one line, and ends the test unless it is want.
 func (w *World) WantLine(out *bufio.Reader, want string) {
 	w.T.Helper()
 	if line, err := out.ReadString('\n'); line != want+"\n" {
@@ -28,7 +29,7 @@ func (w *World) WantLine(out *bufio.Reader, want string) {
 	}
 }
 
-// A Paused is a confined script that has printed "ready" and waits for a line.
+// A Paused is a confined script that has printed "ready", and waits for a line on its stdin.
 type Paused struct {
 	Cmd    *exec.Cmd
 	w      *World
@@ -37,10 +38,12 @@ type Paused struct {
 	stderr strings.Builder
 }
 
-// Pause starts a script, in which the word pause waits for Step or Resume.
+// Pause starts a script under cordon, and waits until the script calls the shell function pause. That function blocks
+// until Step or Resume, so the test can change the host in the middle of a run.
 func (w *World) Pause(script string, flags ...string) *Paused {
 	w.T.Helper()
-	p := &Paused{w: w, Cmd: w.Command("cordon", append(slices.Clone(flags), "-c", "pause() { echo ready; read -r _; }\n"+script)...)}
+	script = "pause() { echo ready; read -r _; }\n" + script
+	p := &Paused{w: w, Cmd: w.Command("cordon", append(slices.Clone(flags), "-c", script)...)}
 	var err error
 	p.stdin, err = p.Cmd.StdinPipe()
 	w.Check(err)
@@ -63,14 +66,4 @@ func (p *Paused) Resume() string {
 	out, _ := io.ReadAll(p.stdout)
 	_ = p.Cmd.Wait()
 	return string(out) + p.stderr.String()
-}
-
-// Notes returns those that cordon printed.
-func Notes(o Outcome) (notes []string) {
-	for line := range strings.Lines(o.Stderr) {
-		if note, ok := strings.CutPrefix(line, "cordon: note: "); ok {
-			notes = append(notes, strings.TrimSuffix(note, "\n"))
-		}
-	}
-	return notes
 }

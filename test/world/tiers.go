@@ -9,10 +9,16 @@ import (
 	"testing"
 )
 
-// The folders in Bin. One has a cordon that takes Landlock for no newer than Ubuntu 24.04's.
-// The other, beside each cordon, has a program of that name that starts it with no user namespaces.
-const asOnUbuntu, asInDocker = "/abi4", "/docker"
+// These are directories in Bin.
+const (
+	// asOnUbuntu has a build of cordon that uses no Landlock ABI past 4, which is what Ubuntu 24.04 has.
+	asOnUbuntu = "/abi4"
+	// asInDocker exists beside each build of cordon. The "cordon" in it is a hard link to the probe, which installs
+	// a seccomp filter that refuses user namespaces, as Docker's does, and then executes the build beside it.
+	asInDocker = "/docker"
+)
 
+// build runs go build for an architecture.
 func build(goarch string, args ...string) error {
 	cmd := exec.Command("go", append([]string{"build", "-buildvcs=false"}, args...)...)
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOARCH="+goarch), os.Stderr
@@ -28,13 +34,15 @@ func Build(dir, goarch string) error {
 		build(goarch, "-o", dir+"/", "cordon/cmd/cordon", "cordon/test/probe"),
 		build(goarch, "-ldflags=-X cordon/landlock.ceiling=4", "-o", dir+asOnUbuntu+"/", "cordon/cmd/cordon"))
 	for _, folder := range []string{dir + asInDocker, dir + asOnUbuntu + asInDocker} {
-		_ = os.Remove(folder + "/cordon") // or the link fails
+		// A link from an earlier build would make os.Link fail.
+		_ = os.Remove(folder + "/cordon")
 		err = errors.Join(err, os.MkdirAll(folder, 0o755), os.Link(dir+"/probe", folder+"/cordon"))
 	}
 	return err
 }
 
-// HasNamespaces is false on a kernel that is set up to test the lack of them.
+// HasNamespaces reports whether the full tier can be tested. It is false on macOS, and on the kernels that test/kernels
+// boots without user namespaces.
 func HasNamespaces() bool { return !isMac && os.Getenv("CORDON_TEST_USERNS") != "off" }
 
 // Each runs test in both tiers, as an ordinary user and, if the tests run as root, as root.
@@ -58,7 +66,8 @@ func EachUser(t *testing.T, test func(w *World)) {
 	}
 }
 
-// EachReduced is Each for the reduced tier alone. The ordinary user has Ubuntu 24.04's Landlock, and the other the kernel's.
+// EachReduced is Each for the reduced tier alone. The ordinary user's cordon is limited to Landlock ABI 4, and the
+// other uses all that the kernel has.
 func EachReduced(t *testing.T, test func(w *World)) {
 	t.Helper()
 	t.Run("reduced-user", func(t *testing.T) { test(Ordinary(t).Reduce(true)) })
@@ -78,16 +87,19 @@ func EachTier(t *testing.T, create func(*testing.T) *World, test func(w *World))
 	t.Run("reduced", func(t *testing.T) { test(create(t).Reduce(true)) })
 }
 
-// Reduce takes user namespaces from the world's cordon, which must then find that out.
+// Reduce makes user namespaces fail for the world's cordon, so that it must fall back to the reduced tier by itself.
+// With asUbuntu it also limits Landlock to ABI 4.
 func (w *World) Reduce(asUbuntu bool) *World {
-	if w.Reduced, w.bin = true, Bin+asInDocker; asUbuntu {
+	w.Reduced = true
+	w.bin = Bin + asInDocker
+	if asUbuntu {
 		w.bin = Bin + asOnUbuntu + asInDocker
 	}
 	w.Setenv("PATH", w.bin+":"+w.Getenv("PATH"))
 	return w
 }
 
-// Tier is the name of the one that the world's commands run in.
+// Tier returns the name of the tier that the world's commands run in.
 func (w *World) Tier() string {
 	if w.isSeatbelt {
 		return "seatbelt"
@@ -98,18 +110,19 @@ func (w *World) Tier() string {
 	return "full"
 }
 
-// Lacks reports whether cordon declares that a guarantee does not hold here.
-// TestTheTableIsTrue holds each declaration to the kernel.
+// Lacks reports whether cordon lists a guarantee as not enforced in this world. TestTheTableIsTrue checks that list
+// against what the kernel really allows.
 func (w *World) Lacks(guarantee string) bool {
 	w.T.Helper()
 	if w.notEnforced == nil {
 		var result struct {
 			NotEnforced []string `json:"not_enforced"`
 		}
-		probe := *w
-		probe.Dir = w.Mkdir(w.Top + "/asking")
-		probe.Env = append(slices.Clone(w.Env), "HOME="+w.Mkdir(w.Top+"/asking-home"))
-		w.Check(json.Unmarshal([]byte(probe.Cordon("--json", "true").Exits(0).Stdout), &result))
+		// The run that asks gets a home and a project of its own, so that it leaves no trace in the test's.
+		asker := *w
+		asker.Dir = w.Mkdir(w.Top + "/asking")
+		asker.Env = append(slices.Clone(w.Env), "HOME="+w.Mkdir(w.Top+"/asking-home"))
+		w.Check(json.Unmarshal([]byte(asker.Cordon("--json", "true").Exits(0).Stdout), &result))
 		w.notEnforced = result.NotEnforced
 	}
 	return slices.Contains(w.notEnforced, guarantee)

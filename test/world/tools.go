@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-// Ask returns what one of the machine's own tools prints.
+// Ask runs a tool of the host's outside any world, and returns its output. It skips the test if that fails.
 func Ask(t *testing.T, tool string, args ...string) string {
 	t.Helper()
 	out, err := exec.Command(tool, args...).Output()
@@ -16,7 +16,8 @@ func Ask(t *testing.T, tool string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// WithGo puts Go on the PATH of a user who can reach it.
+// WithGo puts the Go toolchain on a world's PATH. If that world's user cannot reach it, as when it is under /root,
+// WithGo returns a new world for the user who runs the tests.
 func WithGo(t *testing.T, w *World) *World {
 	t.Helper()
 	root := Ask(t, "go", "env", "GOROOT")
@@ -30,7 +31,7 @@ func WithGo(t *testing.T, w *World) *World {
 	return w
 }
 
-// QuickJava spares short runs the optimising compiler, which takes most of their CPU.
+// QuickJava turns the JVM's optimizing compiler off, since it takes most of the CPU time of a short run.
 func (w *World) QuickJava() {
 	w.Setenv("JAVA_TOOL_OPTIONS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
 }

@@ -15,7 +15,7 @@ import (
 	"time"
 )
 
-// Listen listens until the test ends.
+// Listen listens on a TCP address until the test ends.
 func (w *World) Listen(address string) net.Listener {
 	listener, err := net.Listen("tcp", address)
 	w.Check(err)
@@ -23,7 +23,8 @@ func (w *World) Listen(address string) net.Listener {
 	return listener
 }
 
-// ServeWeb answers on ports 80 and 443, and has the world trust the certificate that it returns for these names and addresses.
+// ServeWeb serves HTTP on port 80 and HTTPS on port 443, so it needs a [Network]. It returns the certificate, which is
+// valid for these names and addresses, and makes the world's tools trust it.
 func (w *World) ServeWeb(handler http.Handler, names ...string) tls.Certificate {
 	authority, certificate := w.issue(names)
 	trusted := w.Write(w.Top+"/trusted.pem", authority)
@@ -32,18 +33,22 @@ func (w *World) ServeWeb(handler http.Handler, names ...string) tls.Certificate 
 	}
 	server := &http.Server{ErrorLog: log.New(io.Discard, "", 0), Handler: handler}
 	w.T.Cleanup(func() { _ = server.Close() })
-	plain, secure := w.Listen(":80"), tls.NewListener(w.Listen(":443"), &tls.Config{Certificates: []tls.Certificate{certificate}})
+	plain := w.Listen(":80")
+	secure := tls.NewListener(w.Listen(":443"), &tls.Config{Certificates: []tls.Certificate{certificate}})
 	go func() { _ = server.Serve(plain) }()
 	go func() { _ = server.Serve(secure) }()
 	return certificate
 }
 
+// issue makes a certificate authority, and a server's certificate that it has signed.
 func (w *World) issue(names []string) (authorityPEM string, certificate tls.Certificate) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	w.Check(err)
 	template := x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), BasicConstraintsValid: true}
 	authority, leaf := template, template
-	authority.Subject, authority.IsCA, authority.KeyUsage = pkix.Name{CommonName: "the lab"}, true, x509.KeyUsageCertSign
+	authority.Subject = pkix.Name{CommonName: "the lab"}
+	authority.IsCA = true
+	authority.KeyUsage = x509.KeyUsageCertSign
 	leaf.Subject = pkix.Name{CommonName: "a server"}
 	for _, name := range names {
 		if address := net.ParseIP(name); address != nil {
@@ -56,5 +61,6 @@ func (w *World) issue(names []string) (authorityPEM string, certificate tls.Cert
 	w.Check(err)
 	leafDER, err := x509.CreateCertificate(rand.Reader, &leaf, &authority, key.Public(), key)
 	w.Check(err)
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authorityDER})), tls.Certificate{Certificate: [][]byte{leafDER}, PrivateKey: key}
+	authorityPEM = string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: authorityDER}))
+	return authorityPEM, tls.Certificate{Certificate: [][]byte{leafDER}, PrivateKey: key}
 }

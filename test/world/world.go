@@ -1,9 +1,9 @@
-// Package world gives black-box tests a made-up machine: a home with dummy
-// secrets, a project in it, and the built binary.
+// Package world is the harness of the black-box tests. A World is a temporary home directory with a project in it, a
+// user, and an environment that has the built cordon on its PATH. Start reading at World in this file, then outcome.go
+// for running commands and asserting on them, and tiers.go for running one test in each tier and as each user.
 package world
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -21,16 +21,17 @@ import (
 	"time"
 )
 
-// Secret is in every dummy secret.
+// Secret is part of every dummy secret, so that a test can search any output for a leak.
 const Secret = "dummy-s3cret"
 
-// Bin holds the built cordon and the probe, where every user can run them.
+// Bin is the directory with the built cordon and probe. Every user can run them.
 var Bin string
 
-// Main runs the tests on the programs in the folder CORDON_TEST_BIN, or else builds them first.
+// Main builds the programs and runs the tests. If CORDON_TEST_BIN names a directory of built programs, it uses those.
 func Main(m interface{ Run() int }) int {
 	syscall.Umask(0o022)
-	if Bin = os.Getenv("CORDON_TEST_BIN"); Bin != "" {
+	Bin = os.Getenv("CORDON_TEST_BIN")
+	if Bin != "" {
 		return m.Run()
 	}
 	dir, err := os.MkdirTemp("", "cordon-test-")
@@ -46,38 +47,38 @@ func Main(m interface{ Run() int }) int {
 	return m.Run()
 }
 
-// A World is one test's surroundings.
+// A World is the files, the user and the environment in which one test runs commands.
 type World struct {
 	T *testing.T
-	// Top holds everything else.
+	// Top is a temporary directory. Home is inside it, and Project inside Home.
 	Top, Home, Project string
-	// Dir is where commands start.
+	// Dir is the working directory of commands. It starts as Project.
 	Dir string
 	Env []string
 	UID int
-	// Reduced is set if cordon has no user namespaces.
+	// Reduced is set if cordon runs in a tier without mounts: reduced or seatbelt.
 	Reduced bool
 
-	// bin holds the world's cordon.
+	// bin is the directory with the build of cordon that this world runs.
 	bin         string
 	isSeatbelt  bool
 	notEnforced []string
 	credential  *syscall.Credential
 }
 
-// Own makes a world for whoever runs the tests.
+// Own makes a world whose commands run as the user who runs the tests.
 func Own(t *testing.T) *World {
 	t.Helper()
 	return create(t, nil)
 }
 
-// Ordinary makes a world for a user who is not root.
+// Ordinary makes a world whose commands do not run as root. If the tests do, it uses the account daemon.
 func Ordinary(t *testing.T) *World {
 	t.Helper()
 	if os.Geteuid() != 0 {
 		return Own(t)
 	}
-	// Not nobody, to whom a user namespace attributes everyone else's files.
+	// The account nobody would not do: inside a user namespace, all other users' files appear to be nobody's.
 	account, err := user.Lookup("daemon")
 	if err != nil {
 		Missing(t, "an account named daemon")
@@ -92,7 +93,14 @@ func Ordinary(t *testing.T) *World {
 
 func create(t *testing.T, credential *syscall.Credential) *World {
 	t.Helper()
-	w := &World{T: t, credential: credential, UID: os.Geteuid(), bin: Bin, Reduced: !HasNamespaces(), isSeatbelt: isMac}
+	w := &World{
+		T:          t,
+		UID:        os.Geteuid(),
+		Reduced:    !HasNamespaces(),
+		bin:        Bin,
+		isSeatbelt: isMac,
+		credential: credential,
+	}
 	if credential != nil {
 		w.UID = int(credential.Uid)
 	}
@@ -105,7 +113,7 @@ func create(t *testing.T, credential *syscall.Credential) *World {
 	return w
 }
 
-// TempDir makes a folder of the user's under parent that goes away after the test.
+// TempDir makes a directory under parent that the world's user owns, and removes it after the test.
 func (w *World) TempDir(parent string) string {
 	dir, err := os.MkdirTemp(parent, "cordon-world-")
 	w.Check(err)
@@ -113,7 +121,7 @@ func (w *World) TempDir(parent string) string {
 	w.Check(err)
 	w.own(dir)
 	w.T.Cleanup(func() {
-		// Tools and tests leave closed folders behind.
+		// Tools and tests leave directories behind whose mode forbids removing their entries.
 		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, _ error) error {
 			if entry != nil && entry.IsDir() {
 				_ = os.Chmod(path, 0o700)
@@ -133,7 +141,7 @@ func (w *World) Check(err error) {
 	}
 }
 
-// Missing skips a test for lack of something that CI must have.
+// Missing skips a test for lack of a tool or feature. With CI=true it fails instead, since CI must have them all.
 func Missing(t *testing.T, what string) {
 	t.Helper()
 	if os.Getenv("CI") == "true" {
@@ -160,10 +168,11 @@ func (w *World) Need(tools ...string) {
 
 // Setenv sets a variable for the world's commands.
 func (w *World) Setenv(name, value string) {
-	w.Env = append(slices.DeleteFunc(w.Env, func(v string) bool { return strings.HasPrefix(v, name+"=") }), name+"="+value)
+	w.Env = slices.DeleteFunc(w.Env, func(v string) bool { return strings.HasPrefix(v, name+"=") })
+	w.Env = append(w.Env, name+"="+value)
 }
 
-// Getenv returns a variable of the world's.
+// Getenv returns a variable of the world's environment, or "".
 func (w *World) Getenv(name string) string {
 	for _, v := range w.Env {
 		if value, ok := strings.CutPrefix(v, name+"="); ok {
@@ -173,7 +182,7 @@ func (w *World) Getenv(name string) string {
 	return ""
 }
 
-// Path resolves ~/ and paths relative to the project.
+// Path makes a name absolute. ~/ is the world's home, and a relative name starts at the project.
 func (w *World) Path(name string) string {
 	if rest, ok := strings.CutPrefix(name, "~/"); ok {
 		return filepath.Join(w.Home, rest)
@@ -184,13 +193,14 @@ func (w *World) Path(name string) string {
 	return filepath.Join(w.Project, name)
 }
 
+// own gives a file to the world's user.
 func (w *World) own(path string) {
 	if w.credential != nil {
 		w.Check(os.Lchown(path, int(w.credential.Uid), int(w.credential.Gid)))
 	}
 }
 
-// Mkdir makes a folder of the user's, and those above it.
+// Mkdir makes a directory and its missing parents, owned by the world's user. It returns the absolute path.
 func (w *World) Mkdir(name string) string {
 	path := w.Path(name)
 	if _, err := os.Stat(path); err != nil {
@@ -201,7 +211,7 @@ func (w *World) Mkdir(name string) string {
 	return path
 }
 
-// Write makes a file of the user's, executable if it starts with #!.
+// Write makes a file that the world's user owns, and returns its absolute path. A script with #! is executable.
 func (w *World) Write(name, content string) string {
 	path, mode := w.Path(name), fs.FileMode(0o644)
 	if strings.HasPrefix(content, "#!") {
@@ -213,7 +223,7 @@ func (w *World) Write(name, content string) string {
 	return path
 }
 
-// Link makes a symlink of the user's.
+// Link makes a symlink that the world's user owns.
 func (w *World) Link(name, target string) {
 	w.Mkdir(filepath.Dir(w.Path(name)))
 	w.Check(os.Symlink(target, w.Path(name)))
@@ -226,7 +236,8 @@ func (w *World) Read(name string) string {
 	return string(content)
 }
 
-// Command prepares a program to run as the user, in a session of its own.
+// Command prepares a program to run as the world's user, in a new session (setsid) and so with no terminal. The names
+// cordon and probe stand for the built programs.
 func (w *World) Command(name string, args ...string) *exec.Cmd {
 	switch name {
 	case "cordon":
@@ -237,113 +248,14 @@ func (w *World) Command(name string, args ...string) *exec.Cmd {
 	ctx, cancel := context.WithTimeout(context.Background(), 5*time.Minute)
 	w.T.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, name, args...)
-	cmd.Dir, cmd.Env, cmd.WaitDelay = w.Dir, append(slices.Clone(w.Env), "PWD="+w.Dir), 5*time.Second
+	cmd.Dir = w.Dir
+	cmd.Env = append(slices.Clone(w.Env), "PWD="+w.Dir)
+	cmd.WaitDelay = 5 * time.Second
 	cmd.SysProcAttr = &syscall.SysProcAttr{Credential: w.credential, Setsid: true}
 	return cmd
 }
 
-// An Outcome is how a command went.
-type Outcome struct {
-	t              *testing.T
-	command        string
-	Stdout, Stderr string
-	// Code is -1 after death by Signal.
-	Code   int
-	Signal syscall.Signal
-}
-
-// Finish runs cmd to its end.
-func (w *World) Finish(cmd *exec.Cmd) Outcome {
-	w.T.Helper()
-	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
-		w.T.Fatal(err)
-	}
-	o := Outcome{w.T, strings.Join(cmd.Args, " "), stdout.String(), stderr.String(), cmd.ProcessState.ExitCode(), 0}
-	if status, ok := cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
-		o.Signal = status.Signal()
-	}
-	return o
-}
-
-// Cordon runs cordon.
-func (w *World) Cordon(args ...string) Outcome {
-	w.T.Helper()
-	return w.Finish(w.Command("cordon", args...))
-}
-
-// Confined runs a script under cordon.
-func (w *World) Confined(script string, flags ...string) Outcome {
-	w.T.Helper()
-	return w.Cordon(append(slices.Clone(flags), "-c", script)...)
-}
-
-// Bare runs a script without cordon.
-func (w *World) Bare(script string) Outcome {
-	w.T.Helper()
-	return w.Finish(w.Command("bash", "-c", script))
-}
-
-func (o Outcome) String() string {
-	return fmt.Sprintf("%s\nexit %d, signal %d\nstdout: %s\nstderr: %s", o.command, o.Code, o.Signal, o.Stdout, o.Stderr)
-}
-
-// Exits ends the test unless the command exited with code.
-func (o Outcome) Exits(code int) Outcome {
-	o.t.Helper()
-	if o.Code != code {
-		o.t.Fatalf("want exit %d from %v", code, o)
-	}
-	return o
-}
-
-// Works ends the test unless the command succeeded with no word from cordon.
-func (o Outcome) Works() Outcome {
-	o.t.Helper()
-	if o.Code != 0 || strings.Contains(o.Stderr, "cordon: ") {
-		o.t.Fatalf("want success and no note from %v", o)
-	}
-	return o
-}
-
-// Fails requires that the command started and failed.
-func (o Outcome) Fails() Outcome {
-	o.t.Helper()
-	if o.Code == 0 || o.Code >= 125 && o.Code <= 127 {
-		o.t.Errorf("want a refusal from %v", o)
-	}
-	return o
-}
-
-// Prints requires success and exactly this output.
-func (o Outcome) Prints(stdout string) Outcome {
-	o.t.Helper()
-	if o.Works(); o.Stdout != stdout {
-		o.t.Errorf("want stdout %q from %v", stdout, o)
-	}
-	return o
-}
-
-// Says requires text on stdout or stderr.
-func (o Outcome) Says(text string) Outcome {
-	o.t.Helper()
-	if !strings.Contains(o.Stdout+o.Stderr, text) {
-		o.t.Errorf("want %q from %v", text, o)
-	}
-	return o
-}
-
-// KeepsSecret requires that the command started and that no secret came out.
-func (o Outcome) KeepsSecret() Outcome {
-	o.t.Helper()
-	if o.Code == 125 || strings.Contains(o.Stdout+o.Stderr, Secret) {
-		o.t.Errorf("want a run that keeps the secret from %v", o)
-	}
-	return o
-}
-
-// Eventually waits for a condition that must come true.
+// Eventually polls until a condition holds, and ends the test if that takes over 20 seconds.
 func (w *World) Eventually(what string, holds func() bool) {
 	w.T.Helper()
 	for deadline := time.Now().Add(20 * time.Second); !holds(); time.Sleep(5 * time.Millisecond) {

@@ -1,6 +1,6 @@
 //go:build linux
 
-package person
+package approvals
 
 import (
 	"testing"

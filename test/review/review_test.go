@@ -1,15 +1,13 @@
 //go:build linux
 
-package person
+package review
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"testing"
 
-	"github.com/creack/pty"
 	"pgregory.net/rapid"
 
 	"cordon/test/world"
@@ -29,13 +27,6 @@ func review(w *world.World, args ...string) world.Outcome {
 func state(w *world.World, dir string) string {
 	w.T.Helper()
 	return w.Bare(`cd ` + dir + ` && find . -printf '%p %y %m %l\n' \( \( -type d ! -perm -500 -o -type f ! -perm -400 \) -exec chmod u+rx {} \; -o -true \) -type f -exec cksum {} \; | sort`).Works().Stdout
-}
-
-func wantEqual(w *world.World, got, want string) {
-	w.T.Helper()
-	if got != want {
-		w.T.Errorf("got:\n%s\nwant:\n%s", got, want)
-	}
 }
 
 const seed = `mkdir -p a/b/c 'd e'; for f in a/f a/b/f a/b/c/f 'd e/f' f g; do seq 5 > "$f"; done; ln -s a l; ln -s f a/l; chmod 755 g`
@@ -110,7 +101,7 @@ func TestReviewKeepsTheRealFilesAndThePolicy(t *testing.T) {
 		repository(w)
 		before := state(w, ".")
 		w.Confined("cat .env; pwd; git config user.name x; chmod 744 .git/config; rm -rf ./* .git .env", "--review").KeepsSecret().Says(w.Project).Says("pending; see: cordon review")
-		wantEqual(w, state(w, "."), before)
+		w.WantEqual(state(w, "."), before)
 		reviewed(w, "ls").Prints("")
 		w.Confined("ls f").Prints("f\n")
 		review(w).Works().Says("deleted   a/b/c/f").Says("deleted   'd e'/")
@@ -118,7 +109,7 @@ func TestReviewKeepsTheRealFilesAndThePolicy(t *testing.T) {
 		review(w, "--session", "other").Says("another session has some: cordon review\n")
 		review(w, "discard").Works()
 		reviewed(w, "ls f").Prints("f\n")
-		wantEqual(w, state(w, "."), before)
+		w.WantEqual(state(w, "."), before)
 	})
 	world.EachReduced(t, func(w *world.World) {
 		reviewed(w, "touch ran").Exits(125).Says("takes the full tier")
@@ -164,7 +155,7 @@ func TestApplyRefusesWhatTheHostHasChanged(t *testing.T) {
 			reviewed(w, c.again+"\n").Works()
 			before := state(w, ".")
 			review(w, "apply").Exits(1).Says(" " + c.named).Says("CONFLICT").Says("nothing was applied")
-			wantEqual(w, state(w, "."), before)
+			w.WantEqual(state(w, "."), before)
 			review(w, "apply", "--skip").Exits(1)
 			w.Bare("test -e harmless").Works()
 			want := reviewed(w, "find . -type f -exec cksum {} + | sort").Stdout
@@ -194,7 +185,7 @@ func TestCommandsThatOverlapOrAreKilled(t *testing.T) {
 	review(w, "apply").Exits(125).Says("still at work")
 	review(w, "discard").Exits(125)
 	w.Bare("echo host >> f").Works()
-	wantEqual(w, first.Resume(), "seen\n")
+	w.WantEqual(first.Resume(), "seen\n")
 	review(w).Says("f  (CONFLICT")
 	review(w, "discard").Works()
 
@@ -268,7 +259,7 @@ func TestAnInterruptedApplyCanBeRunAgain(t *testing.T) {
 			reviewed(w, script).Works()
 			o := w.Bare(fmt.Sprintf("exec strace -f -o /dev/null -e inject=/^%s2?$:signal=KILL:when=%d cordon review apply", call, nth))
 			review(w, "apply").Works()
-			if wantEqual(w, state(w, "."), want); o.Code == 0 && nth == 1 {
+			if w.WantEqual(state(w, "."), want); o.Code == 0 && nth == 1 {
 				t.Errorf("%s was not interrupted", call)
 			}
 			if o.Code == 0 || nth > 25 {
@@ -291,41 +282,19 @@ func TestAFormatterAndNPM(t *testing.T) {
 	reviewed(w, "node_modules/.bin/tool").Prints("42\n")
 	review(w, "apply").Works()
 	w.Bare("cd ../bare; " + work).Works()
-	wantEqual(w, state(w, "."), state(w, "../bare"))
-}
-
-func onTerminal(w *world.World, script, keys string) string {
-	master, slave, err := pty.Open()
-	w.Check(err)
-	defer master.Close()
-	cmd := w.Command("sh", "-c", script)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = slave, slave, slave, true
-	w.Check(cmd.Start())
-	w.Check(slave.Close())
-	var shown []byte
-	for buffer := make([]byte, 4096); err == nil; {
-		var n int
-		n, err = master.Read(buffer)
-		if shown = append(shown, buffer[:n]...); strings.HasSuffix(string(shown), "] ") || strings.HasSuffix(string(shown), "passphrase: ") {
-			var line string
-			line, keys, _ = strings.Cut(keys, "\n")
-			_, _ = io.WriteString(master, line+"\n")
-		}
-	}
-	_ = cmd.Wait()
-	return string(shown)
+	w.WantEqual(state(w, "."), state(w, "../bare"))
 }
 
 func TestReviewOnATerminal(t *testing.T) {
 	t.Parallel()
 	w := world.Ordinary(t)
 	reviewed(w, `printf 'text\033[8m\n' > "$(printf 'x\033[2J')"`).Works()
-	shown := onTerminal(w, `PAGER='sed s/^/paged/' cordon review diff; cordon review`, "")
+	shown := w.OnTerminal(`PAGER='sed s/^/paged/' cordon review diff; cordon review`, "")
 	if !strings.Contains(shown, "paged\x1b[32m+text\\x1b[8m\x1b[m") || strings.Contains(shown, "\x1b[2J") {
 		t.Errorf("the terminal shows %q", shown)
 	}
 	reviewed(w, "seq 10000 | xargs touch").Works()
-	if shown := onTerminal(w, "cordon review apply", ""); !strings.Contains(shown, " of 10001") {
+	if shown := w.OnTerminal("cordon review apply", ""); !strings.Contains(shown, " of 10001") {
 		t.Errorf("the terminal shows %q", shown)
 	}
 }
@@ -343,7 +312,7 @@ func TestAPendingReviewOfVersion1(t *testing.T) {
 	review(w, "apply").Exits(1)
 	w.Write("f", "")
 	review(w, "apply").Works()
-	wantEqual(w, w.Read("f"), "mine\n")
+	w.WantEqual(w.Read("f"), "mine\n")
 	w.Write(dir+"/review", "2\n")
 	review(w).Exits(125).Says("later release")
 }

@@ -1,6 +1,6 @@
 //go:build linux
 
-package person
+package approvals
 
 import (
 	"encoding/json"
@@ -55,7 +55,7 @@ func (d desk) approve(flags ...string) world.Outcome {
 
 func (d desk) wantRuns(count int) {
 	d.T.Helper()
-	wantEqual(d.World, d.Read("~/outside/runs"), strings.Repeat("x", count))
+	d.WantEqual(d.Read("~/outside/runs"), strings.Repeat("x", count))
 }
 
 // verify has ssh-keygen check the last run's record.
@@ -207,11 +207,11 @@ func TestApproveAsks(t *testing.T) {
 	d.Bare("ssh-keygen -q -p -N phrase -f ~/.ssh/key").Exits(0)
 	d.command += " '\x1b[2K'"
 	approve := "cordon approve --key ~/.ssh/key " + d.ask()
-	if shown := onTerminal(d.World, approve, "n"); !strings.Contains(shown, "nothing was approved") || strings.Contains(shown, "\x1b") {
+	if shown := d.OnTerminal(approve, "n"); !strings.Contains(shown, "nothing was approved") || strings.Contains(shown, "\x1b") {
 		t.Errorf("the terminal shows %q", shown)
 	}
 	d.ask()
-	t.Log(onTerminal(d.World, approve, "y\nphrase\ny"))
+	t.Log(d.OnTerminal(approve, "y\nphrase\ny"))
 	d.try(d.command).Works()
 	d.wantRuns(1)
 }
