@@ -1,12 +1,9 @@
 package policies
 
-import "strings"
-
-// An Entry is one string of a built-in file, and where it stands.
-type Entry struct {
-	Value, File, Key string
-	Line             int
-}
+import (
+	"embed"
+	"strings"
+)
 
 // Read returns the entries of built-in files by their keys.
 func Read(names ...string) map[string][]Entry {
@@ -35,3 +32,8 @@ func Read(names ...string) map[string][]Entry {
 	}
 	return entries
 }
+
+// Files holds the TOML files for [Read].
+//
+//go:embed *.toml data/*.toml agents/*
+var Files embed.FS

@@ -30,7 +30,7 @@ func readBuiltin(doc *document, name string) error {
 		case line == "" || line[0] == '#':
 			continue
 		case line[0] == '[':
-			table = strings.Trim(line, "[]") + "."
+			table = strings.TrimPrefix(strings.Trim(line, "[]"), "toolchain.") + "."
 			continue
 		case line[0] != '"' && line[0] != ']':
 			origin.Key = table + line[:max(strings.IndexAny(line, " ="), 0)]

@@ -10,6 +10,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/policies"
 )
 
 // claimPrivate makes the claims on the folders that are the command's own.
@@ -61,8 +62,8 @@ func (r *resolver) claimCache(at hostfs.Location, how effect, downloads bool, or
 
 // readStoredVariables takes the place of a cache from a tool's own settings, if no variable has it.
 func (r *resolver) readStoredVariables() {
-	for _, tool := range r.builtin.entries[keyStored] {
-		table := "stored." + tool.value
+	for _, tool := range policies.Base.CacheSettings {
+		table := "stored." + tool.Name
 		// Such a file grants a folder, so no command may write it.
 		r.eachBuiltin(table+".file", func(at hostfs.Location, e entry) { r.narrow(at, claim{effect: protects}, e.origin) })
 		file, _ := r.firstBuiltin(table + ".file")

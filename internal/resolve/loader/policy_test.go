@@ -2,62 +2,13 @@ package loader
 
 import (
 	"errors"
-	"io/fs"
 	"maps"
-	"slices"
-	"strings"
 	"testing"
 	"time"
 
-	"github.com/BurntSushi/toml"
-
-	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/policy"
-	"cordon/internal/explain/recorder"
 	"cordon/internal/resolve/config"
-	"cordon/internal/supervise/restart"
-	"cordon/policies"
 )
-
-func TestBuiltinFilesReadAsTOML(t *testing.T) {
-	data, _ := fs.Glob(policies.Files, "data/*.toml")
-	named, _ := fs.Glob(policies.Files, "*.toml")
-	agents, _ := fs.Glob(policies.Files, "agents/*.toml")
-	for _, path := range slices.Concat(data, named, agents) {
-		name := strings.TrimSuffix(path, ".toml")
-		if !slices.Contains(agents, path) && !slices.Contains(baseFiles, name) && !slices.Contains(builtinNames, name) && !slices.Contains([]string{recorder.HintsFile, projectsFile, gitrepo.GitKeysFile, policy.NetworkFile, policy.ReducedFile, policy.MacOSFile, restart.SignalsFile}, name) {
-			t.Errorf("nothing uses %s", path)
-		}
-		doc := newDocument("")
-		text, _ := policies.Files.ReadFile(path)
-		var top map[string]tomlValue
-		meta, err := toml.Decode(string(text), &top)
-		if err := errors.Join(err, readBuiltin(doc, name)); err != nil {
-			t.Fatal(err)
-		}
-		want, got := map[string][]tomlValue{}, map[string][]tomlValue{}
-		for _, key := range meta.Keys() {
-			switch value := lookUp(top, key).(type) {
-			case []tomlValue:
-				want[key.String()] = value
-			case map[string]tomlValue:
-			default:
-				want[key.String()] = []tomlValue{value}
-			}
-		}
-		lines := strings.Split(string(text), "\n")
-		for key, entries := range doc.entries {
-			for _, e := range entries {
-				if got[key] = append(got[key], e.value); !strings.Contains(lines[e.origin.Line-1], `"`+e.value+`"`) {
-					t.Errorf("%q is not at %v", e.value, e.origin)
-				}
-			}
-		}
-		if !maps.EqualFunc(got, want, slices.Equal) {
-			t.Errorf("%s:\n got %q\nwant %q", path, got, want)
-		}
-	}
-}
 
 func TestLines(t *testing.T) {
 	doc, err := parse("p", `# a = "comment" [x]

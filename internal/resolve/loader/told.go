@@ -9,14 +9,15 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/policies"
 )
 
 // tellTools applies the [told.PROGRAM] tables of the built-in files.
 func (r *resolver) tellTools() {
 	path, _ := r.spec.Getenv("PATH")
-	for _, e := range r.builtin.entries[keyTold] {
-		if slices.ContainsFunc(filepath.SplitList(path), func(dir string) bool { return r.Lstat(hostfs.Join(dir, e.value)).Err == nil }) {
-			r.tell("told." + e.value)
+	for _, e := range policies.Base.ToolSettings {
+		if slices.ContainsFunc(filepath.SplitList(path), func(dir string) bool { return r.Lstat(hostfs.Join(dir, e.Name)).Err == nil }) {
+			r.tell("told." + e.Name)
 		}
 	}
 }
