@@ -14,8 +14,7 @@ import (
 	"cordon/internal/explain/recorder"
 	"cordon/internal/supervise/emulate"
 	"cordon/internal/supervise/guard"
-	"cordon/internal/supervise/notify"
-	"cordon/internal/supervise/restart"
+	"cordon/internal/supervise/watch"
 	"cordon/seccomp"
 )
 
@@ -83,28 +82,16 @@ func (b *box) observe(spec *policy.View, filter *seccomp.Filter) (err error) {
 }
 
 func (b *box) listen(spec *policy.View, filter *seccomp.Filter) {
-	o, reaper, closesSockets := b.observer, b.tree.First(), b.caller.landlockABI >= guarantee.ABIUnixSockets
-	o.level = spec.Watch
-	o.work(func() error {
-		defer unix.Close(o.listener)
-		var mediator *emulate.Mediator
-		if !spec.HasMounts {
-			mediator = emulate.New(emulate.Run{
-				Spec: spec, Ledger: o.ledger, Gateway: o.gateway.Gateway, Reaper: reaper, Session: b.session.Session, KernelClosesUnixSockets: closesSockets,
-			})
-			defer mediator.Close()
-		}
-		if o.steers = spec.Network.IsOpen() && (mediator != nil || notify.CanSteer()); o.steers {
-			o.gateway.CanSteer()
-		}
-		watcher := notify.New(spec, o.ledger, o.guard, o.gateway.Gateway, mediator, o.level, closesSockets)
-		defer watcher.Close()
-		observe, err := restart.Intercept(seccomp.KernelListenerFlags(), watcher.Observe)
-		if err != nil {
-			return err
-		}
-		return filter.Listen(o.listener, observe)
-	})
+	o := b.observer
+	watched := watch.Run{
+		View: spec, Sink: o.ledger, Guard: o.guard, Gateway: o.gateway.Gateway, Filter: filter, Listener: o.listener,
+		KernelClosesUnixSockets: b.caller.landlockABI >= guarantee.ABIUnixSockets,
+	}
+	if !spec.HasMounts {
+		watched.Host = &emulate.Host{Reaper: b.tree.First(), Session: b.session.Session}
+	}
+	o.level, o.steers = spec.Watch, watched.Steers()
+	o.work(func() error { return watch.Serve(watched) })
 }
 
 func (o *observer) work(job func() error) {

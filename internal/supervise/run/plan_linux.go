@@ -15,8 +15,7 @@ import (
 	"cordon/internal/enforce/mountns"
 	"cordon/internal/enforce/spawn"
 	"cordon/internal/resolve/session"
-	"cordon/internal/supervise/notify"
-	"cordon/internal/supervise/restart"
+	"cordon/internal/supervise/watch"
 	"cordon/landlock"
 	"cordon/netns"
 	"cordon/seccomp"
@@ -106,14 +105,13 @@ func (c *caller) confine(spec *policy.View, limits *limiter) (steps []spawn.Step
 		RefuseDebugging: spec.NoPtrace,
 		FixAffinity:     limits.pinsCPUs(),
 		KillOnRawSocket: spec.Tripwires,
-		Traps:           notify.Traps(spec.Watch),
 		ReportRefusals:  spec.Watch >= policy.WatchFull,
 	}
 	var rules []landlock.Rule
 	isReduced := !spec.HasMounts
 	hasListener := spec.Watch != policy.WatchOff || isReduced
 	if hasListener {
-		options.Traps = append(options.Traps, restart.Traps(seccomp.KernelListenerFlags())...)
+		options.Traps = watch.Traps(spec.Watch)
 	}
 	if isReduced {
 		steps, options.Host = enterFolder(spec), c.host()
