@@ -2,11 +2,8 @@ package proc
 
 import (
 	"os"
-	"strconv"
 	"syscall"
 )
-
-func fileOf(pid int, name string) string { return "/proc/" + strconv.Itoa(pid) + "/" + name }
 
 // Dir returns a process's working directory.
 func Dir(pid int) (string, error) { return os.Readlink(fileOf(pid, "cwd")) }

@@ -1,32 +1,40 @@
+//go:build !macsim
+
 package limits
 
-import "time"
+import (
+	"time"
 
-// A cpuMeter adds up a tree's CPU time.
+	"cordon/internal/base/proc"
+)
+
+// A cpuMeter adds up the CPU time of a process tree.
 //
-// The kernel hands a child's time to the parent that waits for it, and drops that of one
-// whose parent ignores SIGCHLD. So the meter also keeps what it last saw of each process.
+// The kernel adds a child's time to the parent that waits for it, but drops the time of a child whose parent ignores
+// SIGCHLD. So the meter also adds up what it has itself seen of each process, and takes the larger sum.
 type cpuMeter struct {
-	living map[identity]time.Duration
-	seen   time.Duration
+	// last has the time of each living process when it was last seen.
+	last map[proc.Identity]time.Duration
+	seen time.Duration
 }
 
-func (m *cpuMeter) used(tree census) time.Duration {
-	total, before := tree.init.reaped, m.living
-	m.living = make(map[identity]time.Duration, len(tree.processes))
-	for _, p := range tree.processes {
-		total += p.cpu + p.reaped
-		m.seen += p.cpu - before[p.identity]
-		m.living[p.identity] = p.cpu
+func (m *cpuMeter) used(tree proc.Tree) time.Duration {
+	byKernel := tree.Root.ReapedCPU
+	now := make(map[proc.Identity]time.Duration, len(tree.Descendants))
+	for _, process := range tree.Descendants {
+		byKernel += process.CPU + process.ReapedCPU
+		m.seen += process.CPU - m.last[process.Identity]
+		now[process.Identity] = process.CPU
 	}
-	// A census can miss a process that changes parents, which must not then count twice.
-	for id, cpu := range before {
-		if _, listed := m.living[id]; listed {
+	// A tree can miss a process that is changing parents. Its time must not count again when it reappears.
+	for id, cpu := range m.last {
+		if _, isListed := now[id]; isListed {
 			continue
 		}
-		if p, err := readProcess(id.pid); err == nil && p.identity == id {
-			m.living[id] = cpu
+		if process, err := proc.ReadStat(id.PID); err == nil && process.Identity == id {
+			now[id] = cpu
 		}
 	}
-	return max(total, m.seen)
+	m.last = now
+	return max(byKernel, m.seen)
 }

@@ -1,137 +1,154 @@
+//go:build !macsim
+
 package limits
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"math"
-	"strconv"
-	"strings"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/base/policy"
+	"cordon/internal/base/proc"
 )
 
-// A memoryMeter finds how much memory a tree holds that the kernel cannot simply drop: its
-// own pages, shared memory and files in memory, each once.
+// A memoryMeter finds how much memory a process tree holds that the kernel cannot simply drop: anonymous pages,
+// shared memory and files in a tmpfs. Each page counts once.
 type memoryMeter struct {
-	limit policy.Limit
-	*territory
-	stage *stage
-	// movedShm is the reduced tier's /dev/shm, or empty. It may lie on a disk, and counts as in the full tier all the same.
-	movedShm string
-	// leastShared is the least shared memory that the machine has had during the run.
-	leastShared int64
+	area  *writableArea
+	tmpfs *tmpfs
+	// relocatedShm is the directory that replaces /dev/shm for a command without mounts, or "". It may lie on a disk,
+	// but counts as memory so that the limit means the same in every tier.
+	relocatedShm string
+	// leastShared is the least shared memory that the machine has had during the run, and sharedGrowth is how much
+	// more it has now. That bounds the shared memory of the command's that no process has mapped.
+	leastShared, sharedGrowth int64
 }
 
-// check goes from the cheapest bound on the use to the exact figure, and stops at the first that is low enough.
-func (m *memoryMeter) check(ctx context.Context, now machine, count func() (census, error)) (*Breach, error) {
-	m.leastShared = min(m.leastShared, now.sharedMemory)
-	most, isAuto := cmp.Or(m.limit.Amount, math.MaxInt64), false
-	if m.limit.Auto {
-		inUse, available, err := readMemory()
-		if err != nil {
-			return nil, err
-		}
-		if ceiling := autoCeiling(available); ceiling < min(most, inUse) {
-			most, isAuto = ceiling, true
-		}
-	}
-	if most == math.MaxInt64 {
-		return nil, nil
-	}
-	tree, err := count()
-	if err != nil {
-		return nil, err
-	}
-	switch least, bound := m.estimate(ctx, now, tree, most); {
-	case least > most:
-		return &Breach{Resource: policy.Memory, Used: least, Auto: isAuto}, nil
-	case bound <= most:
-		return nil, nil
-	}
-	// A page's share grows when a process ends between two readings, so one sum can be too high.
-	var used int64
-	for range 2 {
-		if used, err = m.measure(ctx, tree); err != nil || used <= most {
-			return nil, err
-		}
-	}
-	return &Breach{Resource: policy.Memory, Used: used, Auto: isAuto}, nil
+// noteMachineShared takes the amount of shared memory that the whole machine has now.
+func (m *memoryMeter) noteMachineShared(now int64) {
+	m.leastShared = min(m.leastShared, now)
+	m.sharedGrowth = now - m.leastShared
 }
 
-// estimate brackets the use without walking any process's pages. It takes more care only above most.
-func (m *memoryMeter) estimate(ctx context.Context, now machine, tree census, most int64) (least, bound int64) {
-	least = m.stage.used(tree)
-	if m.movedShm != "" {
-		files := m.newSurvey()
-		files.walk(ctx, m.movedShm)
-		for _, size := range files.made {
-			least += size
-		}
+// used returns a figure on the right side of ceiling. It measures exactly only if cheap bounds leave that open.
+func (m *memoryMeter) used(ctx context.Context, tree proc.Tree, ceiling int64) (int64, error) {
+	atLeast, atMost := m.bounds(ctx, tree, ceiling)
+	if atLeast > ceiling || atMost <= ceiling {
+		return atLeast, nil
 	}
-	bound = least + now.sharedMemory - m.leastShared
+	used, err := m.measure(ctx, tree)
+	if err != nil || used <= ceiling {
+		return used, err
+	}
+	// When a process ends during a measurement, the others' shares of its pages grow, and the sum is too high.
+	// So a second measurement must confirm the first.
+	return m.measure(ctx, tree)
+}
+
+// bounds brackets the memory in use without having the kernel walk any page tables.
+func (m *memoryMeter) bounds(ctx context.Context, tree proc.Tree, ceiling int64) (atLeast, atMost int64) {
+	inFiles := m.tmpfs.used(tree)
+	if m.relocatedShm != "" {
+		files := newScan(m.area)
+		files.walk(ctx, m.relocatedShm)
+		inFiles += files.totalCreated()
+	}
+	atLeast = inFiles
+	atMost = inFiles + m.sharedGrowth
+
+	// The resident sets are known already, but include the page cache of mapped files.
 	var resident int64
-	for _, p := range tree.processes {
-		resident += p.resident
+	for _, process := range tree.Descendants {
+		resident += process.Resident
 	}
-	if bound+resident <= most {
-		return least, bound + resident
+	if atMost+resident <= ceiling {
+		return atLeast, atMost + resident
 	}
-	for _, p := range tree.processes {
-		own, shared := p.residentPages()
-		if bound += own + shared; p.hasExecuted {
-			least += own
+
+	for _, process := range tree.Descendants {
+		anonymous, shared := process.ResidentMemory()
+		atMost += anonymous + shared
+		if process.HasExecuted {
+			atLeast += anonymous
 		}
 	}
-	return least, bound
+	return atLeast, atMost
 }
 
-// residentPages counts in full what the process shares. Both are 0 if it is gone.
-func (p *process) residentPages() (anonymous, shared int64) {
-	status, _ := readFile(p.folder + "/status")
-	return field(status, "RssAnon:") << 10, field(status, "RssShmem:") << 10
-}
-
-func (m *memoryMeter) measure(ctx context.Context, tree census) (int64, error) {
-	shared, err := sharedDevice()
+// measure returns the exact figure: the files in memory, plus each process's share of the pages outside them.
+func (m *memoryMeter) measure(ctx context.Context, tree proc.Tree) (int64, error) {
+	shmDevice, err := sharedMemoryDevice()
 	if err != nil {
 		return 0, err
 	}
-	files, inMemory := m.newSurvey(), map[uint64]bool{shared: true}
-	for _, root := range m.roots {
-		var fs unix.Statfs_t
-		stat, err := examine(unix.AT_FDCWD, root, 0)
-		if err == nil && unix.Statfs(root, &fs) == nil && fs.Type == unix.TMPFS_MAGIC {
-			inMemory[deviceOf(&stat)] = true
-		}
-		if inMemory[deviceOf(&stat)] || root == m.movedShm {
-			files.walk(ctx, root)
+	files := m.scanFilesInMemory(ctx, tree, shmDevice)
+	used := m.tmpfs.used(tree) + files.totalCreated()
+	// Not every kernel gives a memfd a birth time. Without one, the scan takes it for an older file.
+	for id, size := range files.modified {
+		if id.device == shmDevice {
+			used += size
+			files.counted[id] = true
 		}
 	}
-	files.countUnlinked(tree, func(device uint64) bool { return inMemory[device] })
-
-	used := m.stage.used(tree)
-	for _, size := range files.made {
-		used += size
-	}
-	for id, size := range files.older {
-		if id.device == shared { // not every kernel says when these were made
-			used, files.counted[id] = used+size, true
-		}
-	}
-	for _, p := range tree.processes {
-		if !p.borrowsMemory() {
-			used += p.memory(shared, files.counted)
+	for _, process := range tree.Descendants {
+		if !process.BorrowsMemory() {
+			used += shareOf(&process, shmDevice, files.counted)
 		}
 	}
 	return used, nil
 }
 
-// sharedDevice is that of memfds, anonymous shared mappings and System V segments.
-var sharedDevice = sync.OnceValues(func() (uint64, error) {
+// scanFilesInMemory scans the writable paths that lie in a tmpfs, and the open memfds.
+func (m *memoryMeter) scanFilesInMemory(ctx context.Context, tree proc.Tree, shmDevice uint64) *scan {
+	files := newScan(m.area)
+	isInMemory := map[uint64]bool{shmDevice: true}
+	for _, root := range m.area.roots {
+		dir, err := statAt(unix.AT_FDCWD, root, 0)
+		if err == nil && isTmpfs(root) {
+			isInMemory[dir.device] = true
+		}
+		if isInMemory[dir.device] || root == m.relocatedShm {
+			files.walk(ctx, root)
+		}
+	}
+	addUnlinked(files, tree, func(device uint64) bool { return isInMemory[device] })
+	return files
+}
+
+func isTmpfs(path string) bool {
+	var fs unix.Statfs_t
+	return unix.Statfs(path, &fs) == nil && fs.Type == unix.TMPFS_MAGIC
+}
+
+// shareOf returns a process's share of its anonymous pages, and of its mappings of shared memory that are not among
+// the files that have been counted.
+func shareOf(process *proc.Stat, shmDevice uint64, counted map[fileID]bool) int64 {
+	anonymous, shared, err := process.ProportionalMemory()
+	if err != nil {
+		// The process is undumpable, so it pays in full for the pages that it shares.
+		anonymous, shared = process.ResidentMemory()
+		return anonymous + shared
+	}
+	if shared == 0 {
+		return anonymous
+	}
+	mappings, err := process.MappedFrom(shmDevice)
+	if err != nil {
+		return anonymous + shared
+	}
+	share := anonymous
+	for inode, size := range mappings {
+		if !counted[fileID{device: shmDevice, inode: inode}] {
+			share += size
+		}
+	}
+	return share
+}
+
+// sharedMemoryDevice returns the device of the kernel's internal tmpfs, which holds memfds, anonymous shared mappings
+// and System V segments.
+var sharedMemoryDevice = sync.OnceValues(func() (uint64, error) {
 	var stat unix.Stat_t
 	fd, err := unix.MemfdCreate("cordon", unix.MFD_CLOEXEC)
 	if err == nil {
@@ -143,40 +160,3 @@ var sharedDevice = sync.OnceValues(func() (uint64, error) {
 	}
 	return stat.Dev, nil
 })
-
-// borrowsMemory recognises the child of a vfork, which shows all of its parent's.
-func (p *process) borrowsMemory() bool {
-	const kcmpVM = 1
-	differs, _, errno := unix.Syscall6(unix.SYS_KCMP, uintptr(p.pid), uintptr(p.parent), kcmpVM, 0, 0, 0)
-	// Two whose first threads have ended also compare as equal.
-	return errno == 0 && differs == 0 && !strings.Contains(p.folder, "/task/")
-}
-
-// memory returns the process's share of its own pages, and of those on the shared device that are not counted yet.
-func (p *process) memory(shared uint64, counted map[fileID]bool) int64 {
-	sums, err := readFile(p.folder + "/smaps_rollup")
-	if err != nil {
-		anonymous, mapped := p.residentPages() // it is undumpable
-		return anonymous + mapped
-	}
-	kibibytes := field(sums, "Pss_Anon:")
-	if field(sums, "Pss_Shmem:") == 0 {
-		return kibibytes << 10
-	}
-	mappings, err := readFile(p.folder + "/smaps")
-	if err != nil {
-		return (kibibytes + field(sums, "Pss_Shmem:")) << 10
-	}
-	device, counts := fmt.Sprintf("%02x:%02x", unix.Major(shared), unix.Minor(shared)), false
-	for line := range strings.Lines(mappings) {
-		if line[0] < 'A' || line[0] > 'Z' { // addresses, rights, offset, device, inode
-			if fields := strings.Fields(line); len(fields) > 4 {
-				inode, _ := strconv.ParseUint(fields[4], 10, 64)
-				counts = fields[3] == device && !counted[fileID{shared, inode}]
-			}
-		} else if counts {
-			kibibytes += field(line, "Pss:")
-		}
-	}
-	return kibibytes << 10
-}

@@ -98,11 +98,11 @@ func (t *Tally) Check(processes []proc.Process) (*Breach, error) {
 			return &b, nil
 		}
 	}
-	if !t.spec.Limits[policy.Memory].Auto || memory <= autoCeiling(0) {
+	if !t.spec.Limits[policy.Memory].Auto || memory <= autoCeiling("", 0).amount {
 		return nil, nil
 	}
 	free, err := proc.FreeMemory()
-	if err != nil || memory <= autoCeiling(free) {
+	if err != nil || memory <= autoCeiling("", free).amount {
 		return nil, err
 	}
 	return &Breach{policy.Memory, memory, true}, nil
@@ -144,7 +144,7 @@ func (t *Tally) checkDisk(limit policy.Limit) *Breach {
 		}
 	}
 	passes := func(used int64) *Breach {
-		if isFixed := limit.Amount != 0 && used > limit.Amount; isFixed || limit.Auto && used > autoCeiling(room) {
+		if isFixed := limit.Amount != 0 && used > limit.Amount; isFixed || limit.Auto && used > autoCeiling("", room).amount {
 			return &Breach{policy.Disk, used, !isFixed}
 		}
 		return nil

@@ -1,0 +1,55 @@
+package proc
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+)
+
+// The functions in this file imitate macOS's on Linux, so that the seatbelt tier's supervisor can be tested there.
+
+// UsageOf returns what a process uses. It fails with ESRCH for a process that has ended.
+func UsageOf(pid int) (Usage, error) {
+	stat, err := ReadStat(pid)
+	if err != nil || stat.IsZombie {
+		return Usage{}, unix.ESRCH
+	}
+	return Usage{Memory: stat.Resident, Threads: stat.Threads, CPU: stat.CPU}, nil
+}
+
+// FreeMemory returns what is left for programs.
+func FreeMemory() (int64, error) {
+	var info unix.Sysinfo_t
+	err := unix.Sysinfo(&info)
+	return int64(info.Freeram) * int64(info.Unit), err
+}
+
+// Numbers returns those that a process may have.
+func Numbers() (pids []int) {
+	all, _ := Table() // too many are possible to try each
+	for _, p := range all {
+		pids = append(pids, p.PID)
+	}
+	return pids
+}
+
+// RusageUnit is that of the memory in a rusage, in bytes.
+const RusageUnit = 1024
+
+// ListensOn returns a process's TCP ports, as far as they can be told.
+func ListensOn(pid int) (ports []uint16) {
+	held := map[string]bool{}
+	descriptors, _ := filepath.Glob(fileOf(pid, "fd/*"))
+	for _, path := range descriptors {
+		target, _ := os.Readlink(path)
+		held[target] = true
+	}
+	Listeners(OwnNetwork, "tcp", func(l Listener) {
+		if number, err := strconv.ParseUint(l.Name, 16, 16); err == nil && held["socket:["+l.Inode+"]"] {
+			ports = append(ports, uint16(number))
+		}
+	})
+	return ports
+}
