@@ -1,21 +1,30 @@
+// Package glob matches text against patterns that have one kind of wildcard. Unlike path.Match it has no escapes or
+// character classes, no pattern is malformed, and the wildcard also matches a slash.
 package glob
 
 import "strings"
 
-// Match reports whether name fits pattern, in which star stands for any text.
+// Match reports whether all of name matches pattern. In the pattern, each occurrence of star matches any text, even
+// none. star is usually "*". A caller whose patterns may hold a literal * passes something else.
 func Match(pattern, star, name string) bool {
-	prefix, pattern, wild := strings.Cut(pattern, star)
-	name, ok := strings.CutPrefix(name, prefix)
-	if !ok || !wild {
-		return ok && name == ""
+	first, pattern, hasStar := strings.Cut(pattern, star)
+	if !hasStar {
+		return name == first
+	}
+	name, ok := strings.CutPrefix(name, first)
+	if !ok {
+		return false
 	}
 	for {
-		var part string
-		if part, pattern, wild = strings.Cut(pattern, star); !wild {
+		part, rest, hasStar := strings.Cut(pattern, star)
+		if !hasStar {
 			return strings.HasSuffix(name, part)
 		}
-		if _, name, ok = strings.Cut(name, part); !ok {
+		// Taking the earliest occurrence of a part leaves the most for the later ones, so nothing is ever retried.
+		_, name, ok = strings.Cut(name, part)
+		if !ok {
 			return false
 		}
+		pattern = rest
 	}
 }

@@ -1,13 +1,17 @@
+// Package hint helps to tell the user what to do about an error. It attaches advice to an error, and finds the word
+// that a misspelled one was meant to be.
 package hint
 
-// A Error is an error with advice on what to do about it.
+// An Error is an error with advice on what to do about it.
 type Error struct {
 	Err  error
 	Hint string
 }
 
+// Error returns the text of the wrapped error, without the advice.
 func (e *Error) Error() string { return e.Err.Error() }
 
+// Unwrap returns the wrapped error.
 func (e *Error) Unwrap() error { return e.Err }
 
 // Wrap returns err with advice on what to do about it.

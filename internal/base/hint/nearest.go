@@ -5,36 +5,45 @@ import (
 	"strings"
 )
 
-// Nearest returns the choice that word is probably a misspelling of, or "".
+// Nearest returns the choice of which word is most probably a misspelling, or "" if none is close. Of equally close
+// choices it returns the first. It ignores the case of word, and expects the choices in lower case.
 func Nearest(word string, choices []string) string {
-	best, limit := "", 1+len(word)/3
+	best := ""
+	mostEdits := 1 + len(word)/3
 	for _, choice := range choices {
 		if len(word) > 2*len(choice)+2 {
-			continue
+			continue // The word is too long to be close, and comparing a huge one would be slow.
 		}
-		if d := editDistance(strings.ToLower(word), choice); d <= limit {
-			best, limit = choice, d-1
+		if edits := editDistance(strings.ToLower(word), choice); edits <= mostEdits {
+			best = choice
+			mostEdits = edits - 1
 		}
 	}
 	return best
 }
 
+// DidYouMean returns the advice that proposes choice.
 func DidYouMean(choice string) string { return fmt.Sprintf("did you mean %q?", choice) }
 
+// editDistance returns the Levenshtein distance: how many bytes must be inserted, deleted or replaced to turn a
+// into b.
 func editDistance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
+	// After i rounds, previous[j] is the distance from a[:i] to b[:j].
+	previous, current := make([]int, len(b)+1), make([]int, len(b)+1)
+	for j := range previous {
+		previous[j] = j
 	}
 	for i := range len(a) {
-		diagonal := row[0]
-		row[0] = i + 1
+		current[0] = i + 1
 		for j := range len(b) {
+			replace := previous[j]
 			if a[i] != b[j] {
-				diagonal++
+				replace++
 			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+			insert, remove := current[j]+1, previous[j+1]+1
+			current[j+1] = min(replace, insert, remove)
 		}
+		previous, current = current, previous
 	}
-	return row[len(b)]
+	return previous[len(b)]
 }

@@ -1,16 +1,15 @@
 package hostfs
 
 import (
-	"errors"
-	"io/fs"
 	"path/filepath"
 	"strings"
 )
 
-// Join joins without cleaning, since "link/.." is not ".".
+// Join joins a directory and a name. Unlike filepath.Join it does not clean the result, because "link/.." is not
+// the same as "." if link is a symlink.
 func Join(dir, name string) string { return strings.TrimSuffix(dir, "/") + "/" + name }
 
-// Absolute returns path as seen from dir. It does not clean, since "link/.." is not ".".
+// Absolute returns path if it is absolute, and otherwise joins it to dir. Like [Join], it does not clean the result.
 func Absolute(dir, path string) string {
 	if filepath.IsAbs(path) {
 		return path
@@ -18,7 +17,7 @@ func Absolute(dir, path string) string {
 	return Join(dir, path)
 }
 
-// Upward lists dir and the folders above it, nearest first.
+// Upward returns the absolute path dir and all the directories above it, ending with "/".
 func Upward(dir string) []string {
 	dirs := []string{dir}
 	for dir != "/" {
@@ -28,15 +27,7 @@ func Upward(dir string) []string {
 	return dirs
 }
 
-// Cause is an error's text without the operation and the path.
-func Cause(err error) string {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err.Error()
-	}
-	return err.Error()
-}
-
-// Shorten writes a path under home with ~.
+// Shorten abbreviates the home directory at the start of path to ~, for a message.
 func Shorten(path, home string) string {
 	if home != "/" && Within(path, home) {
 		return "~" + path[len(home):]
@@ -44,17 +35,22 @@ func Shorten(path, home string) string {
 	return path
 }
 
-// Within reports whether path is dir or lies beneath it. Nothing is within "".
+// Within reports whether path is dir or lies beneath it. It compares only the text. Nothing is within "".
 func Within(path, dir string) bool {
-	rest, ok := strings.CutPrefix(path, dir)
-	return ok && dir != "" && (rest == "" || rest[0] == '/' || dir == "/")
+	rest, hasPrefix := strings.CutPrefix(path, dir)
+	if !hasPrefix || dir == "" {
+		return false
+	}
+	return rest == "" || rest[0] == '/' || dir == "/"
 }
 
-// ComparePaths sorts a folder directly before everything in it.
+// ComparePaths orders paths so that a directory comes directly before its contents. It is strings.Compare, except that
+// a slash sorts before every other byte: /a/b comes before /a.txt.
 func ComparePaths(a, b string) int {
 	for i := range min(len(a), len(b)) {
 		switch {
 		case a[i] == b[i]:
+			continue
 		case a[i] == '/':
 			return -1
 		case b[i] == '/':

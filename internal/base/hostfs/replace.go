@@ -15,8 +15,8 @@ import (
 // all that time, so a file with such a name and no lock is one that a killed writer has left.
 const temporaryPrefix = ".cordon-new-"
 
-// Replace writes a file for the user alone, whole or not at all, making its
-// folders as needed.
+// Replace writes a file atomically: a reader sees all of the old content or all of the new. Only the user can read
+// the file. It creates the directories above it as needed.
 func Replace(path string, content []byte) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
@@ -24,22 +24,33 @@ func Replace(path string, content []byte) error {
 	return ReplaceAs(path, content, 0o600)
 }
 
-// ReplaceAs writes a file with this mode, whole or not at all.
+// ReplaceAs writes a file atomically, with the given mode, in a directory that exists.
 func ReplaceAs(path string, content []byte, mode fs.FileMode) error {
 	return replace(path, content, func(file *os.File) error { return file.Chmod(mode) })
 }
 
-// Rewrite is for a file of the user's, which keeps its mode and its owner, and outlasts a crash. path is no symlink.
+// Rewrite atomically writes a file that belongs to the user rather than to cordon. The file keeps its mode and its
+// owner, and is synced so that it survives a crash. path must not be a symlink, which would be replaced.
 func Rewrite(path string, content []byte) error {
-	stat := unix.Stat_t{Mode: 0o644, Uid: uint32(os.Geteuid())}
-	if err := errors.Join(unix.Stat(path, &stat), unix.Access(path, unix.W_OK)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+	old := unix.Stat_t{Mode: 0o644, Uid: uint32(os.Geteuid())} // These hold for a new file.
+	err := unix.Stat(path, &old)
+	if err == nil {
+		// A rename would succeed even if the user has made the file read-only.
+		err = unix.Access(path, unix.W_OK)
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return &fs.PathError{Op: "write", Path: path, Err: fs.ErrPermission}
 	}
-	return replace(path, content, func(file *os.File) (err error) {
-		if int(stat.Uid) != os.Geteuid() {
-			err = file.Chown(int(stat.Uid), int(stat.Gid))
+	return replace(path, content, func(file *os.File) error {
+		if int(old.Uid) != os.Geteuid() {
+			if err := file.Chown(int(old.Uid), int(old.Gid)); err != nil {
+				return err
+			}
 		}
-		return errors.Join(err, file.Chmod(fs.FileMode(stat.Mode).Perm()), file.Sync())
+		if err := file.Chmod(fs.FileMode(old.Mode).Perm()); err != nil {
+			return err
+		}
+		return file.Sync()
 	})
 }
 
@@ -102,7 +113,8 @@ func lock(file *os.File) bool {
 	return !errors.Is(err, unix.EWOULDBLOCK)
 }
 
-// flush returns the write errors that NFS reports only at a close. It closes a copy of the descriptor, to keep the lock.
+// flush returns the write errors that NFS reports only at a close. It closes a duplicate of the file
+// descriptor, so that the lock stays held.
 func flush(file *os.File) error {
 	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
 	if err == nil {

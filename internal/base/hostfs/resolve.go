@@ -9,103 +9,148 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// A Resolver looks at the host's files. It remembers each answer, so that one run
-// sees one state of a path and asks about shared folders once.
+// maxLinks is the number of symlinks that Linux follows in one lookup before it fails with ELOOP.
+const maxLinks = 40
+
+// A Resolver follows the symlinks in the host's paths. Unlike filepath.EvalSymlinks it also resolves a path that does
+// not exist yet, and it reports the symlinks on the way, which a command may have planted or may replace.
+//
+// It caches every lstat, so that its user sees one state of each path and pays once for a directory that many paths
+// share. It is not safe for concurrent use.
 type Resolver struct {
+	// Nodes is the cache.
 	Nodes map[string]Node
-	// Source, if set, returns the path to look at in another's place.
-	Source func(string) string
+	// redirect is nil, or as in [NewRedirectingResolver].
+	redirect func(string) string
 }
 
-type Node struct {
-	Mode   uint32 // st_mode
-	Target string // of a symlink
-	Err    error
-}
-
-// NewResolver has room for about so many paths.
+// NewResolver returns a Resolver whose cache starts with room for the given number of paths.
 func NewResolver(paths int) *Resolver { return &Resolver{Nodes: make(map[string]Node, paths)} }
 
-func (n Node) Is(kind uint32) bool { return n.Err == nil && n.Mode&unix.S_IFMT == kind }
-
-func (d *Resolver) Lstat(path string) Node {
-	n, known := d.Nodes[path]
-	if !known {
-		var stat unix.Stat_t
-		source := path
-		if d.Source != nil {
-			source = d.Source(path)
-		}
-		n.Err = unix.Lstat(source, &stat)
-		if n.Mode = uint32(stat.Mode); n.Is(unix.S_IFLNK) { //nolint:unconvert,nolintlint // narrower on other systems
-			n.Target, n.Err = os.Readlink(source)
-		}
-		d.Nodes[path] = n
-	}
-	return n
+// NewRedirectingResolver returns a Resolver for a file tree in which some directories are stored elsewhere on the
+// host, as a command's private ones are. It examines redirect(path) in place of each path. redirect may be nil.
+func NewRedirectingResolver(redirect func(path string) string) *Resolver {
+	return &Resolver{Nodes: map[string]Node{}, redirect: redirect}
 }
 
-func (d *Resolver) IsElsewhere(path string) bool { return d.Source != nil && d.Source(path) != path }
+// IsRedirected reports whether the Resolver examines another file in place of path.
+func (r *Resolver) IsRedirected(path string) bool { return r.onHost(path) != path }
 
-// A Location is where a path leads.
+func (r *Resolver) onHost(path string) string {
+	if r.redirect == nil {
+		return path
+	}
+	return r.redirect(path)
+}
+
+// A Node is the result of an lstat.
+type Node struct {
+	// Mode is st_mode: the file's type and its permission bits.
+	Mode uint32
+	// Target is the content of a symlink.
+	Target string
+	// Err is set if the file is missing or cannot be examined.
+	Err error
+}
+
+// Is reports whether the file exists and has the given type, such as unix.S_IFDIR.
+func (n Node) Is(fileType uint32) bool { return n.Err == nil && n.Mode&unix.S_IFMT == fileType }
+
+// Lstat examines the file at path, without following a symlink there.
+func (r *Resolver) Lstat(path string) Node {
+	node, isCached := r.Nodes[path]
+	if !isCached {
+		node = lstat(r.onHost(path))
+		r.Nodes[path] = node
+	}
+	return node
+}
+
+func lstat(path string) Node {
+	var stat unix.Stat_t
+	if err := unix.Lstat(path, &stat); err != nil {
+		return Node{Err: err}
+	}
+	node := Node{Mode: uint32(stat.Mode)} //nolint:unconvert,nolintlint // Mode is narrower on macOS
+	if node.Is(unix.S_IFLNK) {
+		node.Target, node.Err = os.Readlink(path)
+	}
+	return node
+}
+
+// A Link is a symlink: the path where it lies, and its content.
+type Link struct{ Path, Target string }
+
+// A Location is the result of resolving a path.
 type Location struct {
+	// Node describes the file at Path. Its Err is set if the lookup failed on the way there.
 	Node
-	// Path has no symlinks, as far as it exists.
+	// Path is clean and absolute. It has no symlinks in the part that could be examined.
 	Path string
-	// Links are the symlinks that were followed.
+	// Links are the symlinks that were followed, in order.
 	Links []Link
-	// Left are the folders that ".." led out of.
-	Left []string
-	// Reached is the last folder that could be looked into, when err is set.
+	// Exited lists the directories that the lookup left through "..".
+	Exited []string
+	// Reached is set only if Err is. It is the last path that was found before the lookup failed.
 	Reached string
 }
 
-// IsMissing tells a path that is not there from one that cannot be examined.
+// IsMissing reports whether the lookup failed because the path leads to nothing, rather than because something on
+// the way cannot be examined.
 func (l Location) IsMissing() bool {
 	return errors.Is(l.Err, unix.ENOENT) || errors.Is(l.Err, unix.ENOTDIR) || errors.Is(l.Err, unix.ELOOP)
 }
 
-// Resolve resolves an absolute path as the kernel does, one name at a time.
-func (d *Resolver) Resolve(path string) Location {
-	const maxLinks = 40
-	folder := Node{Mode: unix.S_IFDIR}
-	at := Location{Node: folder, Path: "/"}
+// Resolve looks an absolute path up as the kernel does, one name at a time, and follows a symlink at its end too.
+// Unlike the kernel, it accepts a slash or a "." after a file, and does not need search permission for "..".
+func (r *Resolver) Resolve(path string) Location {
+	directory := Node{Mode: unix.S_IFDIR}
+	at := Location{Node: directory, Path: "/"}
 	for rest := path; rest != ""; {
 		var name string
 		name, rest, _ = strings.Cut(rest, "/")
-		next, n := Join(at.Path, name), folder
-		switch {
-		case name == "" || name == ".":
+		if name == "" || name == "." {
 			continue
-		case !at.Is(unix.S_IFDIR):
-			n.Err = unix.ENOTDIR
-		case name == "..":
-			next, at.Left = filepath.Dir(at.Path), append(at.Left, at.Path)
-		default:
-			if n = d.Lstat(next); n.Err == nil {
-				next = spellingOnDisk(next)
-			}
 		}
-		if n.Is(unix.S_IFLNK) && len(at.Links) == maxLinks {
-			n.Err = unix.ELOOP
+		next := Join(at.Path, name)
+		if !at.Is(unix.S_IFDIR) {
+			return at.failed(unix.ENOTDIR, next, rest)
 		}
-		switch {
-		case n.Err != nil:
-			return Location{Node: n, Path: filepath.Join(next, rest), Links: at.Links, Left: at.Left, Reached: at.Path}
-		case n.Is(unix.S_IFLNK):
-			at.Links = append(at.Links, Link{next, n.Target})
-			if rest = n.Target + "/" + rest; filepath.IsAbs(n.Target) {
-				at.Path = "/"
-			}
-		default:
-			at.Node, at.Path = n, next
+		if name == ".." {
+			at.Exited = append(at.Exited, at.Path)
+			at.Node, at.Path = directory, filepath.Dir(at.Path)
+			continue
+		}
+
+		node := r.Lstat(next)
+		if node.Err != nil {
+			return at.failed(node.Err, next, rest)
+		}
+		next = spellingOnDisk(next)
+		if !node.Is(unix.S_IFLNK) {
+			at.Node, at.Path = node, next
+			continue
+		}
+
+		if len(at.Links) == maxLinks {
+			return at.failed(unix.ELOOP, next, rest)
+		}
+		at.Links = append(at.Links, Link{Path: next, Target: node.Target})
+		rest = node.Target + "/" + rest
+		if filepath.IsAbs(node.Target) {
+			at.Path = "/"
 		}
 	}
 	return at
 }
 
-// RealPath resolves the symlinks in an absolute path, as far as it exists.
-func RealPath(path string) string { return NewResolver(0).Resolve(path).Path }
+// failed returns the result of a lookup that got as far as l, and failed at next with the names in rest still to go.
+func (l Location) failed(err error, next, rest string) Location {
+	l.Node = Node{Err: err}
+	l.Reached = l.Path
+	l.Path = filepath.Join(next, rest)
+	return l
+}
 
-// A Link is a symlink and its content.
-type Link struct{ Path, Target string }
+// RealPath resolves the symlinks in an absolute path, as far as the path exists.
+func RealPath(path string) string { return NewResolver(0).Resolve(path).Path }

@@ -1,40 +1,76 @@
 package policy
 
 import (
-	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"cordon/internal/base/glob"
 	"cordon/internal/base/shell"
-	"cordon/policies"
 )
 
-// A Credential is a secret that the supervisor adds to a command's requests.
+// A Credential is a secret that the command can use without ever seeing it. The command gets a placeholder token,
+// and the broker puts the real value into its HTTP requests to the credential's hosts.
 type Credential struct {
-	// Env is the variable in which the command finds StandIn.
-	Env, StandIn string
-	From         SecretSource
-	// TTL is how long a value serves before it is fetched again. Zero is the whole run.
-	TTL   time.Duration
+	// Env is the name of the environment variable that holds the placeholder token.
+	Env string
+	// Placeholder is that token.
+	StandIn string
+	// From says where the real value is.
+	From SecretSource
+	// TTL is how long a value is used before it is fetched again. Zero means for the whole run.
+	TTL time.Duration
+	// Hosts are the destinations to which the real value may be sent.
 	Hosts []HostRule
-	// Methods and Paths are empty if any will do. Each of Paths is as [NormalPath] leaves it.
-	Methods, Paths []string
-	// Local is set if Hosts are on the host's loopback, and so need no TLS.
+	// Methods lists the HTTP methods that may use the credential. If it is empty, all may.
+	Methods []string
+	// Paths lists patterns for the URL paths that may use the credential, each normalized by [NormalPath].
+	// If it is empty, all may.
+	Paths []string
+	// Local is set if the hosts are on the host's loopback interface, so that the requests need no TLS.
 	Local  bool
 	Origin Origin
 }
 
-// A SecretSource says where the real value is: in one of a variable, a file and a command's output.
-type SecretSource struct {
-	// Value is that of Variable.
-	Variable, Value string
-	File            string
-	Command         Outside
+// String describes the credential for the user. It does not include the real value.
+func (c *Credential) String() string {
+	hosts := make([]string, len(c.Hosts))
+	for i, rule := range c.Hosts {
+		hosts[i] = rule.String()
+	}
+	text := c.Env + " from " + c.From.String() + " for " + strings.Join(hosts, " ")
+	if limits := slices.Concat(c.Methods, c.Paths); len(limits) > 0 {
+		text += ", only " + strings.Join(limits, " ")
+	}
+	return text
 }
 
+// IsFor reports whether the credential may be sent to a destination.
+func (c *Credential) IsFor(to Destination) bool { return anyAllows(c.Hosts, to) }
+
+// Permits reports whether a request with this method and path may use the credential.
+// path must have been normalized by [NormalPath].
+func (c *Credential) Permits(method, path string) bool {
+	if len(c.Methods) > 0 && !slices.Contains(c.Methods, method) {
+		return false
+	}
+	if len(c.Paths) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(c.Paths, func(pattern string) bool { return glob.Match(pattern, "*", path) })
+}
+
+// A SecretSource says where a credential's real value is. Exactly one of Variable, File and Command is set.
+type SecretSource struct {
+	// Variable is the name of one of the caller's environment variables, and Value is its value.
+	Variable, Value string
+	// File is the path of a file that holds the value.
+	File string
+	// Command prints the value.
+	Command Outside
+}
+
+// String describes the source for the user. It does not include the real value.
 func (s SecretSource) String() string {
 	switch {
 	case s.Variable != "":
@@ -49,60 +85,30 @@ func (s SecretSource) String() string {
 	return "the output of " + strings.Join(words, " ")
 }
 
-func (c *Credential) String() string {
-	text := c.Env + " from " + c.From.String() + " for " + strings.Trim(fmt.Sprint(c.Hosts), "[]")
-	if limits := slices.Concat(c.Methods, c.Paths); len(limits) > 0 {
-		text += ", only " + strings.Join(limits, " ")
-	}
-	return text
+// An UnconfinedCommand is a command that cordon runs outside the sandbox, through the package unconfined. The loader
+// has checked that its program, its arguments and its environment lead to nothing that a confined command can write.
+type Outside struct {
+	Argv []string
+	// Program is the absolute path of the file that Argv[0] names.
+	Program string
+	// Environ is the whole environment, as NAME=VALUE.
+	Environ []string
 }
 
-// IsFor reports whether the credential may be sent to a destination.
-func (c *Credential) IsFor(to Destination) bool {
-	return slices.ContainsFunc(c.Hosts, func(r HostRule) bool { return r.allows(to) })
-}
-
-// Permits reports whether the credential serves a request. path is as [NormalPath] leaves it.
-func (c *Credential) Permits(method, path string) bool {
-	return (len(c.Methods) == 0 || slices.Contains(c.Methods, method)) &&
-		(len(c.Paths) == 0 || slices.ContainsFunc(c.Paths, func(pattern string) bool { return glob.Match(pattern, "*", path) }))
-}
-
-// Brokers reports whether the connections to a destination go through the broker.
+// Brokers reports whether connections to a destination go through the broker, because a credential is for it.
 func (n *Network) Brokers(to Destination) bool {
 	return slices.ContainsFunc(n.Credentials, func(c Credential) bool { return c.IsFor(to) })
 }
 
-// AllowsAnyRequest reports whether net.allow has a destination, whatever the credentials for it permit.
-func (n *Network) AllowsAnyRequest(to Destination) bool {
-	return slices.ContainsFunc(n.Allow, func(r HostRule) bool { return r.allows(to) })
-}
+// AllowsAnyRequest reports whether net.allow itself has a destination. If it does not, only the requests that a
+// credential permits may go there.
+func (n *Network) AllowsAnyRequest(to Destination) bool { return anyAllows(n.Allow, to) }
 
-// IsCredentialHeader reports whether servers look for a credential in a header of this name.
-func (n *Network) IsCredentialHeader(name string) bool {
-	return n.knows("pinning.headers", name) && !n.knows("pinning.harmless_headers", name)
-}
-
-// IsCredentialParameter is IsCredentialHeader for a query.
-func (n *Network) IsCredentialParameter(name string) bool { return n.knows("pinning.parameters", name) }
-
-// IsOverride reports whether a header stands in for a request's method or path.
-func (n *Network) IsOverride(name string) bool { return n.knows("pinning.overrides", name) }
-
-// IsOverrideParameter is IsOverride for a query, where many APIs name their functions with a plain method.
-func (n *Network) IsOverrideParameter(name string) bool {
-	return n.IsOverride(name) && !strings.EqualFold(name, "method")
-}
-
-// knows looks a name up in a built-in list, by its letters and digits alone, as servers differ on the rest.
-func (n *Network) knows(key, name string) bool {
-	name = strings.Map(func(r rune) rune {
-		if !shell.IsNameRune(r) || r == '_' {
-			return -1
-		}
-		return r
-	}, strings.ToLower(name))
-	return slices.ContainsFunc(knownHeaders()[key], func(e policies.Entry) bool { return glob.Match(e.Value, "*", name) })
-}
-
-var knownHeaders = sync.OnceValue(func() map[string][]policies.Entry { return policies.Read("data/network") })
+// The broker ends the command's TLS connections with a certificate of its own, which the command must trust.
+const (
+	// BundlePath is where the command finds the trusted certificates. It lies in /dev because that is the one
+	// directory which cordon always builds itself.
+	BundlePath = "/dev/cordon/certificates.pem"
+	// MaxBundleSize is the size of the largest file of certificates that cordon copies.
+	MaxBundleSize = 4 << 20
+)

@@ -2,40 +2,47 @@ package policy
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 )
 
-// A Resource is something of which a run may use only so much.
+// A Resource is something of which a run may use only a limited amount.
 type Resource string
 
-// The resources, as policies and results name them.
+// The resources, as policies and results name them, with the unit of their amounts.
 const (
-	Memory    Resource = "memory"     // in bytes
+	Memory    Resource = "memory"     // bytes
 	Pids      Resource = "pids"       // processes and threads
-	CPUs      Resource = "cpus"       // in parts of WholeCPU
-	CPUTime   Resource = "cpu_time"   // in nanoseconds
-	Disk      Resource = "disk"       // in bytes
-	OpenFiles Resource = "open_files" // of each process
-	Output    Resource = "output"     // in bytes, of each captured stream
+	CPUs      Resource = "cpus"       // thousandths of a CPU; see WholeCPU
+	CPUTime   Resource = "cpu_time"   // nanoseconds
+	Disk      Resource = "disk"       // bytes
+	OpenFiles Resource = "open_files" // file descriptors in each process
+	Output    Resource = "output"     // bytes in each captured stream
 )
 
-// WholeCPU is the amount that stands for one CPU.
+// WholeCPU is the amount of the resource CPUs that equals one CPU.
 const WholeCPU = 1000
 
-// Resources lists them all.
+// Resources lists every resource. The order is part of [Spec.Digest].
 var Resources = []Resource{Memory, Pids, CPUs, CPUTime, Disk, OpenFiles, Output}
 
-// Key returns the key that limits the resource.
+// LimitsTable starts the name of every key in a policy's [limits] table.
+const LimitsTable = "limits."
+
+// Key returns the policy key that limits the resource, such as "limits.cpu_time".
 func (r Resource) Key() string { return LimitsTable + string(r) }
 
-// Flag returns the name of the key's twin, without its dashes.
+// ResourceOf is the inverse of [Resource.Key]. It reports whether key limits a resource.
+func ResourceOf(key string) (Resource, bool) {
+	name, inTable := strings.CutPrefix(key, LimitsTable)
+	return Resource(name), inTable && slices.Contains(Resources, Resource(name))
+}
+
+// Flag returns the name of the flag that limits the resource, without the leading dashes, such as "cpu-time".
 func (r Resource) Flag() string { return strings.ReplaceAll(string(r), "_", "-") }
 
-// Format writes an amount as a policy would.
+// Format returns an amount of the resource as it would be written in a policy.
 func (r Resource) Format(amount int64) string {
 	switch r {
 	case Memory, Disk, Output:
@@ -49,42 +56,15 @@ func (r Resource) Format(amount int64) string {
 	}
 }
 
-const LimitsTable = "limits."
-
-func ResourceOf(key string) (Resource, bool) {
-	name, inTable := strings.CutPrefix(key, LimitsTable)
-	return Resource(name), inTable && slices.Contains(Resources, Resource(name))
-}
-
-// A Limit bounds one resource. The zero value bounds nothing.
+// A Limit bounds the use of one resource. The zero value means that there is no bound.
 type Limit struct {
-	// Amount is zero if there is no fixed one.
+	// Amount is the fixed bound, or zero if there is none. Origin says where it was set.
 	Amount int64
 	Origin Origin
-	// Auto is set if the run must also leave the machine some of what it has free.
+	// Auto is set if the run must also leave the machine a part of what is free. AutoOrigin says where it was set.
 	Auto       bool
 	AutoOrigin Origin
 }
 
-// IsChosen reports whether there is a fixed amount other than the default policy's.
-func (l Limit) IsChosen() bool {
-	return l.Amount != 0 && l.Origin.Source != BuiltinSource+"default.toml"
-}
-
-// SizeUnits each stand for 1024 of the one before, however they are spelt, as in Docker.
-var SizeUnits = [][]string{
-	{"B", "", "byte", "bytes"},
-	{"KiB", "k", "ki", "kb", "kilobyte", "kilobytes"},
-	{"MiB", "m", "mi", "mb", "megabyte", "megabytes"},
-	{"GiB", "g", "gi", "gb", "gigabyte", "gigabytes"},
-	{"TiB", "t", "ti", "tb", "terabyte", "terabytes"},
-}
-
-// FormatSize rounds to two decimals.
-func FormatSize(size int64) string {
-	count, power := float64(size), 0
-	for ; count >= 1024 && power < len(SizeUnits)-1; power++ {
-		count /= 1024
-	}
-	return strconv.FormatFloat(math.Round(count*100)/100, 'f', -1, 64) + SizeUnits[power][0]
-}
+// IsChosen reports whether the user asked for a fixed amount, rather than getting that of the default policy.
+func (l Limit) IsChosen() bool { return l.Amount != 0 && !l.Origin.isDefaultPolicy() }

@@ -1,26 +1,29 @@
 package policy
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 )
 
-// A Network says what a command may reach beyond its own loopback.
+// A Network says what a command may reach beyond its own loopback interface.
 type Network struct {
-	// Allow also has a rule for each of HostPorts, on either loopback address.
-	Allow, Deny        []HostRule
-	HostPorts, Publish []PortRule
-	Credentials        []Credential
+	// Allow has the rules of net.allow. For each of HostPorts, it also has a rule for 127.0.0.1 and one for ::1.
+	Allow []HostRule
+	// Deny has the rules of net.deny, which prevail over all others.
+	Deny []HostRule
+	// HostPorts are the ports on the host's loopback interface that the command may connect to.
+	HostPorts []PortRule
+	// Publish are the ports of the command's own servers that the host may connect to.
+	Publish []PortRule
+	// Credentials also allow connections to their hosts.
+	Credentials []Credential
 
-	// Gateway is the run's own address on the loopback, where the supervisor answers.
+	// Gateway is the address on the command's loopback interface at which this run's supervisor answers, as a DNS
+	// server and as a proxy. Each run has its own, because runs can share the interface.
 	Gateway netip.Addr
-	// Upstream is the user's own proxy.
+	// Upstream is the proxy that the user's own programs use.
 	Upstream Upstream
-	// Listed are the names that the host's hosts file leads out of the machine.
+	// HostsFile has the entries of the host's /etc/hosts that lead to other machines.
 	Listed []ListedName
 }
 
@@ -30,108 +33,145 @@ type PortRule struct {
 	Origin Origin
 }
 
-// An Upstream holds the values of the caller's proxy variables.
+// An Upstream holds the values of the caller's http_proxy, https_proxy and no_proxy variables.
 type Upstream struct{ HTTP, HTTPS, Except string }
 
-// The ports at the gateway. A command cannot bind such low ones, so its servers never meet them.
+// A HostsEntry is a name in /etc/hosts, with its address.
+type ListedName struct {
+	Host Host
+	Addr netip.Addr
+}
+
+// The gateway listens on these ports. A command cannot bind a port below 1024, so its servers never clash with them.
 const (
 	PortDNS   = 53
 	PortProxy = 1023
 )
 
-// An Objection is why a destination is refused.
+// An Objection is the reason for which a destination is refused.
 type Objection uint8
 
-// The objections.
+// The objections. The last three stop a wildcard or a DNS answer from leading the command to a nearby machine.
 const (
-	NoObjection Objection = iota
-	Unlisted
-	Denied
-	PrivateAddress // and only a wildcard allows the host
-	LoopbackAddress
-	LinkLocalAddress
+	NoObjection      Objection = iota
+	Unlisted                   // No rule allows the destination.
+	Denied                     // A rule of net.deny matches it.
+	PrivateAddress             // It is on the local network, and only a wildcard allows it.
+	LoopbackAddress            // It is the host itself, and no rule names that address.
+	LinkLocalAddress           // It is as [IsLinkLocal] describes, and no rule names that address.
 )
 
-// A Verdict is the policy's word on a destination.
+// A Verdict is the policy's decision on a destination.
 type Verdict struct {
 	Objection Objection
-	// Origin is that of the rule that decides.
+	// Origin is the origin of the rule that decided.
 	Origin Origin
-	// Exact is set if a rule names the host itself.
+	// Exact is set if a rule names the host itself, rather than matching it with a wildcard.
 	Exact bool
 }
 
-// Allowed reports whether nothing stands in the way.
+// Allowed reports whether the command may reach the destination.
 func (v Verdict) Allowed() bool { return v.Objection == NoObjection }
 
-// IsOpen reports whether anything can be reached.
-func (n *Network) IsOpen() bool { return len(n.Allow) > 0 || len(n.Credentials) > 0 }
+// Decide judges a destination as the command has named it. If it allows a name, each address that the name resolves
+// to must still pass [Network.DecideAddress]. The gateway, `cordon explain` and the notes all follow these two.
+func (n *Network) Decide(to Destination) Verdict {
+	for _, rule := range n.Deny {
+		if rule.denies(to) {
+			return Verdict{Objection: Denied, Origin: rule.Origin}
+		}
+	}
 
-// HasConnections reports whether any can cross the sandbox's edge, in either direction.
-func (n *Network) HasConnections() bool { return n.IsOpen() || len(n.Publish) > 0 }
+	verdict := Verdict{Objection: Unlisted, Origin: defaultOrigin}
+	for _, rule := range n.Allowing(to) {
+		if rule.namesExactly(to.Host) {
+			return Verdict{Origin: rule.Origin, Exact: true}
+		}
+		verdict = Verdict{Origin: rule.Origin}
+	}
+	if to.isName() {
+		return verdict
+	}
 
-// Allowing returns the rules that speak for a destination.
+	// No rule names this address, and a wildcard allows only public ones. A link-local address is reported as such
+	// even if it is unlisted, so that the user is not advised to allow a cloud's metadata service.
+	scope := scopeOf(to.addr)
+	if verdict.Allowed() || scope == linkLocal {
+		verdict.Objection = scope.objection()
+	}
+	return verdict
+}
+
+// DecideAddress judges addr, which is one of the addresses that the name in to resolves to. Whoever controls a name
+// can point it at any address, so allowing a name does not allow the host itself or a metadata service.
+func (n *Network) DecideAddress(to Destination, addr netip.Addr) Verdict {
+	byName := n.Decide(to)
+	if !byName.Allowed() {
+		return byName
+	}
+	resolved := Destination{Host: HostAt(addr), Port: to.Port}
+	if byAddress := n.Decide(resolved); byAddress.Objection == Denied {
+		return byAddress
+	}
+
+	scope := scopeOf(resolved.addr)
+	if scope == public {
+		return byName
+	}
+	if scope == private && byName.Exact {
+		return byName // The user has named a machine on the local network.
+	}
+	for _, rule := range n.Allow {
+		// A rule that gives the address without a port leaves the port to the rule that names the host.
+		allowsPort := rule.allows(resolved) || (byName.Exact && rule.port == 0)
+		if rule.namesAddress(resolved.addr) && allowsPort {
+			return byName
+		}
+	}
+	byName.Objection = scope.objection()
+	return byName
+}
+
+// Allowing returns the rules of net.allow and of the credentials that allow a destination. It ignores net.deny.
 func (n *Network) Allowing(to Destination) []HostRule {
 	rules := slices.Clone(n.Allow)
 	for _, c := range n.Credentials {
 		rules = append(rules, c.Hosts...)
 	}
-	return slices.DeleteFunc(rules, func(r HostRule) bool { return !r.allows(to) })
+	return slices.DeleteFunc(rules, func(rule HostRule) bool { return !rule.allows(to) })
 }
 
-// Decide judges a destination. A name that it allows must be resolved, and
-// its addresses pass [Network.DecideAddress]. The gateway, explain and the notes all follow these two.
-func (n *Network) Decide(to Destination) Verdict {
-	if i := slices.IndexFunc(n.Deny, func(r HostRule) bool { return r.denies(to) }); i >= 0 {
-		return Verdict{Objection: Denied, Origin: n.Deny[i].Origin}
-	}
-	verdict := Verdict{Objection: Unlisted, Origin: EverythingElse.Origin}
-	for _, rule := range n.Allowing(to) {
-		if to.name != "" && !rule.wild || to.name == "" && rule.lists(to.addr) {
-			return Verdict{Origin: rule.Origin, Exact: true}
-		}
-		verdict = Verdict{Origin: rule.Origin}
-	}
-	if to.name == "" && (verdict.Allowed() || scopeOf(to.addr).scope == linkLocal) {
-		verdict.Objection = objectionTo[scopeOf(to.addr).scope]
-	}
-	return verdict
+// Mentions reports whether a rule other than the catch-all "*" allows host, on any port. It ignores net.deny.
+func (n *Network) Mentions(host Host) bool {
+	return slices.ContainsFunc(n.Allowing(Destination{Host: host}), func(rule HostRule) bool { return !rule.IsAny() })
 }
 
-var objectionTo = [...]Objection{private: PrivateAddress, loopback: LoopbackAddress, linkLocal: LinkLocalAddress}
-
-// DecideAddress judges one of the addresses that a name leads to.
-func (n *Network) DecideAddress(to Destination, addr netip.Addr) Verdict {
-	at := Destination{HostAt(addr), to.Port}
-	byName, byAddress, near := n.Decide(to), n.Decide(at), scopeOf(at.addr).scope
-	switch {
-	case !byName.Allowed():
-	case byAddress.Objection == Denied:
-		return byAddress
-	case near == public, near == private && byName.Exact:
-	case slices.ContainsFunc(n.Allow, func(r HostRule) bool { return r.lists(at.addr) && (r.allows(at) || byName.Exact && r.port == 0) }):
-	default:
-		byName.Objection = objectionTo[near]
-	}
-	return byName
-}
-
-// Ports lists those on which host is allowed.
-func (n *Network) Ports(host Host) (ports []uint16) {
+// Ports returns the ports on which host is allowed, in ascending order.
+func (n *Network) Ports(host Host) []uint16 {
+	var ports []uint16
 	for _, rule := range n.Allowing(Destination{Host: host}) {
-		for _, port := range rule.ports() {
-			if !slices.Contains(ports, port) && n.Decide(Destination{host, port}).Allowed() {
+		for _, port := range rule.allowedPorts() {
+			if n.Decide(Destination{Host: host, Port: port}).Allowed() {
 				ports = append(ports, port)
 			}
 		}
 	}
 	slices.Sort(ports)
-	return ports
+	return slices.Compact(ports)
 }
 
-// IsHostPort reports whether to is one of HostPorts.
+// IsOpen reports whether there is any destination that the command may connect to.
+func (n *Network) IsOpen() bool { return len(n.Allow) > 0 || len(n.Credentials) > 0 }
+
+// HasConnections reports whether any connection may leave or enter the sandbox.
+func (n *Network) HasConnections() bool { return n.IsOpen() || len(n.Publish) > 0 }
+
+// IsHostPort reports whether to is localhost, with one of the ports in net.host_ports.
 func (n *Network) IsHostPort(to Destination) bool {
-	return slices.Contains(Loopbacks(), to.addr) && slices.ContainsFunc(n.HostPorts, func(p PortRule) bool { return p.Port == to.Port })
+	if !slices.Contains(Loopbacks(), to.addr) {
+		return false
+	}
+	return slices.ContainsFunc(n.HostPorts, func(rule PortRule) bool { return rule.Port == to.Port })
 }
 
 // Loopbacks returns the two addresses of localhost.
@@ -139,48 +179,13 @@ func Loopbacks() []netip.Addr {
 	return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 }
 
-// Key is the same for networks whose rules are equal. It is empty for a closed one.
-func (n *Network) Key() string {
-	if !n.HasConnections() {
-		return ""
-	}
-	var lines []string
-	for _, rule := range n.Allow {
-		lines = append(lines, "allow "+rule.String())
-	}
-	for _, rule := range n.Deny {
-		lines = append(lines, "deny "+rule.String())
-	}
-	for _, rule := range n.Publish {
-		lines = append(lines, fmt.Sprint("publish ", rule.Port))
-	}
-	for _, c := range n.Credentials {
-		lines = append(lines, fmt.Sprintf("credential %q %q %q %q %q %q %q", c.Env, c.From.Variable, c.From.File, c.From.Command.Argv, c.Hosts, c.Methods, c.Paths))
-	}
-	slices.Sort(lines)
-	sum := sha256.Sum256([]byte(strings.Join(slices.Compact(lines), "\n")))
-	return hex.EncodeToString(sum[:])
-}
-
-// How programs are led to the gateway, and come to trust the broker.
-
-const (
-	NetworkFile = "data/network"
-	// BundlePath lies in the one folder that is always cordon's to fill.
-	BundlePath    = "/dev/cordon/certificates.pem"
-	MaxBundleSize = 4 << 20
-)
-
-type ListedName struct {
-	Host Host
-	Addr netip.Addr
-}
-
-// Meant returns the first allowed name that the host's hosts file leads to an address, or
-// else the address. In the reduced tier the command reads that file, and asks no resolver.
+// NameFromHostsFile replaces the address in to with the first allowed name that the host's /etc/hosts gives for it.
+// If there is none, it returns to unchanged. In a tier without mounts the command reads that file itself, so the
+// gateway sees no DNS query from which it could learn the name.
 func (n *Network) Meant(to Destination) Destination {
-	for _, l := range n.Listed {
-		if named := (Destination{l.Host, to.Port}); l.Addr == to.addr && n.Decide(named).Allowed() {
+	for _, entry := range n.Listed {
+		named := Destination{Host: entry.Host, Port: to.Port}
+		if entry.Addr == to.addr && n.Decide(named).Allowed() {
 			return named
 		}
 	}

@@ -12,14 +12,6 @@ import (
 	"cordon/internal/base/proc"
 )
 
-// An Outside is a command that cordon runs unconfined. So it starts in /, and
-// neither its program nor its environment leads to what a confined one can write.
-type Outside struct {
-	Argv    []string
-	Program string
-	Environ []string
-}
-
 const maxOutsideOutput = 64 << 10
 
 // Output runs the command with no input and no terminal. Its stderr is dropped, as it may hold a secret.

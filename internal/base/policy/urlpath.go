@@ -2,72 +2,110 @@ package policy
 
 import (
 	"fmt"
-	"net/url"
 	"path"
 	"strconv"
 	"strings"
-
-	"cordon/internal/base/shell"
 )
 
-// NormalPath returns the one spelling of a URL's path, escapes and all. It
-// reports false for one that some server would take to lead out of a folder.
+// These are the characters that RFC 3986 allows unescaped in a path. An unreserved character means the same whether
+// it is escaped or not. A delimiter does not: %2F is part of a name, whereas / ends one.
+const (
+	unreservedCharacters = labelCharacters + ".~"
+	delimiterCharacters  = "/!$&'()*+,;=:@"
+)
+
+// NormalPath returns the canonical spelling of a URL's escaped path, which is the one that a credential's patterns
+// are compared with. It reports false if the path is malformed, or if some server could take a part of it for "..",
+// and so serve something outside the directory that a pattern allows.
 func NormalPath(escaped string) (string, bool) {
 	if !strings.HasPrefix(escaped, "/") {
 		return "", false
 	}
-	var out strings.Builder
-	for i := 0; i < len(escaped); i++ {
-		c, plain := escaped[i], "-./~!$&'()*+,;=:@"
-		if c == '%' {
-			n, err := strconv.ParseUint(escaped[i+1:min(i+3, len(escaped))], 16, 8)
-			if i += 2; err != nil || i >= len(escaped) {
-				return "", false
-			}
-			c, plain = byte(n), "-.~" // to the others an escape gives another meaning
-		}
-		if shell.IsNameRune(rune(c)) || strings.IndexByte(plain, c) >= 0 {
-			out.WriteByte(c)
-		} else {
-			fmt.Fprintf(&out, "%%%02X", c)
-		}
+	uncleaned, ok := normalizeEscapes(escaped)
+	if !ok {
+		return "", false
 	}
-	normal := path.Clean(out.String())
-	if last := out.String()[strings.LastIndexByte(out.String(), '/')+1:]; normal != "/" && (last == "" || last == "." || last == "..") {
+	normal := path.Clean(uncleaned)
+	// path.Clean drops a trailing slash, but to a server /a/ and /a are different resources.
+	_, lastName := path.Split(uncleaned)
+	namesDirectory := lastName == "" || lastName == "." || lastName == ".."
+	if namesDirectory && normal != "/" {
 		normal += "/"
 	}
 	return normal, !mayClimb(normal)
 }
 
-// mayClimb reads a path as the most careless server would: unescaping it again
-// and again, with a backslash for a slash, and ending a name at a semicolon or a space.
+// normalizeEscapes unescapes the characters that need no escape, and escapes in upper case all that need one.
+// It reports false if a % is not followed by two hexadecimal digits.
+func normalizeEscapes(text string) (string, bool) {
+	var out strings.Builder
+	for text != "" {
+		c, rest, wasEscaped := cutCharacter(text)
+		if c == '%' && !wasEscaped {
+			return "", false
+		}
+		isUnreserved := strings.IndexByte(unreservedCharacters, c) >= 0
+		isDelimiter := !wasEscaped && strings.IndexByte(delimiterCharacters, c) >= 0
+		if isUnreserved || isDelimiter {
+			out.WriteByte(c)
+		} else {
+			fmt.Fprintf(&out, "%%%02X", c)
+		}
+		text = rest
+	}
+	return out.String(), true
+}
+
+// cutCharacter splits the first byte off text, which is not empty. It decodes that byte if it is a valid %XX escape.
+func cutCharacter(text string) (c byte, rest string, wasEscaped bool) {
+	if text[0] == '%' && len(text) >= 3 {
+		if decoded, err := strconv.ParseUint(text[1:3], 16, 8); err == nil {
+			return byte(decoded), text[3:], true
+		}
+	}
+	return text[0], text[1:], false
+}
+
+// mayClimb reports whether the most careless server could find ".." in a path. Such a server unescapes the path
+// repeatedly. A path that still changes after a few rounds is taken to be an attack.
 func mayClimb(text string) bool {
 	const mostRounds = 4
 	for range mostRounds {
-		for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '/' || r == '\\' }) {
-			if rest, ok := strings.CutPrefix(name, ".."); ok && (rest == "" || rest[0] <= ' ' || strings.IndexByte(";?#", rest[0]) >= 0) {
-				return true
-			}
+		if hasDotDot(text) {
+			return true
 		}
-		next := Unescape(text)
-		if next == text {
+		unescaped := Unescape(text)
+		if unescaped == text {
 			return false
 		}
-		text = next
+		text = unescaped
 	}
 	return true
 }
 
-// Unescape undoes the escapes of a URL, and leaves a broken one as it is.
+// hasDotDot reports whether a name in the path is "..". As some servers do, it takes a backslash for a slash, and
+// ends a name at a space, a control character, a semicolon, a ? or a #.
+func hasDotDot(text string) bool {
+	for name := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '/' || r == '\\' }) {
+		rest, ok := strings.CutPrefix(name, "..")
+		if !ok {
+			continue
+		}
+		if rest == "" || rest[0] <= ' ' || strings.IndexByte(";?#", rest[0]) >= 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// Unescape decodes the %XX escapes in a part of a URL. Unlike url.PathUnescape, it keeps a malformed escape as it is
+// and goes on.
 func Unescape(text string) string {
 	var out strings.Builder
 	for text != "" {
-		piece, size := text[:1], 1
-		if decoded, err := url.PathUnescape(text[:min(len(text), 3)]); err == nil && text[0] == '%' {
-			piece, size = decoded, 3
-		}
-		out.WriteString(piece)
-		text = text[size:]
+		c, rest, _ := cutCharacter(text)
+		out.WriteByte(c)
+		text = rest
 	}
 	return out.String()
 }

@@ -1,0 +1,98 @@
+package policy
+
+import "cordon/internal/base/hostfs"
+
+// A Rule says what the command finds at a path, and beneath it wherever no other rule is more specific.
+type Rule struct {
+	Path   string
+	Access Access
+	IsDir  bool
+	// Secret is set for a Hidden path that cordon knows to hold a secret, such as ~/.ssh.
+	Secret bool
+	// Content is the text of a Replaced file, or the notice that the command reads in place of a Hidden file.
+	Content string
+	// Lifetime says how long a Private directory keeps its files.
+	Lifetime Lifetime
+	// GitConfig is set for a ReadOnly git config file in which the guard makes harmless changes for the command.
+	GitConfig bool
+	// Downloads is set for a cache of downloaded packages, which is of use even where it can only be read.
+	Downloads bool
+	// Bundle is set for a Replaced file that lists the trusted TLS certificates.
+	Bundle bool
+	// HostRewrites is set for a Replaced file that holds no secret and that the host rewrites in normal use, such as
+	// /etc/resolv.conf. When that happens during a run, the user is not warned.
+	Routine bool
+	// Public is set for a Replaced system file that holds no secret, so the host's own version may be read instead.
+	Public bool
+	// Dotenv is set for a Hidden .env file of the project. The reduced tier cannot hide one, and leaves it readable.
+	Dotenv bool
+	// Closed is set for a Hidden path that must not look missing: it exists, but cannot be opened.
+	// See [Spec.HiddenWorktrees].
+	Closed bool
+	Origin Origin
+}
+
+// DefaultRule governs every path that no other rule covers. It hides them, so access is denied by default.
+var EverythingElse = Rule{Path: "/", Access: Hidden, IsDir: true, Origin: defaultOrigin}
+
+// Access is what a rule gives the command. Its numeric values are part of [Spec.Digest].
+type Access uint8
+
+// The kinds of access.
+const (
+	Hidden    Access = iota // The path is missing, or is covered by an empty mask.
+	Private                 // The command has a directory of its own in place of the host's.
+	Replaced                // The command reads a file that cordon wrote in place of the host's.
+	ReadOnly                // The command can read and execute the host's files.
+	Writable                // The command can also change the host's files.
+	Socket                  // The command can connect to the host's Unix socket.
+	Device                  // The command can open the host's device.
+	Processes               // The command has a /proc of its own.
+	Terminals               // The command has a /dev/pts of its own.
+	Cached                  // The command reads the host's files, and its writes go to an overlay of the session's.
+)
+
+var accessNames = [...]string{
+	Hidden:    "hidden",
+	Private:   "private",
+	Replaced:  "replaced",
+	ReadOnly:  "read-only",
+	Writable:  "writable",
+	Socket:    "socket",
+	Device:    "device",
+	Processes: "private",
+	Terminals: "private",
+	Cached:    "cache",
+}
+
+// String returns the word that users see.
+func (a Access) String() string { return accessNames[a] }
+
+// ShowsHost reports whether the command sees the host's own files.
+func (a Access) ShowsHost() bool {
+	switch a {
+	case ReadOnly, Writable, Socket, Device, Cached:
+		return true
+	default:
+		return false
+	}
+}
+
+// A Lifetime says how long a private directory keeps what is written to it.
+type Lifetime uint8
+
+// The lifetimes. In an ephemeral session, all of them end with the run.
+const (
+	ForSession Lifetime = iota
+	UntilReboot
+	ForRun
+)
+
+// DeviceLinks are the symlinks that programs expect in /dev. Every command gets them.
+var DeviceLinks = []hostfs.Link{
+	{Path: "/dev/fd", Target: "/proc/self/fd"},
+	{Path: "/dev/ptmx", Target: "pts/ptmx"},
+	{Path: "/dev/stdin", Target: "/proc/self/fd/0"},
+	{Path: "/dev/stdout", Target: "/proc/self/fd/1"},
+	{Path: "/dev/stderr", Target: "/proc/self/fd/2"},
+}
