@@ -15,45 +15,56 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/base/store"
 )
 
-// In the reduced tier the host's downloads are read-only, behind a symlink in the session.
-// Before a command adds to them, each symlink on its way becomes a folder of symlinks, and
-// one to a file a copy. This is no wall: if it fails, so does the command's change.
+// This file imitates an overlay, for the caches of downloads in the reduced tier, which cannot mount one.
+//
+// Such a cache starts as a symlink from the session's mirror directory to the host's cache, which is read-only.
+// Before a command changes a path in it, each symlink on the way to that path is copied up. A symlink to a file
+// becomes a copy of the file. A symlink to a directory becomes a merged directory: a real one in the session, with a
+// symlink to each entry of the host's.
+//
+// Nothing here confines a command, so errors are ignored. If a step fails, the command's change fails too,
+// or the command does not see a download of the host's.
 
-// twinsFolder has a symlink for each folder that both the session and the host have.
-// Its text is the format's version, when the host's last changed, and its path.
-const twinsFolder = "twins"
+// mergedDirRecords has a record for each merged directory, so that later runs can link to what the host has added.
+// A record is a symlink whose text is the format's version, the ctime of the host's directory, and its path.
+const mergedDirRecords = "twins"
 
-// MakeWay takes an absolute path, as it is spelled, that is about to be changed.
-func (s *Session) MakeWay(spec *policy.View, spelled string) {
-	spelled = filepath.Clean(spelled)
-	path := spec.UsualPath(spelled)
-	if path == spelled || !spec.Decide(path).Downloads {
+// MakeWay copies up what lies on the way to a path that a command is about to change, if that is in a cache of
+// downloads. commandPath is absolute, and its symlinks are not resolved.
+func (s *Session) MakeWay(view *policy.View, commandPath string) {
+	commandPath = filepath.Clean(commandPath)
+	hostPath := view.UsualPath(commandPath)
+	if hostPath == commandPath || !view.Decide(hostPath).Downloads {
 		return
 	}
-	root, err := os.OpenRoot(spec.Relocation.Mirror)
+	mirror, err := os.OpenRoot(view.Relocation.Mirror)
 	if err != nil {
 		return
 	}
-	defer root.Close()
-	var way []string
-	for step := path; spec.Decide(step).Downloads; step = filepath.Dir(step) {
-		way = append(way, step)
+	defer mirror.Close()
+	var upward []string
+	for path := hostPath; view.Decide(path).Downloads; path = filepath.Dir(path) {
+		upward = append(upward, path)
 	}
-	for _, step := range slices.Backward(way) {
-		if target, _ := root.Readlink(step[1:]); target != step || hostfs.RealPath(step) != step {
-			continue
+	for _, path := range slices.Backward(upward) {
+		if target, _ := mirror.Readlink(inMirror(path)); target != path {
+			continue // It has been copied up already, or is the command's own.
 		}
-		s.noteTwin(step, changeStamp(step))
-		if err := replaceLink(root, step); errors.Is(err, fs.ErrNotExist) {
-			_ = root.Remove(step[1:]) // the host has cleaned its cache
+		if hostfs.RealPath(path) != path {
+			continue // A symlink on the host may lead out of the cache, to a file that the command may not read.
+		}
+		s.recordMergedDir(path)
+		if err := copyUp(mirror, path); errors.Is(err, fs.ErrNotExist) {
+			_ = mirror.Remove(inMirror(path)) // The host has cleaned its cache, so the symlink dangles.
 		}
 	}
 }
 
-// changeStamp is "" for anything but a folder.
-func changeStamp(path string) string {
+// dirChangeTime returns the ctime of a directory, or "" for anything else.
+func dirChangeTime(path string) string {
 	var stat unix.Stat_t
 	if unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		return ""
@@ -61,74 +72,84 @@ func changeStamp(path string) string {
 	return strconv.FormatInt(stat.Ctim.Nano(), 10)
 }
 
-func (s *Session) twinFile(path string) string { return s.dir + "/" + twinsFolder + "/" + digest(path) }
+func (s *Session) recordsDir() string { return s.dir + "/" + mergedDirRecords }
 
-func (s *Session) noteTwin(path, stamp string) {
-	// If this fails, the session does not see what the host adds there.
-	if _ = os.Remove(s.twinFile(path)); stamp != "" && os.MkdirAll(s.dir+"/"+twinsFolder, 0o700) == nil {
-		_ = os.Symlink(formatVersion+" "+stamp+" "+path, s.twinFile(path))
+func (s *Session) recordFor(path string) string { return s.recordsDir() + "/" + store.Name(path) }
+
+// recordMergedDir records the present ctime of the host's directory path. If that is no directory, it only removes
+// the record. Call it before the directory is listed, so that a later run notices any change made during the listing.
+func (s *Session) recordMergedDir(path string) {
+	changeTime := dirChangeTime(path)
+	_ = os.Remove(s.recordFor(path))
+	if changeTime != "" && os.MkdirAll(s.recordsDir(), 0o700) == nil {
+		_ = os.Symlink(store.VersionText+" "+changeTime+" "+path, s.recordFor(path))
 	}
 }
 
-// catchUp links to what the host has added to its twins.
-func (s *Session) catchUp(root *os.Root, spec *policy.View) {
-	entries, _ := os.ReadDir(s.dir + "/" + twinsFolder) // most sessions have none
-	for _, entry := range entries {
-		text, _ := os.Readlink(s.dir + "/" + twinsFolder + "/" + entry.Name())
-		stamp, path, ok := strings.Cut(strings.TrimPrefix(text, formatVersion+" "), " ")
-		if ok && changeStamp(path) != stamp && spec.Decide(path).Downloads {
-			s.linkMissing(root, path)
+// refreshMergedDirs links to what the host has added to the merged directories since they were recorded.
+func (s *Session) refreshMergedDirs(mirror *os.Root, view *policy.View) {
+	records, _ := os.ReadDir(s.recordsDir()) // Most sessions have none.
+	for _, record := range records {
+		text, _ := os.Readlink(s.recordsDir() + "/" + record.Name())
+		changeTime, path, isValid := strings.Cut(strings.TrimPrefix(text, store.VersionText+" "), " ")
+		if isValid && dirChangeTime(path) != changeTime && view.Decide(path).Downloads {
+			s.merge(mirror, path)
 		}
 	}
 }
 
-func (s *Session) linkMissing(root *os.Root, dir string) {
-	s.noteTwin(dir, changeStamp(dir))
+// merge adds to the session's directory a symlink for each entry of the host's directory dir that it lacks.
+func (s *Session) merge(mirror *os.Root, dir string) {
+	s.recordMergedDir(dir)
 	entries, _ := os.ReadDir(dir)
 	for _, entry := range entries {
-		if path := dir + "/" + entry.Name(); root.Symlink(path, path[1:]) != nil && entry.IsDir() {
-			s.adopt(root, path)
+		path := dir + "/" + entry.Name()
+		err := mirror.Symlink(path, inMirror(path))
+		if err != nil && entry.IsDir() {
+			s.mergeIfSeparate(mirror, path)
 		}
 	}
 }
 
-// adopt makes twins of a folder of the host's and one that the session has made itself.
-func (s *Session) adopt(root *os.Root, path string) {
-	info, err := root.Lstat(path[1:])
-	if _, unknown := os.Lstat(s.twinFile(path)); err == nil && info.IsDir() && unknown != nil {
-		s.linkMissing(root, path)
+// mergeIfSeparate merges the host's directory path into one that the session has created before the host had it.
+func (s *Session) mergeIfSeparate(mirror *os.Root, path string) {
+	info, err := mirror.Lstat(inMirror(path))
+	if err == nil && info.IsDir() && !hostfs.Exists(s.recordFor(path)) {
+		s.merge(mirror, path)
 	}
 }
 
-func replaceLink(root *os.Root, path string) error {
+// copyUp replaces the mirror's symlink to the host's path with a copy of that file, or with a merged directory.
+// The swap is atomic, since other commands may be reading through the symlink.
+func copyUp(mirror *os.Root, path string) error {
 	source, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK|unix.O_NOFOLLOW, 0)
 	if err != nil {
 		return err
 	}
 	defer source.Close()
-	parent, err := root.OpenRoot(filepath.Dir(path[1:]))
+	parent, err := mirror.OpenRoot(filepath.Dir(inMirror(path)))
 	if err != nil {
 		return err
 	}
 	defer parent.Close()
-	fresh := ".cordon-" + rand.Text()
-	defer func() { _ = parent.RemoveAll(fresh) }() // by then it is the link
-	if err := imitate(parent, fresh, source); err != nil {
+	temporary := ".cordon-" + rand.Text()
+	defer func() { _ = parent.RemoveAll(temporary) }() // After the swap, this name has the old symlink.
+	if err := createCopy(parent, temporary, source); err != nil {
 		return err
 	}
-	folder, err := parent.Open(".")
+	parentDir, err := parent.Open(".")
 	if err != nil {
 		return err
 	}
-	defer folder.Close()
-	// Another run may have been faster.
+	defer parentDir.Close()
 	if _, err := parent.Readlink(filepath.Base(path)); err != nil {
-		return nil
+		return nil // Another run has copied it up meanwhile.
 	}
-	return exchange(int(folder.Fd()), fresh, filepath.Base(path))
+	return exchange(int(parentDir.Fd()), temporary, filepath.Base(path))
 }
 
-func imitate(parent *os.Root, name string, source *os.File) error {
+// createCopy creates name as a copy of the file source, or as a directory of symlinks into the directory source.
+func createCopy(parent *os.Root, name string, source *os.File) error {
 	info, err := source.Stat()
 	if err != nil {
 		return err
@@ -142,11 +163,16 @@ func imitate(parent *os.Root, name string, source *os.File) error {
 		return errors.Join(err, file.Close())
 	}
 	entries, err := source.Readdirnames(0)
-	if err == nil {
-		err = parent.Mkdir(name, 0o700)
+	if err != nil {
+		return err
 	}
-	for i := 0; i < len(entries) && err == nil; i++ {
-		err = parent.Symlink(source.Name()+"/"+entries[i], name+"/"+entries[i])
+	if err := parent.Mkdir(name, 0o700); err != nil {
+		return err
 	}
-	return err
+	for _, entry := range entries {
+		if err := parent.Symlink(source.Name()+"/"+entry, name+"/"+entry); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -9,19 +9,19 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/base/store"
 )
 
-// A tier without mounts keeps an ephemeral run's private folders on disk, in a session that ends with the run.
-// That session lies in a folder with this prefix, on which the run holds a lock.
+// A tier without mounts cannot give an ephemeral run a tmpfs. It keeps the run's private directories on disk instead,
+// in a session that is deleted when the run ends. That session has a state directory of its own, whose name starts
+// with this prefix and on which the run holds an flock.
 const ephemeralPrefix = "cordon-ephemeral-"
 
-// OpenEphemeral opens a session for one run. discard deletes it, once the session is closed.
+// OpenEphemeral opens a session for one run. Call discard to delete it, after [Session.Close].
 func OpenEphemeral(spec *policy.Spec) (s *Session, discard func() error, err error) {
-	// No policy can show the state folder to a command. The others are for when that cannot be written.
+	// The state directory is the best place, because no policy can show it to a command.
 	err = os.MkdirAll(spec.StateDir, 0o700)
 	if err == nil {
 		s, discard, err = openEphemeralIn(spec.StateDir, spec)
@@ -29,7 +29,7 @@ func OpenEphemeral(spec *policy.Spec) (s *Session, discard func() error, err err
 	if err == nil {
 		return s, discard, nil
 	}
-	for _, parent := range sharedParents() {
+	for _, parent := range sharedTempDirs() {
 		parent = hostfs.RealPath(parent)
 		if spec.Decide(parent).Access.ShowsHost() {
 			continue
@@ -47,51 +47,53 @@ func openEphemeralIn(parent string, spec *policy.Spec) (s *Session, discard func
 	if err != nil {
 		return nil, nil, err
 	}
-	lock, err := lockFolder(dir)
+	lock, err := lockDir(dir)
 	if err != nil {
 		return nil, nil, errors.Join(err, os.Remove(dir))
 	}
-	remove := func() error {
+	removeDir := func() error {
 		defer lock.Close()
-		return destroy(context.Background(), dir)
+		return store.RemoveTree(context.Background(), dir)
 	}
-	own := *spec
-	own.StateDir = dir
-	s, err = Open(&own)
+	ownSpec := *spec
+	ownSpec.StateDir = dir
+	s, err = Open(&ownSpec)
 	if err != nil {
-		return nil, nil, errors.Join(err, remove())
+		return nil, nil, errors.Join(err, removeDir())
 	}
-	return s, func() error {
+	discard = func() error {
 		s.removeShortName()
-		return remove()
-	}, nil
-}
-
-// sweepEphemeral deletes what killed runs have left in parent. What it fails at can wait for a later run.
-func sweepEphemeral(ctx context.Context, parent string) {
-	// A run takes its lock only after it has made its folder.
-	const setUpTime = time.Minute
-	entries, _ := os.ReadDir(parent)
-	for _, entry := range entries {
-		path := filepath.Join(parent, entry.Name())
-		if !strings.HasPrefix(entry.Name(), ephemeralPrefix) || changedSince(path, time.Now().Add(-setUpTime)) {
-			continue
-		}
-		if lock, err := lockFolder(path); err == nil {
-			_ = destroy(ctx, path)
-			_ = lock.Close()
-		}
+		return removeDir()
 	}
+	return s, discard, nil
 }
 
-func lockFolder(path string) (*os.File, error) {
-	folder, err := openOwnFolder(path)
+// sweepEphemeral deletes the ephemeral sessions that killed runs have left in parent.
+func sweepEphemeral(ctx context.Context, parent string) {
+	// A run can lock its directory only after it has created it, so a new directory may be in use without a lock.
+	cutoff := time.Now().Add(-time.Minute)
+	isStale := func(path string) bool {
+		return strings.HasPrefix(filepath.Base(path), ephemeralPrefix) && !store.ModifiedSince(path, cutoff)
+	}
+	store.Sweep(ctx, parent, isStale, func(path string) error {
+		lock, err := lockDir(path)
+		if err != nil {
+			return err
+		}
+		defer lock.Close()
+		return store.RemoveTree(ctx, path)
+	})
+}
+
+// lockDir takes an exclusive flock on a directory of the user's, without waiting. Closing the result releases it.
+func lockDir(path string) (*os.File, error) {
+	dir, err := openOwnDir(path)
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.Flock(int(folder.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-		_ = folder.Close()
-		return nil, os.NewSyscallError("flock", err)
+	if err := store.TryFlock(int(dir.Fd()), store.Exclusive); err != nil {
+		_ = dir.Close()
+		return nil, err
 	}
-	return folder, nil
+	return dir, nil
 }

@@ -6,58 +6,76 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/store"
 )
 
-// Overlays are mounted volatile, since unmounting any other kind syncs the whole
-// disk. So after a crash a layer may hold half-written files. The last run to leave
-// writes a small file, unsynced like them: the kernel writes the oldest data back
-// first, so if that file has its content after a reboot, they have theirs.
-const settledFile = layersFolder + "/settled"
+// cleanMarker is the file that says that a session's layers have survived a reboot whole.
+//
+// Overlays are mounted with the option "volatile", since unmounting any other kind syncs the whole disk. So after a
+// crash a layer may hold half-written files. A run removes the marker before it mounts a layer, and the last run to
+// leave writes it again, also without a sync. The kernel writes back the oldest data first, so if the marker has
+// its content after a reboot, the files in the layers have theirs.
+const cleanMarker = layersDir + "/settled"
 
-// PrepareLayer returns the result of LayerFor, ready to be mounted.
+// PrepareLayer makes the layer over the host's directory lower ready to be mounted. It returns [Layout.LayerFor].
 func (s *Session) PrepareLayer(lower string) (string, error) {
-	dir := s.LayerFor(lower)
+	layer := s.LayerFor(lower)
 	if len(s.layers) == 0 {
-		if err := unix.Unlink(s.dir + "/" + settledFile); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := unix.Unlink(s.dir + "/" + cleanMarker); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return "", os.NewSyscallError("unlink", err)
 		}
 	}
-	s.layers = append(s.layers, dir)
-	if unix.Access(dir+"/mount", unix.F_OK) != nil {
-		return dir, errors.Join(os.MkdirAll(dir+"/upper", 0o700), os.MkdirAll(dir+"/work", 0o700), os.Mkdir(dir+"/mount", 0o700))
+	s.layers = append(s.layers, layer)
+	// mount is created last, so a layer that has it is complete.
+	if unix.Access(layer+"/mount", unix.F_OK) == nil {
+		ForgetVolatile(layer) // The previous run may have been killed before it could do this.
+		return layer, nil
 	}
-	ForgetVolatile(dir) // if a run was killed before it could
-	return dir, nil
+	for _, name := range []string{"upper", "work", "mount"} {
+		if err := os.MkdirAll(layer+"/"+name, 0o700); err != nil {
+			return layer, err
+		}
+	}
+	return layer, nil
 }
 
-// TidyLayers readies the mounted layers for the next time, while the command starts.
+// TidyLayers calls [ForgetVolatile] for the layers that this run has mounted. Call it while the command starts,
+// which saves the next run that time.
 func (s *Session) TidyLayers() {
 	for _, layer := range s.layers {
 		ForgetVolatile(layer)
 	}
 }
 
-// ForgetVolatile removes the mark by which the kernel refuses to mount a layer
-// again, and opens the folders above it. If that fails, so does the next mount.
+// ForgetVolatile removes the directory work/work/incompat/volatile, which the kernel leaves in a layer that it has
+// mounted as volatile, and with which it refuses to mount the layer again. If this fails, so does the next mount.
 func ForgetVolatile(layer string) {
-	folders := []string{layer + "/work/work", layer + "/work/work/incompat", layer + "/work/work/incompat/volatile"}
-	for _, folder := range folders {
-		if unix.Chmod(folder, 0o700) != nil {
+	work := layer + "/work/work"
+	incompat := work + "/incompat"
+	volatile := incompat + "/volatile"
+	// The kernel creates these directories with mode 0.
+	for _, dir := range []string{work, incompat, volatile} {
+		if unix.Chmod(dir, 0o700) != nil {
 			return
 		}
 	}
-	_, _, _ = unix.Unlink(folders[2]+"/dirty"), unix.Rmdir(folders[2]), unix.Rmdir(folders[1])
+	_ = unix.Unlink(volatile + "/dirty")
+	_ = unix.Rmdir(volatile)
+	_ = unix.Rmdir(incompat)
 }
 
-func (s *Session) settleLayers() {
-	// Without layers there is no folder for it, and without the file they are only dropped.
-	if fd, err := unix.Open(s.dir+"/"+settledFile, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600); err == nil {
-		_, _ = unix.Write(fd, []byte(formatVersion))
-		_ = unix.Close(fd)
+// markLayersClean writes the cleanMarker. If that fails, the layers are merely discarded after the next reboot.
+func (s *Session) markLayersClean() {
+	fd, err := unix.Open(s.dir+"/"+cleanMarker, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
+	if err != nil {
+		return // Usually the marker is still there, or the session has no layers.
 	}
+	_, _ = unix.Write(fd, []byte(store.VersionText))
+	_ = unix.Close(fd)
 }
 
-func (s *Session) layersSettled() bool {
-	text, _ := os.ReadFile(s.dir + "/" + settledFile)
-	return string(text) == formatVersion
+func (s *Session) areLayersClean() bool {
+	text, _ := os.ReadFile(s.dir + "/" + cleanMarker) // A marker that cannot be read proves nothing.
+	return string(text) == store.VersionText
 }

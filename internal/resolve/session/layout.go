@@ -1,88 +1,102 @@
 package session
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"path/filepath"
 
 	"cordon/internal/base/policy"
+	"cordon/internal/base/store"
 )
 
-// The names in the state folder, and in a session's.
+// These are names in a session's directory.
 const (
-	sessionsFolder = "sessions"
-	aboutFile      = "session"
-	homeFolder     = "home"
-	layersFolder   = "layers"
-	bootPrefix     = "boot-"
+	homeDir    = "home"
+	layersDir  = "layers"
+	bootPrefix = "boot-"
 )
 
-// A Layout says where a session keeps its files.
-type Layout struct {
-	id, dir string
-	// boot is the folder for what ends with this boot.
-	boot string
-	spec *policy.Spec
-}
+func sessionsDir(stateDir string) string { return stateDir + "/sessions" }
 
-// LayoutOf returns the layout of the session that spec names.
-func LayoutOf(spec *policy.Spec) (Layout, error) {
-	boot, err := bootID()
-	id := ID(spec.Session.Project, spec.Session.Name)
-	dir := folderOf(spec.StateDir, id)
-	return Layout{id: id, dir: dir, boot: dir + "/" + bootPrefix + boot, spec: spec}, err
-}
+func sessionDir(stateDir, id string) string { return sessionsDir(stateDir) + "/" + id }
 
-// ID identifies a project's session. A new folder in the place of an old one is another project.
+// sessionFile returns the file in a session's directory that names the session and its project, and bears its locks.
+func sessionFile(dir string) string { return dir + "/session" }
+
+// ID returns the id of a project's session. It depends on the birth time of the project's directory,
+// so a new directory at the path of an old one is another project.
 func ID(project, name string) string {
 	id, _ := IDBeforeMove(project, project, name)
 	return id
 }
 
-// IDBeforeMove returns the ID that a session had while the folder that is now at path was at project.
-// Unless the folder's time of birth is known, any other folder gives the same.
-func IDBeforeMove(project, path, name string) (id string, knowsBirth bool) {
-	birth := birthOf(path)
-	return digest(project + "\x00" + name + "\x00" + birth), birth != ""
+// IDBeforeMove returns the id that a session had while the directory that is now at newPath was at oldPath.
+// If knowsBirth is false, the file system keeps no birth time, and any other directory gives the same id.
+func IDBeforeMove(oldPath, newPath, name string) (id string, knowsBirth bool) {
+	birth := birthTime(newPath)
+	return store.Name(oldPath + "\x00" + name + "\x00" + birth), birth != ""
 }
 
-func digest(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:8])
+// A Layout says where a session keeps its files. Its methods create nothing.
+type Layout struct {
+	dir string
+	// bootDir holds what ends with this boot of the machine.
+	bootDir string
+	spec    *policy.Spec
 }
 
-func folderOf(stateDir, id string) string { return stateDir + "/" + sessionsFolder + "/" + id }
+// LayoutOf returns the layout of the session that spec names.
+func LayoutOf(spec *policy.Spec) (Layout, error) {
+	boot, err := bootID()
+	dir := sessionDir(spec.StateDir, ID(spec.Session.Project, spec.Session.Name))
+	return Layout{dir: dir, bootDir: dir + "/" + bootPrefix + boot, spec: spec}, err
+}
 
-// Folder holds all of the session.
-func (s Layout) Folder() string { return s.dir }
+// Folder returns the directory that holds all of the session.
+func (l Layout) Folder() string { return l.dir }
 
-// FolderFor returns where a session keeps a private folder, or "" if that ends with the run.
-func (s Layout) FolderFor(rule policy.Rule) string {
-	name := filepath.Base(rule.Path)
-	name = name[:min(len(name), 64)] + "-" + digest(rule.Path)
+// FolderFor returns the host's directory that is mounted as the private directory of rule.
+// It returns "" if that private directory ends with the run, and so is not stored.
+func (l Layout) FolderFor(rule policy.Rule) string {
+	const longestBase = 64
+	base := filepath.Base(rule.Path)
+	name := base[:min(len(base), longestBase)] + "-" + store.Name(rule.Path)
 	switch {
 	case rule.Lifetime == policy.ForRun:
 		return ""
 	case rule.Lifetime == policy.UntilReboot:
-		return s.boot + "/" + name
-	case rule.Path == s.spec.Home:
-		return s.dir + "/" + homeFolder
+		return l.bootDir + "/" + name
+	case rule.Path == l.spec.Home:
+		return l.dir + "/" + homeDir
 	}
-	return s.dir + "/folders/" + name
+	return l.dir + "/folders/" + name
 }
 
-// loopbackFile is named after the run's network rules, or is "" if there are none.
-func (s Layout) loopbackFile() string {
-	if key := s.spec.Network.Key(); key != "" {
-		return s.boot + "/loopback-" + key
+// LayerFor returns the directory of the overlay over the host's directory lower. It holds upper, work and mount.
+func (l Layout) LayerFor(lower string) string {
+	return l.dir + "/" + layersDir + "/" + store.Name(lower)
+}
+
+// AddedTo returns that overlay's upper directory, which has the files that commands have written over lower.
+func (l Layout) AddedTo(lower string) string { return l.LayerFor(lower) + "/upper" }
+
+// Moved returns where a tier without mounts keeps the private directories. [Session.Furnish] creates them.
+func (l Layout) Moved() *policy.Relocation {
+	tmp := l.bootDir + "/moved-tmp"
+	return &policy.Relocation{
+		Mirror:        l.dir + "/folders/moved",
+		Temporary:     tmp,
+		TemporaryName: tmp,
+		Memory:        l.bootDir + "/moved-shm",
+	}
+}
+
+// Servers returns the directory in which runs without a network namespace list their listening sockets.
+// The session's runs with equal network rules share it, and may connect to the sockets that it lists.
+func (l Layout) Servers() string { return l.bootDir + "/servers-" + l.spec.Network.Key() }
+
+// loopbackFile returns the lock file of the runs with this run's network rules, or "" if there are no such rules.
+func (l Layout) loopbackFile() string {
+	if key := l.spec.Network.Key(); key != "" {
+		return l.bootDir + "/loopback-" + key
 	}
 	return ""
-}
-
-// AddedTo returns the folder with the files that were written over lower.
-func (s Layout) AddedTo(lower string) string { return s.LayerFor(lower) + "/upper" }
-
-// LayerFor returns the folder that holds what was written over lower.
-func (s Layout) LayerFor(lower string) string {
-	return s.dir + "/" + layersFolder + "/" + digest(lower)
 }

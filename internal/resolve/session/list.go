@@ -1,44 +1,51 @@
 package session
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
+	"io"
 	"os"
 	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/store"
 )
 
 // An Entry describes a stored session.
 type Entry struct {
-	// Project and Name are empty if its file is damaged.
-	ID, Project, Name string
-	LastUse           time.Time
-	InUse             bool
+	ID string
+	// Project and Name are empty if the session file is damaged.
+	Project, Name string
+	LastUse       time.Time
+	InUse         bool
 }
 
-// List returns every session, the last used first. This process must have none open.
+// List returns every session, the most recently used first. This process must have no session open,
+// because closing a session file here would drop its locks.
 func List(stateDir string) ([]Entry, error) {
-	folders, err := os.ReadDir(folderOf(stateDir, ""))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+	dirs, err := os.ReadDir(sessionsDir(stateDir))
+	if err != nil {
+		return nil, ignoreNotExist(err)
 	}
 	var entries []Entry
-	for _, folder := range folders {
-		if entry, err := describe(stateDir, folder.Name()); err == nil {
-			entries = append(entries, entry)
-		} else if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, unix.ENOTDIR) {
+	for _, dir := range dirs {
+		entry, err := readEntry(stateDir, dir.Name())
+		if hostfs.IsMissing(err) {
+			continue // It is not a session, or has just been removed.
+		}
+		if err != nil {
 			return nil, err
 		}
+		entries = append(entries, entry)
 	}
 	slices.SortFunc(entries, func(a, b Entry) int { return b.LastUse.Compare(a.LastUse) })
 	return entries, nil
 }
 
-func describe(stateDir, id string) (Entry, error) {
-	file, err := os.Open(folderOf(stateDir, id) + "/" + aboutFile)
+func readEntry(stateDir, id string) (Entry, error) {
+	const maxFileSize = 1 << 20
+	file, err := os.Open(sessionFile(sessionDir(stateDir, id)))
 	if err != nil {
 		return Entry{}, err
 	}
@@ -47,16 +54,23 @@ func describe(stateDir, id string) (Entry, error) {
 	if err != nil {
 		return Entry{}, err
 	}
-	entry := Entry{ID: id, LastUse: info.ModTime(), InUse: locks{int(file.Fd())}.heldByOther(inUse)}
-	_, _ = fmt.Fscanf(file, formatVersion+" %q %q", &entry.Name, &entry.Project)
+	locks := store.LockFile{FD: int(file.Fd())}
+	entry := Entry{ID: id, LastUse: info.ModTime(), InUse: locks.IsHeldByOther(inUseByte)}
+	// A damaged session is listed all the same, so that the user can remove it by its id.
+	line, _ := io.ReadAll(io.LimitReader(file, maxFileSize))
+	_ = store.ParseLine(string(line), &entry.Name, &entry.Project)
 	return entry, nil
 }
 
 // Size adds up the disk space of a session's files, as far as they can be reached.
-func Size(stateDir, id string) int64 { return sizeOf(unix.AT_FDCWD, folderOf(stateDir, id), 0) }
+func Size(stateDir, id string) int64 { return treeSize(unix.AT_FDCWD, sessionDir(stateDir, id), 0) }
 
-func sizeOf(parent int, name string, depth int) int64 {
-	const blockSize, maxDepth = 512, 500
+func treeSize(parent int, name string, depth int) int64 {
+	const (
+		blockSize = 512
+		// Each level keeps a file descriptor open, and a command can make a tree of any depth.
+		maxDepth = 500
+	)
 	var stat unix.Stat_t
 	if unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil {
 		return 0
@@ -65,22 +79,14 @@ func sizeOf(parent int, name string, depth int) int64 {
 	if stat.Mode&unix.S_IFMT != unix.S_IFDIR || depth == maxDepth {
 		return size
 	}
-	folder, err := openFolder(parent, name)
+	dir, err := store.OpenDir(parent, name)
 	if err != nil {
 		return size
 	}
-	defer folder.Close()
-	names, _ := folder.Readdirnames(0) // a running command may be removing them
-	for _, each := range names {
-		size += sizeOf(int(folder.Fd()), each, depth+1)
+	defer dir.Close()
+	entries, _ := dir.Readdirnames(0) // A running command may be removing them.
+	for _, entry := range entries {
+		size += treeSize(int(dir.Fd()), entry, depth+1)
 	}
 	return size
-}
-
-func openFolder(parent int, name string) (*os.File, error) {
-	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: name, Err: err}
-	}
-	return os.NewFile(uintptr(fd), name), nil
 }

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -9,78 +8,86 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/store"
 )
 
-// Namespaces are descriptors of what a session's overlapping runs share.
-// Net is -1 if none of them has this run's network rules.
+// Namespaces are file descriptors of the namespaces that a session's overlapping runs share.
+// Net is -1 if none of the other runs has this run's network rules.
 type Namespaces struct{ User, Mount, Net int }
 
-var errForeign = errors.New("it runs under another group, in a container or on another machine")
+var errOutOfReach = errors.New("it runs under another group, in a container or on another machine")
 
-// Join returns the namespaces of a run that is going on, or nil if there is none.
-// They stay open, and on offer, until the session is closed.
+// Join returns the namespaces of another run of the session, or nil if none is running.
+// They stay open, and this run offers them in its turn, until it leaves the session.
 //
-// It takes them from that run's supervisor through /proc, without asking: a
-// supervisor that was stopped with Ctrl-Z could not answer.
+// It opens them through the other supervisor's /proc/PID/fd. Asking that supervisor to send them would not do,
+// since one that was stopped with Ctrl-Z could not answer.
 func (s *Session) Join() (*Namespaces, error) {
-	const tries, pause = 40, 5 * time.Millisecond
-	if s.stuck != nil {
-		return nil, s.stuck
+	const attempts, pause = 40, 5 * time.Millisecond
+	if s.mutexErr != nil {
+		return nil, s.mutexErr
 	}
-	for try := 1; ; try++ {
-		if _, found := s.locks.holder(offersMount, offersMount); !found {
+	for attempt := 1; ; attempt++ {
+		if !isOffered(s.file, mountOffers) {
 			return nil, nil
 		}
-		shared, err := s.borrowAll()
-		if err == nil || errors.Is(err, errForeign) || try == tries {
+		shared, err := s.openNamespaces()
+		if err == nil || errors.Is(err, errOutOfReach) || attempt == attempts {
 			return shared, err
 		}
-		// A supervisor that is being killed keeps its locks a moment longer than its files.
+		// A supervisor that is being killed keeps its locks a moment longer than its /proc/PID/fd.
 		time.Sleep(pause)
 	}
 }
 
-func (s *Session) borrowAll() (*Namespaces, error) {
-	mount, mountErr := s.locks.borrow(offersMount)
-	user, userErr := unix.IoctlRetInt(mount, unix.NS_GET_USERNS)
-	net, netErr := -1, error(nil)
-	if _, found := s.loopback.holder(offersNet, offersMount); found {
-		net, netErr = s.loopback.borrow(offersNet)
-	}
-	if err := cmp.Or(mountErr, netErr, os.NewSyscallError("ioctl", userErr)); err != nil {
-		_, _, _ = unix.Close(mount), unix.Close(net), unix.Close(user) // some are -1
+// openNamespaces opens the namespaces that other runs offer, and offers them itself.
+func (s *Session) openNamespaces() (*Namespaces, error) {
+	mount, err := openOffered(s.file, mountOffers)
+	if err != nil {
 		return nil, err
 	}
-	s.held = append(s.held, user)
-	return &Namespaces{user, mount, net}, s.Offer(mount, net)
+	user, err := unix.IoctlRetInt(mount, unix.NS_GET_USERNS)
+	if err != nil {
+		_ = unix.Close(mount)
+		return nil, os.NewSyscallError("ioctl", err)
+	}
+	net := -1
+	if isOffered(s.loopback, netOffers) {
+		net, err = openOffered(s.loopback, netOffers)
+		if err != nil {
+			_ = unix.Close(mount)
+			_ = unix.Close(user)
+			return nil, err
+		}
+	}
+	s.namespaceFDs = append(s.namespaceFDs, user)
+	return &Namespaces{User: user, Mount: mount, Net: net}, s.Offer(mount, net)
 }
 
-// borrow opens the descriptor that some run offers under base.
-func (l locks) borrow(base int64) (int, error) {
-	offer, found := l.holder(base, offersMount)
+// openOffered opens the namespace that another run offers in mountOffers or netOffers.
+func openOffered(file store.LockFile, offers int64) (int, error) {
+	offer, found := file.FindHolder(offers, offerRange)
 	if !found {
 		return -1, unix.ESRCH
 	}
-	process := "/proc/" + strconv.Itoa(int(offer.Pid))
-	if offer.Pid <= 0 {
-		return -1, errForeign
+	if offer.PID <= 0 {
+		return -1, errOutOfReach
 	}
-	path := fmt.Sprintf("%s/fd/%d", process, offer.Start-base)
-	var system unix.Statfs_t
-	if unix.Statfs(path, &system) == nil && system.Type != unix.NSFS_MAGIC {
-		return -1, errForeign
+	procDir := "/proc/" + strconv.Itoa(offer.PID)
+	path := fmt.Sprintf("%s/fd/%d", procDir, offer.Offset-offers)
+	// If the pid is from another machine or another /proc, the path may name any file, which must not be opened.
+	var fileSystem unix.Statfs_t
+	if unix.Statfs(path, &fileSystem) == nil && fileSystem.Type != unix.NSFS_MAGIC {
+		return -1, errOutOfReach
 	}
 	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return -1, fmt.Errorf("cannot open %s: %w", path, err)
 	}
-	// The user namespace knows one group only.
-	var owner unix.Stat_t
-	if err = unix.Stat(process, &owner); err == nil && int(owner.Gid) != os.Getegid() {
-		err = errForeign
-	}
-	// While the offer stands, the pid has not passed to another process.
-	if again, _ := l.holder(base, offersMount); again != offer {
+	err = checkSameGroup(procDir)
+	// If the offer still stands, the pid has not been reused, and the calls above were about the right process.
+	if again, found := file.FindHolder(offers, offerRange); !found || again != offer {
 		err = unix.ESRCH
 	}
 	if err != nil {
@@ -90,13 +97,29 @@ func (l locks) borrow(base int64) (int, error) {
 	return fd, nil
 }
 
-// Offer takes descriptors over, and lets later runs find them. Either may be -1.
-func (s *Session) Offer(mount, net int) (err error) {
+// checkSameGroup fails unless a process has the same gid as this one. Its user namespace maps no other gid.
+func checkSameGroup(procDir string) error {
+	var stat unix.Stat_t
+	if err := unix.Stat(procDir, &stat); err != nil {
+		return err
+	}
+	if int(stat.Gid) != os.Getegid() {
+		return errOutOfReach
+	}
+	return nil
+}
+
+// Offer lets later runs join a mount and a network namespace. Either file descriptor may be -1.
+// The session closes them in [Session.Leave], even if Offer fails.
+func (s *Session) Offer(mount, net int) error {
+	var netErr, mountErr error
 	if net >= 0 {
-		s.held, err = append(s.held, net), s.loopback.hold(offersNet+int64(net))
+		s.namespaceFDs = append(s.namespaceFDs, net)
+		netErr = s.loopback.Share(netOffers + int64(net))
 	}
 	if mount >= 0 {
-		s.held, err = append(s.held, mount), errors.Join(err, s.locks.hold(offersMount+int64(mount)))
+		s.namespaceFDs = append(s.namespaceFDs, mount)
+		mountErr = s.file.Share(mountOffers + int64(mount))
 	}
-	return err
+	return errors.Join(netErr, mountErr)
 }

@@ -1,8 +1,9 @@
-// Package session keeps what a project's commands share: their private folders,
-// the written layer of their caches and, while they overlap, their namespaces.
+// Package session keeps what the commands of one project share: their private directories (the home and /tmp), the
+// overlay layers that hold what they add to caches and, while their runs overlap, their namespaces.
 //
-// There is no daemon. Runs coordinate through locks on one file, which the kernel
-// drops when a run dies. docs/stored-files.md describes the layout.
+// There is no daemon. Runs coordinate through locks on the session file, which the kernel drops when a run dies.
+// Start with [Open], which describes a run's use of its session. layout.go and docs/stored-files.md say where each
+// file is, and locks.go what each lock means.
 package session
 
 import (
@@ -10,144 +11,188 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/policy"
+	"cordon/internal/base/store"
 )
 
-const formatVersion = "1"
-
-// A Session is one run's hold on its session. From [Open] until [Session.Ready]
-// no other run can join or leave.
+// A Session is one run's handle on its session.
 type Session struct {
 	Layout
-	locks locks
-	// loopback is where the runs with this one's network rules offer theirs. For a closed network it is locks.
-	loopback locks
-	// stuck is why the run has had to do without the door, or nil. It then uses the session's folders,
-	// but leaves alone what only one run at a time may touch: the namespaces, the layers and the stand-ins of others.
-	stuck error
+	// file is the open session file.
+	file store.LockFile
+	// loopback is the file on which the runs with this run's network rules offer their network namespace.
+	// For a run without network rules it is the session file.
+	loopback store.LockFile
+	// mutexErr says why the run could not take the session's mutex, or is nil. Without the mutex a run still uses
+	// the private directories, but leaves alone what only one run at a time may touch: the namespaces, the layers,
+	// and the mount points of other runs.
+	mutexErr error
 
-	standIns standIns
-	// held are the descriptors of namespaces, kept open for later runs.
-	held   []int
+	mountPoints mountPoints
+	// namespaceFDs keep the namespaces open for later runs to join.
+	namespaceFDs []int
+	// layers are the directories of the layers that this run mounts.
 	layers []string
 	// shortName is the symlink that $TMPDIR names in a tier without mounts, or "".
 	shortName string
 }
 
-func about(project, name string) string {
-	return formatVersion + " " + strconv.Quote(name) + " " + strconv.Quote(project) + "\n"
-}
-
-// Open opens the session that spec names, making it if need be.
+// Open opens the session that spec names, and creates it if need be.
+//
+// A run calls Open, sets up its sandbox, and calls [Session.Ready]. Once its command has ended, it calls
+// [Session.Leave] and [Session.Close]. Between Open and Ready, and between Leave and Close, it holds the session's
+// mutex, so that no other run can join or leave.
 func Open(spec *policy.Spec) (*Session, error) {
 	layout, err := LayoutOf(spec)
 	if err != nil {
 		return nil, err
 	}
 	s := &Session{Layout: layout}
-	if s.locks, s.stuck, err = enter(s.dir, true); err != nil {
-		return nil, err
-	}
-	if err = s.identify(); err == nil {
-		err = s.noticeReboot()
-	}
-	if err == nil {
-		err = s.locks.hold(inUse)
-	}
-	if s.loopback = s.locks; err == nil && s.loopbackFile() != "" {
-		s.loopback.fd, err = unix.Open(s.loopbackFile(), unix.O_RDWR|unix.O_CLOEXEC|unix.O_NOFOLLOW|unix.O_CREAT, 0o600)
-	}
+	s.file, s.mutexErr, err = lockOrCreate(s.dir)
 	if err != nil {
-		s.locks.close()
 		return nil, err
 	}
-	s.standIns = standIns{list: s.dir + "/" + standInsFile, session: s.dir, locks: s.locks}
+	if err := s.enter(); err != nil {
+		s.file.Close()
+		return nil, err
+	}
+	s.mountPoints = newMountPoints(s.dir, s.file)
 	return s, nil
 }
 
-// identify writes whose the session is, or checks it.
-func (s *Session) identify() error {
-	want := about(s.spec.Session.Project, s.spec.Session.Name)
+// enter makes the session ready for this run, and marks it as in use.
+func (s *Session) enter() error {
+	if err := s.writeOrCheckIdentity(); err != nil {
+		return err
+	}
+	if err := s.touch(); err != nil {
+		return err
+	}
+	if err := s.cleanUpAfterReboot(); err != nil {
+		return err
+	}
+	if err := s.file.Share(inUseByte); err != nil {
+		return err
+	}
+	return s.openLoopbackFile()
+}
+
+// writeOrCheckIdentity writes the session's name and project into a new session file, or checks those of an old one.
+// It uses the open file, because closing another file descriptor of it would drop the locks.
+func (s *Session) writeOrCheckIdentity() error {
+	want := store.Line(s.spec.Session.Name, s.spec.Session.Project)
 	have := make([]byte, len(want)+1)
-	n, err := unix.Pread(s.locks.fd, have, 0)
-	switch {
-	case err == nil && n == 0:
-		_, err = unix.Pwrite(s.locks.fd, []byte(want), 0)
-	case err == nil && string(have[:n]) != want:
+	n, err := unix.Pread(s.file.FD, have, 0)
+	if err != nil {
+		return err
+	}
+	if n == 0 {
+		_, err = unix.Pwrite(s.file.FD, []byte(want), 0)
+		return err
+	}
+	if string(have[:n]) != want {
 		return fmt.Errorf("%s is damaged, or from a later release", s.dir)
 	}
-	return errors.Join(err, s.touch())
+	return nil
 }
 
-// touch records the time of the last use.
-func (s *Session) touch() error { return unix.Futimes(s.locks.fd, nil) }
+// touch records the present as the session's last use, which is the modification time of the session file.
+func (s *Session) touch() error { return unix.Futimes(s.file.FD, nil) }
 
-// noticeReboot throws away what did not outlast the last boot.
-func (s *Session) noticeReboot() error {
-	if unix.Access(s.boot, unix.F_OK) == nil {
+// cleanUpAfterReboot does nothing unless this is the session's first run since the machine started.
+// That shows in the lack of a directory for this boot, which it creates.
+func (s *Session) cleanUpAfterReboot() error {
+	if unix.Access(s.bootDir, unix.F_OK) == nil {
 		return nil
 	}
-	entries, err := os.ReadDir(s.dir)
-	for _, entry := range entries {
-		path := s.dir + "/" + entry.Name()
-		stale := strings.HasPrefix(entry.Name(), bootPrefix) || entry.Name() == layersFolder && !s.layersSettled()
-		// Whoever uses it now does so from another machine.
-		if stale && err == nil && !s.locks.heldByOther(inUse) {
-			_, err = discard(s.spec.StateDir, path)
-		}
-	}
-	return errors.Join(err, os.MkdirAll(s.boot, 0o700))
+	trashErr := s.trashEarlierBoots()
+	return errors.Join(trashErr, os.MkdirAll(s.bootDir, 0o700))
 }
 
-// MakeFolder sees to it that a result of FolderFor exists, with this mode.
-func (s *Session) MakeFolder(folder string, mode uint32) error {
-	var stat unix.Stat_t
-	err := unix.Lstat(folder, &stat)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = os.MkdirAll(folder, 0o700)
+// trashEarlierBoots moves to the trash the directories of earlier boots, and layers that a crash may have damaged.
+func (s *Session) trashEarlierBoots() error {
+	entries, err := os.ReadDir(s.dir)
+	if err != nil {
+		return err
 	}
-	// A command can change the mode, but not replace the folder.
-	if err == nil && uint32(stat.Mode)&0o7777 != mode { //nolint:unconvert,nolintlint // narrower on other systems
-		err = os.NewSyscallError("chmod", unix.Chmod(folder, mode))
+	for _, entry := range entries {
+		isOfEarlierBoot := strings.HasPrefix(entry.Name(), bootPrefix)
+		mayBeDamaged := entry.Name() == layersDir && !s.areLayersClean()
+		if !isOfEarlierBoot && !mayBeDamaged {
+			continue
+		}
+		if s.file.IsHeldByOther(inUseByte) {
+			break // That run is on another machine which shares the state directory, and still needs them.
+		}
+		if _, err := store.MoveToTrash(s.spec.StateDir, s.dir+"/"+entry.Name()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Session) openLoopbackFile() (err error) {
+	s.loopback = s.file
+	if path := s.loopbackFile(); path != "" {
+		s.loopback, err = store.OpenLockFile(path)
 	}
 	return err
 }
 
-// Ready ends the set-up, and lets other runs join or leave.
-func (s *Session) Ready() error {
-	if s.stuck != nil {
+// MakeFolder creates a directory that [Layout.FolderFor] has named, if need be, and gives it this mode.
+func (s *Session) MakeFolder(dir string, mode uint32) error {
+	var stat unix.Stat_t
+	err := unix.Lstat(dir, &stat)
+	if errors.Is(err, fs.ErrNotExist) {
+		err = os.MkdirAll(dir, 0o700)
+	}
+	if err != nil {
+		return err
+	}
+	if uint32(stat.Mode)&0o7777 == mode { //nolint:unconvert,nolintlint // Mode is narrower on macOS.
 		return nil
 	}
-	return errors.Join(s.standIns.tidy(), s.locks.door().Release())
+	// A command can change the directory's mode, but cannot replace it, so this follows no symlink of the command's.
+	return os.NewSyscallError("chmod", unix.Chmod(dir, mode))
 }
 
-// Leave lets go of the namespaces, once the run's command and its children are gone.
-// No other run can join or leave from then until [Session.Close].
-func (s *Session) Leave() {
-	// Should any of this fail, the session is as after a kill, which it survives.
-	if s.stuck == nil {
-		s.stuck = s.locks.door().Take()
+// Ready ends the set-up. It removes the mount points that no run needs any more, and lets other runs join or leave.
+func (s *Session) Ready() error {
+	if s.mutexErr != nil {
+		return nil
 	}
-	for _, fd := range s.held {
+	listErr := s.mountPoints.updateList()
+	return errors.Join(listErr, s.file.Unlock())
+}
+
+// Leave closes the namespaces. Call it once the command and its children have ended.
+//
+// It reports no error: if any step fails, the session is left as it would be by a killed run, which it survives.
+func (s *Session) Leave() {
+	if s.mutexErr == nil {
+		s.mutexErr = s.file.Lock()
+	}
+	hasMutex := s.mutexErr == nil
+	for _, fd := range s.namespaceFDs {
 		_ = unix.Close(fd)
 	}
-	if s.stuck == nil && !s.locks.heldByOther(inUse) {
-		s.settleLayers()
+	if hasMutex && !s.file.IsHeldByOther(inUseByte) {
+		s.markLayersClean()
 	}
-	if s.loopback != s.locks {
-		if _, inUse := s.loopback.holder(offersNet, offersMount); !inUse && s.stuck == nil {
+	if s.loopback != s.file {
+		if hasMutex && !isOffered(s.loopback, netOffers) {
 			_ = os.Remove(s.loopbackFile())
 		}
-		s.loopback.close()
+		s.loopback.Close()
 	}
 	_ = s.touch()
-	s.standIns.close()
+	s.mountPoints.close()
 }
 
-// Close ends the hold. It comes once pid 1 is gone too, and with it the run's copies of the overlays.
-func (s *Session) Close() { s.locks.close() }
+// Close drops the run's locks. Call it only once the sandbox's pid 1 has ended too: its mount namespace has the
+// overlays mounted until then, and the next run must not mount the same layers a second time.
+func (s *Session) Close() { s.file.Close() }
