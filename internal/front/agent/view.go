@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/session"
-	"cordon/internal/supervise/guard"
 )
 
 // A view finds, from outside, the files that commands see.
@@ -95,7 +95,7 @@ func (v *view) judgeWritable(path string) error {
 		return protected(v.spec.Vacant[at].Origin.String())
 	case slices.Contains(v.spec.Pins, path):
 		return protected("a rule relies on its place")
-	case guard.ConcernsGit(v.spec, path):
+	case gitrepo.MayBeObeyed(path, v.spec.Decide(path).Path, v.spec.GitFolders):
 		return protected("a repository's hooks and config")
 	}
 	return nil
