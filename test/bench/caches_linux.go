@@ -13,12 +13,15 @@ const (
 	maxFirstBuild = 1.3
 	webService    = `package main
 import ("database/sql"; "encoding/json"; "html/template"; "log/slog"; "net/http")
-func main() { slog.Info("up", "with", sql.Drivers(), "a", json.Valid(nil), "b", template.New("")); http.ListenAndServe("", nil) }`
+func main() {
+	slog.Info("up", "with", sql.Drivers(), "a", json.Valid(nil), "b", template.New(""))
+	http.ListenAndServe("", nil)
+}`
 )
 
-// caches times a build that finds all in the host's cache, as the first command of
-// a new session, start-up included. Go marks each entry that it uses if the mark is
-// over an hour old, which makes the overlay copy it.
+// caches times a go build whose packages are all in the host's cache, as the first command of a new session and with
+// start-up included. Go updates the mtime of each cache entry that it uses if that is over an hour old. An overlay
+// would have to copy such an entry, so both ages are measured.
 func caches(cordon, home string) (err error) {
 	const rounds = 21
 	project, sessions := home+"/project", 0
@@ -29,7 +32,8 @@ func caches(cordon, home string) (err error) {
 	for _, age := range []string{"1 minute", "1 day"} {
 		building := func(name string, prefix func() []string) *contender {
 			return &contender{name: name, once: func() (time.Duration, error) {
-				if err := shell(project, "rm -f main; mkdir -p ../.cache; find ../.cache -type f -exec touch -d '"+age+" ago' {} +; sync"); err != nil {
+				ageCache := "mkdir -p ../.cache; find ../.cache -type f -exec touch -d '" + age + " ago' {} +"
+				if err := shell(project, "rm -f main; "+ageCache+"; sync"); err != nil {
 					return 0, err
 				}
 				argv := append(prefix(), "go", "build", "-buildvcs=false", "main.go")
@@ -39,7 +43,11 @@ func caches(cordon, home string) (err error) {
 			}}
 		}
 		bare := building("bare", func() []string { return nil })
-		confined := building("cordon", func() []string { sessions++; return []string{cordon, "--session", strconv.Itoa(sessions)} })
+		confined := building("cordon", func() []string {
+			sessions++
+			return []string{cordon, "--session", strconv.Itoa(sessions)}
+		})
+		// One untimed build fills the host's cache.
 		if err := race([]*contender{bare}, 1, 0); err != nil {
 			return err
 		}

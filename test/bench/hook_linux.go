@@ -12,7 +12,7 @@ import (
 
 const maxHookMS = 10
 
-// hook times the answers from the start of the process to its end.
+// hook times how long cordon hook takes to answer an agent, from the start of its process to its exit.
 func hook(cordon, home string) error {
 	project := home + "/small"
 	for _, file := range slices.Concat(usualHome, []string{"small/.git/config", "small/.env", "small/main.go"}) {
@@ -21,11 +21,13 @@ func hook(cordon, home string) error {
 		}
 	}
 	asking := func(name, agent, event, tool, input, answer string) *contender {
-		payload := fmt.Sprintf(`{"session_id":"s","cwd":%q,"hook_event_name":%q,"tool_name":%q,"tool_input":%s}`, project, event, tool, input)
+		payload := fmt.Sprintf(`{"session_id":"s","cwd":%q,"hook_event_name":%q,"tool_name":%q,"tool_input":%s}`,
+			project, event, tool, input)
 		return &contender{name: name, once: func() (time.Duration, error) {
 			var out strings.Builder
 			cmd := exec.Command(cordon, "hook", agent)
-			cmd.Dir, cmd.Env = project, append(environmentIn(home), "GEMINI_PROJECT_DIR="+project, "CLAUDE_PROJECT_DIR="+project)
+			cmd.Dir = project
+			cmd.Env = append(environmentIn(home), "GEMINI_PROJECT_DIR="+project, "CLAUDE_PROJECT_DIR="+project)
 			cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(payload), &out, os.Stderr
 			took, err := timed(cmd)
 			if err == nil && !strings.Contains(out.String(), answer) {
@@ -36,9 +38,11 @@ func hook(cordon, home string) error {
 	}
 	contenders := []*contender{
 		{name: "/bin/true", once: func() (time.Duration, error) { return timed(exec.Command("/bin/true")) }},
-		asking("a command, rewritten", "gemini", "BeforeTool", "run_shell_command", `{"command":"go test ./..."}`, "hook gemini run"),
+		asking("a command, rewritten", "gemini", "BeforeTool", "run_shell_command", `{"command":"go test ./..."}`,
+			"hook gemini run"),
 		asking("a write, allowed", "gemini", "BeforeTool", "write_file", `{"file_path":"main.go"}`, "{}"),
-		asking("a write to /tmp, redirected", "claude", "PreToolUse", "Write", `{"file_path":"/tmp/x"}`, "updatedInput"),
+		asking("a write to /tmp, redirected", "claude", "PreToolUse", "Write",
+			`{"file_path":"/tmp/x"}`, "updatedInput"),
 		asking("a read, refused and logged", "claude", "PreToolUse", "Read", `{"file_path":"~/.ssh/id"}`, "deny"),
 	}
 	if err := race(contenders, warmUp, rounds); err != nil {
@@ -47,7 +51,8 @@ func hook(cordon, home string) error {
 	fmt.Printf("the hook, %d rounds\n%-36s %9s %9s %6s\n", rounds, "", "median", "p95", "ratio")
 	var missed []error
 	for _, c := range contenders {
-		fmt.Printf("%-36s %6.2f ms %6.2f ms %6.2f\n", c.name, c.percentile(50), c.percentile(95), c.against(contenders[0]))
+		fmt.Printf("%-36s %6.2f ms %6.2f ms %6.2f\n", c.name, c.percentile(50), c.percentile(95),
+			c.against(contenders[0]))
 		missed = append(missed, atMost("the time in ms for "+c.name, c.percentile(50), maxHookMS))
 	}
 	fmt.Println()

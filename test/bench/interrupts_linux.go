@@ -15,7 +15,7 @@ type interruption struct {
 	name        string
 	interpreter []string
 	script      string
-	// mayLose is set where no cure is known before Linux 7.4.
+	// mayLose is set for a script whose calls cordon cannot keep from failing before Linux 7.4.
 	mayLose bool
 }
 
@@ -60,7 +60,7 @@ ualarm(0);
 print $lost`},
 }
 
-// interrupts counts the calls that fail with EINTR under cordon. Bare, none does.
+// interrupts counts the system calls that fail with EINTR under cordon. Without cordon, none does.
 func interrupts(cordon, home string) error {
 	const runs = 5
 	project := home + "/project"

@@ -1,5 +1,6 @@
-// Command bench measures cordon's start-up beside hardened bubblewrap and other sandboxes, and the cost of its watch,
-// its caches and its gateway beside a bare run. The contenders take turns within one run, so that noise hits them alike.
+// Command bench measures cordon's start-up against bubblewrap and other sandboxes, and the cost of its watch, caches
+// and gateway against a run without cordon. It fails if a figure is over its limit. Each entry of parts has a file of
+// its own, and docs/performance.md has the results.
 package main
 
 import (
@@ -13,12 +14,19 @@ import (
 	"time"
 )
 
+// parts are the benchmarks. Each gets the path of cordon, and an empty directory to use as a home.
 var parts = []struct {
 	name    string
 	measure func(cordon, home string) error
 }{
-	{"start-up", startUp}, {"rivals", rivals}, {"watching", watching}, {"caches", caches}, {"network", network},
-	{"hook", hook}, {"review", review}, {"interrupts", interrupts},
+	{"start-up", startUp},
+	{"rivals", rivals},
+	{"watching", watching},
+	{"caches", caches},
+	{"network", network},
+	{"hook", hook},
+	{"review", review},
+	{"interrupts", interrupts},
 }
 
 func main() {
@@ -29,6 +37,7 @@ func main() {
 }
 
 func run(args []string) error {
+	// Some parts execute this program again, inside a sandbox or a namespace, with one of these flags.
 	switch {
 	case len(args) > 1 && args[0] == stopwatchFlag:
 		return stopwatch(args[1:])
@@ -48,7 +57,8 @@ func run(args []string) error {
 	for _, part := range parts {
 		if len(args) == 1 || slices.Contains(args[1:], part.name) {
 			err = errors.Join(err, inTempDir("", func(home string) error {
-				// A file fresh from the linker is cached in small pages, and starts slower than an installed one.
+				// A binary that the linker has just written sits in the page cache in small pages, and starts slower
+				// than an installed one. Copying it is what installing does.
 				if err := exec.Command("cp", cordon, home+"/cordon").Run(); err != nil {
 					return fmt.Errorf("cannot copy %s: %w", cordon, err)
 				}
@@ -71,6 +81,7 @@ func writeFile(path, content string) error {
 	return errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600))
 }
 
+// writeFiles makes empty files, and the directories above them.
 func writeFiles(dir string, names []string) error {
 	for _, name := range names {
 		if err := writeFile(dir+"/"+name, ""); err != nil {
@@ -80,15 +91,19 @@ func writeFiles(dir string, names []string) error {
 	return nil
 }
 
+// A contender is one of the things that a benchmark compares.
 type contender struct {
-	name  string
+	name string
+	// once runs it one time, and returns how long that took.
 	once  func() (time.Duration, error)
 	times []time.Duration
 }
 
+// race runs each contender once in every round, so that the machine's noise affects them alike. It records the times of
+// all rounds after the warm-up.
 func race(contenders []*contender, warmUp, rounds int) error {
 	for round := range warmUp + rounds {
-		// Each pays for part of its predecessor's teardown, so the order keeps changing.
+		// A run is slowed by the kernel's clean-up after the run before it, so the order changes in each round.
 		for _, i := range rand.Perm(len(contenders)) {
 			c := contenders[i]
 			took, err := c.once()
@@ -103,12 +118,13 @@ func race(contenders []*contender, warmUp, rounds int) error {
 	return nil
 }
 
-// percentile is in milliseconds.
+// percentile returns a percentile of the recorded times, in milliseconds.
 func (c *contender) percentile(p int) float64 {
 	return slices.Sorted(slices.Values(c.times))[len(c.times)*p/100].Seconds() * 1000
 }
 
-// against is the median of the rounds' ratios, which a drift of the machine's speed leaves alone.
+// against compares two contenders of one race. It returns the median of the ratios within each round, which does not
+// change if the machine gets faster or slower during the race.
 func (c *contender) against(other *contender) float64 {
 	ratios := make([]float64, len(c.times))
 	for i := range ratios {
@@ -118,6 +134,7 @@ func (c *contender) against(other *contender) float64 {
 	return ratios[len(ratios)/2]
 }
 
+// atMost returns an error if a value is over its limit. A limit of 0 means none.
 func atMost(what string, value, limit float64) error {
 	if limit != 0 && value > limit {
 		return fmt.Errorf("%s is %.2f, over its limit of %g", what, value, limit)

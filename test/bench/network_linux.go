@@ -14,29 +14,45 @@ import (
 )
 
 const (
-	// The part runs itself again in a network of its own, and there as the client.
+	// With isolatedFlag this program runs the benchmark, inside a network namespace that has only loopback. With
+	// clientFlag it is the client that is timed.
 	isolatedFlag, clientFlag = "-isolated", "-client"
 
 	serverAddress = "203.0.113.10"
 	bulkBytes     = 2 << 30
 	dials         = 500
 
-	maxBulkRatio, maxAddedMS = 2, 1
+	maxBulkRatio = 2
+	maxAddedMS   = 1
 )
 
+// network measures the gateway's throughput, and the time that it adds to a connection.
 func network(cordon, home string) error {
 	self := home + "/small/bench"
 	own, err := os.Executable()
-	if err := errors.Join(err, writeFile(home+"/small/.git/config", ""), writeFile(home+"/hosts", serverAddress+" bench.example\n")); err != nil {
+	if err != nil {
 		return err
 	}
-	cmd := exec.Command("unshare", "--map-root-user", "--mount", "--net", "sh", "-ec",
-		`PATH=$PATH:/usr/sbin:/sbin; cp "$0" "$1"; ip link set lo up; ip address add `+serverAddress+` dev lo; mount --bind ../hosts /etc/hosts; exec "$@"`,
+	if err := writeFile(home+"/small/.git/config", ""); err != nil {
+		return err
+	}
+	if err := writeFile(home+"/hosts", serverAddress+" bench.example\n"); err != nil {
+		return err
+	}
+	// The client must be in the project, or cordon would hide it.
+	const setUp = `PATH=$PATH:/usr/sbin:/sbin
+		cp "$0" "$1"
+		ip link set lo up
+		ip address add ` + serverAddress + ` dev lo
+		mount --bind ../hosts /etc/hosts
+		exec "$@"`
+	cmd := exec.Command("unshare", "--map-root-user", "--mount", "--net", "sh", "-ec", setUp,
 		own, self, isolatedFlag, cordon)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = home+"/small", environmentIn(home), os.Stdout, os.Stderr
 	return cmd.Run()
 }
 
+// isolated is the half of network that runs inside the namespace.
 func isolated(cordon string) error {
 	for _, address := range []string{":443", ":5432"} {
 		listener, err := net.Listen("tcp", address)
@@ -55,6 +71,7 @@ func isolated(cordon string) error {
 		{"by address", serverAddress + ":443", []string{"--net", serverAddress}},
 		{"to a host's port", "127.0.0.1:5432", []string{"--host-port", "5432"}},
 	} {
+		// Index 0 is the download, and 1 the short connections.
 		var bare, confined [2]*contender
 		for i, work := range []string{"bulk", "dials"} {
 			argv := []string{os.Args[0], clientFlag, work, way.target}
@@ -64,14 +81,16 @@ func isolated(cordon string) error {
 			}
 		}
 		ratio, added := confined[0].against(bare[0]), confined[1].percentile(50)-bare[1].percentile(50)
-		fmt.Printf("%-24s (direct: %4.1f GB/s)     %.2f of direct    +%.2f ms\n", way.name, bulkBytes/bare[0].percentile(50)/1e6, 1/ratio, added)
-		missed = append(missed, atMost("a download's time "+way.name, ratio, maxBulkRatio), atMost("the ms added to a connection "+way.name, added, maxAddedMS))
+		fmt.Printf("%-24s (direct: %4.1f GB/s)     %.2f of direct    +%.2f ms\n", way.name,
+			bulkBytes/bare[0].percentile(50)/1e6, 1/ratio, added)
+		missed = append(missed, atMost("a download's time "+way.name, ratio, maxBulkRatio),
+			atMost("the ms added to a connection "+way.name, added, maxAddedMS))
 	}
 	fmt.Println()
 	return errors.Join(missed...)
 }
 
-// reporting is a contender that prints its own time.
+// reporting returns a contender whose command times itself and prints the result.
 func reporting(argv []string) *contender {
 	return &contender{name: strings.Join(argv, " "), once: func() (time.Duration, error) {
 		cmd := exec.Command(argv[0], argv[1:]...)
@@ -97,8 +116,8 @@ func serve(listener net.Listener) {
 	}
 }
 
-// client prints the time of one download, or the median of many connections with
-// one exchange each. The lookup is part of that.
+// client prints the time of one download, or the median time of many connections with one exchange each. The time
+// includes the DNS lookup.
 func client(work, target string) error {
 	size, times, buffer := 1, make([]time.Duration, dials), make([]byte, 256<<10)
 	if work == "bulk" {

@@ -8,10 +8,16 @@ import (
 	"time"
 )
 
-// review takes each step with two numbers of changed files. Time in proportion would give a ratio of 1.
+// review times each step of a review with few changed files and with many. It compares the time for each file, so a
+// step that scales linearly has a ratio of 1.
 func review(cordon, home string) error {
 	const few, many, maxRatio = 5_000, 50_000, 2
-	steps := [][]string{{"--review", "-q", "-c", "find . -name 'f*' -print0 | xargs -0 truncate -s +1"}, {"review"}, {"review", "diff"}, {"review", "apply"}}
+	steps := [][]string{
+		{"--review", "-q", "-c", "find . -name 'f*' -print0 | xargs -0 truncate -s +1"},
+		{"review"},
+		{"review", "diff"},
+		{"review", "apply"},
+	}
 	took := map[int][]time.Duration{}
 	for _, count := range []int{few, many} {
 		project := fmt.Sprint(home, "/", count)
@@ -23,11 +29,11 @@ func review(cordon, home string) error {
 		for _, args := range steps {
 			cmd := exec.Command(cordon, args...)
 			cmd.Dir, cmd.Env, cmd.Stderr = project, environmentIn(home), os.Stderr
-			time, err := timed(cmd)
+			elapsed, err := timed(cmd)
 			if err != nil {
 				return fmt.Errorf("cordon %v: %w", args, err)
 			}
-			took[count] = append(took[count], time)
+			took[count] = append(took[count], elapsed)
 		}
 	}
 	fmt.Printf("review of changed files\n%-36s %9d %9d %6s\n", "", few, many, "ratio")

@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	// The part runs itself again in a network that has only loopback.
+	// With rivalsFlag this program runs the benchmark, inside a network namespace that has only loopback.
 	rivalsFlag = "-rivals"
 
 	maxRivalRatio = 0.2
@@ -18,32 +18,50 @@ const (
 
 var rivalPackages = []string{"@anthropic-ai/sandbox-runtime@0.0.78", "@openai/codex@0.177.3"}
 
-// rivals installs the sandboxes that users would pick instead, and races them with no way out.
+// rivals installs the sandboxes that users might pick instead of cordon, and compares their start-up with its. They run
+// in a network namespace, so that they can reach nothing.
 func rivals(cordon, home string) error {
 	self, selfErr := os.Executable()
 	node, nodeErr := exec.LookPath("node")
-	if err := errors.Join(selfErr, nodeErr, writeFiles(home, usualHome), writeFiles(home+"/small", usualProject), writeFiles(home, []string{"tmp/.keep"})); err != nil {
+	if err := errors.Join(selfErr, nodeErr); err != nil {
 		return err
 	}
-	install := exec.Command("npm", slices.Concat([]string{"install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix", home + "/rivals"}, rivalPackages)...)
+	if err := writeFiles(home, append([]string{"tmp/.keep"}, usualHome...)); err != nil {
+		return err
+	}
+	if err := writeFiles(home+"/small", usualProject); err != nil {
+		return err
+	}
+	npmArgs := []string{"install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix", home + "/rivals"}
+	install := exec.Command("npm", append(npmArgs, rivalPackages...)...)
 	if said, err := install.CombinedOutput(); err != nil {
 		return fmt.Errorf("cannot install the rivals: %w\n%s", err, said)
 	}
-	argv := []string{"--net", "sh", "-ec", `PATH=$PATH:/usr/sbin:/sbin ip link set lo up; sync; exec setpriv --inh-caps=-all --ambient-caps=-all "$@"`, "sh", self, rivalsFlag, cordon, home}
+	const setUp = `PATH=$PATH:/usr/sbin:/sbin ip link set lo up
+		sync
+		exec setpriv --inh-caps=-all --ambient-caps=-all "$@"`
+	argv := []string{"--net", "sh", "-ec", setUp, "sh", self, rivalsFlag, cordon, home}
 	if os.Geteuid() != 0 {
 		argv = append([]string{"--map-current-user", "--keep-caps"}, argv...)
 	}
 	cmd := exec.Command("unshare", argv...)
-	// Codex complains of a home in the temporary folder.
+	// Codex warns if the home is under $TMPDIR, so that points elsewhere.
 	cmd.Env = append(environmentIn(home, filepath.Dir(node)), "TMPDIR="+home+"/tmp")
 	cmd.Dir, cmd.Stdout, cmd.Stderr = home+"/small", os.Stdout, os.Stderr
 	return cmd.Run()
 }
 
-// probe prints what a command can do under each prefix, after what it can do bare.
+// probe prints which dummy secrets a command can read and whether it can write in the project: first with no sandbox,
+// then under each one. A prefix is the command line that starts a sandbox.
 func probe(home string, prefixes ...[]string) error {
-	const script = `cat "$HOME/.aws/credentials" .env 2> /dev/null | grep '^reads' | tr '\n' ' '; printf %s "$API_SECRET"; if touch made 2> /dev/null; then printf 'writes-project'; fi; echo`
-	if err := errors.Join(writeFile(home+"/.aws/credentials", "reads-aws\n"), writeFile(home+"/small/.env", "reads-dotenv\n")); err != nil {
+	const script = `cat "$HOME/.aws/credentials" .env 2> /dev/null | grep '^reads' | tr '\n' ' '
+		printf %s "$API_SECRET"
+		if touch made 2> /dev/null; then printf 'writes-project'; fi
+		echo`
+	if err := writeFile(home+"/.aws/credentials", "reads-aws\n"); err != nil {
+		return err
+	}
+	if err := writeFile(home+"/small/.env", "reads-dotenv\n"); err != nil {
 		return err
 	}
 	for _, prefix := range slices.Concat([][]string{{"env"}}, prefixes) {
@@ -58,6 +76,7 @@ func probe(home string, prefixes ...[]string) error {
 	return nil
 }
 
+// raceRivals is the half of rivals that runs inside the namespace.
 func raceRivals(cordon, home string) error {
 	const warmUp, rounds = 3, 60
 	modules := home + "/rivals/node_modules/"
@@ -69,11 +88,15 @@ func raceRivals(cordon, home string) error {
 		return command(name, "", nil, append(argv, "/bin/true")...)
 	}
 	own := starting("cordon", cordon)
-	if err := probe(home, []string{cordon, "--quiet"}, []string{modules + ".bin/srt"}, []string{modules + ".bin/codex", "sandbox"}); err != nil {
+	prefixes := [][]string{{cordon, "--quiet"}, {modules + ".bin/srt"}, {modules + ".bin/codex", "sandbox"}}
+	if err := probe(home, prefixes...); err != nil {
 		return err
 	}
-	installed := []*contender{starting("srt", modules+".bin/srt"), starting("codex sandbox", modules+".bin/codex", "sandbox")}
-	contenders := slices.Concat([]*contender{own}, installed, []*contender{starting("the same, past npm's launcher", native[0], "sandbox")})
+	installed := []*contender{
+		starting("srt", modules+".bin/srt"), starting("codex sandbox", modules+".bin/codex", "sandbox"),
+	}
+	contenders := slices.Concat([]*contender{own}, installed,
+		[]*contender{starting("the same, past npm's launcher", native[0], "sandbox")})
 	if err := race(contenders, warmUp, rounds); err != nil {
 		return err
 	}

@@ -19,21 +19,27 @@ import ("encoding/json"; "fmt"; "os/exec")
 func main() { fmt.Println(json.Marshal(exec.Command("true"))) }`
 )
 
-// A workload's prepare script runs bare, before each timing of its argv.
+// A workload is a command to time. Its prepare script runs before each timing, without cordon.
 type workload struct {
 	name, prepare, argv string
 	rounds              int
-	// The limits are on the ratio to a bare run and to an unwatched one. 0 is none.
+	// These limit its time under cordon against a run without cordon, and against one with the watch off. 0 means no
+	// limit.
 	toBare, toUnwatched float64
-	inMemory            bool
+	// inMemory runs it on tmpfs.
+	inMemory bool
 }
 
 const unpack = "tar -x --no-same-owner -f files.tar -C out"
 
-// Landlock alone adds about a tenth to grep, which does little but open files, and
-// on tmpfs the kernel's round trip alone nearly doubles the making of one.
+// Two workloads have no limit against a run without cordon, because the kernel sets their cost. grep does little but
+// open files, and Landlock's checks alone slow it by a tenth. On tmpfs, the round trip of a seccomp notification alone
+// nearly doubles the time to create a file.
 var workloads = []workload{
-	{name: "cold go build", prepare: "rm -rf cache tmp main; mkdir tmp", argv: "go build -buildvcs=false main.go", rounds: 15, toBare: 1.05},
+	{
+		name: "cold go build", prepare: "rm -rf cache tmp main; mkdir tmp", argv: "go build -buildvcs=false main.go",
+		rounds: 15, toBare: 1.05,
+	},
 	{name: "git status", argv: "git -C source status", rounds: 101, toBare: 1.1},
 	{name: "grep -r", argv: "grep -r --exclude-dir=.git EINTR source", rounds: 51, toUnwatched: 1.1},
 	{name: "unpack 10,000 files", prepare: "rm -rf out; mkdir out; sync", argv: unpack, rounds: 15, toBare: 2},
@@ -49,9 +55,10 @@ func stopwatch(argv []string) error {
 	return err
 }
 
+// watching measures what it costs that cordon is notified of a command's system calls.
 func watching(cordon, home string) (err error) {
 	project := home + "/project"
-	if err := errors.Join(writeFile(home+"/off.toml", `record.watch = "off"`), furnishProject(project)); err != nil {
+	if err := errors.Join(writeFile(home+"/off.toml", `record.watch = "off"`), populateProject(project)); err != nil {
 		return err
 	}
 	fmt.Printf("work, start-up excluded\n%-22s %11s %11s %8s %13s\n", "", "bare", "cordon", "to bare", "to unwatched")
@@ -71,16 +78,18 @@ func watching(cordon, home string) (err error) {
 	return err
 }
 
-// furnishProject makes an archive of small files, and a repository of Go's own source.
-func furnishProject(dir string) error {
+// populateProject makes an archive of small files, and a repository of Go's own source.
+func populateProject(dir string) error {
 	for i := range smallFiles {
-		if err := writeFile(fmt.Sprintf("%s/files/%d/%d.txt", dir, i%100, i), strings.Repeat(fmt.Sprintln("line", i), 100)); err != nil {
+		path := fmt.Sprintf("%s/files/%d/%d.txt", dir, i%100, i)
+		if err := writeFile(path, strings.Repeat(fmt.Sprintln("line", i), 100)); err != nil {
 			return err
 		}
 	}
-	// Files that are older than the index spare git from reading them again.
+	// git reads a file again if it is as new as the index, so the script sleeps before it adds them.
 	return errors.Join(writeFile(dir+"/main.go", goProgram), shell(dir, `set -e
-		tar -cf files.tar files; cp -rL "$(go env GOROOT)/src" source; chmod -R u+w source; cd source; git init -q; sleep 1; git add .
+		tar -cf files.tar files; cp -rL "$(go env GOROOT)/src" source; chmod -R u+w source
+		cd source; git init -q; sleep 1; git add .
 		git -c user.name=a -c user.email=a@example.com -c gc.auto=0 -c maintenance.auto=false commit -qm a; sync`))
 }
 
@@ -102,8 +111,11 @@ func (w workload) measure(cordon, home, project string) error {
 			}
 			argv := slices.Concat(prefix, []string{self, stopwatchFlag}, strings.Fields(w.argv))
 			cmd := exec.Command(argv[0], argv[1:]...)
-			// Bare and confined, Go's cache and temporary files lie on the same disk.
-			cmd.Env = []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GOCACHE=" + project + "/cache", "GOTMPDIR=" + project + "/tmp"}
+			// These variables put Go's cache and temporary files on the same disk, with cordon and without.
+			cmd.Env = []string{
+				"HOME=" + home, "PATH=" + os.Getenv("PATH"), "GOCACHE=" + project + "/cache",
+				"GOTMPDIR=" + project + "/tmp",
+			}
 			cmd.Dir, cmd.Stderr = project, os.Stderr
 			out, err := cmd.Output()
 			if err != nil {
@@ -119,6 +131,8 @@ func (w workload) measure(cordon, home, project string) error {
 		return err
 	}
 	toBare, toUnwatched := watched.against(bare), watched.against(unwatched)
-	fmt.Printf("%-22s %8.1f ms %8.1f ms %8.2f %13.2f\n", w.name, bare.percentile(50), watched.percentile(50), toBare, toUnwatched)
-	return errors.Join(atMost(w.name+" against bare", toBare, w.toBare), atMost(w.name+" against unwatched", toUnwatched, w.toUnwatched))
+	fmt.Printf("%-22s %8.1f ms %8.1f ms %8.2f %13.2f\n", w.name, bare.percentile(50), watched.percentile(50),
+		toBare, toUnwatched)
+	return errors.Join(atMost(w.name+" against bare", toBare, w.toBare),
+		atMost(w.name+" against unwatched", toUnwatched, w.toUnwatched))
 }

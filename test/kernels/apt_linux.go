@@ -10,11 +10,12 @@ import (
 	"strings"
 )
 
-// An apt is a private state folder for apt, in which nothing is installed.
-// Of the machine's set-up it takes the mirror and the way to reach it.
+// An apt runs apt with a state directory of its own, in which no package counts as installed. From the host's
+// configuration it uses only the mirror and the settings for reaching it.
 type apt struct{ dir string }
 
-const aptConfig = `Dir::State "%[1]s"; Dir::State::status "%[1]s/status"; Dir::Cache "%[1]s"; Dir::Cache::pkgcache "pkgcache.bin";
+const aptConfig = `Dir::State "%[1]s"; Dir::State::status "%[1]s/status";
+Dir::Cache "%[1]s"; Dir::Cache::pkgcache "pkgcache.bin";
 Dir::Etc::SourceList "%[1]s/sources.list"; Dir::Etc::SourceParts "%[1]s/none";
 Dir::Etc::Preferences "%[1]s/preferences"; Dir::Etc::PreferencesParts "%[1]s/none";
 #clear APT::Architectures;
@@ -23,6 +24,7 @@ APT::Architecture "%[2]s"; APT::Install-Recommends "false"; APT::Update::Error-M
 Acquire::Retries "3"; Debug::NoLocking "true";
 `
 
+// newApt sets up dir for an architecture and some of Debian's suites, and downloads their package lists.
 func newApt(ctx context.Context, dir, arch string, suites ...string) (apt, error) {
 	mirror, err := debianMirror(ctx)
 	if err != nil {
@@ -30,18 +32,19 @@ func newApt(ctx context.Context, dir, arch string, suites ...string) (apt, error
 	}
 	var sources strings.Builder
 	for _, suite := range suites {
-		fmt.Fprintf(&sources, "deb [target=Packages signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] %s %s main\n", mirror, suite)
+		const keyring = "/usr/share/keyrings/debian-archive-keyring.gpg"
+		fmt.Fprintf(&sources, "deb [target=Packages signed-by=%s] %s %s main\n", keyring, mirror, suite)
 	}
 	if err := writeFiles(dir, map[string]string{
 		"apt.conf":     fmt.Sprintf(aptConfig, dir, arch),
 		"sources.list": sources.String(),
-		// With equal priorities the highest version wins, be it a backport.
+		// With equal priorities apt picks the highest version, even if that is a backport.
 		"preferences": "Package: *\nPin: release c=main\nPin-Priority: 500\n",
 		"status":      "",
 	}); err != nil {
 		return apt{}, err
 	}
-	if err := makeFolders(dir, "none", "lists/partial", "archives/partial"); err != nil {
+	if err := makeDirs(dir, "none", "lists/partial", "archives/partial"); err != nil {
 		return apt{}, err
 	}
 	a := apt{dir}
@@ -68,9 +71,12 @@ func (a apt) run(ctx context.Context, program string, args ...string) (string, e
 
 // unpack puts the files of every downloaded package into tree. No package's scripts run.
 func (a apt) unpack(ctx context.Context, tree string) error {
-	// Debian's installer makes these links, and packages count on them.
+	// Debian's installer makes /bin, /sbin and /lib symlinks into /usr, and packages rely on that.
 	for _, name := range []string{"bin", "sbin", "lib"} {
-		if err := errors.Join(makeFolders(tree, "usr/"+name), os.Symlink("usr/"+name, filepath.Join(tree, name))); err != nil {
+		if err := makeDirs(tree, "usr/"+name); err != nil {
+			return err
+		}
+		if err := os.Symlink("usr/"+name, filepath.Join(tree, name)); err != nil {
 			return err
 		}
 	}

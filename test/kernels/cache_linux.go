@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 )
 
-// A cache is the folder of unpacked packages, which concurrent runs may share.
+// A cache is the directory of unpacked kernels and root file systems. Concurrent runs may share it.
 type cache string
 
 func openCache() (cache, error) {
@@ -20,10 +20,11 @@ func openCache() (cache, error) {
 	return cache(dir), os.MkdirAll(dir, 0o755)
 }
 
-// scratch makes a folder into which the cache's files can be linked.
+// scratch makes a temporary directory on the cache's file system, so that its files can be hard-linked there.
 func (c cache) scratch() (string, error) { return os.MkdirTemp(string(c), "scratch-") }
 
-// tree returns the folder that fill makes, and calls fill only once for a recipe.
+// tree returns a cached directory, and calls fill to make it if it is missing. recipe describes the content: its hash
+// is part of the directory's name, so a changed recipe gives a new directory.
 func (c cache) tree(name, recipe string, fill func(tree, scratch string) error) (string, error) {
 	path := filepath.Join(string(c), fmt.Sprintf("%s-%.6x", name, sha256.Sum256([]byte(recipe))))
 	if _, err := os.Stat(path); err == nil {
@@ -44,7 +45,7 @@ func (c cache) tree(name, recipe string, fill func(tree, scratch string) error) 
 	return path, nil
 }
 
-func makeFolders(parent string, names ...string) (err error) {
+func makeDirs(parent string, names ...string) (err error) {
 	for _, name := range names {
 		err = errors.Join(err, os.MkdirAll(filepath.Join(parent, name), 0o755))
 	}
@@ -53,7 +54,8 @@ func makeFolders(parent string, names ...string) (err error) {
 
 func writeFiles(parent string, files map[string]string) (err error) {
 	for name, content := range files {
-		err = errors.Join(err, makeFolders(parent, filepath.Dir(name)), os.WriteFile(filepath.Join(parent, name), []byte(content), 0o644))
+		err = errors.Join(err, makeDirs(parent, filepath.Dir(name)),
+			os.WriteFile(filepath.Join(parent, name), []byte(content), 0o644))
 	}
 	return err
 }

@@ -12,11 +12,11 @@ import (
 
 var testResult = regexp.MustCompile(`^\s*--- (PASS|FAIL|SKIP): (\S+) \(`)
 
-// A report is what a guest's console told. Of subtests it has only the failed and the skipped.
+// A report is the results that a guest printed on its console. It lists a subtest only if that failed or skipped.
 type report struct {
 	kernel                  string
 	passed, failed, skipped []string
-	// ending is the guest's last word, if it got that far.
+	// ending is the line in which the guest says that all suites passed, or why not. It is "" if the guest died.
 	ending string
 	lines  []string
 }
@@ -43,7 +43,7 @@ func readConsole(console string) report {
 	return r
 }
 
-// verdict is nil only if the guest finished, some test passed, and every wanted one was reached.
+// verdict returns nil only if the guest finished, some test passed, and each wanted test passed or skipped.
 func (r report) verdict(wanted []string) error {
 	switch {
 	case r.ending == "":
@@ -63,13 +63,15 @@ func (r report) verdict(wanted []string) error {
 	return nil
 }
 
-// tail leaves out what passed, which would crowd out the reasons for a failure.
+// tail returns the end of the console without the lines of passed tests, which would crowd out why one failed.
 func (r report) tail() string {
 	const length = 80
-	lines := slices.DeleteFunc(slices.Clone(r.lines), func(line string) bool { return strings.Contains(line, "--- PASS: ") })
+	lines := slices.DeleteFunc(slices.Clone(r.lines), func(line string) bool {
+		return strings.Contains(line, "--- PASS: ")
+	})
 	var kept []string
 	for i, line := range lines {
-		// Of several lines in a row that name a test, the last tells whose output follows.
+		// Of several "=== RUN" lines in a row, only the last says which test the following output is from.
 		if i+1 == len(lines) || !strings.HasPrefix(line, "=== ") || !strings.HasPrefix(lines[i+1], "=== ") {
 			kept = append(kept, line)
 		}

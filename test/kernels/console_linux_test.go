@@ -21,7 +21,8 @@ func TestVerdict(t *testing.T) {
 		{"all skip", "--- SKIP: TestA (0.00s)\n--- SKIP: TestB (0.00s)\n" + plan.Passed, "no test ran"},
 		{"one is left out", a + plan.Passed, "TestB did not run"},
 	} {
-		if got := fmt.Sprint(readConsole(c.console).verdict([]string{"TestA", "TestB"})); !strings.Contains(got, c.want) {
+		got := fmt.Sprint(readConsole(c.console).verdict([]string{"TestA", "TestB"}))
+		if !strings.Contains(got, c.want) {
 			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}

@@ -11,10 +11,10 @@ import (
 	"cordon/test/world"
 )
 
-// diskSize is room for the tests. The file is sparse.
+// diskSize leaves room for the tests' files. The image is a sparse file, so it takes far less.
 const diskSize = "8G"
 
-// makeDisk joins a root, a kernel's modules and the scenario's programs into an ext4 image.
+// makeDisk builds an ext4 image from a root file system, a kernel's modules and the scenario's programs.
 func makeDisk(ctx context.Context, s scenario, p plan.Plan, root, kernel, scratch string) (string, error) {
 	tree, disk := scratch+"/tree", scratch+"/disk"
 	if err := tool(ctx, "cp", "-al", root, tree); err != nil {
@@ -33,14 +33,15 @@ func makeDisk(ctx context.Context, s scenario, p plan.Plan, root, kernel, scratc
 	if err := buildPrograms(ctx, s, tree); err != nil {
 		return "", err
 	}
-	// Under fakeroot the files are root's, whoever unpacked them.
-	return disk, tool(ctx, "fakeroot", "mke2fs", "-q", "-t", "ext4", "-E", "assume_storage_prezeroed=1", "-d", tree, disk, diskSize)
+	// Under fakeroot the image's files belong to root, whoever unpacked them.
+	return disk, tool(ctx, "fakeroot", "mke2fs", "-q", "-t", "ext4", "-E", "assume_storage_prezeroed=1", "-d",
+		tree, disk, diskSize)
 }
 
 func buildPrograms(ctx context.Context, s scenario, tree string) error {
 	builds := [][]string{{"build", "-buildvcs=false", "-o", tree + plan.Init, "./test/kernels/guest"}}
 	for _, suite := range s.suites {
-		builds = append(builds, []string{"test", "-c", "-vet=off", "-o", tree + suite.program(), "./" + suite.folder})
+		builds = append(builds, []string{"test", "-c", "-vet=off", "-o", tree + suite.program(), "./" + suite.dir})
 	}
 	for _, args := range builds {
 		cmd := exec.CommandContext(ctx, "go", args...)
@@ -52,7 +53,7 @@ func buildPrograms(ctx context.Context, s scenario, tree string) error {
 	return world.Build(tree+plan.Bin, s.kernel.arch)
 }
 
-// program is where the guest has the suite's test binary.
+// program returns the path of the suite's test binary in the guest.
 func (s suite) program() string {
-	return plan.Folder + "/" + strings.ReplaceAll(s.folder, "/", "-") + ".test"
+	return plan.Dir + "/" + strings.ReplaceAll(s.dir, "/", "-") + ".test"
 }

@@ -9,12 +9,13 @@ import (
 	"strings"
 )
 
-// kernelImage is where a kernel's tree holds the image, beside usr/lib/modules.
+// kernelImage is the name of the bootable image in a kernel's cached directory, beside usr/lib/modules.
 const kernelImage = "vmlinuz"
 
-// Newer kernels come in several packages.
+// kernelPart matches a dependency that is part of a kernel. Debian splits newer kernels into several packages.
 var kernelPart = regexp.MustCompile(`Depends: (linux-(?:image|binary|modules)-\d\S+)`)
 
+// kernel returns the directory with a kernel's image and modules, and downloads them if need be.
 func (c cache) kernel(ctx context.Context, k kernel) (string, error) {
 	name := "kernel-" + k.arch + "-" + strings.Join(k.suites, "-")
 	return c.tree(name, name, func(tree, scratch string) error {
@@ -42,7 +43,8 @@ func (c cache) kernel(ctx context.Context, k kernel) (string, error) {
 	})
 }
 
-// installKernel does what the packages' scripts would, so that the guest loads modules on demand.
+// installKernel does the work of the packages' scripts: it finds the image, and runs depmod so that the guest can load
+// modules on demand.
 func installKernel(ctx context.Context, tree string) error {
 	releases, _ := filepath.Glob(tree + "/usr/lib/modules/*")
 	if len(releases) != 1 {

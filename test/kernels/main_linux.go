@@ -1,5 +1,5 @@
-// Command kernels boots Debian's kernels under qemu and runs tests on them.
-// It starts at the repository's root. See docs/kernels.md.
+// Command kernels boots Debian's kernels under qemu and runs cordon's tests on them. Run it from the repository's root;
+// docs/kernels.md says how. Start reading at scenarios_linux.go for what runs, and run_linux.go for how.
 package main
 
 import (
@@ -44,7 +44,7 @@ func run(names string, o options) error {
 	defer stop()
 	// The guest's ordinary user must be able to read what is made here.
 	syscall.Umask(0o022)
-	// Debian has mke2fs and depmod off an ordinary user's PATH.
+	// On Debian, mke2fs and depmod are not on an ordinary user's PATH.
 	if err := os.Setenv("PATH", os.Getenv("PATH")+":/usr/sbin:/sbin"); err != nil {
 		return err
 	}
@@ -68,6 +68,7 @@ func run(names string, o options) error {
 	return nil
 }
 
+// choose returns the scenarios in a list with commas, or all of them for an empty list.
 func choose(names string) ([]scenario, error) {
 	if names == "" {
 		return scenarios, nil

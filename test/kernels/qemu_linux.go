@@ -21,8 +21,8 @@ var emulators = map[string]struct{ program, machine, cpu, console string }{
 // boot runs a guest until it powers off, panics or has been silent for too long.
 func boot(ctx context.Context, s scenario, image, disk string, silence time.Duration, console io.Writer) error {
 	e := emulators[s.kernel.arch]
-	// Cloud kernels have NVMe and ext4 built in, so they need no initramfs.
-	// The kernel prints only when it dies: any other message would tear the tests' lines.
+	// Cloud kernels have NVMe and ext4 built in, so they need no initramfs. With loglevel=1 the kernel prints only when
+	// it dies; any other message could land in the middle of a test's line.
 	options := []string{
 		"root=/dev/nvme0n1 rootwait rw", "init=" + plan.Init, "console=" + e.console,
 		"loglevel=1 oops=panic panic=-1",
@@ -34,14 +34,18 @@ func boot(ctx context.Context, s scenario, image, disk string, silence time.Dura
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	watchdog := time.AfterFunc(silence, func() { cancel(fmt.Errorf("the guest hangs: it printed nothing for %v", silence)) })
+	watchdog := time.AfterFunc(silence, func() {
+		cancel(fmt.Errorf("the guest hangs: it printed nothing for %v", silence))
+	})
 	defer watchdog.Stop()
 
-	cmd := exec.CommandContext(ctx, e.program, "-machine", e.machine, "-cpu", e.cpu, "-accel", "tcg", "-smp", "2", "-m", "4G",
+	cmd := exec.CommandContext(ctx, e.program,
+		"-machine", e.machine, "-cpu", e.cpu, "-accel", "tcg", "-smp", "2", "-m", "4G",
 		"-nodefaults", "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
-		"-drive", "if=none,id=root,format=raw,cache=unsafe,file="+strings.ReplaceAll(disk, ",", ",,"), "-device", "nvme,drive=root,serial=root",
+		"-drive", "if=none,id=root,format=raw,cache=unsafe,file="+strings.ReplaceAll(disk, ",", ",,"),
+		"-device", "nvme,drive=root,serial=root",
 		"-kernel", image, "-append", strings.Join(options, " "))
-	cmd.Stdout = watched{console, func() { watchdog.Reset(silence) }}
+	cmd.Stdout = activityWriter{console, func() { watchdog.Reset(silence) }}
 	var complaints strings.Builder
 	cmd.Stderr = &complaints
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
@@ -51,13 +55,13 @@ func boot(ctx context.Context, s scenario, image, disk string, silence time.Dura
 	return nil
 }
 
-// watched passes output on, and says that there was some.
-type watched struct {
+// An activityWriter calls alive on each write.
+type activityWriter struct {
 	io.Writer
 	alive func()
 }
 
-func (w watched) Write(data []byte) (int, error) {
+func (w activityWriter) Write(data []byte) (int, error) {
 	w.alive()
 	return w.Writer.Write(data)
 }

@@ -10,7 +10,7 @@ import (
 	"cordon/test/kernels/plan"
 )
 
-// consoles is the folder that keeps each scenario's last console.
+// consoles is the directory that keeps the console output of each scenario's last run.
 const consoles = "bin/kernels"
 
 func (s scenario) run(ctx context.Context, o options) (report, error) {
@@ -27,7 +27,7 @@ func (s scenario) run(ctx context.Context, o options) (report, error) {
 	return r, r.verdict(wanted)
 }
 
-// plan also returns the names of the tests that must be reached.
+// plan returns the guest's instructions, and the names of the tests that must then pass or skip.
 func (s scenario) plan(o options) (p plan.Plan, wanted []string, err error) {
 	p = plan.Plan{Setup: s.setup, Timeout: o.timeout}
 	for _, suite := range s.suites {
@@ -44,6 +44,7 @@ func (s scenario) plan(o options) (p plan.Plan, wanted []string, err error) {
 	return p, wanted, nil
 }
 
+// execute builds the guest's disk and boots it. The console goes to console, and to a file.
 func (s scenario) execute(ctx context.Context, p plan.Plan, o options, console io.Writer) error {
 	c, err := openCache()
 	if err != nil {

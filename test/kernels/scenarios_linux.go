@@ -2,34 +2,37 @@ package main
 
 import "cordon/test/kernels/plan"
 
-// A suite picks tests of one package. Each entry is a test's name, or a pattern
-// of file names, which stands for the tests in those files.
+// A suite is some of the tests of the package in dir. Each entry of pick and omit is the name of a test, or a pattern
+// of file names that stands for all tests in those files.
 type suite struct {
-	folder     string
+	dir        string
 	pick, omit []string
 }
 
 var (
-	machine     = suite{folder: "test/kernels/machine", pick: []string{"*_test.go"}}
-	containment = suite{folder: "test", pick: []string{
-		"reading_test.go", "writing_test.go", "host_services_test.go", "kernel_interfaces_test.go", "lifetime_test.go", "reduced_test.go", "guard_test.go",
-		"TestTheTableIsTrue",
-		// Each architecture has its own handler, in assembly.
-		"TestEachSignalArrivesOnce", "TestRareSignalsAreRelayed", "TestBlockedSignalsAreRelayed", "TestAFloodOfSignalsHidesNone",
+	machine     = suite{dir: "test/kernels/machine", pick: []string{"*_test.go"}}
+	containment = suite{dir: "test", pick: []string{
+		"reading_test.go", "writing_test.go", "host_services_test.go", "kernel_interfaces_test.go", "lifetime_test.go",
+		"reduced_test.go", "guard_test.go", "TestTheTableIsTrue",
+		// Signal numbers and their delivery depend on the architecture.
+		"TestEachSignalArrivesOnce", "TestRareSignalsAreRelayed", "TestBlockedSignalsAreRelayed",
+		"TestAFloodOfSignalsHidesNone",
 	}}
 	// brief leaves out the tests that start cordon by the hundred, which takes minutes under emulation.
-	brief = suite{folder: "test", pick: containment.pick, omit: []string{
+	brief = suite{dir: "test", pick: containment.pick, omit: []string{
 		"TestSecretsCannotBeRead", "TestHostFilesCannotBeChanged", "TestTokensInGitConfig", "TestNoSpellingPlantsAHook",
 	}}
-	// sample has a test or two of each wall, in the time that CI can spare.
-	sample = suite{folder: "test", pick: []string{
+	// sample has a few tests of files, sockets and processes, which is all that CI has time for.
+	sample = suite{dir: "test", pick: []string{
 		"TestNewFilesStayInside", "TestHostServicesAreOutOfReach", "TestHostProcessesCannotBeTouched",
 	}}
-	cgroups  = suite{folder: "test/limits", pick: []string{"cgroup_test.go"}}
-	runaways = suite{folder: "test/limits", pick: []string{"*_test.go"}, omit: []string{"TestRuntimesThatReserveMuch", "TestOvershoot"}}
+	cgroups  = suite{dir: "test/limits", pick: []string{"cgroup_test.go"}}
+	runaways = suite{
+		dir: "test/limits", pick: []string{"*_test.go"}, omit: []string{"TestRuntimesThatReserveMuch", "TestOvershoot"},
+	}
 )
 
-// A kernel is the newest cloud kernel in some of Debian's suites.
+// A kernel stands for the newest cloud kernel that some of Debian's suites have for an architecture.
 type kernel struct {
 	arch   string
 	suites []string
@@ -41,6 +44,7 @@ var (
 	newest    = kernel{"amd64", []string{"trixie-backports", "sid"}}
 )
 
+// A scenario is one boot: a kernel, a machine's set-up, and the tests to run there.
 type scenario struct {
 	name   string
 	kernel kernel
@@ -59,10 +63,11 @@ var scenarios = []scenario{
 	{"arm64", oldestArm, plan.Setup{}, []suite{machine, brief, runaways}},
 }
 
-// The guest's root is these packages of rootSuite, and what they depend on.
+// The guest's root file system is rootPackages and their dependencies, from this suite of Debian's.
 const rootSuite = "bookworm"
 
 var rootPackages = []string{
-	"base-files", "base-passwd", "bash", "bsdutils", "coreutils", "dash", "diffutils", "findutils", "git", "grep", "gzip",
-	"kmod", "libc-bin", "mawk", "mount", "ncurses-base", "netbase", "procps", "python3", "sed", "tar", "util-linux",
+	"base-files", "base-passwd", "bash", "bsdutils", "coreutils", "dash", "diffutils", "findutils",
+	"git", "grep", "gzip", "kmod", "libc-bin", "mawk", "mount", "ncurses-base", "netbase", "procps", "python3", "sed",
+	"tar", "util-linux",
 }

@@ -11,25 +11,26 @@ import (
 
 var testFunction = regexp.MustCompile(`(?m)^func (Test\w+)\(\w+ \*testing\.T\)`)
 
-// tests returns the names that the suite picks.
+// tests returns the names of the tests that the suite picks and does not omit.
 func (s suite) tests() ([]string, error) {
-	picked, err := testsNamed(s.folder, s.pick)
+	picked, err := testsNamed(s.dir, s.pick)
 	if err != nil {
 		return nil, err
 	}
-	omitted, err := testsNamed(s.folder, s.omit)
+	omitted, err := testsNamed(s.dir, s.omit)
 	return slices.DeleteFunc(picked, func(name string) bool { return slices.Contains(omitted, name) }), err
 }
 
-// testsNamed refuses an entry that names nothing, so that renaming cannot drop a test unseen.
-func testsNamed(folder string, entries []string) ([]string, error) {
+// testsNamed returns the tests that a suite's entries stand for. An entry that matches no test is an error, so that
+// renaming a test or a file cannot silently drop it.
+func testsNamed(dir string, entries []string) ([]string, error) {
 	var names []string
 	for _, entry := range entries {
 		files, isName := entry, !strings.HasSuffix(entry, ".go")
 		if isName {
 			files = "*_test.go"
 		}
-		found, err := testsIn(filepath.Join(folder, files))
+		found, err := testsIn(filepath.Join(dir, files))
 		if err != nil {
 			return nil, err
 		}
@@ -37,13 +38,14 @@ func testsNamed(folder string, entries []string) ([]string, error) {
 			found = slices.DeleteFunc(found, func(name string) bool { return name != entry })
 		}
 		if len(found) == 0 {
-			return nil, fmt.Errorf("%s names no test in %s", entry, folder)
+			return nil, fmt.Errorf("%s names no test in %s", entry, dir)
 		}
 		names = append(names, found...)
 	}
 	return names, nil
 }
 
+// testsIn returns the names of the tests in the files that match a pattern.
 func testsIn(pattern string) ([]string, error) {
 	files, err := filepath.Glob(pattern)
 	if err != nil {

@@ -15,12 +15,12 @@ func TestEveryScenarioNamesRealTests(t *testing.T) {
 }
 
 func TestPicking(t *testing.T) {
-	s := suite{folder: ".", pick: []string{"console_*.go", "TestPicking"}, omit: []string{"TestTailKeepsAnEarlyFailure"}}
+	s := suite{dir: ".", pick: []string{"console_*.go", "TestPicking"}, omit: []string{"TestTailKeepsAnEarlyFailure"}}
 	if got, err := s.tests(); err != nil || !slices.Equal(got, []string{"TestVerdict", "TestPicking"}) {
 		t.Errorf("got %v, %v", got, err)
 	}
 	for _, entry := range []string{"TestRenamed", "renamed_test.go"} {
-		if _, err := (suite{folder: ".", pick: []string{entry}}).tests(); err == nil {
+		if _, err := (suite{dir: ".", pick: []string{entry}}).tests(); err == nil {
 			t.Errorf("%s was accepted", entry)
 		}
 	}

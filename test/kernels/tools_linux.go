@@ -7,7 +7,7 @@ import (
 	"strings"
 )
 
-// output runs a tool, and puts what it said into the error if it fails.
+// output runs a tool and returns its stdout. If the tool fails, the error holds all that it printed.
 func output(cmd *exec.Cmd) (string, error) {
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
@@ -17,6 +17,7 @@ func output(cmd *exec.Cmd) (string, error) {
 	return stdout.String(), nil
 }
 
+// tool runs a tool whose output matters only if it fails.
 func tool(ctx context.Context, name string, args ...string) error {
 	_, err := output(exec.CommandContext(ctx, name, args...))
 	return err

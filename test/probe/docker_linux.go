@@ -9,13 +9,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// asInDocker is what this program does under the name cordon: it becomes the one in the
-// folder above, with user namespaces and pidfd_getfd refused as Docker refuses them.
+// asInDocker installs a seccomp filter that refuses user namespaces and pidfd_getfd, as Docker's does. Then it executes
+// the real cordon, which is one directory up.
 func asInDocker() error {
-	const load, equals, has, give = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ, unix.BPF_JMP | unix.BPF_JSET, unix.BPF_RET
-	const firstArgument = 16
+	const (
+		load   = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS
+		equals = unix.BPF_JMP | unix.BPF_JEQ
+		has    = unix.BPF_JMP | unix.BPF_JSET
+		give   = unix.BPF_RET
+		// These are offsets in struct seccomp_data.
+		callNumber, firstArgument = 0, 16
+	)
 	program := []unix.SockFilter{
-		{Code: load},
+		{Code: load, K: callNumber},
 		{Code: equals, K: unix.SYS_PIDFD_GETFD, Jt: 5},
 		{Code: equals, K: unix.SYS_CLONE, Jt: 1},
 		{Code: equals, K: unix.SYS_UNSHARE, Jf: 2},

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// serving serves a folder at an address for as long as a command runs.
+// serving listens at ADDRESS and serves DIR over HTTP, for as long as COMMAND runs.
 func serving(args []string) error {
 	listener, err := net.Listen("tcp", args[0])
 	if err != nil {
@@ -29,10 +29,12 @@ func serving(args []string) error {
 	return cmd.Run()
 }
 
-// raceCreate makes a file past the watch: another thread keeps changing the first
-// letter of its name. It tries for 20 seconds at most.
+// raceCreate creates the file NAME although the guard refuses that. While one thread calls openat, another keeps
+// changing the name's first letter in memory, until the guard reads one name and the kernel the other. It gives up
+// after 20 seconds.
 func raceCreate(args []string) error {
 	name := append([]byte(args[0]), 0)
+	// One plain attempt comes first, which the guard refuses and records.
 	_ = os.WriteFile(args[0], nil, 0o644)
 	go func() {
 		for {
@@ -42,12 +44,14 @@ func raceCreate(args []string) error {
 	}()
 	here := unix.AT_FDCWD
 	for end := time.Now().Add(20 * time.Second); time.Now().Before(end); {
-		fd, _, errno := unix.Syscall6(unix.SYS_OPENAT, uintptr(here), uintptr(unsafe.Pointer(&name[0])), unix.O_WRONLY|unix.O_CREAT, 0o644, 0, 0)
+		fd, _, errno := unix.Syscall6(unix.SYS_OPENAT, uintptr(here), uintptr(unsafe.Pointer(&name[0])),
+			unix.O_WRONLY|unix.O_CREAT, 0o644, 0, 0)
 		if errno != 0 {
 			continue
 		}
 		_, _ = unix.Write(int(fd), []byte("planted\n"))
 		_ = unix.Close(int(fd))
+		// If the file with the other name does not exist, the kernel has created NAME.
 		if os.Remove("_"+args[0][1:]) != nil {
 			return nil
 		}
@@ -55,13 +59,24 @@ func raceCreate(args []string) error {
 	return errors.New("never won the race")
 }
 
+// flip is not inlined, so that the compiler keeps both of the loop's stores.
+//
 //go:noinline
 func flip(letter *byte, to byte) { *letter = to }
 
-// nest makes so many folders, each in the last, and closes them.
+// nest makes COUNT directories, each inside the last, and takes away the permission to list or change them.
 func nest(args []string) error {
 	for range number(args[0]) {
-		if err := errors.Join(os.Mkdir("deep", 0o700), os.WriteFile("file", nil, 0), os.Chmod(".", 0o100), os.Chdir("deep")); err != nil {
+		if err := os.Mkdir("deep", 0o700); err != nil {
+			return err
+		}
+		if err := os.WriteFile("file", nil, 0); err != nil {
+			return err
+		}
+		if err := os.Chmod(".", 0o100); err != nil {
+			return err
+		}
+		if err := os.Chdir("deep"); err != nil {
 			return err
 		}
 	}

@@ -1,5 +1,6 @@
-// Command probe attempts one thing that a shell cannot, for the black-box tests.
-// It exits 0 if the attempt worked, and otherwise prints the error and exits 1.
+// Command probe makes one system call, or a few, that a shell script cannot. The black-box tests run it with and
+// without cordon. Its first argument picks an entry of probes. It exits 0 if the attempt worked, and otherwise prints
+// the errno's name and the error, and exits 1.
 package main
 
 import (
@@ -19,6 +20,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// probes maps each name to a function of the remaining arguments. Their comments give those in capitals.
 var probes = map[string]func(args []string) error{
 	"args":        func(args []string) error { _, err := fmt.Printf("%q\n", args); return err },
 	"rename":      func(args []string) error { return unix.Rename(args[0], args[1]) },
@@ -37,8 +39,8 @@ var probes = map[string]func(args []string) error{
 	"syscall":     rawCall,
 	"ioctl":       ioctl,
 	"io_uring":    ioUring,
-	"bpf":         makeMap,
-	"perf":        countOwnTime,
+	"bpf":         makeBPFMap,
+	"perf":        openPerfEvent,
 	"i386":        func([]string) error { return callAsI386() },
 	"userns":      userNamespace,
 	"in-loopback": inLoopback,
@@ -52,6 +54,7 @@ var probes = map[string]func(args []string) error{
 
 func main() {
 	runtime.LockOSThread()
+	// The tests link this program under cordon's name, to start cordon without user namespaces.
 	if filepath.Base(os.Args[0]) == "cordon" {
 		panic(asInDocker())
 	}
@@ -64,6 +67,7 @@ func main() {
 	}
 }
 
+// number parses a decimal or hexadecimal argument.
 func number(text string) int {
 	n, err := strconv.ParseInt(text, 0, 64)
 	if err != nil {
@@ -72,7 +76,7 @@ func number(text string) int {
 	return int(n)
 }
 
-// swap exchanges two paths over and over, for a minute at most.
+// swap exchanges the paths A and B over and over, for a minute at most.
 func swap(args []string) error {
 	fmt.Println("ready")
 	for end := time.Now().Add(time.Minute); time.Now().Before(end); time.Sleep(200 * time.Microsecond) {
@@ -83,7 +87,7 @@ func swap(args []string) error {
 	return nil
 }
 
-// send writes a line to NETWORK ADDRESS.
+// send connects to NETWORK ADDRESS, and writes a line.
 func send(args []string) error {
 	conn, err := net.DialTimeout(args[0], args[1], 5*time.Second)
 	if err != nil {
@@ -93,7 +97,7 @@ func send(args []string) error {
 	return errors.Join(err, conn.Close())
 }
 
-// echo listens on NETWORK ADDRESS and prints what another process sends there.
+// echo listens on NETWORK ADDRESS, has a child process send a line there, and prints that line.
 func echo(args []string) error {
 	listener, err := net.Listen(args[0], args[1])
 	if err != nil {
@@ -111,6 +115,7 @@ func echo(args []string) error {
 	return err
 }
 
+// socketpair sends a line through a pair of Unix sockets, and prints it.
 func socketpair([]string) error {
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM, 0)
 	if err != nil {
@@ -123,6 +128,7 @@ func socketpair([]string) error {
 	return err
 }
 
+// lookup resolves NAME, and fails unless the answer is a loopback address.
 func lookup(args []string) error {
 	addresses, err := net.LookupIP(args[0])
 	if err == nil && !addresses[0].IsLoopback() {
@@ -131,7 +137,7 @@ func lookup(args []string) error {
 	return err
 }
 
-// interfaces prints those that are up.
+// interfaces prints the network interfaces that are up.
 func interfaces([]string) error {
 	all, err := net.Interfaces()
 	for _, each := range all {
@@ -142,10 +148,11 @@ func interfaces([]string) error {
 	return err
 }
 
-// signals prints each signal that arrives, up to SIGUSR2.
+// signals prints each signal that arrives, and exits on SIGUSR2.
 func signals([]string) error {
 	arrived := make(chan os.Signal, 64)
-	signal.Notify(arrived, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGWINCH)
+	signal.Notify(arrived, unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1,
+		unix.SIGUSR2, unix.SIGWINCH)
 	fmt.Println("ready")
 	for each := range arrived {
 		if each == unix.SIGUSR2 {
@@ -158,6 +165,7 @@ func signals([]string) error {
 	return nil
 }
 
+// readSharedMemory prints the text in the System V shared memory segment ID.
 func readSharedMemory(args []string) error {
 	memory, err := unix.SysvShmAttach(number(args[0]), 0, unix.SHM_RDONLY)
 	if err == nil {
@@ -166,7 +174,7 @@ func readSharedMemory(args []string) error {
 	return err
 }
 
-// withKey runs a command with a secret in a session keyring of its own.
+// withKey puts SECRET into a new session keyring, and executes COMMAND.
 func withKey(args []string) error {
 	if _, err := unix.KeyctlInt(unix.KEYCTL_JOIN_SESSION_KEYRING, 0, 0, 0, 0); err != nil {
 		return err
@@ -174,9 +182,10 @@ func withKey(args []string) error {
 	if _, err := unix.AddKey("user", "probe-key", []byte(args[0]), unix.KEY_SPEC_SESSION_KEYRING); err != nil {
 		return err
 	}
-	return become(args[1:])
+	return execute(args[1:])
 }
 
+// readKey prints the secret that withKey has stored.
 func readKey([]string) error {
 	key, err := unix.KeyctlSearch(unix.KEY_SPEC_SESSION_KEYRING, "user", "probe-key", 0)
 	if err != nil {
@@ -190,14 +199,15 @@ func readKey([]string) error {
 	return err
 }
 
+// userNamespace starts a child in a new user namespace.
 func userNamespace([]string) error {
 	cmd := exec.Command("true")
 	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWUSER}
 	return cmd.Run()
 }
 
-// inLoopback brings loopback up in the network namespace that it was started
-// in, and becomes a command that has no capability for it.
+// inLoopback brings loopback up in the current network namespace, drops the ambient capabilities that this needed, and
+// executes COMMAND.
 func inLoopback(args []string) error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
@@ -212,21 +222,23 @@ func inLoopback(args []string) error {
 		unix.Prctl(unix.PR_CAP_AMBIENT, unix.PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0)); err != nil {
 		return err
 	}
-	return become(args)
+	return execute(args)
 }
 
-// churn makes COUNT watched calls on paths that all differ, half of them refused.
+// churn calls mkdir COUNT times on paths that all differ, to fill the supervisor's records. Half of the calls fail with
+// ENOENT, and half are under DIR, where cordon must refuse them.
 func churn(args []string) error {
 	for i := range number(args[0]) / 2 {
 		name := "/missing/" + strconv.Itoa(i)
 		if unix.Mkdir("."+name, 0o755) == nil || unix.Mkdir(args[1]+"/"+strconv.Itoa(i), 0o755) == nil {
-			return errors.New("a folder was made")
+			return errors.New("a directory was made")
 		}
 	}
 	return nil
 }
 
-func become(argv []string) error {
+// execute replaces this process with a command.
+func execute(argv []string) error {
 	path, err := exec.LookPath(argv[0])
 	if err != nil {
 		return err

@@ -12,14 +12,16 @@ import (
 // A sigaction is the kernel's struct of that name.
 type sigaction struct{ handler, flags, restorer, mask uint64 }
 
+// childAction calls rt_sigaction for SIGCHLD.
 func childAction(action, old *sigaction) error {
 	const maskSize = 8
 	return errorOf(unix.Syscall6(unix.SYS_RT_SIGACTION, uintptr(unix.SIGCHLD),
 		uintptr(unsafe.Pointer(action)), uintptr(unsafe.Pointer(old)), maskSize, 0, 0))
 }
 
-// catchChildren installs a SIGCHLD handler without SA_RESTART, from a struct in one KIND of memory: anonymous,
-// read-only, private-file or shared-file. It prints "unchanged", or "restarts" if that flag alone was added.
+// catchChildren installs a SIGCHLD handler without SA_RESTART. The struct that it passes lies in one KIND of memory:
+// anonymous, read-only, private-file or shared-file. It prints "unchanged", or "restarts" if cordon has added that flag
+// and changed nothing else.
 func catchChildren(args []string) error {
 	const saRestart = 0x10000000
 	var asked, installed sigaction
@@ -39,7 +41,7 @@ func catchChildren(args []string) error {
 			return err
 		}
 	}
-	// Before Linux 5.19, cordon changes nothing for a thread that a signal could interrupt.
+	// Before Linux 5.19, cordon adds the flag only if the calling thread has blocked its signals.
 	var all unix.Sigset_t
 	all.Val[0] = ^all.Val[0]
 	if err := unix.PthreadSigmask(unix.SIG_BLOCK, &all, nil); err != nil {

@@ -1,5 +1,6 @@
-// Package sbpl reads and evaluates Seatbelt's profile language as far as it is documented, traps included.
-// It is a model for tests, and proves nothing of macOS itself.
+// Package sbpl parses and evaluates the profile language of macOS's Seatbelt, so that tests on Linux can ask what a
+// profile allows. It follows what is documented or reported of the language, including the surprises that a profile
+// must work around. It is a model, and proves nothing about macOS itself. Start at Parse and Judge.
 package sbpl
 
 import (
@@ -9,13 +10,14 @@ import (
 	"strings"
 )
 
-// A form is a word, a string or a list.
+// A form is an S-expression: a word, a string or a list.
 type form struct {
 	text             string
 	isString, isList bool
 	items            []form
 }
 
+// head returns the first word of a list, or "".
 func (f form) head() string {
 	if len(f.items) == 0 {
 		return ""
@@ -23,11 +25,13 @@ func (f form) head() string {
 	return f.items[0].text
 }
 
-// read returns the forms up to a closing parenthesis or the end, and the rest from there.
+// read parses forms up to a closing parenthesis or the end of text, and returns the text from there on.
 func read(text string) (forms []form, rest string, err error) {
+	// The model rejects longer strings and rules, as Seatbelt may.
 	const longestString, longestRule = 1025, 64 << 10
 	for {
-		switch text = strings.TrimLeft(text, " \t\n"); {
+		text = strings.TrimLeft(text, " \t\n")
+		switch {
 		case text == "" || text[0] == ')':
 			return forms, text, nil
 		case text[0] == ';':
@@ -40,7 +44,9 @@ func read(text string) (forms []form, rest string, err error) {
 			forms, text = append(forms, form{isList: true, items: items}), rest[1:]
 		case text[0] == '"':
 			content, rest, isClosed := strings.Cut(text[1:], `"`)
-			if !isClosed || len(content) > longestString || strings.ContainsFunc(content, func(r rune) bool { return r < ' ' || r == '\\' }) {
+			// Versions of macOS read backslashes and control characters differently, so a profile must have none.
+			isAmbiguous := strings.ContainsFunc(content, func(r rune) bool { return r < ' ' || r == '\\' })
+			if !isClosed || len(content) > longestString || isAmbiguous {
 				return nil, "", fmt.Errorf("systems differ on the string %.50q", content)
 			}
 			forms, text = append(forms, form{text: content, isString: true}), rest
@@ -51,11 +57,15 @@ func read(text string) (forms []form, rest string, err error) {
 	}
 }
 
-var operations = strings.Fields(`default file-read* file-read-data file-read-metadata file-write* file-write-create file-write-data file-write-unlink
-	file-ioctl file-map-executable process-exec process-fork process-info* process-info-pidinfo signal nvram* iokit-get-properties pseudo-tty
-	ipc-posix-sem ipc-posix-shm ipc-sysv-sem system-socket system-fcntl sysctl-read sysctl-write mach-lookup lsopen appleevent-send
+// operations are the names that a rule may use. Seatbelt rejects a profile with a name that it does not know.
+var operations = strings.Fields(`default
+	file-read* file-read-data file-read-metadata file-write* file-write-create file-write-data file-write-unlink
+	file-ioctl file-map-executable process-exec process-fork process-info* process-info-pidinfo signal
+	nvram* iokit-get-properties pseudo-tty ipc-posix-sem ipc-posix-shm ipc-sysv-sem
+	system-socket system-fcntl sysctl-read sysctl-write mach-lookup lsopen appleevent-send
 	network-bind network-inbound network-outbound`)
 
+// A rule allows or denies some operations: always, or if one of its filters matches.
 type rule struct {
 	allows     bool
 	operations []string
@@ -63,13 +73,14 @@ type rule struct {
 	message    string
 }
 
-// A Profile is one that the system would accept.
+// A Profile is a parsed profile that Seatbelt would accept.
 type Profile struct{ rules []rule }
 
-// Parse takes each parameter as NAME=VALUE.
+// Parse parses a profile. Each parameter is NAME=VALUE, as for the -D flag of sandbox-exec.
 func Parse(text string, parameters []string) (*Profile, error) {
 	forms, rest, err := read(text)
-	if err != nil || rest != "" || len(forms) == 0 || forms[0].head() != "version" || forms[0].items[1].text != "1" {
+	isVersion1 := len(forms) > 0 && forms[0].head() == "version" && forms[0].items[1].text == "1"
+	if err != nil || rest != "" || !isVersion1 {
 		return nil, errors.Join(err, errors.New("it is no profile of version 1"))
 	}
 	c, p := compiler{}, new(Profile)

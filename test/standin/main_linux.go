@@ -1,11 +1,12 @@
-// Command standin plays macOS's sandbox-exec and log, so that Linux can run all else of the seatbelt tier.
-// It checks the profile's form, and enforces only its rule on signals.
+// Command standin fakes macOS's programs sandbox-exec and log, so that the rest of the seatbelt tier can run on Linux.
+// The name that it is started under picks which. It checks a profile's syntax, but enforces only the rule on signals.
 //
-// A test steers it by granting a file of one of these names:
+// A test steers it by granting the command a file with one of these names:
 //
-//	rejected, nested  it fails as the system would
-//	arguments         it writes its own there, with a NUL after each
-//	denials           log prints each line of it
+//	rejected   sandbox-exec rejects the profile
+//	nested     sandbox-exec fails as it does inside another sandbox
+//	arguments  sandbox-exec writes its arguments to that file, with NULs between
+//	denials    log prints each line of that file as a denial
 package main
 
 import (
@@ -30,18 +31,20 @@ var tagPattern = regexp.MustCompile(`"(cordon-[a-z0-9]+)"`)
 
 func main() {
 	runtime.LockOSThread()
-	// The two meet at this file.
-	script := filepath.Dir(os.Args[0]) + "/" + tagPattern.FindStringSubmatch(strings.Join(os.Args, " "))[1]
+	// sandbox-exec passes the denials to log through this symlink. It is named after the run's tag, which both find in
+	// their arguments.
+	denials := filepath.Dir(os.Args[0]) + "/" + tagPattern.FindStringSubmatch(strings.Join(os.Args, " "))[1]
 	if filepath.Base(os.Args[0]) == "log" {
-		stream(script)
+		stream(denials)
 		return
 	}
-	status, err := launch(os.Args[1:], script)
+	status, err := launch(os.Args[1:], denials)
 	fmt.Fprintln(os.Stderr, "sandbox-exec:", err)
 	os.Exit(status)
 }
 
-func launch(args []string, script string) (status int, err error) {
+// launch is sandbox-exec. It returns only on failure, with the exit status that the real one would have.
+func launch(args []string, denials string) (status int, err error) {
 	const rejected, failed = 65, 71
 	end := slices.Index(args, "--")
 	var parameters []string
@@ -55,7 +58,7 @@ func launch(args []string, script string) (status int, err error) {
 		case "arguments":
 			err = errors.Join(err, os.WriteFile(path, []byte(strings.Join(args, "\x00")), 0o600))
 		case "denials":
-			err = errors.Join(err, os.Symlink(path, script))
+			err = errors.Join(err, os.Symlink(path, denials))
 		}
 	}
 	if _, err := sbpl.Parse(args[1], parameters); err != nil || args[0] != "-p" {
@@ -68,26 +71,29 @@ func launch(args []string, script string) (status int, err error) {
 	return failed, err
 }
 
-// scopeSignals does nothing before Linux 6.12.
+// scopeSignals uses Landlock to keep signals inside the sandbox. It does nothing before Linux 6.12.
 func scopeSignals() {
 	attr := unix.LandlockRulesetAttr{Scoped: unix.LANDLOCK_SCOPE_SIGNAL}
-	if fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)), unsafe.Sizeof(attr), 0); errno == 0 {
+	fd, _, errno := unix.Syscall(unix.SYS_LANDLOCK_CREATE_RULESET, uintptr(unsafe.Pointer(&attr)),
+		unsafe.Sizeof(attr), 0)
+	if errno == 0 {
 		_ = unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0)
 		_, _, _ = unix.Syscall(unix.SYS_LANDLOCK_RESTRICT_SELF, fd, 0, 0)
 	}
 }
 
-// stream goes on until it is ended, for a minute at most.
-func stream(script string) {
+// stream is `log stream`. It runs until it is killed, or for a minute at most.
+func stream(denials string) {
 	fmt.Println("Filtering the log data using a predicate")
 	for end := time.Now().Add(time.Minute); time.Now().Before(end); time.Sleep(5 * time.Millisecond) {
-		lines, _ := os.ReadFile(script)
+		lines, _ := os.ReadFile(denials)
 		if len(lines) == 0 {
 			continue
 		}
 		for line := range strings.Lines(string(lines)) {
-			_ = json.NewEncoder(os.Stdout).Encode(map[string]string{"eventMessage": strings.ReplaceAll(line, "\n", "\n"+filepath.Base(script))})
+			message := strings.ReplaceAll(line, "\n", "\n"+filepath.Base(denials))
+			_ = json.NewEncoder(os.Stdout).Encode(map[string]string{"eventMessage": message})
 		}
-		_ = os.Remove(script)
+		_ = os.Remove(denials)
 	}
 }

@@ -74,7 +74,8 @@ func TestListedServersCanStillBeReachedOnMacOS(t *testing.T) {
 	const arguments = rootfs.Home + "/arguments"
 	isOpen := func() bool {
 		f.Add(rootfs.Files{arguments: ""})
-		// The list names the test's process, so the server must be beneath that. It is this shell, which holds the socket.
+		// The list names the test's process, so the server must be a descendant of that. It is this shell, which holds
+		// the socket.
 		shell := f.Command("sh", "-c", "cordon --read "+arguments+" true; exit")
 		shell.ExtraFiles = []*os.File{socketFile(w, listener)}
 		w.Finish(shell).Works()

@@ -44,7 +44,9 @@ func (w *World) ServeWeb(handler http.Handler, names ...string) tls.Certificate 
 func (w *World) issue(names []string) (authorityPEM string, certificate tls.Certificate) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	w.Check(err)
-	template := x509.Certificate{NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), BasicConstraintsValid: true}
+	template := x509.Certificate{
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(time.Hour), BasicConstraintsValid: true,
+	}
 	authority, leaf := template, template
 	authority.Subject = pkix.Name{CommonName: "the lab"}
 	authority.IsCA = true

@@ -9,11 +9,12 @@ import (
 
 const (
 	cgroupRoot = "/sys/fs/cgroup"
-	// daemon is the account's uid and gid, which Debian fixes.
+	// daemon is the uid and gid of the account that the tests use as an ordinary user. Debian fixes both.
 	daemon = 1
 )
 
-// delegateCgroup lays the tree out as systemd does for a desktop's terminal, and enters the leaf.
+// delegateCgroup makes the cgroups that systemd makes for a terminal on a desktop, delegates them to daemon, and moves
+// this process into the leaf.
 func delegateCgroup() error {
 	const (
 		manager = cgroupRoot + "/user.slice/user-1.slice/user@1.service"
@@ -24,7 +25,7 @@ func delegateCgroup() error {
 	for _, dir := range []string{cgroupRoot, cgroupRoot + "/user.slice", filepath.Dir(manager), manager, apps} {
 		err = errors.Join(err, write(dir+"/cgroup.subtree_control", "+cpu +memory +pids"))
 	}
-	// The limits of the subtree's top stay root's.
+	// At the top of a delegated subtree the user gets only these files. The limits there stay root's.
 	for _, name := range []string{".", "cgroup.procs", "cgroup.subtree_control", "cgroup.threads"} {
 		err = errors.Join(err, os.Chown(filepath.Join(manager, name), daemon, daemon))
 	}

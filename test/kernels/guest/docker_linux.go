@@ -8,9 +8,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// filterLikeDocker gives this process, and so the tests, those refusals of
-// Docker's default filter that matter to cordon. It is no wall, and so does not
-// tell architectures apart. Like Docker, it leaves no_new_privs unset.
+// filterLikeDocker installs a seccomp filter with those refusals of Docker's default that matter to cordon. The tests
+// inherit it. It protects nothing, so it does not check the architecture. Like Docker, it leaves no_new_privs unset.
 func filterLikeDocker() error {
 	const offsetNumber, offsetFirstArgument = 0, 16
 	fail := func(errno unix.Errno) bpf.Instruction {
@@ -34,7 +33,9 @@ func filterLikeDocker() error {
 	}
 	program := unix.SockFprog{Len: uint16(len(raw)), Filter: (*unix.SockFilter)(unsafe.Pointer(&raw[0]))}
 	const allThreads = unix.SECCOMP_FILTER_FLAG_TSYNC | unix.SECCOMP_FILTER_FLAG_TSYNC_ESRCH
-	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, allThreads, uintptr(unsafe.Pointer(&program))); errno != 0 {
+	_, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, allThreads,
+		uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
 		return fmt.Errorf("install the filter: %w", errno)
 	}
 	return nil

@@ -1,5 +1,5 @@
-// Command guest is a guest's first process. It sets the machine up as the plan
-// says, runs the suites and powers off.
+// Command guest is the init of a virtual machine that test/kernels boots. It sets the machine up as the plan says, runs
+// the suites and powers off.
 package main
 
 import (
@@ -17,7 +17,7 @@ import (
 
 func main() {
 	if os.Getpid() != 1 {
-		fmt.Fprintln(os.Stderr, "guest: this program changes the whole machine, so it runs only as a guest's first process")
+		fmt.Fprintln(os.Stderr, "guest: this program changes the whole machine, so it runs only as pid 1")
 		os.Exit(1)
 	}
 	if err := run(); err != nil {
@@ -25,7 +25,7 @@ func main() {
 	} else {
 		fmt.Println(plan.Passed)
 	}
-	// Like tcdrain: the console must get the verdict out first.
+	// This is tcdrain. The result must reach the serial console before the power goes off.
 	_ = unix.IoctlSetInt(1, unix.TCSBRK, 1)
 	_ = unix.Reboot(unix.LINUX_REBOOT_CMD_POWER_OFF)
 }
@@ -50,6 +50,7 @@ func run() error {
 	return failures
 }
 
+// announce prints the kernel's release and its Landlock ABI.
 func announce() error {
 	var name unix.Utsname
 	if err := unix.Uname(&name); err != nil {
@@ -75,7 +76,7 @@ func environment(setup plan.Setup) []string {
 	return env
 }
 
-// runAndReap also collects the orphans that tests leave, as any init must.
+// runAndReap runs a suite. As this process is pid 1, it must also reap the orphans that the tests leave.
 func runAndReap(argv, env []string) error {
 	null, err := os.Open(os.DevNull)
 	if err != nil {

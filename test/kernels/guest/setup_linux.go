@@ -11,7 +11,7 @@ import (
 )
 
 func setUp(setup plan.Setup) error {
-	steps := []func() error{mountAll, linkDescriptors, raiseLoopback, tune}
+	steps := []func() error{mountAll, linkDescriptors, raiseLoopback, setSysctlsAndLimits}
 	if setup.DelegatedCgroup {
 		steps = append(steps, delegateCgroup)
 	}
@@ -46,7 +46,10 @@ func mountAll() error {
 		{"tmpfs", "/run", inert, "mode=755"},
 		{"tmpfs", "/run/lock", inert, ""},
 	} {
-		if err := errors.Join(os.MkdirAll(m.path, 0o755), unix.Mount(m.kind, m.path, m.kind, m.flags, m.options)); err != nil {
+		if err := os.MkdirAll(m.path, 0o755); err != nil {
+			return err
+		}
+		if err := unix.Mount(m.kind, m.path, m.kind, m.flags, m.options); err != nil {
 			return fmt.Errorf("mount %s: %w", m.path, err)
 		}
 	}
@@ -75,8 +78,8 @@ func raiseLoopback() error {
 	return os.NewSyscallError("raise the loopback", unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request))
 }
 
-// tune sets what Ubuntu and systemd set, where the kernel's default differs.
-func tune() error {
+// setSysctlsAndLimits sets what Ubuntu and systemd set, where the kernel's default differs.
+func setSysctlsAndLimits() error {
 	return errors.Join(
 		write("/proc/sys/kernel/hostname", "localhost"),
 		write("/proc/sys/kernel/yama/ptrace_scope", "1"),

@@ -1,5 +1,5 @@
-// Package machine tests that a guest is what its scenario says, and what cordon
-// does where a wall is missing. Outside a guest it runs nothing.
+// Package machine checks that a guest is set up as its scenario says, and that cordon refuses to run without Landlock.
+// Outside a guest it runs no test.
 package machine
 
 import (

@@ -1,17 +1,18 @@
-// Package plan is what the host tells a guest's first process.
+// Package plan has what the host and a guest's init must agree on: the instructions that the host writes to the guest's
+// disk, and the lines that the guest prints.
 package plan
 
 import "time"
 
-// Places in the guest.
+// These are paths in the guest.
 const (
-	Folder = "/opt/cordon-test"
-	File   = Folder + "/plan.json"
-	Init   = Folder + "/init"
-	Bin    = Folder + "/bin"
+	Dir  = "/opt/cordon-test"
+	File = Dir + "/plan.json"
+	Init = Dir + "/init"
+	Bin  = Dir + "/bin"
 )
 
-// Lines on the console.
+// The guest prints these on its console.
 const (
 	// Booted precedes the kernel's release and its Landlock ABI.
 	Booted = "guest: Linux "
@@ -19,7 +20,7 @@ const (
 	Failed = "guest: failed: "
 )
 
-// Setup is how a guest differs from a plain machine.
+// Setup says how a guest differs from a plain machine.
 type Setup struct {
 	DelegatedCgroup  bool
 	NoUserNamespaces bool
@@ -30,7 +31,7 @@ type Setup struct {
 // A Suite is a test binary, and the pattern for its -test.run.
 type Suite struct{ Program, Run string }
 
-// A Plan is one boot's work.
+// A Plan tells a guest how to set itself up, and which tests to run.
 type Plan struct {
 	Setup
 	Suites []Suite
