@@ -10,17 +10,21 @@ import (
 
 const isMac = false
 
-// asOnMac is the folder in Bin with a cordon that takes this system for macOS, and the stand-ins for macOS's programs.
+// asOnMac is the directory in Bin with a cordon that is built to act as on macOS, and with fakes of the macOS programs
+// that it runs. Only this file knows how that build is made.
 const asOnMac = "/mac"
 
 var buildAsOnMac = sync.OnceValue(func() error {
 	dir := Bin + asOnMac
-	return errors.Join(
-		build(runtime.GOARCH, "-tags=macsim", "-ldflags=-X cordon/darwin.tools="+dir, "-o", dir+"/", "cordon/cmd/cordon", "cordon/test/standin"),
-		os.Link(dir+"/standin", dir+"/sandbox-exec"), os.Link(dir+"/standin", dir+"/log"))
+	err := build(runtime.GOARCH, "-tags=macsim", "-ldflags=-X cordon/darwin.tools="+dir, "-o", dir+"/",
+		"cordon/cmd/cordon", "cordon/test/fakemac")
+	if err != nil {
+		return err
+	}
+	return errors.Join(os.Link(dir+"/fakemac", dir+"/sandbox-exec"), os.Link(dir+"/fakemac", dir+"/log"))
 })
 
-// Seatbelt makes a world for the seatbelt tier. Here that has no walls; see test/standin.
+// Seatbelt makes a world for the seatbelt tier. On Linux that tier confines nothing; see test/fakemac.
 func Seatbelt(t *testing.T) *World {
 	t.Helper()
 	w := Own(t)

@@ -1,6 +1,5 @@
-// Command standin fakes macOS's programs sandbox-exec and log, so that the rest of the seatbelt tier can run on Linux.
+// Command fakemac fakes macOS's programs sandbox-exec and log, so that the rest of the seatbelt tier can run on Linux.
 // The name that it is started under picks which. It checks a profile's syntax, but enforces only the rule on signals.
-//
 // A test steers it by granting the command a file with one of these names:
 //
 //	rejected   sandbox-exec rejects the profile
