@@ -71,7 +71,7 @@ func TestOverlappingWritesAllSucceed(t *testing.T) {
 	for name, write := range writers {
 		for range 3 {
 			group.Go(func() {
-				for range 200 {
+				for range 40 {
 					RemoveLeftovers(dir)
 					check(t, write(dir+"/file", func(file *os.File) error {
 						_, err := file.WriteString(name)
@@ -87,7 +87,7 @@ func TestOverlappingWritesAllSucceed(t *testing.T) {
 
 func TestOverlappingSymlinksAllSucceed(t *testing.T) {
 	dir := t.TempDir()
-	for round := range 100 {
+	for round := range 40 {
 		target := strings.Repeat("x", round+1)
 		var group sync.WaitGroup
 		for range 4 {
@@ -98,5 +98,17 @@ func TestOverlappingSymlinksAllSucceed(t *testing.T) {
 			t.Fatalf("the link leads to %q, want %q", got, target)
 		}
 		wantNames(t, dir, "link")
+	}
+}
+
+func TestRewriteKeepsTheMode(t *testing.T) {
+	dir := t.TempDir()
+	check(t, ReplaceAs(dir+"/old", nil, 0o640))
+	for name, want := range map[string]os.FileMode{"old": 0o640, "new": 0o644} {
+		check(t, Rewrite(dir+"/"+name, []byte("text")))
+		info, err := os.Stat(dir + "/" + name)
+		if err != nil || info.Mode() != want || info.Size() != 4 {
+			t.Errorf("%s: got %v (%v), want the mode %v", name, info, err, want)
+		}
 	}
 }

@@ -11,7 +11,10 @@ import (
 )
 
 func FuzzParseHost(f *testing.F) {
-	for _, seed := range []string{"API.example.com.", "bücher.example", "0x7f.1", "2130706433", "[::ffff:1.2.3.4]", "a_b-.x", "１.２.３.４", "fe80::1%lo", "a..b", "0x"} {
+	for _, seed := range []string{
+		"API.example.com.", "bücher.example", "0x7f.1", "2130706433", "[::ffff:1.2.3.4]", "a_b-.x",
+		"１.２.３.４", "fe80::1%lo", "a..b", "0x",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -22,8 +25,9 @@ func FuzzParseHost(f *testing.F) {
 		if again, err := ParseHost(host.String()); err != nil || again != host {
 			t.Errorf("%q became %v, and then %v (%v)", text, host, again, err)
 		}
-		// A resolver must not take a name for an address, nor a proxy for more than a name.
-		if _, err := netip.ParseAddr(host.Name()); err == nil || strings.Trim(host.Name(), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
+		// A name must not look like an address, nor hold a character to which a proxy gives a meaning.
+		_, err = netip.ParseAddr(host.Name())
+		if err == nil || strings.Trim(host.Name(), "abcdefghijklmnopqrstuvwxyz0123456789-_.") != "" {
 			t.Errorf("%q became the name %q", text, host.Name())
 		}
 		to := Destination{host, 8080}
@@ -34,7 +38,10 @@ func FuzzParseHost(f *testing.F) {
 }
 
 func FuzzParseHostRule(f *testing.F) {
-	for _, seed := range []string{"*", "*:22", "*.Example.org.", "10.1.2.3/8:5432", "[2001:db8::]/32:1", "[::1]:80", "2001:db8::1", "https://a@b/c", "*.*", "1.2.3"} {
+	for _, seed := range []string{
+		"*", "*:22", "*.Example.org.", "10.1.2.3/8:5432", "[2001:db8::]/32:1", "[::1]:80",
+		"2001:db8::1", "https://a@b/c", "*.*", "1.2.3",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -42,7 +49,7 @@ func FuzzParseHostRule(f *testing.F) {
 		if err != nil {
 			return
 		}
-		// Runs share a loopback if their rules are spelt alike.
+		// Network.Key hashes the spelling, so two different rules must never have the same one.
 		if again, err := ParseHostRule(rule.String(), Origin{}); err != nil || again != rule {
 			t.Errorf("%q became %v, and then %v (%v)", text, rule, again, err)
 		}
@@ -50,7 +57,10 @@ func FuzzParseHostRule(f *testing.F) {
 }
 
 func FuzzNormalPath(f *testing.F) {
-	for _, seed := range []string{"/a/./b/../c//", "/a/%2e%2E/b", "/a/..%2fb", "/a/%252e%252e/b", `/a/..\b`, "/a/..;/b", "/%4", "/é%2f*", "/a/%25%32%65./b"} {
+	for _, seed := range []string{
+		"/a/./b/../c//", "/a/%2e%2E/b", "/a/..%2fb", "/a/%252e%252e/b", `/a/..\b`, "/a/..;/b", "/%4",
+		"/é%2f*", "/a/%25%32%65./b",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
@@ -61,14 +71,17 @@ func FuzzNormalPath(f *testing.F) {
 		if again, ok := NormalPath(normal); !ok || again != normal {
 			t.Errorf("%q became %q, and then %q", text, normal, again)
 		}
-		for reading, err := normal, error(nil); err == nil; {
-			if climbed := path.Clean("root" + strings.ReplaceAll(reading, `\`, "/")); !hostfs.Within(climbed, "root") || strings.Contains(reading+"/", "/../") {
+		// However often a server unescapes the path, it must not find a way up.
+		for reading := normal; ; {
+			served := path.Clean("root" + strings.ReplaceAll(reading, `\`, "/"))
+			if !hostfs.Within(served, "root") || strings.Contains(reading+"/", "/../") {
 				t.Fatalf("%q can be read as %q", normal, reading)
 			}
-			before := reading
-			if reading, err = url.PathUnescape(reading); reading == before {
-				break
+			unescaped, err := url.PathUnescape(reading)
+			if err != nil || unescaped == reading {
+				return
 			}
+			reading = unescaped
 		}
 	})
 }

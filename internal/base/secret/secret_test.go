@@ -1,22 +1,68 @@
 package secret
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
-func TestSecrets(t *testing.T) {
-	for name, want := range map[string]bool{
-		"NPM_TOKEN": true, "db_password": true, "APP_KEY": true, "MYSQL_PWD": true, "SENTRY_DSN": true, "APP_APIKEY": true,
-		"APP_KEYBOARD": false, "GIT_AUTHOR_NAME": false, "APP_PATH": false, "signingkey": false,
-	} {
-		if IsName(name) != want {
-			t.Errorf("name %s: want %v", name, want)
+func checkAll(t *testing.T, isSecret func(string) bool, secrets, others []string) {
+	t.Helper()
+	for _, text := range secrets {
+		if !isSecret(text) {
+			t.Errorf("%q is not recognized", text)
 		}
 	}
-	for value, want := range map[string]bool{
-		"direct,https://t0ken@example.com": true, "redis://:pw@db": true, "-Dproxy.Password=x": true, "x ghp_dummy": true,
-		"ssh://git@example.com/x": false, "https://example.com/@scope": false, "/home/dev/ghp_tools/bin:/bin": false, "dev@example.com": false,
+	for _, text := range others {
+		if isSecret(text) {
+			t.Errorf("%q is taken for a secret", text)
+		}
+	}
+}
+
+func TestIsName(t *testing.T) {
+	checkAll(t, IsName,
+		[]string{"NPM_TOKEN", "db_password", "APP_KEY", "MYSQL_PWD", "SENTRY_DSN", "APP_APIKEY"},
+		[]string{"APP_KEYBOARD", "GIT_AUTHOR_NAME", "APP_PATH", "signingkey"})
+}
+
+func TestIsValue(t *testing.T) {
+	checkAll(t, IsValue,
+		[]string{"direct,https://t0ken@example.com", "redis://:pw@db", "-Dproxy.Password=x", "x ghp_dummy"},
+		[]string{"ssh://git@example.com/x", "https://example.com/@scope", "/opt/ghp_tools:/bin", "dev@example.com"})
+}
+
+func TestInSettings(t *testing.T) {
+	checkAll(t, InSettings,
+		[]string{"//registry.example/:_authToken=dummy", "<password>dummy</password>", "url = https://u:p@example.com"},
+		[]string{"registry=https://registry.example/", "[init]\nauthor = Dev\n"})
+}
+
+func TestRedact(t *testing.T) {
+	// In each text, <> marks the secret.
+	for _, text := range []string{
+		"curl -H 'Authorization: <Basic ZHVtbXk=>' example.com",
+		"echo Bearer <dummy>",
+		"redis://user:<dummy>@db/0",
+		"git clone https://<dummy>@example.com/x",
+		"API_KEY=<'two words'> make",
+		`{"token": <"dummy">}`,
+		"X-Api-Key:<dummy>",
+		"login --password <dummy> --verbose",
+		"login --password --verbose",
+		"npm config set _authToken <dummy>",
+		"curl -u user:<dummy> example.com",
+		"echo <ghp_dummydummy>",
+		"-----BEGIN RSA PRIVATE KEY-----<\ndummy\n-----END RSA PRIVATE KEY----->\nls",
+		"git commit --author=Dev -m 'Fix the keyboard'",
 	} {
-		if IsValue(value) != want {
-			t.Errorf("value %s: want %v", value, want)
+		input := strings.NewReplacer("<", "", ">", "").Replace(text)
+		want := text
+		if before, rest, hasSecret := strings.Cut(text, "<"); hasSecret {
+			_, after, _ := strings.Cut(rest, ">")
+			want = before + Redacted + after
+		}
+		if got := Redact(input); got != want {
+			t.Errorf("%q became %q, want %q", input, got, want)
 		}
 	}
 }
