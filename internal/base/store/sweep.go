@@ -28,3 +28,9 @@ func ModifiedSince(path string, since time.Time) bool {
 	info, err := os.Lstat(path)
 	return err == nil && info.ModTime().After(since)
 }
+
+// ModifiedBefore is the opposite of [ModifiedSince], except that it too is false for a path that cannot be examined.
+func ModifiedBefore(path string, before time.Time) bool {
+	info, err := os.Lstat(path)
+	return err == nil && info.ModTime().Before(before)
+}

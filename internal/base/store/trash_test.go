@@ -85,3 +85,14 @@ func TestTheTrashIsEmptiedLater(t *testing.T) {
 	EmptyTrash(t.Context(), state)
 	wantEntries(t, state)
 }
+
+func TestAMissingFileIsNeitherOldNorNew(t *testing.T) {
+	dir := t.TempDir()
+	future := time.Now().Add(time.Hour)
+	if !ModifiedBefore(dir, future) || ModifiedBefore(dir, time.Time{}) {
+		t.Error("ModifiedBefore compares wrongly")
+	}
+	if ModifiedBefore(dir+"/missing", future) || ModifiedSince(dir+"/missing", time.Time{}) {
+		t.Error("a missing file has a time")
+	}
+}

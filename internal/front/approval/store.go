@@ -1,8 +1,7 @@
-// Package approval keeps the commands that wait for the user, and the signatures that let each run once.
-// docs/stored-files.md describes the files.
 package approval
 
 import (
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -12,109 +11,68 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
 	"golang.org/x/crypto/ssh"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
-	"cordon/internal/base/shell"
+	"cordon/internal/base/store"
 	"cordon/internal/explain/audit"
 )
 
 const (
-	formatVersion = 1
-	maxFileSize   = 8 << 20
-	// Longest is how long a request waits, and an approval can last.
+	// Longest is how long a request waits, and the most that an approval can last.
 	Longest = 24 * time.Hour
+	// keepFor is how long a file of the store is kept. The mark of a used approval must outlast that approval.
+	keepFor = 2 * Longest
 
-	waitingSuffix, signedSuffix, spentSuffix = ".waiting", ".signed", ".spent"
-	statementForm                            = "cordon approval 1\nrequest sha256:%s\nexpires %s\nnonce %s\n"
+	maxFileSize = 8 << 20
+
+	// statementFormat is the text that is signed. The nonce makes each approval of the same request a different one.
+	statementFormat = "cordon approval 1\nrequest sha256:%s\nexpires %s\nnonce %s\n"
 )
 
-// A Request is all that an approval is bound to. Its texts are quoted for a shell, and so keep every byte.
-type Request struct {
-	Version int      `json:"version"`
-	Command []string `json:"command"`
-	Dir     string   `json:"dir"`
-	Project string   `json:"project"`
-	Policy  string   `json:"policy"`
-	Grant   []string `json:"grant"`
-	Flags   []string `json:"flags,omitempty"`
-	// Asked is when that last happened.
-	Asked time.Time `json:"-"`
-}
-
-// RequestFor takes the policy that an approval of words would give.
-func RequestFor(spec *policy.Spec, words []string) Request {
-	r := Request{Version: formatVersion, Dir: shell.Quote(spec.Dir), Project: shell.Quote(spec.Session.Project), Policy: spec.Granted.Policy}
-	for _, word := range words {
-		r.Command = append(r.Command, shell.Quote(word))
-	}
-	r.Grant, r.Flags = quoted(spec.Granted.Settings), quoted(spec.Granted.Flags)
-	return r
-}
-
-func quoted(settings []string) (all []string) {
-	for _, setting := range settings {
-		key, value, _ := strings.Cut(setting, " = ")
-		all = append(all, key+" = "+shell.Quote(value))
-	}
-	return all
-}
-
-func (r Request) text() []byte {
-	text, _ := json.Marshal(r) // it holds nothing that could fail
-	return text
-}
-
-func (r Request) digest() string { return fmt.Sprintf("%x", sha256.Sum256(r.text())) }
-
-// ID is the same whenever the same is asked for.
-func (r Request) ID() string { return r.digest()[:16] }
-
-// A Store is one user's.
+// A Store holds one user's waiting requests and approvals.
 type Store struct {
 	dir string
 	// SignersFile lists the keys that may approve.
 	SignersFile string
 }
 
-// StoreOf returns the one for a Spec, of which a sketch will do.
+// StoreOf returns the user's store. It uses only the StateDir and the ConfigDir of spec.
 func StoreOf(spec *policy.Spec) Store {
-	return Store{spec.StateDir + "/approvals/", spec.ConfigDir + "/allowed_signers"}
+	return Store{dir: spec.StateDir + "/approvals", SignersFile: spec.ConfigDir + "/allowed_signers"}
 }
 
-// Ask lists a request as waiting, and forgets what is old.
+func (s Store) waitingFile(r Request) string { return s.dir + "/" + r.ID() + ".waiting" }
+
+func (s Store) signedFile(r Request) string { return s.dir + "/" + r.ID() + ".signed" }
+
+// spentMark returns the empty directory whose existence says that a signed statement has been used.
+func (s Store) spentMark(statement string) string {
+	return fmt.Sprintf("%s/%x.spent", s.dir, sha256.Sum256([]byte(statement)))
+}
+
+// Ask stores a request as waiting. It also deletes the store's old files.
 func (s Store) Ask(r Request, now time.Time) error {
-	entries, _ := os.ReadDir(s.dir) // there may be none
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && now.Sub(info.ModTime()) > 2*Longest {
-			_ = os.Remove(s.dir + entry.Name()) // or a later run does
-		}
-	}
-	if err := hostfs.Replace(s.dir+r.ID()+waitingSuffix, r.text()); err != nil {
+	isOld := func(path string) bool { return store.ModifiedBefore(path, now.Add(-keepFor)) }
+	store.Sweep(context.Background(), s.dir, isOld, os.Remove)
+	if err := hostfs.Replace(s.waitingFile(r), r.encode()); err != nil {
 		return fmt.Errorf("cannot ask for approval: %w", err)
 	}
 	return nil
 }
 
-// Waiting lists the requests, the oldest first.
-func (s Store) Waiting(now time.Time) (waiting []Request, err error) {
+// Waiting lists the requests that wait for approval, the oldest first.
+func (s Store) Waiting(now time.Time) ([]Request, error) {
 	entries, err := os.ReadDir(s.dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
+	var waiting []Request
 	for _, entry := range entries {
-		var r Request
-		info, infoErr := entry.Info()
-		if infoErr != nil || filepath.Ext(entry.Name()) != waitingSuffix || now.Sub(info.ModTime()) > Longest {
-			continue
-		}
-		// What is shown is what gets signed, so a file that has been changed is no request.
-		text, _ := hostfs.Read(s.dir+entry.Name(), maxFileSize)
-		if r.Asked = info.ModTime(); json.Unmarshal([]byte(text), &r) == nil && r.Version == formatVersion && r.ID()+waitingSuffix == entry.Name() {
+		if r, isValid := s.readRequest(entry); isValid && now.Sub(r.Asked) <= Longest {
 			waiting = append(waiting, r)
 		}
 	}
@@ -122,68 +80,119 @@ func (s Store) Waiting(now time.Time) (waiting []Request, err error) {
 	return waiting, err
 }
 
-type signed struct {
-	Version   int    `json:"version"`
+func (s Store) readRequest(entry fs.DirEntry) (r Request, isValid bool) {
+	path := s.dir + "/" + entry.Name()
+	info, err := entry.Info()
+	if err != nil || filepath.Ext(path) != ".waiting" || store.ReadJSON(path, maxFileSize, &r) != nil {
+		return Request{}, false
+	}
+	r.Asked = info.ModTime()
+	// The user signs what this file says. If its content no longer matches its name, it has been changed.
+	return r, s.waitingFile(r) == path
+}
+
+// A signedStatement is the content of an approval's file.
+type signedStatement struct {
+	store.Header
 	Statement string `json:"statement"`
 	Signature string `json:"signature"`
 }
 
-// Sign lets a request run once, until it expires.
+// Sign stores an approval, which lets the request run once before expires.
 func (s Store) Sign(r Request, key ssh.Signer, expires time.Time) error {
-	statement := fmt.Sprintf(statementForm, r.digest(), expires.UTC().Format(time.RFC3339), rand.Text())
+	statement := fmt.Sprintf(statementFormat, r.digest(), expires.UTC().Format(time.RFC3339), rand.Text())
 	signature, err := sign(key, statement)
 	if err == nil {
+		// A signature that Spend would refuse, such as one with SHA-1 from an old ssh-agent, is best reported now.
 		_, err = verify(signature, statement)
 	}
 	if err != nil {
 		return fmt.Errorf("cannot sign: %w", err)
 	}
-	text, _ := json.Marshal(signed{formatVersion, statement, signature}) // it holds nothing that could fail
-	if err := hostfs.Replace(s.dir+r.ID()+signedSuffix, text); err != nil {
+	text, _ := json.Marshal(signedStatement{store.NewHeader(), statement, signature}) // Encoding strings cannot fail.
+	if err := hostfs.Replace(s.signedFile(r), text); err != nil {
 		return fmt.Errorf("cannot store the approval: %w", err)
 	}
-	_ = os.Remove(s.dir + r.ID() + waitingSuffix) // or it is listed for a day
+	_ = os.Remove(s.waitingFile(r)) // If this fails, the request is merely listed until it expires.
 	return nil
 }
 
-// Invalid says that a request has no approval that holds. Its text is empty, or the start of a sentence that says why.
+// Invalid is the error for a request without a valid approval. The string is the start of a sentence that says what
+// is wrong with the approval, or is empty if there is none at all.
 type Invalid string
 
 func (i Invalid) Error() string { return string(i) + "it is not approved" }
 
-// Spend uses up a request's approval.
+const (
+	errNoApproval    Invalid = ""
+	errBadSignature  Invalid = "its approval is not a signature for this command; "
+	errUnknownSigner Invalid = "the key that approved it is not in allowed_signers; "
+	errExpired       Invalid = "its approval has expired; "
+	errSpent         Invalid = "its approval has been used; "
+)
+
+// Spend checks a request's approval and uses it up. It returns what the log records of the approval.
 func (s Store) Spend(r Request, now time.Time) (*audit.Approval, error) {
-	file := s.dir + r.ID() + signedSuffix
-	text, err := hostfs.Read(file, maxFileSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, Invalid("")
+	text, readErr := hostfs.Read(s.signedFile(r), maxFileSize)
+	if errors.Is(readErr, fs.ErrNotExist) {
+		return nil, errNoApproval
 	}
 	signers, signersErr := s.ReadSigners()
-	if err := errors.Join(err, signersErr); err != nil {
+	if err := errors.Join(readErr, signersErr); err != nil {
 		return nil, err
 	}
-	var a signed
-	var digest, until, nonce string
-	_ = json.Unmarshal([]byte(text), &a) // what is none has no signature
-	key, err := verify(a.Signature, a.Statement)
-	_, formErr := fmt.Sscanf(a.Statement, statementForm, &digest, &until, &nonce)
-	expires, timeErr := time.Parse(time.RFC3339, until)
-	switch {
-	case errors.Join(err, formErr, timeErr) != nil || a.Version != formatVersion || digest != r.digest():
-		return nil, Invalid("its approval is not a signature for this command; ")
-	case signers.NameOf(key, now) == "":
-		return nil, Invalid("the key that approved it is not in allowed_signers; ")
-	case now.After(expires) || expires.Sub(now) > Longest:
-		return nil, Invalid("its approval has expired; ")
+	approval, err := checkApproval(text, r, signers, now)
+	if err != nil {
+		return nil, err
 	}
-	// Of runs that race, one makes this mark. It outlasts the approval, so that no copy of that serves.
-	err = os.Mkdir(fmt.Sprintf("%s%x%s", s.dir, sha256.Sum256([]byte(a.Statement)), spentSuffix), 0o700)
+	// mkdir is atomic, so of several runs that race, only one succeeds.
+	// The mark also refuses a copy of the approval that someone puts back later.
+	err = os.Mkdir(s.spentMark(approval.Statement), 0o700)
 	if errors.Is(err, fs.ErrExist) {
-		return nil, Invalid("its approval has been used; ")
+		return nil, errSpent
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot mark the approval as used: %w", err)
 	}
-	_ = os.Remove(file) // the mark is what counts
-	return &audit.Approval{Signer: signers.NameOf(key, now), Key: ssh.FingerprintSHA256(key), Statement: a.Statement, Signature: a.Signature}, nil
+	_ = os.Remove(s.signedFile(r)) // Only the mark counts.
+	return approval, nil
+}
+
+// checkApproval fails with an [Invalid] unless text, the content of an approval's file, allows the request now.
+func checkApproval(text string, r Request, signers Signers, now time.Time) (*audit.Approval, error) {
+	var signed signedStatement
+	if json.Unmarshal([]byte(text), &signed) != nil || signed.CheckVersion() != nil {
+		return nil, errBadSignature
+	}
+	key, err := verify(signed.Signature, signed.Statement)
+	if err != nil {
+		return nil, errBadSignature
+	}
+	digest, expires, err := parseStatement(signed.Statement)
+	if err != nil || digest != r.digest() {
+		return nil, errBadSignature
+	}
+	signer := signers.NameOf(key, now)
+	if signer == "" {
+		return nil, errUnknownSigner
+	}
+	// An approval that lasted longer could outlast its spent mark, and serve again.
+	if now.After(expires) || expires.Sub(now) > Longest {
+		return nil, errExpired
+	}
+	return &audit.Approval{
+		Signer:    signer,
+		Key:       ssh.FingerprintSHA256(key),
+		Statement: signed.Statement,
+		Signature: signed.Signature,
+	}, nil
+}
+
+func parseStatement(statement string) (digest string, expires time.Time, err error) {
+	var expiresText, nonce string
+	if _, err := fmt.Sscanf(statement, statementFormat, &digest, &expiresText, &nonce); err != nil {
+		return "", time.Time{}, err
+	}
+	expires, err = time.Parse(time.RFC3339, expiresText)
+	return digest, expires, err
 }
