@@ -12,42 +12,58 @@ import (
 )
 
 const (
+	// version is that of the log's format.
 	version = 1
-	// maxLine is well above what the caps on a run's lists let an entry grow to.
-	maxLine = 32 << 20
 
-	typeStart, typeEnd = "start", "end"
-	// Every line ends with its hash, which covers all that stands before hashField.
-	hashField  = `,"hash":"`
-	hashSuffix = len(hashField) + 2*sha256.Size + len(`"}`)
+	typeStart = "start"
+	typeEnd   = "end"
+
+	// Every line ends with hashPrefix, its hash and hashSuffix. The hash covers all that comes before hashPrefix.
+	hashPrefix = `,"hash":"`
+	hashSuffix = `"}`
+	hashDigits = 2 * sha256.Size
+
+	// maxLine bounds the memory for reading one line. The bounds on a run's lists keep real entries well below it.
+	maxLine = 32 << 20
 )
 
-// A link is an entry's place in the chain.
+// A link identifies an entry in the chain. The zero link comes before the first entry.
 type link struct {
-	Seq  int64  `json:"seq"`
-	Hash string `json:"hash"`
+	seq  int64
+	hash string
 }
 
-// A header is what every entry has.
+// A header holds the fields that chain an entry to the one before it. They come first in its line.
 type header struct {
-	link
-	Version int    `json:"version"`
-	Prev    string `json:"prev"`
+	Version int   `json:"version"`
+	Seq     int64 `json:"seq"`
+	// Prev is the hash of the entry before.
+	Prev string `json:"prev"`
 	// Torn counts the lines directly before this one that a crash left unfinished.
-	Torn int    `json:"torn"`
+	Torn int    `json:"torn,omitempty"`
 	Type string `json:"type"`
-	ID   string `json:"id"`
 }
 
-// seal makes the line that follows last. own holds the entry's own fields.
-func seal(last link, torn int, kind string, own []byte) ([]byte, link) {
-	line := fmt.Appendf(make([]byte, 0, len(own)+256), `{"version":%d,"seq":%d,"prev":"%s",`, version, last.Seq+1, last.Hash)
-	if torn > 0 {
-		line = fmt.Appendf(line, `"torn":%d,`, torn)
+// encodeFields returns the members of a struct's JSON object, without the braces around them.
+func encodeFields[T header | Start | endEntry](value T) ([]byte, error) {
+	var buffer bytes.Buffer
+	encoder := json.NewEncoder(&buffer)
+	encoder.SetEscapeHTML(false) // so that grep finds a script's > and &
+	if err := encoder.Encode(value); err != nil {
+		return nil, err
 	}
-	line = append(append(line, `"type":"`+kind+`"`...), own...)
-	next := link{last.Seq + 1, hashOf(line)}
-	return append(line, hashField+next.Hash+"\"}\n"...), next
+	return buffer.Bytes()[len("{") : buffer.Len()-len("}\n")], nil
+}
+
+// encodeLine returns the line of an entry, with its newline, and the entry's link. fields is from [encodeFields].
+func encodeLine(h header, fields []byte) ([]byte, link, error) {
+	headerFields, err := encodeFields(h)
+	if err != nil {
+		return nil, link{}, err
+	}
+	text := fmt.Appendf(nil, "{%s,%s", headerFields, fields)
+	hash := hashOf(text)
+	return append(text, hashPrefix+hash+hashSuffix+"\n"...), link{h.Seq, hash}, nil
 }
 
 func hashOf(data []byte) string {
@@ -55,49 +71,62 @@ func hashOf(data []byte) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// A line is one of a file's, without its newline.
+// A line is one line of a log file, without its newline.
 type line struct {
-	text     []byte
-	number   int
-	finished bool
+	text []byte
+	// number counts from 1 in each file.
+	number     int
+	hasNewline bool
 }
 
-// sealed reports whether a line is as it was written.
-func (l line) sealed() bool {
-	covered := l.text[:max(len(l.text)-hashSuffix, 0)]
-	return string(l.text[len(covered):]) == hashField+hashOf(covered)+`"}`
+// checkHash returns the hash at the end of a line, if it matches the rest of the line.
+func (l line) checkHash() (hash string, matches bool) {
+	split := max(len(l.text)-len(hashPrefix)-hashDigits-len(hashSuffix), 0)
+	hash = hashOf(l.text[:split])
+	return hash, string(l.text[split:]) == hashPrefix+hash+hashSuffix
 }
 
-func (l line) unseal() (h header, intact bool) {
-	intact = l.sealed() && json.Unmarshal(l.text, &h) == nil
-	return h, intact
+// A chainedEntry is the part of an entry that matters to the chain.
+type chainedEntry struct {
+	header
+	hash string
 }
 
-// eachLine visits every line. The text lasts until visit returns; that of an endless line is cut.
+// parse reports whether a line is an entry, and exactly as it was written.
+func (l line) parse() (entry chainedEntry, isIntact bool) {
+	hash, matches := l.checkHash()
+	if !matches {
+		return entry, false
+	}
+	entry.hash = hash
+	err := json.Unmarshal(l.text, &entry.header)
+	return entry, err == nil
+}
+
+// eachLine calls visit for every line, including a last one that has no newline. The line's text is valid only until
+// visit returns. A line longer than maxLine is cut short.
 func eachLine(file io.Reader, visit func(line) error) error {
 	reader := bufio.NewReaderSize(file, 64<<10)
-	for l := (line{}); ; {
+	var text []byte
+	for number := 1; ; {
 		part, err := reader.ReadSlice('\n')
-		if len(l.text) < maxLine {
-			l.text = append(l.text, part...)
+		if len(text) < maxLine {
+			text = append(text, part...)
 		}
+		isAtEnd := errors.Is(err, io.EOF)
 		switch {
 		case errors.Is(err, bufio.ErrBufferFull):
-			continue
-		case err != nil && (!errors.Is(err, io.EOF) || len(l.text) == 0):
-			return ignoring(io.EOF, err)
-		}
-		l.text, l.number, l.finished = bytes.TrimSuffix(l.text, []byte("\n")), l.number+1, err == nil
-		if err := visit(l); err != nil {
+			continue // the line goes on
+		case isAtEnd && len(text) == 0:
+			return nil
+		case err != nil && !isAtEnd:
 			return err
 		}
-		l.text = l.text[:0]
+		err = visit(line{text: bytes.TrimSuffix(text, []byte("\n")), number: number, hasNewline: !isAtEnd})
+		if err != nil {
+			return err
+		}
+		text = text[:0]
+		number++
 	}
-}
-
-func ignoring(expected, err error) error {
-	if errors.Is(err, expected) {
-		return nil
-	}
-	return err
 }

@@ -2,139 +2,125 @@ package audit
 
 import (
 	"cmp"
-	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/secret"
 )
 
-// redacted stands in for a secret.
-const redacted = "[redacted]"
+// minSecretLength is the length of the shortest value that is redacted. A shorter one is likely a switch such as
+// "1" or "yes", and would match all over the log.
+const minSecretLength = 4
 
-// A Redactor takes secrets out of text: the values of the variables that hold
-// one, and whatever has the shape of one.
-type Redactor struct {
+// A redactor takes secrets out of text: the values of the variables that hold one, and whatever has the shape of one.
+type redactor struct {
+	// values are the known secrets, longest first, so that none is left in part because it contains another.
 	values []string
-	// dir is the working directory. Where a password happens to be part of it, as a
-	// project's name may be, a gap would give that away.
+	// dir is the working directory.
 	dir string
 }
 
-// NewRedactor knows the caller's variables and those that spec sets.
-func NewRedactor(spec *policy.Spec) *Redactor {
-	const shortest = 4 // anything shorter is a switch, and would match all over
-	r := &Redactor{dir: spec.Dir}
-	for _, v := range slices.Concat(spec.Env, spec.Dropped) {
-		if len(v.Value) < shortest || !v.IsSecret() || slices.Contains([]string{"true", "false", "none"}, strings.ToLower(v.Value)) {
+// newRedactor knows the secrets in the caller's variables, in those that the policy sets, and in its credentials.
+func newRedactor(spec *policy.Spec) *redactor {
+	r := &redactor{dir: spec.Dir}
+	for _, variable := range slices.Concat(spec.Env, spec.Dropped) {
+		if !holdsSecret(variable) {
 			continue
 		}
-		if v.Value[0] == '/' {
-			if _, err := os.Lstat(v.Value); err == nil || strings.HasSuffix(v.Name, "PWD") {
-				continue // where a secret is kept is none
-			}
+		r.add(variable.Value)
+		// If the command uses the value as a path, the log has it in its cleaned form.
+		if asPath := filepath.Clean(variable.Value); asPath != variable.Value {
+			r.add(asPath)
 		}
-		r.values = append(r.values, v.Value)
-		if asPath := filepath.Clean(v.Value); asPath != v.Value && len(asPath) >= shortest {
-			r.values = append(r.values, asPath)
-		}
-		if login, _, ok := strings.Cut(v.Value, "@"); ok && secret.HasLogin(v.Value) {
-			if password := login[strings.LastIndexAny(login, ":/")+1:]; len(password) >= shortest {
-				r.values = append(r.values, password)
-			}
+		// The password in a URL may also appear by itself.
+		if login, _, found := strings.Cut(variable.Value, "@"); found && secret.HasLogin(variable.Value) {
+			r.add(login[strings.LastIndexAny(login, ":/")+1:])
 		}
 	}
-	for _, c := range spec.Network.Credentials {
-		if len(c.From.Value) >= shortest {
-			r.values = append(r.values, c.From.Value)
-		}
+	for _, credential := range spec.Network.Credentials {
+		r.add(credential.From.Value)
 	}
 	slices.SortFunc(r.values, func(a, b string) int { return cmp.Compare(len(b), len(a)) })
 	return r
 }
 
-// The first group of each pattern is what announces the secret, and is kept.
-var secretShapes = sync.OnceValue(func() []*regexp.Regexp {
-	const value = `(?:"[^"]*"|'[^']*'|[^\s"';&|]+)`
-	const gap = `(?:[ \t]|\\\n)+`
-	name := `(?:[\w-]*(?:` + strings.Join(secret.NameParts, "|") + `)[\w-]*|(?:[\w-]*[_-])?(?:` + strings.Join(secret.NameWords, "|") + `)(?:[_-][\w-]*)?)`
-	var shapes []*regexp.Regexp
-	for _, pattern := range []string{
-		`(?s)(-----BEGIN [A-Z ]*PRIVATE KEY-----).*?(?:-----END [A-Z ]*-----|$)`,
-		`(?i)((?:authorization|cookie): *)[^"'\n]+`,
-		`(?i)(\bbearer +)` + value,
-		`(://[^/\s:@]*:)[^/\s]+(@)`,
-		`(?i)(https?://)[^/\s:@]+(@)`,
-		`(?i)(\b` + name + `["']?(?: *= *|: +|:"))` + value,
-		`(?i)(\b\w+-` + name + `:)` + value,
-		`(?i)((?:^|\s)--?` + name + gap + `)(?:"[^"]*"|'[^']*'|-?[^\s"';&|-][^\s"';&|]*)`,
-		`(?i)(\sset` + gap + `\S*` + name + gap + `)` + value,
-		`((?:^|\s)(?:-u|--user)[ =]?["']?[\w.@-]+:)[^\s"']+`,
-		`(^|[^\w-])(?:` + strings.Join(secret.TokenPrefixes, "|") + `)[\w.-]{8,}`,
-	} {
-		shapes = append(shapes, regexp.MustCompile(pattern))
+func (r *redactor) add(value string) {
+	if len(value) >= minSecretLength {
+		r.values = append(r.values, value)
 	}
-	return shapes
-})
-
-// Text returns text without its secrets.
-func (r *Redactor) Text(text string) string {
-	shared := r.dir
-	for len(shared) > 1 && !hostfs.Within(text, shared) {
-		shared = filepath.Dir(shared)
-	}
-	if len(shared) > 1 {
-		return shared + r.text(text[len(shared):])
-	}
-	return r.text(text)
 }
 
-func (r *Redactor) text(text string) string {
+func holdsSecret(variable policy.Variable) bool {
+	if len(variable.Value) < minSecretLength || !variable.IsSecret() {
+		return false
+	}
+	switch strings.ToLower(variable.Value) {
+	case "true", "false", "none":
+		return false
+	}
+	// The path of a file that holds a secret is not itself one. Nor is that in PWD, whose name suggests a password.
+	isPath := filepath.IsAbs(variable.Value) && (hostfs.Exists(variable.Value) || strings.HasSuffix(variable.Name, "PWD"))
+	return !isPath
+}
+
+// text returns text without its secrets.
+//
+// The part of a path that it shares with the working directory is left alone. A weak password may happen to be a
+// project's name, and a gap in so well-known a path would give it away.
+func (r *redactor) text(text string) string {
+	shared := r.sharedDir(text)
+	rest := text[len(shared):]
 	for _, value := range r.values {
-		text = strings.ReplaceAll(text, value, redacted)
+		rest = strings.ReplaceAll(rest, value, secret.Redacted)
 	}
-	if mayHoldSecret(text) {
-		for _, shape := range secretShapes() {
-			text = shape.ReplaceAllString(text, "${1}"+redacted+"${2}")
+	return shared + secret.Redact(rest)
+}
+
+// sharedDir returns the deepest directory that holds both text and the working directory, or "" if only / does.
+func (r *redactor) sharedDir(text string) string {
+	for dir := r.dir; len(dir) > 1; dir = filepath.Dir(dir) {
+		if hostfs.Within(text, dir) {
+			return dir
 		}
 	}
-	return text
+	return ""
 }
 
-// mayHoldSecret spares nearly every run from compiling the shapes.
-func mayHoldSecret(text string) bool {
-	return strings.ContainsAny(text, "=: \t") && secret.InSettings(text) ||
-		strings.Contains(text, ":") && strings.Contains(text, "-u") ||
-		slices.ContainsFunc(secret.TokenPrefixes, func(prefix string) bool { return strings.Contains(text, prefix) })
+// namedValue is like text, but takes out the whole value if its name suggests a secret.
+func (r *redactor) namedValue(name, value string) string {
+	if secret.IsName(strings.ReplaceAll(name, "-", "_")) {
+		return secret.Redacted
+	}
+	return r.text(value)
 }
 
-// Argv returns a command line without its secrets, which an argument may announce for the next.
-func (r *Redactor) Argv(argv []string) []string {
+// argv returns a command line without its secrets.
+func (r *redactor) argv(argv []string) []string {
 	clean := make([]string, len(argv))
-	for i, arg := range argv {
-		clean[i] = r.Text(arg)
-		if i == 0 || strings.HasPrefix(arg, "--") {
-			continue
-		}
-		option := argv[i-1]
-		if user, _, ok := strings.Cut(arg, ":"); ok && (option == "-u" || option == "--user") {
-			clean[i] = r.Text(user) + ":" + redacted
-		} else if strings.HasPrefix(option, "-") && !strings.Contains(option, "=") || i > 1 && argv[i-2] == "set" {
-			clean[i] = r.Value(option, arg)
-		}
+	for i := range argv {
+		clean[i] = r.argument(argv, i)
 	}
 	return clean
 }
 
-// Value returns a value without its secrets, all of it if its name suggests one.
-func (r *Redactor) Value(name, value string) string {
-	if secret.IsName(strings.ReplaceAll(name, "-", "_")) {
-		return redacted
+// argument redacts one argument, which those before it may announce as a secret.
+func (r *redactor) argument(argv []string, i int) string {
+	arg := argv[i]
+	if i == 0 || strings.HasPrefix(arg, "--") {
+		return r.text(arg)
 	}
-	return r.Text(value)
+	previous := argv[i-1]
+	user, _, hasPassword := strings.Cut(arg, ":")
+	if hasPassword && (previous == "-u" || previous == "--user") { // curl -u USER:PASSWORD
+		return r.text(user) + ":" + secret.Redacted
+	}
+	isOptionValue := strings.HasPrefix(previous, "-") && !strings.Contains(previous, "=") // --password VALUE
+	isSettingValue := i > 1 && argv[i-2] == "set"                                         // npm config set NAME VALUE
+	if isOptionValue || isSettingValue {
+		return r.namedValue(previous, arg)
+	}
+	return r.text(arg)
 }
