@@ -2,72 +2,86 @@ package event
 
 import "cordon/internal/base/policy"
 
-// A Connection is an attempt to connect.
+// A Connection sums up the attempts to connect to one target that had the same verdict.
 type Connection struct {
-	// Protocol is tcp, udp, unix, ProtocolLookup or ProtocolPublished.
+	// Protocol is "tcp", "udp", "unix", ProtocolLookup or ProtocolPublished.
 	Protocol string `json:"protocol"`
-	// Target is a host and a port, a path, or @ and an abstract name.
+	// Target is a host and a port, the path of a Unix socket, or @ and the name of an abstract one.
 	Target  string `json:"target"`
 	Allowed bool   `json:"allowed"`
-	// Host and Port are set for what leads out of the sandbox.
+	// Host and Port are set if the target is outside the sandbox.
 	Host string `json:"host,omitempty"`
 	Port uint16 `json:"port,omitempty"`
-	// Volume is set for what reached the gateway.
+	// Volume is nil unless the attempts reached the gateway.
 	*Volume
-	// Error is why the last one that failed did so, although it was allowed.
+	// Error is set if an attempt was allowed and failed all the same. It is the error of the last such attempt.
 	Error string `json:"error,omitempty"`
 }
 
-// A Volume sums up like connections. The command is the one that sends.
+// A Volume counts connections, and the bytes that the command sent and received over them.
 type Volume struct {
 	Count    int   `json:"count"`
 	Sent     int64 `json:"bytes_sent"`
 	Received int64 `json:"bytes_received"`
 }
 
-var ByDefault = policy.Origin{Source: "default"}
-
-// Datagram returns the refusal of UDP, which no rule allows.
-func Datagram(argv []string, to policy.Destination) Refusal {
-	return Refusal{Argv: argv, To: to, Reason: ReasonClosed, Rule: ByDefault, Detail: "only TCP leaves the sandbox"}
-}
-
-// A Refusal is a connection, a lookup or a request that the gateway turned down.
-type Refusal struct {
-	Argv   []string
-	To     policy.Destination
-	Reason Reason
-	Rule   policy.Origin
-	// Detail is what the destination alone does not tell.
-	Detail string
-	// Needs is the destination that a rule would have to allow, if that would do.
-	Needs policy.Destination
-}
-
-// The protocols of the gateway's connections, beside tcp and udp.
+// The protocols that the gateway records beside "tcp" and "udp".
 const (
-	ProtocolLookup    = "dns"
-	ProtocolPublished = "published"
+	ProtocolLookup    = "dns"       // a lookup of a host name
+	ProtocolPublished = "published" // a connection from the host to a port that the command has published
 )
 
+// ConnectionTo returns the Connection for a destination outside the sandbox.
 func ConnectionTo(protocol string, to policy.Destination, allowed bool) Connection {
 	return Connection{Protocol: protocol, Target: to.String(), Allowed: allowed, Host: to.Host.String(), Port: to.Port}
 }
 
-// Objected returns the refusal for a verdict against a destination.
+// A Refusal is a connection, a DNS lookup or an HTTP request that was refused. The recorder turns it into a [Denial].
+type Refusal struct {
+	// Argv is the command line of the process that tried, if that is known.
+	Argv   []string
+	To     policy.Destination
+	Reason Reason
+	Rule   policy.Origin
+	// Detail tells the user what was wrong, where the destination alone does not.
+	Detail string
+	// Needs is the destination that a rule would have to allow. It is the zero value if no rule would help, or if
+	// none should be suggested.
+	Needs policy.Destination
+}
+
+// Datagram returns the refusal of UDP, which no rule can allow.
+func Datagram(argv []string, to policy.Destination) Refusal {
+	return Refusal{
+		Argv:   argv,
+		To:     to,
+		Reason: ReasonClosed,
+		Rule:   policy.EverythingElse.Origin,
+		Detail: "only TCP leaves the sandbox",
+	}
+}
+
+// Objected returns the refusal of a destination that the network rules do not allow.
 func Objected(argv []string, to policy.Destination, verdict policy.Verdict) Refusal {
-	r := Refusal{Argv: argv, To: to, Rule: verdict.Origin, Reason: ReasonAddress, Needs: to}
+	refusal := Refusal{Argv: argv, To: to, Rule: verdict.Origin}
 	switch verdict.Objection {
 	case policy.Unlisted:
-		r.Reason = ReasonClosed
+		refusal.Reason = ReasonClosed
+		refusal.Needs = to
 	case policy.Denied:
-		r.Reason, r.Needs = ReasonDenied, policy.Destination{}
+		refusal.Reason = ReasonDenied
 	case policy.PrivateAddress:
-		r.Detail = "a private address, which no wildcard reaches"
+		refusal.Reason = ReasonAddress
+		refusal.Detail = "a private address, which no wildcard reaches"
+		refusal.Needs = to
 	case policy.LoopbackAddress:
-		r.Detail = "the host's loopback"
-	default: // where clouds hand out credentials, so an agent is not invited to retry
-		r.Detail, r.Needs = "a link-local or special address", policy.Destination{}
+		refusal.Reason = ReasonAddress
+		refusal.Detail = "the host's loopback"
+		refusal.Needs = to
+	default:
+		// Clouds hand out credentials at such addresses. Needs stays empty, so that no note invites an agent to retry.
+		refusal.Reason = ReasonAddress
+		refusal.Detail = "a link-local or special address"
 	}
-	return r
+	return refusal
 }

@@ -8,110 +8,137 @@ import (
 	"cordon/internal/base/shell"
 )
 
-// RefusedCommand returns the denial for a verdict that is one.
-func RefusedCommand(words []string, verdict policy.CommandVerdict) Denial {
-	// Further arguments tell little, and may be secrets.
-	shown := words[:min(len(words), max(len(strings.Fields(verdict.Pattern)), 2))]
-	d := Denial{
-		Kind: KindCommand, Target: strings.Join(shown, " "), Program: ProgramOf(words),
-		Reason: ReasonDenied, Rule: verdict.Origin.String(), Detail: verdict.Pattern,
-	}
-	if len(shown) < len(words) {
-		d.Target += " " + shell.Unknown
-	}
-	d.Target, d.Program = strings.ReplaceAll(d.Target, shell.Unknown, "…"), strings.ReplaceAll(d.Program, shell.Unknown, "…")
-	if verdict.NeedsApproval {
-		d.Reason = ReasonApproval
-	} else if verdict.Pattern == "" {
-		d.Reason = ReasonUnlisted
-	}
-	return d
-}
-
 // A Denial is one thing that the policy kept from a command.
 type Denial struct {
-	Kind    Kind   `json:"kind"`
-	Target  string `json:"target"`
+	// These fields are printed by --json and stored in the log. Target, Rule, Fix and Detail are worded for people.
+
+	Kind Kind `json:"kind"`
+	// Target is the path, host, variable, command, system call or limit that the denial is about.
+	Target string `json:"target"`
+	// Program is the name of the program that tried, as [ProgramOf] gives it.
 	Program string `json:"program"`
 	Reason  Reason `json:"reason"`
-	Rule    string `json:"rule"`
-	// Fix is the flag that allows it, quoted for a shell. It is empty where no
-	// narrow one exists, and for a secret.
+	// Rule says where the responsible rule comes from, such as a flag or a line of a policy.
+	Rule string `json:"rule"`
+	// Fix is the flag that allows it, quoted for a shell. It is empty if no narrow flag does, and for a secret.
 	Fix string `json:"fix"`
-	// Detail is the setting that was refused, the name under which a file was set aside, what was wrong with a connection,
-	// how much of a resource was too much, or where a file in a private folder really is.
+	// Detail depends on Reason. It is the git setting or the command pattern, the new name of a file that was set
+	// aside, what was wrong with a connection, the amount that was too much, or where a private file really is.
 	Detail string `json:"detail,omitempty"`
-	// Grant is what would allow it, a secret too. It is empty where nothing narrow would.
+
+	// The other fields are what a note is chosen by. They are not stored.
+
+	// Grant is the rule that would allow it, even if it is a secret. It is empty if no narrow rule would.
 	Grant policy.Grant `json:"-"`
-	// Replaces is set if a rename was refused, for which the grant of the file alone would not do.
-	Replaces bool `json:"-"`
-	// Ended is set if a private folder has ended with the run, and the file with it.
-	Ended bool `json:"-"`
-	// Checkout is set if git met a protected file among those that it tracks.
-	Checkout bool `json:"-"`
-	// Destination is the Target of a refused network connection or lookup.
+	// Destination is set if a network connection or a DNS lookup was refused.
 	Destination policy.Destination `json:"-"`
+	// Call is the name of the system call, if the seccomp filter refused one.
+	Call string `json:"-"`
+	// Resource is set if a limit ended the run. It is empty if a tripwire did.
+	Resource policy.Resource `json:"-"`
+	// IsRenameTarget is set if a rename onto Target was refused. A grant of that file alone would not allow it.
+	IsRenameTarget bool `json:"-"`
+	// IsGone is set if Target was in a private directory that was deleted at the end of the run.
+	IsGone bool `json:"-"`
+	// IsCheckout is set if git was refused a write to a protected file while it updated the files that it tracks.
+	IsCheckout bool `json:"-"`
 }
 
-// Kind says what was attempted.
+// Kind says what a command attempted.
 type Kind string
 
 // The kinds of denial.
 const (
-	KindProtect    Kind = "protect" // not an attempt, but what became of a protected path
-	KindTimeout    Kind = "timeout"
-	KindLimit      Kind = "limit"
-	KindCommand    Kind = "command"
-	KindWrite      Kind = "write"
-	KindRead       Kind = "read"
-	KindConnect    Kind = "connect"
-	KindEnv        Kind = "env"
-	KindSyscall    Kind = "syscall"
-	KindBackground Kind = "background"
+	KindProtect    Kind = "protect"    // no attempt was seen, but a protected path appeared or changed
+	KindTimeout    Kind = "timeout"    // to run longer than the timeout
+	KindLimit      Kind = "limit"      // to pass a limit, or to do what sets off a tripwire
+	KindCommand    Kind = "command"    // to run a program against the [commands] rules
+	KindWrite      Kind = "write"      // to change a file
+	KindRead       Kind = "read"       // to read a file
+	KindConnect    Kind = "connect"    // to connect to a socket, or to look up a host name
+	KindEnv        Kind = "env"        // to use an environment variable
+	KindSyscall    Kind = "syscall"    // to make a system call
+	KindBackground Kind = "background" // to leave a process running
 )
 
 // Reason says what stood in the way.
 type Reason string
 
-// The reasons for a denial.
+// The reasons for a denial of any kind.
 const (
-	ReasonHidden    Reason = "hidden"
-	ReasonSecret    Reason = "secret"
-	ReasonReadOnly  Reason = "read-only"
-	ReasonProtected Reason = "protected" // read-only inside a writable tree
-	ReasonPinned    Reason = "pinned"    // it cannot be renamed or removed
-	ReasonPrivate   Reason = "private"   // the write went to a private folder
-	ReasonHost      Reason = "host"      // what listens there is outside
-	ReasonClosed    Reason = "closed"
-	ReasonEnded     Reason = "ended"
-	ReasonSetting   Reason = "setting" // one of git's that is not known to be harmless
-
-	ReasonUnsaved    Reason = "unsaved"    // the write would have gone to a private folder, and was meant for the host's
-	ReasonMoved      Reason = "moved"      // a file of the host's is now in a private folder
-	ReasonTemporary  Reason = "temporary"  // the move would have been to a folder that ends with the run
-	ReasonLost       Reason = "lost"       // a file was copied to such a folder, and then removed
-	ReasonMisleading Reason = "misleading" // git would act on a hidden folder as on a missing one
-	ReasonUnresolved Reason = "unresolved" // cordon could not tell which file the call was for
-
-	ReasonDenied     Reason = "denied"     // by net.deny or commands.deny
-	ReasonUnlisted   Reason = "unlisted"   // in commands.allow
-	ReasonApproval   Reason = "approval"   // the command needs one
-	ReasonAddress    Reason = "address"    // it is private, loopback or link-local
-	ReasonOtherName  Reason = "other-name" // the connection asked for another host than it dialled
-	ReasonCredential Reason = "credential" // the broker refused a request
-	ReasonLimit      Reason = "limit"      // one of the gateway's own
-
-	ReasonSetAside Reason = "set-aside" // the run made it, so it was renamed
-	ReasonAppeared Reason = "appeared"  // someone made it, and it is still there
-	ReasonReplaced Reason = "replaced"  // the host did, and it was covered again
+	ReasonHidden Reason = "hidden" // the path or variable is hidden from the command
+	ReasonSecret Reason = "secret" // it is hidden or read-only, and known to hold a secret
+	ReasonClosed Reason = "closed" // no rule allows the connection or the system call
+	ReasonEnded  Reason = "ended"  // cordon ended the process
 )
 
-// ProgramOf names a program as its user would.
+// The reasons for which a change to a file is refused, or does not reach the host.
+const (
+	ReasonReadOnly   Reason = "read-only"  // the path is read-only
+	ReasonProtected  Reason = "protected"  // the path is read-only inside a writable directory
+	ReasonPinned     Reason = "pinned"     // the path is writable, but cannot be renamed or removed
+	ReasonSetting    Reason = "setting"    // the git setting is not known to be harmless
+	ReasonPrivate    Reason = "private"    // the write went to a private directory
+	ReasonUnsaved    Reason = "unsaved"    // the write was meant for the host, but a private directory would get it
+	ReasonMoved      Reason = "moved"      // a file of the host's was moved into a private directory
+	ReasonTemporary  Reason = "temporary"  // the move would have been to a directory that ends with the run
+	ReasonLost       Reason = "lost"       // a file was copied to such a directory, and its source was removed
+	ReasonMisleading Reason = "misleading" // git would take a hidden directory for a deleted one, and act on that
+	ReasonUnresolved Reason = "unresolved" // cordon could not tell which file the system call was for
+)
+
+// The reasons for which a command or a connection is refused.
+const (
+	ReasonDenied     Reason = "denied"     // it matches net.deny or commands.deny
+	ReasonUnlisted   Reason = "unlisted"   // the command is missing from commands.allow
+	ReasonApproval   Reason = "approval"   // the command needs an approval
+	ReasonHost       Reason = "host"       // the listener is on the host, outside the sandbox
+	ReasonAddress    Reason = "address"    // the address is private, loopback or link-local
+	ReasonOtherName  Reason = "other-name" // the client asked for another host than the one that it connected to
+	ReasonCredential Reason = "credential" // the credential broker refused the request
+	ReasonLimit      Reason = "limit"      // the connection is beyond one of the gateway's own limits
+)
+
+// The reasons for a denial of [KindProtect].
+const (
+	ReasonSetAside Reason = "set-aside" // the command made the path, so cordon renamed it
+	ReasonAppeared Reason = "appeared"  // the path appeared or changed, perhaps from outside, so cordon left it
+	ReasonReplaced Reason = "replaced"  // the host replaced the path, and cordon mounted over it again
+)
+
+// RefusedCommand returns the denial of a command that the [commands] rules do not allow.
+func RefusedCommand(words []string, verdict policy.CommandVerdict) Denial {
+	reason := ReasonDenied
+	if verdict.NeedsApproval {
+		reason = ReasonApproval
+	} else if verdict.Pattern == "" {
+		reason = ReasonUnlisted
+	}
+
+	// Show as many words as the pattern has, and at least two. Further arguments tell little, and may be secrets.
+	const ellipsis = "…"
+	shown := max(len(strings.Fields(verdict.Pattern)), 2)
+	target := strings.Join(words, " ")
+	if len(words) > shown {
+		target = strings.Join(words[:shown], " ") + " " + ellipsis
+	}
+	return Denial{
+		Kind:    KindCommand,
+		Target:  strings.ReplaceAll(target, shell.Unknown, ellipsis),
+		Program: strings.ReplaceAll(ProgramOf(words), shell.Unknown, ellipsis),
+		Reason:  reason,
+		Rule:    verdict.Origin.String(),
+		Detail:  verdict.Pattern,
+	}
+}
+
+// ProgramOf returns the short name by which a user knows the program of a command line.
 func ProgramOf(argv []string) string {
-	const longest = 64
+	const maxLength = 64
 	if len(argv) == 0 || argv[0] == "" {
 		return "a process"
 	}
+	// A server that sets its own title often has a colon after its name, as in "nginx: worker".
 	name := strings.TrimSuffix(filepath.Base(argv[0]), ":")
-	return name[:min(len(name), longest)]
+	return name[:min(len(name), maxLength)]
 }

@@ -1,6 +1,6 @@
 package event
 
-// A Summary is what a run came to. Paths are absolute.
+// A Summary is what a command did during a run, and what it was refused. Its paths are absolute.
 type Summary struct {
 	Programs    []string     `json:"programs"`
 	Connections []Connection `json:"connections"`
@@ -8,25 +8,40 @@ type Summary struct {
 	Renamed     []Rename     `json:"renamed"`
 	Removed     []string     `json:"removed"`
 	Denials     []Denial     `json:"denials"`
-	// LeftOut counts, under the name of each list that is full, what did not fit.
-	// Under "unobserved" it counts the calls that could not be read.
+	// LeftOut counts, under the JSON name of each list that is full, the items that did not fit.
+	// Under "unobserved" it counts the system calls whose arguments could not be read.
 	LeftOut map[string]int `json:"left_out"`
 }
 
-// Map returns the summary with change applied to every text that a command has a say in.
+// Map returns a copy of the summary, with change applied to every stored text that a command can influence.
+// No list in the copy is nil.
 func (s Summary) Map(change func(string) string) Summary {
-	each := func(text *string) { *text = change(*text) }
-	s.Programs, s.Written, s.Removed = mapped(s.Programs, each), mapped(s.Written, each), mapped(s.Removed, each)
-	s.Renamed = mapped(s.Renamed, func(r *Rename) { each(&r.From); each(&r.To) })
-	s.Connections = mapped(s.Connections, func(c *Connection) { each(&c.Target); each(&c.Host); each(&c.Error) })
-	s.Denials = mapped(s.Denials, func(d *Denial) { each(&d.Target); each(&d.Program); each(&d.Fix); each(&d.Detail) })
+	s.Programs = mapSlice(s.Programs, change)
+	s.Written = mapSlice(s.Written, change)
+	s.Removed = mapSlice(s.Removed, change)
+	s.Renamed = mapSlice(s.Renamed, func(r Rename) Rename {
+		return Rename{From: change(r.From), To: change(r.To)}
+	})
+	s.Connections = mapSlice(s.Connections, func(c Connection) Connection {
+		c.Target = change(c.Target)
+		c.Host = change(c.Host)
+		c.Error = change(c.Error)
+		return c
+	})
+	s.Denials = mapSlice(s.Denials, func(d Denial) Denial {
+		d.Target = change(d.Target)
+		d.Program = change(d.Program)
+		d.Fix = change(d.Fix)
+		d.Detail = change(d.Detail)
+		return d
+	})
 	return s
 }
 
-func mapped[T comparable](items []T, change func(*T)) []T {
-	items = append([]T{}, items...)
-	for i := range items {
-		change(&items[i])
+func mapSlice[T any](items []T, change func(T) T) []T {
+	changed := make([]T, len(items))
+	for i, item := range items {
+		changed[i] = change(item)
 	}
-	return items
+	return changed
 }

@@ -1,7 +1,6 @@
 package event
 
 import (
-	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -9,80 +8,91 @@ import (
 	"cordon/internal/base/policy"
 )
 
-// Alert has alarm told of each refusal from now on.
+// Traffic counts the gateway's connections and refusals during a run. The zero value is ready, and it is safe for
+// concurrent use, which a [Sink] is not. So the sink gets one [Traffic.Report] at the end.
+type Traffic struct {
+	mu sync.Mutex
+	// Each verdict has a list of its own, so that a flood of refusals cannot hide a connection that got out.
+	allowed, refused List[Connection]
+	// meters has an entry for each item of the two lists.
+	meters          map[Connection]*Meter
+	refusals        []Refusal
+	refusalsLeftOut int
+	alarm           Alarm // may be nil
+}
+
+// A Meter counts for all the connections to one destination. The gateway adds the bytes that it relays.
+type Meter struct {
+	Sent, Received atomic.Int64
+	// The mutex of the Traffic guards these two.
+	count     int
+	lastError string
+}
+
+// Alert passes each refusal from now on to alarm.
 func (t *Traffic) Alert(alarm Alarm) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.alarm = alarm
 }
 
-// Traffic is the gateway's account, which [Ledger.Crossed] takes at the end. It is safe for concurrent use.
-type Traffic struct {
-	mu sync.Mutex
-	// Each verdict has a list of its own, so that a flood of refusals hides nothing that got out.
-	allowed, refused List[Connection]
-	meters           map[Connection]*Meter
-	refusals         []Refusal
-	leftOut          int
-	alarm            Alarm // may be nil
-}
-
-// A Meter counts for all the connections to one destination.
-type Meter struct {
-	Sent, Received atomic.Int64
-	count          int
-	failure        string
-}
-
-// Count takes one more connection.
+// Count records one more connection, and returns the meter of its destination.
 func (t *Traffic) Count(protocol string, to policy.Destination, allowed bool) *Meter {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	c, kept := ConnectionTo(protocol, to, allowed), &t.refused
+	list := &t.refused
 	if allowed {
-		kept = &t.allowed
+		list = &t.allowed
 	}
-	if t.meters == nil {
-		t.meters = map[Connection]*Meter{}
+	connection := ConnectionTo(protocol, to, allowed)
+	if list.Add(connection, len(connection.Target)) {
+		if t.meters == nil {
+			t.meters = map[Connection]*Meter{}
+		}
+		t.meters[connection] = new(Meter)
 	}
-	if kept.Add(c, len(c.Target)) {
-		t.meters[c] = new(Meter)
+	meter, isKept := t.meters[connection]
+	if !isKept {
+		return new(Meter) // the list is full, so nobody will read this one
 	}
-	meter := cmp.Or(t.meters[c], new(Meter))
 	meter.count++
 	return meter
 }
 
-// Fail takes why a connection that was allowed came to nothing.
+// Fail records the error of a connection that was allowed.
 func (t *Traffic) Fail(meter *Meter, err error) {
-	const longest = 300
+	const maxLength = 300
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	text := err.Error()
-	meter.failure = text[:min(len(text), longest)]
+	meter.lastError = text[:min(len(text), maxLength)]
 }
 
-// Refuse takes a refusal.
-func (t *Traffic) Refuse(protocol string, r Refusal) {
-	t.Count(protocol, r.To, false)
+// Refuse counts a refused connection. It keeps one refusal for each destination, reason and program.
+func (t *Traffic) Refuse(protocol string, refusal Refusal) {
+	t.Count(protocol, refusal.To, false)
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.alarm != nil {
-		t.alarm.RefusedConnection(protocol, r.To)
+		t.alarm.RefusedConnection(protocol, refusal.To)
 	}
-	switch {
-	case slices.ContainsFunc(t.refusals, func(known Refusal) bool {
-		return known.To == r.To && known.Reason == r.Reason && ProgramOf(known.Argv) == ProgramOf(r.Argv)
-	}):
-	case len(t.refusals) < MaxItems:
-		t.refusals = append(t.refusals, r)
-	default:
-		t.leftOut++
+	if slices.ContainsFunc(t.refusals, refusal.repeats) {
+		return
 	}
+	if len(t.refusals) == MaxItems {
+		t.refusalsLeftOut++
+		return
+	}
+	t.refusals = append(t.refusals, refusal)
+}
+
+func (r Refusal) repeats(earlier Refusal) bool {
+	return r.To == earlier.To && r.Reason == earlier.Reason && ProgramOf(r.Argv) == ProgramOf(earlier.Argv)
 }
 
 // A TrafficReport is the final state of a [Traffic].
 type TrafficReport struct {
+	// Connections has the allowed ones first.
 	Connections []Connection
 	Refusals    []Refusal
 	// ConnectionsLeftOut and RefusalsLeftOut count what did not fit in the lists.
@@ -93,11 +103,16 @@ type TrafficReport struct {
 func (t *Traffic) Report() TrafficReport {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	report := TrafficReport{Refusals: t.refusals, ConnectionsLeftOut: t.allowed.LeftOut + t.refused.LeftOut, RefusalsLeftOut: t.leftOut}
-	for _, c := range slices.Concat(t.allowed.Items, t.refused.Items) {
-		m := t.meters[c]
-		c.Volume, c.Error = &Volume{m.count, m.Sent.Load(), m.Received.Load()}, m.failure
-		report.Connections = append(report.Connections, c)
+	report := TrafficReport{
+		Refusals:           t.refusals,
+		ConnectionsLeftOut: t.allowed.LeftOut + t.refused.LeftOut,
+		RefusalsLeftOut:    t.refusalsLeftOut,
+	}
+	for _, connection := range slices.Concat(t.allowed.Items, t.refused.Items) {
+		meter := t.meters[connection]
+		connection.Volume = &Volume{Count: meter.count, Sent: meter.Sent.Load(), Received: meter.Received.Load()}
+		connection.Error = meter.lastError
+		report.Connections = append(report.Connections, connection)
 	}
 	return report
 }

@@ -1,4 +1,3 @@
-// Package shell reads shell scripts that may be hostile.
 package shell
 
 import (
@@ -13,36 +12,43 @@ import (
 )
 
 const (
-	// MaxDepth bounds nesting, each level of which takes kilobytes of stack, to parse and to walk.
-	MaxDepth = 1000
-	// Each one takes half a kilobyte until its statement has ended.
+	// maxDepth bounds the nesting of a script. Each level takes kilobytes of stack, to parse and to walk.
+	maxDepth = 1000
+	// maxOperators bounds the &&, || and | in a script. The parser needs no recursion for a chain of them, but each
+	// takes half a kilobyte of memory until its statement has ended.
 	maxOperators = 10_000
 )
 
-// Statements parses a script as bash would, one at a time.
-func Statements(text string) iter.Seq2[*syntax.Stmt, error] {
+// statements parses a script as bash would, one top-level statement at a time.
+func statements(script string) iter.Seq2[*syntax.Stmt, error] {
 	return func(yield func(*syntax.Stmt, error) bool) {
-		// After some mistakes the parser calls again although it was told to stop, at which a range loop would panic.
-		goesOn := true
-		syntax.NewParser().StmtsSeq(&shallowReader{Reader: strings.NewReader(text)})(func(statement *syntax.Stmt, err error) bool {
-			goesOn = goesOn && yield(statement, err)
-			return goesOn
+		parsed := syntax.NewParser().StmtsSeq(&boundedReader{source: strings.NewReader(script)})
+		// After some syntax errors the parser yields again although it was asked to stop, at which a range loop
+		// would panic.
+		wantsMore := true
+		parsed(func(statement *syntax.Stmt, err error) bool {
+			if wantsMore {
+				wantsMore = yield(statement, err)
+			}
+			return wantsMore
 		})
 	}
 }
 
-// A shallowReader fails once its caller has recursed too deep, or has met too
-// many operators. The parser sets itself no limit.
-type shallowReader struct {
-	io.Reader
+// A boundedReader feeds the parser, which sets itself no limits. It fails once the parser has recursed deeper than
+// maxDepth, or has been given more than maxOperators operators.
+type boundedReader struct {
+	source    io.Reader
 	operators int
 }
 
-func (r *shallowReader) Read(buffer []byte) (int, error) {
-	if runtime.Callers(MaxDepth, make([]uintptr, 1)) > 0 || r.operators > maxOperators {
+func (r *boundedReader) Read(buffer []byte) (int, error) {
+	// Callers finds a frame only if the stack is deeper than the number of frames that it skips.
+	isTooDeep := runtime.Callers(maxDepth, make([]uintptr, 1)) > 0
+	if isTooDeep || r.operators > maxOperators {
 		return 0, errors.New("too intricate")
 	}
-	n, err := r.Reader.Read(buffer)
+	n, err := r.source.Read(buffer)
 	r.operators += bytes.Count(buffer[:n], []byte("&&")) + bytes.Count(buffer[:n], []byte("|"))
 	return n, err
 }

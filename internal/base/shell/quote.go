@@ -6,22 +6,21 @@ import (
 	"unicode/utf8"
 )
 
-// Quote quotes text as one word for bash, with nothing in it that could steer a terminal.
+// Quote returns text as one word for bash. Unprintable characters are escaped, so that the result cannot steer the
+// terminal on which it is shown.
 func Quote(text string) string {
-	if text != "" && strings.TrimFunc(text, func(r rune) bool { return IsNameRune(r) || strings.ContainsRune("-./:@%+,=", r) }) == "" {
+	if text != "" && !strings.ContainsFunc(text, needsQuotes) {
 		return text
 	}
-	if utf8.ValidString(text) && !strings.ContainsFunc(text, func(r rune) bool { return !strconv.IsPrint(r) }) {
+	if utf8.ValidString(text) && !strings.ContainsFunc(text, isUnprintable) {
 		return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 	}
-	quoted := strconv.Quote(text)
-	return "$'" + strings.ReplaceAll(quoted[1:len(quoted)-1], "'", `\'`) + "'"
+	// Between $' and ', bash takes the same escapes as a Go string.
+	goString := strconv.Quote(text)
+	escaped := goString[1 : len(goString)-1]
+	return "$'" + strings.ReplaceAll(escaped, "'", `\'`) + "'"
 }
 
-func IsNameRune(r rune) bool {
-	return r == '_' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
-}
+func needsQuotes(r rune) bool { return !IsNameRune(r) && !strings.ContainsRune("-./:@%+,=", r) }
 
-func IsVariableName(name string) bool {
-	return name != "" && strings.TrimLeftFunc(name, IsNameRune) == "" && (name[0] < '0' || name[0] > '9')
-}
+func isUnprintable(r rune) bool { return !strconv.IsPrint(r) }

@@ -1,4 +1,3 @@
-// Package notes turns a run's denials into words and rules for the user.
 package notes
 
 import (
@@ -9,71 +8,103 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
-	"cordon/internal/explain/recorder"
 )
 
-// many grants in one folder become one for the folder.
-const many = 3
+// minToMerge is how many grants in one directory become a single grant of that directory.
+const minToMerge = 3
 
-// cover returns the fewest narrow grants that take in all of grants.
-func cover(grants []policy.Grant, spec *policy.View, hints *recorder.Hints) []policy.Grant {
+// cover returns a short, sorted list of grants that allows all that the given ones do. It drops those that are empty
+// or redundant, and merges neighbours into their directory for as long as that shortens the list.
+func (w writer) cover(grants []policy.Grant) []policy.Grant {
 	for {
-		grants = withoutCovered(grants, spec)
-		inFolder := map[policy.Grant]int{}
-		for _, g := range grants {
-			if g.Key == policy.GrantRead || g.Key == policy.GrantWrite {
-				inFolder[policy.Grant{Key: g.Key, Value: filepath.Dir(g.Value)}]++
+		grants = w.withoutRedundant(grants)
+		countBefore := len(grants)
+		for dir, count := range countByParent(grants) {
+			if count >= minToMerge && w.mayMergeInto(dir, grants) {
+				grants = append(grants, dir)
+				grants = append(grants, w.hideSecretsIn(dir.Value)...)
 			}
 		}
-		before := len(grants)
-		for folder, count := range inFolder {
-			// Where the paths have rules of their own, a grant on their folder would not reach them.
-			if count >= many && !hints.TooBroad(folder.Value) && !slices.Contains(grants, folder) &&
-				!slices.ContainsFunc(grants, func(g policy.Grant) bool { return filepath.Dir(g.Value) == folder.Value && !reaches(folder, g, spec) }) {
-				grants = append(append(grants, folder), secretsIn(folder.Value, spec, hints)...)
-			}
-		}
-		if len(grants) == before {
+		if len(grants) == countBefore {
 			return grants
 		}
 	}
 }
 
-// secretsIn hides the secrets that a grant on dir would bring along, as far as its own entries show them.
-func secretsIn(dir string, spec *policy.View, hints *recorder.Hints) (hide []policy.Grant) {
-	entries, _ := os.ReadDir(dir) // what cannot be listed was not asked for either
+// countByParent counts the grants to read or write, under the same grant for their directory.
+func countByParent(grants []policy.Grant) map[policy.Grant]int {
+	counts := map[policy.Grant]int{}
+	for _, g := range grants {
+		if g.Key == policy.GrantRead || g.Key == policy.GrantWrite {
+			counts[policy.Grant{Key: g.Key, Value: filepath.Dir(g.Value)}]++
+		}
+	}
+	return counts
+}
+
+// mayMergeInto reports whether the grant of a directory is narrow enough, and replaces all the grants directly in it.
+func (w writer) mayMergeInto(dir policy.Grant, grants []policy.Grant) bool {
+	if w.hints.TooBroad(dir.Value) || slices.Contains(grants, dir) {
+		return false
+	}
+	for _, g := range grants {
+		if filepath.Dir(g.Value) == dir.Value && !w.includes(dir, g) {
+			return false
+		}
+	}
+	return true
+}
+
+// hideSecretsIn returns rules that hide the secrets which a grant of dir would expose. It looks only at the names
+// directly in dir.
+func (w writer) hideSecretsIn(dir string) []policy.Grant {
+	var hide []policy.Grant
+	entries, _ := os.ReadDir(dir) // if the user cannot list it, neither can the command
 	for _, entry := range entries {
-		if path := filepath.Join(dir, entry.Name()); hints.NamesSecret(entry.Name()) && !spec.Decide(path).Secret {
+		path := filepath.Join(dir, entry.Name())
+		if w.hints.NamesSecret(entry.Name()) && !w.view.Decide(path).Secret {
 			hide = append(hide, policy.Grant{Key: policy.GrantHide, Value: path})
 		}
 	}
 	return hide
 }
 
-func withoutCovered(grants []policy.Grant, spec *policy.View) []policy.Grant {
+// withoutRedundant sorts grants, and drops those that are empty, repeated, or included in another.
+func (w writer) withoutRedundant(grants []policy.Grant) []policy.Grant {
 	all := map[policy.Grant]bool{}
 	for _, g := range grants {
-		all[g] = g.Key != ""
+		if g.Key != "" {
+			all[g] = true
+		}
 	}
 	var kept []policy.Grant
-	for g, real := range all {
-		covered := !real
-		for dir := g.Value; filepath.IsAbs(dir) && dir != "/" && !covered; dir = filepath.Dir(dir) {
-			covered = slices.ContainsFunc([]policy.GrantKey{policy.GrantRead, policy.GrantWrite}, func(key policy.GrantKey) bool {
-				outer := policy.Grant{Key: key, Value: dir}
-				return outer != g && all[outer] && reaches(outer, g, spec)
-			})
-		}
-		if !covered {
+	for g := range all {
+		if !w.isIncludedInAnother(g, all) {
 			kept = append(kept, g)
 		}
 	}
-	slices.SortFunc(kept, func(a, b policy.Grant) int { return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value, b.Value)) })
+	slices.SortFunc(kept, func(a, b policy.Grant) int {
+		return cmp.Or(cmp.Compare(a.Key, b.Key), cmp.Compare(a.Value, b.Value))
+	})
 	return kept
 }
 
-// reaches reports whether outer, on inner's path or above it, gives what inner does.
-func reaches(outer, inner policy.Grant, spec *policy.View) bool {
-	gives := inner.Key == policy.GrantRead || inner.Key == policy.GrantWrite && outer.Key == policy.GrantWrite
-	return gives && hostfs.Within(outer.Value, spec.Decide(inner.Value).Path)
+func (w writer) isIncludedInAnother(inner policy.Grant, all map[policy.Grant]bool) bool {
+	for path := inner.Value; filepath.IsAbs(path) && path != "/"; path = filepath.Dir(path) {
+		for _, key := range []policy.GrantKey{policy.GrantRead, policy.GrantWrite} {
+			outer := policy.Grant{Key: key, Value: path}
+			if outer != inner && all[outer] && w.includes(outer, inner) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// includes reports whether outer, a grant to read or write inner's path or a directory above it, gives what inner
+// does. It does not if a rule between the two would still win, as the rule for the longest path always does.
+func (w writer) includes(outer, inner policy.Grant) bool {
+	bothWrite := inner.Key == policy.GrantWrite && outer.Key == policy.GrantWrite
+	isStrongEnough := inner.Key == policy.GrantRead || bothWrite
+	return isStrongEnough && hostfs.Within(outer.Value, w.view.Decide(inner.Value).Path)
 }

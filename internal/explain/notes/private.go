@@ -10,31 +10,35 @@ import (
 	"cordon/internal/base/shell"
 )
 
-func (w wording) wrotePrivately(g group, who, what, rule string) string {
-	folder := "a private folder, not the host's"
-	if hostfs.Within(g[0].Target, w.spec.Home) && !w.spec.IsReserved(g[0].Target) {
-		folder = "the private home, not the real one"
+// aboutPrivateWrite is for a write that has worked, but in a private directory instead of on the host.
+func (n note) aboutPrivateWrite() string {
+	d := n.first
+	place := "a private folder, not the host's"
+	if hostfs.Within(d.Target, n.view.Home) && !n.view.IsReserved(d.Target) {
+		place = "the private home, not the real one"
 	}
-	note := fmt.Sprintf("%s wrote %s in %s (%s)", who, what, folder, rule)
-	where := w.whereOnHost(g)
-	if g[0].Ended {
-		where = "; it has ended with the run"
+	whereabouts := n.whereOnHost()
+	if d.IsGone {
+		whereabouts = "; it has ended with the run"
 	}
-	if where != "" && g[0].Grant.Key == "" {
-		return note + where
+	text := fmt.Sprintf("%s wrote %s in %s (%s)%s", n.programs, n.targets, place, n.rules, whereabouts)
+	// With no grant to suggest, what became of the file is advice enough.
+	if whereabouts != "" && d.Grant.Key == "" {
+		return text
 	}
-	return note + where + "; " + w.remedy(g)
+	return text + "; " + n.remedy()
 }
 
-// details lists the details of denials for which that is one of the command's paths.
-func (w wording) details(g group) string {
-	return g.list(func(d event.Denial) string { return Path(w.spec.UsualPath(d.Detail), w.spec) })
+// destinations lists where files were moved or copied to, which such denials have in Detail.
+func (n note) destinations() string {
+	return n.group.list(func(d event.Denial) string { return Path(n.view.UsualPath(d.Detail), n.view) })
 }
 
-// whereOnHost gives the real paths of files in private folders. Past a few it gives the folder that holds them all.
-func (w wording) whereOnHost(g group) string {
+// whereOnHost returns a clause with the real paths of files in private directories, or "" if none is known.
+// For more than a few files, it names the directory that holds them all.
+func (n note) whereOnHost() string {
 	var paths []string
-	for _, d := range g {
+	for _, d := range n.group {
 		if d.Detail != "" {
 			paths = append(paths, d.Detail)
 		}

@@ -8,160 +8,115 @@ import (
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
-	"cordon/internal/base/policy"
 	"cordon/internal/base/shell"
 )
 
-// Reads are not watched, for speed. A hidden path is explained when a command line names it.
-
-// A planned is a process that cannot be asked, as it has yet to start or is gone.
-// It sees the files as they are at the start of a run.
-type planned struct {
-	spec *policy.View
-	argv []string
-}
-
-// Gone returns a process of which only the program's name is known.
-func (l *Recorder) Gone(program string) event.Process { return planned{l.spec, []string{program}} }
-
-func (p planned) Argv() []string { return p.argv }
-
-func (p planned) Find(path string) event.Place {
-	end, rule := p.spec.Explain(path)
-	if !p.spec.HasMounts || rule.Access != policy.Hidden && rule.Access != policy.Private {
-		return event.Place{Path: end, Exists: onHost(end)}
-	}
-	masked := rule.Path == end && p.spec.Decide(filepath.Dir(end)).Access.ShowsHost()
-	return event.Place{Path: end, Exists: masked || p.spec.LeadsSomewhere(end)}
-}
-
-// Started takes the caller's command line, before any call of the command's.
-func (l *Recorder) Started(argv []string) { l.readCommand(argv, l.spec.Dir, 0) }
-
-// guessChanges makes up for a watch that saw no file being changed.
-func (l *Recorder) guessChanges() {
-	for path := range l.denials.waitingFor {
-		if !hostfs.Within(path, l.spec.Home) {
-			l.made(path) // in /tmp it is as likely an output as an input
-		}
-	}
-	for _, redirect := range l.redirects {
-		redirect()
+// Passed looks at the arguments of a program that is executed in dir. Each that may be a path counts as an attempt
+// to read it.
+func (r *Recorder) Passed(by event.Process, dir string) {
+	r.trackCopy(by, dir)
+	for _, path := range r.pathsIn(by.Argv()) {
+		r.Read(by, by.Find(hostfs.Absolute(dir, path)), true)
 	}
 }
 
-// Passed takes the arguments of a program that was executed in dir.
-func (l *Recorder) Passed(by event.Process, dir string) {
-	l.copying(by, dir)
-	l.eachPath(by.Argv(), func(path string) { l.Read(by, by.Find(hostfs.Absolute(dir, path)), true) })
-}
-
-// readCommand is Passed for a command that the caller wrote. dir is empty if it is not known.
-func (l *Recorder) readCommand(argv []string, dir string, depth int) {
-	if text, ok := shell.Of(argv); ok {
-		l.readScript(argv[0], text, dir, depth)
-		return
-	}
-	by := planned{l.spec, argv}
-	l.eachPath(argv, func(path string) { l.name(by, dir, path, false) })
+// pathsIn returns whatever in a program's arguments may be a path.
+func (r *Recorder) pathsIn(argv []string) []string {
+	var paths []string
+	pattern := patternIndex(argv)
 	for i := 1; i < len(argv); i++ {
-		if filepath.Base(argv[0]) == "printenv" {
-			l.mentionVariable(by, argv[i])
-		} else if l.isCode(argv, i) && strings.Contains(strings.ToLower(argv[i]), "env") {
-			for word := range strings.FieldsFuncSeq(argv[i], func(r rune) bool { return strings.ContainsRune(" \t\n\"'`.,;()[]{}", r) }) {
-				if word == strings.ToUpper(word) {
-					l.mentionVariable(by, word)
-				}
-			}
-		}
-	}
-}
-
-// name takes a path that the caller wrote, perhaps as the place for some output.
-func (l *Recorder) name(by planned, dir, path string, output bool) {
-	if dir == "" && !filepath.IsAbs(path) || !l.afford(effortOfAPath+len(path)) {
-		return
-	}
-	at := by.Find(hostfs.Absolute(dir, path))
-	if l.named[l.spec.UsualPath(at.Path)] = true; output {
-		l.redirects = append(l.redirects, func() { l.reachesHost(by, event.Create, at) })
-	} else {
-		l.Read(by, at, true)
-	}
-}
-
-func (l *Recorder) mentionVariable(by event.Process, name string) {
-	if _, has := l.spec.Getenv(name); has {
-		return
-	}
-	for _, v := range l.spec.Dropped {
-		if v.Name == name && v.Value != "" {
-			d := event.Denial{Kind: event.KindEnv, Target: name, Reason: event.ReasonHidden, Rule: "default", Grant: policy.Grant{Key: policy.GrantEnv, Value: name}}
-			if v.IsSecret() {
-				d.Reason = event.ReasonSecret
-			}
-			l.deny(by, d)
-		}
-	}
-}
-
-// eachPath visits whatever in a program's arguments may be a path.
-func (l *Recorder) eachPath(argv []string, visit func(string)) {
-	offer := func(path string) {
-		// A pattern that matched nothing is passed on as it is.
-		if wild := strings.IndexAny(path, "*?"); wild >= 0 {
-			path = path[:strings.LastIndexByte(path[:wild], '/')+1]
-		}
-		if path != "" && len(path) < unix.PathMax && !strings.Contains(path, "\n") {
-			visit(path)
-		}
-	}
-	pattern := l.patternAt(argv)
-	for i := 1; i < len(argv); i++ {
-		arg := argv[i]
-		option, value, hasValue := strings.Cut(arg, "=")
-		switch {
-		case i == pattern, strings.HasPrefix(argv[i-1], "-") && l.hints().TakesText(argv[i-1]):
-		case l.isCode(argv, i):
-			for _, literal := range append(quotedPaths(arg), arg) {
-				if literal = l.expandHome(literal); !l.hints().TooBroad(filepath.Clean(literal)) {
-					offer(literal)
-				}
-			}
-		case hasValue && !strings.Contains(option, "/"):
-			if !l.hints().TakesText(option) {
-				offer(l.expandHome(strings.TrimPrefix(value, "@")))
-			}
-		case strings.HasPrefix(arg, "-"):
-			if len(arg) > 2 && arg[2] == '/' { // as in -I/usr/include
-				offer(arg[2:])
-			}
-		default:
-			offer(l.expandHome(strings.TrimPrefix(strings.TrimPrefix(arg, "@"), "file://")))
-		}
-	}
-}
-
-// patternAt returns which argument is the pattern of a program such as grep, or 0.
-func (l *Recorder) patternAt(argv []string) int {
-	for i := 1; i < len(argv) && argv[i] != "-f" && argv[i] != "--file"; i++ {
-		isCount := strings.Trim(argv[i], "0123456789") == ""
-		if strings.HasPrefix(argv[i], "-") || isCount || argv[i] == "grep" {
+		if i == pattern {
 			continue
 		}
-		if l.hints().TakesPattern(argv[0]) || argv[1] == "grep" {
+		for _, path := range r.pathsInArgument(argv, i) {
+			path = dirBeforeWildcard(path)
+			if path != "" && len(path) < unix.PathMax && !strings.Contains(path, "\n") {
+				paths = append(paths, path)
+			}
+		}
+	}
+	return paths
+}
+
+func (r *Recorder) pathsInArgument(argv []string, i int) []string {
+	arg, previous := argv[i], argv[i-1]
+	option, value, hasValue := strings.Cut(arg, "=")
+	switch {
+	case isOption(previous) && takesText(previous):
+		return nil
+	case isCode(argv, i):
+		return r.pathsInCode(arg)
+	case hasValue && !strings.Contains(option, "/"): // --file=PATH, or curl's name=@PATH
+		if takesText(option) {
+			return nil
+		}
+		return []string{r.expandHome(strings.TrimPrefix(value, "@"))}
+	case isOption(arg):
+		if len(arg) > 2 && arg[2] == '/' { // -I/usr/include
+			return []string{arg[2:]}
+		}
+		return nil
+	default:
+		path := strings.TrimPrefix(arg, "@")
+		path = strings.TrimPrefix(path, "file://")
+		return []string{r.expandHome(path)}
+	}
+}
+
+func isOption(arg string) bool { return strings.HasPrefix(arg, "-") }
+
+// dirBeforeWildcard cuts a glob down to the directory in which it starts. The shell passes a glob on unchanged if it
+// matches nothing, as it does in a hidden directory.
+func dirBeforeWildcard(path string) string {
+	wildcard := strings.IndexAny(path, "*?")
+	if wildcard < 0 {
+		return path
+	}
+	return path[:strings.LastIndexByte(path[:wildcard], '/')+1]
+}
+
+// patternIndex returns which argument is the pattern of a program such as grep or git grep, or 0 if none is.
+func patternIndex(argv []string) int {
+	for i := 1; i < len(argv); i++ {
+		arg := argv[i]
+		if arg == "-f" || arg == "--file" {
+			return 0 // the patterns are in a file
+		}
+		isNumber := strings.Trim(arg, "0123456789") == "" // as in grep -A 3
+		if isOption(arg) || isNumber || arg == "grep" {
+			continue
+		}
+		if takesPattern(argv[0]) || argv[1] == "grep" {
 			return i
 		}
-		break
+		return 0
 	}
 	return 0
 }
 
-func (l *Recorder) isCode(argv []string, i int) bool {
-	return strings.HasPrefix(argv[i-1], "-") && strings.ContainsAny(argv[i], `"'({;`) && l.hints().TakesCode(argv[i-1]) && !shell.IsShell(argv[0])
+// isCode reports whether an argument looks like source code in another language than the shell's, as in python -c.
+func isCode(argv []string, i int) bool {
+	previous := argv[i-1]
+	if !isOption(previous) || !strings.ContainsAny(argv[i], `"'({;`) {
+		return false
+	}
+	return takesCode(previous) && !shell.IsShell(argv[0])
 }
 
-// quotedPaths finds the string literals in source code that are whole paths.
+// pathsInCode returns the string literals that look like paths, and the argument itself in case it is no code.
+// It leaves out the likes of "/" and "~", which code more often joins with something than opens.
+func (r *Recorder) pathsInCode(code string) []string {
+	var paths []string
+	for _, literal := range append(quotedPaths(code), code) {
+		path := r.expandHome(literal)
+		if !r.hints.TooBroad(filepath.Clean(path)) {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}
+
+// quotedPaths finds the string literals in source code that start as a path does.
 func quotedPaths(code string) []string {
 	var paths []string
 	for {
@@ -169,17 +124,36 @@ func quotedPaths(code string) []string {
 		if start < 0 {
 			return paths
 		}
-		var literal string
-		literal, code, _ = strings.Cut(code[start+1:], code[start:start+1])
+		quote := code[start : start+1]
+		literal, rest, _ := strings.Cut(code[start+1:], quote)
 		if strings.HasPrefix(literal, "/") || strings.HasPrefix(literal, "~/") || strings.HasPrefix(literal, ".") {
 			paths = append(paths, literal)
 		}
+		code = rest
 	}
 }
 
-func (l *Recorder) expandHome(path string) string {
-	if path == "~" || strings.HasPrefix(path, "~/") {
-		return l.spec.RelocatedPath(l.spec.Home) + path[1:]
+// variablesIn returns what may be names of environment variables in a program's arguments: the operands of printenv,
+// and the upper-case words in source code that mentions the environment, as os.environ["NAME"] does.
+func variablesIn(argv []string) []string {
+	isSeparator := func(c rune) bool { return strings.ContainsRune(" \t\n\"'`.,;()[]{}", c) }
+	var names []string
+	for i := 1; i < len(argv); i++ {
+		switch {
+		case filepath.Base(argv[0]) == "printenv":
+			names = append(names, argv[i])
+		case isCode(argv, i) && strings.Contains(strings.ToLower(argv[i]), "env"):
+			for word := range strings.FieldsFuncSeq(argv[i], isSeparator) {
+				if word == strings.ToUpper(word) {
+					names = append(names, word)
+				}
+			}
+		}
 	}
-	return path
+	return names
 }
+
+// commandsHome returns the path that ~ has for the command.
+func (r *Recorder) commandsHome() string { return r.view.RelocatedPath(r.view.Home) }
+
+func (r *Recorder) expandHome(path string) string { return shell.ExpandHome(path, r.commandsHome()) }

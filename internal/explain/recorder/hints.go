@@ -5,131 +5,157 @@ import (
 	"slices"
 	"strings"
 
+	"cordon/internal/base/event"
 	"cordon/internal/base/glob"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/policies"
 )
 
-// HintsFile is read only once there may be something to explain.
-const HintsFile = "data/notes"
-
-// Hints is the built-in knowledge of what is worth telling the user. No wall depends on it.
+// Hints is what cordon knows about programs and paths in order to write good notes: which refusals are harmless,
+// which arguments are not paths, which files are secrets. The lists are in policies/data/notes.toml, which also
+// explains their patterns. No wall depends on them.
 type Hints struct {
-	spec *policy.View
-	data map[string][]policies.Entry
+	view *policy.View
 }
 
-// LoadHints returns the hints for a run under spec.
-func LoadHints(spec *policy.View) *Hints {
-	files := []string{HintsFile, "data/system", "data/secrets"}
-	if spec.Agent != "" {
-		files = append(files, "agents/"+spec.Agent)
+// LoadHints returns the hints for a run.
+func LoadHints(view *policy.View) Hints { return Hints{view} }
+
+// isHarmless reports whether programs, or the run's agent, expect this refusal and carry on after it.
+func (h Hints) isHarmless(d event.Denial, by event.Process) bool {
+	if h.isListed(&policies.Notes.Harmless, d, by) {
+		return true
 	}
-	return &Hints{spec: spec, data: policies.Read(files...)}
+	agent := policies.Agents.Named(h.view.Agent)
+	return agent != nil && h.isListed(&agent.Harmless, d, by)
 }
 
-// Harmless reports whether programs expect this refusal and carry on. kind is a
-// key of the table [harmless], and argv is asked for only if it matters.
-func (h *Hints) Harmless(kind, target string, argv func() []string) bool {
-	return h.describes("harmless."+kind, target, argv)
+// isIncidental reports whether this refusal is harmless unless the command fails.
+func (h Hints) isIncidental(d event.Denial, by event.Process) bool {
+	return h.isListed(&policies.Notes.Incidental, d, by)
 }
 
-// Incidental is Harmless for the refusals that matter only if the command fails.
-func (h *Hints) Incidental(kind, target string, argv func() []string) bool {
-	return h.describes("incidental."+kind, target, argv)
+func (h Hints) isListed(refusals *policies.Refusals, d event.Denial, by event.Process) bool {
+	var list policies.List
+	switch d.Kind {
+	case event.KindRead:
+		list = refusals.Read
+	case event.KindWrite:
+		list = refusals.Write
+	case event.KindConnect:
+		list = refusals.Connect
+	case event.KindSyscall:
+		list = refusals.Syscall
+	case event.KindEnv:
+		list = refusals.Env
+	default:
+		return false
+	}
+	return h.matchesAttempt(list, listedTarget(d), by)
 }
 
-// MarksUse reports whether a program sets the time of a file in a cache only to say that it used it.
-func (h *Hints) MarksUse(path string, argv func() []string) bool {
-	return h.describes("marks.use", path, argv)
+// listedTarget returns a denial's target as the lists spell it. A host name that no rule allows is NAME:53 there,
+// whether it was refused in a DNS lookup or in a request to the proxy.
+func listedTarget(d event.Denial) string {
+	if name := d.Destination.Name(); name != "" && d.Reason == event.ReasonClosed {
+		return name + ":53"
+	}
+	return d.Target
 }
 
-func (h *Hints) describes(key, target string, argv func() []string) bool {
-	return slices.ContainsFunc(h.data[key], func(e policies.Entry) bool {
-		command, pattern, forOneCommand := strings.Cut(e.Value, ": ")
-		if !forOneCommand {
-			return h.covers(e.Value, target)
+// matchesAttempt looks for an entry "TARGET" or "COMMAND: TARGET" in a list. It asks for the process's command line
+// only if the target matches, as that is slow.
+func (h Hints) matchesAttempt(list policies.List, target string, by event.Process) bool {
+	return slices.ContainsFunc(list, func(entry policies.Entry) bool {
+		commandPattern, targetPattern, hasCommand := strings.Cut(entry.Value, ": ")
+		if !hasCommand {
+			return h.matchesTarget(entry.Value, target)
 		}
-		if !h.covers(pattern, target) || len(argv()) == 0 {
-			return false
-		}
-		return glob.Match(command, "*", filepath.Base(argv()[0])+" "+strings.Join(argv()[1:], " "))
+		return h.matchesTarget(targetPattern, target) && matchesCommand(commandPattern, by.Argv())
 	})
 }
 
-func (h *Hints) covers(pattern, target string) bool {
+// matchesTarget reports whether a pattern matches a target, or a directory above it.
+func (h Hints) matchesTarget(pattern, target string) bool {
 	if strings.HasPrefix(pattern, "~") {
-		if h.spec.IsBesideCheckout(target) {
-			return false // Even under ~/.cache, that is the user's work and not a tool's.
+		if h.view.IsBesideCheckout(target) {
+			return false // even under ~/.cache, that is the user's work and not a tool's
 		}
-		target = hostfs.Shorten(target, h.spec.Home)
+		target = hostfs.Shorten(target, h.view.Home)
 	}
 	return glob.Match(pattern, "*", target) || glob.Match(pattern+"/*", "*", target)
 }
 
-func (h *Hints) lists(key, word string) bool {
-	return slices.ContainsFunc(h.data[key], func(e policies.Entry) bool { return glob.Match(e.Value, "*", word) })
+func matchesCommand(pattern string, argv []string) bool {
+	return len(argv) > 0 && glob.Match(pattern, "*", filepath.Base(argv[0])+" "+strings.Join(argv[1:], " "))
 }
 
-// TakesText reports whether an option's value is a pattern or a message rather than a path.
-func (h *Hints) TakesText(option string) bool { return h.lists("arguments.text", option) }
+// takesText reports whether an option's value is a pattern or a message rather than a path.
+func takesText(option string) bool { return policies.Notes.Arguments.Text.Matches(option) }
 
-// TakesCode reports whether an option's value may be a program's source.
-func (h *Hints) TakesCode(option string) bool { return h.lists("arguments.code", option) }
+// takesCode reports whether an option's value may be source code.
+func takesCode(option string) bool { return policies.Notes.Arguments.Code.Matches(option) }
 
-// TakesPattern reports whether a program's first operand is a pattern rather than a path.
-func (h *Hints) TakesPattern(program string) bool {
-	return h.lists("arguments.pattern_first", filepath.Base(program))
+// takesPattern reports whether a program's first operand is a pattern rather than a path.
+func takesPattern(program string) bool {
+	return policies.Notes.Arguments.PatternFirst.Matches(filepath.Base(program))
 }
 
-// WritesLastOperand reports whether a program's last operand is where it writes to.
-func (h *Hints) WritesLastOperand(program string) bool {
-	return h.lists("arguments.target_last", filepath.Base(program))
+// writesLastOperand reports whether a program's last operand is the path that it writes to.
+func writesLastOperand(program string) bool {
+	return policies.Notes.Arguments.TargetLast.Matches(filepath.Base(program))
 }
 
-// ChecksOut reports whether a command line is one of git's that write tracked files.
-func (h *Hints) ChecksOut(argv []string) bool {
-	return len(argv) > 1 && filepath.Base(argv[0]) == "git" && slices.ContainsFunc(argv[1:], func(word string) bool { return h.lists("arguments.checkouts", word) })
+// checksOut reports whether a command line is one with which git writes the files that it tracks.
+func checksOut(argv []string) bool {
+	if len(argv) == 0 || filepath.Base(argv[0]) != "git" {
+		return false
+	}
+	return slices.ContainsFunc(argv[1:], policies.Notes.Arguments.Checkouts.Matches)
 }
 
-// PortOf returns the port that a program connects to, or 0, and its option for another.
-func (h *Hints) PortOf(program string) (usual uint16, option string) {
-	for _, e := range h.data["hosts.ports"] {
-		if words := strings.Fields(e.Value); words[0] == program {
-			usual, _ = policy.ParsePort(words[1]) // a test reads every built-in file
+// portOf returns the port to which a program usually connects, and its option for choosing another.
+// They are 0 and "" for a program that is not listed.
+func portOf(program string) (usual uint16, option string) {
+	for _, entry := range policies.Notes.Hosts.Ports {
+		// An entry is "PROGRAM PORT OPTION".
+		if words := strings.Fields(entry.Value); words[0] == program {
+			usual, _ = policy.ParsePort(words[1]) // a test checks the built-in list
 			return usual, words[2]
 		}
 	}
 	return 0, ""
 }
 
-// SurelyHost reports whether a name ends as no file's does.
-func (h *Hints) SurelyHost(host policy.Host) bool {
-	return host.Name() == "" || h.lists("hosts.endings", filepath.Ext(host.Name()))
+// SurelyHost reports whether a word that parses as a host cannot be meant as a file: it is an IP address, or ends in
+// a top-level domain that is no usual file extension.
+func (h Hints) SurelyHost(host policy.Host) bool {
+	return host.Name() == "" || policies.Notes.Hosts.Endings.Matches(filepath.Ext(host.Name()))
 }
 
-// IsSetting reports whether path is one of the dotfiles that people, not tools, keep.
-func (h *Hints) IsSetting(path string) bool {
-	return h.lists("home.settings", hostfs.Shorten(path, h.spec.Home))
+// IsSetting reports whether path is a dotfile that people edit, such as ~/.bashrc, rather than a tool's own state.
+func (h Hints) IsSetting(path string) bool {
+	return policies.Notes.Home.Settings.Matches(hostfs.Shorten(path, h.view.Home))
 }
 
-// IsSecret reports whether the host's file at path is known to hold a secret.
-func (h *Hints) IsSecret(path string) bool {
-	for _, each := range []string{path, hostfs.RealPath(path)} {
-		if h.spec.Decide(each).Secret || h.NamesSecret(filepath.Base(each)) {
-			return true
-		}
-	}
-	return false
+// isSecret reports whether the host's file at path, or the one to which it links, is known to hold a secret.
+func (h Hints) isSecret(path string) bool {
+	return slices.ContainsFunc([]string{path, hostfs.RealPath(path)}, func(path string) bool {
+		return h.view.Decide(path).Secret || h.NamesSecret(filepath.Base(path))
+	})
 }
 
 // NamesSecret reports whether a file's name gives it away as a secret.
-func (h *Hints) NamesSecret(name string) bool {
-	return h.lists("secret.names", name) || h.lists("fs.dotenv", name) && !h.lists("fs.dotenv_templates", name)
+func (h Hints) NamesSecret(name string) bool {
+	isDotenv := policies.Base.FS.Dotenv.Matches(name) && !policies.Base.FS.DotenvTemplates.Matches(name)
+	return isDotenv || policies.Notes.Secret.Names.Matches(name)
 }
 
 // TooBroad reports whether dir holds too much for cordon to suggest granting it.
-func (h *Hints) TooBroad(dir string) bool {
-	return hostfs.Within(h.spec.Home, dir) || h.lists("workspace.never", dir) || h.lists("home.broad", hostfs.Shorten(dir, h.spec.Home))
+func (h Hints) TooBroad(dir string) bool {
+	if hostfs.Within(h.view.Home, dir) || policies.Base.Workspace.Never.Matches(dir) {
+		return true
+	}
+	return policies.Notes.Home.Broad.Matches(hostfs.Shorten(dir, h.view.Home))
 }

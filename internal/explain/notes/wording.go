@@ -1,0 +1,249 @@
+package notes
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"cordon/internal/base/event"
+	"cordon/internal/base/policy"
+	"cordon/internal/base/shell"
+	"cordon/internal/explain/recorder"
+)
+
+// A writer words the notes of one run.
+type writer struct {
+	view  *policy.View
+	hints recorder.Hints
+}
+
+func newWriter(view *policy.View) writer { return writer{view, recorder.LoadHints(view)} }
+
+// A note is a group with the pieces from which its sentence is put together.
+type note struct {
+	writer
+	group group
+	// first is the denial that chooses the sentence.
+	first event.Denial
+	// These list the values of all the denials, shortened for the user.
+	programs, targets, rules, details string
+}
+
+// note returns the sentence for a group.
+func (w writer) note(g group) string {
+	n := note{
+		writer:   w,
+		group:    g,
+		first:    g[0],
+		programs: g.list(func(d event.Denial) string { return d.Program }),
+		targets:  g.list(w.target),
+		rules:    g.list(func(d event.Denial) string { return d.Rule }),
+		details:  g.list(func(d event.Denial) string { return d.Detail }),
+	}
+	if n.first.Reason == event.ReasonSecret {
+		return fmt.Sprintf("%s: a secret (%s); whether to allow that is the user's decision", n.mayNot(), n.rules)
+	}
+	switch n.first.Kind {
+	case event.KindProtect:
+		return n.aboutProtectedPath()
+	case event.KindTimeout:
+		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s", n.programs, n.targets, n.rules, n.first.Fix)
+	case event.KindLimit:
+		return aboutLimit(n.first)
+	case event.KindCommand:
+		return n.aboutCommand()
+	case event.KindConnect:
+		return n.aboutConnection()
+	case event.KindSyscall:
+		return n.aboutSystemCall()
+	case event.KindBackground:
+		return n.aboutBackground()
+	default:
+		return n.aboutFileOrVariable()
+	}
+}
+
+// target shortens a denial's target. A hostile command can make one as long as it likes.
+func (w writer) target(d event.Denial) string {
+	const maxLength = 200
+	text := Path(d.Target, w.view)
+	if len(text) > maxLength {
+		return text[:maxLength/2] + "…" + text[len(text)-maxLength/2:]
+	}
+	return text
+}
+
+// mayNot returns the usual start of a note, as in "cat may not read ~/file".
+func (n note) mayNot() string {
+	var verb string
+	switch n.first.Kind {
+	case event.KindRead:
+		verb = "read"
+	case event.KindConnect:
+		verb = "connect to"
+	case event.KindEnv:
+		verb = "see the variable"
+	case event.KindSyscall:
+		verb = "make the system call"
+	default:
+		verb = "change"
+	}
+	return n.programs + " may not " + verb + " " + n.targets
+}
+
+// refusedBecause returns the usual form of a note: the attempt, the cause, the rule and the remedy.
+func (n note) refusedBecause(cause string) string {
+	return fmt.Sprintf("%s: %s (%s); %s", n.mayNot(), cause, n.rules, n.remedy())
+}
+
+func (n note) aboutProtectedPath() string {
+	switch n.first.Reason {
+	case event.ReasonSetAside:
+		return Warning + fmt.Sprintf("the command made %s, which the host would execute or obey (%s); "+
+			"it is set aside as %s", n.targets, n.rules, n.details)
+	case event.ReasonAppeared:
+		return Warning + fmt.Sprintf("%s appeared or changed during the run, and the host would execute or obey it "+
+			"(%s); unless that was you, read it now", n.targets, n.rules)
+	default:
+		return fmt.Sprintf("%s was replaced from outside during the run, and covered again after a moment (%s)",
+			n.targets, n.rules)
+	}
+}
+
+func aboutLimit(d event.Denial) string {
+	switch {
+	case d.Resource == "": // a tripwire
+		return fmt.Sprintf("%s was ended for %s (%s); only a policy that is not strict allows it to go on",
+			d.Program, d.Detail, d.Rule)
+	case d.Grant.Key == "": // the machine ran short, so there is no limit to raise
+		return fmt.Sprintf("%s was ended for using %s %s, nearly all that the machine had left (%s); "+
+			"free some, or set a limit of your own with --%s",
+			d.Program, d.Detail, wordsAfterAmount(d.Resource), d.Rule, d.Resource.Flag())
+	default:
+		return fmt.Sprintf("%s was ended for using more than %s %s (%s); allow more with %s",
+			d.Program, d.Detail, wordsAfterAmount(d.Resource), d.Rule, d.Fix)
+	}
+}
+
+func wordsAfterAmount(resource policy.Resource) string {
+	switch resource {
+	case policy.Memory:
+		return "of memory"
+	case policy.Pids:
+		return "processes and threads"
+	case policy.Disk:
+		return "of disk"
+	case policy.CPUTime:
+		return "of CPU time"
+	default:
+		return "" // no other limit ends a run
+	}
+}
+
+func (n note) aboutCommand() string {
+	text := Command(n.targets, n.first.Reason, n.details, n.rules)
+	if n.first.Reason == event.ReasonApproval {
+		text += "; run it as a command by itself, to ask for that"
+	}
+	return text
+}
+
+func (n note) aboutConnection() string {
+	switch d := n.first; {
+	case isLookup(d) && d.Grant.Key == "":
+		return fmt.Sprintf("%s may not look up host names at %s: only the resolver in /etc/resolv.conf answers (%s); "+
+			"no flag allows it", n.programs, n.targets, n.rules)
+	case d.Reason == event.ReasonCredential:
+		return fmt.Sprintf("%s may not send a request to %s: %s (%s)", n.programs, n.targets, n.details, n.rules)
+	case d.Detail != "":
+		return n.refusedBecause(n.details)
+	case d.Reason == event.ReasonClosed && n.view.Network.IsOpen():
+		return n.refusedBecause("no rule allows it")
+	case d.Reason == event.ReasonClosed:
+		return n.refusedBecause("the network is closed")
+	case d.Reason == event.ReasonHost:
+		return n.refusedBecause("the listener is outside the sandbox")
+	default:
+		return n.refusedBecause(string(d.Reason))
+	}
+}
+
+func (n note) aboutSystemCall() string {
+	switch {
+	case n.first.Reason == event.ReasonUnresolved:
+		return fmt.Sprintf("%s: cordon cannot tell which file it is for (%s); that has to be done outside cordon",
+			n.mayNot(), n.details)
+	case n.first.Call == "sched_setaffinity": // the filter refuses it only to hold the limit on CPUs
+		return fmt.Sprintf("%s may not choose its CPUs (%v); allow it with --cpus none",
+			n.programs, n.view.Limits[policy.CPUs].Origin)
+	default:
+		return fmt.Sprintf("%s (%s); no flag allows it", n.mayNot(), n.rules)
+	}
+}
+
+func (n note) aboutBackground() string {
+	advice := "wait for it, or start it in a cordon of its own"
+	if n.view.Agent != "" {
+		advice = "use it within the same command, or start it with the tool's own option for the background"
+	}
+	return "ended " + n.targets + ", which the command left running; " + advice
+}
+
+func (n note) aboutFileOrVariable() string {
+	if n.first.IsCheckout {
+		return n.aboutCheckout()
+	}
+	switch n.first.Reason {
+	case event.ReasonSetting:
+		return fmt.Sprintf("%s may not change %s in %s: the host's git would obey it (%s); "+
+			"git -c sets it for one command; %s",
+			n.programs, cmp.Or(n.details, "the text that way"), n.targets, n.rules, n.remedy())
+	case event.ReasonPrivate:
+		return n.aboutPrivateWrite()
+	case event.ReasonMoved:
+		return n.programs + " moved work into a private folder, which does not last" + n.whereOnHost()
+	case event.ReasonUnsaved:
+		return n.refusedBecause("it is outside the workspace, and would not be saved")
+	case event.ReasonTemporary:
+		return fmt.Sprintf("%s may not move %s to %s: that folder ends with the run (%s); choose one that lasts",
+			n.programs, n.targets, n.destinations(), n.rules)
+	case event.ReasonLost:
+		return Warning + fmt.Sprintf("%s removed %s after copying it to %s, which ended with the run",
+			n.programs, n.targets, n.destinations())
+	case event.ReasonMisleading:
+		return n.aboutMisleadingPath()
+	case event.ReasonPinned:
+		return n.aboutFixedPath()
+	default:
+		return n.refusedBecause(string(n.first.Reason))
+	}
+}
+
+// aboutCheckout is for git, which has left a protected file out of step with the commit that it checked out.
+func (n note) aboutCheckout() string {
+	var paths []string
+	for _, d := range n.group[:min(len(n.group), maxListed)] {
+		paths = append(paths, shell.Quote(Path(d.Target, n.view)))
+	}
+	return fmt.Sprintf("git could not update %s: protected (%s); read the change, then outside cordon "+
+		"remove it if the commit has none, or repair it with: git restore -- %s",
+		n.targets, n.rules, strings.Join(paths, " "))
+}
+
+func (n note) aboutMisleadingPath() string {
+	text := fmt.Sprintf("%s was refused a change, because %s is hidden: %s", n.programs, n.targets, n.rules)
+	if n.first.Grant.Key == "" {
+		return text
+	}
+	return text + "; " + n.remedy()
+}
+
+// aboutFixedPath is for a path that is writable, but cannot be renamed or removed.
+func (n note) aboutFixedPath() string {
+	if n.view.Decide(n.first.Target).IsDir {
+		return fmt.Sprintf("%s may not rename or remove %s: a rule relies on its place (%s); "+
+			"that has to be done outside cordon", n.programs, n.targets, n.rules)
+	}
+	return fmt.Sprintf("%s may not replace or remove %s: only the file is granted (%s); %s",
+		n.programs, n.targets, n.rules, n.remedy())
+}

@@ -1,0 +1,75 @@
+package recorder
+
+import (
+	"strings"
+
+	"cordon/internal/base/event"
+	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
+)
+
+// defaultRule is the Rule of a denial that no flag or line of a policy has caused.
+const defaultRule = "default"
+
+// deny completes a denial and records it, unless its target has one already or the refusal is harmless.
+// It reports whether it did.
+func (r *Recorder) deny(by event.Process, d event.Denial) bool {
+	if !r.denials.wants(keyOf(d)) {
+		return false
+	}
+	if r.hints.isHarmless(d, by) {
+		return false
+	}
+	d.Program = event.ProgramOf(by.Argv())
+	d.Fix = r.fixFor(d)
+	d.IsCheckout = r.isCheckout(by, d)
+	isIncidental := r.hints.isIncidental(d, by)
+	if !r.denials.put(d, isIncidental) {
+		return false
+	}
+	// A denial of what is merely hidden may still be withdrawn, so it waits for the end of the run.
+	if !isIncidental && d.Reason != event.ReasonHidden {
+		r.tell(by, d)
+	}
+	return true
+}
+
+// denyUnlessCreated is deny for a path that is missing from a private directory. If the command goes on to create
+// missing there, it wanted one of its own and not the host's, and the denial is withdrawn. That of a secret stays.
+func (r *Recorder) denyUnlessCreated(by event.Process, d event.Denial, missing string) {
+	isRecorded := r.deny(by, d)
+	if isRecorded && d.Reason != event.ReasonSecret {
+		r.denials.withdrawOnCreation(missing, keyOf(d))
+	}
+}
+
+// fixFor returns the flag that would allow a denial. A secret gets none, so that no agent is invited to retry.
+func (r *Recorder) fixFor(d event.Denial) string {
+	if d.Reason == event.ReasonSecret {
+		return ""
+	}
+	return config.FlagFor(d.Grant, r.view)
+}
+
+// isCheckout reports whether git has met a protected file while it updated the files that it tracks.
+func (r *Recorder) isCheckout(by event.Process, d event.Denial) bool {
+	if d.Reason != event.ReasonProtected || r.view.Decide(r.view.Workspace).Access != policy.Writable {
+		return false
+	}
+	isInGitDir := strings.Contains(d.Target+"/", ".git/")
+	return !isInGitDir && checksOut(by.Argv())
+}
+
+// tell shows a denial's note to the process that met it, if that is wanted and possible.
+func (r *Recorder) tell(by event.Process, d event.Denial) {
+	if teller, canTell := by.(event.Teller); canTell && r.Explain != nil {
+		teller.Tell(r.Explain(d))
+	}
+}
+
+// Guarded records an attempt that the guard refused.
+func (r *Recorder) Guarded(by event.Process, d event.Denial) { r.deny(by, d) }
+
+// Found records a denial that was found by looking at the files, and not by watching a process. It is kept as it is:
+// no list of harmless refusals applies.
+func (r *Recorder) Found(d event.Denial) { r.denials.add(d, false) }
