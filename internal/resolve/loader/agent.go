@@ -120,7 +120,7 @@ func (a *Agent) entries(key string) []entry {
 // agentLayer has what an agent adds but for files. It lies beneath the user's own policy.
 func (r *resolver) agentLayer() (*layer, error) {
 	a := r.agent
-	doc, origin := newDocument(a.data.source), policy.Origin{Source: a.data.source}
+	doc, origin := newDocument(a.data.source), policy.Origin{Kind: policy.FromBuiltinFile, Source: a.data.source}
 	doc.entries[keyPass] = a.entries("pass")
 	if slices.Contains(a.Tables, TableWhole) {
 		// It has the network, so it must not run what the project's other commands leave in their session.
@@ -187,7 +187,7 @@ func (r *resolver) claimAgent() error {
 		each("login", protect) // or a later conversation could be led to another's account
 	}
 	for _, path := range a.Protect {
-		protect(r.Resolve(path), policy.Origin{Source: a.data.source})
+		protect(r.Resolve(path), policy.Origin{Kind: policy.FromBuiltinFile, Source: a.data.source})
 	}
 	r.claimAgentsProjects()
 	r.claimAgentsProgram()

@@ -23,7 +23,7 @@ var (
 )
 
 func (d *document) defineApprovals(value tomlValue, lines []keyLines) error {
-	tables, err := listOfTables(value, policy.Origin{Source: d.source, Line: lines[0][""], Key: keyApproval})
+	tables, err := listOfTables(value, policy.Origin{Kind: policy.FromFile, Source: d.source, Line: lines[0][""], Key: keyApproval})
 	for i := 0; i < len(tables) && err == nil; i++ {
 		err = d.defineApproval(tables[i], lines[min(i, len(lines)-1)])
 	}

@@ -20,7 +20,7 @@ func readBuiltin(doc *document, name string) error {
 		return err
 	}
 	doc.source, doc.builtin = policy.BuiltinSource+name+".toml", true
-	origin, table := policy.Origin{Source: doc.source}, ""
+	origin, table := policy.BuiltinFileOrigin(name+".toml"), ""
 	for rest := string(text); rest != ""; {
 		list, _, _ := strings.Cut(rest, "]")
 		var line string

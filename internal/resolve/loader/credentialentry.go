@@ -24,7 +24,7 @@ const sourceHint = `write from = { env = "API_TOKEN" }, { file = "~/token" } or 
 type keyLines map[string]int
 
 func (l keyLines) origin(source, list, key string) policy.Origin {
-	return policy.Origin{Source: source, Line: cmp.Or(l[key], l[""]), Key: strings.TrimSuffix(list+"."+key, ".")}
+	return policy.Origin{Kind: policy.FromFile, Source: source, Line: cmp.Or(l[key], l[""]), Key: strings.TrimSuffix(list+"."+key, ".")}
 }
 
 func listOfTables(value tomlValue, origin policy.Origin) ([]map[string]tomlValue, error) {

@@ -86,7 +86,7 @@ func parse(source, text string) (*document, error) {
 // plainText undoes what editors add, and refuses what is not UTF-8 text.
 func plainText(source, text string) (string, error) {
 	if strings.HasPrefix(text, "\xff\xfe") || strings.HasPrefix(text, "\xfe\xff") || strings.Contains(text[:min(len(text), 4)], "\x00") {
-		return "", policy.Mistake(policy.Origin{Source: source, Line: 1}, "the file is UTF-16, not UTF-8", "save it as UTF-8")
+		return "", policy.Mistake(policy.Origin{Kind: policy.FromFile, Source: source, Line: 1}, "the file is UTF-16, not UTF-8", "save it as UTF-8")
 	}
 	return strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(strings.TrimPrefix(text, "\ufeff")), nil
 }
@@ -94,9 +94,9 @@ func plainText(source, text string) (string, error) {
 func syntaxError(source, text string, err error) error {
 	parseErr, ok := errors.AsType[toml.ParseError](err)
 	if !ok {
-		return policy.Mistake(policy.Origin{Source: source}, err.Error(), "")
+		return policy.Mistake(policy.Origin{Kind: policy.FromFile, Source: source}, err.Error(), "")
 	}
-	origin := policy.Origin{Source: source, Line: parseErr.Position.Line}
+	origin := policy.Origin{Kind: policy.FromFile, Source: source, Line: parseErr.Position.Line}
 	var line string
 	if lines := strings.Split(text, "\n"); origin.Line >= 1 && origin.Line <= len(lines) {
 		line = lines[origin.Line-1]
@@ -126,7 +126,7 @@ func lookUp(value tomlValue, key []string) tomlValue {
 // define checks one key of the file and stores its value.
 func (d *document) define(key toml.Key, value tomlValue, at mark) error {
 	name := key.String()
-	origin := policy.Origin{Source: d.source, Line: at.line, Key: name}
+	origin := policy.Origin{Kind: policy.FromFile, Source: d.source, Line: at.line, Key: name}
 	_, isTable := value.(map[string]tomlValue)
 	switch {
 	case name == keySet || slices.Contains(tables, name):

@@ -43,7 +43,7 @@ func (r *resolver) setEnvironment(layers []*layer) {
 		}
 	}
 	if r.agent != nil {
-		env[InsideVariable] = policy.Variable{Name: InsideVariable, Value: r.agent.Name, Origin: policy.Origin{Source: r.agent.data.source}}
+		env[InsideVariable] = policy.Variable{Name: InsideVariable, Value: r.agent.Name, Origin: policy.Origin{Kind: policy.FromBuiltinFile, Source: r.agent.data.source}}
 	}
 	r.spec.Dropped = make([]policy.Variable, 0, len(r.env))
 	for name, value := range r.env {

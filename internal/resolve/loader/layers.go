@@ -86,7 +86,7 @@ func (r *resolver) readLayers(request Request) ([]*layer, error) {
 	}
 
 	if request.Policy != "" {
-		files, err := r.readChain(entry{request.Policy, policy.Origin{Source: "--policy"}}, r.dir, "")
+		files, err := r.readChain(entry{request.Policy, policy.FlagOrigin("policy", "")}, r.dir, "")
 		if err != nil {
 			return layers, err
 		}

@@ -202,14 +202,14 @@ func flagDocument(request Request) (*document, error) {
 		{flagPublish, keyPublish, request.Publish},
 	} {
 		for _, value := range flag.values {
-			if err := doc.add(flag.key, value, policy.Origin{Source: flag.name}); err != nil {
+			if err := doc.add(flag.key, value, policy.FlagOrigin(flag.name[2:], flag.key)); err != nil {
 				return nil, err
 			}
 		}
 	}
 	for _, resource := range policy.Resources {
 		if value, isGiven := request.Limits[resource]; isGiven {
-			if err := doc.add(resource.Key(), value, policy.Origin{Source: "--" + resource.Flag()}); err != nil {
+			if err := doc.add(resource.Key(), value, policy.FlagOrigin(resource.Flag(), resource.Key())); err != nil {
 				return nil, err
 			}
 		}
@@ -217,9 +217,9 @@ func flagDocument(request Request) (*document, error) {
 	for _, variable := range request.Env {
 		var err error
 		if name, value, sets := strings.Cut(variable, "="); sets {
-			err = doc.setVariable(name, value, policy.Origin{Source: "--env"})
+			err = doc.setVariable(name, value, policy.FlagOrigin("env", ""))
 		} else {
-			err = doc.add(keyPass, name, policy.Origin{Source: "--env"})
+			err = doc.add(keyPass, name, policy.FlagOrigin("env", ""))
 		}
 		if err != nil {
 			return nil, err

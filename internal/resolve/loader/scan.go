@@ -57,11 +57,11 @@ func scan(source, text string) ([]mark, error) {
 			dots = 0
 		default:
 			if r, _ := utf8.DecodeRuneInString(text[i:]); r >= utf8.RuneSelf && strings.ContainsRune(typographicQuotes, r) {
-				return nil, policy.Mistake(policy.Origin{Source: source, Line: line}, fmt.Sprintf("typographic quote %c", r), straightQuotes)
+				return nil, policy.Mistake(policy.Origin{Kind: policy.FromFile, Source: source, Line: line}, fmt.Sprintf("typographic quote %c", r), straightQuotes)
 			}
 		}
 		if depth > maxNesting || dots >= maxNesting {
-			return nil, policy.Mistake(policy.Origin{Source: source, Line: line}, fmt.Sprintf("nested more than %d levels deep", maxNesting),
+			return nil, policy.Mistake(policy.Origin{Kind: policy.FromFile, Source: source, Line: line}, fmt.Sprintf("nested more than %d levels deep", maxNesting),
 				`a value is a string in quotes or one list of them, as in read = ["a", "b"]`)
 		}
 	}

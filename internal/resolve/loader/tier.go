@@ -9,7 +9,7 @@ import (
 
 // CheckTier returns the one spelling of a flag's value.
 func CheckTier(text string) (string, error) {
-	return tierSetting(text, policy.Origin{Source: "--tier"})
+	return tierSetting(text, policy.FlagOrigin("tier", ""))
 }
 
 // tierSetting returns the one spelling of a value of tier.

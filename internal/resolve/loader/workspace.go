@@ -57,7 +57,7 @@ func (r *resolver) noWorkspace(dir, objection string) {
 }
 
 func (r *resolver) locateRoot(root string) (hostfs.Location, error) {
-	origin := policy.Origin{Source: "--root"}
+	origin := policy.FlagOrigin("root", "")
 	path, err := r.expand(root, flagSyntax)
 	if err != nil {
 		return hostfs.Location{}, policy.Mistake(origin, fmt.Sprintf("%q: %v", root, err), "write the path out")
