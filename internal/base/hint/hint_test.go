@@ -25,7 +25,9 @@ func TestNearest(t *testing.T) {
 }
 
 func TestEditDistance(t *testing.T) {
-	for pair, want := range map[[2]string]int{{"kitten", "sitting"}: 3, {"", "abc"}: 3, {"ab", "ba"}: 2, {"a", "a"}: 0} {
+	for pair, want := range map[[2]string]int{
+		{"kitten", "sitting"}: 3, {"", "abc"}: 3, {"ab", "ba"}: 2, {"a", "a"}: 0,
+	} {
 		if editDistance(pair[0], pair[1]) != want || editDistance(pair[1], pair[0]) != want {
 			t.Errorf("the distance between %q is not %d", pair, want)
 		}

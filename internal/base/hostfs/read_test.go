@@ -20,7 +20,8 @@ func TestReadRefusesWhatACommandMayPlant(t *testing.T) {
 		t.Errorf("got %q (%v)", text, err)
 	}
 	for name, want := range map[string]error{
-		"large": ErrTooLarge, "fifo": ErrNotRegular, "device": ErrNotRegular, ".": ErrNotRegular, "none": fs.ErrNotExist,
+		"large": ErrTooLarge, "fifo": ErrNotRegular, "device": ErrNotRegular, ".": ErrNotRegular,
+		"none": fs.ErrNotExist,
 	} {
 		if text, err := Read(dir+"/"+name, 4); text != "" || !errors.Is(err, want) {
 			t.Errorf("%s: got %q (%v), want %v", name, text, err, want)

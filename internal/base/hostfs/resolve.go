@@ -51,6 +51,8 @@ type Node struct {
 	Target string
 	// Err is set if the file is missing or cannot be examined.
 	Err error
+	// isAssumed is set for a directory that [Resolver.AssumeDir] has made up.
+	isAssumed bool
 }
 
 // Is reports whether the file exists and has the given type, such as unix.S_IFDIR.
@@ -77,6 +79,19 @@ func lstat(path string) Node {
 	}
 	return node
 }
+
+// AssumeDir makes the Resolver answer as if os.MkdirAll(dir) had succeeded, without changing the disk. dir must be
+// the Path of a [Location].
+func (r *Resolver) AssumeDir(dir string) {
+	for _, path := range Upward(dir) {
+		if errors.Is(r.Lstat(path).Err, unix.ENOENT) {
+			r.Nodes[path] = Node{Mode: unix.S_IFDIR | 0o700, isAssumed: true}
+		}
+	}
+}
+
+// IsAssumed reports whether path exists only because of [Resolver.AssumeDir].
+func (r *Resolver) IsAssumed(path string) bool { return r.Nodes[path].isAssumed }
 
 // A Link is a symlink: the path where it lies, and its content.
 type Link struct{ Path, Target string }

@@ -123,3 +123,15 @@ func TestARedirectingResolverReportsTheUsualPaths(t *testing.T) {
 		t.Error("IsRedirected is wrong")
 	}
 }
+
+func TestAnAssumedDirectoryIsFoundButNotCreated(t *testing.T) {
+	top := makeTree(t)
+	resolver := NewResolver(0)
+	resolver.AssumeDir(top + "/missing/x")
+	if found := resolver.Resolve(top + "/dangling"); found.Path != top+"/missing/x" || !found.Is(unix.S_IFDIR) {
+		t.Errorf("got %+v", found)
+	}
+	if !resolver.IsAssumed(top+"/missing") || resolver.IsAssumed(top) || Exists(top+"/missing") {
+		t.Error("exactly the missing directories must be assumed, and none created")
+	}
+}

@@ -1,0 +1,114 @@
+package candidate
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+)
+
+// Merge decides between the candidates, and sets the fields Rules, Reserved, Absent, Links and Unmovable of spec.
+// moreLinks are further symlinks that the command is to find, beside those that lead to what is granted.
+func (s *Set) Merge(spec *policy.Spec, moreLinks []hostfs.Link) {
+	s.mergeRules(spec)
+	spec.Vacant = s.creatable(spec)
+	spec.Links = s.linksToRecreate(spec, moreLinks)
+	spec.Pins = s.unmovable(spec)
+}
+
+// comparePrecedence sorts a candidate after those over which it can prevail.
+func comparePrecedence(a, b *Candidate) int {
+	if byPath := hostfs.ComparePaths(a.Path, b.Path); byPath != 0 {
+		return byPath
+	}
+	if byRank := cmp.Compare(a.Rank, b.Rank); byRank != 0 {
+		return byRank
+	}
+	return cmp.Compare(a.strictness(), b.strictness())
+}
+
+// mergeRules lays each candidate over the rules so far, from the lowest precedence to the highest.
+func (s *Set) mergeRules(spec *policy.Spec) {
+	sorted := make([]*Candidate, len(s.All))
+	for i := range s.All {
+		sorted[i] = &s.All[i]
+	}
+	slices.SortStableFunc(sorted, comparePrecedence)
+
+	spec.Rules = make([]policy.Rule, 0, len(sorted)+1)
+	spec.Rules = append(spec.Rules, policy.EverythingElse)
+	for _, c := range sorted {
+		if c.Rank == RankReserved {
+			spec.Reserved = append(spec.Reserved, c.Path)
+		}
+		if !c.prevailsOver(spec.Decide(c.Path)) {
+			continue
+		}
+		// The rules stay sorted, and an earlier one for the same path can only be the last.
+		if last := &spec.Rules[len(spec.Rules)-1]; last.Path == c.Path {
+			*last = c.Rule
+		} else {
+			spec.Rules = append(spec.Rules, c.Rule)
+		}
+	}
+}
+
+// creatable returns the rules for those missing, protected paths that the command could otherwise create.
+func (s *Set) creatable(spec *policy.Spec) []policy.Rule {
+	var rules []policy.Rule
+	for _, rule := range s.absent {
+		isListed := slices.ContainsFunc(rules, func(listed policy.Rule) bool { return listed.Path == rule.Path })
+		if !isListed && spec.Decide(rule.Path).Access == policy.Writable {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// linksToRecreate returns the symlinks that lead to something visible, and that the command would not otherwise find.
+func (s *Set) linksToRecreate(spec *policy.Spec, moreLinks []hostfs.Link) []hostfs.Link {
+	links := slices.Concat(policy.DeviceLinks, moreLinks)
+	for i := range s.All {
+		c := &s.All[i]
+		if len(c.Links) == 0 {
+			continue
+		}
+		if target := spec.Decide(c.Path); target.Access != policy.Hidden || target.Closed {
+			links = append(links, c.Links...)
+		}
+	}
+	slices.SortStableFunc(links, func(a, b hostfs.Link) int { return hostfs.ComparePaths(a.Path, b.Path) })
+	links = slices.CompactFunc(links, func(a, b hostfs.Link) bool { return a.Path == b.Path })
+
+	return slices.DeleteFunc(links, func(link hostfs.Link) bool {
+		rule := spec.Decide(link.Path)
+		hasOwnRule := rule.Path == link.Path
+		wouldBeMissing := rule.Access == policy.Hidden || rule.Access == policy.Private
+		return hasOwnRule || !wouldBeMissing
+	})
+}
+
+// unmovable returns every path that a command could rename in order to move a hidden or protected file out from under
+// its rule, or to move what was passed to [Set.KeepInPlace].
+func (s *Set) unmovable(spec *policy.Spec) []string {
+	isWritable := func(path string) bool { return spec.Decide(path).Access == policy.Writable }
+	canBeRenamed := func(path string) bool { return path != "/" && isWritable(path) && isWritable(filepath.Dir(path)) }
+
+	starts := slices.Clone(s.keptInPlace)
+	for _, rule := range spec.Rules {
+		if rule.Access != policy.Writable {
+			starts = append(starts, filepath.Dir(rule.Path))
+		}
+	}
+	var paths []string
+	for _, path := range starts {
+		for canBeRenamed(path) {
+			paths = append(paths, path)
+			path = filepath.Dir(path)
+		}
+	}
+	slices.SortFunc(paths, hostfs.ComparePaths)
+	return slices.Compact(paths)
+}
