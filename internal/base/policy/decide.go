@@ -68,7 +68,7 @@ func withinAny(path string, dirs []string) bool {
 // HiddenByFlag reports whether --hide names exactly this path. No other flag can then make it visible.
 func (s *Spec) HiddenByFlag(path string) bool {
 	rule := s.Decide(path)
-	return rule.Path == path && rule.Origin.isHideFlag()
+	return rule.Path == path && rule.Origin.IsFlagFor(GrantHide)
 }
 
 // OuterWritable returns the outermost writable directory above path, or "" if there is none. Landlock allows

@@ -12,7 +12,7 @@ type Error struct {
 
 // Error returns the cause, after the file and line or the flag if those are known. It leaves out the hint.
 func (e *Error) Error() string {
-	if e.Origin.Source == "" {
+	if e.Origin.IsZero() {
 		return e.Cause
 	}
 	return e.Origin.Place() + ": " + e.Cause

@@ -67,4 +67,4 @@ type Limit struct {
 }
 
 // IsChosen reports whether the user asked for a fixed amount, rather than getting that of the default policy.
-func (l Limit) IsChosen() bool { return l.Amount != 0 && !l.Origin.isDefaultPolicy() }
+func (l Limit) IsChosen() bool { return l.Amount != 0 && !l.Origin.IsDefaultPolicy() }

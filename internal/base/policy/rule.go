@@ -35,6 +35,9 @@ type Rule struct {
 // DefaultRule governs every path that no other rule covers. It hides them, so access is denied by default.
 var EverythingElse = Rule{Path: "/", Access: Hidden, IsDir: true, Origin: defaultOrigin}
 
+// defaultOrigin is the origin of what holds when no policy says anything.
+var defaultOrigin = Origin{Source: "default"}
+
 // Access is what a rule gives the command. Its numeric values are part of [Spec.Digest].
 type Access uint8
 
