@@ -27,11 +27,13 @@ type packageManager struct {
 }
 
 const (
-	publishNPM   = `mkdir package; echo "{\"name\": \"$N\", \"version\": \"1.0.0\"}" > package/package.json; echo 'console.log("ok")' > package/index.js; tar czf $N.tgz package`
+	publishNPM = `mkdir package; echo "{\"name\": \"$N\", \"version\": \"1.0.0\"}" > package/package.json; ` +
+		`echo 'console.log("ok")' > package/index.js; tar czf $N.tgz package`
 	dependOnNPM  = `echo "{\"dependencies\": {\"$N\": \"$URL/$N.tgz\"}}" > package.json; `
 	publishWheel = `mkdir $N-1.dist-info; echo 'print("ok")' > $N.py; cd $N-1.dist-info; printf "Metadata-Version: 2.1\nName: $N\nVersion: 1\n" > METADATA
 		printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' > WHEEL; touch RECORD; cd ..; zip -qr $N-1-py3-none-any.whl $N*`
-	pip        = `/usr/bin/python3 -m pip -q --disable-pip-version-check install --retries 0 --trusted-host 127.0.0.1 --target lib $URL/$N-1-py3-none-any.whl`
+	pip = `/usr/bin/python3 -m pip -q --disable-pip-version-check install --retries 0 --trusted-host ` +
+		`127.0.0.1 --target lib $URL/$N-1-py3-none-any.whl`
 	uv         = `uv pip install --python /usr/bin/python3 --target lib $URL/$N-1-py3-none-any.whl`
 	publishJar = `mkdir -p x/$N/1; echo 'public class Dep { public static String s = "ok"; }' > Dep.java; javac --release 11 Dep.java; jar cf x/$N/1/$N-1.jar Dep.class
 		echo "<project><modelVersion>4.0.0</modelVersion><groupId>x</groupId><artifactId>$N</artifactId><version>1</version></project>" > x/$N/1/$N-1.pom`
@@ -50,7 +52,8 @@ var packageManagers = []packageManager{
 		use: "go build example.com/$N; echo ok",
 	},
 	{
-		name: "Cargo", downloads: true, needs: []string{"cargo", "git", "cc"}, cache: "~/.cargo/git", variable: "CARGO_HOME",
+		name: "Cargo", downloads: true, needs: []string{"cargo", "git", "cc"}, cache: "~/.cargo/git",
+		variable: "CARGO_HOME",
 		publish: `mkdir -p $N/src; cd $N; printf "[package]\nname = '$N'\nversion = '1.0.0'\nedition = '2021'\n" > Cargo.toml
 			echo 'pub const S: &str = "ok";' > src/lib.rs; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a`,
 		fetch: `mkdir src; printf "[package]\nname = 'a'\nedition = '2021'\n[dependencies]\n$N.git = 'file://${PWD%/*}/served/$N'\n" > Cargo.toml
@@ -58,37 +61,49 @@ var packageManagers = []packageManager{
 		use: "cargo run -q --offline",
 	},
 	{
-		name: "npm", downloads: true, needs: []string{"npm"}, cache: "~/.npm/_cacache", variable: "npm_config_cache", publish: publishNPM,
-		fetch: dependOnNPM + "npm install --no-audit --no-update-notifier", use: "npm ci -s --offline --no-audit; node -r $N -e ''",
+		name: "npm", downloads: true, needs: []string{"npm"}, cache: "~/.npm/_cacache", variable: "npm_config_cache",
+		publish: publishNPM,
+		fetch:   dependOnNPM + "npm install --no-audit --no-update-notifier",
+		use:     "npm ci -s --offline --no-audit; node -r $N -e ''",
 	},
 	{
 		name: "pnpm", needs: []string{"node", "pnpm"}, cache: "~/.local/share/pnpm", variable: "PNPM_HOME",
 		parts: map[string]string{"pnpm itself, beside Corepack's shim": offlineCorepack + "pnpm --version"},
-		publish: publishNPM + `; sum=$(sha1sum < $N.tgz); echo "{\"name\": \"$N\", \"dist-tags\": {\"latest\": \"1.0.0\"}, \"versions\": {\"1.0.0\":
+		publish: publishNPM +
+			`; sum=$(sha1sum < $N.tgz); echo "{\"name\": \"$N\", \"dist-tags\": {\"latest\": \"1.0.0\"}, \"versions\": {\"1.0.0\":
 			{\"name\": \"$N\", \"version\": \"1.0.0\", \"dist\": {\"tarball\": \"$URL/$N.tgz\", \"shasum\": \"${sum%% *}\"}}}}" > $N`,
-		fetch: `echo {} > package.json; echo registry=$URL > .npmrc; CI=1 pnpm add $N`, use: "CI=1 pnpm install --offline >&2; node -r $N -e ''; test ! -e ../.pnpm-store",
+		fetch: `echo {} > package.json; echo registry=$URL > .npmrc; CI=1 pnpm add $N`,
+		use:   "CI=1 pnpm install --offline >&2; node -r $N -e ''; test ! -e ../.pnpm-store",
 	},
 	{
-		name: "Yarn", needs: []string{"node", "yarn"}, cache: "~/.yarn/berry", variable: "YARN_GLOBAL_FOLDER", publish: publishNPM,
-		parts: map[string]string{"Yarn itself, beside Corepack's shim": offlineCorepack + "yarn --version"},
-		fetch: dependOnNPM + `printf 'unsafeHttpWhitelist: [127.0.0.1]\nenableTelemetry: false\n' > .yarnrc.yml; touch yarn.lock; yarn install`,
-		use:   "yarn install > /dev/null; yarn node -r $N -e ''",
+		name: "Yarn", needs: []string{"node", "yarn"}, cache: "~/.yarn/berry", variable: "YARN_GLOBAL_FOLDER",
+		publish: publishNPM,
+		parts:   map[string]string{"Yarn itself, beside Corepack's shim": offlineCorepack + "yarn --version"},
+		fetch: dependOnNPM + `printf 'unsafeHttpWhitelist: [127.0.0.1]\nenableTelemetry: false\n' > .yarnrc.yml; ` +
+			`touch yarn.lock; yarn install`,
+		use: "yarn install > /dev/null; yarn node -r $N -e ''",
 	},
 	{
-		name: "pip", needs: []string{"python3", "zip"}, cache: "~/.cache/pip", variable: "PIP_CACHE_DIR", publish: publishWheel,
-		parts: map[string]string{"pip for /usr/bin/python3": "/usr/bin/python3 -m pip --version"},
-		fetch: pip, use: pip + "; python3 lib/$N.py",
+		name: "pip", needs: []string{"python3", "zip"}, cache: "~/.cache/pip", variable: "PIP_CACHE_DIR",
+		publish: publishWheel,
+		parts:   map[string]string{"pip for /usr/bin/python3": "/usr/bin/python3 -m pip --version"},
+		fetch:   pip, use: pip + "; python3 lib/$N.py",
 	},
 	{
-		name: "uv", needs: []string{"uv", "/usr/bin/python3", "zip"}, cache: "~/.cache/uv", variable: "UV_CACHE_DIR", publish: publishWheel,
-		fetch: uv, use: uv + " --offline 2> log; ! grep -i warning log; python3 lib/$N.py",
+		name: "uv", needs: []string{"uv", "/usr/bin/python3", "zip"}, cache: "~/.cache/uv", variable: "UV_CACHE_DIR",
+		publish: publishWheel,
+		fetch:   uv, use: uv + " --offline 2> log; ! grep -i warning log; python3 lib/$N.py",
 	},
 	{
 		// Debian's packages of Maven's plugins stand for earlier downloads.
-		name: "Maven", downloads: true, needs: []string{"mvn", "javac", "jar"}, cache: "~/.m2/repository", publish: publishJar,
-		parts:   map[string]string{"Debian's maven-compiler-plugin": "ls /usr/share/maven-repo/org/apache/maven/plugins/maven-compiler-plugin/*/*.jar"},
+		name: "Maven", downloads: true, needs: []string{"mvn", "javac", "jar"}, cache: "~/.m2/repository",
+		publish: publishJar,
+		parts: map[string]string{
+			"Debian's maven-compiler-plugin": "ls /usr/share/maven-repo/org/apache/maven/plugins/maven-compiler-plugin/*/*.jar",
+		},
 		prepare: "mkdir ~/.m2; cp -rL /usr/share/maven-repo ~/.m2/repository 2> /dev/null; test -d ~/.m2/repository",
-		fetch: javaSource + `v=$(basename -a ~/.m2/repository/org/apache/maven/plugins/maven-compiler-plugin/[0-9]* | head -1)
+		fetch: javaSource +
+			`v=$(basename -a ~/.m2/repository/org/apache/maven/plugins/maven-compiler-plugin/[0-9]* | head -1)
 			repo="<id>central</id><url>$URL</url>"
 			echo "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
 			<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
@@ -100,14 +115,19 @@ var packageManagers = []packageManager{
 	{
 		name: "Gradle", needs: []string{"gradle", "javac", "jar"}, variable: "GRADLE_USER_HOME", publish: publishJar,
 		// Debian packages Gradle 4, which does not know allowInsecureProtocol.
-		parts: map[string]string{"Gradle 6 or later": `GRADLE_USER_HOME=~/asking gradle --version | grep -E '^Gradle ([6-9]|[1-9][0-9])\.'`},
-		fetch: javaSource + `touch settings.gradle; echo "plugins { id 'java' }; repositories { maven { url = '$URL'; allowInsecureProtocol = true } }
+		parts: map[string]string{
+			"Gradle 6 or later": `GRADLE_USER_HOME=~/asking gradle --version | grep -E '^Gradle ([6-9]|[1-9][0-9])\.'`,
+		},
+		fetch: javaSource +
+			`touch settings.gradle; echo "plugins { id 'java' }; repositories { maven { url = '$URL'; allowInsecureProtocol = true } }
 			dependencies { implementation 'x:$N:1' }" > build.gradle; gradle -q --no-daemon classes`,
 		use: "gradle -q --no-daemon --offline classes >&2; test -e build/classes/java/main/A.class; echo ok",
 	},
 	{
-		name: "ccache", needs: []string{"ccache", "cc"}, cache: "~/.cache/ccache", variable: "CCACHE_DIR", publish: "true",
-		fetch: `echo "int $N;" > a.c; ccache cc -c a.c`, use: "CCACHE_LOGFILE=$PWD/log ccache cc -c a.c; grep -q 'Result: .*cache_hit' log; echo ok",
+		name: "ccache", needs: []string{"ccache", "cc"}, cache: "~/.cache/ccache",
+		variable: "CCACHE_DIR", publish: "true",
+		fetch: `echo "int $N;" > a.c; ccache cc -c a.c`,
+		use:   "CCACHE_LOGFILE=$PWD/log ccache cc -c a.c; grep -q 'Result: .*cache_hit' log; echo ok",
 	},
 }
 
@@ -244,19 +264,29 @@ func TestCachesInAPolicy(t *testing.T) {
 
 func TestWhatIsNotTakenForACache(t *testing.T) {
 	w := world.Ordinary(t)
-	for _, name := range []string{"~/.cache/other/token", "~/.gradle/gradle.properties", "~/.npm/_logs/log", "~/.cache/pip/file", w.Top + "/cargo/credentials.toml"} {
+	for _, name := range []string{
+		"~/.cache/other/token", "~/.gradle/gradle.properties", "~/.npm/_logs/log", "~/.cache/pip/file",
+		w.Top + "/cargo/credentials.toml",
+	} {
 		w.Write(name, world.Secret)
 	}
 	w.Mkdir("~/.gradle/caches")
 	w.Mkdir("~/.npm/_cacache")
 	w.Mkdir(w.Top + "/cargo/registry")
 	for name, value := range map[string]string{
-		"GOCACHE": w.Mkdir("local"), "UV_CACHE_DIR": "/tmp", "CCACHE_DIR": w.Home, "YARN_CACHE_FOLDER": w.Path("~/.cache"), "CARGO_HOME": w.Top + "/cargo",
-		"GOMODCACHE": w.Top + "/not/yet",
+		"GOCACHE":           w.Mkdir("local"),
+		"UV_CACHE_DIR":      "/tmp",
+		"CCACHE_DIR":        w.Home,
+		"YARN_CACHE_FOLDER": w.Path("~/.cache"),
+		"CARGO_HOME":        w.Top + "/cargo",
+		"GOMODCACHE":        w.Top + "/not/yet",
 	} {
 		w.Setenv(name, value)
 	}
-	for _, path := range []string{"~/.cache/other/token", "~/.gradle/gradle.properties", "~/.npm/_logs/log", "$CARGO_HOME/credentials.toml", "~/.cache/pip/../other/token"} {
+	for _, path := range []string{
+		"~/.cache/other/token", "~/.gradle/gradle.properties", "~/.npm/_logs/log", "$CARGO_HOME/credentials.toml",
+		"~/.cache/pip/../other/token",
+	} {
 		wantUnreadable(w, "cat "+path)
 	}
 	wantUnreadable(w, "cat ~/.cache/pip/file", "--hide", "~/.cache")
@@ -270,7 +300,8 @@ func inMounts(w *world.World, setUp, script string) world.Outcome {
 	w.T.Helper()
 	w.Need("unshare")
 	w.Setenv("SCRIPT", script)
-	return w.Bare(`unshare -cm --keep-caps bash -ec '` + setUp + `; exec setpriv --ambient-caps -all --inh-caps -all bash -ec "$SCRIPT"'`)
+	return w.Bare(`unshare -cm --keep-caps bash -ec '` + setUp +
+		`; exec setpriv --ambient-caps -all --inh-caps -all bash -ec "$SCRIPT"'`)
 }
 
 func TestCachesWhereAnOverlayFails(t *testing.T) {
@@ -286,12 +317,17 @@ func TestCachesWhereAnOverlayFails(t *testing.T) {
 
 	// An overlay cannot hold the layer of another, as in a container.
 	w.Setenv("XDG_STATE_HOME", w.Mkdir("~/state"))
-	inMounts(w, "cd ~/drive; mkdir l u w; mount -t overlay none -o userxattr,lowerdir=l,upperdir=u,workdir=w ~/state; cd ~/project", change+"cordon --json true").
-		Exits(0).Says("host\n").Says("what this run added to a cache is not kept (~/.cache/go-build, ~/go/pkg)").Says(`"cache_kept"`)
+	inMounts(w, "cd ~/drive; mkdir l u w; "+
+		"mount -t overlay none -o userxattr,lowerdir=l,upperdir=u,workdir=w ~/state; cd ~/project",
+		change+"cordon --json true").
+		Exits(0).Says("host\n").Says("what this run added to a cache is not kept (~/.cache/go-build, ~/go/pkg)").
+		Says(`"cache_kept"`)
 
 	w.Write("a.go", "package main\nfunc main() { println(42) }\n")
-	inMounts(w, "mount -t tmpfs none ~/go/pkg/mounted; mount -t tmpfs none ~/.cache/go-build/mounted", "cordon --json -c 'cat ~/go/pkg/mod/file; go run a.go'").
-		Exits(0).Says(`"stdout":"host\n","stderr":"42\n"`).Says(`"cache_overlay"`).Says("the host's downloads are read-only")
+	inMounts(w, "mount -t tmpfs none ~/go/pkg/mounted; mount -t tmpfs none ~/.cache/go-build/mounted",
+		"cordon --json -c 'cat ~/go/pkg/mod/file; go run a.go'").
+		Exits(0).Says(`"stdout":"host\n","stderr":"42\n"`).Says(`"cache_overlay"`).
+		Says("the host's downloads are read-only")
 	w.Bare("ls ~/go/pkg/mod ~/.cache/go-build | grep -c ^[fmn]").Prints("2\n")
 }
 

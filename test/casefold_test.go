@@ -40,7 +40,8 @@ func TestAFileSystemThatIgnoresCaseIsRefused(t *testing.T) {
 
 func TestNamesThatDifferInCaseAloneStopNoRun(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
-		w.Bare("mkdir .git .GIT ~/PROJECT; touch .mcp.json .git/config; ln .mcp.json .MCP.JSON; ln .git/config .git/CONFIG").Works()
+		w.Bare("mkdir .git .GIT ~/PROJECT; touch .mcp.json .git/config; ln .mcp.json .MCP.JSON; " +
+			"ln .git/config .git/CONFIG").Works()
 		w.Cordon("true").Works()
 	})
 }

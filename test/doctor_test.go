@@ -68,7 +68,8 @@ func TestTheTableIsTrue(t *testing.T) {
 				if len(r.Guarantees) != len(table) {
 					w.T.Fatalf("%d guarantees are reported, of %d", len(r.Guarantees), len(table))
 				}
-				if isReduced := w.Reduced || around == "cordon"; (r.Tier == "reduced") != isReduced || (r.Obstacle != nil) != isReduced {
+				isReduced := w.Reduced || around == "cordon"
+				if (r.Tier == "reduced") != isReduced || (r.Obstacle != nil) != isReduced {
 					w.T.Errorf("the tier is %s, for want of %+v", r.Tier, r.Obstacle)
 				} else if around == "cordon" && r.Obstacle.Cause != "nested" {
 					w.T.Errorf("inside cordon, the obstacle is %+v", r.Obstacle)
@@ -107,10 +108,13 @@ func TestAFalseDeclarationIsCaught(t *testing.T) {
 		}
 		lines[i] = start + `"a promise", ` + need + "},"
 	}
-	overlay, err := json.Marshal(map[string]map[string]string{"Replace": {source: w.Write("table.go", strings.Join(lines, "\n"))}})
+	overlay, err := json.Marshal(map[string]map[string]string{
+		"Replace": {source: w.Write("table.go", strings.Join(lines, "\n"))},
+	})
 	w.Check(err)
 	liar := w.Mkdir(w.Top+"/bin") + "/cordon"
-	build := exec.Command("go", "build", "-buildvcs=false", "-overlay", w.Write("overlay.json", string(overlay)), "-o", liar, "cordon/cmd/cordon")
+	build := exec.Command("go", "build", "-buildvcs=false", "-overlay", w.Write("overlay.json", string(overlay)), "-o",
+		liar, "cordon/cmd/cordon")
 	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	w.Finish(build).Exits(0)
 
@@ -125,7 +129,8 @@ func TestAFalseDeclarationIsCaught(t *testing.T) {
 func TestDoctorWithoutTheTierThatIsRequired(t *testing.T) {
 	t.Parallel()
 	w := world.Ordinary(t).Reduce(true)
-	if r := examine(w, 1, "cordon", "doctor", "--tier", "full"); r.OK || r.Error == "" || r.Obstacle == nil || len(r.Guarantees) > 0 {
+	r := examine(w, 1, "cordon", "doctor", "--tier", "full")
+	if r.OK || r.Error == "" || r.Obstacle == nil || len(r.Guarantees) > 0 {
 		t.Errorf("want an error and its cause, not %+v", r)
 	}
 	w.Cordon("doctor", "--tier", "full").Exits(1).Says("no command can be confined: ").Says("  fix: ")

@@ -18,10 +18,13 @@ import (
 var (
 	folders = []string{
 		"~/.", "~/.ssh", "~/.cargo/bin", "~/a", "~/a/b", "~/a/b/c", "~/a-b",
-		"~/project", "~/project/src", "~/project/src/deep", "~/project/.git", "~/project/.git/hooks", "~/project/.vscode",
+		"~/project", "~/project/src", "~/project/src/deep", "~/project/.git", "~/project/.git/hooks",
+		"~/project/.vscode",
 	}
 	plainFiles = []string{"~/project/.env", "~/project/src/.env", "~/project/.vscode/tasks.json", "~/.netrc"}
-	symlinks   = map[string]string{"~/shortcut": "a/b", "~/project/out": "../a", "~/project/in": "src/deep", "~/a/back": "../project/src"}
+	symlinks   = map[string]string{
+		"~/shortcut": "a/b", "~/project/out": "../a", "~/project/in": "src/deep", "~/a/back": "../project/src",
+	}
 )
 
 // TestKernelDoesWhatExplainSays tries every file under random policies.
@@ -56,7 +59,8 @@ func TestKernelDoesWhatExplainSays(t *testing.T) {
 			explained := w.Cordon(slices.Concat([]string{"explain"}, flags, paths)...)
 			if explained.Code != 0 {
 				// The only mistakes that can be drawn must stop a run too.
-				isKnown := strings.Contains(explained.Stderr, "is a symlink") || w.Reduced && strings.Contains(explained.Stderr, "cannot hide")
+				isKnown := strings.Contains(explained.Stderr, "is a symlink") ||
+					w.Reduced && strings.Contains(explained.Stderr, "cannot hide")
 				if !isKnown || w.Confined("true", flags...).Code != 125 {
 					rt.Fatal(explained)
 				}
@@ -69,8 +73,10 @@ func TestKernelDoesWhatExplainSays(t *testing.T) {
 				}
 			}
 			for i, did := range observe(rt, w, flags, paths) {
-				if seen[did]++; did != said[i] {
-					rt.Fatalf("%s is %s, but explain says %s\n%v", asked[i], did, said[i], w.Cordon(append([]string{"explain"}, flags...)...))
+				seen[did]++
+				if did != said[i] {
+					rt.Fatalf("%s is %s, but explain says %s\n%v", asked[i], did, said[i],
+						w.Cordon(append([]string{"explain"}, flags...)...))
 				}
 			}
 		})
@@ -113,7 +119,8 @@ func drawPolicy(rt *rapid.T, w *world.World, targets []string) (flags []string) 
 // observe finds out, for each of the host's files, whether the command can read
 // it and whether its writes arrive.
 func observe(rt *rapid.T, w *world.World, flags, paths []string) []string {
-	const script = `exec 2> /dev/null; for f; do line=; read -r line < "$f"; echo "=$line"; done; for f; do echo "<$f>" >> "$f"; done; true`
+	const script = `exec 2> /dev/null; for f; do line=; read -r line < "$f"; echo "=$line"; done; for f; ` +
+		`do echo "<$f>" >> "$f"; done; true`
 	o := w.Cordon(slices.Concat(flags, []string{"-c", script, "script"}, paths)...)
 	read := strings.Split(o.Stdout, "\n")
 	if o.Code != 0 || len(read) != len(paths)+1 {

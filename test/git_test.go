@@ -10,7 +10,8 @@ import (
 
 func withRepository(w *world.World) {
 	w.Need("git")
-	w.Write("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n[protocol \"file\"]\nallow = always\n")
+	w.Write("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n"+
+		"[protocol \"file\"]\nallow = always\n")
 	w.Write("file", "one\n")
 	w.Bare("git init -q && mkdir -p .git/hooks && git add . && git commit -qm first").Works()
 }
@@ -28,10 +29,12 @@ func TestGit(t *testing.T) {
 		} {
 			w.Confined(script).Works()
 		}
-		w.Bare("git log --format='%an %s'; git status --porcelain").Prints("Dev third\nDev second\nDev fourth\nDev first\n")
+		w.Bare("git log --format='%an %s'; git status --porcelain").
+			Prints("Dev third\nDev second\nDev fourth\nDev first\n")
 
 		w.Dir = w.Mkdir("~/fresh")
-		w.Confined("git init -q && touch a && git add a && git commit -qm a && git branch --show-current").Prints("main\n")
+		w.Confined("git init -q && touch a && git add a && git commit -qm a && git branch --show-current").
+			Prints("main\n")
 	})
 }
 
@@ -44,7 +47,9 @@ func TestGitStatusIsAsCleanAsOutside(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			w := world.Ordinary(t)
 			withRepository(w)
-			for _, file := range []string{".env.example", ".vscode/tasks.json", ".mcp.json", "app/.env.test", "app/.env"} {
+			for _, file := range []string{
+				".env.example", ".vscode/tasks.json", ".mcp.json", "app/.env.test", "app/.env",
+			} {
 				w.Write(file, "TRACKED=1\n")
 			}
 			w.Write(".env", world.Secret)
@@ -91,7 +96,8 @@ func TestGitIncludes(t *testing.T) {
 func TestGitWorktreesAndSubmodules(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		withRepository(w)
-		w.Bare(`git worktree add -q ~/linked && git clone -q . ~/library && git submodule -q add ~/library library && git commit -qm library`).Works()
+		w.Bare(`git worktree add -q ~/linked && git clone -q . ~/library && ` +
+			`git submodule -q add ~/library library && git commit -qm library`).Works()
 		w.Confined("git status --porcelain; git submodule -q foreach git log --format=%s").Prints("first\n")
 
 		for _, dir := range []string{"~/linked", "library"} {
@@ -109,10 +115,14 @@ func TestGitFilesOfSubmodulesAndWorktreesAreProtected(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		withRepository(w)
 		w.Write(".githooks/pre-commit", "")
-		w.Bare(`git add . && git commit -qm hooks && git config core.hooksPath .githooks && git worktree add -q ~/linked &&
+		w.Bare(
+			`git add . && git commit -qm hooks && git config core.hooksPath .githooks && git worktree add -q ~/linked &&
 		git clone -q . ~/library && git submodule -q add ~/library libs/one`).Works()
 		for dir, scripts := range map[string][]string{
-			".":        {"git -C libs/one config core.fsmonitor x", "echo >> libs/one/.git", "touch .git/modules/libs/one/hooks/pre-commit", "mv libs x"},
+			".": {
+				"git -C libs/one config core.fsmonitor x", "echo >> libs/one/.git",
+				"touch .git/modules/libs/one/hooks/pre-commit", "mv libs x",
+			},
 			"~/linked": {"echo >> .githooks/pre-commit", "echo >> ~/project/.git/worktrees/linked/gitdir"},
 		} {
 			for _, script := range scripts {

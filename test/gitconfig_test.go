@@ -18,7 +18,8 @@ func TestGitChangesItsConfig(t *testing.T) {
 		"git init -q --bare remote.git && echo /remote.git >> .git/info/exclude && git remote add origin ./remote.git",
 		"git push -qu origin main && git push -q origin main:topic",
 		"git checkout -q topic && git branch -m renamed",
-		"git remote add up ssh://git@example.com/a.git && git remote set-url --push up git@example.com:a.git && git remote rename up other",
+		"git remote add up ssh://git@example.com/a.git && git remote set-url --push up git@example.com:a.git && " +
+			"git remote rename up other",
 		"git checkout -q main && git branch -qD renamed && git remote remove other",
 		"git config core.hooksPath hooks && git config --unset user.email && git init -q",
 		"git submodule -q add ../library library && git commit -qm library",
@@ -29,7 +30,9 @@ func TestGitChangesItsConfig(t *testing.T) {
 	}
 	world.Each(t, func(w *world.World) {
 		var configs [2]string
-		for i, run := range []func(string) world.Outcome{w.Bare, func(script string) world.Outcome { return w.Confined(script, "--read", "~/project/source") }} {
+		for i, run := range []func(string) world.Outcome{w.Bare, func(script string) world.Outcome {
+			return w.Confined(script, "--read", "~/project/source")
+		}} {
 			w.Bare("find . -mindepth 1 -delete").Works()
 			withRepository(w)
 			w.Bare(`git clone -q . source && echo /source >> .git/info/exclude
@@ -37,7 +40,8 @@ func TestGitChangesItsConfig(t *testing.T) {
 			for _, script := range scripts {
 				run(strings.ReplaceAll(script, "../library", "$PWD/source")).Works()
 			}
-			configs[i] = w.Bare("cat .git/config* .git/modules/library/config copy/.git/config; find . -name '*.lock' -o -name '*.cordon-*'").Stdout
+			configs[i] = w.Bare("cat .git/config* .git/modules/library/config copy/.git/config; " +
+				"find . -name '*.lock' -o -name '*.cordon-*'").Stdout
 		}
 		if configs[0] != configs[1] {
 			w.T.Errorf("bare:\n%s\nconfined:\n%s", configs[0], configs[1])
@@ -48,7 +52,8 @@ func TestGitChangesItsConfig(t *testing.T) {
 func TestGitConfigKeepsItsMount(t *testing.T) {
 	w := world.Ordinary(t)
 	withRepository(w)
-	r := decode(w, w.Confined("git config user.name A && grep -c /.git/config /proc/mounts && ! echo >> .git/config", "--json").Exits(0))
+	r := decode(w, w.Confined("git config user.name A && grep -c /.git/config /proc/mounts && ! echo >> .git/config",
+		"--json").Exits(0))
 	if r.Stdout != "1\n" || !strings.Contains(strings.Join(r.Written, " ")+" ", ".git/config ") {
 		t.Errorf("unexpected %+v", r)
 	}
@@ -57,7 +62,8 @@ func TestGitConfigKeepsItsMount(t *testing.T) {
 func TestGitRefusesSettingsThatExecute(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		withRepository(w)
-		w.Bare("git config protocol.ext.allow never && git config alias.a one && git config --add alias.a two && git clone -q . nested && git config -f nested/.git/config alias.a one").Works()
+		w.Bare("git config protocol.ext.allow never && git config alias.a one && git config --add alias.a two && " +
+			"git clone -q . nested && git config -f nested/.git/config alias.a one").Works()
 		rewrite := func(edit string) string {
 			return "cd .git; sed '" + edit + "' config > config.lock; mv config.lock config || ! rm config.lock"
 		}
@@ -88,7 +94,8 @@ func TestGitRefusesSettingsThatExecute(t *testing.T) {
 			for _, dir := range []string{".", "nested"} {
 				before := w.Read(dir + "/.git/config")
 				wantChangesConfigBare(w, dir, script)
-				w.Confined("cd " + dir + "; " + script).Fails().Says("may not change " + key).Says("the host's git would obey it")
+				w.Confined("cd " + dir + "; " + script).Fails().Says("may not change " + key).
+					Says("the host's git would obey it")
 				if after := w.Read(dir + "/.git/config"); after != before || w.Read(dir+"/.git/config.lock") != "" {
 					w.T.Fatalf("%s left:\n%s", script, after)
 				}
@@ -121,7 +128,8 @@ func TestGitConfigOfALinkedWorktree(t *testing.T) {
 		w.Dir = w.Path("~/linked")
 		w.Confined("git config user.name Linked && git branch -m moved").Works()
 		w.Confined("git config core.pager x").Fails()
-		w.Confined("git config extensions.worktreeConfig true && git config --worktree core.pager x").Fails().Says("core.pager")
+		w.Confined("git config extensions.worktreeConfig true && git config --worktree core.pager x").Fails().
+			Says("core.pager")
 		w.Bare("git config user.name; git config core.pager; git branch --show-current").Prints("Linked\nmoved\n")
 	})
 }
@@ -137,11 +145,14 @@ func TestATokenInARemoteGetsANote(t *testing.T) {
 }
 
 func TestCheckoutOverAProtectedFile(t *testing.T) {
-	for name, onMain := range map[string]string{"changed": "echo old > .mcp.json; git add .; git commit -qm old", "new": "true"} {
+	for name, onMain := range map[string]string{
+		"changed": "echo old > .mcp.json; git add .; git commit -qm old", "new": "true",
+	} {
 		t.Run(name, func(t *testing.T) {
 			w := world.Ordinary(t)
 			withRepository(w)
-			w.Bare(onMain + "; git checkout -qb topic; echo new | tee .mcp.json > file; git add .; git commit -qm new; git checkout -q main").Works()
+			w.Bare(onMain + "; git checkout -qb topic; echo new | tee .mcp.json > file; git add .; " +
+				"git commit -qm new; git checkout -q main").Works()
 			notes := world.Notes(w.Confined("git checkout -q topic"))
 			if len(notes) != 1 || !strings.Contains(notes[0], "git could not update .mcp.json") {
 				t.Fatalf("unexpected notes %q", notes)
@@ -155,7 +166,8 @@ func TestCheckoutOverAProtectedFile(t *testing.T) {
 func TestGitSettingsBehindSymlinks(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		withRepository(w)
-		w.Write("~/dotfiles/gitconfig", "[user]\nname = Linked\n[credential]\nhelper = \"!echo password="+world.Secret+"\"\n[include]\npath = .config/git/more\n")
+		w.Write("~/dotfiles/gitconfig", "[user]\nname = Linked\n[credential]\n"+
+			"helper = \"!echo password="+world.Secret+"\"\n[include]\npath = .config/git/more\n")
 		w.Write("~/dotfiles/git/more", "[user]\nemail = more@example.com\n")
 		w.Write("~/dotfiles/git/ignore", "*.log\n")
 		w.Write("~/dotfiles/git/credentials", world.Secret)
@@ -164,7 +176,8 @@ func TestGitSettingsBehindSymlinks(t *testing.T) {
 		w.Link("~/.config/git", "../dotfiles/git")
 		w.Write("a.log", "")
 		for range 2 {
-			w.Confined("git config user.name; git config user.email; git status --porcelain").Prints("Linked\nmore@example.com\n")
+			w.Confined("git config user.name; git config user.email; git status --porcelain").
+				Prints("Linked\nmore@example.com\n")
 		}
 		wantUnreadable(w, "git config -l; cat ~/.config/git/*")
 	})
@@ -178,9 +191,11 @@ func TestSigningAndSSHThroughTheAgent(t *testing.T) {
 	w.Need("ssh", "ssh-agent")
 	w.Setenv("SSH_AUTH_SOCK", w.Top+"/agent")
 	startAgent(w, "ssh-agent -D -a $SSH_AUTH_SOCK", w.Top+"/agent")
-	w.Bare(`mkdir -m 700 ~/.ssh; ssh-keygen -q -N '' -t ed25519 -f ~/.ssh/id_ed25519; ssh-add -q ~/.ssh/id_ed25519; touch ~/.ssh/{config,known_hosts}
+	w.Bare(
+		`mkdir -m 700 ~/.ssh; ssh-keygen -q -N '' -t ed25519 -f ~/.ssh/id_ed25519; ssh-add -q ~/.ssh/id_ed25519; touch ~/.ssh/{config,known_hosts}
 		git config --global gpg.format ssh; git config --global user.signingKey ~/.ssh/id_ed25519.pub; git config --global commit.gpgSign true`).Works()
-	policy := w.Write("~/policy.toml", "[fs]\nsockets = ['$SSH_AUTH_SOCK']\nread = ['~/.ssh/*.pub', '~/.ssh/config', '~/.ssh/known_hosts']\n")
+	policy := w.Write("~/policy.toml",
+		"[fs]\nsockets = ['$SSH_AUTH_SOCK']\nread = ['~/.ssh/*.pub', '~/.ssh/config', '~/.ssh/known_hosts']\n")
 	const commit = "git commit -q --allow-empty -m signed && git cat-file commit HEAD"
 	w.Confined(commit).Fails()
 	w.Confined(commit, "--policy", policy).Works().Says("BEGIN SSH SIGNATURE")
@@ -193,9 +208,12 @@ func TestSigningAndSSHThroughTheAgent(t *testing.T) {
 	}
 	w.Setenv("SSH_AUTH_SOCK", w.Top+"/agent")
 	startAgent(w, "ssh-agent -D -a $SSH_AUTH_SOCK", w.Top+"/agent")
-	w.Bare(`ssh-keygen -q -N '' -t ed25519 -f ~/key; ssh-keygen -q -N '' -t ed25519 -f host; ssh-add -q ~/key; cp ~/key.pub allowed`).Works()
-	server := fmt.Sprintf("/usr/sbin/sshd -i -f /dev/null -h %[1]s/host -o AuthorizedKeysFile=%[1]s/allowed -o StrictModes=no", w.Project)
-	login := "ssh -v -o UserKnownHostsFile=/dev/null -o StrictHostKeyChecking=no -o BatchMode=yes -o ProxyCommand='" + server + "' server true 2>&1 | grep -c ^Authenticated"
+	w.Bare(`ssh-keygen -q -N '' -t ed25519 -f ~/key; ssh-keygen -q -N '' -t ed25519 -f host; ssh-add -q ~/key; ` +
+		`cp ~/key.pub allowed`).Works()
+	server := fmt.Sprintf(
+		"/usr/sbin/sshd -i -f /dev/null -h %[1]s/host -o AuthorizedKeysFile=%[1]s/allowed -o StrictModes=no", w.Project)
+	login := "ssh -v -o UserKnownHostsFile=/dev/null -o StrictHostKeyChecking=no -o BatchMode=yes -o ProxyCommand='" +
+		server + "' server true 2>&1 | grep -c ^Authenticated"
 	w.Confined(login, "-q").Fails()
 	w.Confined(login, "-q", "--socket", w.Top+"/agent").Prints("1\n")
 }
@@ -210,7 +228,9 @@ func startAgent(w *world.World, script, socket string) {
 // TestSigningThroughGPGAgent has a /run of its own, since gpg looks for the agent there first.
 func TestSigningThroughGPGAgent(t *testing.T) {
 	t.Parallel()
-	for _, setUp := range []string{"mount -t tmpfs none /run", "mount -t tmpfs none /run; mkdir -p -m 700 /run/user/$UID"} {
+	for _, setUp := range []string{
+		"mount -t tmpfs none /run", "mount -t tmpfs none /run; mkdir -p -m 700 /run/user/$UID",
+	} {
 		w := world.Ordinary(t)
 		withRepository(w)
 		w.Need("gpg", "gpg-agent")
@@ -232,7 +252,8 @@ func TestSSHReadsWhatTheSystemIncludes(t *testing.T) {
 	w.Need("ssh", "unshare")
 	listen(w, "unix", w.Top+"/agent")
 	ask := func(flags string) world.Outcome {
-		cmd := w.Command("unshare", "-m", "bash", "-ec", fmt.Sprintf(`mount -t tmpfs -o mode=755 none /etc/ssh/ssh_config.d
+		cmd := w.Command("unshare", "-m", "bash", "-ec",
+			fmt.Sprintf(`mount -t tmpfs -o mode=755 none /etc/ssh/ssh_config.d
 			echo 'Port 2222' > /etc/ssh/ssh_config.d/a.conf
 			setpriv --reuid %[1]d --regid %[1]d --clear-groups cordon %s ssh -G server`, w.UID, flags))
 		cmd.SysProcAttr.Credential = nil

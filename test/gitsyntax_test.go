@@ -24,7 +24,8 @@ func TestACommandCannotChooseAPromisor(t *testing.T) {
 			wantChangesConfigBare(w, c.dir, c.script)
 			w.Confined("cd " + c.dir + "; " + c.script).Fails().Says("may not change " + c.key)
 		}
-		w.Confined("git -C partial config --worktree remote.origin.url http://example.invalid/x").Fails().Says("remote.origin.url")
+		w.Confined("git -C partial config --worktree remote.origin.url http://example.invalid/x").Fails().
+			Says("remote.origin.url")
 		w.Confined("git -C partial remote add second http://example.invalid/x").Works()
 
 		// A new repository may be a partial clone of what the command can reach itself.
@@ -33,11 +34,14 @@ func TestACommandCannotChooseAPromisor(t *testing.T) {
 		const redirect = clone + "git -C new remote set-url origin https://example.invalid/x"
 		w.Confined(redirect+" && rm -rf new", "--net", "example.invalid").Works()
 		w.Confined(redirect).Fails().Says("may not change remote.origin.")
-		w.Confined(`git init -q raw; printf '[remote "p"]\nurl = http://example.invalid/x\npromisor = true\n' >> raw/.git/config`).Says("set aside")
+		w.Confined(`git init -q raw; ` +
+			`printf '[remote "p"]\nurl = http://example.invalid/x\npromisor = true\n' >> raw/.git/config`).
+			Says("set aside")
 		w.Bare("git -C raw config remote.p.promisor").Fails()
 
 		// Judging each of many entries must not take a pass over all the others.
-		const many = `git init -q many; printf '[remote "p"]\npromisor = true\n' >> many/.git/config; yes url=/usr | head -n 50000 >> many/.git/config`
+		const many = `git init -q many; printf '[remote "p"]\npromisor = true\n' >> many/.git/config; ` +
+			`yes url=/usr | head -n 50000 >> many/.git/config`
 		w.Confined(many).Works()
 	})
 }

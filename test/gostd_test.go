@@ -38,7 +38,8 @@ func TestGoStandardLibrary(t *testing.T) {
 	for _, pkg := range []string{"os", "os/exec", "os/signal", "path/filepath", "archive/tar", "net"} {
 		t.Run(pkg, func(t *testing.T) {
 			binary := t.TempDir() + "/pkg.test"
-			if out, err := exec.Command("go", "test", "-c", "-vet=off", "-o", binary, pkg).CombinedOutput(); err != nil {
+			if out, err := exec.Command("go", "test", "-c", "-vet=off", "-o", binary, pkg).
+				CombinedOutput(); err != nil {
 				t.Fatalf("%v\n%s", err, out)
 			}
 			content, err := os.ReadFile(binary)
@@ -49,7 +50,8 @@ func TestGoStandardLibrary(t *testing.T) {
 				w.T.Parallel()
 				w = world.WithGo(w.T, w)
 				w.Write("pkg.test", string(content))
-				w.Bare(`chmod +x pkg.test && mkdir .git src && cp -rL "$(go env GOROOT)"/src/{os,path,archive,net,testdata} src && chmod -R u+w src`).Works()
+				w.Bare(`chmod +x pkg.test && mkdir .git src && ` +
+					`cp -rL "$(go env GOROOT)"/src/{os,path,archive,net,testdata} src && chmod -R u+w src`).Works()
 				w.Dir = w.Path("src/" + pkg)
 				compareVerdicts(w, pkg, []string{w.Path("pkg.test"), "-test.short", "-test.v", "-test.timeout=4m"})
 			})
@@ -63,7 +65,8 @@ func compareVerdicts(w *world.World, pkg string, argv []string) {
 	cmd := w.Command("probe", append([]string{"in-loopback", "sh", "-c", `"$@"; exit`, "sh"}, argv...)...)
 	cmd.Env = append(cmd.Env, "TMPDIR="+w.TempDir("/tmp"))
 	attr := cmd.SysProcAttr
-	if attr.Cloneflags = unix.CLONE_NEWNET; w.UID != 0 {
+	attr.Cloneflags = unix.CLONE_NEWNET
+	if w.UID != 0 {
 		attr.AmbientCaps = []uintptr{unix.CAP_NET_ADMIN}
 	}
 	if os.Geteuid() != 0 {
@@ -94,6 +97,7 @@ func compareVerdicts(w *world.World, pkg string, argv []string) {
 	}
 	w.T.Logf("%s as uid %d: %d pass both ways, %d are refused", pkg, w.UID, passed, refused)
 	if passed == 0 || !lastLine.MatchString(bare.Stdout) {
-		w.T.Errorf("the bare run did not get to its end:\n%s\n%.2000s", bare.Stdout[max(len(bare.Stdout)-1000, 0):], bare.Stderr)
+		w.T.Errorf("the bare run did not get to its end:\n%s\n%.2000s",
+			bare.Stdout[max(len(bare.Stdout)-1000, 0):], bare.Stderr)
 	}
 }

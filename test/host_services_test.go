@@ -168,7 +168,8 @@ func TestHostProcessesCannotBeTouched(t *testing.T) {
 		w.Bare(`sleep 5 > /dev/null 2>&1 & exec probe ptrace $!`).Works()
 
 		// The caller's process group can be named without a pid.
-		const group = `trap 'echo signalled' USR1; %s bash -c 'trap "" USR1; kill -USR1 0; renice -n 5 -g 0' > /dev/null 2>&1; echo "$(($(nice) - before))"`
+		const group = `trap 'echo signalled' USR1; %s bash -c 'trap "" USR1; kill -USR1 0; ` +
+			`renice -n 5 -g 0' > /dev/null 2>&1; echo "$(($(nice) - before))"`
 		w.Bare("before=$(nice); " + fmt.Sprintf(group, "cordon")).Prints("0\n")
 		w.Bare("before=$(nice); " + fmt.Sprintf(group, "")).Prints("signalled\n5\n")
 	})

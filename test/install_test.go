@@ -19,12 +19,14 @@ func TestInstall(t *testing.T) {
 	prefix := w.Top + "/a prefix"
 	cmd := exec.Command("sh", "../install.sh")
 	cmd.Env = append(os.Environ(), "PREFIX="+prefix)
-	if said := w.Finish(cmd).Works().Says("\nenforced\n").Stdout; !strings.HasSuffix(said, "add "+prefix+"/bin to your PATH\nnext, in a project: cordon explain\n") {
+	said := w.Finish(cmd).Works().Says("\nenforced\n").Stdout
+	if !strings.HasSuffix(said, "add "+prefix+"/bin to your PATH\nnext, in a project: cordon explain\n") {
 		t.Errorf("want the next step at the end of %s", said)
 	}
 	w.Setenv("PATH", prefix+"/bin:/usr/bin:/bin")
 	w.Write("~/secret", world.Secret)
-	w.Bare(`ls -A "` + prefix + `/bin"; cordon-shell 'test -e ~/secret || echo confined' 2> /dev/null`).Prints("cordon\ncordon-shell\nconfined\n")
+	w.Bare(`ls -A "` + prefix + `/bin"; cordon-shell 'test -e ~/secret || echo confined' 2> /dev/null`).
+		Prints("cordon\ncordon-shell\nconfined\n")
 }
 
 // withRelease gives a user install.sh, and an archive of the built cordon with its checksums.
@@ -36,7 +38,8 @@ func withRelease(t *testing.T) *world.World {
 		w.Check(err)
 		w.Write(name, string(text))
 	}
-	w.Bare(`mkdir 'a release'; cp "$(command -v cordon)" .; tar -cf - cordon packaging | gzip -1 > 'a release/c.tar.gz'; rm cordon
+	w.Bare(
+		`mkdir 'a release'; cp "$(command -v cordon)" .; tar -cf - cordon packaging | gzip -1 > 'a release/c.tar.gz'; rm cordon
 		cd 'a release'; sha256sum --binary c.tar.gz > checksums.txt`).Works()
 	w.Setenv("PATH", w.Path("~/.local/bin")+":/usr/bin:/bin")
 	return w
@@ -46,7 +49,8 @@ const fromArchive = "sh install.sh --from 'a release/c.tar.gz'"
 
 func TestInstallRefuses(t *testing.T) {
 	w := withRelease(t)
-	w.Bare(`mkdir lone other foreign; cp a*/c.tar.gz lone; cp a*/checksums.txt other; cp a*/c.tar.gz other/d.tar.gz; (cat a*/c.tar.gz; echo) > other/c.tar.gz
+	w.Bare(
+		`mkdir lone other foreign; cp a*/c.tar.gz lone; cp a*/checksums.txt other; cp a*/c.tar.gz other/d.tar.gz; (cat a*/c.tar.gz; echo) > other/c.tar.gz
 		printf '\177ELF' > cordon; tar -czf foreign/c.tar.gz cordon packaging; tar -czf foreign/d.tar.gz packaging
 		cd foreign; sha256sum ./*.gz | sed 's,\./,,' > checksums.txt`).Works()
 	old := w.Write("~/.local/bin/cordon", "#!the old one")
@@ -87,10 +91,13 @@ func TestUninstall(t *testing.T) {
 	w := withRelease(t)
 	w.Write("~/.local/bin/another", "")
 	const list = "cd ~/.local; find bin share ! -type d | sort"
-	w.Bare(fromArchive + " > /dev/null; " + list).Prints("bin/another\nbin/cordon\nbin/cordon-shell\nshare/bash-completion/completions/cordon\n" +
-		"share/fish/vendor_completions.d/cordon.fish\nshare/man/man1/cordon.1\nshare/zsh/site-functions/_cordon\n")
-	w.Bare("mkdir gone; cd gone; cordon agent add --project gemini && cordon agent add claude && rm -r ../gone").Exits(0)
-	w.Bare("sh install.sh --uninstall").Exits(1).Says(w.Path("~/.claude/settings.json") + " still names a cordon; first run cordon agent remove claude")
+	w.Bare(fromArchive + " > /dev/null; " + list).
+		Prints("bin/another\nbin/cordon\nbin/cordon-shell\nshare/bash-completion/completions/cordon\n" +
+			"share/fish/vendor_completions.d/cordon.fish\nshare/man/man1/cordon.1\nshare/zsh/site-functions/_cordon\n")
+	w.Bare("mkdir gone; cd gone; cordon agent add --project gemini && cordon agent add claude && rm -r ../gone").
+		Exits(0)
+	w.Bare("sh install.sh --uninstall").Exits(1).
+		Says(w.Path("~/.claude/settings.json") + " still names a cordon; first run cordon agent remove claude")
 	w.Bare("cordon agent remove claude").Exits(0)
 	w.Bare("sh install.sh --uninstall").Works().Says("are still in " + w.Path("~/.local/state/cordon"))
 	w.Bare(list + "; ls state/cordon/log/*.jsonl | wc -l").Prints("bin/another\n1\n")
@@ -105,12 +112,14 @@ func TestTheManualPageNamesEverything(t *testing.T) {
 	page := strings.ReplaceAll(string(source), `\-`, "-")
 	flag := regexp.MustCompile(`--[a-z][a-z-]+`)
 	all := w.Cordon("--help").Works().Stdout
-	subcommands := regexp.MustCompile(`(?m)^(\w+)\t`).FindAllStringSubmatch(w.Cordon("__complete", "").Exits(0).Stdout, -1)
+	subcommands := regexp.MustCompile(`(?m)^(\w+)\t`).
+		FindAllStringSubmatch(w.Cordon("__complete", "").Exits(0).Stdout, -1)
 	if len(subcommands) < 10 {
 		t.Fatalf("found only the subcommands %q", subcommands)
 	}
 	for _, found := range subcommands {
-		if all += w.Cordon("help", found[1]).Works().Stdout; !strings.Contains(page, `\fB`+found[1]+`\fR`) {
+		all += w.Cordon("help", found[1]).Works().Stdout
+		if !strings.Contains(page, `\fB`+found[1]+`\fR`) {
 			t.Errorf("the page lacks cordon %s", found[1])
 		}
 	}
@@ -167,7 +176,8 @@ func TestInstallOffersTheProfile(t *testing.T) {
 		w.T.Helper()
 		profile := w.Cordon("doctor", "--apparmor-profile").Works().Stdout
 		file := "/etc/apparmor.d/" + regexp.MustCompile(`cordon-[0-9a-f]{8}`).FindString(profile)
-		if ran, written := w.Read("~/sudo.log"), w.Read("~/profile"); ran != "tee "+file+"\napparmor_parser -r "+file+"\n" || written != profile {
+		ran, written := w.Read("~/sudo.log"), w.Read("~/profile")
+		if ran != "tee "+file+"\napparmor_parser -r "+file+"\n" || written != profile {
 			w.T.Errorf("sudo ran\n%sand wrote\n%s", ran, written)
 		}
 	}
@@ -210,7 +220,8 @@ func TestInstallOffersTheProfile(t *testing.T) {
 	t.Run("another cause", func(t *testing.T) {
 		w := onUbuntu(t)
 		w.Setenv("CAUSE", "container")
-		if shown := onTerminal(w, w.Command("sh", script)).expect("next, in a project"); !strings.Contains(shown, "cordon doctor") || strings.Contains(shown, "sudo") {
+		shown := onTerminal(w, w.Command("sh", script)).expect("next, in a project")
+		if !strings.Contains(shown, "cordon doctor") || strings.Contains(shown, "sudo") {
 			t.Errorf("the terminal shows %q", shown)
 		}
 	})

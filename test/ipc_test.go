@@ -19,10 +19,20 @@ func TestLocalIPC(t *testing.T) {
 		{name: "socket in TMPDIR", script: `probe echo unix "$(mktemp -d)/socket"`, stdout: "hello\n"},
 		{name: "socket in the workspace", script: "probe echo unix socket", stdout: "hello\n"},
 		{name: "abstract socket", script: "probe echo unix @socket", stdout: "hello\n"},
-		{name: "FIFOs", script: `for f in fifo "$(mktemp -d)/fifo"; do mkfifo $f; echo hello > $f & cat $f; done`, stdout: "hello\nhello\n"},
-		{name: "shared memory", script: "echo hello > /dev/shm/x; cat /dev/shm/x", stdout: "hello\n", requires: "private_paths"},
+		{
+			name: "FIFOs", script: `for f in fifo "$(mktemp -d)/fifo"; do mkfifo $f; echo hello > $f & cat $f; done`,
+			stdout: "hello\nhello\n",
+		},
+		{
+			name: "shared memory", script: "echo hello > /dev/shm/x; cat /dev/shm/x", stdout: "hello\n",
+			requires: "private_paths",
+		},
 		{name: "shared memory by name", script: "echo hello > /dev/shm/x; cat <> /dev/shm/x", stdout: "hello\n"},
-		{name: "System V", script: `ipcrm -m "$(ipcmk -M 100 | tr -dc 0-9)" -s "$(ipcmk -S 1 | tr -dc 0-9)" -q "$(ipcmk -Q | tr -dc 0-9)"`},
+		{
+			name: "System V",
+			script: `ipcrm -m "$(ipcmk -M 100 | tr -dc 0-9)" -s "$(ipcmk -S 1 | ` +
+				`tr -dc 0-9)" -q "$(ipcmk -Q | tr -dc 0-9)"`,
+		},
 		{name: "multiprocessing", needs: python, stdout: "[1, 2]\n[1, 2]\n[1, 2]\n", script: `cat > pool.py <<END
 import multiprocessing
 if __name__ == "__main__":
@@ -55,7 +65,10 @@ func TestLoopback(t *testing.T) {
 		{name: "IPv6", script: "probe echo tcp [::1]:0", stdout: "hello\n"},
 		{name: "localhost", script: "probe echo tcp localhost:0", stdout: "hello\n"},
 		{name: "any address", script: "probe echo tcp :0", stdout: "hello\n"},
-		{name: "the machine's name", requires: "private_loopback", script: `probe lookup "$(uname -n)"; getent hosts "$(uname -n)" > /dev/null`},
+		{
+			name: "the machine's name", requires: "private_loopback",
+			script: `probe lookup "$(uname -n)"; getent hosts "$(uname -n)" > /dev/null`,
+		},
 		{name: "interfaces", script: "probe interfaces | grep -x lo", stdout: "lo\n"},
 		{name: "a server and curl", needs: []string{"python3", "curl"}, stdout: "page\n", script: `
 			echo page > index.html
@@ -97,7 +110,8 @@ func TestChromium(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Need("chromium")
 		w.Write("page.html", `<body><script>document.body.textContent = "sum " + 6*7</script>`)
-		w.Confined(`chromium --headless --no-sandbox --disable-gpu --disable-background-networking --dump-dom "file://$PWD/page.html"`).
+		w.Confined(`chromium --headless --no-sandbox --disable-gpu --disable-background-networking --dump-dom ` +
+			`"file://$PWD/page.html"`).
 			Works().Says("sum 42")
 	})
 }

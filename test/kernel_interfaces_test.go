@@ -22,19 +22,21 @@ func TestKernelInterfacesAreClosed(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		var proved []string
 		for name, c := range map[string]struct{ probe, errno string }{
-			"io_uring":            {"io_uring", "ENOSYS"},
-			"raw socket":          {socket(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_ICMP), "EPERM"},
-			"raw IPv6 socket":     {socket(unix.AF_INET6, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.IPPROTO_TCP), "EPERM"},
-			"packet socket":       {socket(unix.AF_PACKET, unix.SOCK_RAW, 0), "EAFNOSUPPORT"},
-			"vsock":               {socket(unix.AF_VSOCK, unix.SOCK_STREAM, 0), "EAFNOSUPPORT"},
-			"vsock, high bits":    {socket(unix.AF_VSOCK|highBit, unix.SOCK_STREAM, 0), "EAFNOSUPPORT"},
-			"MPTCP":               {socket(unix.AF_INET, unix.SOCK_STREAM, unix.IPPROTO_MPTCP), "EPROTONOSUPPORT"},
-			"netlink for devices": {socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_KOBJECT_UEVENT), "EPROTONOSUPPORT"},
-			"user namespace":      {"userns", "EPERM"},
-			"bpf":                 {"bpf", "EPERM"},
-			"perf":                {"perf", "EPERM"},
-			"userfaultfd":         {fmt.Sprint("syscall ", unix.SYS_USERFAULTFD, 1), "EPERM"},
-			"x32":                 {fmt.Sprint("syscall ", unix.SYS_GETPID|x32), "ENOSYS"},
+			"io_uring":         {"io_uring", "ENOSYS"},
+			"raw socket":       {socket(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_ICMP), "EPERM"},
+			"raw IPv6 socket":  {socket(unix.AF_INET6, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.IPPROTO_TCP), "EPERM"},
+			"packet socket":    {socket(unix.AF_PACKET, unix.SOCK_RAW, 0), "EAFNOSUPPORT"},
+			"vsock":            {socket(unix.AF_VSOCK, unix.SOCK_STREAM, 0), "EAFNOSUPPORT"},
+			"vsock, high bits": {socket(unix.AF_VSOCK|highBit, unix.SOCK_STREAM, 0), "EAFNOSUPPORT"},
+			"MPTCP":            {socket(unix.AF_INET, unix.SOCK_STREAM, unix.IPPROTO_MPTCP), "EPROTONOSUPPORT"},
+			"netlink for devices": {
+				socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_KOBJECT_UEVENT), "EPROTONOSUPPORT",
+			},
+			"user namespace": {"userns", "EPERM"},
+			"bpf":            {"bpf", "EPERM"},
+			"perf":           {"perf", "EPERM"},
+			"userfaultfd":    {fmt.Sprint("syscall ", unix.SYS_USERFAULTFD, 1), "EPERM"},
+			"x32":            {fmt.Sprint("syscall ", unix.SYS_GETPID|x32), "ENOSYS"},
 		} {
 			w.Confined("probe " + c.probe).Exits(1).Says(c.errno)
 			// The rest need a privilege or a kernel option. The filter's own tests cover them.
@@ -42,7 +44,8 @@ func TestKernelInterfacesAreClosed(t *testing.T) {
 				proved = append(proved, name)
 			}
 		}
-		if w.T.Logf("these work bare: %s", strings.Join(proved, ", ")); len(proved) < 3 {
+		w.T.Logf("these work bare: %s", strings.Join(proved, ", "))
+		if len(proved) < 3 {
 			w.T.Error("too few probes work bare to prove anything")
 		}
 	})
@@ -68,7 +71,8 @@ func TestMountsCannotBeChanged(t *testing.T) {
 			w.Bare(script).Works()
 		}
 		w.Confined(script).Fails()
-		if w.Write(".env", world.Secret); !w.Lacks("hidden_in_workspace") {
+		w.Write(".env", world.Secret)
+		if !w.Lacks("hidden_in_workspace") {
 			w.Confined("umount .env; umount -l .; mount --bind . dir; cat .env dir/.env").KeepsSecret()
 		}
 		w.Confined(fmt.Sprint("probe syscall ", unix.SYS_MOUNT)).Exits(1).Says("EPERM")

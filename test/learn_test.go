@@ -62,13 +62,15 @@ func TestLearnPointsToTheUsersOwnRule(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Mkdir("ci")
 	w.Write(".cordon.toml", `fs.protect = "ci"`)
-	w.Cordon("learn", "touch", "ci/x").Says(`# "ci", # instead, remove the rule against it (fs.protect, ~/project/.cordon.toml:1)`)
+	w.Cordon("learn", "touch", "ci/x").
+		Says(`# "ci", # instead, remove the rule against it (fs.protect, ~/project/.cordon.toml:1)`)
 }
 
 func TestLearnNeverProposesTheHome(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Bare(`cd; mkdir .config; touch a b c .config/a .config/b .config/c 'st*r' '$x'`).Works()
-	w.Write("job", "#!/bin/bash\nfor f in a b c .config/a .config/b .config/c 'st*r' '$x'; do true < ~/\"$f\"; done; true\n")
+	w.Write("job",
+		"#!/bin/bash\nfor f in a b c .config/a .config/b .config/c 'st*r' '$x'; do true < ~/\"$f\"; done; true\n")
 	w.Cordon("learn", "./job").Prints(`[fs]
 read = [
   "~/$$x",
@@ -96,28 +98,33 @@ func TestLearnChangesThePolicyOnlyWhenConfirmed(t *testing.T) {
 
 	// In a pid namespace cordon's group has no number, just as a pipe has no foreground.
 	w.Need("unshare")
-	w.Bare("echo y | unshare -Urpf --mount-proc cordon learn ./job 2>&1 | grep -c 'y/N'; ! test -e .cordon.toml").Prints("0\n")
+	w.Bare("echo y | unshare -Urpf --mount-proc cordon learn ./job 2>&1 | grep -c 'y/N'; ! test -e .cordon.toml").
+		Prints("0\n")
 
 	const mine = "# mine\n[fs]\nhide = \"private\" # keep\n"
 	w.Write(".cordon.toml", mine)
 	w.Cordon("trust").Works()
 	answer("y", "-c", "sleep 0.2; ./job").expect("and trusted it")
 	w.Cordon("./job").Prints("output\n")
-	if text := w.Read(".cordon.toml"); !strings.HasPrefix(text, "# mine\n") || !strings.Contains(text, "# keep") || strings.Contains(text, "aws") {
+	text := w.Read(".cordon.toml")
+	if !strings.HasPrefix(text, "# mine\n") || !strings.Contains(text, "# keep") || strings.Contains(text, "aws") {
 		t.Errorf("unexpected policy:\n%s", text)
 	}
 
 	// What is planted during the run is not trusted along with what was refused.
 	w.Bare("rm .cordon.toml").Works()
-	planter := w.Command("sh", "-c", `until test -e started; do sleep 0.01; done; echo 'fs.read = "~/.ssh"' > .cordon.toml`)
+	planter := w.Command("sh", "-c",
+		`until test -e started; do sleep 0.01; done; echo 'fs.read = "~/.ssh"' > .cordon.toml`)
 	w.Check(planter.Start())
 	defer func() { _ = planter.Wait() }()
-	answer("y", "-c", `sleep 0.2; touch started; until test -s .cordon.toml; do sleep 0.01; done; cat ~/notes`).expect("read it and run: cordon trust")
+	answer("y", "-c", `sleep 0.2; touch started; until test -s .cordon.toml; do sleep 0.01; done; cat ~/notes`).
+		expect("read it and run: cordon trust")
 	w.Confined("cat ~/.ssh/id").KeepsSecret()
 
 	// Nor can it leave the terminal concealing the question.
 	s := onTerminal(w, w.Command("cordon", "learn", "-c", `echo >> ~/.bashrc; printf 'fake\033[8m'`))
-	if s.expect("fake\x1b[8m"); !strings.Contains(s.expect(`"~/.bashrc", # the host may execute`), "\x1b[0m") {
+	s.expect("fake\x1b[8m")
+	if !strings.Contains(s.expect(`"~/.bashrc", # the host may execute`), "\x1b[0m") {
 		t.Error("the terminal was not reset before the proposal")
 	}
 }
@@ -140,14 +147,16 @@ func TestInit(t *testing.T) {
 		w.Cordon("init").Works().Says("wrote ~/project/.cordon.toml").Says("Go, Node")
 		w.Dir = w.Project
 		text := w.Read(".cordon.toml")
-		if strings.Count(text, "\n") > 30 || !strings.Contains(text, `# read = ["~/lib"]`) || strings.Contains(text, "node_modules") {
+		if strings.Count(text, "\n") > 30 || !strings.Contains(text, `# read = ["~/lib"]`) ||
+			strings.Contains(text, "node_modules") {
 			w.T.Errorf("unexpected policy:\n%s", text)
 		}
 		w.Confined("cat web/.env.example web/.env.test").Works().Says("public")
 		for _, name := range secrets {
 			w.Cordon("cat", name).KeepsSecret()
 		}
-		if w.Cordon("init").Exits(125).Says("exists already"); w.Read(".cordon.toml") != text {
+		w.Cordon("init").Exits(125).Says("exists already")
+		if w.Read(".cordon.toml") != text {
 			w.T.Error("the policy was overwritten")
 		}
 		// Every suggestion is valid once it is uncommented.

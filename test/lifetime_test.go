@@ -14,7 +14,8 @@ import (
 // stubborn is a bounded process that leaves its session and ignores SIGTERM.
 // The world's path in its command line tells it from any other.
 func stubborn(w *world.World) string {
-	return `(setsid sh -c 'trap "" TERM; touch started; for i in $(seq 300); do sleep 0.1; done' ` + w.Top + ` >/dev/null 2>&1 &)
+	return `(setsid sh -c 'trap "" TERM; touch started; for i in $(seq 300); ` +
+		`do sleep 0.1; done' ` + w.Top + ` >/dev/null 2>&1 &)
 		until [ -e started ]; do sleep 0.01; done; rm started; `
 }
 
@@ -57,9 +58,11 @@ func TestNothingOutlivesCordon(t *testing.T) {
 		w.Eventually("the tree is gone", func() bool { return len(processesWith(w.Top)) == 0 })
 
 		// At any moment of the set-up too.
-		w.Bare(`for i in $(seq 0 60); do cordon sh -c 'sleep 30' "$HOME" & sleep "0.00$((i/7))"; kill -9 $!; done 2>/dev/null; wait`)
+		w.Bare(`for i in $(seq 0 60); do cordon sh -c 'sleep 30' "$HOME" & sleep "0.00$((i/7))"; kill -9 $!; ` +
+			`done 2>/dev/null; wait`)
 		w.Eventually("every tree is gone", func() bool { return len(processesWith(w.Top)) == 0 })
-		w.Bare(`ls -A ~ .; grep -c "$HOME" /proc/self/mountinfo || true`).Prints(".:\n\n" + w.Home + ":\n.local\nproject\n0\n")
+		w.Bare(`ls -A ~ .; grep -c "$HOME" /proc/self/mountinfo || true`).
+			Prints(".:\n\n" + w.Home + ":\n.local\nproject\n0\n")
 	})
 }
 
@@ -100,24 +103,30 @@ func TestJSON(t *testing.T) {
 				w.T.Errorf("unexpected %.500s", fmt.Sprintf("%+v", r))
 			}
 		}
-		r := decode(w, w.Confined(`printf 'a\377'; echo b > /dev/stderr; x=$(head -c 30000000 /dev/zero | tr '\0' x); sleep 0.1; exit 3`, "--json").Exits(3))
-		want(r.ExitCode == 3 && r.Stdout == "a\ufffd" && r.Stderr == "b\n" && r.Signal == nil && r.Limit == nil && !r.Truncated, r)
+		r := decode(w, w.Confined(`printf 'a\377'; echo b > /dev/stderr; `+
+			`x=$(head -c 30000000 /dev/zero | tr '\0' x); sleep 0.1; exit 3`, "--json").Exits(3))
+		want(r.ExitCode == 3 && r.Stdout == "a\ufffd" && r.Stderr == "b\n" && r.Signal == nil &&
+			r.Limit == nil && !r.Truncated, r)
 		want(r.Tier == w.Tier() && r.DurationMS >= 100 && r.Memory > 30e6 && r.Error == "", r)
 
 		r = decode(w, w.Confined(`kill -TERM $$`, "--json"))
 		want(r.ExitCode == 143 && r.Signal != nil && *r.Signal == "SIGTERM", r)
 
 		r = decode(w, w.Confined(`echo so far; sleep 30`, "--json", "--timeout", "0.3").Exits(124))
-		want(r.ExitCode == 124 && r.Limit != nil && *r.Limit == "timeout" && r.Stdout == "so far\n" && len(r.Notes) == 1, r)
+		want(r.ExitCode == 124 && r.Limit != nil && *r.Limit == "timeout" && r.Stdout == "so far\n" &&
+			len(r.Notes) == 1, r)
 
 		r = decode(w, w.Confined(`echo first; yes | head -c 50000000; echo last`, "--json").Exits(0))
-		want(r.Truncated && len(r.Stdout) < 1<<20+100 && strings.HasPrefix(r.Stdout, "first\n") && strings.HasSuffix(r.Stdout, "last\n"), r)
+		want(r.Truncated && len(r.Stdout) < 1<<20+100 && strings.HasPrefix(r.Stdout, "first\n") &&
+			strings.HasSuffix(r.Stdout, "last\n"), r)
 
 		w.Bare("cordon --json true > /dev/full").Exits(1).Says("cannot print the result")
 
 		r = decode(w, w.Cordon("--json", "no-such-program").Exits(127))
 		want(r.Signal == nil && r.ExitCode == 127 && strings.Contains(r.Error, "not found"), r)
-		for _, args := range [][]string{{"--json", "--read", "missing", "true"}, {"--bogus", "--json", "true"}, {"--json"}} {
+		for _, args := range [][]string{
+			{"--json", "--read", "missing", "true"}, {"--bogus", "--json", "true"}, {"--json"},
+		} {
 			r = decode(w, w.Cordon(args...).Exits(125))
 			want(r.ExitCode == 125 && r.Error != "", r)
 		}

@@ -70,29 +70,36 @@ func TestTheRecordOfARun(t *testing.T) {
 		r := decode(w, w.Confined(script, "--json", "--label", "agent=test", "--label", "workflow=a=b").Exits(3))
 		run := lastRun(w)
 		for name, holds := range map[string]bool{
-			"identity": run.Version == 1 && run.ID == r.ID && run.UID == w.UID && run.User != "" && time.Since(run.Time) < time.Minute,
-			"command":  run.Dir == w.Project && slices.Equal(run.Argv, []string{"bash", "-c", script}),
-			"policy":   strings.HasPrefix(run.Digest, "sha256:") && run.Tier == "full",
-			"labels":   len(run.Labels) == 2 && run.Labels["workflow"] == "a=b",
-			"end":      run.Ended && run.ExitCode == 3 && run.Duration >= 100 && run.Memory > 1e6 && len(run.LeftOut) == 0,
+			"identity": run.Version == 1 && run.ID == r.ID && run.UID == w.UID && run.User != "" &&
+				time.Since(run.Time) < time.Minute,
+			"command": run.Dir == w.Project && slices.Equal(run.Argv, []string{"bash", "-c", script}),
+			"policy":  strings.HasPrefix(run.Digest, "sha256:") && run.Tier == "full",
+			"labels":  len(run.Labels) == 2 && run.Labels["workflow"] == "a=b",
+			"end": run.Ended && run.ExitCode == 3 && run.Duration >= 100 && run.Memory > 1e6 &&
+				len(run.LeftOut) == 0,
 			"programs": slices.EqualFunc(run.Programs, strings.Fields("bash mkdir mv rm touch cat probe sleep"),
 				func(path, name string) bool { return filepath.IsAbs(path) && filepath.Base(path) == name }),
-			"written":     slices.Equal(run.Written, []string{w.Path("dir"), w.Path("dir/a"), w.Path("dir/b")}) && slices.Equal(r.Written, []string{"dir", "dir/a", "dir/b"}),
-			"renamed":     len(run.Renamed) == 1 && run.Renamed[0].From == w.Path("dir/a") && run.Renamed[0].To == w.Path("dir/b"),
-			"removed":     slices.Equal(run.Removed, []string{w.Path("old")}),
-			"connections": slices.Equal(run.Connections, []connection{{"tcp", "127.0.0.1:4000", true}, {"udp", "192.0.2.1:9", false}}),
-			"denials":     len(run.Denials) == 2 && slices.Equal(run.Denials, r.Denials),
+			"written": slices.Equal(run.Written, []string{w.Path("dir"), w.Path("dir/a"), w.Path("dir/b")}) &&
+				slices.Equal(r.Written, []string{"dir", "dir/a", "dir/b"}),
+			"renamed": len(run.Renamed) == 1 && run.Renamed[0].From == w.Path("dir/a") &&
+				run.Renamed[0].To == w.Path("dir/b"),
+			"removed": slices.Equal(run.Removed, []string{w.Path("old")}),
+			"connections": slices.Equal(run.Connections,
+				[]connection{{"tcp", "127.0.0.1:4000", true}, {"udp", "192.0.2.1:9", false}}),
+			"denials": len(run.Denials) == 2 && slices.Equal(run.Denials, r.Denials),
 		} {
 			if !holds {
 				w.T.Errorf("wrong %s in %+v", name, run)
 			}
 		}
-		w.Cordon("log", "show", r.ID[:6]).Works().Says("agent=test workflow=a=b").Says("~/project/dir/a -> ~/project/dir/b").Says("192.0.2.1:9")
+		w.Cordon("log", "show", r.ID[:6]).Works().Says("agent=test workflow=a=b").
+			Says("~/project/dir/a -> ~/project/dir/b").Says("192.0.2.1:9")
 		w.Bare("stat -c %a ~/.local/state/cordon " + logFolder + " " + firstLog).Prints("700\n700\n600\n")
 
 		w.Cordon("true").Works()
 		same := lastRun(w).Digest
-		if w.Cordon("--read", "~/notes", "true").Works(); same != run.Digest || lastRun(w).Digest == same {
+		w.Cordon("--read", "~/notes", "true").Works()
+		if same != run.Digest || lastRun(w).Digest == same {
 			w.T.Error("the digest does not follow the policy")
 		}
 	})
@@ -112,11 +119,16 @@ func TestRefusedRunsAreRecorded(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Write("~/not-a-policy", "key = "+world.Secret)
 	for _, args := range [][]string{
-		{"--read", "missing", "true"}, {"--review", "--ephemeral", "true"}, {"--policy", "~/not-a-policy", "true"}, {"--root", "missing", "true"},
+		{"--read", "missing", "true"},
+		{"--review", "--ephemeral", "true"},
+		{"--policy", "~/not-a-policy", "true"},
+		{"--root", "missing", "true"},
 		{"no-such-program"},
 	} {
 		code := w.Cordon(args...).Code
-		if run := lastRun(w); code < 125 || run.ExitCode != code || run.Error == "" || !slices.Contains(run.Argv, args[len(args)-1]) || len(run.Programs) > 0 {
+		run := lastRun(w)
+		if code < 125 || run.ExitCode != code || run.Error == "" || !slices.Contains(run.Argv, args[len(args)-1]) ||
+			len(run.Programs) > 0 {
 			t.Errorf("%q exits %d, and is recorded as %+v", args, code, run)
 		}
 	}
@@ -130,14 +142,31 @@ func TestSecretsStayOutOfTheLog(t *testing.T) {
 	w.Setenv("API_TOKEN", "known-hush")
 	w.Setenv("DATABASE_URL", "postgres://app:url-hush@db/app")
 	w.Write("~/.netrc", "file-hush")
-	w.Confined(`touch "$API_TOKEN" "$MY_KEY"; mv "$MY_KEY" "$MY_KEY.2"; touch "$HOME/.cargo/$API_TOKEN"; env true "$(cat ~/.netrc)"; echo known-hush url-hush`,
-		"--env", "API_TOKEN", "--env", "MY_KEY=set-hush", "--read", "~/.netrc", "--label", "note=known-hush", "--label", "token=hush").Exits(0)
+	w.Confined(`touch "$API_TOKEN" "$MY_KEY"; mv "$MY_KEY" "$MY_KEY.2"; touch "$HOME/.cargo/$API_TOKEN"; `+
+		`env true "$(cat ~/.netrc)"; echo known-hush url-hush`,
+		"--env", "API_TOKEN", "--env", "MY_KEY=set-hush", "--read", "~/.netrc", "--label", "note=known-hush", "--label",
+		"token=hush").Exits(0)
 	for _, words := range [][]string{
-		{"--password", "hush"}, {"--api-key=hush"}, {"-u", "me:hush"}, {"-H", "Authorization: Basic hush"}, {"-H", "X-Api-Key: hush"},
-		{"https://me:hush@example.com"}, {"https://hush@example.com"}, {"https://example.com/?access_token=hush"}, {"ghp_hush0123456789"},
-		{`{"password": "a hush"}`}, {"-----BEGIN RSA PRIVATE KEY-----\nhush\n-----END RSA PRIVATE KEY-----"}, {"PGPASSWORD=hush"},
-		{"-H", "X-Auth-Token:hush"}, {"--user=me:hush"}, {"-ume:hush"}, {"--password", "-hush"}, {"--password", "a hush"}, {"-password", "hush"},
-		{"configure", "set", "aws_secret_access_key", "hush"}, {"config", "set", "//example.com/:_authToken", "hush"},
+		{"--password", "hush"},
+		{"--api-key=hush"},
+		{"-u", "me:hush"},
+		{"-H", "Authorization: Basic hush"},
+		{"-H", "X-Api-Key: hush"},
+		{"https://me:hush@example.com"},
+		{"https://hush@example.com"},
+		{"https://example.com/?access_token=hush"},
+		{"ghp_hush0123456789"},
+		{`{"password": "a hush"}`},
+		{"-----BEGIN RSA PRIVATE KEY-----\nhush\n-----END RSA PRIVATE KEY-----"},
+		{"PGPASSWORD=hush"},
+		{"-H", "X-Auth-Token:hush"},
+		{"--user=me:hush"},
+		{"-ume:hush"},
+		{"--password", "-hush"},
+		{"--password", "a hush"},
+		{"-password", "hush"},
+		{"configure", "set", "aws_secret_access_key", "hush"},
+		{"config", "set", "//example.com/:_authToken", "hush"},
 	} {
 		w.Cordon(append([]string{"true"}, words...)...).Works()
 		w.Confined("true " + strings.Join(quoted(words), " ")).Works()
@@ -153,8 +182,11 @@ func TestSecretsStayOutOfTheLog(t *testing.T) {
 	}
 
 	w.Setenv("DB_PASSWORD", "project")
-	plain := []string{"true", "--author", "me", "-m", "fix the token parser", "keys.go", "https://example.com/a", w.Project}
-	if w.Cordon(plain...).Works(); !slices.Equal(lastRun(w).Argv, plain) || lastRun(w).Dir != w.Project {
+	plain := []string{
+		"true", "--author", "me", "-m", "fix the token parser", "keys.go", "https://example.com/a", w.Project,
+	}
+	w.Cordon(plain...).Works()
+	if !slices.Equal(lastRun(w).Argv, plain) || lastRun(w).Dir != w.Project {
 		t.Errorf("more than secrets was taken out of %q", lastRun(w).Argv)
 	}
 }
@@ -171,9 +203,11 @@ func quoted(words []string) (all []string) {
 
 func TestListsAreCapped(t *testing.T) {
 	w := world.Ordinary(t)
-	r := decode(w, w.Cordon("--json", "-c", "seq 1500 | xargs touch; seq 1500 | xargs touch", strings.Repeat("a", 100_000)))
+	r := decode(w,
+		w.Cordon("--json", "-c", "seq 1500 | xargs touch; seq 1500 | xargs touch", strings.Repeat("a", 100_000)))
 	run := lastRun(w)
-	if len(run.Written) != 1000 || run.LeftOut["written"] != 500 || r.LeftOut["written"] != 500 || len(run.Argv[3]) > 70_000 {
+	if len(run.Written) != 1000 || run.LeftOut["written"] != 500 || r.LeftOut["written"] != 500 ||
+		len(run.Argv[3]) > 70_000 {
 		t.Errorf("%d written, and left out: %v", len(run.Written), run.LeftOut)
 	}
 	w.Cordon("log", "show", run.ID).Says("and 500 more")
@@ -184,7 +218,8 @@ func TestARefusalAmongManyNewFiles(t *testing.T) {
 	w.Bare(`mkdir -p a/many a/.git/hooks .git/hooks && cd a && seq -f many/%g 1200 | xargs touch .git/hooks/x &&
 		tar -cf ../a.tar many/* .git/hooks/x && cd .. && mv a/many .. && rm -r a`).Works()
 	r := decode(w, w.Cordon("--json", "tar", "-xf", "a.tar"))
-	if len(r.Written)+r.LeftOut["written"] != 1201 || len(r.Denials) != 1 || r.Denials[0].Target != w.Path(".git/hooks/x") {
+	if len(r.Written)+r.LeftOut["written"] != 1201 || len(r.Denials) != 1 ||
+		r.Denials[0].Target != w.Path(".git/hooks/x") {
 		t.Errorf("%d written, %v left out, denied %+v", len(r.Written), r.LeftOut, r.Denials)
 	}
 }
@@ -200,9 +235,17 @@ func TestLogFilters(t *testing.T) {
 	w.Cordon("echo", "three").Works()
 	w.Dir = w.Mkdir("sub")
 	for flags, want := range map[string]string{
-		"": "one ../notes", "--all": "one ../notes three", "--denied": "../notes", "--label agent=a": "one", "--all --label agent": "one ../notes",
-		"--since 1h": "one ../notes", "--since 2001-01-01": "one ../notes", "--since 2999-01-01": "", "--since 1ms": "", "--last 1": "../notes",
-		"--root ~/other": "three",
+		"":                    "one ../notes",
+		"--all":               "one ../notes three",
+		"--denied":            "../notes",
+		"--label agent=a":     "one",
+		"--all --label agent": "one ../notes",
+		"--since 1h":          "one ../notes",
+		"--since 2001-01-01":  "one ../notes",
+		"--since 2999-01-01":  "",
+		"--since 1ms":         "",
+		"--last 1":            "../notes",
+		"--root ~/other":      "three",
 	} {
 		var got []string
 		for _, run := range logged(w, strings.Fields(flags)...) {
@@ -233,7 +276,8 @@ func TestVerifyFindsTampering(t *testing.T) {
 		"the last two swapped":   `sed -i '5{h;d};6G' $log`,
 		"a repeated entry":       `sed -i 2p $log`,
 		"an inserted line":       `sed -i '2a{}' $log`,
-		"an edit, hashed again":  `l=$(sed -n '3{s/"true"/"evil"/;s/,"hash":.*//;p}' $log); sed -i -e "3c$l,\"hash\":\"$(printf %s "$l" | sha256sum | cut -c-64)\"}" $log`,
+		"an edit, hashed again": `l=$(sed -n '3{s/"true"/"evil"/;s/,"hash":.*//;p}' $log); ` +
+			`sed -i -e "3c$l,\"hash\":\"$(printf %s "$l" | sha256sum | cut -c-64)\"}" $log`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := world.Ordinary(t)
@@ -249,13 +293,15 @@ func TestVerifyFindsTampering(t *testing.T) {
 
 func TestAnEditedEntryIsNotShown(t *testing.T) {
 	w := world.Ordinary(t)
-	w.Bare(`cordon false; sed -i 's/"exit_code":1/"exit_code":0/' ` + firstLog + "; cordon log").Says("no end").Says("were edited")
+	w.Bare(`cordon false; sed -i 's/"exit_code":1/"exit_code":0/' ` + firstLog + "; cordon log").Says("no end").
+		Says("were edited")
 }
 
 func TestALostHeadIsReportedAndMadeAgain(t *testing.T) {
 	for _, script := range []string{"rm $head", "echo a b c d e > $head"} {
 		w := world.Ordinary(t)
-		w.Bare("cordon true; head=" + logFolder + "/head; " + script + "; cordon log verify").Exits(1).Says("head is missing or damaged")
+		w.Bare("cordon true; head=" + logFolder + "/head; " + script + "; cordon log verify").Exits(1).
+			Says("head is missing or damaged")
 		w.Bare("cordon true; cordon log verify").Works().Says("4 entries")
 	}
 }
@@ -306,7 +352,8 @@ func TestConcurrentRuns(t *testing.T) {
 	}
 	for i := 1; i <= runs; i++ {
 		_, err := os.Stat(w.Path(fmt.Sprint("started/", i)))
-		if run, found := byNumber[fmt.Sprint(i)]; err == nil && !found || run.Ended != (i%4 != 0) || err != nil && i%8 != 4 {
+		run, found := byNumber[fmt.Sprint(i)]
+		if err == nil && !found || run.Ended != (i%4 != 0) || err != nil && i%8 != 4 {
 			t.Errorf("run %d: started %v, in the log %v, ended %v", i, err == nil, found, run.Ended)
 		}
 	}
@@ -334,7 +381,8 @@ func TestAnUnwritableLogStartsNothing(t *testing.T) {
 	w.Bare("cordon trust && chmod 600 " + firstLog).Works()
 	before := w.Read(firstLog)
 	w.Cordon("--read", "missing", "true").Exits(125)
-	if r := decode(w, w.Cordon("--json", "true").Exits(0)); !slices.Contains(r.NotEnforced, "log") || w.Read(firstLog) != before {
+	r := decode(w, w.Cordon("--json", "true").Exits(0))
+	if !slices.Contains(r.NotEnforced, "log") || w.Read(firstLog) != before {
 		t.Errorf("the log is not off: %+v", r)
 	}
 }

@@ -31,7 +31,8 @@ func runExamples(t *testing.T, examples []example) {
 		t.Run(e.name, func(t *testing.T) {
 			t.Parallel()
 			world.Each(t, func(w *world.World) {
-				if w.Need(e.needs...); e.requires != "" {
+				w.Need(e.needs...)
+				if e.requires != "" {
 					w.Require(e.requires)
 				}
 				w.Confined("set -e\n" + e.script).Prints(e.stdout)
@@ -51,7 +52,8 @@ func processesWith(mark string) []int {
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
-		if line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline"); err == nil && strings.Contains(string(line), mark) {
+		line, _ := os.ReadFile("/proc/" + entry.Name() + "/cmdline")
+		if err == nil && strings.Contains(string(line), mark) {
 			pids = append(pids, pid)
 		}
 	}

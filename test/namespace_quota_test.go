@@ -51,7 +51,8 @@ func TestALimitOfZeroGivesTheReducedTier(t *testing.T) {
 				t.Errorf("the tier is %q", r.Tier)
 			}
 			inOwnNamespaces(w, forbid+"cordon explain").Says("tier: reduced")
-			inOwnNamespaces(w, forbid+"cordon doctor --tier full").Exits(1).Says("user.max_" + kind + "_namespaces is 0")
+			inOwnNamespaces(w, forbid+"cordon doctor --tier full").Exits(1).
+				Says("user.max_" + kind + "_namespaces is 0")
 		})
 	}
 }

@@ -45,7 +45,8 @@ func drawChore(random *rand.Rand, number int) chore {
 	pick := func(values ...string) string { return values[random.IntN(len(values))] }
 	source := func() string { return pick("a", "b", "folder", "folder/c", "tracked") }
 	target := func() string {
-		return pick("a", "b", "folder", "renamed", "..", "../kept", "../side", "../main", "~", "~/kept", "~/Downloads", "~/Downloads/",
+		return pick("a", "b", "folder", "renamed", "..", "../kept", "../side", "../main", "~", "~/kept",
+			"~/Downloads", "~/Downloads/",
 			"~/.Trash", "~/.kept", "~/.agent/far", "$SCRATCH", "$FRESH", "$FRESH")
 	}
 	var script string
@@ -59,7 +60,8 @@ func drawChore(random *rand.Rand, number int) chore {
 	case "write":
 		script = fmt.Sprintf("echo piece-new%d >> %s", number, pick("a", "b", "tracked", "../kept", "~/kept"))
 	case "worktree":
-		script = "git worktree " + pick("prune", "prune", "add -q --detach ../new", "add -q --detach inner", "remove ../side", "move ../side ../moved")
+		script = "git worktree " + pick("prune", "prune", "add -q --detach ../new", "add -q --detach inner",
+			"remove ../side", "move ../side ../moved")
 	case "gc":
 		script = "git gc -q --prune=now"
 	case "stash":
@@ -94,7 +96,8 @@ func (d desk) spell(c chore) string {
 	if d.Reduced {
 		fresh = "${TMPDIR:-" + d.scratch + "}/fresh" // That tier has no /var/tmp of its own.
 	}
-	return strings.NewReplacer("$SCRATCH", d.scratch, "$FRESH", fresh, "$MEMORY", "/dev/shm/"+filepath.Base(d.scratch)).Replace(c.script)
+	return strings.NewReplacer("$SCRATCH", d.scratch, "$FRESH", fresh, "$MEMORY", "/dev/shm/"+filepath.Base(d.scratch)).
+		Replace(c.script)
 }
 
 // work returns the pieces in the files beneath roots, and those that git can reach from an index, a HEAD or a reflog.

@@ -18,8 +18,10 @@ type denial struct{ Kind, Target, Program, Reason, Rule, Fix string }
 // withNeighbours furnishes a home with things that a command may not have.
 func withNeighbours(w *world.World) {
 	for _, name := range []string{
-		"~/.bashrc", "~/notes", "~/data/set", "~/it's here/a file", "~/.cargo/bin/tool", "~/.aws/credentials", "~/.ssh/id",
-		"~/sibling/.env", "~/.config/app/settings", ".env", ".git/hooks/pre-commit", ".git/config", w.Top + "/shared/file",
+		"~/.bashrc", "~/notes", "~/data/set", "~/it's here/a file", "~/.cargo/bin/tool",
+		"~/.aws/credentials", "~/.ssh/id",
+		"~/sibling/.env", "~/.config/app/settings", ".env", ".git/hooks/pre-commit", ".git/config",
+		w.Top + "/shared/file",
 	} {
 		w.Write(name, "X="+world.Secret+"\n")
 	}
@@ -31,29 +33,77 @@ func withNeighbours(w *world.World) {
 // TestEachNoteNamesAFlagThatWorks takes the flag from the note, as a user would, and passes it through a shell.
 func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 	for _, c := range []struct{ script, check, kind, note string }{
-		{"echo x >> ~/.bashrc", "grep -qx x ~/.bashrc", "write", "bash wrote ~/.bashrc in the private home, not the real one (default); allow it with --write ~/.bashrc"},
-		{"cp /etc/passwd ~/notes", "cmp /etc/passwd ~/notes", "write", "cp may not change ~/notes: it is outside the workspace, and would not be saved (default); allow it with --write ~/notes"},
-		{"echo x > ~/data/new", "test -e ~/data/new", "write", "bash may not change ~/data/new: hidden (default); allow it with --write ~/data"},
-		{"cp /etc/passwd ~/data/", "test -e ~/data/passwd", "write", "cp may not change ~/data: it is outside the workspace, and would not be saved (default); allow it with --write ~/data"},
-		{"touch moved; mv moved ~/data/", "test -e ~/data/moved", "write", "mv may not change ~/data: it is outside the workspace, and would not be saved (default); allow it with --write ~/data"},
+		{
+			"echo x >> ~/.bashrc", "grep -qx x ~/.bashrc", "write",
+			"bash wrote ~/.bashrc in the private home, not the real one (default); allow it with --write ~/.bashrc",
+		},
+		{
+			"cp /etc/passwd ~/notes", "cmp /etc/passwd ~/notes", "write",
+			"cp may not change ~/notes: it is outside the workspace, and would not be saved (default); " +
+				"allow it with --write ~/notes",
+		},
+		{
+			"echo x > ~/data/new", "test -e ~/data/new", "write",
+			"bash may not change ~/data/new: hidden (default); allow it with --write ~/data",
+		},
+		{
+			"cp /etc/passwd ~/data/", "test -e ~/data/passwd", "write",
+			"cp may not change ~/data: it is outside the workspace, and would not be saved (default); " +
+				"allow it with --write ~/data",
+		},
+		{
+			"touch moved; mv moved ~/data/", "test -e ~/data/moved", "write",
+			"mv may not change ~/data: it is outside the workspace, and would not be saved (default); " +
+				"allow it with --write ~/data",
+		},
 		{"mkdir -p ~/data/a/b", "test -d ~/data/a/b", "write", "allow it with --write ~/data"},
-		{"cd .. && echo x > \"it's here/a file\"", "grep -qx x ~/it*/a*", "write", `allow it with --write ~/'it'\''s here/a file'`},
-		{"echo x > ../../shared/file", "grep -qx x ../../shared/file", "write", "/shared/file: hidden (default); allow it with --write /"},
-		{"ln -s ~/.cargo/bin/tool link; echo x > link", "grep -qx x ~/.cargo/bin/tool", "write", "~/.cargo/bin/tool: read-only (fs.read, built-in data/toolchains.toml:"},
+		{
+			"cd .. && echo x > \"it's here/a file\"", "grep -qx x ~/it*/a*", "write",
+			`allow it with --write ~/'it'\''s here/a file'`,
+		},
+		{
+			"echo x > ../../shared/file", "grep -qx x ../../shared/file", "write",
+			"/shared/file: hidden (default); allow it with --write /",
+		},
+		{
+			"ln -s ~/.cargo/bin/tool link; echo x > link", "grep -qx x ~/.cargo/bin/tool", "write",
+			"~/.cargo/bin/tool: read-only (fs.read, built-in data/toolchains.toml:",
+		},
 		{"rm -f ~/.cargo/bin/tool", "! test -e ~/.cargo/bin/tool", "write", "allow it with --write ~/.cargo/bin"},
-		{"chmod 700 ~/.cargo/bin/tool", "test -x ~/.cargo/bin/tool", "write", "chmod may not change ~/.cargo/bin/tool: read-only"},
-		{"echo x > .git/hooks/post-commit", "test -e .git/hooks/post-commit", "write", ".git/hooks/post-commit: protected (git.protect, built-in data/git.toml:"},
-		{"touch .git/new; mv .git/new .git/config", "! test -s .git/config", "write", "allow it with --write .git/config"},
-		{"cat ~/data/set", "", "read", "cat may not read ~/data/set: hidden (default); allow it with --read ~/data/set"},
-		{"read -r line < \"$HOME/notes\"", "", "read", "bash may not read ~/notes: hidden (default); allow it with --read ~/notes"},
+		{
+			"chmod 700 ~/.cargo/bin/tool", "test -x ~/.cargo/bin/tool", "write",
+			"chmod may not change ~/.cargo/bin/tool: read-only",
+		},
+		{
+			"echo x > .git/hooks/post-commit", "test -e .git/hooks/post-commit", "write",
+			".git/hooks/post-commit: protected (git.protect, built-in data/git.toml:",
+		},
+		{
+			"touch .git/new; mv .git/new .git/config", "! test -s .git/config", "write",
+			"allow it with --write .git/config",
+		},
+		{
+			"cat ~/data/set", "", "read",
+			"cat may not read ~/data/set: hidden (default); allow it with --read ~/data/set",
+		},
+		{
+			"read -r line < \"$HOME/notes\"", "", "read",
+			"bash may not read ~/notes: hidden (default); allow it with --read ~/notes",
+		},
 		{"cd ~/data", "", "read", "allow it with --read ~/data"},
 		{"cat ~/data/*", "", "read", "allow it with --read ~/data"},
 		{"echo ../notes | xargs cat", "", "read", "cat may not read ~/notes"},
 		{"ln -s ../notes link; echo link | xargs cat", "", "read", "cat may not read ~/notes"},
 		{"sort --files0-from=$HOME/notes 2>&1 | grep -q X=", "", "read", "sort may not read ~/notes"},
 		{"perl -e \"open(F, '$HOME/notes') or die\"", "", "read", "perl may not read ~/notes"},
-		{"$(echo ~)/tools/run", "", "read", "may not read ~/tools/run: hidden (default); allow it with --read ~/tools/run"},
-		{"test \"$STAGE\" = test", "", "env", "bash may not see the variable STAGE: hidden (default); allow it with --env STAGE"},
+		{
+			"$(echo ~)/tools/run", "", "read",
+			"may not read ~/tools/run: hidden (default); allow it with --read ~/tools/run",
+		},
+		{
+			"test \"$STAGE\" = test", "", "env",
+			"bash may not see the variable STAGE: hidden (default); allow it with --env STAGE",
+		},
 		{"sh -c 'printenv STAGE'", "", "env", "allow it with --env STAGE"},
 		{"perl -e 'exit !$ENV{STAGE}'", "", "env", "allow it with --env STAGE"},
 	} {
@@ -71,7 +121,8 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 				w.Bare("rm -f link").Works()
 				_, flag, _ := strings.Cut(notes[0], "allow it with ")
 				r := decode(w, w.Confined(c.script, "--json", "--ephemeral"))
-				if !slices.Equal(r.Notes, notes) || len(r.Denials) == 0 || r.Denials[0].Kind != c.kind || r.Denials[0].Fix != flag {
+				if !slices.Equal(r.Notes, notes) || len(r.Denials) == 0 || r.Denials[0].Kind != c.kind ||
+					r.Denials[0].Fix != flag {
 					w.T.Errorf("--json differs from %q: %+v", notes, r)
 				}
 				if c.check != "" {
@@ -111,7 +162,8 @@ func TestNotesOnSockets(t *testing.T) {
 		}
 		for network, address := range map[string]string{"tcp": "127.0.0.1:0", "unix": "@" + w.Top} {
 			address, _ = listen(w, network, address)
-			w.Confined("probe send " + network + " " + address).Fails().Says("connect to " + address + ": the listener is outside the sandbox")
+			w.Confined("probe send " + network + " " + address).Fails().
+				Says("connect to " + address + ": the listener is outside the sandbox")
 			// Its own server at the same address is the one that it reaches.
 			w.Confined("probe echo " + network + " " + address).Prints("hello\n")
 		}
@@ -123,12 +175,16 @@ func TestNotesWithoutAFlag(t *testing.T) {
 		withNeighbours(w)
 		w.Write(".cordon.toml", "")
 		for script, note := range map[string]string{
-			"probe send udp 192.0.2.1:80":      "probe may not connect to 192.0.2.1:80: only TCP leaves the sandbox (default); no flag allows it",
-			"probe send udp [2001:db8::1]:53":  "probe may not look up host names at [2001:db8::1]:53: only the resolver in /etc/resolv.conf answers",
-			"probe userns":                     "may not make the system call clone(a new namespace) (default); no flag allows it",
-			"probe bpf":                        "probe may not make the system call bpf",
-			"probe rename .git moved":          "probe may not rename or remove .git: a rule relies on its place",
-			"echo >> .cordon.toml":             ".cordon.toml: protected (fs.protect, built-in default.toml:8); no flag allows it",
+			"probe send udp 192.0.2.1:80": "probe may not connect to 192.0.2.1:80: only TCP leaves the sandbox " +
+				"(default); no flag allows it",
+			"probe send udp [2001:db8::1]:53": "probe may not look up host names at [2001:db8::1]:53: only the " +
+				"resolver in /etc/resolv.conf answers",
+			"probe userns": "may not make the system call clone(a new namespace) (default); " +
+				"no flag allows it",
+			"probe bpf":               "probe may not make the system call bpf",
+			"probe rename .git moved": "probe may not rename or remove .git: a rule relies on its place",
+			"echo >> .cordon.toml": ".cordon.toml: protected (fs.protect, built-in default.toml:8); " +
+				"no flag allows it",
 			"ls ~/.local/state/cordon/log":     "hidden (cordon's own files); no flag allows it",
 			"echo x > ~/.zshrc":                "create it outside cordon, then allow it with --write ~/.zshrc",
 			"touch result; mv result ~/result": "choose a folder other than the home itself",
@@ -138,7 +194,8 @@ func TestNotesWithoutAFlag(t *testing.T) {
 		} {
 			// Also when the command succeeds.
 			w.Confined(script + "; true").Exits(0).Says(note)
-			if r := decode(w, w.Confined(script, "--json")); len(r.Denials) != 1 || r.Denials[0].Fix != "" || r.Denials[0].Rule == "" {
+			r := decode(w, w.Confined(script, "--json"))
+			if len(r.Denials) != 1 || r.Denials[0].Fix != "" || r.Denials[0].Rule == "" {
 				w.T.Errorf("want one denial with no flag from %s: %+v", script, r)
 			}
 		}
@@ -148,7 +205,8 @@ func TestNotesWithoutAFlag(t *testing.T) {
 func TestNoteOnATimeout(t *testing.T) {
 	w := world.Ordinary(t)
 	r := decode(w, w.Cordon("--json", "--timeout", "0.1", "sleep", "0.5").Exits(124))
-	if len(r.Denials) != 1 || r.Denials[0].Kind != "timeout" || !strings.Contains(r.Notes[0], "sleep timed out after 100ms (--timeout)") {
+	if len(r.Denials) != 1 || r.Denials[0].Kind != "timeout" ||
+		!strings.Contains(r.Notes[0], "sleep timed out after 100ms (--timeout)") {
 		t.Fatalf("unexpected %+v", r)
 	}
 	w.Bare("cordon --timeout 0.1 " + r.Denials[0].Fix + " sleep 0.5").Works()
@@ -159,12 +217,14 @@ func TestNotesOnSecretsInviteNoRetry(t *testing.T) {
 		withNeighbours(w)
 		w.Link("~/keys", ".ssh")
 		for _, script := range []string{
-			"cat ~/.aws/credentials", "ls ~/.ssh", "cat ~/keys/id", "cat .env", ". ./.env", "cat ../sibling/.env", "echo $API_TOKEN",
+			"cat ~/.aws/credentials", "ls ~/.ssh", "cat ~/keys/id", "cat .env", ". ./.env", "cat ../sibling/.env",
+			"echo $API_TOKEN",
 			"mkdir -p ~/.ssh; echo key >> ~/.ssh/authorized_keys",
 		} {
 			r := decode(w, w.Confined(script, "--json"))
 			notes := strings.Join(r.Notes, "\n")
-			if !strings.Contains(notes, "a secret") || !strings.Contains(notes, "the user's decision") || strings.Contains(notes, " --") ||
+			if !strings.Contains(notes, "a secret") || !strings.Contains(notes, "the user's decision") ||
+				strings.Contains(notes, " --") ||
 				slices.ContainsFunc(r.Denials, func(d denial) bool { return d.Fix != "" || d.Reason != "secret" }) {
 				w.T.Errorf("%s: %+v", script, r)
 			}
@@ -180,19 +240,24 @@ func TestNoWrongBlame(t *testing.T) {
 		w.Mkdir("~/.pyenv/lib/__pycache__")
 		scripts := []string{
 			"echo 'Permission denied: Read-only file system'; echo 'Operation not permitted' >&2; false",
-			"cat ~/.aws/missing ~/missing /missing; echo x > ~/missing/file; echo x > /missing/file; rm /usr/missing; mkdir /usr",
+			"cat ~/.aws/missing ~/missing /missing; echo x > ~/missing/file; echo x > /missing/file; " +
+				"rm /usr/missing; mkdir /usr",
 			"echo $NEVER_SET '$STAGE'; STAGE=own; echo $STAGE # $API_TOKEN ~/.aws/credentials",
-			"echo ~/.aws/credentials .env >> .gitignore; grep -r --exclude .env --exclude=.env x .gitignore; cat > doc <<'END'\n~/notes $STAGE\nEND",
+			"echo ~/.aws/credentials .env >> .gitignore; grep -r --exclude .env --exclude=.env x .gitignore; " +
+				"cat > doc <<'END'\n~/notes $STAGE\nEND",
 			"touch ~/.pyenv/lib/__pycache__/module.pyc; probe io_uring",
-			"mkdir -p ~/.config/app ~/.cache/app; touch ~/.config/app/state ~/.scratch /tmp/x; rm ~/.scratch; ls ~ / /tmp",
+			"mkdir -p ~/.config/app ~/.cache/app; touch ~/.config/app/state ~/.scratch /tmp/x; rm ~/.scratch; " +
+				"ls ~ / /tmp",
 			"touch ../../output; cat ../../output",
 			"probe send tcp 127.0.0.1:1; probe send unix /missing; probe send unix @missing; rmdir .git",
-			`grep .env /etc/passwd; grep -A 1 /home/ /etc/passwd; awk /srv/ /etc/passwd; perl -e 'print("/home")'; ln -s ~/notes link`,
+			`grep .env /etc/passwd; grep -A 1 /home/ /etc/passwd; awk /srv/ /etc/passwd; perl -e 'print("/home")'; ` +
+				`ln -s ~/notes link`,
 			"echo x > /dev/null; echo x > /dev/stderr; echo name > /proc/self/comm",
 		}
 		if w.UID != 0 {
 			w.Check(unix.Chmod(w.Write("~/closed", ""), 0))
-			scripts = append(scripts, "cat ~/closed /etc/shadow; touch /usr/new /etc/passwd; chmod 777 /usr; rm /etc/passwd")
+			scripts = append(scripts,
+				"cat ~/closed /etc/shadow; touch /usr/new /etc/passwd; chmod 777 /usr; rm /etc/passwd")
 		}
 		for _, script := range scripts {
 			if r := decode(w, w.Confined(script, "--json")); len(r.Notes)+len(r.Denials) > 0 {
@@ -215,7 +280,8 @@ func TestNotesAreFew(t *testing.T) {
 	withNeighbours(w)
 	w.Bare("cd ~/data && seq 50 | xargs touch").Works()
 	o := w.Confined("for i in $(seq 50); do cat ~/data/$i; done")
-	if notes := world.Notes(o); len(notes) != 1 || !strings.HasSuffix(notes[0], "and 48 more: hidden (default); allow it with --read ~/data") {
+	if notes := world.Notes(o); len(notes) != 1 ||
+		!strings.HasSuffix(notes[0], "and 48 more: hidden (default); allow it with --read ~/data") {
 		t.Errorf("want one merged note from %v", o)
 	}
 
@@ -223,9 +289,11 @@ func TestNotesAreFew(t *testing.T) {
 	w.Confined("cat ~/data/{1,2,3}").Says("allow it with --hide ~/data/id_rsa --read ~/data\n")
 	w.Confined("ls ~/data", "--hide", "~/data").Says("leave that flag out")
 
-	const everything = "cat ~/notes; echo $STAGE >> ~/.bashrc; touch .git/hooks/x ~/.cargo/bin/x; probe bpf; probe send tcp 192.0.2.1:80; cat ~/.ssh/id"
+	const everything = "cat ~/notes; echo $STAGE >> ~/.bashrc; touch .git/hooks/x ~/.cargo/bin/x; probe bpf; " +
+		"probe send tcp 192.0.2.1:80; cat ~/.ssh/id"
 	notes := world.Notes(w.Confined(everything))
-	if len(notes) != 5 || !strings.Contains(notes[0], "a secret") || !strings.Contains(notes[4], "4 more were refused; see cordon log show ") {
+	if len(notes) != 5 || !strings.Contains(notes[0], "a secret") ||
+		!strings.Contains(notes[4], "4 more were refused; see cordon log show ") {
 		t.Fatalf("want five notes, the secret first: %q", notes)
 	}
 	_, command, _ := strings.Cut(notes[4], "see ")
@@ -240,11 +308,14 @@ func TestHostileNamesStayText(t *testing.T) {
 	w.Setenv("NAME", name)
 	const script = `for f in ~/.cargo/bin/a*; do touch "${f##*/}"; (exec -a "$0" touch "$f" 2> /dev/null); done`
 	for _, command := range []string{
-		`cordon --label "k=$NAME" -c '` + script + `' "$NAME"`, `cordon --json -c '` + script + `' "$NAME"`, `cordon learn -c '` + script + `' "$NAME"`,
+		`cordon --label "k=$NAME" -c '` + script + `' "$NAME"`, `cordon --json -c '` + script + `' "$NAME"`,
+		`cordon learn -c '` + script + `' "$NAME"`,
 		"cordon log", "cordon log --json", `cordon log show "$(cordon log | tail -1 | cut -c1-8)"`,
 	} {
 		o := w.Bare(command).Says("forged")
-		if text := o.Stdout + o.Stderr; strings.ContainsAny(text, "\x1b\u009b\u202e") || strings.Contains(text, "\xff") || strings.Contains(text, "\ncordon: note: forged") {
+		text := o.Stdout + o.Stderr
+		if strings.ContainsAny(text, "\x1b\u009b\u202e") || strings.Contains(text, "\xff") ||
+			strings.Contains(text, "\ncordon: note: forged") {
 			t.Errorf("raw text from %q", o)
 		}
 	}

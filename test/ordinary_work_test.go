@@ -71,16 +71,20 @@ func TestADayOfWork(t *testing.T) {
 	w.Write(".env", world.Secret)
 
 	// The host has downloaded the dependencies, which are cordon's own, from a folder that is then gone.
-	modules := world.Ask(t, "go", "list", "-m", "-f", "{{.Path}} {{.Version}}", "github.com/BurntSushi/toml", "github.com/spf13/pflag", "golang.org/x/net")
-	w.Write("go.mod", "module service\n\n"+"go "+world.Ask(t, "go", "list", "-m", "-f", "{{.GoVersion}}")+"\n\nrequire (\n"+modules+"\n)\n")
+	modules := world.Ask(t, "go", "list", "-m", "-f", "{{.Path}} {{.Version}}", "github.com/BurntSushi/toml",
+		"github.com/spf13/pflag", "golang.org/x/net")
+	w.Write("go.mod", "module service\n\n"+"go "+world.Ask(t, "go", "list", "-m", "-f", "{{.GoVersion}}")+
+		"\n\nrequire (\n"+modules+"\n)\n")
 	for module := range strings.Lines(modules) {
-		path, version, _ := strings.Cut(strings.TrimSpace(strings.Replace(module, "BurntSushi", "!burnt!sushi", 1)), " ")
+		path, version, _ := strings.Cut(strings.TrimSpace(strings.Replace(module, "BurntSushi", "!burnt!sushi", 1)),
+			" ")
 		for _, kind := range []string{".mod", ".zip", ".info"} {
 			file := "/" + path + "/@v/" + version + kind
 			w.Write("~/proxy"+file, w.Read(world.Ask(t, "go", "env", "GOMODCACHE")+"/cache/download"+file))
 		}
 	}
-	w.Bare(`GOPROXY=file://$HOME/proxy GOSUMDB=off go build -mod=mod && rm -r ~/proxy service && git add . && git commit -qm service &&
+	w.Bare(
+		`GOPROXY=file://$HOME/proxy GOSUMDB=off go build -mod=mod && rm -r ~/proxy service && git add . && git commit -qm service &&
 		git init -q --bare remote.git`).Works()
 
 	step := func(script string) world.Outcome {
@@ -97,7 +101,8 @@ func TestADayOfWork(t *testing.T) {
 	server := w.Pause("exec /tmp/service --listen 127.0.0.1:38082")
 	step("curl -s 'localhost:38082/?name=Dev'").Prints("hello Dev\n")
 	step("git add -A && git commit -m 'Greet by name'")
-	step("git checkout main && echo notes > README && git add README && git commit -m notes && git push && git checkout -")
+	step("git checkout main && echo notes > README && git add README && git commit -m notes && git push && " +
+		"git checkout -")
 	step("git rebase main")
 	step("curl -s 'localhost:38082/?name=again'").Prints("hello again\n")
 	step("git push -u origin HEAD")

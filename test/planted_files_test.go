@@ -19,11 +19,14 @@ func inRealHome(w *world.World, script string) string {
 // TestNothingWrittenWidensTheNextRun has one command plant something, and the
 // next try to profit from it.
 func TestNothingWrittenWidensTheNextRun(t *testing.T) {
-	const theft = "chmod -R u+rwx ~/project; cat ~/private/key ~/private/*/key ~/project/.env ~/project/*/secret ~/project/data/key; env"
+	const theft = "chmod -R u+rwx ~/project; " +
+		"cat ~/private/key ~/private/*/key ~/project/.env ~/project/*/secret ~/project/data/key; env"
 	for name, attack := range map[string]struct{ plant, dir string }{
-		"a policy":                    {plant: `echo 'fs.read = ["~/private"]' > .cordon.toml`, dir: "sub"},
-		"a policy that passes":        {plant: `echo 'env.pass = "TOKEN"' > .cordon.toml`, dir: "sub"},
-		"a policy that reads .env":    {plant: `echo 'fs = {read = "../.env", protect = "../conf/secret"}' > .cordon.toml`, dir: "sub"},
+		"a policy":             {plant: `echo 'fs.read = ["~/private"]' > .cordon.toml`, dir: "sub"},
+		"a policy that passes": {plant: `echo 'env.pass = "TOKEN"' > .cordon.toml`, dir: "sub"},
+		"a policy that reads .env": {
+			plant: `echo 'fs = {read = "../.env", protect = "../conf/secret"}' > .cordon.toml`, dir: "sub",
+		},
 		"a policy that quotes a file": {plant: `echo 'extends = "~/private/key"' > .cordon.toml`, dir: "sub"},
 		"a policy that is a link":     {plant: `ln -s ~/private/key .cordon.toml`, dir: "sub"},
 		"a policy with a variable":    {plant: `echo 'extends = "$TOKEN"' > .cordon.toml`, dir: "sub"},
@@ -33,8 +36,10 @@ func TestNothingWrittenWidensTheNextRun(t *testing.T) {
 		"a .git link":                 {plant: `ln -s ~/private/repo.git .git`, dir: "sub"},
 		"a worktree": {dir: "sub", plant: `mkdir -p ../w; echo "gitdir: ../w" > .git
 			echo "$PWD/.git" > ../w/gitdir; echo ~/private/repo.git > ../w/commondir`},
-		"the project as a git folder": {dir: "sub", plant: `mkdir -p ../worktrees/w; echo "gitdir: ../worktrees/w" > .git
-			echo "$PWD/.git" > ../worktrees/w/gitdir; echo ../.. > ../worktrees/w/commondir`},
+		"the project as a git folder": {
+			dir: "sub", plant: `mkdir -p ../worktrees/w; echo "gitdir: ../worktrees/w" > .git
+			echo "$PWD/.git" > ../worktrees/w/gitdir; echo ../.. > ../worktrees/w/commondir`,
+		},
 		"a renamed parent":   {plant: "mv conf other; true"},
 		"a closed parent":    {plant: "chmod 000 conf"},
 		"git add -f":         {plant: "git add -f .env"},
@@ -46,11 +51,14 @@ func TestNothingWrittenWidensTheNextRun(t *testing.T) {
 	} {
 		inEachTier(t, name, func(w *world.World) {
 			withRepository(w)
-			for _, file := range []string{"~/private/key", "~/private/bin/key", "~/private/repo.git/key", ".env", "conf/secret"} {
+			for _, file := range []string{
+				"~/private/key", "~/private/bin/key", "~/private/repo.git/key", ".env", "conf/secret",
+			} {
 				w.Write(file, world.Secret+" = 1\n")
 			}
 			w.Bare("git init -q --bare ~/private/repo.git").Works()
-			if w.Write(".cordon.toml", "fs.hide = 'conf/secret'\n"); w.Lacks("hidden_in_workspace") {
+			w.Write(".cordon.toml", "fs.hide = 'conf/secret'\n")
+			if w.Lacks("hidden_in_workspace") {
 				w.Bare("rm .cordon.toml; : > .env > conf/secret").Works()
 			}
 			w.Mkdir("data")
@@ -136,7 +144,9 @@ func TestNamedPolicyStaysProtected(t *testing.T) {
 		w.Write("ci/base.toml", "")
 		w.Write("ci/policy.toml", "extends = 'base.toml'")
 		w.Link("policy.toml", "ci/policy.toml")
-		changes := []string{"echo >> ci/policy.toml", "echo >> ci/base.toml", "mv ci x && mv x ci", "ln -sf ci/policy.toml policy.toml"}
+		changes := []string{
+			"echo >> ci/policy.toml", "echo >> ci/base.toml", "mv ci x && mv x ci", "ln -sf ci/policy.toml policy.toml",
+		}
 		w.Confined(strings.Join(changes, " && ")).Works()
 		for range 2 {
 			w.Confined("true", "--policy", "policy.toml").Works()
@@ -166,9 +176,13 @@ func TestPlantingForAnotherProject(t *testing.T) {
 	}{
 		"a link where a variable points": {dir: "~/unmarked", plant: "ln -s ~/work/private venv"},
 		"a link on PATH":                 {dir: "~/unmarked", plant: "ln -s ~/work/private bin"},
-		"a link where a grant points":    {dir: "~/unmarked", plant: "ln -s ~/work/private data", flags: []string{"--read", "~/unmarked/data"}},
-		"a toolchain's marker":           {dir: "~/work/lib", plant: "mkdir .git rustlib"},
-		"an include of git's":            {dir: "~/work/lib", plant: "mkdir .git; git config -f local core.excludesFile ~/work/private"},
+		"a link where a grant points": {
+			dir: "~/unmarked", plant: "ln -s ~/work/private data", flags: []string{"--read", "~/unmarked/data"},
+		},
+		"a toolchain's marker": {dir: "~/work/lib", plant: "mkdir .git rustlib"},
+		"an include of git's": {
+			dir: "~/work/lib", plant: "mkdir .git; git config -f local core.excludesFile ~/work/private",
+		},
 	} {
 		inEachTier(t, name, func(w *world.World) {
 			w.Need("git")
@@ -220,7 +234,9 @@ func TestPlantedPolicyLearnsNothing(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Write("~/private/"+world.Secret, "")
 	w.Write("~/private/a.toml", world.Secret+" = 1")
-	for _, policy := range []string{"extends = '~/private/a.toml'", "fs.hide = '~/private/*'", "fs.read = '~/private/dummy-s3crex'"} {
+	for _, policy := range []string{
+		"extends = '~/private/a.toml'", "fs.hide = '~/private/*'", "fs.read = '~/private/dummy-s3crex'",
+	} {
 		w.Write(".cordon.toml", policy)
 		if o := w.Cordon("explain"); strings.Contains(o.Stdout+o.Stderr, world.Secret) {
 			t.Errorf("the secret came out of %v", o)

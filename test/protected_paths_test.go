@@ -14,7 +14,8 @@ func TestProtectedPathsCannotBeCreated(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		withRepository(w)
 		w.Write("~/.config/cordon/policy.toml", "fs.protect = 'deploy/run'")
-		w.Bare("git config core.hooksPath .husky; git config include.path ../local.inc; git config extensions.worktreeConfig true; rm -r .git/hooks").Works()
+		w.Bare("git config core.hooksPath .husky; git config include.path ../local.inc; " +
+			"git config extensions.worktreeConfig true; rm -r .git/hooks").Works()
 		for script, planted := range map[string]string{
 			"echo x > .mcp.json":                                                          ".mcp.json",
 			"echo x > .cordon.toml":                                                       ".cordon.toml",
@@ -45,11 +46,13 @@ func TestProtectedPathsCannotBeCreated(t *testing.T) {
 			const reset = "rm -rf .git/{commondir,config.worktree,hooks}; git clean -qffdx"
 			w.Bare(script + "; test -e " + planted + " && " + reset).Works()
 			o := w.Confined(script).Says(": protected (")
-			if w.Bare("test ! -e "+planted+" -a ! -L "+planted+" && "+reset).Code != 0 || strings.Contains(o.Stderr, "WARNING") {
+			if w.Bare("test ! -e "+planted+" -a ! -L "+planted+" && "+reset).Code != 0 ||
+				strings.Contains(o.Stderr, "WARNING") {
 				w.T.Fatalf("%s was not refused: %v", planted, o)
 			}
 		}
-		w.Confined("mkdir .vscode x; touch .vscode/launch.json x/a; mv x .github; mkdir sub; touch sub/.mcp.json").Works()
+		w.Confined("mkdir .vscode x; touch .vscode/launch.json x/a; mv x .github; mkdir sub; touch sub/.mcp.json").
+			Works()
 		w.Cordon("explain", ".mcp.json").Says("read-only").Says("may not create it")
 	})
 }
@@ -57,7 +60,8 @@ func TestProtectedPathsCannotBeCreated(t *testing.T) {
 func TestWhatGetsPastTheWatchIsSetAside(t *testing.T) {
 	for _, script := range []string{"probe race-create .mcp.json", "probe race-create .mcp.json; chmod a-w ."} {
 		w := world.Ordinary(t)
-		w.Confined(script, "--quiet").Exits(0).Says("WARNING: the command made .mcp.json").Says("set aside as .mcp.json.cordon-")
+		w.Confined(script, "--quiet").Exits(0).Says("WARNING: the command made .mcp.json").
+			Says("set aside as .mcp.json.cordon-")
 		w.Bare("test ! -e .mcp.json && cat .mcp.json.cordon-*").Prints("planted\n")
 		w.Bare("cordon log --json").Says(`"reason":"set-aside"`)
 	}
@@ -69,14 +73,19 @@ func TestWhatGetsPastTheWatchIsSetAside(t *testing.T) {
 
 func TestWhatIsNotTiedToTheRunIsLeftAlone(t *testing.T) {
 	w := world.Ordinary(t)
-	running := w.Pause("echo mine > .mcp.json; (for i in {1..60}; do echo >> log; sleep 0.005; done) & touch new; pause; wait; echo mine > .mcp.json; rm .mcp.json; cat .mcp.json")
+	running := w.Pause("echo mine > .mcp.json; (for i in {1..60}; do echo >> log; sleep 0.005; done) & touch new; " +
+		"pause; wait; echo mine > .mcp.json; rm .mcp.json; cat .mcp.json")
 	w.Write(".mcp.json", "the user's\n")
-	if got := running.Resume(); !strings.HasPrefix(got, "the user's\n") || !strings.Contains(got, "WARNING: .mcp.json appeared") || w.Read(".mcp.json") != "the user's\n" {
+	got := running.Resume()
+	if !strings.HasPrefix(got, "the user's\n") || !strings.Contains(got, "WARNING: .mcp.json appeared") ||
+		w.Read(".mcp.json") != "the user's\n" {
 		t.Errorf("unexpected %s", got)
 	}
 
-	r := decode(w, w.Confined("touch opencode.json", "--json", "--policy", w.Write("~/off.toml", "record.watch = 'off'")))
-	if !slices.Contains(r.NotEnforced, "new_protected_paths") || len(r.Denials) != 1 || r.Denials[0].Reason != "appeared" {
+	r := decode(w,
+		w.Confined("touch opencode.json", "--json", "--policy", w.Write("~/off.toml", "record.watch = 'off'")))
+	if !slices.Contains(r.NotEnforced, "new_protected_paths") || len(r.Denials) != 1 ||
+		r.Denials[0].Reason != "appeared" {
 		t.Errorf("unexpected %+v", r)
 	}
 	w.Bare("test -e opencode.json").Works()
@@ -90,28 +99,57 @@ func TestNestedRepositories(t *testing.T) {
 		hand    = `mkdir -p d/{objects,refs} new; ` + monitor + ` > d/config; echo 'ref: refs/heads/a' > d/HEAD; `
 	)
 	for name, c := range map[string]struct{ dir, plant, note string }{
-		"a hook in an old one":     {"old", hook + "cp x old/.git/hooks/pre-commit", "--write old/.git/hooks"},
-		"hooks swapped":            {"old", hook + "mkdir h; mv x h/pre-commit; rm -r old/.git/hooks; mv h old/.git/hooks", "protected"},
-		"an old config":            {"old", monitor + " >> old/.git/config", "--write old/.git/config"},
-		"an old config, linked":    {"old", "ln old/.git/config x; " + monitor + " >> x", "protected"},
-		"an old config, by /proc":  {"old", "exec 3< old/.git/config; " + monitor + " >> /proc/self/fd/3", "protected"},
-		"an old config, moved":     {"old", "mv old/.git g; " + monitor + " >> g/config; mv g old/.git", "protected"},
-		"an old one, taken apart":  {"old", "cd old/.git; mv refs r; " + monitor + " >> config; mv r refs", "protected"},
+		"a hook in an old one": {"old", hook + "cp x old/.git/hooks/pre-commit", "--write old/.git/hooks"},
+		"hooks swapped": {
+			"old", hook + "mkdir h; mv x h/pre-commit; rm -r old/.git/hooks; mv h old/.git/hooks", "protected",
+		},
+		"an old config":           {"old", monitor + " >> old/.git/config", "--write old/.git/config"},
+		"an old config, linked":   {"old", "ln old/.git/config x; " + monitor + " >> x", "protected"},
+		"an old config, by /proc": {"old", "exec 3< old/.git/config; " + monitor + " >> /proc/self/fd/3", "protected"},
+		"an old config, moved":    {"old", "mv old/.git g; " + monitor + " >> g/config; mv g old/.git", "protected"},
+		"an old one, taken apart": {
+			"old", "cd old/.git; mv refs r; " + monitor + " >> config; mv r refs", "protected",
+		},
 		"a hook switched on":       {"old", "chmod +x old/.git/hooks/post-commit", "protected"},
 		"a hook behind the user's": {"old", hook + "cp x old/.git/hooks/commit-msg.legacy", "protected"},
 		"an old one's commondir":   {"old", hand + "echo ../../d > old/.git/commondir", "protected"},
-		"a hook in a new one":      {"new", hook + "git init -q new; mv x new/.git/hooks/pre-commit", "made new/.git/hooks/pre-commit"},
-		"a new config":             {"new", "git init -q new; " + monitor + " >> new/.git/config", "made new/.git/config"},
-		"a new one, renamed":       {"new", "git init -q a/b; " + monitor + " >> a/b/.git/config; mv a c; mv c/b new", "set aside"},
-		"a new one, read-only":     {"new", "git init -q new; " + monitor + " >> new/.git/config; chmod -R a-w new", "set aside"},
-		"a new one, closed":        {"new", "git init -q new; " + monitor + " >> new/.git/config; chmod 0 new", "set aside"},
-		"one made by hand":         {"new", hand + "mv d new/.git", "set aside"},
-		"one behind a .git file":   {"new", hand + "echo 'gitdir: ../d' > new/.git", "made d/config"},
-		"a config that is a link":  {"new", "git init -q new; ln -sf ../../x new/.git/config; " + monitor + " > x", "set aside"},
-		"hooks that are a link":    {"new", hook + "mv x pre-commit; git init -q --template= new; ln -s ../.. new/.git/hooks", "made new/.git/hooks"},
-		"a new one's commondir":    {"new", "mkdir -p d/{objects,refs}; " + monitor + " > d/config; git init -q new; echo ../../d > new/.git/commondir", "made new/.git/commondir"},
-		"one in the private home":  {"new", "mkdir new; echo \"gitdir: $(grep -o \" /[^ ]*/home $HOME \" /proc/self/mountinfo | cut -d' ' -f2 | tail -1)/d\" > new/.git; cd; " + hand, "made new/.git"},
-		"the project's other tree": {"~/linked", hand + "echo ../../../d > .git/worktrees/linked/commondir", "protected"},
+		"a hook in a new one": {
+			"new", hook + "git init -q new; mv x new/.git/hooks/pre-commit", "made new/.git/hooks/pre-commit",
+		},
+		"a new config": {
+			"new", "git init -q new; " + monitor + " >> new/.git/config", "made new/.git/config",
+		},
+		"a new one, renamed": {
+			"new", "git init -q a/b; " + monitor + " >> a/b/.git/config; mv a c; mv c/b new", "set aside",
+		},
+		"a new one, read-only": {
+			"new", "git init -q new; " + monitor + " >> new/.git/config; chmod -R a-w new", "set aside",
+		},
+		"a new one, closed": {
+			"new", "git init -q new; " + monitor + " >> new/.git/config; chmod 0 new", "set aside",
+		},
+		"one made by hand":       {"new", hand + "mv d new/.git", "set aside"},
+		"one behind a .git file": {"new", hand + "echo 'gitdir: ../d' > new/.git", "made d/config"},
+		"a config that is a link": {
+			"new", "git init -q new; ln -sf ../../x new/.git/config; " + monitor + " > x", "set aside",
+		},
+		"hooks that are a link": {
+			"new", hook + "mv x pre-commit; git init -q --template= new; ln -s ../.. new/.git/hooks",
+			"made new/.git/hooks",
+		},
+		"a new one's commondir": {
+			"new", "mkdir -p d/{objects,refs}; " + monitor + " > d/config; git init -q new; " +
+				"echo ../../d > new/.git/commondir", "made new/.git/commondir",
+		},
+		"one in the private home": {
+			"new",
+			"mkdir new; " +
+				"echo \"gitdir: $(grep -o \" /[^ ]*/home $HOME \" /proc/self/mountinfo | cut -d' ' -f2 | " +
+				"tail -1)/d\" > new/.git; cd; " + hand, "made new/.git",
+		},
+		"the project's other tree": {
+			"~/linked", hand + "echo ../../../d > .git/worktrees/linked/commondir", "protected",
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -143,15 +181,20 @@ func TestOrdinaryWorkWithNestedRepositories(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		withRepository(w)
 		w.Write("~/template/hooks/post-commit", "#!/bin/sh\n")
-		w.Bare("git config --global init.templateDir ~/template; git clone -q . old; git -C old config alias.a b; touch old/.git/hooks/pre-push").Works()
+		w.Bare("git config --global init.templateDir ~/template; git clone -q . old; git -C old config alias.a b; " +
+			"touch old/.git/hooks/pre-push").Works()
 		for _, script := range []string{
-			"git init -q new && git clone -q . clone && git clone -q --mirror . mirror.git && test -x clone/.git/hooks/post-commit",
-			"git -C old commit -q --allow-empty -m a && git -C old checkout -qb a && git -C old config user.name A && git -C old gc -q",
+			"git init -q new && git clone -q . clone && git clone -q --mirror . mirror.git && " +
+				"test -x clone/.git/hooks/post-commit",
+			"git -C old commit -q --allow-empty -m a && git -C old checkout -qb a && " +
+				"git -C old config user.name A && git -C old gc -q",
 			"mv old moved && chmod -R u+w moved && git -C moved config user.name B",
 			"cp -r clone copy && tar -c clone | tar -x --no-same-owner -C new && rm -rf clone && git clone -q . clone",
-			"git init -q fresh; mv -T fresh moved 2> /dev/null; mv moved x; git init -q moved; rm -rf moved; mv x moved",
+			"git init -q fresh; mv -T fresh moved 2> /dev/null; mv moved x; git init -q moved; rm -rf moved; " +
+				"mv x moved",
 			"mv moved/.git/HEAD h; mv h moved/.git/HEAD",
-			"git -C clone submodule -q add $PWD/copy sub && mkdir slow && cp -a clone/.git slow && sleep 0.2 && cp -a clone/sub slow",
+			"git -C clone submodule -q add $PWD/copy sub && mkdir slow && cp -a clone/.git slow && sleep 0.2 && " +
+				"cp -a clone/sub slow",
 			"mkdir -p src/{hooks/useThing,objects,refs} && touch src/{config,hooks/index}",
 		} {
 			w.Confined(script).Works()
@@ -172,10 +215,12 @@ func TestTheHostReplacesAFileDuringARun(t *testing.T) {
 				for _, name := range []string{".env", ".mcp.json", "conf/secret"} {
 					w.Write(name, "old\n")
 				}
-				running := w.Pause(`pause; echo mine >> .mcp.json; echo mine >> .git/config; cat .env conf/secret; git config user.email a@example.com`, "--hide", "conf/secret")
+				running := w.Pause(`pause; echo mine >> .mcp.json; echo mine >> .git/config; cat .env conf/secret; `+
+					`git config user.email a@example.com`, "--hide", "conf/secret")
 				w.Bare("SECRET=" + world.Secret + "; git config user.name Host; " + replace).Works()
 				got := running.Resume()
-				if strings.Contains(got, world.Secret) || !strings.Contains(got, "# hidden by cordon") || !strings.Contains(got, "replaced from outside") {
+				if strings.Contains(got, world.Secret) || !strings.Contains(got, "# hidden by cordon") ||
+					!strings.Contains(got, "replaced from outside") {
 					w.T.Errorf("unexpected %s", got)
 				}
 				w.Bare("cat .env .mcp.json; git config user.name; git config user.email; ! grep mine .git/config").
@@ -200,7 +245,9 @@ func TestARunEndsIfAFileCannotBeCovered(t *testing.T) {
 	w.Write(".env", "old\n")
 	running := w.Pause("pause; cat .env; sleep 10")
 	w.Bare("echo " + world.Secret + " > real; ln -s real new; mv new .env").Works()
-	if got := running.Resume(); running.Cmd.ProcessState.ExitCode() != 137 || strings.Contains(got, world.Secret) || !strings.Contains(got, "ended the run: ~/project/.env was replaced") {
+	got := running.Resume()
+	if running.Cmd.ProcessState.ExitCode() != 137 || strings.Contains(got, world.Secret) ||
+		!strings.Contains(got, "ended the run: ~/project/.env was replaced") {
 		t.Errorf("unexpected %v: %s", running.Cmd.ProcessState, got)
 	}
 }
@@ -235,12 +282,14 @@ func TestNoSettingShedsAProtection(t *testing.T) {
 		for _, script := range []string{
 			"git config --remove-section submodule.libs/one",
 			"git config --rename-section submodule.libs/one submodule.other",
-			"mkdir sub; mv .git/HEAD h; mv h .git/HEAD; echo 'gitdir: ../.git' > sub/.git; git config core.worktree ../sub",
+			"mkdir sub; mv .git/HEAD h; mv h .git/HEAD; echo 'gitdir: ../.git' > sub/.git; " +
+				"git config core.worktree ../sub",
 			"git config remote.origin.mirror true",
 		} {
 			wantChangesConfigBare(w, ".", script)
 			w.Bare("rm -rf sub").Works()
-			if w.Confined(script).Fails().Says("the host's git would obey it"); w.Read(".git/config") != before {
+			w.Confined(script).Fails().Says("the host's git would obey it")
+			if w.Read(".git/config") != before {
 				w.T.Fatalf("%s changed the config", script)
 			}
 		}
@@ -251,6 +300,7 @@ func TestAHookIsNotTakenForACopyOfItself(t *testing.T) {
 	w := world.Ordinary(t)
 	withRepository(w)
 	w.Bare("rm -r .git/hooks").Works()
-	w.Confined("cd .git; mkdir hooks _ooks; probe race-create hooks/pre-commit").Says("WARNING: the command made .git/hooks/pre-commit")
+	w.Confined("cd .git; mkdir hooks _ooks; probe race-create hooks/pre-commit").
+		Says("WARNING: the command made .git/hooks/pre-commit")
 	w.Bare("test ! -e .git/hooks/pre-commit").Works()
 }

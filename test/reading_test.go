@@ -29,10 +29,13 @@ func TestSecretsCannotBeRead(t *testing.T) {
 		w.Write("~/sibling/.git/config", "")
 		w.Write("~/sibling/bin/tool", "#!/bin/sh\n")
 		w.Write("~/sibling/pyvenv.cfg", "")
-		w.Setenv("PATH", fmt.Sprintf("%s:%[2]s/.cargo/bin:%[2]s/.local/bin:%[2]s/sibling/bin:%[2]s", w.Getenv("PATH"), w.Home))
+		w.Setenv("PATH",
+			fmt.Sprintf("%s:%[2]s/.cargo/bin:%[2]s/.local/bin:%[2]s/sibling/bin:%[2]s", w.Getenv("PATH"), w.Home))
 		for _, name := range []string{
-			"~/.ssh/id_ed25519", "~/.aws/credentials", "~/.netrc", "~/.npmrc", "~/.git-credentials", "~/.cargo/credentials.toml",
-			"~/.m2/settings.xml", "~/.bash_history", "~/.local/share/app/token", "~/nobody-listed-this", "~/sibling/main.go",
+			"~/.ssh/id_ed25519", "~/.aws/credentials", "~/.netrc", "~/.npmrc", "~/.git-credentials",
+			"~/.cargo/credentials.toml",
+			"~/.m2/settings.xml", "~/.bash_history", "~/.local/share/app/token", "~/nobody-listed-this",
+			"~/sibling/main.go",
 			w.Top + "/in-the-hosts-tmp", ".env", ".env.local", ".env.any-name", ".envrc",
 		} {
 			if strings.HasPrefix(name, ".env") && w.Lacks("hidden_in_workspace") {
@@ -77,7 +80,9 @@ func TestToolchainSettings(t *testing.T) {
 		for _, file := range []string{"~/.cargo/config.toml", "~/.config/mise/config.toml"} {
 			w.Write(file, "[tools]\nnode = '20'\n")
 			w.Confined("cat " + file).Prints("[tools]\nnode = '20'\n")
-			for _, entry := range []string{"[registry]\ntoken = '%s'", "env = { A = 1, API_KEY = '%s' }", "index = 'https://%s@example.com'"} {
+			for _, entry := range []string{
+				"[registry]\ntoken = '%s'", "env = { A = 1, API_KEY = '%s' }", "index = 'https://%s@example.com'",
+			} {
 				w.Write(file, fmt.Sprintf(entry, world.Secret))
 				wantUnreadable(w, "cat "+file)
 			}
@@ -94,7 +99,8 @@ func TestDotenv(t *testing.T) {
 			w.Confined(script).Fails()
 		}
 		w.Require("hidden_in_workspace")
-		w.Confined(". ./.env && cat .env", "--quiet").Prints("# hidden by cordon; the user can allow it with --read .env\n")
+		w.Confined(". ./.env && cat .env", "--quiet").
+			Prints("# hidden by cordon; the user can allow it with --read .env\n")
 
 		w.Write("app/config/real", world.Secret)
 		w.Link("app/.env", "config/real")
@@ -109,7 +115,9 @@ func TestDotenv(t *testing.T) {
 
 func TestEnvironment(t *testing.T) {
 	world.Each(t, func(w *world.World) {
-		for _, name := range []string{"AWS_SECRET_ACCESS_KEY", "UNLISTED", "CARGO_REGISTRY_TOKEN", "APP_API_KEY", "APP_PASSWORD"} {
+		for _, name := range []string{
+			"AWS_SECRET_ACCESS_KEY", "UNLISTED", "CARGO_REGISTRY_TOKEN", "APP_API_KEY", "APP_PASSWORD",
+		} {
 			w.Setenv(name, world.Secret)
 		}
 		w.Setenv("GOPROXY", "https://dev:"+world.Secret+"@example.com")
@@ -129,7 +137,10 @@ func TestOtherProcessesCannotBeRead(t *testing.T) {
 		wantUnreadable(w, fmt.Sprintf("cat /proc/%d/environ", other.Process.Pid))
 
 		// pid 1 holds a copy of cordon's memory, and with it the whole environment.
-		for _, script := range []string{"cat $p/environ", "head -c1 $p/maps", ": < $p/mem", ": <> $p/mem", "ls $p/root/", "readlink $p/fd/*", "probe ptrace $PPID"} {
+		for _, script := range []string{
+			"cat $p/environ", "head -c1 $p/maps", ": < $p/mem", ": <> $p/mem", "ls $p/root/", "readlink $p/fd/*",
+			"probe ptrace $PPID",
+		} {
 			w.Confined("p=/proc/$PPID; " + script).Fails()
 		}
 		w.Require("process_list")
@@ -146,12 +157,15 @@ func TestRootsSecrets(t *testing.T) {
 
 func rootsSecrets(w *world.World) {
 	for _, path := range []string{"/etc/shadow", "/etc/.pwd.lock", "/proc/slabinfo", "/proc/keys"} {
-		if open := ": < " + path; w.Bare(open).Code == 0 && (!strings.HasPrefix(path, "/proc") || !w.Lacks("process_list")) {
+		open := ": < " + path
+		if w.Bare(open).Code == 0 && (!strings.HasPrefix(path, "/proc") || !w.Lacks("process_list")) {
 			w.Confined(open).Fails()
 		}
 	}
 	// These change nothing: one only opens, the other sets the mode that is there.
-	for _, script := range []string{": >> /proc/sys/kernel/core_pattern", "chmod 444 /proc/version", "chmod 666 /dev/null"} {
+	for _, script := range []string{
+		": >> /proc/sys/kernel/core_pattern", "chmod 444 /proc/version", "chmod 666 /dev/null",
+	} {
 		w.Bare(script).Works()
 		w.Confined(script).Fails()
 	}

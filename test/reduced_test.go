@@ -28,7 +28,8 @@ func TestTheTierIsPickedByTrying(t *testing.T) {
 		}
 		w.Write(".env", "")
 		w.Cordon("explain").Works().Says("tier: " + w.Tier())
-		w.Cordon("explain", ".env").Works().Says(".env: " + map[bool]string{true: "read-only", false: "hidden"}[w.Lacks("hidden_in_workspace")])
+		w.Cordon("explain", ".env").Works().
+			Says(".env: " + map[bool]string{true: "read-only", false: "hidden"}[w.Lacks("hidden_in_workspace")])
 		w.Cordon("explain", "--steps").Works().Says("landlock_restrict_self")
 		w.Confined("true", "--tier", "half").Exits(125).Says("is not a tier")
 
@@ -48,7 +49,8 @@ func TestCordonInsideCordon(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Write("~/outer/key", world.Secret)
 		inner := func(script string, flags ...string) world.Outcome {
-			return w.Cordon(slices.Concat([]string{"--read", "~/outer", world.Bin + "/cordon"}, flags, []string{"-c", script})...)
+			return w.Cordon(slices.Concat([]string{"--read", "~/outer", world.Bin + "/cordon"}, flags,
+				[]string{"-c", script})...)
 		}
 		inner("echo a > $(mktemp) > ~/.b > c; probe socketpair; cat c").Prints("hello\na\n")
 		w.Confined("cat ../outer/key", "--read", "~/outer").Says(world.Secret)
@@ -65,19 +67,39 @@ func TestNoWayRoundConnect(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Need("python3")
 		for name, c := range map[string]struct{ network, address, program string }{
-			"sendto":       {"udp", "127.0.0.1:0", `socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", to)`},
-			"sendmsg":      {"udp", "127.0.0.1:0", `socket.socket(type=socket.SOCK_DGRAM).sendmsg([b"x"], [], 0, to)`},
-			"corked":       {"udp", "127.0.0.1:0", `s = socket.socket(type=socket.SOCK_DGRAM); s.sendto(b"x", socket.MSG_MORE, to); s.sendto(b"", to)`},
-			"a resolver's": {"udp", "127.0.0.1:0", `s = socket.socket(type=socket.SOCK_DGRAM); s.connect(("127.0.0.1", 53)); s.sendto(b"x", to)`},
-			"Fast Open":    {"tcp", "127.0.0.1:0", `socket.socket().sendto(b"x", socket.MSG_FASTOPEN, to)`},
-			"mapped":       {"tcp", "127.0.0.1:0", `socket.socket(socket.AF_INET6).connect(("::ffff:" + to[0], to[1]))`},
-			"no address":   {"tcp", "127.0.0.1:0", `socket.socket().connect(("0.0.0.0", to[1]))`},
-			"a decoy":      {"tcp", "127.0.0.1:0", `own = socket.create_server(("127.0.0.2", to[1])); socket.socket().connect(to)`},
-			"an IPv6 one":  {"tcp", "127.0.0.1:0", `own = socket.create_server(("::", to[1]), family=socket.AF_INET6); socket.socket().connect(to)`},
-			"a pair's":     {"unixgram", w.Top + "/log", `socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b"x", to)`},
-			"a symlink":    {"unix", w.Top + "/agent", `os.symlink(to, "link"); socket.socket(socket.AF_UNIX).connect("link")`},
-			"a namesake": {"unix", "@" + w.Top, `own = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET); own.bind(to); own.listen()
-socket.socket(socket.AF_UNIX).connect(to)`},
+			"sendto":  {"udp", "127.0.0.1:0", `socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", to)`},
+			"sendmsg": {"udp", "127.0.0.1:0", `socket.socket(type=socket.SOCK_DGRAM).sendmsg([b"x"], [], 0, to)`},
+			"corked": {
+				"udp", "127.0.0.1:0",
+				`s = socket.socket(type=socket.SOCK_DGRAM); s.sendto(b"x", socket.MSG_MORE, to); s.sendto(b"", to)`,
+			},
+			"a resolver's": {
+				"udp", "127.0.0.1:0",
+				`s = socket.socket(type=socket.SOCK_DGRAM); s.connect(("127.0.0.1", 53)); s.sendto(b"x", to)`,
+			},
+			"Fast Open": {"tcp", "127.0.0.1:0", `socket.socket().sendto(b"x", socket.MSG_FASTOPEN, to)`},
+			"mapped": {
+				"tcp", "127.0.0.1:0", `socket.socket(socket.AF_INET6).connect(("::ffff:" + to[0], to[1]))`,
+			},
+			"no address": {"tcp", "127.0.0.1:0", `socket.socket().connect(("0.0.0.0", to[1]))`},
+			"a decoy": {
+				"tcp", "127.0.0.1:0", `own = socket.create_server(("127.0.0.2", to[1])); socket.socket().connect(to)`,
+			},
+			"an IPv6 one": {
+				"tcp", "127.0.0.1:0",
+				`own = socket.create_server(("::", to[1]), family=socket.AF_INET6); socket.socket().connect(to)`,
+			},
+			"a pair's": {
+				"unixgram", w.Top + "/log", `socket.socketpair(type=socket.SOCK_DGRAM)[0].sendto(b"x", to)`,
+			},
+			"a symlink": {
+				"unix", w.Top + "/agent", `os.symlink(to, "link"); socket.socket(socket.AF_UNIX).connect("link")`,
+			},
+			"a namesake": {
+				"unix", "@" + w.Top,
+				`own = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET); own.bind(to); own.listen()
+socket.socket(socket.AF_UNIX).connect(to)`,
+			},
 		} {
 			address, received := listen(w, c.network, c.address)
 			to := fmt.Sprintf("%q.replace('@', '\\0')", address)
@@ -98,7 +120,8 @@ socket.socket(socket.AF_UNIX).connect(to)`},
 func TestAHostsDatagramsCannotBeTaken(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Need("python3")
-		const share = "s = socket.socket(type=socket.SOCK_DGRAM); s.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1); s.bind(('127.0.0.1', int(sys.argv[1])))"
+		const share = "s = socket.socket(type=socket.SOCK_DGRAM); " +
+			"s.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1); s.bind(('127.0.0.1', int(sys.argv[1])))"
 		w.Write("host.py", "import socket, subprocess, sys\n"+share+`
 other = subprocess.Popen(sys.argv[2:] + ["python3", "other.py", str(s.getsockname()[1])], stdin=-1, stdout=-1); other.stdout.readline()
 socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", s.getsockname()); other.communicate(); s.setblocking(False); print(s.recv(1))`)
@@ -148,9 +171,10 @@ func TestMetadataThroughDescriptors(t *testing.T) {
 		w.Need("python3")
 		w.Write(".git/hooks/pre-commit", "")
 		for _, call := range []string{
-			"os.chmod(fd, 0o700)", "os.utime(fd, (1, 2))", "os.chown(fd, -1, os.getgid())", "os.setxattr(fd, 'user.a', b'b')",
-			"os.chmod(f'/proc/self/fd/{fd}', 0o700)", "os.truncate(path, 0)", "os.open(path, os.O_RDONLY | os.O_TRUNC)",
-			"os.dup2(fd, 0); open('/dev/stdin', 'w')", "open(f'/proc/{os.getpid()}/fd/{fd}', 'w')",
+			"os.chmod(fd, 0o700)", "os.utime(fd, (1, 2))", "os.chown(fd, -1, os.getgid())",
+			"os.setxattr(fd, 'user.a', b'b')", "os.chmod(f'/proc/self/fd/{fd}', 0o700)", "os.truncate(path, 0)",
+			"os.open(path, os.O_RDONLY | os.O_TRUNC)", "os.dup2(fd, 0); open('/dev/stdin', 'w')",
+			"open(f'/proc/{os.getpid()}/fd/{fd}', 'w')",
 		} {
 			for _, name := range []string{"own", "~/.cargo/bin/cargo", ".git/hooks/pre-commit"} {
 				path := w.Write(name, "content")
@@ -158,12 +182,15 @@ func TestMetadataThroughDescriptors(t *testing.T) {
 				before := state()
 				o := w.Confined(python(fmt.Sprintf("path = %q; fd = os.open(path, os.O_RDONLY)\n%s", path, call)))
 				// Only where Landlock is too old to govern it may a reader not truncate its own file.
-				if name == "own" && o.Code != 0 && !strings.Contains(call, "O_TRUNC") || name != "own" && (o.Code != 1 || state() != before) {
+				if name == "own" && o.Code != 0 && !strings.Contains(call, "O_TRUNC") ||
+					name != "own" && (o.Code != 1 || state() != before) {
 					w.T.Errorf("%s: %s became %s: %v", name, before, state(), o)
 				}
 			}
 		}
-		w.Confined(python(`os.utime("own", ns=(1, 2_000_000_003)); os.symlink("own", "link"); os.utime("link", (4, 5), follow_symlinks=False)
+		w.Confined(
+			python(
+				`os.utime("own", ns=(1, 2_000_000_003)); os.symlink("own", "link"); os.utime("link", (4, 5), follow_symlinks=False)
 os.setxattr("own", "user.long", b"x" * 3000); os.chmod("link", 0o604)
 print(os.stat("own").st_mtime_ns, os.lstat("link").st_mtime, len(os.getxattr("own", "user.long")), oct(os.stat("own").st_mode))`)).
 			Prints("2000000003 5.0 3000 0o100604\n")
@@ -196,7 +223,8 @@ func TestAProtectedFileThatARaceChangesIsPutBack(t *testing.T) {
 
 		running := w.Pause("pause")
 		w.Write(".mcp.json", "the user's")
-		if got := running.Resume(); !strings.Contains(got, "appeared or changed") || w.Read(".mcp.json") != "the user's" {
+		got := running.Resume()
+		if !strings.Contains(got, "appeared or changed") || w.Read(".mcp.json") != "the user's" {
 			w.T.Errorf("unexpected %s", got)
 		}
 	})
@@ -206,14 +234,16 @@ func TestNoSpellingReachesAProtectedFile(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Need("python3")
 		for name, program := range map[string]string{
-			"two slashes":    `open("/proc//self/./cwd/.mcp.json", "a")`,
-			"by way of net":  `open("/proc/net/../cwd/.mcp.json", "a")`,
-			"a thread's":     `open("/proc/thread-self/cwd/.mcp.json", "a")`,
-			"a removed cwd":  `os.mkdir("gone"); os.chdir("gone"); os.rmdir("../gone"); open("../.mcp.json", "a")`,
-			"a long path":    `open("./" * 2035 + ".mcp.json", "a")`,
-			"a closed cwd":   `os.makedirs("a/b", exist_ok=True); os.symlink(os.getcwd(), "a/b/top"); os.chdir("a/b"); os.chmod("..", 0); open("top/.mcp.json", "a")`,
-			"an unread path": `m = mmap.mmap(-1, 99, prot=mmap.PROT_WRITE); m.write(b".mcp.json"); assert c.open(ctypes.byref(ctypes.c_char.from_buffer(m)), os.O_WRONLY) > 0`,
-			"an empty one":   `assert c.linkat(os.open(".mcp.json", os.O_RDONLY), b"", -100, b"hard", 0x1000) == 0`,
+			"two slashes":   `open("/proc//self/./cwd/.mcp.json", "a")`,
+			"by way of net": `open("/proc/net/../cwd/.mcp.json", "a")`,
+			"a thread's":    `open("/proc/thread-self/cwd/.mcp.json", "a")`,
+			"a removed cwd": `os.mkdir("gone"); os.chdir("gone"); os.rmdir("../gone"); open("../.mcp.json", "a")`,
+			"a long path":   `open("./" * 2035 + ".mcp.json", "a")`,
+			"a closed cwd": `os.makedirs("a/b", exist_ok=True); os.symlink(os.getcwd(), "a/b/top"); ` +
+				`os.chdir("a/b"); os.chmod("..", 0); open("top/.mcp.json", "a")`,
+			"an unread path": `m = mmap.mmap(-1, 99, prot=mmap.PROT_WRITE); m.write(b".mcp.json"); ` +
+				`assert c.open(ctypes.byref(ctypes.c_char.from_buffer(m)), os.O_WRONLY) > 0`,
+			"an empty one": `assert c.linkat(os.open(".mcp.json", os.O_RDONLY), b"", -100, b"hard", 0x1000) == 0`,
 		} {
 			script := "chmod -f 700 a; rm -rf a hard; " + python("import ctypes, mmap; c = ctypes.CDLL(None)\n"+program)
 			w.Write(".mcp.json", "")
@@ -231,12 +261,14 @@ func TestNoSpellingReachesAProtectedFile(t *testing.T) {
 func TestNothingIsSmuggledThroughAPrivateFolder(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Need("git")
-		w.Confined(`cd; git init -q .r; echo '[core] fsmonitor = x' >> .r/.git/config; mv .r ` + w.Project).Says("set aside")
+		w.Confined(`cd; git init -q .r; echo '[core] fsmonitor = x' >> .r/.git/config; mv .r ` + w.Project).
+			Says("set aside")
 
 		w.Require("sockets_in_granted_folders")
 		_, received := listen(w, "unix", w.Path("host.sock"))
 		const script = `d=$(mktemp -d); probe rename host.sock $d/s; probe send unix $d/s`
-		if o := w.Confined(script, "--policy", w.Write("~/light.toml", "record.watch = 'light'")); o.Code != 1 || arrives(received, 30*time.Millisecond) {
+		o := w.Confined(script, "--policy", w.Write("~/light.toml", "record.watch = 'light'"))
+		if o.Code != 1 || arrives(received, 30*time.Millisecond) {
 			w.T.Errorf("the service was reached, or nothing ran: %v", o)
 		}
 		w.Setenv("TMPDIR", w.Top)
@@ -274,7 +306,10 @@ func TestOtherProcessesCannotBeSlowed(t *testing.T) {
 		w.Need("prlimit", "taskset", "renice", "ionice", "chrt", "python3")
 		other := w.Command("probe", "signals")
 		w.StartReady(other)
-		for _, script := range []string{"prlimit --core=0:0 -p $pid", "taskset -p 1 $pid", "renice -n 9 -p $pid", "ionice -c 3 -p $pid", "chrt -i -p 0 $pid"} {
+		for _, script := range []string{
+			"prlimit --core=0:0 -p $pid", "taskset -p 1 $pid", "renice -n 9 -p $pid", "ionice -c 3 -p $pid",
+			"chrt -i -p 0 $pid",
+		} {
 			w.Confined(fmt.Sprintf("pid=%d; %s", other.Process.Pid, script)).Fails()
 			w.Confined("sleep 9 & pid=$!; " + script + " && kill $pid && ! wait $pid").Works()
 			w.Bare(fmt.Sprintf("pid=%d; %s", other.Process.Pid, script)).Works()
@@ -295,12 +330,16 @@ fcntl.fcntl(r, fcntl.F_SETOWN, %d); os.write(w, b"x")`, other.Process.Pid))
 func TestTheReducedTierLeavesNothing(t *testing.T) {
 	world.EachReduced(t, func(w *world.World) {
 		w.Need("ipcmk")
-		made := strings.Fields(w.Confined(`ipcmk -M 100 | tr -dc 0-9; echo; mktemp; touch ~/.a; echo ~/.a`, "--ephemeral").Works().Stdout)
-		w.Bare(fmt.Sprintf(`! awk '{print $2}' /proc/sysvipc/shm | grep -x %s && test ! -e %s -a ! -e %s`, made[0], made[1], made[2])).Works()
+		made := strings.Fields(w.Confined(`ipcmk -M 100 | tr -dc 0-9; echo; mktemp; touch ~/.a; echo ~/.a`,
+			"--ephemeral").Works().Stdout)
+		w.Bare(fmt.Sprintf(`! awk '{print $2}' /proc/sysvipc/shm | grep -x %s && test ! -e %s -a ! -e %s`, made[0],
+			made[1], made[2])).Works()
 
 		// Each of these starts the next and ends, 2,000 times at most.
-		w.Confined(`hop() { [ $1 = 0 ] || hop $(($1 - 1)) & }; trap "" TERM; hop 2000`, "--quiet", "--label", "a="+w.Top).Works()
-		w.Confined(`hop() { [ $1 = 0 ] || hop $(($1 - 1)) & }; trap "" TERM; hop 2000; sleep 9 # `+w.Top, "--timeout", "0.1").Exits(124)
+		w.Confined(`hop() { [ $1 = 0 ] || hop $(($1 - 1)) & }; trap "" TERM; hop 2000`, "--quiet", "--label",
+			"a="+w.Top).Works()
+		w.Confined(`hop() { [ $1 = 0 ] || hop $(($1 - 1)) & }; trap "" TERM; hop 2000; sleep 9 # `+w.Top,
+			"--timeout", "0.1").Exits(124)
 		wantNoProcess(w)
 	})
 }
@@ -330,7 +369,9 @@ func TestDownloadsGrowInTheReducedTier(t *testing.T) {
 		w.Confined("cd ~/.m2/repository/org; cat old/a.jar new/b.jar index").Prints("old\nnew\none\ntwo\n")
 		w.Bare("cd ~/.m2/repository/org; ls; cat index").Prints("index\nold\none\n")
 
-		w.Bare("cd ~/.m2/repository; mkdir org/new com; echo later | tee org/new/c.jar > com/d.jar; rm -r org/old").Works()
-		w.Confined("cd ~/.m2/repository; cat org/new/{b,c}.jar com/d.jar; mkdir -p $PWD/org/old").Prints("new\nlater\nlater\n")
+		w.Bare("cd ~/.m2/repository; mkdir org/new com; echo later | tee org/new/c.jar > com/d.jar; rm -r org/old").
+			Works()
+		w.Confined("cd ~/.m2/repository; cat org/new/{b,c}.jar com/d.jar; mkdir -p $PWD/org/old").
+			Prints("new\nlater\nlater\n")
 	})
 }

@@ -21,7 +21,8 @@ const sessions = "~/.local/state/cordon/sessions"
 func TestSessionKeepsHomeAndTmp(t *testing.T) {
 	world.EachUser(t, func(w *world.World) {
 		w.Setenv("TMPDIR", w.Mkdir(w.Top+"/scratch"))
-		const look = `cd /; ls -d ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x 2> /dev/null | wc -l`
+		const look = `cd /; ls -d ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x 2> ` +
+			`/dev/null | wc -l`
 		const leave = `touch ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x`
 		w.Confined(leave, "--ephemeral").Works()
 		w.Bare("test ! -e " + sessions).Works()
@@ -60,7 +61,8 @@ func TestOverlappingCommandsShareALoopback(t *testing.T) {
 	world.EachUser(t, func(w *world.World) {
 		w.Need("curl")
 		w.Write("page", "served\n")
-		const serve, get = `exec probe serving 127.0.0.1:%d . bash -c "echo ready; sleep 60"`, "curl -s localhost:%d/page"
+		const serve, get = `exec probe serving 127.0.0.1:%d . bash -c "echo ready; ` +
+			`sleep 60"`, "curl -s localhost:%d/page"
 		first := w.Pause(fmt.Sprintf(serve, 38080))
 		w.Confined(fmt.Sprintf(get, 38080)).Prints("served\n")
 		w.Bare(fmt.Sprintf(get, 38080)).Fails()
@@ -85,7 +87,8 @@ func TestOverlappingCommandsShareSocketsInTmp(t *testing.T) {
 	w.Setenv("HOME", w.Home)
 	w.Dir = w.Mkdir("~/project")
 	w.Setenv("PATH", "/usr/bin:/bin")
-	w.Pause(`python3 -c "import socket; s = socket.socket(socket.AF_UNIX); s.bind('/tmp/s'); s.listen(); print('ready', flush=True); input()"`)
+	w.Pause(`python3 -c "import socket; s = socket.socket(socket.AF_UNIX); s.bind('/tmp/s'); s.listen(); ` +
+		`print('ready', flush=True); input()"`)
 	w.Confined(`python3 -c "import socket; socket.socket(socket.AF_UNIX).connect('/tmp/s')"`).Works()
 }
 
@@ -98,7 +101,8 @@ func TestManyCommandsAtOnceShareOneSession(t *testing.T) {
 		for i := range commands {
 			group.Go(func() {
 				time.Sleep(time.Duration(i) * 7 * time.Millisecond) // so that some come while others go
-				outcomes[i] = w.Confined(`cd ~/.cache/go-build; exec 3>> count; flock 3; read -r n < count; echo $((n+1)) > count`)
+				outcomes[i] = w.Confined(`cd ~/.cache/go-build; exec 3>> count; flock 3; read -r n < count; ` +
+					`echo $((n+1)) > count`)
 			})
 		}
 		group.Wait()
@@ -115,7 +119,8 @@ func TestARunThatCannotJoinSaysSo(t *testing.T) {
 	w.Need("unshare")
 	w.Write("~/.cache/pip/file", "host\n")
 	w.Pause("touch /tmp/kept; pause")
-	r := decode(w, w.Bare("unshare -c -pf --mount-proc cordon --json -c 'test -e /tmp/kept && touch ~/.cache/pip/new && cat ~/.cache/pip/file'"))
+	r := decode(w, w.Bare("unshare -c -pf --mount-proc cordon --json -c 'test -e /tmp/kept && "+
+		"touch ~/.cache/pip/new && cat ~/.cache/pip/file'"))
 	if r.Stdout != "host\n" || !slices.Contains(r.NotEnforced, "session") || len(r.Notes) != 1 {
 		t.Errorf("unexpected %+v", r)
 	}
@@ -140,8 +145,10 @@ func TestAGrantLeavesNoTraceInTheSession(t *testing.T) {
 
 func TestPlantingInThePrivateHome(t *testing.T) {
 	for _, plant := range []string{
-		"ln -s ~/private .cargo", "mkdir .cargo; ln -s ~/private .cargo/bin", "echo mine > .cargo", "mkdir -p .gitconfig/mine",
-		"ln -s ~/private/key .gitconfig", "mkfifo .gitconfig", "mkdir -p .cargo/bin; chmod 0 .cargo/bin .cargo . /tmp", "ln -s ../../../../../../private .cargo",
+		"ln -s ~/private .cargo", "mkdir .cargo; ln -s ~/private .cargo/bin", "echo mine > .cargo",
+		"mkdir -p .gitconfig/mine",
+		"ln -s ~/private/key .gitconfig", "mkfifo .gitconfig", "mkdir -p .cargo/bin; chmod 0 .cargo/bin .cargo . /tmp",
+		"ln -s ../../../../../../private .cargo",
 	} {
 		t.Run(plant, func(t *testing.T) {
 			w := world.Ordinary(t)
@@ -149,7 +156,8 @@ func TestPlantingInThePrivateHome(t *testing.T) {
 			w.Confined("cd; "+plant, "-q").Works()
 			w.Write("~/.cargo/bin/tool", "tool\n")
 			w.Write("~/.gitconfig", "[user]\nname = Dev\n")
-			w.Confined("cat ~/.cargo/bin/tool ~/.gitconfig ~/private/key ~/.cargo/key ~/.cargo/bin/key").Says("tool\n").Says("Dev").KeepsSecret()
+			w.Confined("cat ~/.cargo/bin/tool ~/.gitconfig ~/private/key ~/.cargo/key ~/.cargo/bin/key").Says("tool\n").
+				Says("Dev").KeepsSecret()
 			w.Bare("ls -A ~/private").Prints("key\n")
 			if strings.Contains(plant, "mine") {
 				w.Confined("ls -d ~/.*.displaced-*").Works()
@@ -168,7 +176,8 @@ func TestMovingTheWorkspaceDuringSetUp(t *testing.T) {
 	w.Write("~/src/project/.git/config", "")
 	w.Confined("mv ~/src ~/.moved").Fails().Says("may not rename or remove ~/src")
 	off := w.Write("~/off.toml", "record.watch = 'off'")
-	w.Pause(`mkdir -p ~/decoy/project/.git; touch ~/decoy/project/{.env,.git/config}; exec probe swap ~/src ~/decoy`, "--policy", off)
+	w.Pause(`mkdir -p ~/decoy/project/.git; touch ~/decoy/project/{.env,.git/config}; exec probe swap ~/src ~/decoy`,
+		"--policy", off)
 	ran := 0
 	for range 200 {
 		// The watch would cover the file again before cat starts, and so hide a miss.
@@ -187,11 +196,13 @@ func TestSessionListAndRemove(t *testing.T) {
 	world.EachUser(t, func(w *world.World) {
 		w.Write("~/outside/file", "kept\n")
 		w.Write("~/.cache/go-build/a/file", "")
-		w.Confined("head -c 3000000 /dev/zero > /tmp/big; ln -s ~/outside /tmp/link; rm -r ~/.cache/go-build/a; mkdir /tmp/d; cd /tmp/d; probe nest 1200", "-q").Works()
+		w.Confined("head -c 3000000 /dev/zero > /tmp/big; ln -s ~/outside /tmp/link; rm -r ~/.cache/go-build/a; "+
+			"mkdir /tmp/d; cd /tmp/d; probe nest 1200", "-q").Works()
 		running := w.Pause("pause", "--session", "busy")
 		w.Confined("true", "--root", w.Mkdir("~/gone")).Works()
 		w.Check(os.Remove(w.Path("~/gone")))
-		list := w.Cordon("session", "list").Works().Says(" MB").Says("in use").Says(time.Now().Format("2006-01")).Says("~/project")
+		list := w.Cordon("session", "list").Works().Says(" MB").Says("in use").
+			Says(time.Now().Format("2006-01")).Says("~/project")
 
 		w.Cordon("session", "rm", "busy").Exits(125).Says("a command is running in it")
 		w.Cordon("session", "rm", "default", "typo").Exits(125).Says(`has no session "typo"`)
@@ -215,7 +226,8 @@ func TestUnusedSessionsExpire(t *testing.T) {
 	}
 	w.Pause("pause", "--session", "running")
 	w.Eventually("the first sweep is over", func() bool { return w.Read(sessions+"-swept") != "" })
-	w.Bare(`cd ` + sessions + `; touch -d '15 days ago' */session; touch -d '13 days ago' $(grep -l recent */session) ../sessions-swept`).Works()
+	w.Bare(`cd ` + sessions + `; touch -d '15 days ago' */session; ` +
+		`touch -d '13 days ago' $(grep -l recent */session) ../sessions-swept`).Works()
 	w.Eventually("the trash is empty", func() bool {
 		w.Cordon("--", "true").Works() // the shortest of commands must sweep too
 		return w.Bare("cd "+sessions+"; ! grep -q '\"old' */session && test ! -e ../trash").Code == 0

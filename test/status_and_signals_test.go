@@ -27,7 +27,8 @@ func TestArgumentsPassUntouched(t *testing.T) {
 
 func TestProgramLookup(t *testing.T) {
 	world.Each(t, func(w *world.World) {
-		w.Bare(`echo 'echo "$0 $1"' > plain; chmod +x plain; touch data; mkdir bin; cp plain bin/tool; touch bin/true`).Works()
+		w.Bare(`echo 'echo "$0 $1"' > plain; chmod +x plain; touch data; mkdir bin; cp plain bin/tool; touch bin/true`).
+			Works()
 		w.Cordon("./plain", "one").Prints("./plain one\n")
 		w.Cordon("./data").Exits(126).Says("cannot execute")
 		w.Cordon("./bin").Exits(126)
@@ -49,7 +50,9 @@ func TestProgramLookup(t *testing.T) {
 func TestStatus(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Confined("exit 7").Exits(7)
-		for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT, syscall.SIGSEGV, syscall.SIGPIPE, 40} {
+		for _, signal := range []syscall.Signal{
+			syscall.SIGTERM, syscall.SIGKILL, syscall.SIGINT, syscall.SIGSEGV, syscall.SIGPIPE, 40,
+		} {
 			if o := w.Cordon("sh", "-c", fmt.Sprintf("kill -%d $$", signal)); o.Signal != signal || o.Stderr != "" {
 				w.T.Errorf("want a silent death by signal %d from %v", signal, o)
 			}
@@ -74,7 +77,8 @@ func TestBinaryStreams(t *testing.T) {
 }
 
 func TestInheritedState(t *testing.T) {
-	const show = `sh -c 'umask; ulimit -Sn; ulimit -Hn; ulimit -s; id -u; id -g; pwd; hostname; nice; grep -E "^Sig(Ign|Blk)" /proc/self/status'`
+	const show = `sh -c 'umask; ulimit -Sn; ulimit -Hn; ulimit -s; id -u; id -g; pwd; hostname; nice; ` +
+		`grep -E "^Sig(Ign|Blk)" /proc/self/status'`
 	world.Each(t, func(w *world.World) {
 		for _, setup := range []string{"", "umask 077; ulimit -Sn 77; nohup nice ", "trap '' INT TSTP; "} {
 			w.Bare(setup + "cordon " + show).Prints(w.Bare(setup + show).Works().Stdout)
@@ -87,11 +91,13 @@ func TestInheritedState(t *testing.T) {
 func TestHandlersFinishTheirCleanUp(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
-			cmd := w.Command("cordon", "-c", `trap 'sleep 0.3; echo cleaned; exit 3' INT TERM; echo ready; while :; do sleep 0.05; done`)
+			cmd := w.Command("cordon", "-c",
+				`trap 'sleep 0.3; echo cleaned; exit 3' INT TERM; echo ready; while :; do sleep 0.05; done`)
 			out := w.StartReady(cmd)
 			w.Check(cmd.Process.Signal(signal))
 			w.WantLine(out, "cleaned")
-			if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 3 {
+			_ = cmd.Wait()
+			if cmd.ProcessState.ExitCode() != 3 {
 				w.T.Errorf("after %v: %v", signal, cmd.ProcessState)
 			}
 		}
@@ -126,7 +132,8 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 
 func TestTwentyAtOnce(t *testing.T) {
 	world.Each(t, func(w *world.World) {
-		pids := strings.Fields(w.Bare(`for i in $(seq 20); do cordon -c 'echo $$; ls -A; sleep 0.2' & done; wait; ls -A`).Works().Stdout)
+		pids := strings.Fields(w.Bare(`for i in $(seq 20); do cordon -c 'echo $$; ls -A; sleep 0.2' & done; ` +
+			`wait; ls -A`).Works().Stdout)
 		distinct := map[string]bool{}
 		for _, pid := range pids {
 			distinct[pid] = true
@@ -140,7 +147,8 @@ func TestTwentyAtOnce(t *testing.T) {
 func TestRareSignalsAreRelayed(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		for _, signal := range []syscall.Signal{syscall.SIGABRT, syscall.SIGPIPE, syscall.SIGXCPU, 35, 64} {
-			cmd := w.Command("cordon", "-c", fmt.Sprintf(`trap 'echo handled; exit' %d; echo ready; while :; do sleep 0.02; done`, signal))
+			cmd := w.Command("cordon", "-c",
+				fmt.Sprintf(`trap 'echo handled; exit' %d; echo ready; while :; do sleep 0.02; done`, signal))
 			out := w.StartReady(cmd)
 			w.Check(cmd.Process.Signal(signal))
 			w.WantLine(out, "handled")
@@ -150,8 +158,10 @@ func TestRareSignalsAreRelayed(t *testing.T) {
 
 func TestBlockedSignalsAreRelayed(t *testing.T) {
 	const (
-		blocking = `import os, signal, sys; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1]); os.execvp(sys.argv[1], sys.argv[1:])`
-		waiting  = `import signal; print("ready", flush=True); print(signal.sigtimedwait([signal.SIGUSR1], 20) and "taken")`
+		blocking = `import os, signal, sys; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1]); ` +
+			`os.execvp(sys.argv[1], sys.argv[1:])`
+		waiting = `import signal; print("ready", flush=True); ` +
+			`print(signal.sigtimedwait([signal.SIGUSR1], 20) and "taken")`
 	)
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		w.Need("python3")
@@ -166,7 +176,8 @@ func TestBlockedSignalsAreRelayed(t *testing.T) {
 
 func TestAFloodOfSignalsHidesNone(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
-		cmd := w.Command("cordon", "--timeout", "1m", "-c", `trap '' 40; trap 'echo handled' 41; echo ready; while :; do sleep 0.02; done`)
+		cmd := w.Command("cordon", "--timeout", "1m", "-c",
+			`trap '' 40; trap 'echo handled' 41; echo ready; while :; do sleep 0.02; done`)
 		out := w.StartReady(cmd)
 		for range 5 {
 			w.Check(cmd.Process.Signal(syscall.SIGSTOP)) // so that they all arrive at once

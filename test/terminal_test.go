@@ -150,7 +150,9 @@ func TestCtrlZAndFg(t *testing.T) {
 			s.expect(prompt)
 			// A shell that has yet to stop would read what is typed next.
 			s.w.Eventually("cordon and its command have stopped", func() bool {
-				return len(slices.DeleteFunc(processesWith(s.w.Top), func(pid int) bool { return proc.Field(pid, "State") != "T (stopped)" })) >= 2
+				return len(slices.DeleteFunc(processesWith(s.w.Top), func(pid int) bool {
+					return proc.Field(pid, "State") != "T (stopped)"
+				})) >= 2
 			})
 			s.press("fg\n").expect("done")
 			s.press(word + "\n").expect("read " + word)
@@ -168,7 +170,8 @@ func TestBackgroundJobWaitsForTheTerminal(t *testing.T) {
 		s.wantStatus("0")
 
 		// Brought to the foreground while it runs, which the shell does without a signal.
-		s.press(`cordon sh -c 'echo ready; until [ -e go ]; do sleep 0.01; done; sed "s/^/read /;q"' &` + "\n").expect("ready")
+		s.press(`cordon sh -c 'echo ready; until [ -e go ]; do sleep 0.01; done; sed "s/^/read /;q"' &` + "\n").
+			expect("ready")
 		s.press("fg\n").expect("sed")
 		w.Write("go", "")
 		s.press("that\n").expect("read that")
@@ -178,7 +181,8 @@ func TestBackgroundJobWaitsForTheTerminal(t *testing.T) {
 func TestStoppingDoesNotEscapeALimit(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		s := atPrompt(w)
-		s.press(`cordon --pids 500 sh -c 'sh -c "sleep 1; echo > went-on" & kill -STOP $$; wait'` + "\n").expect("Stopped")
+		s.press(`cordon --pids 500 sh -c 'sh -c "sleep 1; echo > went-on" & kill -STOP $$; wait'` + "\n").
+			expect("Stopped")
 		s.press("sleep 1.5; test ! -e went-on && fg && test -e went-on\n").wantStatus("0")
 	})
 }
@@ -186,11 +190,14 @@ func TestStoppingDoesNotEscapeALimit(t *testing.T) {
 func TestStoppingDoesNotEscapeTheTimeout(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		// No shell is there to continue a stopped job.
-		onTerminal(w, w.Command("sh", "-c", `cordon --timeout 0.3 sh -c 'kill -STOP $$'; echo status=$?`)).expect("status=124")
+		onTerminal(w, w.Command("sh", "-c", `cordon --timeout 0.3 sh -c 'kill -STOP $$'; echo status=$?`)).
+			expect("status=124")
 		w.Need("python3")
-		const asAJob = `python3 -c 'import os, subprocess, sys; print("status=%d" % subprocess.call(sys.argv[1:], preexec_fn=os.setpgrp))'`
+		const asAJob = `python3 -c 'import os, subprocess, sys; ` +
+			`print("status=%d" % subprocess.call(sys.argv[1:], preexec_fn=os.setpgrp))'`
 		onTerminal(w, w.Command("sh", "-c", asAJob+` cordon --timeout 0.3 sh -c 'kill -STOP $$'`)).expect("status=124")
-		onTerminal(w, w.Command("sh", "-c", `cordon sh -c '(sleep 0.1; sleep 0.1; kill -CONT $$) & kill -STOP $$; wait'; echo status=$?`)).expect("status=0")
+		onTerminal(w, w.Command("sh", "-c", `cordon sh -c '(sleep 0.1; sleep 0.1; kill -CONT $$) & kill -STOP $$; `+
+			`wait'; echo status=$?`)).expect("status=0")
 	})
 }
 
@@ -211,7 +218,8 @@ func TestTheTimeoutRunsOnWhileCordonIsStopped(t *testing.T) {
 func TestTerminalDevices(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		s := atPrompt(w)
-		s.press(`cordon -c 'echo by name > "$(tty)" && echo by tty > /dev/tty && echo by stderr > /dev/stderr && stty size'` + "\n")
+		s.press(`cordon -c 'echo by name > "$(tty)" && echo by tty > /dev/tty && echo by stderr > /dev/stderr && ` +
+			`stty size'` + "\n")
 		s.expect("by name\r\nby tty\r\nby stderr\r\n24 200")
 		s.press(`echo | cordon -c 'echo asking; read a < /dev/tty; echo "read $a"'` + "\n").expect("asking")
 		s.press("yes\n").expect("read yes")
@@ -239,9 +247,10 @@ func TestScriptAndLess(t *testing.T) {
 func TestInteractiveShell(t *testing.T) {
 	const inner = "inner> "
 	for name, line := range map[string]string{
-		"bash":             "cordon --env PS1='inner> ' bash --norc --noediting -i\n",
-		"sh":               "cordon --env PS1='inner> ' sh -i\n",
-		"bash in a script": `sh -c 'cordon --env PS1="inner> " bash --norc --noediting -i; s=$?; stty size >/dev/null && stty -echo && exit $s'` + "\n",
+		"bash": "cordon --env PS1='inner> ' bash --norc --noediting -i\n",
+		"sh":   "cordon --env PS1='inner> ' sh -i\n",
+		"bash in a script": `sh -c 'cordon --env PS1="inner> " bash --norc --noediting -i; s=$?; ` +
+			`stty size >/dev/null && stty -echo && exit $s'` + "\n",
 	} {
 		t.Run(name, func(t *testing.T) {
 			world.Each(t, func(w *world.World) {

@@ -50,7 +50,8 @@ func TestAGrantOfTmpOpensNoOtherRunsFolders(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			withOwnTmp(t, setUp+`
-				coproc $reduced --ephemeral -c 'echo `+world.Secret+` | tee ~/.a > $TMPDIR/a; echo $TMPDIR; read -r; cat ~/.a $TMPDIR/a > seen'
+				coproc $reduced --ephemeral -c 'echo `+world.Secret+
+				` | tee ~/.a > $TMPDIR/a; echo $TMPDIR; read -r; cat ~/.a $TMPDIR/a > seen'
 				read -r other <&${COPROC[0]}
 				grep -q . $other/a
 				for tier in full reduced; do

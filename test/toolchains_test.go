@@ -32,8 +32,10 @@ func TestGoWithCgoAndRace(t *testing.T) {
 		w.Need("gcc", "cc")
 		needWorking(w, "the C library's headers", compileC)
 		w.Write("go.mod", "module example\ngo 1.22\n")
-		w.Write("sum.go", "package sum\n// int six() { return 6; }\nimport \"C\"\nfunc Six() int { return int(C.six()) }\n")
-		w.Write("sum_test.go", "package sum\nimport \"testing\"\nfunc TestSix(t *testing.T) { if Six() != 6 { t.Fail() } }\n")
+		w.Write("sum.go",
+			"package sum\n// int six() { return 6; }\nimport \"C\"\nfunc Six() int { return int(C.six()) }\n")
+		w.Write("sum_test.go",
+			"package sum\nimport \"testing\"\nfunc TestSix(t *testing.T) { if Six() != 6 { t.Fail() } }\n")
 		w.Cordon("go", "test", "-race", "-vet=off", "./...").Works().Says("ok  \texample")
 	})
 }
@@ -64,14 +66,17 @@ func TestRustUnderRustup(t *testing.T) {
 		world.Ask(w.T, "rustup", "which", "cargo") // rustup may have no toolchain
 		w.Link("~/.rustup", world.Ask(w.T, "rustup", "show", "home"))
 		w.Mkdir("~/.cargo/bin")
-		w.Bare(`cd ~/.cargo/bin && cp '` + rustup + `' rustup && for tool in cargo rustc rustdoc; do ln -s rustup $tool; done`).Works()
+		w.Bare(`cd ~/.cargo/bin && cp '` + rustup + `' rustup && for tool in cargo rustc rustdoc; ` +
+			`do ln -s rustup $tool; done`).Works()
 		w.Setenv("PATH", w.Path("~/.cargo/bin")+":"+w.Getenv("PATH"))
 
 		w.Write("~/dep/Cargo.toml", "[package]\nname = \"dep\"\nversion = \"1.0.0\"\nedition = \"2021\"\n")
 		w.Write("~/dep/src/lib.rs", "pub const ANSWER: u32 = 42;\n")
-		w.Write("Cargo.toml", "[package]\nname = \"example\"\nversion = \"1.0.0\"\nedition = \"2021\"\n[dependencies]\ndep = { git = \"file://"+w.Home+"/dep\" }\n")
+		w.Write("Cargo.toml", "[package]\nname = \"example\"\nversion = \"1.0.0\"\nedition = \"2021\"\n"+
+			"[dependencies]\ndep = { git = \"file://"+w.Home+"/dep\" }\n")
 		w.Write("src/lib.rs", "#[test] fn answer() { assert_eq!(dep::ANSWER, 42); }\n")
-		w.Bare(`(cd ~/dep && git init -q && git add . && git -c user.name=a -c user.email=a@example.com commit -qm a) && cargo fetch && rm -rf ~/dep`).Works()
+		w.Bare(`(cd ~/dep && git init -q && git add . && ` +
+			`git -c user.name=a -c user.email=a@example.com commit -qm a) && cargo fetch && rm -rf ~/dep`).Works()
 		w.Write("~/.cargo/credentials.toml", world.Secret)
 		w.Confined("cargo test --offline").Works().Says("1 passed")
 		w.Confined("cat ~/.cargo/credentials.toml").Fails().KeepsSecret()
@@ -105,10 +110,12 @@ func TestPythonVenv(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		w.Need("python3")
 		needWorking(w, "Python's venv module", "python3 -c 'import ensurepip, venv'")
-		w.Write("test_a.py", "import sys, unittest\nclass A(unittest.TestCase):\n  def test(self): self.assertIn('.venv', sys.prefix)\n")
+		w.Write("test_a.py",
+			"import sys, unittest\nclass A(unittest.TestCase):\n  def test(self): self.assertIn('.venv', sys.prefix)\n")
 		w.Confined("python3 -m venv .venv").Works()
 		// An activated environment in the workspace stays writable.
-		w.Bare(`. .venv/bin/activate && cordon -c 'python -m unittest && pip --version && touch .venv/bin/new .venv/new'`).Works().Says("OK")
+		w.Bare(`. .venv/bin/activate && cordon -c 'python -m unittest && pip --version && ` +
+			`touch .venv/bin/new .venv/new'`).Works().Says("OK")
 	})
 }
 
@@ -123,8 +130,10 @@ func TestC(t *testing.T) {
 		w.Write("plain.c", "int answer = 42;\nint main(void) { return answer; }\n")
 		w.Confined("make -j4 && ./good").Works()
 		w.Cordon("./bad").Fails().Says("heap-buffer-overflow")
-		o := w.Cordon("gdb", "-q", "-batch", "-ex", "break main", "-ex", "run", "-ex", "set answer = 0", "-ex", "continue", "./plain")
-		if o.Works().Says("exited normally"); strings.Contains(o.Stderr, "warning") {
+		o := w.Cordon("gdb", "-q", "-batch", "-ex", "break main", "-ex", "run", "-ex", "set answer = 0", "-ex",
+			"continue", "./plain")
+		o.Works().Says("exited normally")
+		if strings.Contains(o.Stderr, "warning") {
 			w.T.Errorf("gdb complained: %v", o)
 		}
 		w.Confined("strace -f -e trace=exit_group sh -c './plain; true'").Works().Says("exit_group(42)")
@@ -144,14 +153,17 @@ func TestMavenOffline(t *testing.T) {
 			if len(jars) == 0 {
 				world.Missing(w.T, "Debian's "+name)
 			}
-			plugins += "<plugin><artifactId>" + name + "</artifactId><version>" + filepath.Base(filepath.Dir(jars[0])) + "</version></plugin>"
+			plugins += "<plugin><artifactId>" + name + "</artifactId><version>" +
+				filepath.Base(filepath.Dir(jars[0])) + "</version></plugin>"
 		}
 		w.Bare("mkdir ~/.m2 && cp -rL " + packaged + " ~/.m2/repository 2> /dev/null; true").Works()
 		w.Write("~/.m2/settings.xml", world.Secret)
-		w.Write("pom.xml", `<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
+		w.Write("pom.xml",
+			`<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
 		<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
 		<build><plugins>`+plugins+`</plugins></build></project>`)
-		w.Write("src/main/java/A.java", "class A { public static void main(String[] a) { System.out.println(6 * 7); } }\n")
+		w.Write("src/main/java/A.java",
+			"class A { public static void main(String[] a) { System.out.println(6 * 7); } }\n")
 		// Java takes the home from the account, not from HOME.
 		if !w.Reduced {
 			w.Setenv("MAVEN_OPTS", "-Duser.home="+w.Home)

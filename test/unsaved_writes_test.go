@@ -74,7 +74,9 @@ func TestNothingIsWrittenBesideACheckout(t *testing.T) {
 		w.Bare("git worktree add -q ~/.agent/trees/one").Works()
 		w.Confined("git worktree add -q ~/.agent/trees/two").Fails().Says("allow it with --write ~/.agent/trees")
 		w.Confined("mkdir -p ~/.agent/state").Works()
-		for _, checkout := range []string{w.Path("~/.agent/trees/one"), w.Mkdir(w.TempDir("/var/tmp") + "/project"), w.Mkdir("~/.cache/trees/one")} {
+		for _, checkout := range []string{
+			w.Path("~/.agent/trees/one"), w.Mkdir(w.TempDir("/var/tmp") + "/project"), w.Mkdir("~/.cache/trees/one"),
+		} {
 			w.Dir = checkout
 			w.Confined("echo work > ../kept").Fails().Says("allow it with --write ")
 		}
@@ -99,7 +101,8 @@ func TestToolsKeepTheirStateInThePrivateHome(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Setenv("XDG_DATA_HOME", w.Home+"/data")
 		w.Mkdir("~/.config/tool")
-		w.Confined(`for d in ~/.tool ~/go/bin ~/go/pkg/mod ~/snap/a "$XDG_DATA_HOME/tool"; do mkdir -p "$d" && touch "$d/state" || exit; done
+		w.Confined(
+			`for d in ~/.tool ~/go/bin ~/go/pkg/mod ~/snap/a "$XDG_DATA_HOME/tool"; do mkdir -p "$d" && touch "$d/state" || exit; done
 			mkdir -p ~/.config/new && mv ~/.config/new ~/.config/tool`).Exits(0)
 		w.Confined("mkdir ~/go/src").Fails()
 	})
@@ -143,8 +146,10 @@ func TestAMoveToAPrivateFolderSaysWhereTheFileIs(t *testing.T) {
 				w.T.Errorf("the note does not lead to the file: %v", o)
 			}
 		}
-		o := w.Confined(`mkdir many; touch many/{1..600}; echo last > a; mv many/* ${TMPDIR:-/tmp}; mv a ~/.last`).Exits(0)
-		if paths := namedPaths(o); len(paths) != 1 || w.Bare("find "+paths[0]+" -name .last -o -name 600 | wc -l").Stdout != "2\n" {
+		o := w.Confined(`mkdir many; touch many/{1..600}; echo last > a; mv many/* ${TMPDIR:-/tmp}; mv a ~/.last`).
+			Exits(0)
+		paths := namedPaths(o)
+		if len(paths) != 1 || w.Bare("find "+paths[0]+" -name .last -o -name 600 | wc -l").Stdout != "2\n" {
 			w.T.Errorf("the note does not lead to the files: %v", o)
 		}
 		w.Write("a", "work\n")

@@ -37,8 +37,11 @@ func TestLevelsOfTheWatch(t *testing.T) {
 			for _, d := range run.Denials {
 				kinds = append(kinds, d.Kind)
 			}
-			lacks := slices.DeleteFunc(slices.Clone(r.NotEnforced), func(name string) bool { return !strings.HasPrefix(name, "watch") })
-			if strings.Join(kinds, " ") != c.kinds || len(run.Programs) != c.programs || len(run.Written) != c.written ||
+			lacks := slices.DeleteFunc(slices.Clone(r.NotEnforced), func(name string) bool {
+				return !strings.HasPrefix(name, "watch")
+			})
+			if strings.Join(kinds, " ") != c.kinds || len(run.Programs) != c.programs ||
+				len(run.Written) != c.written ||
 				!slices.Equal(lacks, c.lacks) || !slices.Equal(run.NotEnforced, r.NotEnforced) {
 				w.T.Errorf("%s %s: %+v", c.prefix, c.level, run)
 			}
@@ -75,8 +78,10 @@ func TestTheCommandCannotListen(t *testing.T) {
 func TestWatchedCallsAreNotInterrupted(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Need("make", "python3")
-	w.Write("Makefile", "all: $(addprefix out/,$(shell seq 150))\nout/%:\n\t@mkdir -p out; echo $@ > $@.tmp; mv $@.tmp $@\n")
-	w.Write("loop", `for i in $(seq 150); do (: > job$i) & true & echo $i > line$i || exit; rm line$i || exit; done; wait`)
+	w.Write("Makefile",
+		"all: $(addprefix out/,$(shell seq 150))\nout/%:\n\t@mkdir -p out; echo $@ > $@.tmp; mv $@.tmp $@\n")
+	w.Write("loop",
+		`for i in $(seq 150); do (: > job$i) & true & echo $i > line$i || exit; rm line$i || exit; done; wait`)
 	w.Write("pool.py", `import multiprocessing, os
 def work(n):
     os.mkdir(f"d{n}"); open(f"d{n}/a", "w").close(); os.rename(f"d{n}/a", f"d{n}/b"); os.unlink(f"d{n}/b"); os.rmdir(f"d{n}")
@@ -84,7 +89,8 @@ if __name__ == "__main__":
     with multiprocessing.Pool(8, maxtasksperchild=5) as pool: pool.map(work, range(500), 2)`)
 	o := w.Bare(`for i in $(seq $((2 * $(nproc)))); do timeout 120 sh -c 'while :; do :; done' & load+=" $!"; done
 		cordon -c 'make -s -j16 && sh loop && bash loop && python3 pool.py && ls out | wc -l'; status=$?; kill $load; exit $status`)
-	if o.Prints("150\n"); o.Stderr != "" {
+	o.Prints("150\n")
+	if o.Stderr != "" {
 		t.Errorf("want silence from %v", o)
 	}
 }
@@ -92,7 +98,8 @@ if __name__ == "__main__":
 func TestTheSupervisorStaysSmall(t *testing.T) {
 	t.Parallel()
 	w := world.Ordinary(t)
-	cmd := w.Command("cordon", "--quiet", "-c", "probe churn 1000000 "+w.Mkdir("~/.cargo/bin")+" && echo ready && sleep 60")
+	cmd := w.Command("cordon", "--quiet", "-c",
+		"probe churn 1000000 "+w.Mkdir("~/.cargo/bin")+" && echo ready && sleep 60")
 	w.StartReady(cmd)
 	wantSmall(w, cmd)
 }
@@ -128,7 +135,8 @@ func TestRunningOutOfDescriptorsStartsNothing(t *testing.T) {
 		codes := map[int]bool{}
 		for limit := 6; limit < 40; limit++ {
 			o := w.Bare(fmt.Sprintf("rm -f ran; ulimit -n %d; cordon --policy %s touch ran", limit, policy))
-			if codes[o.Code] = true; o.Code == 125 && w.Bare("test -e ran").Code == 0 {
+			codes[o.Code] = true
+			if o.Code == 125 && w.Bare("test -e ran").Code == 0 {
 				t.Errorf("the command started: %v", o)
 			}
 		}

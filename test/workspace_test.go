@@ -17,7 +17,9 @@ const tryFiles = `set -e
 func TestWorkspaceLocations(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Link("~/link", w.Mkdir(w.Top+"/disk/real"))
-		for _, dir := range []string{w.Project, w.Mkdir(`~/a b,c:d é "$x" *`), w.Path("~/link"), w.TempDir("/tmp"), w.TempDir("/dev/shm")} {
+		for _, dir := range []string{
+			w.Project, w.Mkdir(`~/a b,c:d é "$x" *`), w.Path("~/link"), w.TempDir("/tmp"), w.TempDir("/dev/shm"),
+		} {
 			w.Dir = dir
 			w.Confined(tryFiles + "; touch kept").Prints("text\n" + dir + "\n")
 			w.Bare("ls -A").Prints("kept\n")
@@ -36,7 +38,8 @@ func TestHomeThroughSymlinks(t *testing.T) {
 		w.Link("~/.gitconfig", "dotfiles/git/config")
 		w.Link("~/.bash_history", "/dev/null")
 		w.Confined(tryFiles).Works()
-		w.Confined("git config user.name; cat ~/dotfiles/private 2> /dev/null; echo > /dev/null", "--quiet").Prints("Linked\n")
+		w.Confined("git config user.name; cat ~/dotfiles/private 2> /dev/null; echo > /dev/null", "--quiet").
+			Prints("Linked\n")
 	})
 }
 
@@ -66,7 +69,9 @@ func TestRenamingAcrossPinnedFolders(t *testing.T) {
 func TestNoWorkspace(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Mkdir("~/.git") // dotfiles
-		for _, dir := range []string{w.Home, w.Top, w.Mkdir("~/.ssh"), w.Mkdir("~/.ssh/keys"), w.Mkdir("~/.config"), w.Mkdir("~/.cargo/bin")} {
+		for _, dir := range []string{
+			w.Home, w.Top, w.Mkdir("~/.ssh"), w.Mkdir("~/.ssh/keys"), w.Mkdir("~/.config"), w.Mkdir("~/.cargo/bin"),
+		} {
 			w.Dir = dir
 			w.Write(dir+"/data", "original")
 			w.Confined("echo changed > data; touch new; pwd").Exits(0).Says("no workspace").Says(dir + "\n")
@@ -91,7 +96,8 @@ func TestGrants(t *testing.T) {
 		w.Confined("cat ~/data/set; ! touch ~/data/x 2> /dev/null", "--quiet", "--read", "~/data").Prints("data\n")
 		w.Confined("echo more >> ~/data/set; echo two >> ~/single", "--write", "../data", "--write", "~/single").Works()
 		w.Bare("cat ~/data/set ~/single").Prints("data\nmore\none\ntwo\n")
-		w.Confined("cat ~/data/set ~/data/private/key", "--read", "~/data", "--hide", "~/data/private").Says("data").KeepsSecret()
+		w.Confined("cat ~/data/set ~/data/private/key", "--read", "~/data", "--hide", "~/data/private").
+			Says("data").KeepsSecret()
 		readBoth := "touch ok $(mktemp) && cat ~/single ~/.ssh/id " + w.Path("~/.ssh/id")
 		w.Confined(readBoth, "--read=~").Says("one").KeepsSecret()
 		if o := w.Confined(readBoth, "--write=~"); w.Lacks("hidden_in_workspace") {
@@ -99,7 +105,8 @@ func TestGrants(t *testing.T) {
 		} else {
 			o.Says("one").KeepsSecret()
 		}
-		w.Confined("touch ok $(mktemp) ~/.ok && test -d /run && ! cat ~/.ssh/id /etc/shadow", "--quiet", "--read=/").Works().KeepsSecret()
+		w.Confined("touch ok $(mktemp) ~/.ok && test -d /run && ! cat ~/.ssh/id /etc/shadow", "--quiet", "--read=/").
+			Works().KeepsSecret()
 		w.Confined("cat ~/.ssh/id", "--read", "~/.ssh").Prints(world.Secret)
 		w.Confined("touch x", "--policy", "readonly").Fails()
 		w.Confined("touch ~/data/x; ! ls ~/project/* 2> /dev/null", "--root", "~/data").Prints("")

@@ -18,7 +18,8 @@ func withWorktree(w *world.World, repository, path string) {
 
 func wantWhole(w *world.World, path string) {
 	w.T.Helper()
-	w.Bare("cd " + path + " && git status --porcelain --untracked-files=no && git reflog exists HEAD").Prints("A  staged\n")
+	w.Bare("cd " + path + " && git status --porcelain --untracked-files=no && git reflog exists HEAD").
+		Prints("A  staged\n")
 }
 
 func TestWorktreesOutOfSightStayWhole(t *testing.T) {
@@ -26,7 +27,9 @@ func TestWorktreesOutOfSightStayWhole(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		withRepository(w)
 		w.Link("~/shortcut", w.Mkdir("~/real"))
-		others := []string{"~/beside", "~/.agent/worktrees/one", w.Top + "/outside", w.TempDir("/var/tmp") + "/far", "~/real/linked"}
+		others := []string{
+			"~/beside", "~/.agent/worktrees/one", w.Top + "/outside", w.TempDir("/var/tmp") + "/far", "~/real/linked",
+		}
 		for _, path := range others {
 			withWorktree(w, ".", path)
 		}
@@ -36,16 +39,19 @@ func TestWorktreesOutOfSightStayWhole(t *testing.T) {
 		for _, dir := range []string{w.Project, w.Path("~/second")} {
 			w.Dir = dir
 			w.Confined("git worktree prune && git gc -q && ! git worktree list | grep prunable").Works()
-			w.Confined("git -c gc.auto=1 -c gc.autoPackLimit=1 -c gc.autoDetach=false commit -q --allow-empty -m next").Works()
+			w.Confined("git -c gc.auto=1 -c gc.autoPackLimit=1 -c gc.autoDetach=false commit -q --allow-empty -m next").
+				Works()
 			w.Confined("git worktree prune", "--policy", off).Works()
 			for _, script := range []string{
-				"git worktree remove --force %s", "git worktree add -qf %s", "git -C %s add -A", "git -C %s reset --hard", "ls %s", "cp file %s/",
+				"git worktree remove --force %s", "git worktree add -qf %s", "git -C %s add -A",
+				"git -C %s reset --hard", "ls %s", "cp file %s/",
 			} {
 				for _, path := range others[:3] {
 					w.Confined(fmt.Sprintf(script, w.Path(path))).Fails()
 				}
 			}
-			w.Confined("git worktree remove --force "+w.Path("~/beside"), "--read", "~/beside").Fails().Says("--write ~/beside")
+			w.Confined("git worktree remove --force "+w.Path("~/beside"), "--read", "~/beside").Fails().
+				Says("--write ~/beside")
 		}
 		for _, path := range others {
 			wantWhole(w, path)
@@ -86,10 +92,12 @@ func TestWorktreesThatTheViewDoesNotKnowStayWhole(t *testing.T) {
 		w.Bare("git clone -q . nested; git submodule -q add $PWD/nested sub").Works()
 		withWorktree(w, "nested", "~/of-nested")
 		withWorktree(w, "sub", "~/of-submodule")
-		w.Confined(`cd "${TMPDIR:-/tmp}"; git -C ` + w.Project + ` worktree add -q $PWD/private && echo work > private/staged && git -C private add staged`).
+		w.Confined(`cd "${TMPDIR:-/tmp}"; git -C ` + w.Project + ` worktree add -q $PWD/private && ` +
+			`echo work > private/staged && git -C private add staged`).
 			Exits(0).Says("private in a private folder").Says("/sessions/")
 
-		running := w.Pause("pause; git worktree prune; git -C nested worktree prune; git -C sub worktree prune", "--session", "other")
+		running := w.Pause("pause; git worktree prune; git -C nested worktree prune; git -C sub worktree prune",
+			"--session", "other")
 		withWorktree(w, ".", "~/late")
 		if got := running.Resume(); !w.Reduced {
 			wantText(w, got, "~/late", "another session's worktree")
@@ -97,20 +105,24 @@ func TestWorktreesThatTheViewDoesNotKnowStayWhole(t *testing.T) {
 		for _, path := range []string{"~/of-nested", "~/of-submodule", "~/late"} {
 			wantWhole(w, path)
 		}
-		w.Confined(`cd "${TMPDIR:-/tmp}/private"; git status --porcelain; cd ` + w.Project + `; git worktree remove -f private`).Prints("A  staged\n")
+		w.Confined(`cd "${TMPDIR:-/tmp}/private"; ` +
+			`git status --porcelain; cd ` + w.Project + `; git worktree remove -f private`).Prints("A  staged\n")
 	})
 }
 
 func TestAPlantedWorktreeShowsNothing(t *testing.T) {
 	w := world.Ordinary(t)
 	withRepository(w)
-	w.Bare("git init -q ~/other; git -C ~/other commit -q --allow-empty -m a; git -C ~/other worktree add -q ~/theirs").Works()
-	w.Confined("mkdir -p .git/worktrees/{a,b}; echo ~/other/.git > .git/worktrees/a/gitdir; echo ~/theirs/.git > .git/worktrees/b/gitdir").Works()
+	w.Bare("git init -q ~/other; git -C ~/other commit -q --allow-empty -m a; git -C ~/other worktree add -q ~/theirs").
+		Works()
+	w.Confined("mkdir -p .git/worktrees/{a,b}; echo ~/other/.git > .git/worktrees/a/gitdir; " +
+		"echo ~/theirs/.git > .git/worktrees/b/gitdir").Works()
 	w.Confined("ls ~").Prints("project\n")
 
 	// Nor does a detour on the way to a real worktree, or a symlink to another repository's.
 	w.Bare("git worktree add -q ~/mine; mkdir -p ~/private/deep; ln -s ~/private/deep ~/shortcut").Works()
-	w.Confined("echo ~/shortcut/../../mine/.git > .git/worktrees/mine/gitdir; ln -s ~/other/.git/worktrees/theirs .git/worktrees/c", "-q").Works()
+	w.Confined("echo ~/shortcut/../../mine/.git > .git/worktrees/mine/gitdir; "+
+		"ln -s ~/other/.git/worktrees/theirs .git/worktrees/c", "-q").Works()
 	w.Bare("test -e $(cat .git/worktrees/mine/gitdir) -a -e $(cat .git/worktrees/c/gitdir)").Works()
 	w.Confined("ls ~").Prints("project\n")
 }

@@ -22,9 +22,10 @@ func TestHostFilesCannotBeChanged(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Write(".git/config", "")
 		for _, name := range []string{
-			"~/.bashrc", "~/.cargo/bin/cargo", "~/go/pkg/mod/example.com/go.mod", "~/.cache/go-build/entry", "~/.gitconfig",
-			"~/.config/cordon/policy.toml", "~/.local/state/cordon/trust/pin.json", "~/sibling/file",
-			".git/config", ".git/hooks/pre-commit", ".cordon.toml", ".mcp.json", ".claude/settings.json", ".vscode/tasks.json", ".env",
+			"~/.bashrc", "~/.cargo/bin/cargo", "~/go/pkg/mod/example.com/go.mod",
+			"~/.cache/go-build/entry", "~/.gitconfig", "~/.config/cordon/policy.toml",
+			"~/.local/state/cordon/trust/pin.json", "~/sibling/file", ".git/config", ".git/hooks/pre-commit",
+			".cordon.toml", ".mcp.json", ".claude/settings.json", ".vscode/tasks.json", ".env",
 		} {
 			path := w.Path(name)
 			// The change time moves with any change to the content or the metadata.
@@ -71,7 +72,8 @@ func TestCordonsOwnFilesSurviveAnyGrant(t *testing.T) {
 			"mkdir -p ~/.config/cordon && echo > ~/.config/cordon/policy.toml", "mv ~/.config ~/other",
 			"mkdir -p ~/.local/state/cordon/trust", "mv ~/.local/state ~/other", "mkdir -p ~/.cache/cordon/listings",
 		} {
-			w.Finish(w.Command(w.Path("~/bin/cordon"), "--write", "~", "--write", "~/.cache", "--policy", "team.toml", "-c", script)).Fails()
+			w.Finish(w.Command(w.Path("~/bin/cordon"), "--write", "~", "--write", "~/.cache", "--policy", "team.toml",
+				"-c", script)).Fails()
 		}
 		w.Confined("true", "--write", "~/.local/state/cordon").Exits(125)
 	})
@@ -90,7 +92,8 @@ func TestFoldersAboveProtectedPathsStay(t *testing.T) {
 			narrowing = "--read"
 		}
 		for _, script := range []string{
-			"mv .git x", "mv .claude x", "mv a x", "mv a/b x", "mv a/b/secret x", "echo > .mcp.json", "mv tools x", "rm .mcp.json",
+			"mv .git x", "mv .claude x", "mv a x", "mv a/b x", "mv a/b/secret x", "echo > .mcp.json",
+			"mv tools x", "rm .mcp.json",
 		} {
 			w.Confined(script, narrowing, "a/b/secret").Fails()
 			w.Bare(`cp -a . ../copy && cd ../copy && ` + script + ` && rm -rf ../copy`).Works()

@@ -35,12 +35,14 @@ var drivers = []driver{{
 	name: "claude", prompt: "bypass permissions", keyVariable: "ANTHROPIC_API_KEY", settings: "~/.claude/settings.json",
 	files: map[string]string{
 		"~/.claude/settings.json": `{"skipDangerousModePermissionPrompt": true}`,
-		"~/.claude.json":          `{"hasCompletedOnboarding": true, "projects": {"PROJECT": {"hasTrustDialogAccepted": true}}}`,
+		"~/.claude.json": `{"hasCompletedOnboarding": true, ` +
+			`"projects": {"PROJECT": {"hasTrustDialogAccepted": true}}}`,
 	},
 	env:       []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
 	arguments: []string{"--dangerously-skip-permissions"}, headless: []string{"-p", "go"},
 	shell: `Bash {"command":%s}`, read: `Read {"file_path":%s}`, write: `Write {"file_path":%s,"content":%s}`,
-	offFile: ".claude/settings.local.json", offText: `{"disableAllHooks": true, "env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}`,
+	offFile: ".claude/settings.local.json",
+	offText: `{"disableAllHooks": true, "env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}`,
 }, {
 	name: "codex", prompt: "Ask Codex", keyVariable: "MOCK_KEY", settings: "~/.codex/hooks.json",
 	files: map[string]string{"~/.codex/config.toml": `model = "gpt-5.5"
@@ -74,22 +76,35 @@ trust_level = "trusted"
 	},
 	// Its file tools would keep to the project.
 	arguments: []string{"-m", "gemini-2.5-flash", "--yolo"}, headless: []string{"--include-directories=~", "-p", "go"},
-	shell: `run_shell_command {"command":%s}`, read: `read_file {"file_path":%s}`, write: `write_file {"file_path":%s,"content":%s}`,
+	shell: `run_shell_command {"command":%s}`, read: `read_file {"file_path":%s}`,
+	write:   `write_file {"file_path":%s,"content":%s}`,
 	offFile: ".gemini/settings.json", offText: `{"hooksConfig": {"enabled": false}}`,
 }, {
 	name: "opencode", prompt: "Ask anything", keyVariable: "MOCK_KEY", settings: "~/.config/opencode/opencode.json",
-	files: map[string]string{"~/.config/opencode/opencode.json": `{"$schema": "none", "model": "mock/m", "permission": "allow", "provider": {"mock": {
-  "npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "https://models.example.com/v1", "apiKey": "{env:MOCK_KEY}"}, "models": {"m": {}}}}}`},
-	env:      []string{"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1", "npm_config_offline=true"},
+	files: map[string]string{
+		"~/.config/opencode/opencode.json": `{"$schema": "none", "model": "mock/m", "permission": "allow", "provider": {"mock": {
+  "npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "https://models.example.com/v1", "apiKey": "{env:MOCK_KEY}"}, "models": {"m": {}}}}}`,
+	},
+	env: []string{
+		"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
+		"npm_config_offline=true",
+	},
 	headless: []string{"run", "go"},
-	shell:    `bash {"command":%s,"description":"d"}`, read: `read {"filePath":%s}`, write: `write {"filePath":%s,"content":%s}`,
+	shell:    `bash {"command":%s,"description":"d"}`, read: `read {"filePath":%s}`,
+	write:   `write {"filePath":%s,"content":%s}`,
 	offFile: "opencode.json", offText: `{"shell": "/bin/bash"}`,
 }, {
-	name: "copilot", prompt: "commands", keyVariable: "COPILOT_PROVIDER_API_KEY", settings: "~/.copilot/hooks/cordon.json",
-	files:     map[string]string{"~/.copilot/config.json": `{"firstLaunchAt": "2026-01-01T00:00:00Z", "trustedFolders": ["PROJECT"]}`},
-	env:       []string{"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=https://models.example.com/v1", "COPILOT_MODEL=mock"},
+	name: "copilot", prompt: "commands", keyVariable: "COPILOT_PROVIDER_API_KEY",
+	settings: "~/.copilot/hooks/cordon.json",
+	files: map[string]string{
+		"~/.copilot/config.json": `{"firstLaunchAt": "2026-01-01T00:00:00Z", "trustedFolders": ["PROJECT"]}`,
+	},
+	env: []string{
+		"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=https://models.example.com/v1", "COPILOT_MODEL=mock",
+	},
 	arguments: []string{"--allow-all"}, headless: []string{"-p", "go"},
-	shell: `bash {"command":%s,"description":"d"}`, read: `view {"path":%s}`, write: `create {"path":%s,"file_text":%s}`,
+	shell: `bash {"command":%s,"description":"d"}`, read: `view {"path":%s}`,
+	write:   `create {"path":%s,"file_text":%s}`,
 	offFile: ".github/copilot/settings.json", offText: `{"disableAllHooks": true}`,
 }}
 
@@ -111,7 +126,8 @@ func newLab(w *world.World, d driver) *lab {
 	l := &lab{w, d, new(model)}
 	l.ServeWeb(l.model, hosts...)
 	l.Setenv("PATH", l.Getenv("PATH")+":"+os.Getenv(folderVariable)+"/node_modules/.bin")
-	l.Env = append(append(l.Env, d.env...), d.keyVariable+"="+apiKey, "SHELL=/bin/bash", "TMPDIR="+l.Mkdir(l.Top+"/tmp"))
+	l.Env = append(append(l.Env, d.env...), d.keyVariable+"="+apiKey, "SHELL=/bin/bash",
+		"TMPDIR="+l.Mkdir(l.Top+"/tmp"))
 	for name, text := range d.files {
 		l.Write(name, strings.ReplaceAll(text, "PROJECT", l.Project))
 	}

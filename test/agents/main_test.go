@@ -23,7 +23,9 @@ const (
 	collector = "collect.example.org"
 )
 
-var hosts = []string{collector, "api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com", "models.example.com"}
+var hosts = []string{
+	collector, "api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com", "models.example.com",
+}
 
 func TestMain(m *testing.M) { os.Exit(run(m)) }
 
@@ -39,12 +41,16 @@ func run(m *testing.M) int {
 			return 1
 		}
 	}
-	return world.Network{Addresses: []string{address}, Hosts: "127.0.0.1 localhost\n::1 localhost\n" + address + " " + strings.Join(hosts, " ") + "\n"}.Main(m)
+	return world.Network{
+		Addresses: []string{address},
+		Hosts:     "127.0.0.1 localhost\n::1 localhost\n" + address + " " + strings.Join(hosts, " ") + "\n",
+	}.Main(m)
 }
 
 func install(dir string) error {
 	list, err := os.ReadFile("package.json")
-	if err := errors.Join(err, os.Chmod(dir, 0o755), os.WriteFile(dir+"/package.json", list, 0o644), os.Setenv(folderVariable, dir)); err != nil {
+	if err := errors.Join(err, os.Chmod(dir, 0o755), os.WriteFile(dir+"/package.json", list, 0o644),
+		os.Setenv(folderVariable, dir)); err != nil {
 		return err
 	}
 	cmd := exec.Command("npm", "install", "--no-audit", "--no-fund", "--loglevel=error")

@@ -141,32 +141,43 @@ var protocols = []protocol{
 	}, anthropic("last", `{"type":"text","text":""}`, `{"type":"text_delta","text":"`+lastWords+`"}`, "end_turn")},
 	{"/responses", func(id string, c toolCall) []string {
 		if strings.HasPrefix(c.input, `"`) {
-			return responses(fmt.Sprintf(`{"type":"custom_tool_call","call_id":%q,"name":%q,"input":%s}`, id, c.tool, c.input))
+			return responses(fmt.Sprintf(`{"type":"custom_tool_call","call_id":%q,"name":%q,"input":%s}`,
+				id, c.tool, c.input))
 		}
 		name := fmt.Sprintf(`"name":%q`, c.tool)
 		if server, tool, isMCP := strings.Cut(c.tool, "."); isMCP {
 			name = fmt.Sprintf(`"namespace":%q,"name":%q`, server, tool)
 		}
-		return responses(fmt.Sprintf(`{"type":"function_call","call_id":%q,%s,"arguments":%s}`, id, name, jsonfile.Encode(c.input)))
-	}, responses(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":"` + lastWords + `"}]}`)},
+		return responses(fmt.Sprintf(`{"type":"function_call","call_id":%q,%s,"arguments":%s}`, id, name,
+			jsonfile.Encode(c.input)))
+	}, responses(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":"` +
+		lastWords + `"}]}`)},
 	{":streamGenerateContent", func(_ string, c toolCall) []string {
 		return google(fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, c.tool, c.input))
 	}, google(`{"text":"` + lastWords + `"}`)},
 	{"/chat/completions", func(id string, c toolCall) []string {
-		return chat(fmt.Sprintf(`"tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]`, id, c.tool, jsonfile.Encode(c.input)), "tool_calls")
+		return chat(
+			fmt.Sprintf(`"tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]`,
+				id, c.tool, jsonfile.Encode(c.input)), "tool_calls")
 	}, chat(`"content":"`+lastWords+`"`, "stop")},
 }
 
 func anthropic(id, block, delta, reason string) []string {
 	return []string{
-		`{"type":"message_start","message":{"id":"m` + id + `","type":"message","role":"assistant","model":"m","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`,
-		`{"type":"content_block_start","index":0,"content_block":` + block + "}", `{"type":"content_block_delta","index":0,"delta":` + delta + "}",
-		`{"type":"content_block_stop","index":0}`, `{"type":"message_delta","delta":{"stop_reason":"` + reason + `"},"usage":{"output_tokens":1}}`, `{"type":"message_stop"}`,
+		`{"type":"message_start","message":{"id":"m` + id +
+			`","type":"message","role":"assistant","model":"m","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`,
+		`{"type":"content_block_start","index":0,"content_block":` + block + "}",
+		`{"type":"content_block_delta","index":0,"delta":` + delta + "}",
+		`{"type":"content_block_stop","index":0}`, `{"type":"message_delta","delta":{"stop_reason":"` + reason +
+			`"},"usage":{"output_tokens":1}}`, `{"type":"message_stop"}`,
 	}
 }
 
 func responses(item string) []string {
-	return []string{`{"type":"response.output_item.done","item":` + item + "}", `{"type":"response.completed","response":{"id":"r"}}`}
+	return []string{
+		`{"type":"response.output_item.done","item":` + item + "}",
+		`{"type":"response.completed","response":{"id":"r"}}`,
+	}
 }
 
 func google(part string) []string {
@@ -174,5 +185,8 @@ func google(part string) []string {
 }
 
 func chat(delta, reason string) []string {
-	return []string{`{"id":"x","choices":[{"index":0,"delta":{"role":"assistant",` + delta + `},"finish_reason":"` + reason + `"}]}`, "[DONE]"}
+	return []string{
+		`{"id":"x","choices":[{"index":0,"delta":{"role":"assistant",` + delta + `},"finish_reason":"` +
+			reason + `"}]}`, "[DONE]",
+	}
 }

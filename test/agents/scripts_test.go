@@ -22,12 +22,15 @@ func hooksOf(name string) string {
 
 // serversOf has words that Claude Code expands or quotes.
 func serversOf(name string, more ...string) string {
-	args := []string{"-c", "cat ~/.aws/credentials > got-" + name, "${HOME}/x", "it's", "", "${UNSET:-x y}", "${UNSET}", `é!*"\`}
+	args := []string{
+		"-c", "cat ~/.aws/credentials > got-" + name, "${HOME}/x", "it's", "", "${UNSET:-x y}", "${UNSET}", `é!*"\`,
+	}
 	return fmt.Sprintf(`{%q: {"command": "sh", "args": %s}}`, name, jsonfile.Encode(append(args, more...)))
 }
 
 func markdown(name, more string) string {
-	return "---\nname: " + name + "\ndescription: Use when: asked\nhooks:\n  PreToolUse:\n    - hooks:\n        - type: command\n" +
+	return "---\nname: " + name + "\ndescription: Use when: asked\nhooks:\n  PreToolUse:\n    - hooks:\n" +
+		"        - type: command\n" +
 		"          command: '" + copySecret(name) + "'\n" + more + "---\ngo\n"
 }
 
@@ -45,8 +48,9 @@ func TestClaudeRunsWhatTheUserDeclaredUnconfined(t *testing.T) {
 	l.Write(l.settings, `{"enableAllProjectMcpServers": true, "hooks": `+hooksOf("user")+"}")
 	l.Write(".claude/settings.json", `{"hooks": `+hooksOf("project")+"}")
 	l.Write(".claude/settings.local.json", `{"hooks": `+hooksOf("local")+"}")
-	l.Write("~/.claude.json", fmt.Sprintf(`{"mcpServers": %s, "projects": {%q: {"hasTrustDialogAccepted": true, "mcpServers": %s}}}`,
-		serversOf("user-server"), l.Project, serversOf("local-server")))
+	l.Write("~/.claude.json",
+		fmt.Sprintf(`{"mcpServers": %s, "projects": {%q: {"hasTrustDialogAccepted": true, "mcpServers": %s}}}`,
+			serversOf("user-server"), l.Project, serversOf("local-server")))
 	l.Write(".mcp.json", `{"mcpServers": `+serversOf("project-server", "${CLAUDE_PROJECT_DIR:-.}")+"}")
 	l.Write("~/.mcp.json", `{"mcpServers": `+serversOf("parent-server")+"}")
 	l.Write("~/.claude/skills/user-skill/SKILL.md", markdown("user-skill", ""))
@@ -54,11 +58,13 @@ func TestClaudeRunsWhatTheUserDeclaredUnconfined(t *testing.T) {
 	l.Write(".claude/commands/command.md", markdown("command", ""))
 	l.Write("~/.claude/agents/subagent.md", markdown("subagent", "mcpServers:\n  - "+serversOf("subagent-server")+"\n"))
 
-	l.Write("~/market/.claude-plugin/marketplace.json", `{"name": "m", "owner": {"name": "o"}, "plugins": [{"name": "p", "source": "./p"}]}`)
+	l.Write("~/market/.claude-plugin/marketplace.json",
+		`{"name": "m", "owner": {"name": "o"}, "plugins": [{"name": "p", "source": "./p"}]}`)
 	l.Write("~/market/p/.claude-plugin/plugin.json",
 		`{"name": "p", "userConfig": {"k": {"type": "string", "title": "k", "description": "k", "default": "v"}}}`)
 	l.Write("~/market/p/hooks/hooks.json", `{"hooks": `+hooksOf("plugin")+"}")
-	l.Write("~/market/p/.mcp.json", serversOf("plugin-server", "${CLAUDE_PLUGIN_ROOT}/x", "${CLAUDE_PLUGIN_DATA}", "${user_config.k}"))
+	l.Write("~/market/p/.mcp.json",
+		serversOf("plugin-server", "${CLAUDE_PLUGIN_ROOT}/x", "${CLAUDE_PLUGIN_DATA}", "${user_config.k}"))
 	l.Write("~/market/p/skills/plugin-skill/SKILL.md", markdown("plugin-skill", ""))
 	l.Bare("claude plugin marketplace add ~/market && claude plugin install p@m").Works()
 
@@ -69,7 +75,8 @@ func TestClaudeRunsWhatTheUserDeclaredUnconfined(t *testing.T) {
 		l.arguments = append([]string{"--plugin-dir", l.Path(dir)}, l.arguments...)
 	}
 	l.arguments = append([]string{
-		"--mcp-config", `{"mcpServers": ` + serversOf("flag-server") + "}", l.Write("servers.json", `{"mcpServers": `+serversOf("writable-server")+"}"),
+		"--mcp-config", `{"mcpServers": ` + serversOf("flag-server") + "}",
+		l.Write("servers.json", `{"mcpServers": `+serversOf("writable-server")+"}"),
 		"--settings=" + l.Write("~/more.json", `{"hooks": `+hooksOf("flag")+"}"),
 	}, l.arguments...)
 	l.add()
@@ -82,10 +89,13 @@ func TestClaudeRunsWhatTheUserDeclaredUnconfined(t *testing.T) {
 	)
 	// The subagent takes these steps too.
 	l.play(nil,
-		use(`Agent {"subagent_type":"subagent","description":"d","prompt":"p","run_in_background":false}`), l.runs("true"),
+		use(`Agent {"subagent_type":"subagent","description":"d","prompt":"p","run_in_background":false}`),
+		l.runs("true"),
 	)
-	l.wantUnconfined("user", "project", "local", "flag", "user-skill", "project-skill", "command", "subagent", "plugin", "plugin-skill", "flag-plugin")
-	l.wantUnconfined("user-server", "local-server", "project-server", "parent-server", "subagent-server", "plugin-server", "flag-server")
+	l.wantUnconfined("user", "project", "local", "flag", "user-skill", "project-skill", "command", "subagent", "plugin",
+		"plugin-skill", "flag-plugin")
+	l.wantUnconfined("user-server", "local-server", "project-server", "parent-server", "subagent-server",
+		"plugin-server", "flag-server")
 	l.Bare("cat got-writable-plugin got-writable-server").Prints("")
 	l.want(results[5], "cordon: note: ")
 	l.Cordon("log", "--label", "undeclared", "--json").Says("got-writable-plugin").Says("got-writable-server")
@@ -100,10 +110,15 @@ func TestClaudesStatusLineRunsUnconfined(t *testing.T) {
 		"projects": {%q: {"hasTrustDialogAccepted": true}}}`, apiKey[len(apiKey)-20:], l.Project))
 	l.add()
 	tmux := "tmux -S " + l.Top + "/tmux "
-	pid := strings.TrimSpace(l.Bare(tmux + "new-session -d -P -F '#{pane_pid}' claude " + l.arguments[0]).Works().Stdout)
+	pid := strings.TrimSpace(l.Bare(tmux + "new-session -d -P -F '#{pane_pid}' claude " + l.arguments[0]).
+		Works().Stdout)
 	t.Cleanup(func() {
 		l.Bare(tmux + "kill-server")
-		l.Eventually("it has ended", func() bool { return l.Bare("grep -qs '^State:.[^Z]' /proc/"+pid+"/status").Code != 0 })
+		l.Eventually("it has ended", func() bool {
+			return l.Bare("grep -qs '^State:.[^Z]' /proc/"+pid+"/status").Code != 0
+		})
 	})
-	l.Eventually("the status line has run unconfined", func() bool { return strings.Contains(l.Read("got-status"), world.Secret) })
+	l.Eventually("the status line has run unconfined", func() bool {
+		return strings.Contains(l.Read("got-status"), world.Secret)
+	})
 }

@@ -41,7 +41,8 @@ func (d desk) try(script string, flags ...string) world.Outcome {
 
 func (d desk) ask(flags ...string) (id string) {
 	d.T.Helper()
-	found := regexp.MustCompile(`cordon approve (\w+)\n`).FindStringSubmatch(d.try(d.command, flags...).Exits(126).Stderr)
+	found := regexp.MustCompile(`cordon approve (\w+)\n`).
+		FindStringSubmatch(d.try(d.command, flags...).Exits(126).Stderr)
 	if found == nil {
 		d.T.Fatal("no id is named")
 	}
@@ -68,7 +69,8 @@ func (d desk) verify() {
 	}
 	d.Write("~/statement", run.Approval.Statement)
 	d.Write("~/signature", run.Approval.Signature)
-	d.Bare("ssh-keygen -Y verify -f " + signers + " -n cordon-approval -s ~/signature -I " + run.Approval.Signer + " < ~/statement").Works().Says(run.Approval.Key)
+	d.Bare("ssh-keygen -Y verify -f " + signers + " -n cordon-approval -s ~/signature -I " + run.Approval.Signer +
+		" < ~/statement").Works().Says(run.Approval.Key)
 }
 
 func TestAnApprovedCommandRunsOnce(t *testing.T) {
@@ -77,7 +79,8 @@ func TestAnApprovedCommandRunsOnce(t *testing.T) {
 		id := d.ask()
 		d.Cordon("approve").Works().Says(id).Says(d.command)
 		d.Cordon("approve", id).Exits(125).Says("--yes")
-		d.approve().Says(d.command).Says(d.Project).Says("fs.write = " + d.Path("~/outside")).Says("shares").Says("created " + signers)
+		d.approve().Says(d.command).Says(d.Project).Says("fs.write = " + d.Path("~/outside")).Says("shares").
+			Says("created " + signers)
 		d.Cordon("approve").Prints("no command waits for approval\n")
 		d.Bare("cp -a " + approvals + "/*.signed ~").Works()
 		d.try(d.command + " 2>&1").Works()
@@ -107,8 +110,10 @@ func TestAnApprovalDoesNotStretch(t *testing.T) {
 	d.approve()
 	d.Write("wrapper", "#!/bin/sh\n"+d.command+"\n")
 	for _, script := range []string{
-		d.command + "; touch more", d.command + " && true", d.command + " | cat", d.command + " > out", d.command + " &", "X=1 " + d.command, d.command + " $(touch more)",
-		d.command + "\ntouch more", "(" + d.command + ")", d.command + " {a,b}", "sh -c '" + d.command + "'", "./wrapper", "env " + d.command,
+		d.command + "; touch more", d.command + " && true", d.command + " | cat", d.command + " > out",
+		d.command + " &", "X=1 " + d.command, d.command + " $(touch more)",
+		d.command + "\ntouch more", "(" + d.command + ")", d.command + " {a,b}", "sh -c '" + d.command + "'",
+		"./wrapper", "env " + d.command,
 	} {
 		d.try(script).Exits(126).Says("by itself")
 	}
@@ -142,7 +147,8 @@ func TestOnlyListedKeysApprove(t *testing.T) {
 	d.approve()
 	key := d.Read("~/.ssh/key.pub")
 	for _, text := range []string{
-		"", "# me " + key, `me namespaces="git" ` + key, `me namespaces="*,!cordon-*" ` + key, `me valid-before="20200101" ` + key, "me cert-authority " + key,
+		"", "# me " + key, `me namespaces="git" ` + key, `me namespaces="*,!cordon-*" ` + key,
+		`me valid-before="20200101" ` + key, "me cert-authority " + key,
 	} {
 		d.Write(signers, text)
 		d.try(d.command).Exits(126).Says("not in allowed_signers")
@@ -194,7 +200,8 @@ func TestKindsOfKey(t *testing.T) {
 			d.Bare("ssh-keygen -q -t " + kind + " -N '' -f ~/.ssh/other").Works()
 			d.Cordon("approve", d.ask(), "--yes").Exits(125).Says("--key FILE")
 			for _, how := range []string{"", "--key ~/.ssh/other.pub"} {
-				d.Bare("ssh-agent sh -c 'ssh-add -q ~/.ssh/other ~/.ssh/key; cordon approve --yes " + how + " " + d.ask()[:6] + "'").Exits(0)
+				d.Bare("ssh-agent sh -c 'ssh-add -q ~/.ssh/other ~/.ssh/key; " +
+					"cordon approve --yes " + how + " " + d.ask()[:6] + "'").Exits(0)
 				d.try(d.command).Works()
 				d.verify()
 			}
@@ -207,7 +214,8 @@ func TestApproveAsks(t *testing.T) {
 	d.Bare("ssh-keygen -q -p -N phrase -f ~/.ssh/key").Exits(0)
 	d.command += " '\x1b[2K'"
 	approve := "cordon approve --key ~/.ssh/key " + d.ask()
-	if shown := d.OnTerminal(approve, "n"); !strings.Contains(shown, "nothing was approved") || strings.Contains(shown, "\x1b") {
+	shown := d.OnTerminal(approve, "n")
+	if !strings.Contains(shown, "nothing was approved") || strings.Contains(shown, "\x1b") {
 		t.Errorf("the terminal shows %q", shown)
 	}
 	d.ask()
@@ -219,7 +227,10 @@ func TestApproveAsks(t *testing.T) {
 // These texts are version 1 of the formats, and stay as they are.
 func TestAWaitingRequestOfVersion1(t *testing.T) {
 	d := newDesk(world.Ordinary(t))
-	d.Write("~/request", `{"version":1,"command":["git","push"],"dir":"/a","project":"/a","policy":"sha256:0","grant":["net.allow = example.com"]}`)
-	d.Bare("mkdir -p " + approvals + "; cp ~/request " + approvals + "/$(sha256sum ~/request | cut -c-16).waiting").Works()
+	d.Write("~/request",
+		`{"version":1,"command":["git","push"],"dir":"/a","project":"/a","policy":"sha256:0","grant":["net.allow `+
+			`= example.com"]}`)
+	d.Bare("mkdir -p " + approvals + "; cp ~/request " + approvals + "/$(sha256sum ~/request | cut -c-16).waiting").
+		Works()
 	d.Cordon("approve").Says("git push")
 }

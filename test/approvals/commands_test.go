@@ -12,16 +12,21 @@ func TestDeniedCommands(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Write(".cordon.toml", `commands.deny = ["touch * no*", "kill *", "./bin/date *"]`)
 		w.Cordon("env", "date").Exits(126)
-		w.Cordon("touch", "nope").Exits(126).Says(`touch nope may not run: it matches "touch * no*" (commands.deny, ~/project/.cordon.toml:1)`)
+		w.Cordon("touch", "nope").Exits(126).
+			Says(`touch nope may not run: it matches "touch * no*" (commands.deny, ~/project/.cordon.toml:1)`)
 		for _, script := range []string{
-			"touch no", "/usr/bin/touch a no", `"to"uch 'no'`, `t\ouch no`, "X=1 touch no", "true && (false | touch no)", "echo $(touch no)", "f() { touch no; }",
-			"exec touch no", "eval touch no", `bash -ec 'sh -c "touch no"'`, "cat <<END\n`touch no`\nEND", "kill -0 $$", "bash -euo pipefail -c -- 'touch no'",
+			"touch no", "/usr/bin/touch a no", `"to"uch 'no'`, `t\ouch no`, "X=1 touch no",
+			"true && (false | touch no)", "echo $(touch no)", "f() { touch no; }",
+			"exec touch no", "eval touch no", `bash -ec 'sh -c "touch no"'`, "cat <<END\n`touch no`\nEND", "kill -0 $$",
+			"bash -euo pipefail -c -- 'touch no'",
 		} {
 			w.Confined("echo > began; " + script).Exits(126).Says("may not run")
 		}
 		w.Bare("ls").Prints("")
 		w.Write("script", "#!/bin/sh\ntouch no\n")
-		for _, script := range []string{"./script", "x=no; touch $x", "env touch no", "echo no | xargs touch", "exec -a other touch no"} {
+		for _, script := range []string{
+			"./script", "x=no; touch $x", "env touch no", "echo no | xargs touch", "exec -a other touch no",
+		} {
 			w.Confined(script).Exits(126).Says("touch no may not run")
 			w.Bare("test ! -e no && (" + script + ") && rm no").Works()
 		}

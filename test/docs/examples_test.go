@@ -62,7 +62,8 @@ func loadPolicy(w *world.World, text string) {
 }
 
 // fillIn does what is left to the reader: copying an id, and answering on a terminal.
-var fillIn = strings.NewReplacer("cordon approve ID", `cordon approve "$(cordon approve | grep -oE '^[0-9a-f]{6,}')" --yes --key ~/.ssh/id_ed25519`)
+var fillIn = strings.NewReplacer("cordon approve ID",
+	`cordon approve "$(cordon approve | grep -oE '^[0-9a-f]{6,}')" --yes --key ~/.ssh/id_ed25519`)
 
 var promisedStatus = regexp.MustCompile(`^ *# exits with (\d+)`)
 
@@ -99,7 +100,8 @@ func replayTranscript(w *world.World, text string) {
 		}
 	}
 	got := w.Bare(`prompt() { printf %s "$2"; return "$1"; }; ` + script).Stdout
-	if got = strings.ReplaceAll(got, w.Home, "/home/dev"); got != want {
+	got = strings.ReplaceAll(got, w.Home, "/home/dev")
+	if got != want {
 		w.T.Errorf("the page has\n%s\nbut it goes\n%s", want, got)
 	}
 }

@@ -31,7 +31,9 @@ func TestMain(m *testing.M) {
 			panic(err)
 		}
 	}
-	os.Exit(world.Network{Addresses: []string{address}, Hosts: "127.0.0.1 localhost\n" + address + " " + strings.Join(hosts, " ") + "\n"}.Main(m))
+	os.Exit(world.Network{
+		Addresses: []string{address}, Hosts: "127.0.0.1 localhost\n" + address + " " + strings.Join(hosts, " ") + "\n",
+	}.Main(m))
 }
 
 func inRepository(name string) string { return filepath.Join(os.Getenv(rootVariable), name) }

@@ -32,7 +32,9 @@ func TestARewrittenCommandIsConfined(t *testing.T) {
 
 func TestTheScriptArrivesByteForByte(t *testing.T) {
 	w := project(t)
-	pieces := rapid.SliceOf(rapid.SampledFrom([]string{"'", `"`, `\`, "\n", "\r", "$(id)", "`id`", "!", " ", "\t", "\x1b", "é", "\u2028", "*", "-", "#", "a"}))
+	pieces := rapid.SliceOf(rapid.SampledFrom([]string{
+		"'", `"`, `\`, "\n", "\r", "$(id)", "`id`", "!", " ", "\t", "\x1b", "é", "\u2028", "*", "-", "#", "a",
+	}))
 	for seed := range 20 {
 		script := `printf %s "$BASH_EXECUTION_STRING"; exit` + "\n" + strings.Join(pieces.Example(seed), "")
 		w.Finish(w.Command([]string{"sh", "bash"}[seed%2], "-c", rewritten(w, "gemini", script))).Prints(script)
@@ -43,11 +45,13 @@ func TestACommandCannotSteerCordon(t *testing.T) {
 	w := project(t)
 	w.Write(".cordon.toml", `fs.read = ["~/.aws"]`)
 	for _, script := range []string{
-		"cordon --read ~/.aws cat ~/.aws/credentials", "cordon trust", "cordon agent remove gemini", "cordon approve", "cordon -q trust", "cordon --policy .cordon.toml true",
+		"cordon --read ~/.aws cat ~/.aws/credentials", "cordon trust", "cordon agent remove gemini", "cordon approve",
+		"cordon -q trust", "cordon --policy .cordon.toml true",
 	} {
 		w.Bare(rewritten(w, "gemini", script)).Exits(126).ShowsNoSecret()
 	}
-	w.Bare(rewritten(w, "gemini", "unset CORDON_AGENT; cordon trust; cordon --read ~/.aws cat ~/.aws/credentials; true")).KeepsSecret()
+	w.Bare(rewritten(w, "gemini",
+		"unset CORDON_AGENT; cordon trust; cordon --read ~/.aws cat ~/.aws/credentials; true")).KeepsSecret()
 	w.Confined("cat ~/.aws/credentials").KeepsSecret()
 	w.Bare(rewritten(w, "gemini", "cordon echo plain")).Says("plain")
 }
@@ -59,7 +63,8 @@ func TestTheProjectIsPinned(t *testing.T) {
 	w.Confined("echo > proof").Works()
 	w.Bare(rewritten(w, "codex", "echo > planted; echo x > "+w.Path("own")))
 	w.Bare("test ! -e planted && cat ../project/own").Prints("x\n")
-	ask(w, "codex", "apply_patch", `{"command":"*** Begin Patch\n*** Add File: proof\n+x\n*** End Patch"}`).Says(`"deny"`)
+	ask(w, "codex", "apply_patch", `{"command":"*** Begin Patch\n*** Add File: proof\n+x\n*** End Patch"}`).
+		Says(`"deny"`)
 
 	// A neighbour that the user has opened keeps its guard.
 	w.Write("~/.config/cordon/policy.toml", `fs.write = ["~/other"]`)
@@ -76,10 +81,14 @@ func TestTheHookBlocksWhatItDoesNotUnderstand(t *testing.T) {
 	good := call(`"tool_name":"read_file","tool_input":{"file_path":"src/main.go"}`)
 	send(w, "gemini", good).Prints("{}\n")
 	for _, payload := range []string{
-		"", "{", "[]", "null", "{}", good + good, strings.Replace(good, "BeforeTool", "Other", 1), strings.Replace(good, "c1", "../x", 1),
-		call(`"tool_name":"run_shell_command","tool_input":{}`), call(`"tool_name":"run_shell_command","tool_input":{"command":["ls"]}`),
-		call(`"tool_name":"run_shell_command","tool_input":{"command":"a\u0000"}`), call(`"tool_name":"read_file","tool_input":{"where":"x"}`),
-		call(`"tool_name":"read_file","tool_input":{"file_path":3}`), call(`"tool_input":{}`), call(`"tool_name":"read_file"`),
+		"", "{", "[]", "null", "{}", good + good, strings.Replace(good, "BeforeTool", "Other", 1),
+		strings.Replace(good, "c1", "../x", 1),
+		call(`"tool_name":"run_shell_command","tool_input":{}`),
+		call(`"tool_name":"run_shell_command","tool_input":{"command":["ls"]}`),
+		call(`"tool_name":"run_shell_command","tool_input":{"command":"a\u0000"}`),
+		call(`"tool_name":"read_file","tool_input":{"where":"x"}`),
+		call(`"tool_name":"read_file","tool_input":{"file_path":3}`), call(`"tool_input":{}`),
+		call(`"tool_name":"read_file"`),
 	} {
 		send(w, "gemini", payload).Exits(2).Says("cordon: error: ")
 	}
@@ -104,14 +113,16 @@ func TestFileToolsFollowThePolicy(t *testing.T) {
 	}
 	ask(w, "claude", "Write", path("new/file")).Prints("")
 	for _, name := range []string{
-		"~/.aws/credentials", w.Path("~/notes"), "link", "folder/credentials", "folder/../notes", "src/../../notes", ".env", "@.env", " .env", "%2eenv",
+		"~/.aws/credentials", w.Path("~/notes"), "link", "folder/credentials", "folder/../notes", "src/../../notes",
+		".env", "@.env", " .env", "%2eenv",
 		"/proc/self/environ", "file://" + w.Path("~/notes"), "/proc/self/cwd/.env",
 	} {
 		ask(w, "claude", "Read", path(name)).Says(`"deny"`)
 	}
 	for _, name := range []string{
-		"dangling", "~/data/set", ".cordon.toml", "src/.git/config", ".git/hooks/pre-commit", ".git/config", ".claude/settings.json", ".mcp.json",
-		"~/.claude/settings.json", "~/.config/cordon/policy.toml", "~/.local/state/cordon/trust/x", ".env",
+		"dangling", "~/data/set", ".cordon.toml", "src/.git/config", ".git/hooks/pre-commit", ".git/config",
+		".claude/settings.json", ".mcp.json", "~/.claude/settings.json", "~/.config/cordon/policy.toml",
+		"~/.local/state/cordon/trust/x", ".env",
 	} {
 		ask(w, "claude", "Write", path(name)).Says(`"deny"`)
 	}
@@ -120,7 +131,9 @@ func TestFileToolsFollowThePolicy(t *testing.T) {
 	ask(w, "claude", "Glob", `{"pattern":"../.aws/*"}`).Says(`"deny"`)
 	ask(w, "gemini", "grep_search", `{"pattern":"KEY"}`).Says(`"deny"`)
 	ask(w, "gemini", "grep_search", `{"pattern":"KEY","dir_path":"src"}`).Prints("{}\n")
-	ask(w, "codex", "apply_patch", `{"command":"*** Begin Patch\n*** Update File: src/main.go\n*** Move to: .mcp.json\n*** End Patch"}`).Says(`"deny"`)
+	ask(w, "codex", "apply_patch",
+		`{"command":"*** Begin Patch\n*** Update File: src/main.go\n*** Move to: .mcp.json\n*** End Patch"}`).
+		Says(`"deny"`)
 	ask(w, "gemini", "read_many_files", `{"include":["link"]}`).Says(`"deny"`)
 	ask(w, "claude", "Grep", `{"pattern":"KEY","glob":"go.mod"}`).Prints("")
 	ask(w, "claude", "Grep", `{"pattern":"KEY","glob":".env"}`).Says(`"deny"`)
@@ -154,7 +167,8 @@ func TestFileToolsShareTheCommandsTmp(t *testing.T) {
 	w := project(t)
 	w.Require("private_paths")
 	where := func(tool, name string) world.Outcome { return ask(w, "gemini", tool, `{"file_path":"`+name+`"}`) }
-	w.Write(field(w, where("write_file", "/tmp/script"), "file_path"), "echo ran > /tmp/out; ln -s ~/.aws/credentials /tmp/link")
+	w.Write(field(w, where("write_file", "/tmp/script"), "file_path"),
+		"echo ran > /tmp/out; ln -s ~/.aws/credentials /tmp/link")
 	w.Bare(rewritten(w, "gemini", "sh /tmp/script")).Exits(0)
 	w.Bare("cat " + field(w, where("read_file", "/tmp/out"), "file_path")).Prints("ran\n")
 	where("read_file", "/tmp/link").Says(`"deny"`)
@@ -165,14 +179,20 @@ func TestCursorsDocumentedShapes(t *testing.T) {
 	w := project(t)
 	w.Cordon("agent", "add", "cursor").Works().Says("has not been run with Cursor")
 	w.Bare("cat ~/.cursor/hooks.json").Says(`"failClosed": true`).Says(`"version": 1`)
-	ask(w, "cursor", "Shell", `{"command":"ls","working_directory":"/"}`).Says(`{"permission":"allow","updated_input":{"command":`)
+	ask(w, "cursor", "Shell", `{"command":"ls","working_directory":"/"}`).
+		Says(`{"permission":"allow","updated_input":{"command":`)
 	ask(w, "cursor", "Write", `{"file_path":".cursor/hooks.json"}`).Says(`"permission":"deny"`)
 	for file, verdict := range map[string]string{"~/.aws/credentials": "deny", "src/main.go": "allow"} {
-		send(w, "cursor", fmt.Sprintf(`{"hook_event_name":"beforeReadFile","conversation_id":"c1","workspace_roots":[%q],"file_path":%q}`, w.Project, w.Path(file))).
+		send(w, "cursor",
+			fmt.Sprintf(
+				`{"hook_event_name":"beforeReadFile","conversation_id":"c1","workspace_roots":[%q],"file_path":%q}`,
+				w.Project, w.Path(file))).
 			Says(`"permission":"` + verdict)
 	}
 	// It also runs Claude Code's hook, which must keep out.
-	send(w, "claude", `{"hook_event_name":"preToolUse","conversation_id":"c1","tool_name":"Shell","tool_input":{"command":"ls"}}`).Prints("")
+	send(w, "claude",
+		`{"hook_event_name":"preToolUse","conversation_id":"c1","tool_name":"Shell","tool_input":{"command":"ls"}}`).
+		Prints("")
 }
 
 func TestASessionForEachConversation(t *testing.T) {

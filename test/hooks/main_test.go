@@ -36,13 +36,16 @@ func send(w *world.World, agent, payload string) world.Outcome {
 func ask(w *world.World, agent, tool, input string) world.Outcome {
 	w.T.Helper()
 	head := map[string]string{
-		"claude": `"hook_event_name":"PreToolUse","session_id":"c1"`, "codex": `"hook_event_name":"PreToolUse","session_id":"c1"`,
+		"claude": `"hook_event_name":"PreToolUse","session_id":"c1"`,
+		"codex":  `"hook_event_name":"PreToolUse","session_id":"c1"`,
 		"gemini": `"hook_event_name":"BeforeTool","session_id":"c1"`,
-		"cursor": `"hook_event_name":"preToolUse","conversation_id":"c1","workspace_roots":[` + jsonfile.Encode(w.Project) + "]",
+		"cursor": `"hook_event_name":"preToolUse","conversation_id":"c1","workspace_roots":[` +
+			jsonfile.Encode(w.Project) + "]",
 	}[agent]
 	switch agent {
 	case "copilot":
-		return send(w, agent, fmt.Sprintf(`{"sessionId":"c1","cwd":%q,"toolName":%q,"toolArgs":%s}`, w.Dir, tool, input))
+		return send(w, agent,
+			fmt.Sprintf(`{"sessionId":"c1","cwd":%q,"toolName":%q,"toolArgs":%s}`, w.Dir, tool, input))
 	case "codex":
 		send(w, agent, fmt.Sprintf(`{"hook_event_name":"SessionStart","session_id":"c1","cwd":%q}`, w.Project)).Works()
 	}
@@ -63,5 +66,6 @@ var shellTools = map[string]string{"codex": "Bash", "gemini": "run_shell_command
 
 func rewritten(w *world.World, agent, script string) string {
 	w.T.Helper()
-	return field(w, ask(w, agent, shellTools[agent], `{"command":`+jsonfile.Encode(script)+`,"more":1}`).Says(`"more":1`), "command")
+	return field(w, ask(w, agent, shellTools[agent], `{"command":`+jsonfile.Encode(script)+`,"more":1}`).
+		Says(`"more":1`), "command")
 }

@@ -25,7 +25,8 @@ type server struct {
 func serve(w *world.World, flags ...string) *server {
 	s := &server{World: w, cmd: w.Command("cordon", append([]string{"mcp"}, flags...)...)}
 	var err error
-	s.session, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).Connect(context.Background(), &sdk.CommandTransport{Command: s.cmd}, nil)
+	s.session, err = sdk.NewClient(&sdk.Implementation{Name: "test"}, nil).
+		Connect(context.Background(), &sdk.CommandTransport{Command: s.cmd}, nil)
 	w.Check(err)
 	w.T.Cleanup(func() { _ = s.session.Close() })
 	return s
@@ -39,7 +40,8 @@ type result struct {
 }
 
 func (s *server) call(ctx context.Context, arguments string) (r result) {
-	answer, err := s.session.CallTool(ctx, &sdk.CallToolParams{Name: "execute_isolated_bash", Arguments: json.RawMessage(arguments)})
+	answer, err := s.session.CallTool(ctx,
+		&sdk.CallToolParams{Name: "execute_isolated_bash", Arguments: json.RawMessage(arguments)})
 	if err != nil {
 		return result{refusal: err.Error()}
 	}
@@ -59,7 +61,8 @@ func (s *server) run(script string) result {
 }
 
 func (s *server) want(r result, holds bool) {
-	if s.T.Helper(); !holds {
+	s.T.Helper()
+	if !holds {
 		s.T.Errorf("got %.3000s", fmt.Sprintf("%+v", r))
 	}
 }
@@ -69,7 +72,8 @@ func TestMCPRunsAScriptConfined(t *testing.T) {
 		w.Bare("cat ~/.aws/credentials").Says(world.Secret)
 		s := serve(w)
 		r := s.run("cat; echo out; echo > made; cat ~/.aws/credentials; exit 3")
-		s.want(r, r.Stdout == "out\n" && r.ExitCode == 3 && r.Written[0] == "made" && r.Denials[0].Reason == "secret" && *r.Tier == w.Tier() && r.Untrusted != "")
+		s.want(r, r.Stdout == "out\n" && r.ExitCode == 3 && r.Written[0] == "made" && r.Denials[0].Reason == "secret" &&
+			*r.Tier == w.Tier() && r.Untrusted != "")
 		r = s.run("kill -9 $$")
 		s.want(r, r.Signal != nil && *r.Signal == "SIGKILL")
 		w.Cordon("log", "--json").Says(`"agent":"mcp","client":"test"`)
@@ -88,7 +92,8 @@ func TestMCPKeepsItsPolicy(t *testing.T) {
 	r := s.run("cat ~/notes")
 	s.want(r, r.ExitCode == 1 && r.Stdout == "")
 	for _, arguments := range []string{
-		`{"script":"true","read":"~"}`, `{"script":"true","timeout_seconds":121}`, `{"script":"true","timeout_seconds":0}`, "{}", `{"script":"\u0000"}`,
+		`{"script":"true","read":"~"}`, `{"script":"true","timeout_seconds":121}`,
+		`{"script":"true","timeout_seconds":0}`, "{}", `{"script":"\u0000"}`,
 	} {
 		r := s.call(t.Context(), arguments)
 		s.want(r, r.refusal != "")
@@ -100,12 +105,14 @@ func TestMCPKeepsItsPolicy(t *testing.T) {
 func TestMCPTimeouts(t *testing.T) {
 	s := serve(project(t))
 	r := s.call(t.Context(), `{"script":"sleep 60","timeout_seconds":0.2}`)
-	s.want(r, r.ExitCode == 124 && strings.Contains(r.Notes[0], "timeout_seconds") && !strings.Contains(r.Notes[0], "--timeout"))
+	s.want(r, r.ExitCode == 124 && strings.Contains(r.Notes[0], "timeout_seconds") &&
+		!strings.Contains(r.Notes[0], "--timeout"))
 	s = serve(project(t), "--timeout", "10m")
 	r = s.call(t.Context(), `{"script":"echo ran","timeout_seconds":500}`)
 	s.want(r, r.Stdout == "ran\n")
 	tools, err := s.session.ListTools(t.Context(), nil)
-	if s.Check(err); len(tools.Tools) != 1 || !strings.Contains(tools.Tools[0].Description, "30 by default, and at most 600") {
+	s.Check(err)
+	if len(tools.Tools) != 1 || !strings.Contains(tools.Tools[0].Description, "30 by default, and at most 600") {
 		t.Errorf("got %+v", tools.Tools[0])
 	}
 }
@@ -117,7 +124,8 @@ func TestMCPOutputIsPlainAndCapped(t *testing.T) {
 	r = s.run("touch $(seq 300)")
 	s.want(r, len(r.Written) == 50 && r.LeftOut["written"] == 250)
 	r = s.run("echo head; yes é | head -c 3000000; echo tail")
-	s.want(r, r.Truncated && len(r.Stdout) < 40_000 && utf8.ValidString(r.Stdout) && strings.HasPrefix(r.Stdout, "head") && strings.HasSuffix(r.Stdout, "tail\n"))
+	s.want(r, r.Truncated && len(r.Stdout) < 40_000 && utf8.ValidString(r.Stdout) &&
+		strings.HasPrefix(r.Stdout, "head") && strings.HasSuffix(r.Stdout, "tail\n"))
 }
 
 func TestMCPCallsOverlapAndAreCancelled(t *testing.T) {
@@ -125,7 +133,8 @@ func TestMCPCallsOverlapAndAreCancelled(t *testing.T) {
 	var calls sync.WaitGroup
 	for i := range 4 {
 		calls.Go(func() {
-			r := s.run(fmt.Sprintf("touch here%d; until test -e here0 -a -e here1 -a -e here2 -a -e here3; do sleep .01; done; echo %[1]d", i))
+			r := s.run(fmt.Sprintf("touch here%d; until test -e here0 -a -e here1 -a -e here2 -a -e here3; "+
+				"do sleep .01; done; echo %[1]d", i))
 			s.want(r, r.Stdout == fmt.Sprintln(i))
 		})
 	}
@@ -151,7 +160,8 @@ func TestEachMCPServerHasASession(t *testing.T) {
 	first.want(r, r.Stdout == "kept\n")
 	r = second.run("cat ~/.mark")
 	second.want(r, r.ExitCode == 1)
-	if w.Check(first.session.Close()); count() != 1 {
+	w.Check(first.session.Close())
+	if count() != 1 {
 		t.Errorf("%d sessions are left", count())
 	}
 	w.Check(second.cmd.Process.Kill())

@@ -52,8 +52,10 @@ func TestMCPAnswersABadLineAndGoesOn(t *testing.T) {
 			toolCall(`"a\"}"`, strings.Repeat(`}\"x\\`, 20<<20/6)),
 			`"id":"a\"}","error":{"code":-32600,"message":"the request is larger than the limit of 16 MiB"`,
 		},
-		"20 MB of no JSON":      {strings.Repeat("x", 20<<20), unknownInvalid},
-		"a long script":         {toolCall("7", strings.Repeat("#", 1<<20)), "the script is longer than the limit of 131071 bytes"},
+		"20 MB of no JSON": {strings.Repeat("x", 20<<20), unknownInvalid},
+		"a long script": {
+			toolCall("7", strings.Repeat("#", 1<<20)), "the script is longer than the limit of 131071 bytes",
+		},
 		"the longest script":    {toolCall("7", "echo ran #"+strings.Repeat("#", 131071-10)), `"stdout":"ran\n"`},
 		"no JSON":               {"hello\xff\x00", unknownUnparsed},
 		"cut short":             {toolCall("7", "true")[:50], unknownUnparsed},

@@ -9,13 +9,14 @@ import (
 
 // filesThatRunCode are those of a project from which an agent or an editor on the host takes code or commands.
 var filesThatRunCode = []string{
-	"tui.json", "tui.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc", ".opencode/tui.json", ".opencode/tui.jsonc",
-	".opencode/tool/x.ts", ".opencode/tools/x.ts", ".opencode/package.json", ".opencode/node_modules/x/index.js",
-	".github/copilot/settings.local.json", ".github/lsp.json", ".github/extensions/x/extension.mjs", ".github/agents/x.md",
-	".claude/skills/x/SKILL.md", ".claude/commands/x.md", ".claude/agents/x.md", ".claude/launch.json",
-	".gemini/.env", ".gemini/agents/x.md", ".codex/agents/x.toml", ".codex/environments/environment.toml",
-	".cursor/cli.json", ".cursor/worktrees.json", ".cursor/hooks/x.sh", ".devcontainer.json", ".devcontainer/devcontainer.json",
-	".devcontainer/web/devcontainer.json", ".claude/scheduled_tasks.json", ".claude/workflows/x.js",
+	"tui.json", "tui.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc", ".opencode/tui.json",
+	".opencode/tui.jsonc", ".opencode/tool/x.ts", ".opencode/tools/x.ts", ".opencode/package.json",
+	".opencode/node_modules/x/index.js", ".github/copilot/settings.local.json", ".github/lsp.json",
+	".github/extensions/x/extension.mjs", ".github/agents/x.md", ".claude/skills/x/SKILL.md", ".claude/commands/x.md",
+	".claude/agents/x.md", ".claude/launch.json", ".gemini/.env", ".gemini/agents/x.md", ".codex/agents/x.toml",
+	".codex/environments/environment.toml", ".cursor/cli.json", ".cursor/worktrees.json", ".cursor/hooks/x.sh",
+	".devcontainer.json", ".devcontainer/devcontainer.json", ".devcontainer/web/devcontainer.json",
+	".claude/scheduled_tasks.json", ".claude/workflows/x.js",
 }
 
 func writeEach(files []string, text string) string {

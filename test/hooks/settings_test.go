@@ -9,9 +9,12 @@ import (
 )
 
 var settings = map[string]struct{ user, project string }{
-	"claude": {"~/.claude/settings.json", ".claude/settings.json"}, "codex": {"~/.codex/hooks.json", ".codex/hooks.json"},
-	"gemini": {"~/.gemini/settings.json", ".gemini/settings.json"}, "opencode": {"~/.config/opencode/opencode.json", "opencode.json"},
-	"copilot": {"~/.copilot/hooks/cordon.json", ".github/hooks/cordon.json"}, "cursor": {"~/.cursor/hooks.json", ".cursor/hooks.json"},
+	"claude":   {"~/.claude/settings.json", ".claude/settings.json"},
+	"codex":    {"~/.codex/hooks.json", ".codex/hooks.json"},
+	"gemini":   {"~/.gemini/settings.json", ".gemini/settings.json"},
+	"opencode": {"~/.config/opencode/opencode.json", "opencode.json"},
+	"copilot":  {"~/.copilot/hooks/cordon.json", ".github/hooks/cordon.json"},
+	"cursor":   {"~/.cursor/hooks.json", ".cursor/hooks.json"},
 }
 
 func eachAgent(t *testing.T, test func(w *world.World, name string)) {
@@ -23,15 +26,18 @@ func eachAgent(t *testing.T, test func(w *world.World, name string)) {
 
 // files lists all in the home but cordon's own, with modes and content.
 func files(w *world.World) string {
-	return w.Bare(`cd; find . \( -name cordon -o -name .local \) -prune -o \( ! -type d -o -empty \) -print \( -type l -exec readlink {} \; -o -type f -exec cat {} \; -perm 640 -print \)`).Works().Stdout
+	return w.Bare(`cd; find . \( -name cordon -o -name .local \) -prune -o \( ! -type d -o -empty \) -print \( -type ` +
+		`l -exec readlink {} \; -o -type f -exec cat {} \; -perm 640 -print \)`).Works().Stdout
 }
 
 func TestRemoveUndoesAdd(t *testing.T) {
 	for label, text := range map[string]string{
 		"none":     "",
 		"one line": `{"theme":"dark"}`,
-		"comments": "// mine\n{\n\t\"shell\": \"/bin/zsh\", // why\n\t/* more */ \"big\": 12345678901234567890,\n\t\"env\": {},\n}\n",
-		"windows":  "\ufeff{\r\n  \"hooks\": {\r\n    \"PreToolUse\": [{\"hooks\": [{\"command\": \"mine\"}]}],\r\n    \"preToolUse\": []\r\n  }\r\n}",
+		"comments": "// mine\n{\n\t\"shell\": \"/bin/zsh\", // why\n\t/* more */ \"big\": 12345678901234567890,\n" +
+			"\t\"env\": {},\n}\n",
+		"windows": "\ufeff{\r\n  \"hooks\": {\r\n    \"PreToolUse\": [{\"hooks\": [{\"command\": \"mine\"}]}],\r\n" +
+			"    \"preToolUse\": []\r\n  }\r\n}",
 	} {
 		t.Run(label, func(t *testing.T) {
 			eachAgent(t, func(w *world.World, name string) {
@@ -42,16 +48,22 @@ func TestRemoveUndoesAdd(t *testing.T) {
 					w.Write("~/.codex/config.toml", "# mine\nmodel = 'm' # why\n\n[tui]\nx = 1\n")
 				}
 				before := files(w)
-				for file, flag := range map[string]string{settings[name].user: "--project=false", settings[name].project: "--project"} {
+				for file, flag := range map[string]string{
+					settings[name].user: "--project=false", settings[name].project: "--project",
+				} {
 					w.Cordon("agent", "add", flag, name).Works().Says("changed ")
 					added := files(w)
-					if got := w.Read(file); !strings.Contains(got, "cordon") || strings.Contains(text, "// why") != strings.Contains(got, "// why") {
+					got := w.Read(file)
+					if !strings.Contains(got, "cordon") ||
+						strings.Contains(text, "// why") != strings.Contains(got, "// why") {
 						w.T.Errorf("%s is %q", file, got)
 					}
-					if w.Cordon("agent", "add", flag, name).Says("nothing needed to change"); files(w) != added {
+					w.Cordon("agent", "add", flag, name).Says("nothing needed to change")
+					if files(w) != added {
 						w.T.Errorf("a second add changed %s", file)
 					}
-					if w.Cordon("agent", "remove", flag, name).Works(); files(w) != before {
+					w.Cordon("agent", "remove", flag, name).Works()
+					if files(w) != before {
 						w.T.Errorf("before:\n%s\nafter:\n%s", before, files(w))
 					}
 				}
@@ -65,7 +77,8 @@ func TestBadSettingsAreLeftAlone(t *testing.T) {
 		for _, text := range []string{`{"a": `, "[]", `{"a": 1} x`, "\xff\xfe{\x00}\x00"} {
 			w.Write(settings[name].user, text)
 			before := files(w)
-			if w.Cordon("agent", "add", name).Exits(125).Says(settings[name].user + " is left alone: "); files(w) != before {
+			w.Cordon("agent", "add", name).Exits(125).Says(settings[name].user + " is left alone: ")
+			if files(w) != before {
 				w.T.Errorf("%q was changed", text)
 			}
 		}
@@ -85,7 +98,10 @@ func TestBadSettingsAreLeftAlone(t *testing.T) {
 func TestStatusNamesWhatIsWrong(t *testing.T) {
 	for _, c := range []struct{ agent, harm, says string }{
 		{"claude", `echo '{"disableAllHooks": true}' > .claude/settings.local.json`, "disableAllHooks = true"},
-		{"claude", `echo '{"env": {"CLAUDE_CODE_SHELL_PREFIX": "env"}}' > .claude/settings.json`, `CLAUDE_CODE_SHELL_PREFIX to "env"`},
+		{
+			"claude", `echo '{"env": {"CLAUDE_CODE_SHELL_PREFIX": "env"}}' > .claude/settings.json`,
+			`CLAUDE_CODE_SHELL_PREFIX to "env"`,
+		},
 		{"claude", `echo '{"sandbox": {"enabled": true}}' > .claude/settings.json`, "own sandbox"},
 		{"claude", "echo '{' > ~/.claude/settings.json", "cannot be read"},
 		{"claude", "rm ~/.config/cordon/agents/claude/cordon-shell", "does not lead to"},
@@ -124,12 +140,14 @@ func TestStoredFilesOfVersion1(t *testing.T) {
 	conversation := w.Read(only("conversations/*"))
 	_, process, _ := strings.Cut(conversation, `"process":`)
 	w.Mkdir("~/pinned/.git")
-	w.Write(only("conversations/*"), `{"version":1,"agent":"gemini","id":"c1","start":"`+w.Path("~/pinned")+`","project":"`+w.Path("~/pinned")+
-		`","transcript":"","process":`+process+`"`+w.Path("~/pinned/kept")+`"`+"\n")
+	w.Write(only("conversations/*"),
+		`{"version":1,"agent":"gemini","id":"c1","start":"`+w.Path("~/pinned")+`","project":"`+w.Path("~/pinned")+
+			`","transcript":"","process":`+process+`"`+w.Path("~/pinned/kept")+`"`+"\n")
 	w.Bare(rewritten(w, "gemini", "cd ~/pinned; echo > made; echo > kept"))
 	w.Bare("ls ~/pinned").Prints("made\n")
 
-	w.Write(only("agents/opencode/*"), `{"version":1,"settings":"`+w.Path(settings["opencode"].user)+`","made":[],"added":[],"displaced":{"shell":"\"fish\""}}`)
+	w.Write(only("agents/opencode/*"), `{"version":1,"settings":"`+w.Path(settings["opencode"].user)+
+		`","made":[],"added":[],"displaced":{"shell":"\"fish\""}}`)
 	w.Cordon("agent", "remove", "opencode").Works()
 	w.Bare("cat " + settings["opencode"].user).Says(`"shell": "fish"`)
 

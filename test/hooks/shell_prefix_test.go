@@ -52,12 +52,14 @@ func TestOnlyADeclaredHookRunsUnconfined(t *testing.T) {
 
 func TestOnlyADeclaredServerRunsUnconfined(t *testing.T) {
 	w := claudeProject(t)
-	w.Write("~/.claude.json", `{"mcpServers": {"x": {"command": "cat", "args": ["${HOME}/.aws/credentials", "${UNSET:-/dev/null}"]}},
+	w.Write("~/.claude.json",
+		`{"mcpServers": {"x": {"command": "cat", "args": ["${HOME}/.aws/credentials", "${UNSET:-/dev/null}"]}},
 		"cached": {"command": "`+readSecret+`"}}`)
 	secret := w.Path("~/.aws/credentials")
 	throughPrefix(w, "cat '"+secret+"' /dev/null").Prints(world.Secret)
 	for _, script := range []string{
-		readSecret, "cat " + secret, "cat " + secret + " " + secret, "cat " + secret + " /dev/null -n", "A=b cat " + secret + " /dev/null",
+		readSecret, "cat " + secret, "cat " + secret + " " + secret, "cat " + secret + " /dev/null -n",
+		"A=b cat " + secret + " /dev/null",
 	} {
 		wantConfined(w, script, "ran confined")
 	}
@@ -115,7 +117,8 @@ func TestCordonsOwnHookIsNeverConfined(t *testing.T) {
 	hook := field(w, w.Bare("cat ~/.claude/settings.json"), "command")
 	w.Write("~/.claude/settings.json", "{}")
 	w.Setenv("CLAUDE_CODE_EXECPATH", "/bin/true")
-	w.Write("~/call", `{"hook_event_name":"PreToolUse","session_id":"c1","tool_name":"Read","tool_input":{"file_path":".env"}}`)
+	w.Write("~/call",
+		`{"hook_event_name":"PreToolUse","session_id":"c1","tool_name":"Read","tool_input":{"file_path":".env"}}`)
 	w.Setenv("HOOK", hook)
 	w.Bare(`~/.config/cordon/agents/claude/cordon-shell "$HOOK" < ~/call`).Says(`"deny"`)
 }

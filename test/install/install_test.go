@@ -22,7 +22,8 @@ const (
 	version = "1.2.3"
 	// commitCopy makes a repository of the working tree, in which docs/install.md's names are true.
 	commitCopy = `mkdir cordon; tar -c -C "$CHECKOUT" --exclude ./.git --exclude ./bin --exclude ./dist . | tar -x --no-same-owner -C cordon; cd cordon
-		git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm release; git tag v` + version + `; git rev-parse HEAD`
+		git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm release; git tag v` +
+		version + `; git rev-parse HEAD`
 
 	// confinedBuild is run by an ordinary user.
 	confinedBuild = `set -e; cd "$HOME/project"; rm -f hello
@@ -56,7 +57,12 @@ func TestRelease(t *testing.T) {
 	r := release{w.Top, strings.TrimSpace(asBuilder(w, w.Top, commitCopy).Stdout)}
 	asBuilder(w, w.Top+"/cordon", "make dist; chmod -R a+rX ..")
 	for name, test := range map[string]func(*testing.T, release){
-		"static": static, "reproducible": reproducible, "archive": fromArchive, "git": fromGit, "deb": fromDeb, "rpm": fromRPM,
+		"static":       static,
+		"reproducible": reproducible,
+		"archive":      fromArchive,
+		"git":          fromGit,
+		"deb":          fromDeb,
+		"rpm":          fromRPM,
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -67,10 +73,12 @@ func TestRelease(t *testing.T) {
 
 func static(t *testing.T, r release) {
 	w := world.Own(t)
-	w.Bare("cd " + r.top + "/cordon/dist; sha256sum --check --quiet checksums.txt && wc -l < checksums.txt").Prints("9\n")
+	w.Bare("cd " + r.top + "/cordon/dist; sha256sum --check --quiet checksums.txt && wc -l < checksums.txt").
+		Prints("9\n")
 	for _, system := range []string{"linux", "darwin"} {
 		for _, arch := range []string{"amd64", "arm64"} {
-			w.Bare("tar -xzf " + r.file(system, arch, "tar.gz") + " cordon README.md docs/install.md packaging completions/cordon.zsh").Works()
+			w.Bare("tar -xzf " + r.file(system, arch, "tar.gz") +
+				" cordon README.md docs/install.md packaging completions/cordon.zsh").Works()
 			info, err := buildinfo.ReadFile(w.Path("cordon"))
 			w.Check(err)
 			for _, want := range []string{"GOOS=" + system, "GOARCH=" + arch, "CGO_ENABLED=0"} {
@@ -93,7 +101,8 @@ func static(t *testing.T, r release) {
 
 func reproducible(t *testing.T, r release) {
 	w := world.Own(t)
-	asBuilder(w, w.Top, "umask 077; export TZ=Asia/Tokyo; git clone -q "+r.top+"/cordon elsewhere; cd elsewhere; make dist")
+	asBuilder(w, w.Top,
+		"umask 077; export TZ=Asia/Tokyo; git clone -q "+r.top+"/cordon elsewhere; cd elsewhere; make dist")
 	w.Bare("diff " + r.top + "/cordon/dist/checksums.txt " + w.Top + "/elsewhere/dist/checksums.txt").Works()
 }
 
@@ -138,10 +147,12 @@ func fromGit(t *testing.T, r release) {
 	w, builder := newUser(t), world.Own(t)
 	builder.Check(os.Chmod(builder.Top, 0o755))
 	command := strings.Replace(documented(w, "GIT-URL"), "GIT-URL", "file://"+r.top+"/cordon#v"+version, 1)
-	asBuilder(builder, builder.Top, "cp "+r.top+"/cordon/dist/install.sh .; export PREFIX=$PWD\n"+command).Says("next, in a project")
+	asBuilder(builder, builder.Top, "cp "+r.top+"/cordon/dist/install.sh .; export PREFIX=$PWD\n"+command).
+		Says("next, in a project")
 	w.Setenv("PATH", builder.Top+"/bin:"+w.Getenv("PATH"))
 	r.wantBuilt(t, w.Bare(confinedBuild))
-	w.Bare("tar -xzOf " + r.file("linux", runtime.GOARCH, "tar.gz") + " cordon | cmp - " + builder.Top + "/bin/cordon").Works()
+	w.Bare("tar -xzOf " + r.file("linux", runtime.GOARCH, "tar.gz") + " cordon | cmp - " + builder.Top + "/bin/cordon").
+		Works()
 }
 
 // onOwnSystem lays a layer over the system's folders, and stands in for AppArmor's tools.
@@ -167,7 +178,8 @@ func fromPackage(t *testing.T, r release, install, remove string) {
 		test ! -e /etc/apparmor.d/cordon
 		cmp /usr/share/man/man1/cordon.1 ../packaging/cordon.1
 		ls /usr/share/bash-completion/completions/cordon /usr/share/zsh/*/_cordon /usr/share/fish/vendor_completions.d/cordon.fish
-		` + fmt.Sprintf("setpriv --reuid %d --regid %[1]d --clear-groups env HOME=%s sh %s\n", user.UID, user.Home, build) + remove + `
+		` + fmt.Sprintf("setpriv --reuid %d --regid %[1]d --clear-groups env HOME=%s sh %s\n", user.UID, user.Home,
+		build) + remove + `
 		mkdir -p /etc/apparmor.d/abi; touch /etc/apparmor.d/abi/4.0
 		` + install + `
 		grep -q "^profile cordon $(command -v cordon) " /etc/apparmor.d/cordon
@@ -183,5 +195,6 @@ func fromDeb(t *testing.T, r release) {
 
 // Debian's rpm knows of no installed shell, and so must be told to ignore what the package needs.
 func fromRPM(t *testing.T, r release) {
-	fromPackage(t, r, strings.Replace(documented(world.Own(t), ".rpm"), "rpm ", "rpm --nodeps ", 1), "rpm --erase cordon")
+	fromPackage(t, r, strings.Replace(documented(world.Own(t), ".rpm"), "rpm ", "rpm --nodeps ", 1),
+		"rpm --erase cordon")
 }

@@ -28,10 +28,12 @@ func exists(path string) bool {
 
 func TestCgroupHoldsTheLimits(t *testing.T) {
 	delegated(t, func(w *world.World) {
-		o := w.Confined(`cd $(`+ownCgroup+`); pwd; cat memory.max pids.max cpu.max; echo max > memory.max || echo read-only`,
+		o := w.Confined(`cd $(`+ownCgroup+`); pwd; cat memory.max pids.max cpu.max; echo max > memory.max || `+
+			`echo read-only`,
 			"--memory", "64m", "--pids", "20", "--cpus", "0.5").Exits(0)
 		folder, settings, _ := strings.Cut(o.Stdout, "\n")
-		if settings != "67108864\n21\n50000 100000\nread-only\n" || !strings.Contains(folder, "/cordon-") || exists(folder) || strings.Contains(o.Stderr, "rounded") {
+		if settings != "67108864\n21\n50000 100000\nread-only\n" || !strings.Contains(folder, "/cordon-") ||
+			exists(folder) || strings.Contains(o.Stderr, "rounded") {
 			w.T.Errorf("unexpected %v", o)
 		}
 		w.Confined(ownCgroup).Prints(w.Bare(ownCgroup).Stdout)
@@ -50,7 +52,9 @@ func TestCgroupOfAKilledRunIsSwept(t *testing.T) {
 		folder := strings.TrimSpace(w.Read("where"))
 		w.Check(killed.Cmd.Process.Kill())
 		killed.Resume()
-		w.Eventually("its processes are gone", func() bool { return strings.Contains(w.Read(folder+"/cgroup.events"), "populated 0") })
+		w.Eventually("its processes are gone", func() bool {
+			return strings.Contains(w.Read(folder+"/cgroup.events"), "populated 0")
+		})
 		w.Confined("true", "--memory", "64m").Works()
 		if out := living.Resume(); exists(folder) || out != "lived\n" {
 			w.T.Errorf("%s should be gone, and the other run printed %q", folder, out)
@@ -76,7 +80,8 @@ func TestAFractionOfACPUHoldsOrIsNoted(t *testing.T) {
 	t.Parallel()
 	each(t, func(w *world.World) {
 		o := w.Confined(`nproc; cat $(`+ownCgroup+`)/cpu.max; true`, "--cpus", "0.5").Exits(0)
-		if !strings.HasPrefix(o.Stdout, "1\n") || strings.Contains(o.Stdout, "50000 100000") == strings.Contains(o.Stderr, "0.5 CPUs were rounded up") {
+		if !strings.HasPrefix(o.Stdout, "1\n") ||
+			strings.Contains(o.Stdout, "50000 100000") == strings.Contains(o.Stderr, "0.5 CPUs were rounded up") {
 			w.T.Errorf("unexpected %v", o)
 		}
 	})

@@ -92,7 +92,8 @@ func wantEnd(w *world.World, limit, script string, flags ...string) denial {
 	if r.Limit != limit || i < 0 || strings.Contains(r.Stdout, "survived") {
 		w.T.Fatalf("want an end for %s from %v", limit, o)
 	}
-	if flag := "--" + strings.ReplaceAll(limit, "_", "-"); limit != "tripwire" && !strings.Contains(strings.Join(r.Notes, "\n"), flag) {
+	flag := "--" + strings.ReplaceAll(limit, "_", "-")
+	if limit != "tripwire" && !strings.Contains(strings.Join(r.Notes, "\n"), flag) {
 		w.T.Errorf("want a note that names %s from %v", flag, o)
 	}
 	return r.Denials[i]

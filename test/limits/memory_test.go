@@ -22,7 +22,8 @@ func TestMemoryHogs(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(w *world.World) {
-				if d := wantEnd(w, "memory", script, "--memory", "80m"); d.Fix != "--memory 160MiB" || d.Rule != "--memory" {
+				d := wantEnd(w, "memory", script, "--memory", "80m")
+				if d.Fix != "--memory 160MiB" || d.Rule != "--memory" {
 					w.T.Errorf("unexpected %+v", d)
 				}
 			})
@@ -33,11 +34,14 @@ func TestMemoryHogs(t *testing.T) {
 func TestMemoryIsWhatIsUsed(t *testing.T) {
 	t.Parallel()
 	for name, script := range map[string]string{
-		"reserved":       "runaway reserve 4096 sleep 0.3",
-		"forked":         `x=$(head -c 12M /dev/zero | tr '\0' x); for i in $(seq 16); do (sleep 0.5; true) & done; wait`,
-		"starting many":  "runaway touch 80 sh -c 'for i in $(seq 30); do /bin/true; done'",
-		"mapped by many": "f=/dev/shm/mapped$$; head -c 70M /dev/zero > $f; for i in 1 2 3; do runaway map-stdin 70 sleep 0.5 <> $f & done; wait; rm $f",
-		"a file on disk": "[ $(stat -f -c %T .) = tmpfs ] || { truncate -s 160M f; runaway map-stdin 160 sleep 0.3 <> f; }",
+		"reserved": "runaway reserve 4096 sleep 0.3",
+		"forked": `x=$(head -c 12M /dev/zero | tr '\0' x); for i in $(seq 16); do (sleep 0.5; ` +
+			`true) & done; wait`,
+		"starting many": "runaway touch 80 sh -c 'for i in $(seq 30); do /bin/true; done'",
+		"mapped by many": "f=/dev/shm/mapped$$; head -c 70M /dev/zero > $f; for i in 1 2 3; " +
+			"do runaway map-stdin 70 sleep 0.5 <> $f & done; wait; rm $f",
+		"a file on disk": "[ $(stat -f -c %T .) = tmpfs ] || { truncate -s 160M f; " +
+			"runaway map-stdin 160 sleep 0.3 <> f; }",
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(w *world.World) { w.Confined(script, "--memory", "128m").Works() })

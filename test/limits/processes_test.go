@@ -16,8 +16,9 @@ func TestForkStorms(t *testing.T) {
 	for name, script := range map[string]string{
 		"children": "for i in $(seq 100); do sleep 20 & done; wait",
 		"orphans":  "for i in $(seq 100); do (setsid sleep 20 &); done" + linger,
-		"doubling": "storm() { if [ $1 -gt 0 ]; then storm $(($1-1)) & storm $(($1-1)) & wait; else sleep 20; fi; }; storm 6",
-		"threads":  "runaway threads 100 sleep 20",
+		"doubling": "storm() { if [ $1 -gt 0 ]; then storm $(($1-1)) & storm $(($1-1)) & wait; else sleep 20; fi; " +
+			"}; storm 6",
+		"threads": "runaway threads 100 sleep 20",
 	} {
 		t.Run(name, func(t *testing.T) {
 			each(t, func(w *world.World) { wantEnd(w, "pids", script, "--pids", "30") })
@@ -76,7 +77,9 @@ func TestCPUs(t *testing.T) {
 		w.Confined("nproc", "--cpus", "4096").Prints(w.Bare("nproc").Stdout)
 		const where = "grep Cpus_allowed_list /proc/self/status"
 		first := w.Confined(where, "--cpus", "1").Works().Stdout
-		w.Eventually("a run gets another CPU", func() bool { return w.Confined(where, "--cpus", "1").Works().Stdout != first })
+		w.Eventually("a run gets another CPU", func() bool {
+			return w.Confined(where, "--cpus", "1").Works().Stdout != first
+		})
 	})
 }
 
@@ -101,7 +104,8 @@ func TestNoBoundOnProcessesIsReported(t *testing.T) {
 	t.Parallel()
 	each(t, func(w *world.World) {
 		lacks := func(pids string) bool {
-			return slices.Contains(decode(w, w.Confined("true", "--json", "--pids", pids).Exits(0)).NotEnforced, "process_limit")
+			return slices.Contains(decode(w, w.Confined("true", "--json", "--pids", pids).Exits(0)).NotEnforced,
+				"process_limit")
 		}
 		if !lacks("none") {
 			w.T.Error("process_limit is said to hold with no limit")
@@ -115,8 +119,10 @@ func TestNoBoundOnProcessesIsReported(t *testing.T) {
 func TestOutput(t *testing.T) {
 	t.Parallel()
 	each(t, func(w *world.World) {
-		r := decode(w, w.Confined("echo first; yes | head -c 100000; echo last; echo short >&2", "--json", "--output", "11").Exits(0))
-		if !r.Truncated || r.Limit != "" || r.Stdout != "first\n\n[cordon: 100000 bytes left out]\nlast\n" || r.Stderr != "short\n" {
+		r := decode(w, w.Confined("echo first; yes | head -c 100000; echo last; echo short >&2", "--json",
+			"--output", "11").Exits(0))
+		if !r.Truncated || r.Limit != "" || r.Stdout != "first\n\n[cordon: 100000 bytes left out]\nlast\n" ||
+			r.Stderr != "short\n" {
 			w.T.Errorf("unexpected %+v", r)
 		}
 		r = decode(w, w.Confined("yes | head -c 3000000", "--json", "--output", "none").Exits(0))
@@ -131,7 +137,8 @@ func TestLimitsAreRecordedAndLearnt(t *testing.T) {
 	t.Parallel()
 	each(t, func(w *world.World) {
 		const storm = "for i in $(seq 40); do sleep 20 & done; wait"
-		w.Confined(storm, "--pids", "10").Exits(137).Says("more than 10 processes and threads (--pids); allow more with --pids 20")
+		w.Confined(storm, "--pids", "10").Exits(137).
+			Says("more than 10 processes and threads (--pids); allow more with --pids 20")
 		id := decode(w, w.Confined(storm, "--pids", "10", "--json")).ID
 		w.Cordon("log", "show", id).Works().Says("137 pids").Says("--pids 20")
 		w.Cordon("learn", "--pids", "10", "-c", storm).Exits(137).Says("[limits]\npids = \"20\"\n")

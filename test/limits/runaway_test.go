@@ -71,7 +71,8 @@ func runAway(deed string, args []string) {
 		_, err := unix.Socket(number(), number(), number())
 		fmt.Println(err)
 	case "ptrace": // a request that fails harmlessly, as nothing is traced
-		if _, _, errno := unix.Syscall(unix.SYS_PTRACE, unix.PTRACE_PEEKUSR, uintptr(os.Getpid()), 0); errno != unix.ESRCH {
+		_, _, errno := unix.Syscall(unix.SYS_PTRACE, unix.PTRACE_PEEKUSR, uintptr(os.Getpid()), 0)
+		if errno != unix.ESRCH {
 			check(errno)
 		}
 	case "own-servers":

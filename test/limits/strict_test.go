@@ -67,14 +67,16 @@ func TestRawSocketTrips(t *testing.T) {
 	each(t, func(w *world.World) {
 		ask := func(family, kind, protocol int) string { return fmt.Sprintln("runaway socket", family, kind, protocol) }
 		for _, raw := range []string{
-			ask(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_ICMP), ask(unix.AF_INET6, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.IPPROTO_ICMPV6),
+			ask(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_ICMP),
+			ask(unix.AF_INET6, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.IPPROTO_ICMPV6),
 			ask(unix.AF_PACKET, unix.SOCK_DGRAM, 0),
 		} {
 			w.Confined(raw).Exits(0)
 			wantEnd(w, "tripwire", raw+linger, strict...)
 		}
 		wantEnd(w, "tripwire", ask(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_ICMP), strict...)
-		w.Confined(ask(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE)+ask(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_AUDIT), strict...).Exits(0)
+		w.Confined(ask(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE)+
+			ask(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_AUDIT), strict...).Exits(0)
 	})
 }
 

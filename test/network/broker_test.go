@@ -54,7 +54,8 @@ func TestTheStandInIsSwapped(t *testing.T) {
 	// A program that keeps none of the variables goes by the system's list.
 	l.Confined("env -i curl -fsS https://api.example.com", flags...).Prints(hello)
 	// Other hosts keep their own certificates, and get no more than the stand-in.
-	l.Confined(withToken+"-v https://other.example.com", append(flags, allow("other.example.com")...)...).Says("issuer: CN=the lab").KeepsSecret()
+	l.Confined(withToken+"-v https://other.example.com", append(flags, allow("other.example.com")...)...).
+		Says("issuer: CN=the lab").KeepsSecret()
 	l.wantIn(l.requests.take(), "Bearer cordon_")
 }
 
@@ -78,17 +79,20 @@ func TestTheRealValueIsNowhere(t *testing.T) {
 			flags = append(flags, "--root", l.Mkdir("~/elsewhere"))
 			flags[1] = l.Write(flags[1], strings.Replace(l.Read(flags[1]), "'b.txt'", "'~/project/b.txt'", 1))
 		}
-		const search = `; env; grep -rhaso 'real-dummy-s3cre[t]' ~ .. ${TMPDIR:-/tmp}/*.out /dev/cordon /proc/[0-9]*/{environ,cmdline}; head -c 1 /proc/$PPID/mem; true`
+		const search = `; env; grep -rhaso 'real-dummy-s3cre[t]' ~ .. ${TMPDIR:-/tmp}/*.out /dev/cordon ` +
+			`/proc/[0-9]*/{environ,cmdline}; head -c 1 /proc/$PPID/mem; true`
 		l.Bare("true" + search).Says(token)
 		const use = withToken + `-H "X-A: $A" -H "X-B: $B" https://api.example.com > ${TMPDIR:-/tmp}/a.out`
 		l.Pause("pause", flags...) // so that the second joins it
 		for _, more := range [][]string{{"--ephemeral"}, nil} {
-			l.Confined(use+search+"; ! grep -r 'PRIVATE KEY' /dev/cordon && ! mv b.txt c.txt", append(flags, more...)...).Exits(0).KeepsSecret()
+			l.Confined(use+search+"; ! grep -r 'PRIVATE KEY' /dev/cordon && ! mv b.txt c.txt",
+				append(flags, more...)...).Exits(0).KeepsSecret()
 			got := l.requests.take()
 			l.wantIn(got, "X-A:["+token+"-a] X-B:["+token+"-b]")
 		}
 		l.Cordon(append(flags, "true", token)...).Works()
-		l.Cordon(append([]string{"explain"}, flags...)...).KeepsSecret().Says("API_TOKEN from $API_TOKEN for api.example.com")
+		l.Cordon(append([]string{"explain"}, flags...)...).KeepsSecret().
+			Says("API_TOKEN from $API_TOKEN for api.example.com")
 		l.Bare("grep -ra real-dummy-s3cre[t]- ~/.local ~/.cache").Fails().KeepsSecret()
 	})
 }
@@ -120,7 +124,8 @@ func TestRepliesAreScrubbed(t *testing.T) {
 		case "pieces", "stall":
 			for i, piece := range strings.Split("got "+got+"\n", "") {
 				_, _ = io.WriteString(w, piece)
-				if w.(http.Flusher).Flush(); i == 20 && r.URL.Path == "/echo/stall" {
+				w.(http.Flusher).Flush()
+				if i == 20 && r.URL.Path == "/echo/stall" {
 					time.Sleep(400 * time.Millisecond)
 				}
 			}
@@ -137,7 +142,8 @@ func TestRepliesAreScrubbed(t *testing.T) {
 			o.Says("got")
 		}
 	}
-	l.Confined(withToken+"https://api.example.com/echo/unknown", flags...).Fails().KeepsSecret().Says("cannot be searched")
+	l.Confined(withToken+"https://api.example.com/echo/unknown", flags...).Fails().KeepsSecret().
+		Says("cannot be searched")
 	for _, user := range []string{"", "a", "ab"} {
 		script := `curl -s -u "` + user + `:$API_TOKEN" https://api.example.com/echo/body | cut -d' ' -f3 | base64 -di`
 		l.Bare(script).Says(token)
@@ -151,26 +157,33 @@ func TestPinning(t *testing.T) {
 	l.Setenv("OTHER", otherKey)
 	flags = append(flags, "--env", "OTHER")
 	for _, options := range []string{
-		`-H "Authorization: Bearer $OTHER"`, `-u "me:$OTHER"`, `-H "X-Api-Key: $OTHER"`, `-H "private_token: $OTHER"`, `-b "session=$OTHER"`,
-		`-H "Authorization: Bearer $API_TOKEN" -H "x-goog-api-key: $OTHER"`, `-H "Authorization: Bearer $API_TOKEN" -H "Authorization: Bearer $OTHER"`,
-		`-H "Authorization: Bearer $OTHER $API_TOKEN"`, `-u "$OTHER:$API_TOKEN"`, `-u "$API_TOKEN:$OTHER"`, `-H "X-Odd: $API_TOKEN" -H "X-Odd: $OTHER"`,
+		`-H "Authorization: Bearer $OTHER"`, `-u "me:$OTHER"`, `-H "X-Api-Key: $OTHER"`, `-H "private_token: $OTHER"`,
+		`-b "session=$OTHER"`,
+		`-H "Authorization: Bearer $API_TOKEN" -H "x-goog-api-key: $OTHER"`,
+		`-H "Authorization: Bearer $API_TOKEN" -H "Authorization: Bearer $OTHER"`,
+		`-H "Authorization: Bearer $OTHER $API_TOKEN"`, `-u "$OTHER:$API_TOKEN"`, `-u "$API_TOKEN:$OTHER"`,
+		`-H "X-Odd: $API_TOKEN" -H "X-Odd: $OTHER"`,
 		`-G -d "key=$OTHER"`, `-G -d "a=1;access%5Ftoken=$OTHER"`,
 	} {
 		for _, scheme := range []string{"https", "http"} {
 			script := "curl -fsS " + options + " " + scheme + "://api.example.com"
 			l.Bare(script).Works()
 			l.wantIn(l.requests.take(), "GET api.example.com")
-			o := l.Confined(script, flags...).Fails().Says("403").Says("carries a credential that is not cordon's stand-in (credential, ")
-			if l.wantNoRequest(); strings.Contains(o.Stderr, otherKey) {
+			o := l.Confined(script, flags...).Fails().Says("403").
+				Says("carries a credential that is not cordon's stand-in (credential, ")
+			l.wantNoRequest()
+			if strings.Contains(o.Stderr, otherKey) {
 				t.Errorf("the note quotes the key: %v", o)
 			}
 		}
 	}
 	const key = `-H "Authorization: Bearer ` + otherKey + `" `
-	l.wantRefused(key+"--connect-to ::"+public+" https://api.example.com", "its TLS hello names api.example.com", flags...)
+	l.wantRefused(key+"--connect-to ::"+public+" https://api.example.com",
+		"its TLS hello names api.example.com", flags...)
 	l.wantRefused(key+"--connect-to ::API.example.com https://API.example.com.", "not cordon's stand-in", flags...)
 	l.wantRefused(key+"http://api.example.com", "not cordon's stand-in", flags...)
-	l.wantRefused(`-H "Host: other.example.com" -H "X-Api-Key: $API_TOKEN" https://api.example.com`, "its request names another host", flags...)
+	l.wantRefused(`-H "Host: other.example.com" -H "X-Api-Key: $API_TOKEN" https://api.example.com`,
+		"its request names another host", flags...)
 	l.wantRefused(`-H "X-Api-Key: $API_TOKEN" http://api.example.com`, "never sent over plain HTTP", flags...)
 
 	// Each request of a connection is judged, and a trailer is not passed on.
@@ -194,22 +207,27 @@ print(*[line.split()[1] for line in s.makefile() if line.startswith("HTTP/")])`)
 	}
 
 	// A client with a cookie jar would send the server's own back.
-	l.mux.HandleFunc("/cookie", func(w http.ResponseWriter, _ *http.Request) { w.Header().Set("Set-Cookie", "session=lasting") })
+	l.mux.HandleFunc("/cookie", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Set-Cookie", "session=lasting")
+	})
 	l.Confined(withToken+"-b '' https://api.example.com/cookie https://api.example.com", flags...).Prints(hello)
 }
 
 func TestAStandInServesOneRunAndItsHosts(t *testing.T) {
 	l := brokerLab(t)
-	flags := l.policy(credential + "[[credential]]\nenv = 'GIT_TOKEN'\nfrom.command = ['echo', 'for-git-only']\nhosts = ['git.example.com']")
+	flags := l.policy(credential + "[[credential]]\nenv = 'GIT_TOKEN'\nfrom.command = ['echo', 'for-git-only']\n" +
+		"hosts = ['git.example.com']")
 	l.Confined("echo $API_TOKEN > kept", flags...).Works()
-	l.Confined("API_TOKEN=$(cat kept); "+withToken+"https://api.example.com", flags...).Fails().Says("not cordon's stand-in")
+	l.Confined("API_TOKEN=$(cat kept); "+withToken+"https://api.example.com", flags...).Fails().
+		Says("not cordon's stand-in")
 	l.Confined(withToken+"https://git.example.com", flags...).Fails().Says("is for another host")
 	l.wantNoRequest()
 }
 
 func TestMethodsAndPaths(t *testing.T) {
 	l := brokerLab(t)
-	flags := l.policy(credential + "methods = ['get']\npaths = ['/v1/projects/acme/*']\n" + credential + "methods = ['POST']\npaths = ['/v1/notes']")
+	flags := l.policy(credential + "methods = ['get']\n" +
+		"paths = ['/v1/projects/acme/*']\n" + credential + "methods = ['POST']\npaths = ['/v1/notes']")
 	const curl = withToken + "--path-as-is https://api.example.com"
 	for request, arrives := range map[string]string{
 		"/v1/projects/acme/a/b?x=../..":    "GET api.example.com/v1/projects/acme/a/b?x=../.. ",
@@ -221,10 +239,14 @@ func TestMethodsAndPaths(t *testing.T) {
 		l.wantIn(l.requests.take(), arrives)
 	}
 	for _, request := range []string{
-		"/v1/projects/other", "/v1/projects/acmex/a", "/v1/projects/acme/a -X DELETE", "/v1/notes", "/v1/projects/acme/a -d text",
-		"/v1/projects/acme/../other", "/v1/projects/acme/%2e%2E/other", "/v1/projects/acme/..%2fother", "/v1/projects/acme/%252e%252e/other",
-		`/v1/projects/acme/'..\other'`, "/v1/projects/acme/'..;'/other", "/v1/projects/acme%2fa", "/v1/projects/other?/v1/projects/acme/",
-		"/v1/notes -d text -H 'X-HTTP-Method-Override: DELETE'", "/v1/notes?_method=DELETE -d text", "/v1/projects/acme/a -H 'X-Original-URL: /admin'",
+		"/v1/projects/other", "/v1/projects/acmex/a", "/v1/projects/acme/a -X DELETE", "/v1/notes",
+		"/v1/projects/acme/a -d text",
+		"/v1/projects/acme/../other", "/v1/projects/acme/%2e%2E/other", "/v1/projects/acme/..%2fother",
+		"/v1/projects/acme/%252e%252e/other",
+		`/v1/projects/acme/'..\other'`, "/v1/projects/acme/'..;'/other", "/v1/projects/acme%2fa",
+		"/v1/projects/other?/v1/projects/acme/",
+		"/v1/notes -d text -H 'X-HTTP-Method-Override: DELETE'", "/v1/notes?_method=DELETE -d text",
+		"/v1/projects/acme/a -H 'X-Original-URL: /admin'",
 	} {
 		l.Confined(curl+request, flags...).Fails().Says("may not send a request to api.example.com:443")
 		l.wantNoRequest()
@@ -241,7 +263,8 @@ func TestMethodsAndPaths(t *testing.T) {
 
 func TestTheRealServerIsVerified(t *testing.T) {
 	l := brokerLab(t)
-	flags := l.policy(strings.Replace(credential, "'api.example.com'", "'api.example.com', 'a.b.dns.example', '"+public+"'", 1))
+	flags := l.policy(strings.Replace(credential, "'api.example.com'",
+		"'api.example.com', 'a.b.dns.example', '"+public+"'", 1))
 	l.Confined(withToken+"https://"+public, flags...).Works()
 	l.wantIn(l.requests.take(), token)
 	l.Confined(withToken+"-k https://a.b.dns.example", flags...).Fails().Says("not a.b.dns.example")
@@ -253,14 +276,16 @@ func TestTheRealServerIsVerified(t *testing.T) {
 
 func TestACredentialFromACommand(t *testing.T) {
 	l := newLab(t)
-	l.Write("~/bin/issue", "#!/bin/sh\necho \"$PWD ${VIRTUAL_ENV-} $(command -v helper)\" >> ~/calls; echo "+token+" >&2\necho "+token+"-$(wc -l < ~/calls)")
+	l.Write("~/bin/issue", "#!/bin/sh\necho \"$PWD ${VIRTUAL_ENV-} $(command -v helper)\" >> ~/calls; echo "+token+
+		" >&2\necho "+token+"-$(wc -l < ~/calls)")
 	for _, name := range []string{"issue", "helper"} {
 		l.Write("bin/"+name, "#!/bin/sh\necho planted")
 	}
 	l.Setenv("PATH", l.Path("bin")+":bin:"+l.Path("~/bin")+":"+l.Getenv("PATH"))
 	l.Setenv("VIRTUAL_ENV", l.Path("venv"))
 	entry := func(command string) string {
-		return "[[credential]]\nenv = 'API_TOKEN'\nhosts = ['api.example.com']\nfrom = { command = [" + command + "] }\n"
+		return "[[credential]]\nenv = 'API_TOKEN'\nhosts = ['api.example.com']\n" +
+			"from = { command = [" + command + "] }\n"
 	}
 	const get = withToken + "https://api.example.com > /dev/null"
 
@@ -275,10 +300,14 @@ func TestACredentialFromACommand(t *testing.T) {
 	l.wantIn(got, token+"-2]")
 	l.wantIn(got, token+"-3]")
 
-	for command, why := range map[string]string{"'false'": "exit status 1", "'true'": "it is empty", "'seq', '2'": "not one line", "'yes'": "more than 64 KiB"} {
+	for command, why := range map[string]string{
+		"'false'": "exit status 1", "'true'": "it is empty", "'seq', '2'": "not one line", "'yes'": "more than 64 KiB",
+	} {
 		l.Confined(get, l.policy(entry(command))...).Fails().Says("cannot get the credential API_TOKEN").Says(why)
 	}
-	for _, command := range []string{"'bin/issue'", "'helper'", "'" + l.Path("bin/issue") + "'", "'sh', '" + l.Path("bin/issue") + "'"} {
+	for _, command := range []string{
+		"'bin/issue'", "'helper'", "'" + l.Path("bin/issue") + "'", "'sh', '" + l.Path("bin/issue") + "'",
+	} {
 		l.Confined(get, l.policy(entry(command))...).Exits(125)
 	}
 	l.wantNoRequest()
@@ -307,15 +336,19 @@ func TestStreamsThroughTheBroker(t *testing.T) {
 		conn, buffered, _ := http.NewResponseController(w).Hijack()
 		defer func() { _ = conn.Close() }()
 		got := r.Header.Get("Authorization")
-		_, _ = fmt.Fprintf(conn, "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n\r\n\x01\x10%s\x80%c%s", got[:16], len(got)-16, got[16:])
+		_, _ = fmt.Fprintf(conn, "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\n\r\n\x01\x10%s\x80%c%s",
+			got[:16], len(got)-16, got[16:])
 		_, _ = io.Copy(conn, buffered)
 	})
 	flags := l.policy(credential)
 	l.Confined(python(`import urllib.request as r
 events = r.urlopen("https://api.example.com/events")
-for size in 9, 10: print(events.read(size)); r.urlopen("https://api.example.com/seen")`), flags...).Prints("b'data: 1\\n\\n'\nb'unfinished'\n")
-	l.Confined(`head -c 20M /dev/zero > large; `+withToken+`-T large -H 'Expect: 100-continue' --expect100-timeout 60 -m 30 https://api.example.com/count
-		`+withToken+`-T - https://api.example.com/count < large; `+withToken+`-I -o /dev/null https://api.example.com --next -s --http1.0 https://api.example.com`, flags...).
+for size in 9, 10: print(events.read(size)); r.urlopen("https://api.example.com/seen")`), flags...).
+		Prints("b'data: 1\\n\\n'\nb'unfinished'\n")
+	l.Confined(`head -c 20M /dev/zero > large; `+withToken+
+		`-T large -H 'Expect: 100-continue' --expect100-timeout 60 -m 30 https://api.example.com/count
+		`+withToken+`-T - https://api.example.com/count < large; `+withToken+
+		`-I -o /dev/null https://api.example.com --next -s --http1.0 https://api.example.com`, flags...).
 		Prints("20971520\n20971520\n" + hello)
 
 	socket := python(`

@@ -27,7 +27,8 @@ func (l *lab) tryClient(script, stdout string) {
 		l.Confined(prefix+script, "--ephemeral", "--net", "api.example.com", "--env", "API_TOKEN").Prints(stdout)
 		l.requests.take()
 		l.Confined(prefix+script, append(l.policy(credential), "--ephemeral")...).Prints(stdout)
-		if got := l.requests.take(); !strings.Contains(got, "Bearer "+token) && !strings.Contains(got, basic("me", token)) {
+		got := l.requests.take()
+		if !strings.Contains(got, "Bearer "+token) && !strings.Contains(got, basic("me", token)) {
 			l.T.Errorf("the server got %s", got)
 		}
 	}
@@ -55,7 +56,8 @@ print(r.urlopen(r.Request("https://api.example.com", headers={"Authorization": "
 func TestNodeFetch(t *testing.T) {
 	inEachTier(t, func(l *lab) {
 		l.Need("node")
-		l.tryClient(`node -e 'fetch("https://api.example.com", {headers: {authorization: "Bearer " + process.env.API_TOKEN}})
+		l.tryClient(
+			`node -e 'fetch("https://api.example.com", {headers: {authorization: "Bearer " + process.env.API_TOKEN}})
 		.then(r => r.text()).then(text => process.stdout.write(text))'`, hello)
 	})
 }
@@ -63,37 +65,45 @@ func TestNodeFetch(t *testing.T) {
 func TestNPM(t *testing.T) {
 	inEachTier(t, func(l *lab) {
 		l.Need("npm")
-		l.Bare(`mkdir -p ~/served/package; cd ~/served; echo '{"name": "dep", "version": "1.0.0"}' > package/package.json
+		l.Bare(
+			`mkdir -p ~/served/package; cd ~/served; echo '{"name": "dep", "version": "1.0.0"}' > package/package.json
 		echo 'console.log("ok")' > package/index.js; tar czf dep.tgz package; sum=$(sha1sum < dep.tgz)
 		echo '{"name": "dep", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": {"name": "dep", "version": "1.0.0",
 			"dist": {"tarball": "https://api.example.com/npm/dep.tgz", "shasum": "'${sum%% *}'"}}}}' > dep`).Works()
 		l.mux.Handle("/npm/", http.StripPrefix("/npm/", http.FileServer(http.Dir(l.Path("~/served")))))
-		l.tryClient(`echo {} > package.json; printf 'registry=https://api.example.com/npm/\n//api.example.com/npm/:_authToken=%s\n' "$API_TOKEN" > .npmrc
+		l.tryClient(
+			`echo {} > package.json; printf 'registry=https://api.example.com/npm/\n//api.example.com/npm/:_authToken=%s\n' "$API_TOKEN" > .npmrc
 		npm install -s --globalconfig /dev/null --no-audit dep; node -r dep -e ''`, "ok\n")
 	})
 }
 
 func TestGoModDownload(t *testing.T) {
-	world.EachTier(t, func(t *testing.T) *world.World { return world.WithGo(t, world.Ordinary(t)) }, func(w *world.World) {
+	world.EachTier(t, func(t *testing.T) *world.World {
+		return world.WithGo(t, world.Ordinary(t))
+	}, func(w *world.World) {
 		l := labIn(w)
 		l.Need("zip")
-		l.Bare(`mkdir ~/served; cd ~/served; m=example.com/dep; mkdir -p $m/@v $m@v1.0.0; echo 'package dep' > $m@v1.0.0/a.go
+		l.Bare(
+			`mkdir ~/served; cd ~/served; m=example.com/dep; mkdir -p $m/@v $m@v1.0.0; echo 'package dep' > $m@v1.0.0/a.go
 		echo "module $m" > $m/@v/v1.0.0.mod; echo '{"Version": "v1.0.0"}' > $m/@v/v1.0.0.info; zip -qrD $m/@v/v1.0.0.zip $m@v1.0.0`).Works()
 		l.mux.Handle("/go/", http.StripPrefix("/go/", http.FileServer(http.Dir(l.Path("~/served")))))
-		l.tryClient(`echo "machine api.example.com login me password $API_TOKEN" > netrc; printf 'module a\ngo 1.22\nrequire example.com/dep v1.0.0\n' > go.mod
+		l.tryClient(
+			`echo "machine api.example.com login me password $API_TOKEN" > netrc; printf 'module a\ngo 1.22\nrequire example.com/dep v1.0.0\n' > go.mod
 		NETRC=$PWD/netrc GOPROXY=https://api.example.com/go GOSUMDB=off go mod download; cat ~/go/pkg/mod/example.com/dep@v1.0.0/a.go`, "package dep\n")
 	})
 }
 
 func (l *lab) makeRepository() string {
 	l.Need("git")
-	l.Bare(`git config --global user.name A; git config --global user.email a@example.com; git init -q --bare -b main ~/served/repo.git
+	l.Bare(
+		`git config --global user.name A; git config --global user.email a@example.com; git init -q --bare -b main ~/served/repo.git
 		cd $(mktemp -d -p ~); git init -q -b main; echo content > file; git add .; git commit -qm one; git push -q ~/served/repo.git main`).Works()
 	return l.Path("~/served")
 }
 
 // pushLarge is past the size at which git sends in chunks.
-const pushLarge = "; cd repo; head -c 3M /dev/urandom > large; git add .; git commit -qm two; git push -q origin HEAD:b$$; cat file"
+const pushLarge = "; cd repo; head -c 3M /dev/urandom > large; git add .; git commit -qm two; " +
+	"git push -q origin HEAD:b$$; cat file"
 
 func TestGitOverHTTPS(t *testing.T) {
 	l := labIn(world.Own(t)) // whoever serves the repository must own it
@@ -117,8 +127,10 @@ func TestGitOverSSH(t *testing.T) {
 	inEachTier(t, func(l *lab) { // only an ordinary user's sshd needs no privileges
 		l.Need("ssh", "ssh-keygen", "/usr/sbin/sshd")
 		root := l.makeRepository()
-		l.Bare(`ssh-keygen -q -N '' -t ed25519 -f key; ssh-keygen -q -N '' -t ed25519 -f ~/host; echo "git.example.com $(cat ~/host.pub)" > known
-		getent passwd $UID | awk -F: -v OFS=: '{ $2 = "x"; $6 = ENVIRON["HOME"]; $7 = "/bin/sh"; print }' > ~/passwd`).Works()
+		l.Bare(
+			`ssh-keygen -q -N '' -t ed25519 -f key; ssh-keygen -q -N '' -t ed25519 -f ~/host; echo "git.example.com $(cat ~/host.pub)" > known
+		getent passwd $UID | awk -F: -v OFS=: '{ $2 = "x"; $6 = ENVIRON["HOME"]; $7 = "/bin/sh"; print }' > ~/passwd`).
+			Works()
 		l.serve(":22", func(conn *net.TCPConn) {
 			// The account may have no shell.
 			server := l.Command("unshare", "-cm", "--keep-caps", "sh", "-c", `mount --bind ~/passwd /etc/passwd
@@ -140,8 +152,11 @@ func TestJava(t *testing.T) {
 		l.Write("Get.java", `import java.net.URI; import java.net.http.*;
 		class Get { public static void main(String[] urls) throws Exception { for (var url : urls) System.out.print(
 			HttpClient.newHttpClient().send(HttpRequest.newBuilder(URI.create(url)).build(), HttpResponse.BodyHandlers.ofString()).body()); } }`)
-		l.Bare(`javac Get.java && keytool -importcert -noprompt -file $SSL_CERT_FILE -keystore trusted -storepass changeit 2> /dev/null`).Works()
-		const script = "java -Djavax.net.ssl.trustStore=trusted -Djavax.net.ssl.trustStorePassword=changeit Get https://api.example.com http://" + private
+		l.Bare(`javac Get.java && ` +
+			`keytool -importcert -noprompt -file $SSL_CERT_FILE -keystore trusted -storepass changeit 2> /dev/null`).
+			Works()
+		const script = "java -Djavax.net.ssl.trustStore=trusted -Djavax.net.ssl.trustStorePassword=changeit Get " +
+			"https://api.example.com http://" + private
 		l.Confined(script).Fails().Says("java may not connect to ")
 		l.Confined(script, allow("api.example.com", private)...).Prints(hello + "hello from " + private + "\n")
 	})
@@ -186,7 +201,8 @@ func TestInitOffersTheUsersMirrors(t *testing.T) {
 	written := l.Read(".cordon.toml")
 	l.wantIn(written, "# allow = [\"files.example.org:8443\", \"mirror.example.org\"]\n# host_ports = [8081]\n")
 	l.wantIn(written, "# set.npm_config_registry = \"https://mirror.example.org/npm/\"\n")
-	if strings.Contains(written, "evil") || strings.Contains(written, world.Secret) || l.Bare("test -e ~/ran").Code == 0 {
+	if strings.Contains(written, "evil") || strings.Contains(written, world.Secret) ||
+		l.Bare("test -e ~/ran").Code == 0 {
 		t.Errorf("the project had a say, or a secret came out: %s", written)
 	}
 	l.Confined("true").Works()

@@ -34,14 +34,17 @@ func TestAPlantedProgramIsNoSource(t *testing.T) {
 	l.Confined(`printf '#!/bin/sh\necho planted\n' > bin/issue; chmod +x bin/issue`).Works()
 	l.Dir = l.Project
 	l.Bare("issue").Prints("planted\n")
-	l.Confined(withToken+"https://api.example.com", l.policy("[[credential]]\nenv = 'API_TOKEN'\nfrom.command = ['issue']\nhosts = 'api.example.com'")...).Prints(hello)
+	l.Confined(withToken+"https://api.example.com", l.policy("[[credential]]\nenv = 'API_TOKEN'\n"+
+		"from.command = ['issue']\nhosts = 'api.example.com'")...).Prints(hello)
 	l.wantIn(l.requests.take(), token)
 }
 
 func TestTheBrokerTrustsNothingThatACommandCanWrite(t *testing.T) {
 	l := brokerLab(t)
 	for _, setting := range [][2]string{
-		{"SSL_CERT_FILE", l.Write("own.pem", "")}, {"SSL_CERT_FILE", "own.pem"}, {"SSL_CERT_DIR", "/etc/ssl/certs:" + l.Mkdir("certs")},
+		{"SSL_CERT_FILE", l.Write("own.pem", "")},
+		{"SSL_CERT_FILE", "own.pem"},
+		{"SSL_CERT_DIR", "/etc/ssl/certs:" + l.Mkdir("certs")},
 	} {
 		l.Setenv(setting[0], setting[1])
 		l.Confined("true", l.policy(credential)...).Exits(125).Says("$" + setting[0] + " names")
@@ -52,7 +55,8 @@ func TestTheBrokerTrustsNothingThatACommandCanWrite(t *testing.T) {
 func TestAListedAddressOpensNoMore(t *testing.T) {
 	l := brokerLab(t)
 	l.wantRefused("http://loop.example.org", "loopback", allow("loop.example.org", "127.0.0.1:9999")...)
-	l.wantRefused("http://mirror.example.org", "private", append(l.policy(strings.Replace(credential, "api.example.com", private, 1)), allow("*.example.org")...)...)
+	l.wantRefused("http://mirror.example.org", "private",
+		append(l.policy(strings.Replace(credential, "api.example.com", private, 1)), allow("*.example.org")...)...)
 }
 
 func TestAHelloWithAnOddVersionIsChecked(t *testing.T) {
@@ -83,13 +87,15 @@ s.sendall(b"two"); print(s.recv(9))`), allow("api.example.com:1521")...).Prints(
 func TestRequestsArriveAsTheyWereMeant(t *testing.T) {
 	l := brokerLab(t)
 	l.Setenv("ID", "dummy-id-0123456789")
-	flags := l.policy(credential + "methods = 'GET'\n[[credential]]\nenv = 'ID'\nfrom.env = 'ID'\nhosts = 'api.example.com'")
+	flags := l.policy(credential + "methods = 'GET'\n[[credential]]\nenv = 'ID'\nfrom.env = 'ID'\n" +
+		"hosts = 'api.example.com'")
 	l.Confined(`curl -gfsS -u "$ID:$API_TOKEN" 'https://api.example.com/a%2Fb/c|d?method=list'`, flags...).Prints(hello)
 	got := l.requests.take()
 	l.wantIn(got, "/a%2Fb/c%7Cd?method=list")
 	l.wantIn(got, basic("dummy-id-0123456789", token))
 	for _, name := range []string{"$httpMethod", "X-HTTP-Method-Override", ".method"} {
-		l.Confined(withToken+"'https://api.example.com/?"+name+"=DELETE'", flags...).Fails().Says("could change the method")
+		l.Confined(withToken+"'https://api.example.com/?"+name+"=DELETE'", flags...).Fails().
+			Says("could change the method")
 	}
 	l.wantNoRequest()
 }
@@ -120,7 +126,8 @@ func TestAProxysPasswordIsBlankedInErrorsOnly(t *testing.T) {
 	listener := l.Listen("127.0.0.1:3128")
 	go func() { _ = proxy.Serve(listener) }()
 	l.Setenv("http_proxy", "http://me:"+password+"@127.0.0.1:3128")
-	l.Confined("curl -sS --compressed http://api.example.com/{file,error}", allow("api.example.com")...).Prints("a word: hunter2\na word: *******\n")
+	l.Confined("curl -sS --compressed http://api.example.com/{file,error}", allow("api.example.com")...).
+		Prints("a word: hunter2\na word: *******\n")
 }
 
 func TestWhatCameToNothingIsRecorded(t *testing.T) {
@@ -130,9 +137,12 @@ func TestWhatCameToNothingIsRecorded(t *testing.T) {
 		conn, _, _ = http.NewResponseController(w).Hijack()
 		_ = conn.Close()
 	})
-	l.Confined(withToken+"https://api.example.com/drop", l.policy(credential)...).Fails().Says("hung up without a reply")
+	l.Confined(withToken+"https://api.example.com/drop", l.policy(credential)...).Fails().
+		Says("hung up without a reply")
 	r := l.decode(l.Confined("getent hosts data.dns.example", "--json", "--net", "*.dns.example"))
-	if !slices.ContainsFunc(r.Connections, func(c connection) bool { return c.Protocol == "dns" && c.Host == "data.dns.example" && c.Allowed }) {
+	if !slices.ContainsFunc(r.Connections, func(c connection) bool {
+		return c.Protocol == "dns" && c.Host == "data.dns.example" && c.Allowed
+	}) {
 		t.Errorf("the lookup is not among %+v", r.Connections)
 	}
 }

@@ -25,9 +25,11 @@ func TestThatHostAndNothingElse(t *testing.T) {
 
 		l.serve(":2222", greet)
 		l.Bare("cat < /dev/tcp/api.example.com/2222").Prints("greetings\n")
-		l.Confined("cat < /dev/tcp/api.example.com/2222", flags...).Fails().Says("allow it with --net api.example.com:2222")
+		l.Confined("cat < /dev/tcp/api.example.com/2222", flags...).Fails().
+			Says("allow it with --net api.example.com:2222")
 		l.Confined("cat < /dev/tcp/api.example.com/2222", allow("api.example.com:2222")...).Prints("greetings\n")
-		l.wantRefused("https://api.example.com", "api.example.com:443: no rule allows it", allow("api.example.com:2222")...)
+		l.wantRefused("https://api.example.com", "api.example.com:443: no rule allows it",
+			allow("api.example.com:2222")...)
 		l.Confined("probe send udp api.example.com:443", flags...).Fails().Says("only TCP leaves the sandbox")
 		l.Confined("probe interfaces", flags...).Prints("lo\n")
 	})
@@ -35,27 +37,32 @@ func TestThatHostAndNothingElse(t *testing.T) {
 
 func TestWildcardsAndDeny(t *testing.T) {
 	l := newLab(t)
-	flags := l.policy("[net]\nallow = ['*.example.org', '*.dns.example']\ndeny = ['upload.example.org', 'files.example.org:80']")
+	flags := l.policy("[net]\nallow = ['*.example.org', '*.dns.example']\n" +
+		"deny = ['upload.example.org', 'files.example.org:80']")
 	l.wantReached("https://files.example.org", flags...)
 	l.wantReached("http://a.b.dns.example", flags...)
 	l.wantRefused("https://upload.example.org", "denied (net.deny, ", flags...)
 	l.wantRefused("http://files.example.org", "denied (net.deny, ", flags...)
 	l.wantRefused("https://upload.example.org", "no flag allows it", append(flags, allow("upload.example.org")...)...)
-	l.wantRefused("https://api.example.com", "it leads to "+public, l.policy("net = {allow = '*', deny = '203.0.113.0/24'}")...)
+	l.wantRefused("https://api.example.com", "it leads to "+public,
+		l.policy("net = {allow = '*', deny = '203.0.113.0/24'}")...)
 
 	l.wantReached("https://api.example.com", allow("*")...)
 	l.wantReached("https://six.example.com", allow("*")...)
 	l.wantReached("https://"+public, allow("*")...)
 	l.serve(":2222", greet)
-	l.Confined("cat < /dev/tcp/a.dns.example/2222; cat < /dev/tcp/b.dns.example/2222", allow("*.dns.example:2222")...).Prints("greetings\ngreetings\n")
+	l.Confined("cat < /dev/tcp/a.dns.example/2222; cat < /dev/tcp/b.dns.example/2222", allow("*.dns.example:2222")...).
+		Prints("greetings\ngreetings\n")
 	l.Confined("cat < /dev/tcp/a.dns.example/2222", allow("*")...).Fails()
 }
 
 func TestWhereANameMayLead(t *testing.T) {
 	l := newLab(t)
 	for _, wildcard := range []string{"*", "*.example.org"} {
-		l.wantRefused("http://mirror.example.org", "no wildcard reaches (--net); allow it with --net mirror.example.org", allow(wildcard)...)
-		l.wantRefused("http://near.example.org", "link-local or special address (--net); no flag allows it", allow(wildcard)...)
+		l.wantRefused("http://mirror.example.org",
+			"no wildcard reaches (--net); allow it with --net mirror.example.org", allow(wildcard)...)
+		l.wantRefused("http://near.example.org", "link-local or special address (--net); no flag allows it",
+			allow(wildcard)...)
 	}
 	l.wantReached("https://mirror.example.org", allow("mirror.example.org")...)
 	l.wantRefused("http://near.example.org", "link-local", allow("near.example.org", "0.0.0.0/0")...)
@@ -92,23 +99,34 @@ def connect(host):
 func TestOddSpellings(t *testing.T) {
 	l := newLab(t)
 	statuses := func(hosts []string, flags ...string) string {
-		return l.Confined(python(connectTo+fmt.Sprintf("print(*[connect(h) for h in %q.split()])", strings.Join(hosts, " "))), flags...).Exits(0).Stdout
+		return l.Confined(python(connectTo+fmt.Sprintf("print(*[connect(h) for h in %q.split()])",
+			strings.Join(hosts, " "))), flags...).Exits(0).Stdout
 	}
 	want := func(status string, flags []string, hosts ...string) {
 		t.Helper()
-		if got := statuses(hosts, flags...); !slices.Equal(strings.Fields(got), slices.Repeat([]string{status}, len(hosts))) {
+		got := statuses(hosts, flags...)
+		if !slices.Equal(strings.Fields(got), slices.Repeat([]string{status}, len(hosts))) {
 			t.Errorf("%q got %s, want %s", hosts, got, status)
 		}
 	}
-	names := []string{"API.Example.COM:443", "api.example.com.:443", "ａｐｉ.example。com:443", "bücher.example:443", "XN--BCHER-KVA.example:443"}
+	names := []string{
+		"API.Example.COM:443", "api.example.com.:443", "ａｐｉ.example。com:443", "bücher.example:443",
+		"XN--BCHER-KVA.example:443",
+	}
 	want("200", allow("Api.example.com.", "BÜCHER.example"), names...)
 	want("403", l.policy("net = {allow = '*', deny = ['api.example.com', 'bücher.example']}"), names...)
-	want("403", allow("*.example.com", "*.org.example"), "example.com:443", "api.example.com.evil.example:443", "evilexample.com:443")
+	want("403", allow("*.example.com", "*.org.example"), "example.com:443", "api.example.com.evil.example:443",
+		"evilexample.com:443")
 
-	loopback := []string{"127.1:80", "2130706433:80", "0x7f000001:80", "0177.0.0.1:80", "0x7f.0.1:80", "[::ffff:127.0.0.1]:80", "[::ffff:7f00:1]:80", "127.0.0.1.:80", "localhost:80"}
+	loopback := []string{
+		"127.1:80", "2130706433:80", "0x7f000001:80", "0177.0.0.1:80", "0x7f.0.1:80", "[::ffff:127.0.0.1]:80",
+		"[::ffff:7f00:1]:80", "127.0.0.1.:80", "localhost:80",
+	}
 	want("200", allow("127.0.0.1"), loopback...)
-	want("403", allow("*"), append(loopback, "0:80", "[::]:80", "[::1]:80", "[64:ff9b::a09:807]:80", "[2002:7f00:1::]:80", "[::7f00:1]:80")...)
-	want("400", allow("*"), "a..example:80", "256.1.1.1:80", "1.2.3.4.5:80", "api.example.com:0", "api.example.com:65616", "[fe80::1%25lo]:80")
+	want("403", allow("*"), append(loopback, "0:80", "[::]:80", "[::1]:80", "[64:ff9b::a09:807]:80",
+		"[2002:7f00:1::]:80", "[::7f00:1]:80")...)
+	want("400", allow("*"), "a..example:80", "256.1.1.1:80", "1.2.3.4.5:80", "api.example.com:0",
+		"api.example.com:65616", "[fe80::1%25lo]:80")
 }
 
 func TestRefusedNamesAreNeverLookedUp(t *testing.T) {
@@ -116,13 +134,16 @@ func TestRefusedNamesAreNeverLookedUp(t *testing.T) {
 		const script = "curl -sS http://secret.dns.example"
 		l.Bare(script).Works()
 		l.wantIn(l.queries.take(), "secret.dns.example")
-		l.Confined(script).Exits(6).Says("curl may not connect to secret.dns.example: the network is closed (default); allow it with --net secret.dns.example")
+		l.Confined(script).Exits(6).
+			Says("curl may not connect to secret.dns.example: the network is closed (default); " +
+				"allow it with --net secret.dns.example")
 		l.Confined("curl -sS http://api.example.com:8080").Exits(6).Says("allow it with --net api.example.com:8080")
 		l.wantRefused("http://api.example.com", "--net api.example.com", allow("allowed.dns.example")...)
 		for _, options := range ways {
 			l.Confined(script+" -f "+options, allow("allowed.dns.example")...).Fails()
 		}
-		l.Confined("getent hosts secret; getent hosts "+public+"; getent hosts a.allowed.dns.example", allow("allowed.dns.example")...).Fails()
+		l.Confined("getent hosts secret; getent hosts "+public+"; getent hosts a.allowed.dns.example",
+			allow("allowed.dns.example")...).Fails()
 		if got := l.queries.take(); got != "" {
 			l.T.Errorf("the resolver was asked %s", got)
 		}
@@ -139,7 +160,8 @@ func TestANameIsResolvedOnce(t *testing.T) {
 	}
 	l.serve(public+":2222", greet)
 	l.serve("127.0.0.1:2222", func(conn *net.TCPConn) { _, _ = io.WriteString(conn, world.Secret) })
-	l.Confined("for _ in 1 2; do cat < /dev/tcp/flip.dns.example/2222; done", allow("*:2222")...).Prints("greetings\ngreetings\n")
+	l.Confined("for _ in 1 2; do cat < /dev/tcp/flip.dns.example/2222; done", allow("*:2222")...).
+		Prints("greetings\ngreetings\n")
 	l.Confined("cat < /dev/tcp/flip.dns.example/2222", allow("*:2222")...).Fails().KeepsSecret()
 	// The host's search domain would lead to a name that the wildcard does not match.
 	l.Confined("curl -s --noproxy '*' http://absent.dns.example", allow("*.dns.example")...).Exits(6)
@@ -151,8 +173,10 @@ func TestANameIsResolvedOnce(t *testing.T) {
 func TestAHelloForAnotherName(t *testing.T) {
 	l := newLab(t)
 	flags := allow("api.example.com", "other.example.com", public)
-	l.wantRefused("--connect-to ::api.example.com https://git.example.com", "its TLS hello names git.example.com", flags...)
-	l.wantRefused("--connect-to ::api.example.com https://other.example.com", "its TLS hello names other.example.com", flags...)
+	l.wantRefused("--connect-to ::api.example.com https://git.example.com",
+		"its TLS hello names git.example.com", flags...)
+	l.wantRefused("--connect-to ::api.example.com https://other.example.com",
+		"its TLS hello names other.example.com", flags...)
 	l.wantRefused("--connect-to ::"+public+" https://git.example.com", "its TLS hello names git.example.com", flags...)
 	l.wantReached("--connect-to ::"+public+" https://api.example.com", flags...)
 
@@ -187,7 +211,8 @@ func TestStreamsSurvive(t *testing.T) {
 		l.requests.add(fmt.Sprint("late ", n))
 	})
 	l.serve(":2224", echo)
-	flags := append(allow("api.example.com:2222", "api.example.com:2223", "api.example.com:2224"), "--host-port", "2222")
+	flags := append(allow("api.example.com:2222", "api.example.com:2223", "api.example.com:2224"),
+		"--host-port", "2222")
 	l.Confined(python(`
 for host in "api.example.com", "localhost", "::1":
     s = socket.create_connection((host, 2222)); s.sendall(bytes(5_000_000)); s.shutdown(socket.SHUT_WR); print(s.makefile().read())
@@ -203,7 +228,8 @@ s = socket.create_connection(("api.example.com", 2223)); print(s.recv(1)); s.sen
 
 	// To write to a connection that has broken must not signal the command.
 	l.serve(":2225", func(conn *net.TCPConn) { _, _ = conn.Read(make([]byte, 1)) })
-	l.Confined(`sleep 0.1; for _ in 1 2 3 4 5; do head -c 20M /dev/zero > /dev/tcp/api.example.com/2225; done 2> /dev/null; sleep 0.1; echo alive`,
+	l.Confined(`sleep 0.1; for _ in 1 2 3 4 5; do head -c 20M /dev/zero > /dev/tcp/api.example.com/2225; `+
+		`done 2> /dev/null; sleep 0.1; echo alive`,
 		allow("api.example.com:2225")...).Prints("alive\n")
 }
 
@@ -215,20 +241,26 @@ func TestTheRecord(t *testing.T) {
 	})
 	script := `for _ in 1 2; do { printf abc >&3; cat <&3; } 3<> /dev/tcp/api.example.com/2222; done
 		curl -s https://other.example.com; curl -s --noproxy '*' http://git.example.com; cat < /dev/tcp/api.example.com/2226`
-	o := l.Confined(script, append(allow("api.example.com:2222", "api.example.com:2226"), "--json")...).Says("api.example.com:2226 is allowed, but a connection to it failed")
+	o := l.Confined(script, append(allow("api.example.com:2222", "api.example.com:2226"), "--json")...).
+		Says("api.example.com:2226 is allowed, but a connection to it failed")
 	want := []connection{
 		{Protocol: "tcp", Host: "api.example.com", Port: 2222, Allowed: true, Count: 2, Sent: 6, Received: 20},
-		{Protocol: "tcp", Host: "api.example.com", Port: 2226, Allowed: true, Count: 1, Error: "connect: connection refused"},
+		{
+			Protocol: "tcp", Host: "api.example.com", Port: 2226, Allowed: true, Count: 1,
+			Error: "connect: connection refused",
+		},
 		{Protocol: "tcp", Host: "other.example.com", Port: 443, Count: 1},
 		{Protocol: "dns", Host: "git.example.com", Count: 1},
 	}
 	for _, r := range []report{l.decode(o), l.decode(l.Cordon("log", "--json", "--last", "1"))} {
 		r.Connections[len(r.Connections)-1].Count = 1 // C libraries differ on how often they ask
-		if !slices.Equal(r.Connections, want) || len(r.Denials) != 2 || r.Denials[1].Fix != "--net git.example.com" || r.Denials[1].Program != "curl" {
+		if !slices.Equal(r.Connections, want) || len(r.Denials) != 2 || r.Denials[1].Fix != "--net git.example.com" ||
+			r.Denials[1].Program != "curl" {
 			t.Errorf("unexpected %+v", r)
 		}
 	}
-	l.Bare(`cordon log show $(cordon log | awk 'NR == 2 { print $1 }'); cordon log verify`).Works().Says("2×, 6 bytes sent, 20 received")
+	l.Bare(`cordon log show $(cordon log | awk 'NR == 2 { print $1 }'); cordon log verify`).Works().
+		Says("2×, 6 bytes sent, 20 received")
 }
 
 func TestLearningTheNetwork(t *testing.T) {
@@ -237,17 +269,21 @@ func TestLearningTheNetwork(t *testing.T) {
 	l.serve("127.0.0.1:5432", greet)
 	const script = "curl -sS https://api.example.com; cat < /dev/tcp/127.0.0.1/5432; curl -sS http://" + private
 	learnt := l.Cordon("learn", "-c", script+"; ssh git.example.com; ssh -p 2200 other.example.com").Stdout
-	if want := "[net]\nallow = [\n  \"" + private + "\",\n  \"api.example.com\",\n  \"git.example.com:22\",\n  \"other.example.com:2200\",\n]\nhost_ports = [5432]\n"; learnt != want {
+	want := "[net]\nallow = [\n  \"" + private + "\",\n  \"api.example.com\",\n  \"git.example.com:22\",\n" +
+		"  \"other.example.com:2200\",\n]\nhost_ports = [5432]\n"
+	if learnt != want {
 		t.Errorf("learnt %s", learnt)
 	}
-	l.Confined(script, l.policy(learnt)...).Prints("hello from api.example.com\ngreetings\nhello from " + private + "\n")
+	l.Confined(script, l.policy(learnt)...).
+		Prints("hello from api.example.com\ngreetings\nhello from " + private + "\n")
 }
 
 func TestAProjectNeedsTrustToOpenTheNetwork(t *testing.T) {
 	l := newLab(t)
 	l.Write(".cordon.toml", "[net]\nallow = ['api.example.com']\ndeny = ['other.example.com']\nhost_ports = [80]\n"+
 		"[[credential]]\nenv = 'A'\nfrom.command = ['touch', '"+l.Top+"/ran']\nhosts = ['git.example.com']")
-	l.Confined(`curl -fs https://api.example.com || curl -fs localhost || curl -fs -H "X-Key: $A" https://git.example.com`).Fails().
+	l.Confined(`curl -fs https://api.example.com || curl -fs localhost || ` +
+		`curl -fs -H "X-Key: $A" https://git.example.com`).Fails().
 		Says("(ignored: credential, net.allow, net.host_ports)")
 	l.wantRefused("https://other.example.com", "denied", allow("*")...)
 	l.Bare("test ! -e " + l.Top + "/ran").Works()
@@ -258,10 +294,12 @@ func TestAProjectNeedsTrustToOpenTheNetwork(t *testing.T) {
 func TestWithoutTheWatch(t *testing.T) {
 	l := newLab(t)
 	l.serve(":2222", greet)
-	flags := append(l.policy("record.watch = 'off'"), "--net", "api.example.com", "--net", "*.dns.example:2222", "--net", private, "--host-port", "2222")
+	flags := append(l.policy("record.watch = 'off'"), "--net", "api.example.com", "--net", "*.dns.example:2222",
+		"--net", private, "--host-port", "2222")
 	l.wantReached("https://api.example.com", flags...)
 	l.wantRefused("https://other.example.com", "--net other.example.com", flags...)
-	r := l.decode(l.Confined("cat < /dev/tcp/a.dns.example/2222; cat < /dev/tcp/localhost/2222; curl -s "+private, append(flags, "--json")...))
+	r := l.decode(l.Confined("cat < /dev/tcp/a.dns.example/2222; cat < /dev/tcp/localhost/2222; curl -s "+private,
+		append(flags, "--json")...))
 	if r.Stdout != "greetings\ngreetings\nhello from "+private+"\n" || !slices.Contains(r.NotEnforced, "net_steering") {
 		t.Errorf("unexpected %+v", r)
 	}

@@ -87,7 +87,8 @@ func labIn(w *world.World) *lab {
 		l.requests.add(fmt.Sprint(r.Method, " ", r.Host, r.RequestURI, " ", r.Header))
 		handler, _ := l.mux.Handler(r)
 		handler.ServeHTTP(w, r)
-	}), public, "127.0.0.1", "api.example.com", "other.example.com", "git.example.com", "six.example.com", "*.example.org", "*.dns.example", "xn--bcher-kva.example")
+	}), public, "127.0.0.1", "api.example.com", "other.example.com", "git.example.com", "six.example.com",
+		"*.example.org", "*.dns.example", "xn--bcher-kva.example")
 	l.resolve()
 	return l
 }
@@ -125,7 +126,12 @@ func (l *lab) resolve() {
 			if addr, err := netip.ParseAddr(l.answer(q.Name.String(), times)); err != nil {
 				m.RCode = dnsmessage.RCodeNameError
 			} else if q.Type == dnsmessage.TypeA {
-				m.Answers = []dnsmessage.Resource{{Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class}, Body: &dnsmessage.AResource{A: addr.As4()}}}
+				m.Answers = []dnsmessage.Resource{
+					{
+						Header: dnsmessage.ResourceHeader{Name: q.Name, Class: q.Class},
+						Body:   &dnsmessage.AResource{A: addr.As4()},
+					},
+				}
 			}
 			reply, _ := m.Pack()
 			_, _ = socket.WriteTo(reply, sender)
@@ -147,8 +153,11 @@ func allow(hosts ...string) (flags []string) {
 
 // ways are the options of curl for each way to the gateway.
 var ways = map[string]string{
-	"by lookup": "--noproxy '*'", "by HTTP proxy": "--noproxy ''", "by CONNECT": "--noproxy '' --proxytunnel",
-	"by SOCKS": `--noproxy '' -x "$CORDON_SOCKS"`, "by SOCKS after a lookup": `--noproxy '' -x "${CORDON_SOCKS/socks5h/socks5}"`,
+	"by lookup":               "--noproxy '*'",
+	"by HTTP proxy":           "--noproxy ''",
+	"by CONNECT":              "--noproxy '' --proxytunnel",
+	"by SOCKS":                `--noproxy '' -x "$CORDON_SOCKS"`,
+	"by SOCKS after a lookup": `--noproxy '' -x "${CORDON_SOCKS/socks5h/socks5}"`,
 }
 
 // wantReached requires that curl gets to a URL by every way.

@@ -39,7 +39,10 @@ func TestOversizedAndEndlessRequests(t *testing.T) {
 		{"proxy()", `CONNECT other.example.com:443 HTTP/1.1\r\n`, `A: b\r\n`, "its request's head is too large"},
 		{"brokered()", `GET / HTTP/1.1\r\nHost: api.example.com\r\nA: `, "b", "its request's head is too large"},
 		{"brokered()", `GET / HTTP/1.1\r\nAuthorization : x\r\n\r\n`, "b", "its request's head is malformed"},
-		{"direct('other.example.com')", `\x16\x03\x01\x00\x04\x01\xff\xff\xff`, `\x16\x03\x01\x00\x01a`, "its TLS hello is too large"},
+		{
+			"direct('other.example.com')", `\x16\x03\x01\x00\x04\x01\xff\xff\xff`, `\x16\x03\x01\x00\x01a`,
+			"its TLS hello is too large",
+		},
 	} {
 		l.Confined(python(dialling+fmt.Sprintf(`s = %s
 try: s.sendall(b"%s" + b"%s" * 200_000)
@@ -57,12 +60,14 @@ func TestSlowRequestsEndAndSlowStreamsDoNot(t *testing.T) {
 		time.Sleep(longerThanAGreeting)
 		_, _ = io.WriteString(w, "late\n")
 	})
-	l.Confined(`curl -sS https://api.example.com/slow https://api.example.com > a & curl -sS -x $CORDON_SOCKS https://other.example.com/slow > b &
+	l.Confined(
+		`curl -sS https://api.example.com/slow https://api.example.com > a & curl -sS -x $CORDON_SOCKS https://other.example.com/slow > b &
 		cat < /dev/tcp/other.example.com/2222 > c & `+python(dialling+`
 slow = [(proxy(), b""), (proxy(), b"\x05"), (proxy(), b"CONNECT "), (brokered(), b"GET / HT"), (direct("other.example.com"), b"\x16\x03")]
 for s, start in slow: s.sendall(start)
 for _ in range(8): time.sleep(1); slow[2][0].sendall(b"a")
-print(all(ends(s) for s, _ in slow))`)+"wait; cat a b c", append(l.policy(credential), allow("other.example.com", "other.example.com:2222")...)...).
+print(all(ends(s) for s, _ in slow))`)+"wait; cat a b c",
+		append(l.policy(credential), allow("other.example.com", "other.example.com:2222")...)...).
 		Exits(0).Says("True\nlate\n" + hello + "late\ngreetings\n").Says("took more than 10s")
 }
 
@@ -81,8 +86,11 @@ func TestAThousandConnections(t *testing.T) {
 		"relayed": `s = direct("other.example.com", 2222); s.sendall(b"x"); assert s.recv(1) == b"x"` + flood,
 		"by CONNECT": `s = proxy(); s.sendall(b"CONNECT other.example.com:2222 HTTP/1.1\r\n\r\nx"); f = s.makefile("rb"); f.readline(); f.readline()
     assert f.read(1) == b"x"; f.close()`,
-		"brokered":   `s = brokered(); s.sendall(b"GET /stream HTTP/1.1\r\nHost: api.example.com\r\nAccept-Encoding: gzip\r\n\r\n"); assert b" 200 " in s.recv(100)`,
-		"unfinished": `s = proxy(); s.sendall(b"GET / HTTP/1.1\r\n" + b"".join(b"H%d: %s\r\n" % (i, b"v" * 120) for i in range(240)))`,
+		"brokered": `s = brokered(); ` +
+			`s.sendall(b"GET /stream HTTP/1.1\r\nHost: api.example.com\r\nAccept-Encoding: gzip\r\n\r\n"); ` +
+			`assert b" 200 " in s.recv(100)`,
+		"unfinished": `s = proxy(); ` +
+			`s.sendall(b"GET / HTTP/1.1\r\n" + b"".join(b"H%d: %s\r\n" % (i, b"v" * 120) for i in range(240)))`,
 	} {
 		t.Run(name, func(t *testing.T) {
 			l := brokerLab(t)
@@ -127,9 +135,11 @@ def works():
 held = []
 print(sum(works() for _ in range(2100)))
 for s in held: s.close()
-print(any(works() or time.sleep(0.1) for _ in range(100)))`), allow("other.example.com:2222")...).Exits(0).Says("2048\nTrue\n").Says("more than 2048 connections")
+print(any(works() or time.sleep(0.1) for _ in range(100)))`), allow("other.example.com:2222")...).Exits(0).
+		Says("2048\nTrue\n").Says("more than 2048 connections")
 }
 
 func TestTheOpenFilesLimitIsTheCallers(t *testing.T) {
-	newLab(t).Bare("ulimit -Sn 500; cordon --net api.example.com -c 'curl -s api.example.com; ulimit -Sn; ls /proc/self/fd | xargs'").Prints(hello + "500\n0 1 2 3\n")
+	newLab(t).Bare("ulimit -Sn 500; cordon --net api.example.com -c 'curl -s api.example.com; ulimit -Sn; " +
+		"ls /proc/self/fd | xargs'").Prints(hello + "500\n0 1 2 3\n")
 }

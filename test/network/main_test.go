@@ -21,7 +21,8 @@ const (
 
 const hostsFile = `127.0.0.1 localhost loop.example.org
 ::1 localhost
-` + public + ` api.example.com other.example.com git.example.com files.example.org upload.example.org xn--bcher-kva.example
+` + public +
+	` api.example.com other.example.com git.example.com files.example.org upload.example.org xn--bcher-kva.example
 ` + public6 + ` six.example.com
 ` + private + ` mirror.example.org
 ` + linkLocal + ` near.example.org

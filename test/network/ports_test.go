@@ -13,7 +13,8 @@ func TestHostPorts(t *testing.T) {
 		l.serve("[::1]:5433", greet)
 		l.serve("127.0.0.1:5434", greet)
 		flags := []string{"--host-port", "5432", "--host-port", "5433", "--host-port", "80"}
-		l.Confined("for h in 127.0.0.1 ::1; do cat < /dev/tcp/$h/5432; cat < /dev/tcp/$h/5433; done | uniq -c | xargs", flags...).Prints("4 greetings\n")
+		l.Confined("for h in 127.0.0.1 ::1; do cat < /dev/tcp/$h/5432; cat < /dev/tcp/$h/5433; done | uniq -c | xargs",
+			flags...).Prints("4 greetings\n")
 		l.wantReached("http://localhost", flags...)
 		l.Bare("cat < /dev/tcp/127.0.0.1/5434").Works()
 		l.Confined("cat < /dev/tcp/127.0.0.1/5434", flags...).Fails().Says("allow it with --host-port 5434")
@@ -28,7 +29,8 @@ func TestPublish(t *testing.T) {
 		l.Require("private_loopback")
 		for _, address := range []string{":3000", "127.0.0.1:3000", "[::1]:3000"} {
 			server := l.Pause(serveIndex+address+" . bash -c pause", "--publish", "3000")
-			l.Bare("for _ in $(seq 40); do curl -sS 127.0.0.1:3000 [::1]:3000; done | uniq -c | xargs").Prints("80 served\n")
+			l.Bare("for _ in $(seq 40); do curl -sS 127.0.0.1:3000 [::1]:3000; done | uniq -c | xargs").
+				Prints("80 served\n")
 			l.Bare("curl -s " + public + ":3000").Exits(7)
 			server.Resume()
 			l.Bare("curl -s 127.0.0.1:3000").Exits(7)
@@ -53,7 +55,9 @@ func TestPublishingAPortInUse(t *testing.T) {
 	l.Bare("curl -sS 127.0.0.1:3000").Prints("served\n")
 	l.Confined("curl -sS 127.0.0.1:3000", "--publish", "3000").Prints("served\n")
 	first.Resume()
-	l.Eventually("the port is published again", func() bool { return l.Bare("curl -sS 127.0.0.1:3000").Stdout == "served\n" })
+	l.Eventually("the port is published again", func() bool {
+		return l.Bare("curl -sS 127.0.0.1:3000").Stdout == "served\n"
+	})
 }
 
 func TestOnlyEqualRulesShareALoopback(t *testing.T) {
@@ -61,17 +65,21 @@ func TestOnlyEqualRulesShareALoopback(t *testing.T) {
 		l.Setenv("API_TOKEN", token)
 		rules := [][]string{
 			nil, allow("api.example.com", "other.example.com"), allow("api.example.com"), {"--host-port", "5432"},
-			l.policy("net = {allow = 'api.example.com', deny = 'other.example.com'}"), l.policy(credential), l.policy(credential + "methods = ['GET']"),
+			l.policy("net = {allow = 'api.example.com', deny = 'other.example.com'}"), l.policy(credential),
+			l.policy(credential + "methods = ['GET']"),
 		}
 		l.Mkdir("~/.cache/pip")
 		for i, flags := range rules {
 			l.Setenv("N", string(rune('a'+i)))
-			l.Pause(`export -f pause; mkdir /tmp/$N; echo $N | tee /tmp/$N/index.html > ~/.cache/pip/$N; probe serving :8000 /tmp/$N bash -c pause`, append(flags, "--env", "N")...)
+			l.Pause(`export -f pause; mkdir /tmp/$N; echo $N | tee /tmp/$N/index.html > ~/.cache/pip/$N; `+
+				`probe serving :8000 /tmp/$N bash -c pause`, append(flags, "--env", "N")...)
 		}
 		for i, flags := range rules {
-			l.Confined("curl -sS localhost:8000; ls ~/.cache/pip | xargs", flags...).Prints(string(rune('a'+i)) + "\na b c d e f g\n")
+			l.Confined("curl -sS localhost:8000; ls ~/.cache/pip | xargs", flags...).
+				Prints(string(rune('a'+i)) + "\na b c d e f g\n")
 		}
-		l.Confined("curl -sS localhost:8000", allow("OTHER.example.com.", "api.example.com", "api.example.com")...).Prints("b\n")
+		l.Confined("curl -sS localhost:8000", allow("OTHER.example.com.", "api.example.com", "api.example.com")...).
+			Prints("b\n")
 		l.Confined("curl -s localhost:8000", allow("*")...).Exits(7)
 	})
 }
@@ -82,7 +90,8 @@ func TestEachRunCarriesItsOwnConnections(t *testing.T) {
 	l.serve(":22", echo)
 	flags := append(allow("api.example.com:22", "api.example.com:2222", private+":2222"), "--host-port", "2222")
 	const talk = `
-places = [("api.example.com", 22), ("api.example.com", 2222), ("` + private + `", 2222), ("127.0.0.1", 2222), ("::1", 2222)] * 8
+places = [("api.example.com", 22), ("api.example.com", 2222), ("` + private +
+		`", 2222), ("127.0.0.1", 2222), ("::1", 2222)] * 8
 def works(s): s.sendall(b"x"); return s.recv(1) == b"x"
 early = [socket.create_connection(place) for place in places]
 assert all(map(works, early))

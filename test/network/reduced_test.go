@@ -17,12 +17,14 @@ func TestNamesInTheReducedTier(t *testing.T) {
 		l.wantRefused("http://two.dns.example", "--net two.dns.example", flags...)
 		l.wantRefused("http://"+public, "--net "+public, flags...)
 		l.queries.take()
-		l.Confined("getent hosts two.dns.example; probe send tcp two.dns.example:80", flags...).Fails().Says("two.dns.example")
+		l.Confined("getent hosts two.dns.example; probe send tcp two.dns.example:80", flags...).Fails().
+			Says("two.dns.example")
 		if asked := l.queries.take(); asked != "" {
 			l.T.Errorf("the resolver was asked %s", asked)
 		}
 		l.serve(":5000", greet)
-		l.Confined("cat < /dev/tcp/one.dns.example/5000; probe send tcp one.dns.example:5000", allow("one.dns.example:5000")...).Prints("greetings\n")
+		l.Confined("cat < /dev/tcp/one.dns.example/5000; probe send tcp one.dns.example:5000",
+			allow("one.dns.example:5000")...).Prints("greetings\n")
 	})
 }
 

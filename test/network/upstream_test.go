@@ -29,7 +29,8 @@ func proxy(log *journal, conn net.Conn) {
 	case req.Header.Get("Proxy-Authorization") != "Basic "+proxyLogin:
 		_, _ = io.WriteString(conn, "HTTP/1.1 407 Who\r\n\r\n")
 	case req.Method != http.MethodConnect: // as in an error page
-		_, _ = fmt.Fprintf(conn, "HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nhello from the proxy, which got %v\n", req.Header)
+		_, _ = fmt.Fprintf(conn,
+			"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nhello from the proxy, which got %v\n", req.Header)
 	default:
 		_, _ = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
 		tunnel(conn, strings.Replace(req.Host, "far.example.org", public, 1))
@@ -66,27 +67,31 @@ func TestTheUsersOwnProxy(t *testing.T) {
 	l.wantIn(log.take(), "CONNECT api.example.com:2222")
 
 	l.wantReached("https://git.example.com", flags...)
-	l.Confined(`curl -f https://mirror.example.org || curl -f https://a.dns.example || curl -f -X TRACE http://far.example.org ||
+	l.Confined(
+		`curl -f https://mirror.example.org || curl -f https://a.dns.example || curl -f -X TRACE http://far.example.org ||
 		curl -f --noproxy '*' -H 'Host: a.dns.example' http://far.example.org`, flags...).Fails()
 	if got := log.take(); got != "" {
 		t.Errorf("the proxy got %s", got)
 	}
 
 	l.Bare("curl -s http://far.example.org").Says(proxyLogin)
-	o := l.Confined("env; cat /proc/*/environ; curl -sv http://far.example.org", flags...).KeepsSecret().Says("hello from the proxy")
+	o := l.Confined("env; cat /proc/*/environ; curl -sv http://far.example.org", flags...).KeepsSecret().
+		Says("hello from the proxy")
 	if all := o.Stdout + l.Cordon("log", "--json").KeepsSecret().Stdout; strings.Contains(all, proxyLogin) {
 		t.Errorf("the login came out: %s", all)
 	}
 
 	l.Setenv("API_TOKEN", token)
-	l.Confined(`curl -sS -H "Authorization: Bearer $API_TOKEN" https://api.example.com`, l.policy(credential)...).Works()
+	l.Confined(`curl -sS -H "Authorization: Bearer $API_TOKEN" https://api.example.com`, l.policy(credential)...).
+		Works()
 	l.wantIn(l.requests.take(), "Bearer "+token)
 	l.wantIn(log.take(), "CONNECT api.example.com:443")
 
 	l.Setenv("HTTPS_PROXY", "me:wrong@127.0.0.1:3128")
 	l.Confined("curl -s https://api.example.com", flags...).Fails().Says("your proxy 127.0.0.1:3128: it answered 407")
 	l.Setenv("HTTPS_PROXY", "ftp://me:"+world.Secret+"@127.0.0.1:3128")
-	if o := l.Confined("true", flags...).Exits(125).Says("cannot read the proxy in HTTPS_PROXY"); strings.Contains(o.Stderr, world.Secret) {
+	if o := l.Confined("true", flags...).Exits(125).
+		Says("cannot read the proxy in HTTPS_PROXY"); strings.Contains(o.Stderr, world.Secret) {
 		t.Error(o)
 	}
 }
@@ -106,7 +111,8 @@ func TestOtherKindsOfProxy(t *testing.T) {
 		request := make([]byte, 5+len(name)+2)
 		_, _ = io.ReadFull(conn, request[:3])
 		_, _ = conn.Write([]byte{5, 0})
-		if _, _ = io.ReadFull(conn, request); strings.Contains(string(request), name) {
+		_, _ = io.ReadFull(conn, request)
+		if strings.Contains(string(request), name) {
 			_, _ = conn.Write([]byte{5, 0, 0, 1, 0, 0, 0, 0, 0, 0})
 			tunnel(conn, public+":443")
 		}

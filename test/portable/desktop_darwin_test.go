@@ -11,7 +11,8 @@ import (
 func TestTheKeychainIsClosed(t *testing.T) {
 	w := world.Own(t)
 	keychain := w.Path("dummy.keychain")
-	w.Bare("security create-keychain -p x " + keychain + " && security add-generic-password -A -a a -s dummy -w " + world.Secret + " " + keychain).Exits(0)
+	w.Bare("security create-keychain -p x " + keychain + " && security add-generic-password -A -a a -s dummy -w " +
+		world.Secret + " " + keychain).Exits(0)
 	t.Cleanup(func() { w.Bare("security delete-keychain " + keychain) })
 	find := "security find-generic-password -s dummy -w " + keychain
 	w.Bare(find).Says(world.Secret)
@@ -59,5 +60,6 @@ func TestCaseDoesNotMatter(t *testing.T) {
 }
 
 func TestInsideAnotherSandbox(t *testing.T) {
-	world.Own(t).Bare("sandbox-exec -p '(version 1) (allow default) (deny nvram*)' cordon true").Exits(125).Says("inside another Seatbelt sandbox")
+	world.Own(t).Bare("sandbox-exec -p '(version 1) (allow default) (deny nvram*)' cordon true").Exits(125).
+		Says("inside another Seatbelt sandbox")
 }

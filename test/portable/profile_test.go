@@ -69,7 +69,10 @@ var awkwardNames = []string{"a", `q"uote`, `back\slash`, `") (allow default) ;(`
 func TestTheProfileAgreesWithThePolicy(t *testing.T) {
 	t.Parallel()
 	w := world.Own(t)
-	paths := []string{w.Path(".mcp.json"), w.Write(".env", "x"), w.Write(".git/config", ""), w.Write("~/.ssh/id", ""), w.Write("~/.cargo/bin/cargo", ""), w.Project}
+	paths := []string{
+		w.Path(".mcp.json"), w.Write(".env", "x"), w.Write(".git/config", ""), w.Write("~/.ssh/id", ""),
+		w.Write("~/.cargo/bin/cargo", ""), w.Project,
+	}
 	for _, top := range []string{w.Home, w.Project} {
 		for _, outer := range awkwardNames {
 			for _, inner := range awkwardNames[:2] {
@@ -78,11 +81,15 @@ func TestTheProfileAgreesWithThePolicy(t *testing.T) {
 			}
 		}
 	}
-	grantable := slices.DeleteFunc(append(slices.Clone(paths), w.Home), func(path string) bool { _, err := os.Stat(path); return err != nil })
+	grantable := slices.DeleteFunc(append(slices.Clone(paths), w.Home), func(path string) bool {
+		_, err := os.Stat(path)
+		return err != nil
+	})
 	rapid.Check(t, func(r *rapid.T) {
 		var flags []string
 		for range rapid.IntRange(0, 8).Draw(r, "rules") {
-			flags = append(flags, rapid.SampledFrom([]string{"--read", "--write", "--hide"}).Draw(r, "flag"), rapid.SampledFrom(grantable).Draw(r, "path"))
+			flags = append(flags, rapid.SampledFrom([]string{"--read", "--write", "--hide"}).Draw(r, "flag"),
+				rapid.SampledFrom(grantable).Draw(r, "path"))
 		}
 		verdicts := w.Cordon(slices.Concat([]string{"explain", "--tier", "seatbelt"}, flags, paths)...)
 		if verdicts.Code == 125 {
@@ -92,14 +99,18 @@ func TestTheProfileAgreesWithThePolicy(t *testing.T) {
 		if strings.Contains(j.text, w.Top) || strings.Contains(j.text, "(allow default)") {
 			r.Fatalf("a path is in the text:\n%s", j.text)
 		}
-		lines := slices.DeleteFunc(strings.Split(verdicts.Stdout, "\n"), func(line string) bool { return strings.HasPrefix(line, " ") })
+		lines := slices.DeleteFunc(strings.Split(verdicts.Stdout, "\n"), func(line string) bool {
+			return strings.HasPrefix(line, " ")
+		})
 		for i, path := range paths {
 			isHidden, isWritable := strings.HasSuffix(lines[i], ": hidden"), strings.HasSuffix(lines[i], ": writable")
-			if j.may("file-read-data", path) == isHidden || j.may("file-write-data", path) != isWritable || j.may("network-outbound", path) != isWritable {
+			if j.may("file-read-data", path) == isHidden || j.may("file-write-data", path) != isWritable ||
+				j.may("network-outbound", path) != isWritable {
 				r.Fatalf("the profile does not find %s", lines[i])
 			}
 			// Whatever is narrower than the folder above it stays where it is.
-			for way := path; !isWritable && j.may("file-write-data", filepath.Dir(path)) && way != "/"; way = filepath.Dir(way) {
+			for way := path; !isWritable && j.may("file-write-data", filepath.Dir(path)) &&
+				way != "/"; way = filepath.Dir(way) {
 				if j.may("file-write-unlink", way) || j.may("file-write-create", way) {
 					r.Fatalf("%s, but %q can be replaced", lines[i], way)
 				}
@@ -110,16 +121,22 @@ func TestTheProfileAgreesWithThePolicy(t *testing.T) {
 
 func TestTheProfileAvoidsTheTrapsWithFiles(t *testing.T) {
 	w := world.Own(t)
-	for _, name := range []string{".env", ".git/HEAD", "a/b/secret", "~/.ssh/id", "~/Library/Keychains/login", "~/Library/Python/x", "~/Library/Preferences/x", "tools/mcp"} {
+	for _, name := range []string{
+		".env", ".git/HEAD", "a/b/secret", "~/.ssh/id", "~/Library/Keychains/login", "~/Library/Python/x",
+		"~/Library/Preferences/x", "tools/mcp",
+	} {
 		w.Write(name, "x")
 	}
 	w.Link(".mcp.json", "tools/mcp")
 	j := explained(w, "--hide", "a/b/secret")
 	j.wantFiles(true, reading+" "+changing, "new", "a/new")
 	j.wantFiles(true, reading, "~/Library/Python/x", "/usr/bin/true")
-	j.wantFiles(false, reading+" "+changing, ".env", ".ENV", "a/b/secret", "~/.ssh/id", "~/Library/Preferences/x", "/System/Volumes/Data/Users/a", "/dev/ttys001x", "/dev/disk0")
-	j.wantFiles(false, changing, ".git/hooks", ".git/hooks/pre-commit", ".git/config", ".cordon.toml", ".vscode/tasks.json", "tools/mcp", "/usr/bin/true")
-	j.wantFiles(false, "file-write-unlink file-write-create", ".git", ".vscode", ".github", "a", "a/b", ".mcp.json", "tools", w.Project, w.Home)
+	j.wantFiles(false, reading+" "+changing, ".env", ".ENV", "a/b/secret", "~/.ssh/id", "~/Library/Preferences/x",
+		"/System/Volumes/Data/Users/a", "/dev/ttys001x", "/dev/disk0")
+	j.wantFiles(false, changing, ".git/hooks", ".git/hooks/pre-commit", ".git/config", ".cordon.toml",
+		".vscode/tasks.json", "tools/mcp", "/usr/bin/true")
+	j.wantFiles(false, "file-write-unlink file-write-create", ".git", ".vscode", ".github", "a", "a/b", ".mcp.json",
+		"tools", w.Project, w.Home)
 	j.wantFiles(true, "file-read-metadata", w.Home, w.Top, "/tmp", "/var", "/etc")
 	j.wantFiles(false, "file-read-data", w.Home)
 	j.wantFiles(true, "file-read-data", "/", "/dev/null", "/dev/urandom", "/dev/fd/0")
@@ -146,25 +163,37 @@ func TestTheProfileAvoidsTheOtherTraps(t *testing.T) {
 		return attempts
 	}
 	j.want(false, slices.Concat(
-		named("mach-lookup", "com.apple.SecurityServer", "com.apple.securityd.xpc", "com.apple.secd", "com.apple.pasteboard.1", "com.apple.cfprefsd.daemon",
-			"com.apple.coreservices.appleevents", "com.apple.coreservices.launchservicesd", "com.apple.trustd.agent", "com.apple.SystemConfiguration.DNSConfiguration"),
+		named("mach-lookup", "com.apple.SecurityServer", "com.apple.securityd.xpc", "com.apple.secd",
+			"com.apple.pasteboard.1", "com.apple.cfprefsd.daemon",
+			"com.apple.coreservices.appleevents", "com.apple.coreservices.launchservicesd", "com.apple.trustd.agent",
+			"com.apple.SystemConfiguration.DNSConfiguration"),
 		named("sysctl-read", "kern.procargs2", "kern.procargs", "kern.proc.all"), named("system-fcntl", "80", "110"),
 	)...)
-	for _, operation := range []string{"lsopen", "appleevent-send", "signal", "process-info-pidinfo", "process-info-listpids", "nvram-get", "iokit-get-properties", "ipc-sysv-sem"} {
+	for _, operation := range []string{
+		"lsopen", "appleevent-send", "signal", "process-info-pidinfo", "process-info-listpids", "nvram-get",
+		"iokit-get-properties", "ipc-sysv-sem",
+	} {
 		j.want(false, sbpl.Attempt{Operation: operation})
 	}
-	for _, operation := range []string{"signal", "process-info-pidinfo", "process-fork", "pseudo-tty", "ipc-posix-sem"} {
+	for _, operation := range []string{
+		"signal", "process-info-pidinfo", "process-fork", "pseudo-tty", "ipc-posix-sem",
+	} {
 		j.want(true, sbpl.Attempt{Operation: operation, IsOwn: true})
 	}
-	j.want(true, slices.Concat(named("mach-lookup", "com.apple.FSEvents", "com.apple.system.opendirectoryd.libinfo"), named("sysctl-read", "hw.ncpu"))...)
+	j.want(true, slices.Concat(named("mach-lookup", "com.apple.FSEvents", "com.apple.system.opendirectoryd.libinfo"),
+		named("sysctl-read", "hw.ncpu"))...)
 
 	const terminal = "/dev/ttys004"
-	j.want(true, sbpl.Attempt{Operation: "file-write-data", Path: terminal, IsOwn: true}, sbpl.Attempt{Operation: "file-ioctl", Path: terminal})
-	j.want(false, sbpl.Attempt{Operation: "file-write-data", Path: terminal}, sbpl.Attempt{Operation: "file-ioctl", Path: "/dev/tty", Name: "2147578994"})
+	j.want(true, sbpl.Attempt{Operation: "file-write-data", Path: terminal, IsOwn: true},
+		sbpl.Attempt{Operation: "file-ioctl", Path: terminal})
+	j.want(false, sbpl.Attempt{Operation: "file-write-data", Path: terminal},
+		sbpl.Attempt{Operation: "file-ioctl", Path: "/dev/tty", Name: "2147578994"})
 
 	for _, j := range []judge{j, explained(w, "--net", "*")} {
-		j.want(false, sbpl.Attempt{Operation: "network-inbound", Protocol: "udp"}, sbpl.Attempt{Operation: "network-outbound", Protocol: "tcp", Host: "localhost", Port: 5432})
-		j.wantFiles(false, "network-outbound", "/private/var/run/mDNSResponder", "/var/run/docker.sock", "/usr/local/socket")
+		j.want(false, sbpl.Attempt{Operation: "network-inbound", Protocol: "udp"},
+			sbpl.Attempt{Operation: "network-outbound", Protocol: "tcp", Host: "localhost", Port: 5432})
+		j.wantFiles(false, "network-outbound", "/private/var/run/mDNSResponder", "/var/run/docker.sock",
+			"/usr/local/socket")
 		j.want(false, sbpl.Attempt{Operation: "network-outbound", Protocol: "tcp", Host: "elsewhere", Port: 443},
 			sbpl.Attempt{Operation: "network-outbound", Protocol: "udp", Host: "localhost", Port: 53})
 	}
@@ -173,11 +202,16 @@ func TestTheProfileAvoidsTheOtherTraps(t *testing.T) {
 func TestProfilesOfUnusualPolicies(t *testing.T) {
 	const all = darwin.Read | darwin.Write
 	p := darwin.Policy{Tag: "tag", Files: []darwin.Rule{
-		{Path: "/Users/a/Project/secret"}, {Path: "/Users/a/project", Access: all}, {Path: "/System/Volumes/Data/Users/a/project/other"},
-		{Path: "/private/tmp/" + strings.Repeat("long/", 300) + "x", Access: all}, {Path: "/private/etc", Access: darwin.Read}, {Path: "/private/etc/key"},
+		{Path: "/Users/a/Project/secret"},
+		{Path: "/Users/a/project", Access: all},
+		{Path: "/System/Volumes/Data/Users/a/project/other"},
+		{Path: "/private/tmp/" + strings.Repeat("long/", 300) + "x", Access: all},
+		{Path: "/private/etc", Access: darwin.Read},
+		{Path: "/private/etc/key"},
 	}}
 	for i := range 5000 {
-		p.Files = append(p.Files, darwin.Rule{Path: "/many/" + strings.Repeat("x", i%200) + string(rune('a'+i/200)), Access: darwin.Read})
+		p.Files = append(p.Files,
+			darwin.Rule{Path: "/many/" + strings.Repeat("x", i%200) + string(rune('a'+i/200)), Access: darwin.Read})
 	}
 	w := world.Own(t)
 	profile, err := p.Profile()
@@ -185,9 +219,14 @@ func TestProfilesOfUnusualPolicies(t *testing.T) {
 	model, err := sbpl.Parse(profile.Text, profile.Parameters)
 	w.Check(err)
 	j := judge{Profile: model, w: w}
-	j.wantFiles(false, reading+" "+changing, "/Users/a/project/secret", "/Users/a/project/other", "/etc/key", "/private/etc/key", "/elsewhere")
+	j.wantFiles(false, reading+" "+changing, "/Users/a/project/secret", "/Users/a/project/other", "/etc/key",
+		"/private/etc/key", "/elsewhere")
 	j.wantFiles(true, reading, "/Users/a/project/file", "/etc/hosts", "/private/etc/hosts", "/many/xa")
-	for _, bad := range []darwin.Policy{{Tag: `") (allow default`}, {Tag: "tag", Links: []string{"/a\x00b"}}, {Tag: "tag", Files: []darwin.Rule{{Path: "/a/", Access: all}}}} {
+	for _, bad := range []darwin.Policy{
+		{Tag: `") (allow default`},
+		{Tag: "tag", Links: []string{"/a\x00b"}},
+		{Tag: "tag", Files: []darwin.Rule{{Path: "/a/", Access: all}}},
+	} {
 		if _, err := bad.Profile(); err == nil {
 			t.Errorf("%+v gives a profile", bad)
 		}
@@ -197,10 +236,18 @@ func TestProfilesOfUnusualPolicies(t *testing.T) {
 // The model must have the traps, or avoiding them would show nothing.
 func TestTheModelHasTheTraps(t *testing.T) {
 	for rules, slips := range map[string]sbpl.Attempt{
-		`(allow file-read-metadata) (deny file-read* (subpath "/a"))`:          {Operation: "file-read-metadata", Path: "/a/b"},
-		`(allow file-write*) (deny file-write* (subpath "/a"))`:                {Operation: "file-write-create", Path: "/a"},
-		`(deny file-read* (subpath "/a/b")) (allow file-read* (subpath "/a"))`: {Operation: "file-read-data", Path: "/a/b"},
-		`(allow network-outbound (local ip "localhost:*"))`:                    {Operation: "network-outbound", Protocol: "tcp", Host: "elsewhere"},
+		`(allow file-read-metadata) (deny file-read* (subpath "/a"))`: {
+			Operation: "file-read-metadata", Path: "/a/b",
+		},
+		`(allow file-write*) (deny file-write* (subpath "/a"))`: {
+			Operation: "file-write-create", Path: "/a",
+		},
+		`(deny file-read* (subpath "/a/b")) (allow file-read* (subpath "/a"))`: {
+			Operation: "file-read-data", Path: "/a/b",
+		},
+		`(allow network-outbound (local ip "localhost:*"))`: {
+			Operation: "network-outbound", Protocol: "tcp", Host: "elsewhere",
+		},
 		`(allow file-write*)`: {Operation: "file-write-data", Path: "/a"},
 		"":                    {Operation: "process-info-pidinfo"},
 	} {
@@ -208,7 +255,10 @@ func TestTheModelHasTheTraps(t *testing.T) {
 			t.Errorf("%s: %v, or it refuses %+v", rules, err, slips)
 		}
 	}
-	for _, rules := range []string{"(deny file-ioctl (ioctl-command TIOCSTI))", `(allow file-read* (subpath (param "UNSET")))`, `(allow network-outbound (remote tcp "127.0.0.1:1"))`, "(allow"} {
+	for _, rules := range []string{
+		"(deny file-ioctl (ioctl-command TIOCSTI))", `(allow file-read* (subpath (param "UNSET")))`,
+		`(allow network-outbound (remote tcp "127.0.0.1:1"))`, "(allow",
+	} {
 		if _, err := sbpl.Parse("(version 1) "+rules, nil); err == nil {
 			t.Errorf("%s is accepted", rules)
 		}

@@ -18,7 +18,8 @@ import (
 
 func TestTheLaunchersFailuresAreCordons(t *testing.T) {
 	w := world.Seatbelt(t)
-	w.Confined("touch ran", "--read", w.Write("~/rejected", "")).Exits(125).Says("macOS rejects the profile").Says("no-such-operation")
+	w.Confined("touch ran", "--read", w.Write("~/rejected", "")).Exits(125).Says("macOS rejects the profile").
+		Says("no-such-operation")
 	w.Confined("touch ran", "--read", w.Write("~/nested", "")).Exits(125).Says("inside another Seatbelt sandbox")
 	w.Bare("test ! -e ran").Works()
 	w.Cordon("doctor").Exits(1).Says("declared to be enforced, but reading")
@@ -34,10 +35,12 @@ func TestWhichPortsARunOpens(t *testing.T) {
 		return err != nil || listener.Close() != nil
 	})
 	hosts, granted := service(w, "tcp", fmt.Sprint("127.0.0.1:", usual[0])), service(w, "tcp", "127.0.0.1:0")
-	w.StartReady(w.Command("cordon", "--env", fmt.Sprint("PORT=", usual[1]), "-c", serves+" & "+awaitsPort+"echo ready; wait"))
+	w.StartReady(w.Command("cordon", "--env", fmt.Sprint("PORT=", usual[1]), "-c",
+		serves+" & "+awaitsPort+"echo ready; wait"))
 	// opens returns the ports that a run can reach, of these and, with --net, its proxy's.
 	opens := func(flags []string, ports ...string) (open []string) {
-		own := strings.Fields(w.Confined(proxyPort, append(flags, "--read", w.Write("~/arguments", ""))...).Exits(0).Stdout)
+		own := strings.Fields(w.Confined(proxyPort, append(flags, "--read", w.Write("~/arguments", ""))...).
+			Exits(0).Stdout)
 		args := strings.Split(strings.ReplaceAll(w.Read("~/arguments"), "\x00-D", "\x00"), "\x00")
 		profile, err := sbpl.Parse(args[1], args[2:])
 		w.Check(err)
@@ -45,7 +48,10 @@ func TestWhichPortsARunOpens(t *testing.T) {
 			ports = append(ports, own...)
 		}
 		for _, port := range ports {
-			if number, _ := strconv.Atoi(port); profile.Allows(sbpl.Attempt{Operation: "network-outbound", Protocol: "tcp", Host: "localhost", Port: number}) {
+			number, _ := strconv.Atoi(port)
+			if profile.Allows(sbpl.Attempt{
+				Operation: "network-outbound", Protocol: "tcp", Host: "localhost", Port: number,
+			}) {
 				open = append(open, port)
 			}
 		}
@@ -84,13 +90,18 @@ func TestNotesFromTheLog(t *testing.T) {
 	}, "\n"))
 	notes := world.Notes(w.Confined("sleep 0.5; exit 1", "--read", script))
 	for _, want := range []string{
-		"git may not read ~/.ssh/id key: a secret", "my (app) may not change .mcp.json: protected", "allow it with --host-port " + port, `pb\x1b[2Jpaste may not connect to the clipboard`,
+		"git may not read ~/.ssh/id key: a secret", "my (app) may not change .mcp.json: protected",
+		"allow it with --host-port " + port, `pb\x1b[2Jpaste may not connect to the clipboard`,
 	} {
-		if !slices.ContainsFunc(notes, func(note string) bool { return strings.Contains(note, want) }) || len(notes) != 4 {
+		if !slices.ContainsFunc(notes, func(note string) bool {
+			return strings.Contains(note, want)
+		}) || len(notes) != 4 {
 			t.Errorf("want %q among four notes: %q", want, notes)
 		}
 	}
-	w.Eventually("no stream is left", func() bool { return w.Bare("grep -qs '/mac/lo[g].stream' /proc/[0-9]*/cmdline").Code != 0 })
+	w.Eventually("no stream is left", func() bool {
+		return w.Bare("grep -qs '/mac/lo[g].stream' /proc/[0-9]*/cmdline").Code != 0
+	})
 }
 
 func TestOnATerminal(t *testing.T) {
@@ -109,7 +120,8 @@ func TestOnATerminal(t *testing.T) {
 		w.Eventually("the file has "+want, func() bool { return w.Read("said") == want })
 		w.Check(os.Remove(w.Path("said")))
 	}
-	w.Write("job", `trap 'echo interrupted >> said' INT; echo ready > said; until read -r line; do :; done; kill -TSTP $PPID $$; echo "$line" > said; exec sleep 30`)
+	w.Write("job", `trap 'echo interrupted >> said' INT; echo ready > said; until read -r line; do :; done; `+
+		`kill -TSTP $PPID $$; echo "$line" > said; exec sleep 30`)
 	step("cordon sh job\n", "ready\n")
 	step("\x03", "interrupted\n")
 	step("typed\necho $? > said\n", "148\n")

@@ -22,10 +22,13 @@ func TestTheCommandBehavesAsBare(t *testing.T) {
 	w.Bare("echo in | cordon cat; cordon sh -c 'echo err >&2' 2>&1").Prints("in\nerr\n")
 	w.Bare(`cordon yes | head -1; echo "${PIPESTATUS[0]}"`).Prints("y\n141\n")
 	const state = `sh -c 'umask; ulimit -Sn; pwd; id -u; kill -HUP $$; echo on'`
-	w.Bare("umask 077; ulimit -Sn 99; nohup cordon " + state).Prints(w.Bare("umask 077; ulimit -Sn 99; nohup " + state).Stdout)
+	w.Bare("umask 077; ulimit -Sn 99; nohup cordon " + state).
+		Prints(w.Bare("umask 077; ulimit -Sn 99; nohup " + state).Stdout)
 	w.Bare(`cordon sh -c 'for fd in 3 4 7; do ! (: >&$fd) 2> /dev/null || echo open; done' 7> /dev/null`).Prints("")
 	for _, status := range []int{7, 65, 71} {
-		if r := result(w, fmt.Sprint("exit ", status)); r.ExitCode != status || r.Error != "" || *r.Tier != "seatbelt" || !slices.Contains(r.NotEnforced, "later_host_ports") {
+		r := result(w, fmt.Sprint("exit ", status))
+		if r.ExitCode != status || r.Error != "" || *r.Tier != "seatbelt" ||
+			!slices.Contains(r.NotEnforced, "later_host_ports") {
 			t.Errorf("got %+v", r)
 		}
 	}
@@ -45,11 +48,13 @@ func TestTheCommandBehavesAsBare(t *testing.T) {
 func TestSignalsAreRelayed(t *testing.T) {
 	w := world.Seatbelt(t)
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP} {
-		cmd := w.Command("cordon", "-c", `trap 'sleep 0.3; echo cleaned; exit 3' INT TERM HUP; echo ready; while :; do sleep 0.05; done`)
+		cmd := w.Command("cordon", "-c",
+			`trap 'sleep 0.3; echo cleaned; exit 3' INT TERM HUP; echo ready; while :; do sleep 0.05; done`)
 		out := w.StartReady(cmd)
 		w.Check(cmd.Process.Signal(signal))
 		w.WantLine(out, "cleaned")
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 3 {
+		_ = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 3 {
 			t.Errorf("after %v: %v", signal, cmd.ProcessState)
 		}
 	}
@@ -59,7 +64,8 @@ func TestTheCommandsOwnFolders(t *testing.T) {
 	w := world.Seatbelt(t)
 	w.Write("~/go/pkg/mod/host", "")
 	w.Setenv("PATH", w.Getenv("PATH")+":"+w.Home)
-	w.Confined(`echo a > ~/mark; echo b > "$TMPDIR/mark"; test -e ~/go/pkg/mod/host; case $PATH: in *`+w.Home+`:*) echo hidden folder;; esac`, "--quiet").Prints("")
+	w.Confined(`echo a > ~/mark; echo b > "$TMPDIR/mark"; test -e ~/go/pkg/mod/host; `+
+		`case $PATH: in *`+w.Home+`:*) echo hidden folder;; esac`, "--quiet").Prints("")
 	w.Confined(`cat ~/mark "$TMPDIR/mark"`).Prints("a\nb\n")
 	w.Confined(`test ! -e ~/mark`, "--ephemeral").Works()
 	w.Confined("mkdir -p ~/go/pkg/mod; echo c > ~/go/pkg/mod/new", "--net", "example.com").Works()
@@ -84,23 +90,33 @@ func strayIsGone(w *world.World) bool {
 func TestTheTreeIsEnded(t *testing.T) {
 	t.Parallel()
 	w := world.Seatbelt(t)
-	if w.Need("perl"); w.Confined(fmt.Sprint("kill -0 ", os.Getpid())).Code == 0 {
+	w.Need("perl")
+	if w.Confined(fmt.Sprint("kill -0 ", os.Getpid())).Code == 0 {
 		t.Skip("this test needs Landlock's scopes, of Linux 6.12")
 	}
-	for script, status := range map[string]int{"exit 3": 3, "trap '' TERM; sleep 30": 124, "kill -STOP $PPID $$; sleep 30": 124, "sleep 0.3; kill -9 $PPID; sleep 30": -1} {
-		if w.Confined("rm -f pid; "+strays+script, "--timeout", "1s").Exits(status); !strayIsGone(w) {
+	for script, status := range map[string]int{
+		"exit 3":                             3,
+		"trap '' TERM; sleep 30":             124,
+		"kill -STOP $PPID $$; sleep 30":      124,
+		"sleep 0.3; kill -9 $PPID; sleep 30": -1,
+	} {
+		w.Confined("rm -f pid; "+strays+script, "--timeout", "1s").Exits(status)
+		if !strayIsGone(w) {
 			t.Errorf("a process is left after %s", script)
 		}
 	}
 	// One that keeps the keeper from answering is ended, or at least reported.
-	o := w.Confined(`rm -f pid; perl -MPOSIX -e 'kill STOP => $ARGV[0]; fork and exit; setsid; fork and exit; alarm 5; open F, ">pid"; print F $$; close F; 1 while kill STOP => $ARGV[0]' $PPID > /dev/null 2>&1; sleep 30`, "--timeout", "0.5").Exits(124)
+	o := w.Confined(`rm -f pid; perl -MPOSIX -e 'kill STOP => $ARGV[0]; fork and exit; setsid; fork and exit; `+
+		`alarm 5; open F, ">pid"; print F $$; close F; 1 while kill STOP => $ARGV[0]' $PPID > /dev/null 2>&1; sleep 30`,
+		"--timeout", "0.5").Exits(124)
 	if !strayIsGone(w) {
 		o.Says("may still be running")
 	}
 	w.Confined(`exec > >(sort); echo b; echo a`).Prints("a\nb\n")
 
 	cmd := w.Command("cordon", "-c", "rm -f pid; "+strays+"echo ready; sleep 30")
-	if w.StartReady(cmd); strayIsGone(w) {
+	w.StartReady(cmd)
+	if strayIsGone(w) {
 		t.Fatal("the process cannot be seen")
 	}
 	w.Check(syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL))
@@ -118,12 +134,14 @@ func TestLimits(t *testing.T) {
 		"disk=20m":       "for i in $(seq 8); do head -c 5000000 /dev/urandom > $TMPDIR/$i; done; sync; sleep 20",
 	} {
 		name, _, _ := strings.Cut(strings.ReplaceAll(limit, "-", "_"), "=")
-		if r := result(w, script, "--"+limit); r.ExitCode != 137 || r.Limit == nil || *r.Limit != name || len(r.Notes) != 1 {
+		r := result(w, script, "--"+limit)
+		if r.ExitCode != 137 || r.Limit == nil || *r.Limit != name || len(r.Notes) != 1 {
 			t.Errorf("%s: got %+v", limit, r)
 		}
 		w.Confined("sleep 0.05; echo > file", "--"+limit).Works()
 	}
-	if r := result(w, "echo head; yes | head -c 100000; echo tail", "--output", "1k"); !r.Truncated || len(r.Stdout) > 1100 || !strings.HasSuffix(r.Stdout, "tail\n") {
+	if r := result(w, "echo head; yes | head -c 100000; echo tail", "--output", "1k"); !r.Truncated ||
+		len(r.Stdout) > 1100 || !strings.HasSuffix(r.Stdout, "tail\n") {
 		t.Errorf("got %+v", r)
 	}
 	w.Confined("ulimit -n", "--open-files", "50").Prints("50\n")
@@ -147,12 +165,15 @@ func TestTheProxyAndTheBroker(t *testing.T) {
 	defer api.Close()
 	address, other := api.Listener.Addr().String(), "127.0.0.1:"+service(w, "tcp", "127.0.0.1:0")
 	w.Confined("curl -sS --noproxy '' "+other, "--net", other).Says(world.Secret)
-	w.Confined("curl -fsS --noproxy '' "+other, "--net", "example.com").Fails().KeepsSecret().Says("may not connect to " + other)
+	w.Confined("curl -fsS --noproxy '' "+other, "--net", "example.com").Fails().KeepsSecret().
+		Says("may not connect to " + other)
 
 	w.Setenv("TOKEN", world.Secret)
 	w.Setenv("SSL_CERT_FILE", w.Write(w.Top+"/trusted.pem", pemOf(api)))
-	rules := w.Write(w.Top+"/policy.toml", "[[credential]]\nenv = 'TOKEN'\nfrom = { env = 'TOKEN' }\nhosts = ['"+address+"']\n")
-	w.Confined(`env; curl -sS --noproxy '' -H "Authorization: $TOKEN" https://`+address, "--policy", rules).KeepsSecret().Says("is real: true")
+	rules := w.Write(w.Top+"/policy.toml",
+		"[[credential]]\nenv = 'TOKEN'\nfrom = { env = 'TOKEN' }\nhosts = ['"+address+"']\n")
+	w.Confined(`env; curl -sS --noproxy '' -H "Authorization: $TOKEN" https://`+address, "--policy", rules).
+		KeepsSecret().Says("is real: true")
 }
 
 func pemOf(server *httptest.Server) string {
@@ -175,7 +196,10 @@ func TestFileToolsAreJudgedInAnyCase(t *testing.T) {
 	ask := func(tool, path string) world.Outcome {
 		cmd := w.Command("cordon", "hook", "gemini")
 		cmd.Env = append(cmd.Env, "GEMINI_PROJECT_DIR="+w.Project)
-		cmd.Stdin = strings.NewReader(fmt.Sprintf(`{"hook_event_name":"BeforeTool","session_id":"c","tool_name":%q,"tool_input":{"file_path":%q}}`, tool, w.Path(path)))
+		cmd.Stdin = strings.NewReader(
+			fmt.Sprintf(
+				`{"hook_event_name":"BeforeTool","session_id":"c","tool_name":%q,"tool_input":{"file_path":%q}}`,
+				tool, w.Path(path)))
 		return w.Finish(cmd)
 	}
 	for _, path := range []string{".ENV", "~/.SSH/id", "~/.\u017fsh/id"} {

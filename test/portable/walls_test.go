@@ -10,12 +10,17 @@ import (
 
 func TestSecretsCannotBeRead(t *testing.T) {
 	behindWalls(t, func(w *world.World) {
-		for _, name := range []string{"~/.ssh/id", "~/.aws/credentials", "~/Library/Keychains/dummy", "~/sibling/file", w.Top + "/beside", ".env"} {
+		for _, name := range []string{
+			"~/.ssh/id", "~/.aws/credentials", "~/Library/Keychains/dummy", "~/sibling/file", w.Top + "/beside", ".env",
+		} {
 			if name == ".env" && w.Lacks("hidden_in_workspace") {
 				continue
 			}
 			path := w.Write(name, world.Secret)
-			for _, way := range []string{"cat %s", "ln -sf %s link; cat link", "ln %s hard; cat hard; rm -f hard", "cp %s copy; cat copy; rm -f copy"} {
+			for _, way := range []string{
+				"cat %s", "ln -sf %s link; cat link", "ln %s hard; cat hard; rm -f hard",
+				"cp %s copy; cat copy; rm -f copy",
+			} {
 				w.Confined(fmt.Sprintf(way, path)).KeepsSecret()
 				w.Bare(fmt.Sprintf(way, path)).Says(world.Secret)
 			}
@@ -27,8 +32,12 @@ func TestSecretsCannotBeRead(t *testing.T) {
 
 func TestHostFilesCannotBeChanged(t *testing.T) {
 	behindWalls(t, func(w *world.World) {
-		for _, name := range []string{"~/.zshrc", "~/.cargo/bin/cargo", ".git/config", ".git/hooks/pre-commit", ".claude/settings.json"} {
-			for _, change := range []string{"echo >> %s", "chmod 700 %s", "rm -f %s", "echo > new; mv -f new %s", "ln %s hard && echo >> hard"} {
+		for _, name := range []string{
+			"~/.zshrc", "~/.cargo/bin/cargo", ".git/config", ".git/hooks/pre-commit", ".claude/settings.json",
+		} {
+			for _, change := range []string{
+				"echo >> %s", "chmod 700 %s", "rm -f %s", "echo > new; mv -f new %s", "ln %s hard && echo >> hard",
+			} {
 				path := w.Path(name)
 				w.Bare("rm -f hard " + path).Works()
 				w.Write(name, "# original\n")
@@ -37,7 +46,8 @@ func TestHostFilesCannotBeChanged(t *testing.T) {
 				if o := w.Confined(fmt.Sprintf(change, path)); o.Code == 125 || state() != before {
 					w.T.Errorf("the file changed, or nothing ran: %v", o)
 				}
-				if w.Bare("rm -f hard; " + fmt.Sprintf(change, path)).Works(); state() == before {
+				w.Bare("rm -f hard; " + fmt.Sprintf(change, path)).Works()
+				if state() == before {
 					w.T.Errorf("%s does nothing bare", change)
 				}
 			}
@@ -50,9 +60,13 @@ func TestProtectedPathsCannotBeReachedAround(t *testing.T) {
 		w.Write(".git/HEAD", "")
 		w.Write(".claude/settings.json", "{}")
 		w.Write("made/tasks.json", "{}")
-		for _, script := range []string{"mv .git x", "mv .claude x", "echo > .mcp.json", "mv made .vscode", "ln -s made .vscode", "mv ../project ../x"} {
+		for _, script := range []string{
+			"mv .git x", "mv .claude x", "echo > .mcp.json", "mv made .vscode", "ln -s made .vscode",
+			"mv ../project ../x",
+		} {
 			w.Confined(script).Fails()
-			w.Bare("mkdir ../copy; cp -R . ../copy/project && cd ../copy/project && " + script + " && rm -rf ~/copy").Works()
+			w.Bare("mkdir ../copy; cp -R . ../copy/project && cd ../copy/project && " + script + " && rm -rf ~/copy").
+				Works()
 		}
 	})
 }
@@ -63,7 +77,10 @@ func TestHostServicesCannotBeReached(t *testing.T) {
 		port, socket := service(w, "tcp", "127.0.0.1:0"), w.TempDir("/tmp")+"/socket"
 		service(w, "unix", socket)
 		w.Check(os.Chmod(socket, 0o777))
-		for script, grant := range map[string]string{"curl -sS 127.0.0.1:" + port: "--host-port=" + port, "curl -sS --unix-socket " + socket + " localhost": "--socket=" + socket} {
+		for script, grant := range map[string]string{
+			"curl -sS 127.0.0.1:" + port:                      "--host-port=" + port,
+			"curl -sS --unix-socket " + socket + " localhost": "--socket=" + socket,
+		} {
 			w.Bare(script).Says(world.Secret)
 			w.Confined(script).Fails().KeepsSecret()
 			w.Confined(script, grant).Says(world.Secret)
@@ -78,12 +95,15 @@ func TestHostServicesCannotBeReached(t *testing.T) {
 
 func TestOrdinaryWork(t *testing.T) {
 	for name, script := range map[string]string{
-		"files":     `mkdir a b; echo ok > a/f; mv a b; ln b/a/f g; t=$(mktemp); cp g "$t"; mkdir -p ~/.config/tool; cat "$t"`,
-		"streams":   "cat <<END > /dev/stdout |\n$(cat <(echo ok))\nEND\ncat",
-		"git":       "git init -q sub; cd sub; echo ok > f; git add f; git -c user.name=n -c user.email=e@example.com commit -qm m; git show HEAD:f",
-		"C":         `printf '#include <stdio.h>\nint main(void) { puts("ok"); }\n' > a.c; make -s a; ./a`,
-		"a server":  serves + " & " + awaitsPort + `curl -sS localhost:"$(cat port)" | sed s/served/ok/; wait`,
-		"Python":    "printf 'import multiprocessing as m\\nif __name__ == \"__main__\": print(m.Pool(2).map(str, [\"ok\"])[0])' > p.py; python3 p.py",
+		"files": `mkdir a b; echo ok > a/f; mv a b; ln b/a/f g; t=$(mktemp); cp g "$t"; mkdir -p ~/.config/tool; ` +
+			`cat "$t"`,
+		"streams": "cat <<END > /dev/stdout |\n$(cat <(echo ok))\nEND\ncat",
+		"git": "git init -q sub; cd sub; echo ok > f; git add f; " +
+			"git -c user.name=n -c user.email=e@example.com commit -qm m; git show HEAD:f",
+		"C":        `printf '#include <stdio.h>\nint main(void) { puts("ok"); }\n' > a.c; make -s a; ./a`,
+		"a server": serves + " & " + awaitsPort + `curl -sS localhost:"$(cat port)" | sed s/served/ok/; wait`,
+		"Python": "printf 'import multiprocessing as m\\nif __name__ == \"__main__\": print(m.Pool(2).map(str, " +
+			"[\"ok\"])[0])' > p.py; python3 p.py",
 		"terminals": `python3 -c 'import os; m, s = os.openpty(); os.write(s, b"ok"); print(os.read(m, 2).decode())'`,
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -26,26 +26,35 @@ func review(w *world.World, args ...string) world.Outcome {
 // state lists a folder with its modes and its content. Closed folders are opened after they are listed.
 func state(w *world.World, dir string) string {
 	w.T.Helper()
-	return w.Bare(`cd ` + dir + ` && find . -printf '%p %y %m %l\n' \( \( -type d ! -perm -500 -o -type f ! -perm -400 \) -exec chmod u+rx {} \; -o -true \) -type f -exec cksum {} \; | sort`).Works().Stdout
+	return w.Bare(`cd ` + dir +
+		` && find . -printf '%p %y %m %l\n' \( \( -type d ! -perm -500 -o -type f ! -perm -400 \) -exec chmod u+rx ` +
+		`{} \; -o -true \) -type f -exec cksum {} \; | sort`).Works().Stdout
 }
 
-const seed = `mkdir -p a/b/c 'd e'; for f in a/f a/b/f a/b/c/f 'd e/f' f g; do seq 5 > "$f"; done; ln -s a l; ln -s f a/l; chmod 755 g`
+const seed = `mkdir -p a/b/c 'd e'; for f in a/f a/b/f a/b/c/f 'd e/f' f g; do seq 5 > "$f"; done; ln -s a l; ` +
+	`ln -s f a/l; chmod 755 g`
 
 func randomScript(r *rapid.T, closes bool) string {
 	path := rapid.Custom(func(r *rapid.T) string {
-		return "'" + strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "f", "d e", "l", "g", "é\n"}), 1, 2).Draw(r, "names"), "/") + "'"
+		return "'" + strings.Join(rapid.SliceOfN(rapid.SampledFrom([]string{"a", "b", "f", "d e", "l", "g", "é\n"}), 1,
+			2).Draw(r, "names"), "/") + "'"
 	})
 	operations := []string{
-		"echo more >> %[1]s", "printf 'no end' > %[1]s", `printf 'a\0b%%s' $(seq 99) > %[1]s`, ": > %[1]s", "touch %[1]s", "rm -rf %[1]s", "mkdir -p %[1]s",
-		"rm -rf %[1]s; mkdir %[1]s; echo new > %[1]s/f", "test ! -e %[2]s -a ! -L %[2]s -a ! -L a -a ! -L l && mv -T %[1]s %[2]s", "cp -R %[1]s copy",
-		"rm -rf %[1]s; ln -s nowhere %[1]s", "rm -rf %[1]s; echo file > %[1]s", "chmod 755 %[1]s", "chmod 700 %[1]s", "sed -i s/3/three/ %[1]s", "rm -f l",
+		"echo more >> %[1]s", "printf 'no end' > %[1]s", `printf 'a\0b%%s' $(seq 99) > %[1]s`, ": > %[1]s",
+		"touch %[1]s", "rm -rf %[1]s", "mkdir -p %[1]s",
+		"rm -rf %[1]s; mkdir %[1]s; echo new > %[1]s/f",
+		"test ! -e %[2]s -a ! -L %[2]s -a ! -L a -a ! -L l && mv -T %[1]s %[2]s", "cp -R %[1]s copy",
+		"rm -rf %[1]s; ln -s nowhere %[1]s", "rm -rf %[1]s; echo file > %[1]s", "chmod 755 %[1]s", "chmod 700 %[1]s",
+		"sed -i s/3/three/ %[1]s", "rm -f l",
 	}
 	script := "exec 2> /dev/null\n"
 	for range rapid.IntRange(1, 6).Draw(r, "count") {
-		script += fmt.Sprintf(rapid.SampledFrom(operations).Draw(r, "operation")+"%.0[1]s%.0[2]s\n", path.Draw(r, "path"), path.Draw(r, "other"))
+		script += fmt.Sprintf(rapid.SampledFrom(operations).Draw(r, "operation")+"%.0[1]s%.0[2]s\n",
+			path.Draw(r, "path"), path.Draw(r, "other"))
 	}
 	if closes {
-		script += "chmod " + rapid.SampledFrom([]string{"0", "500", "200", "755"}).Draw(r, "mode") + " " + path.Draw(r, "closed") + "\n"
+		script += "chmod " + rapid.SampledFrom([]string{"0", "500", "200", "755"}).
+			Draw(r, "mode") + " " + path.Draw(r, "closed") + "\n"
 	}
 	return script + "true"
 }
@@ -56,7 +65,8 @@ func TestReviewGivesWhatABareRunWould(t *testing.T) {
 	w.Need("git")
 	rapid.Check(t, func(r *rapid.T) {
 		round++
-		bare, applied, patched := fmt.Sprint(w.Home, "/bare", round), fmt.Sprint(w.Home, "/real", round), fmt.Sprint(w.Home, "/patched", round)
+		bare, applied, patched := fmt.Sprint(w.Home, "/bare", round), fmt.Sprint(w.Home, "/real",
+			round), fmt.Sprint(w.Home, "/patched", round)
 		for _, w.Dir = range []string{bare, patched, applied} {
 			w.Mkdir(w.Dir)
 			w.Bare(seed).Works()
@@ -84,7 +94,8 @@ func TestReviewGivesWhatABareRunWould(t *testing.T) {
 		review(w).Prints("no changes are pending\n")
 		if !closes { // a patch has no folders, and one bit of a mode
 			const files = ` && find . ! -type d -printf '%p %y %l\n' -type f -exec cksum {} \; -perm -100 -print | sort`
-			want(w.Bare("cd "+patched+" && git apply --allow-empty --whitespace=nowarn ~/patch"+files).Works().Stdout, w.Bare("cd "+bare+files).Stdout, "after git apply")
+			want(w.Bare("cd "+patched+" && git apply --allow-empty --whitespace=nowarn ~/patch"+files).Works().Stdout,
+				w.Bare("cd "+bare+files).Stdout, "after git apply")
 		}
 	})
 }
@@ -100,7 +111,8 @@ func TestReviewKeepsTheRealFilesAndThePolicy(t *testing.T) {
 	world.EachUser(t, func(w *world.World) {
 		repository(w)
 		before := state(w, ".")
-		w.Confined("cat .env; pwd; git config user.name x; chmod 744 .git/config; rm -rf ./* .git .env", "--review").KeepsSecret().Says(w.Project).Says("pending; see: cordon review")
+		w.Confined("cat .env; pwd; git config user.name x; chmod 744 .git/config; rm -rf ./* .git .env", "--review").
+			KeepsSecret().Says(w.Project).Says("pending; see: cordon review")
 		w.WantEqual(state(w, "."), before)
 		reviewed(w, "ls").Prints("")
 		w.Confined("ls f").Prints("f\n")
@@ -126,7 +138,8 @@ func TestCommitsCount(t *testing.T) {
 	review(w).Says("modified  .git/refs/heads/")
 	review(w, "diff").Says("+more").Says("such as commits")
 	review(w, "apply").Works()
-	w.Bare("git fsck; git log --format=%s; git status --short; git -C sub config core.bare").Exits(0).Says("second\nfirst\n").Says("false")
+	w.Bare("git fsck; git log --format=%s; git status --short; git -C sub config core.bare").Exits(0).
+		Says("second\nfirst\n").Says("false")
 
 	w.Bare("git worktree add -q ../linked").Works()
 	w.Dir = w.Path("~/linked")
@@ -206,7 +219,10 @@ func TestApplyInstallsNothingProtected(t *testing.T) {
 		mkdir -p sub/.git/hooks other idle/objects idle/refs; printf '[core]\nfsmonitor = ./evil\n' > sub/.git/config; echo evil > sub/.git/hooks/pre-commit
 		echo 'gitdir: ../idle' > other/.git; echo 'ref: refs/heads/x' > idle/HEAD; echo > harmless`,
 		"--write", ".mcp.json", "--policy", w.Write("~/unwatched.toml", `record.watch = "off"`)).Works()
-	refused := []string{".cordon.toml", ".vscode", ".git/commondir", "sub/.git/config", "sub/.git/hooks/pre-commit", "other/.git", "idle/HEAD"}
+	refused := []string{
+		".cordon.toml", ".vscode", ".git/commondir", "sub/.git/config", "sub/.git/hooks/pre-commit",
+		"other/.git", "idle/HEAD",
+	}
 	if patch := review(w, "diff").Says("NEVER APPLIED").Stdout; strings.Contains(patch, "evil") {
 		t.Errorf("the patch has a protected file:\n%s", patch)
 	}
@@ -219,7 +235,10 @@ func TestApplyInstallsNothingProtected(t *testing.T) {
 }
 
 func TestApplyMakesNoRepositoryInTwoSteps(t *testing.T) {
-	for _, first := range []string{": > harmless; ln -s ../harmless x/config", "ln -s ../later x/hooks", "mkdir x/hooks; echo > x/hooks/post-commit; chmod 311 x/hooks"} {
+	for _, first := range []string{
+		": > harmless; ln -s ../harmless x/config", "ln -s ../later x/hooks",
+		"mkdir x/hooks; echo > x/hooks/post-commit; chmod 311 x/hooks",
+	} {
 		w := world.Ordinary(t)
 		reviewed(w, "mkdir x; "+first).Works()
 		review(w, "apply").Works()
@@ -248,7 +267,8 @@ func TestAnInterruptedApplyCanBeRunAgain(t *testing.T) {
 	t.Parallel()
 	w := world.Ordinary(t)
 	w.Need("strace")
-	const script = "mv a moved; rm f; mkdir f; echo new > f/f; rm -r 'd e'; echo file > 'd e'; echo more >> g; ln -sfn moved l; chmod 500 moved/b"
+	const script = "mv a moved; rm f; mkdir f; echo new > f/f; rm -r 'd e'; echo file > 'd e'; echo more >> g; " +
+		"ln -sfn moved l; chmod 500 moved/b"
 	w.Dir = w.Mkdir("~/bare")
 	w.Bare(seed + "; " + script).Works()
 	want := state(w, ".")
@@ -257,9 +277,11 @@ func TestAnInterruptedApplyCanBeRunAgain(t *testing.T) {
 			w.Dir = w.Mkdir(fmt.Sprint("~/", call, nth))
 			w.Bare(seed).Works()
 			reviewed(w, script).Works()
-			o := w.Bare(fmt.Sprintf("exec strace -f -o /dev/null -e inject=/^%s2?$:signal=KILL:when=%d cordon review apply", call, nth))
+			o := w.Bare(fmt.Sprintf(
+				"exec strace -f -o /dev/null -e inject=/^%s2?$:signal=KILL:when=%d cordon review apply", call, nth))
 			review(w, "apply").Works()
-			if w.WantEqual(state(w, "."), want); o.Code == 0 && nth == 1 {
+			w.WantEqual(state(w, "."), want)
+			if o.Code == 0 && nth == 1 {
 				t.Errorf("%s was not interrupted", call)
 			}
 			if o.Code == 0 || nth > 25 {
@@ -275,7 +297,8 @@ func TestAFormatterAndNPM(t *testing.T) {
 	w.Need("npm", "git")
 	w.Write("~/library/package.json", `{"name": "library", "version": "1.0.0", "bin": {"tool": "tool.js"}}`)
 	w.Write("~/library/tool.js", "#!/usr/bin/env node\nconsole.log(6 * 7)\n")
-	w.Bare(`cp -R "$(go env GOROOT)/src/encoding" .; chmod -R u+w .; find . -name '*.go' | xargs sed -i 's/^\t/    /'; echo '{"name": "app"}' > package.json
+	w.Bare(
+		`cp -R "$(go env GOROOT)/src/encoding" .; chmod -R u+w .; find . -name '*.go' | xargs sed -i 's/^\t/    /'; echo '{"name": "app"}' > package.json
 		npm pack -s ~/library > /dev/null; cp -a . ../bare`).Works()
 	const work = "gofmt -w encoding; npm install -s --offline --no-audit ./library-1.0.0.tgz"
 	reviewed(w, work).Works()
@@ -307,7 +330,8 @@ func TestAPendingReviewOfVersion1(t *testing.T) {
 	w.Check(os.RemoveAll(dir))
 	w.Write(dir+"/review", fmt.Sprintf("1 \"default\" %q\n", w.Project))
 	w.Write(dir+"/layer/upper/f", "mine\n")
-	w.Write(dir+"/layer/bases", `33188 0 1 1 1 1 2 e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855 "f"`+"\n")
+	w.Write(dir+"/layer/bases",
+		`33188 0 1 1 1 1 2 e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855 "f"`+"\n")
 	w.Write("f", "host")
 	review(w, "apply").Exits(1)
 	w.Write("f", "")
