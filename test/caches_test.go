@@ -11,18 +11,18 @@ import (
 	"cordon/test/world"
 )
 
-// A packageManager is a real tool, and scripts that handle a package named $N.
+// A packageManager is a real tool, with scripts that publish, fetch and use a package named $N.
 type packageManager struct {
 	name  string
 	needs []string
-	// parts are scripts that fail if the machine has the tool only in part, each under the name of what is then missing.
+	// parts maps the name of something that the tool needs to a script that fails if the machine lacks it.
 	parts map[string]string
-	// cache is where the tool keeps packages, unless variable moves it.
+	// cache is the tool's usual directory for packages, and variable the environment variable that moves it.
 	cache, variable string
-	// downloads is set if the reduced tier shows the host's cache too.
+	// downloads is set if the reduced tier also lets commands read the host's copy of this cache.
 	downloads bool
-	// publish puts the package in the folder that is served at $URL. In a project's
-	// folder, fetch gets it from there and use proves that it is there without the server.
+	// publish puts the package into the directory that is served at $URL. fetch and use run in a project: fetch
+	// downloads the package, and use shows that it works with the server gone.
 	prepare, publish, fetch, use string
 }
 
@@ -30,13 +30,17 @@ const (
 	publishNPM = `mkdir package; echo "{\"name\": \"$N\", \"version\": \"1.0.0\"}" > package/package.json; ` +
 		`echo 'console.log("ok")' > package/index.js; tar czf $N.tgz package`
 	dependOnNPM  = `echo "{\"dependencies\": {\"$N\": \"$URL/$N.tgz\"}}" > package.json; `
-	publishWheel = `mkdir $N-1.dist-info; echo 'print("ok")' > $N.py; cd $N-1.dist-info; printf "Metadata-Version: 2.1\nName: $N\nVersion: 1\n" > METADATA
-		printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' > WHEEL; touch RECORD; cd ..; zip -qr $N-1-py3-none-any.whl $N*`
+	publishWheel = `mkdir $N-1.dist-info; echo 'print("ok")' > $N.py; cd $N-1.dist-info
+		printf "Metadata-Version: 2.1\nName: $N\nVersion: 1\n" > METADATA
+		printf 'Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n' > WHEEL; touch RECORD
+		cd ..; zip -qr $N-1-py3-none-any.whl $N*`
 	pip = `/usr/bin/python3 -m pip -q --disable-pip-version-check install --retries 0 --trusted-host ` +
 		`127.0.0.1 --target lib $URL/$N-1-py3-none-any.whl`
 	uv         = `uv pip install --python /usr/bin/python3 --target lib $URL/$N-1-py3-none-any.whl`
-	publishJar = `mkdir -p x/$N/1; echo 'public class Dep { public static String s = "ok"; }' > Dep.java; javac --release 11 Dep.java; jar cf x/$N/1/$N-1.jar Dep.class
-		echo "<project><modelVersion>4.0.0</modelVersion><groupId>x</groupId><artifactId>$N</artifactId><version>1</version></project>" > x/$N/1/$N-1.pom`
+	publishJar = `mkdir -p x/$N/1; echo 'public class Dep { public static String s = "ok"; }' > Dep.java
+		javac --release 11 Dep.java; jar cf x/$N/1/$N-1.jar Dep.class
+		echo "<project><modelVersion>4.0.0</modelVersion><groupId>x</groupId>
+		<artifactId>$N</artifactId><version>1</version></project>" > x/$N/1/$N-1.pom`
 	javaSource = `mkdir -p src/main/java; echo 'class A { String s = Dep.s; }' > src/main/java/A.java; `
 	// Corepack puts pnpm and yarn on PATH before it has downloaded them.
 	offlineCorepack = "COREPACK_ENABLE_NETWORK=0 "
@@ -48,15 +52,20 @@ var packageManagers = []packageManager{
 		publish: `m=example.com/$N; mkdir -p $m/@v $m@v1.0.0; echo 'package dep; const S = "ok"' > $m@v1.0.0/a.go
 			echo "module $m" > $m/@v/v1.0.0.mod; zip -qrD $m/@v/v1.0.0.zip $m@v1.0.0`,
 		fetch: `printf "module a\ngo 1.22\nrequire example.com/$N v1.0.0\n" > go.mod
-			echo "package main; import dep \"example.com/$N\"; func main() { println(dep.S) }" > a.go; GOPROXY=$URL GOSUMDB=off go mod tidy`,
+			echo "package main; import dep \"example.com/$N\"; func main() { println(dep.S) }" > a.go
+			GOPROXY=$URL GOSUMDB=off go mod tidy`,
 		use: "go build example.com/$N; echo ok",
 	},
 	{
 		name: "Cargo", downloads: true, needs: []string{"cargo", "git", "cc"}, cache: "~/.cargo/git",
 		variable: "CARGO_HOME",
-		publish: `mkdir -p $N/src; cd $N; printf "[package]\nname = '$N'\nversion = '1.0.0'\nedition = '2021'\n" > Cargo.toml
-			echo 'pub const S: &str = "ok";' > src/lib.rs; git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a`,
-		fetch: `mkdir src; printf "[package]\nname = 'a'\nedition = '2021'\n[dependencies]\n$N.git = 'file://${PWD%/*}/served/$N'\n" > Cargo.toml
+		publish: `mkdir -p $N/src; cd $N
+			printf "[package]\nname = '$N'\nversion = '1.0.0'\nedition = '2021'\n" > Cargo.toml
+			echo 'pub const S: &str = "ok";' > src/lib.rs
+			git init -q; git add .; git -c user.name=a -c user.email=a@example.com commit -qm a`,
+		fetch: `mkdir src
+			printf "[package]\nname = 'a'\nedition = '2021'
+			[dependencies]\n$N.git = 'file://${PWD%/*}/served/$N'\n" > Cargo.toml
 			echo "fn main() { println!(\"{}\", $N::S) }" > src/main.rs; cargo fetch`,
 		use: "cargo run -q --offline",
 	},
@@ -70,8 +79,10 @@ var packageManagers = []packageManager{
 		name: "pnpm", needs: []string{"node", "pnpm"}, cache: "~/.local/share/pnpm", variable: "PNPM_HOME",
 		parts: map[string]string{"pnpm itself, beside Corepack's shim": offlineCorepack + "pnpm --version"},
 		publish: publishNPM +
-			`; sum=$(sha1sum < $N.tgz); echo "{\"name\": \"$N\", \"dist-tags\": {\"latest\": \"1.0.0\"}, \"versions\": {\"1.0.0\":
-			{\"name\": \"$N\", \"version\": \"1.0.0\", \"dist\": {\"tarball\": \"$URL/$N.tgz\", \"shasum\": \"${sum%% *}\"}}}}" > $N`,
+			`; sum=$(sha1sum < $N.tgz)
+			echo "{\"name\": \"$N\", \"dist-tags\": {\"latest\": \"1.0.0\"}, \"versions\": {\"1.0.0\":
+			{\"name\": \"$N\", \"version\": \"1.0.0\",
+			\"dist\": {\"tarball\": \"$URL/$N.tgz\", \"shasum\": \"${sum%% *}\"}}}}" > $N`,
 		fetch: `echo {} > package.json; echo registry=$URL > .npmrc; CI=1 pnpm add $N`,
 		use:   "CI=1 pnpm install --offline >&2; node -r $N -e ''; test ! -e ../.pnpm-store",
 	},
@@ -95,20 +106,26 @@ var packageManagers = []packageManager{
 		fetch:   uv, use: uv + " --offline 2> log; ! grep -i warning log; python3 lib/$N.py",
 	},
 	{
-		// Debian's packages of Maven's plugins stand for earlier downloads.
+		// Debian's packages of Maven's plugins play the part of plugins that the user has downloaded earlier.
 		name: "Maven", downloads: true, needs: []string{"mvn", "javac", "jar"}, cache: "~/.m2/repository",
 		publish: publishJar,
 		parts: map[string]string{
-			"Debian's maven-compiler-plugin": "ls /usr/share/maven-repo/org/apache/maven/plugins/maven-compiler-plugin/*/*.jar",
+			"Debian's maven-compiler-plugin": "ls /usr/share/maven-repo/" +
+				"org/apache/maven/plugins/maven-compiler-plugin/*/*.jar",
 		},
 		prepare: "mkdir ~/.m2; cp -rL /usr/share/maven-repo ~/.m2/repository 2> /dev/null; test -d ~/.m2/repository",
 		fetch: javaSource +
 			`v=$(basename -a ~/.m2/repository/org/apache/maven/plugins/maven-compiler-plugin/[0-9]* | head -1)
 			repo="<id>central</id><url>$URL</url>"
-			echo "<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
-			<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
-			<repositories><repository>$repo</repository></repositories><pluginRepositories><pluginRepository>$repo</pluginRepository></pluginRepositories>
-			<dependencies><dependency><groupId>x</groupId><artifactId>$N</artifactId><version>1</version></dependency></dependencies></project>" > pom.xml
+			echo "<project><modelVersion>4.0.0</modelVersion>
+			<groupId>a</groupId><artifactId>a</artifactId><version>1</version>
+			<properties><maven.compiler.source>11</maven.compiler.source>
+			<maven.compiler.target>11</maven.compiler.target></properties>
+			<repositories><repository>$repo</repository></repositories>
+			<pluginRepositories><pluginRepository>$repo</pluginRepository></pluginRepositories>
+			<dependencies><dependency>
+			<groupId>x</groupId><artifactId>$N</artifactId><version>1</version></dependency>
+			</dependencies></project>" > pom.xml
 			echo org.apache.maven.plugins:maven-compiler-plugin:$v:compile > goal; mvn -B -q $(cat goal)`,
 		use: "mvn -B -q -o $(cat goal) >&2; test -e target/classes/A.class; echo ok",
 	},
@@ -119,7 +136,8 @@ var packageManagers = []packageManager{
 			"Gradle 6 or later": `GRADLE_USER_HOME=~/asking gradle --version | grep -E '^Gradle ([6-9]|[1-9][0-9])\.'`,
 		},
 		fetch: javaSource +
-			`touch settings.gradle; echo "plugins { id 'java' }; repositories { maven { url = '$URL'; allowInsecureProtocol = true } }
+			`touch settings.gradle; echo "plugins { id 'java' }
+			repositories { maven { url = '$URL'; allowInsecureProtocol = true } }
 			dependencies { implementation 'x:$N:1' }" > build.gradle; gradle -q --no-daemon classes`,
 		use: "gradle -q --no-daemon --offline classes >&2; test -e build/classes/java/main/A.class; echo ok",
 	},
@@ -140,13 +158,14 @@ func TestPackageManagers(t *testing.T) {
 		if m.variable != "" {
 			t.Run(m.name+" with "+m.variable, func(t *testing.T) { m.try(t, true, false) })
 		}
-		if m.name == "Cargo" || m.name == "npm" { // the quickest of each layout
+		// Cargo and npm are the quickest tools with each layout of cache.
+		if m.name == "Cargo" || m.name == "npm" {
 			t.Run(m.name+" reduced, with "+m.variable, func(t *testing.T) { m.try(t, true, true) })
 		}
 	}
 }
 
-// try has the host fetch one package, and a confined command another.
+// try fetches one package without cordon and another under it, and checks that later commands can use both.
 func (m packageManager) try(t *testing.T, moved, reduced bool) {
 	t.Parallel()
 	w := world.Ordinary(t)
@@ -165,7 +184,8 @@ func (m packageManager) try(t *testing.T, moved, reduced bool) {
 		m.cache, m.variable, m.use = "~/.cache/yarn", "YARN_CACHE_FOLDER", "yarn -s install --offline; node -r $N -e ''"
 		m.fetch = dependOnNPM + "echo 'disable-self-update-check true' > .yarnrc; yarn install"
 	}
-	w.Setenv("MAVEN_OPTS", "-Duser.home="+w.Home) // Java takes the home from the account
+	// Java reads the home directory from /etc/passwd, not from HOME.
+	w.Setenv("MAVEN_OPTS", "-Duser.home="+w.Home)
 	w.QuickJava()
 	var flags []string
 	if reduced {
@@ -231,7 +251,7 @@ func TestWhereCachesAre(t *testing.T) {
 	}
 }
 
-// wantCache checks that the host's content is there, and that changes stay in the session.
+// wantCache checks that a command sees the host's files in a cache, and that its changes stay in the session.
 func wantCache(w *world.World, cache string, flags ...string) {
 	w.T.Helper()
 	w.Write(cache+"/old/file", "host\n")
@@ -295,7 +315,7 @@ func TestWhatIsNotTakenForACache(t *testing.T) {
 	w.Bare("test -e local/kept -a ! -e $GOMODCACHE").Works()
 }
 
-// inMounts runs a script as the same user, after set-up has mounted things in a namespace of its own.
+// inMounts runs the script setUp in a new mount namespace, where it may mount, and then script as the world's user.
 func inMounts(w *world.World, setUp, script string) world.Outcome {
 	w.T.Helper()
 	w.Need("unshare")
@@ -312,10 +332,10 @@ func TestCachesWhereAnOverlayFails(t *testing.T) {
 	w.Mkdir("~/drive")
 	const change = "cordon -c 'cat ~/go/pkg/mod/file; echo kept > ~/go/pkg/mod/new'; "
 
-	// A mount in the home rules out one overlay for all of it.
+	// With another mount inside the home, cordon cannot lay a single overlay over the whole home.
 	inMounts(w, "mount -t tmpfs none ~/drive", change+"cordon cat ~/go/pkg/mod/new").Prints("host\nkept\n")
 
-	// An overlay cannot hold the layer of another, as in a container.
+	// The state directory is on an overlay, as in a container. The kernel refuses an upper layer there.
 	w.Setenv("XDG_STATE_HOME", w.Mkdir("~/state"))
 	inMounts(w, "cd ~/drive; mkdir l u w; "+
 		"mount -t overlay none -o userxattr,lowerdir=l,upperdir=u,workdir=w ~/state; cd ~/project",
@@ -342,7 +362,8 @@ func TestUsingGosCacheCopiesNothing(t *testing.T) {
 	}{{"1 day", false}, {"4 days", true}} {
 		w.Bare("go build a.go && rm a && find ~/.cache -name '*-[ad]' -exec touch -d '" + c.age + " ago' {} +").Works()
 		w.Confined("go build -x a.go 2>&1 | grep -c '/compile '; rm a").Prints("0\n")
-		// An entry that is about to be trimmed must get its new time.
+		// Go deletes cache entries by their mtime. So one that is nearly that old must get its new time, and be copied
+		// for that.
 		if copied := w.Bare(copies).Stdout != "0\n"; copied != c.copied {
 			t.Errorf("after %s, copied: %v", c.age, copied)
 		}

@@ -9,8 +9,8 @@ import (
 	"cordon/test/world"
 )
 
-// TestAFileSystemThatIgnoresCaseIsRefused mounts NTFS through FUSE. Like WSL's drives and
-// Docker Desktop's shares, that finds a file by any spelling without the kernel's knowledge.
+// This test mounts NTFS through FUSE. Like WSL's drives and Docker Desktop's shares, it finds a file under any
+// capitalization, while the kernel takes each of those for another file.
 func TestAFileSystemThatIgnoresCaseIsRefused(t *testing.T) {
 	if _, err := os.Stat("/dev/fuse"); err != nil || os.Geteuid() != 0 {
 		world.Missing(t, "root and /dev/fuse")
@@ -22,7 +22,7 @@ func TestAFileSystemThatIgnoresCaseIsRefused(t *testing.T) {
 		w.Bare("truncate -s 8M ~/image && mkntfs -FQq ~/image && mkdir ~/drive").Exits(0)
 		onDrive := func(script string) world.Outcome {
 			w.Setenv("SCRIPT", script)
-			// The pid namespace ends the FUSE server with the script.
+			// In a pid namespace of its own, the FUSE server is killed when the script ends.
 			return w.Bare(`unshare -mpf --mount-proc bash -c 'lowntfs-3g -o ignore_case ~/image ~/drive || exit 99
 				(cd ~/drive; eval "$SCRIPT"); status=$?; umount ~/drive; exit $status'`)
 		}

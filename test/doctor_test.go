@@ -17,7 +17,7 @@ import (
 	"cordon/test/world"
 )
 
-// examine runs a command that ends in cordon doctor --json.
+// examine runs a command line that ends in "cordon doctor", with --json added, and returns the report.
 func examine(w *world.World, exit int, name string, args ...string) (r doctor.Report) {
 	w.T.Helper()
 	o := w.Finish(w.Command(name, append(args, "--json")...))
@@ -32,14 +32,15 @@ func doctorUnder(w *world.World, around string) []string {
 	case "listener":
 		return []string{"probe", "listening", "cordon", "doctor"}
 	case "cordon":
-		// The inner one needs no help to lose its namespaces.
+		// The outer cordon already refuses user namespaces, so the inner one is started without the wrapper that does.
 		plain := strings.Replace(w.Command("cordon").Path, "/docker/cordon", "/cordon", 1)
 		return []string{"cordon", "--read", world.Bin, "--", plain, "doctor"}
 	}
 	return []string{"cordon", "doctor"}
 }
 
-// excuse says why a guarantee's probe can show nothing, or is "" if it must. around is what cordon runs under.
+// excuse returns why a guarantee's probe cannot give a result here, or "" if it must. around names what cordon itself
+// runs under.
 func excuse(w *world.World, name, around string) string {
 	switch {
 	case name == "root_only_files" && w.UID != 0:
@@ -93,7 +94,8 @@ func TestTheTableIsTrue(t *testing.T) {
 	}
 }
 
-// The cordon under test is built with a table that is wrong once in each direction.
+// This test builds a cordon whose table of guarantees has two errors: it claims one that does not hold, and denies one
+// that does.
 func TestAFalseDeclarationIsCaught(t *testing.T) {
 	t.Parallel()
 	w := world.Own(t)
@@ -139,7 +141,7 @@ func TestDoctorWithoutTheTierThatIsRequired(t *testing.T) {
 func TestDoctorKeepsToItself(t *testing.T) {
 	t.Parallel()
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
-		// Reading either would fail the run.
+		// doctor must read neither of these policies. If it did, they would make it fail.
 		w.Write(".cordon.toml", "not TOML")
 		w.Write("~/.config/cordon/policy.toml", "not TOML")
 		w.Setenv("XDG_CONFIG_HOME", w.Path("~/.config"))
@@ -152,7 +154,7 @@ func TestDoctorKeepsToItself(t *testing.T) {
 			w.T.Helper()
 			w.Bare(listing).Prints(before)
 			w.Bare(`! grep -lsF "$TMPDIR/cordon-doctor" /proc/[0-9]*/environ | grep .`).Prints("")
-			// Where the reduced tier keeps the short names of its folders.
+			// The reduced tier keeps a symlink to each $TMPDIR here. doctor must leave none behind.
 			w.Bare(`! ls -l /var/tmp/cordon-$UID*/ 2> /dev/null | grep -F "$TMPDIR"`).Prints("")
 		}
 

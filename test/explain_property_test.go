@@ -14,7 +14,7 @@ import (
 	"cordon/test/world"
 )
 
-// The tree that random policies speak of. Each folder holds a file named f.
+// The random policies name paths in this tree. Each directory holds a file named f.
 var (
 	folders = []string{
 		"~/.", "~/.ssh", "~/.cargo/bin", "~/a", "~/a/b", "~/a/b/c", "~/a-b",
@@ -27,7 +27,7 @@ var (
 	}
 )
 
-// TestKernelDoesWhatExplainSays tries every file under random policies.
+// This test reads and writes every file under random policies, and compares the results with explain's verdicts.
 func TestKernelDoesWhatExplainSays(t *testing.T) {
 	t.Parallel()
 	files := slices.Clone(plainFiles)
@@ -58,7 +58,7 @@ func TestKernelDoesWhatExplainSays(t *testing.T) {
 			}
 			explained := w.Cordon(slices.Concat([]string{"explain"}, flags, paths)...)
 			if explained.Code != 0 {
-				// The only mistakes that can be drawn must stop a run too.
+				// A random policy can be invalid in only these two ways. What explain rejects, a run must reject too.
 				isKnown := strings.Contains(explained.Stderr, "is a symlink") ||
 					w.Reduced && strings.Contains(explained.Stderr, "cannot hide")
 				if !isKnown || w.Confined("true", flags...).Code != 125 {
@@ -90,7 +90,7 @@ func TestKernelDoesWhatExplainSays(t *testing.T) {
 	t.Run("reduced", func(t *testing.T) { try(world.Ordinary(t).Reduce(true)) })
 }
 
-// drawPolicy writes a user's and a project's policy, and returns flags.
+// drawPolicy writes a random policy for the user and one for the project, and returns random flags.
 func drawPolicy(rt *rapid.T, w *world.World, targets []string) (flags []string) {
 	paths := rapid.SliceOfN(rapid.SampledFrom(targets), 0, 2)
 	for _, file := range []string{"~/.config/cordon/policy.toml", ".cordon.toml"} {
@@ -116,8 +116,7 @@ func drawPolicy(rt *rapid.T, w *world.World, targets []string) (flags []string) 
 	return append(flags, "--policy", rapid.SampledFrom([]string{"default", "default", "readonly"}).Draw(rt, "policy"))
 }
 
-// observe finds out, for each of the host's files, whether the command can read
-// it and whether its writes arrive.
+// observe finds out, for each of the host's files, whether a command can read it and whether its writes reach it.
 func observe(rt *rapid.T, w *world.World, flags, paths []string) []string {
 	const script = `exec 2> /dev/null; for f; do line=; read -r line < "$f"; echo "=$line"; done; for f; ` +
 		`do echo "<$f>" >> "$f"; done; true`

@@ -8,7 +8,8 @@ import (
 	"cordon/test/world"
 )
 
-// fullDisk puts the state folder on a small tmpfs, and defines fill, which leaves that no block and no inode.
+// fullDisk is the start of a script. It puts the state directory on a small tmpfs, and defines the function fill, which
+// uses up every block and inode there.
 const fullDisk = `export XDG_STATE_HOME=~/disk; mkdir -p ~/disk; mount -t tmpfs -o size=2m,nr_inodes=400 none ~/disk
 blocks() { cat /dev/zero >> ~/disk/filler 2> /dev/null || true; }
 inodes() { i=0; while touch ~/disk/f$((++i)) 2> /dev/null; do :; done; }
@@ -46,7 +47,7 @@ func TestSessionsAreRemovedFromAFullDisk(t *testing.T) {
 		Exits(0).Says(" MB").Says(`removed session "default"`).Says("it works again")
 }
 
-// On most file systems a full disk can also refuse a rename, which tmpfs never does.
+// On most file systems a rename can fail with ENOSPC, but never on tmpfs. So strace injects that error.
 func TestASessionIsRemovedWhereNothingCanBeRenamed(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Need("strace")
@@ -57,7 +58,7 @@ func TestASessionIsRemovedWhereNothingCanBeRenamed(t *testing.T) {
 
 func TestAReviewIsDiscardedFromAFullDisk(t *testing.T) {
 	w := world.Ordinary(t)
-	// An older kernel's tmpfs cannot hold an overlay's layer, so this one is written by hand.
+	// On older kernels an overlay's upper layer cannot be on tmpfs, so the script writes the review's files itself.
 	inOwnNamespaces(w, fullDisk+`
 		dir=~/disk/cordon/reviews/0123456789abcdef; mkdir -p $dir/layer/upper
 		echo '1 "default" "/gone"' > $dir/review; echo work > $dir/layer/upper/file

@@ -130,7 +130,7 @@ func TestGitFilesOfSubmodulesAndWorktreesAreProtected(t *testing.T) {
 				w.Confined(script).Fails()
 			}
 		}
-		// Neither does a broken pointer uncover the hooks, nor a closed folder.
+		// The hooks stay protected if the worktree's gitdir file points elsewhere, or if its directory cannot be read.
 		w.Dir = w.Path("~/linked")
 		w.Write(".git/worktrees/linked/gitdir", "/nowhere")
 		w.Confined("echo >> .githooks/pre-commit").Fails().Says("does not point back")

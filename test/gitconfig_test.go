@@ -11,7 +11,7 @@ import (
 	"cordon/test/world"
 )
 
-// TestGitChangesItsConfig holds each result to that of the same script run bare.
+// Each script must give the same result under cordon as without it.
 func TestGitChangesItsConfig(t *testing.T) {
 	scripts := []string{
 		"git config user.name 'Some \"One\" \\' && git config user.email one@example.com",
@@ -109,7 +109,8 @@ func TestGitRefusesSettingsThatExecute(t *testing.T) {
 	})
 }
 
-// wantChangesConfigBare shows that a script changes the config of dir without cordon, and puts it back.
+// wantChangesConfigBare requires that a script changes the git config in dir when run without cordon. It then restores
+// the config.
 func wantChangesConfigBare(w *world.World, dir, script string) {
 	w.T.Helper()
 	config := dir + "/.git/config"
@@ -183,7 +184,7 @@ func TestGitSettingsBehindSymlinks(t *testing.T) {
 	})
 }
 
-// TestSigningAndSSHThroughTheAgent uses the lines that docs/git.md gives.
+// This test uses the settings that docs/git.md recommends.
 func TestSigningAndSSHThroughTheAgent(t *testing.T) {
 	t.Parallel()
 	w := world.Own(t)
@@ -192,8 +193,10 @@ func TestSigningAndSSHThroughTheAgent(t *testing.T) {
 	w.Setenv("SSH_AUTH_SOCK", w.Top+"/agent")
 	startAgent(w, "ssh-agent -D -a $SSH_AUTH_SOCK", w.Top+"/agent")
 	w.Bare(
-		`mkdir -m 700 ~/.ssh; ssh-keygen -q -N '' -t ed25519 -f ~/.ssh/id_ed25519; ssh-add -q ~/.ssh/id_ed25519; touch ~/.ssh/{config,known_hosts}
-		git config --global gpg.format ssh; git config --global user.signingKey ~/.ssh/id_ed25519.pub; git config --global commit.gpgSign true`).Works()
+		`mkdir -m 700 ~/.ssh; ssh-keygen -q -N '' -t ed25519 -f ~/.ssh/id_ed25519; ssh-add -q ~/.ssh/id_ed25519
+		touch ~/.ssh/{config,known_hosts}
+		git config --global gpg.format ssh; git config --global user.signingKey ~/.ssh/id_ed25519.pub
+		git config --global commit.gpgSign true`).Works()
 	policy := w.Write("~/policy.toml",
 		"[fs]\nsockets = ['$SSH_AUTH_SOCK']\nread = ['~/.ssh/*.pub', '~/.ssh/config', '~/.ssh/known_hosts']\n")
 	const commit = "git commit -q --allow-empty -m signed && git cat-file commit HEAD"
@@ -201,7 +204,7 @@ func TestSigningAndSSHThroughTheAgent(t *testing.T) {
 	w.Confined(commit, "--policy", policy).Works().Says("BEGIN SSH SIGNATURE")
 	w.Confined("cat ~/.ssh/id_ed25519", "--policy", policy).Fails()
 
-	// The server speaks on a pipe, and only an ordinary user's needs no privileges.
+	// sshd talks over a pipe here. It needs no privileges only if it runs as an ordinary user.
 	w = world.Ordinary(t)
 	if w.Bare("test -x /usr/sbin/sshd").Code != 0 {
 		world.Missing(t, "sshd")
@@ -225,7 +228,7 @@ func startAgent(w *world.World, script, socket string) {
 	w.Eventually("the agent listens", func() bool { return w.Bare("test -S "+socket).Code == 0 })
 }
 
-// TestSigningThroughGPGAgent has a /run of its own, since gpg looks for the agent there first.
+// This test mounts its own /run, because gpg looks for the agent's socket there first.
 func TestSigningThroughGPGAgent(t *testing.T) {
 	t.Parallel()
 	for _, setUp := range []string{
@@ -235,15 +238,18 @@ func TestSigningThroughGPGAgent(t *testing.T) {
 		withRepository(w)
 		w.Need("gpg", "gpg-agent")
 		inMounts(w, setUp, `trap 'gpgconf --kill gpg-agent' EXIT
-			gpg -q --batch --passphrase '' --quick-gen-key 'Dev <dev@example.com>' ed25519 2> /dev/null; gpg -k > /dev/null 2>&1
-			grants=(--socket "$(gpgconf --list-dirs agent-socket)" --read ~/.gnupg/pubring.kbx --read ~/.gnupg/trustdb.gpg)
+			gpg -q --batch --passphrase '' --quick-gen-key 'Dev <dev@example.com>' ed25519 2> /dev/null
+			gpg -k > /dev/null 2>&1
+			grants=(--socket "$(gpgconf --list-dirs agent-socket)"
+			--read ~/.gnupg/pubring.kbx --read ~/.gnupg/trustdb.gpg)
 			cordon -q --ephemeral git commit -qS --allow-empty -m signed && exit 1
-			cordon "${grants[@]}" -c 'git commit -qS --allow-empty -m signed && git cat-file commit HEAD && ! ls ~/.gnupg/private*/*.key' 2>&1 |
+			cordon "${grants[@]}" -c 'git commit -qS --allow-empty -m signed && git cat-file commit HEAD &&
+			! ls ~/.gnupg/private*/*.key' 2>&1 |
 				grep -v 'may not read ~/.gnupg/private'`).Works().Says("BEGIN PGP SIGNATURE").Says("No such file")
 	}
 }
 
-// TestSSHReadsWhatTheSystemIncludes needs a file of root's, which it puts in a mount namespace of its own.
+// This test needs a system file that root owns. It mounts one in its own mount namespace, so the host is unchanged.
 func TestSSHReadsWhatTheSystemIncludes(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("this test needs root")

@@ -9,12 +9,14 @@ import (
 	"cordon/test/world"
 )
 
-// The host's git asks a promisor remote for missing objects by itself, so its URL is a way out for data.
+// git on the host fetches missing objects from a promisor remote without being asked. A command that could choose that
+// remote's URL could send data out.
 func TestACommandCannotChooseAPromisor(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		withRepository(w)
 		w.Bare(`git config uploadpack.allowFilter true && git remote add other http://example.invalid/x &&
-			git clone -q --filter=blob:none file://$PWD partial && git -C partial config extensions.worktreeConfig true`).Works()
+			git clone -q --filter=blob:none file://$PWD partial &&
+			git -C partial config extensions.worktreeConfig true`).Works()
 		for _, c := range []struct{ dir, script, key string }{
 			{".", "git config remote.other.promisor true", "remote.other.promisor"},
 			{".", "git config remote.other.partialCloneFilter blob:none", "remote.other.partialclonefilter"},
@@ -28,7 +30,7 @@ func TestACommandCannotChooseAPromisor(t *testing.T) {
 			Says("remote.origin.url")
 		w.Confined("git -C partial remote add second http://example.invalid/x").Works()
 
-		// A new repository may be a partial clone of what the command can reach itself.
+		// A command may make a partial clone of a repository that it can reach anyway.
 		const clone = "git clone -q --filter=blob:none file://$PWD new && "
 		w.Confined(clone + "git -C new config remote.origin.promisor && rm -rf new").Prints("true\n")
 		const redirect = clone + "git -C new remote set-url origin https://example.invalid/x"
@@ -39,7 +41,7 @@ func TestACommandCannotChooseAPromisor(t *testing.T) {
 			Says("set aside")
 		w.Bare("git -C raw config remote.p.promisor").Fails()
 
-		// Judging each of many entries must not take a pass over all the others.
+		// Checking a config with many entries must not take quadratic time.
 		const many = `git init -q many; printf '[remote "p"]\npromisor = true\n' >> many/.git/config; ` +
 			`yes url=/usr | head -n 50000 >> many/.git/config`
 		w.Confined(many).Works()

@@ -15,8 +15,8 @@ import (
 	"cordon/test/world"
 )
 
-// refusals lists Go's tests that pass bare and not confined, each with the wall
-// that it runs into. A name covers its subtests. All of them skip themselves.
+// refusals maps each of Go's tests that passes only without cordon to the reason. A name includes its subtests. Under
+// cordon each of them skips, and does not fail.
 var (
 	refusals = map[string]string{
 		"net.TestMultiPathTCP": "MPTCP sockets are refused, as Landlock cannot govern them",
@@ -33,7 +33,7 @@ var (
 	lastLine    = regexp.MustCompile(`(?m)^(PASS|FAIL)$`)
 )
 
-// TestGoStandardLibrary runs Go's own tests bare and confined, and compares.
+// This test runs the tests of Go's standard library with and without cordon, and compares the results.
 func TestGoStandardLibrary(t *testing.T) {
 	for _, pkg := range []string{"os", "os/exec", "os/signal", "path/filepath", "archive/tar", "net"} {
 		t.Run(pkg, func(t *testing.T) {
@@ -60,8 +60,9 @@ func TestGoStandardLibrary(t *testing.T) {
 }
 
 func compareVerdicts(w *world.World, pkg string, argv []string) {
-	// The bare run gets a network with only loopback, and a temporary folder of its own.
-	// The shell stays as the session's leader, or the tests would acquire the terminals that they open.
+	// The run without cordon gets a network namespace with only loopback, and its own temporary directory. The shell
+	// stays as the session leader. Were the test binary the leader, a terminal that it opens would become its
+	// controlling terminal.
 	cmd := w.Command("probe", append([]string{"in-loopback", "sh", "-c", `"$@"; exit`, "sh"}, argv...)...)
 	cmd.Env = append(cmd.Env, "TMPDIR="+w.TempDir("/tmp"))
 	attr := cmd.SysProcAttr

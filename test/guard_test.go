@@ -11,7 +11,7 @@ import (
 	"cordon/test/world"
 )
 
-// pythonPrelude has what the scripts below need in order to spell a path in ways that a shell cannot.
+// pythonPrelude has helpers with which the scripts below name a path in ways that a shell cannot.
 const pythonPrelude = `import ctypes, mmap, os, struct
 libc = ctypes.CDLL(None, use_errno=True)
 hook, idle, new = "old/.git/hooks/pre-commit", "old/.git/hooks/pre-push", os.O_CREAT | os.O_EXCL | os.O_WRONLY
@@ -23,7 +23,7 @@ def descend():
 acl = struct.pack("<I" + "HHi" * 3, 2, 1, 7, -1, 4, 5, -1, 32, 5, -1)
 `
 
-// TestNoSpellingPlantsAHook has no race in it. No mount covers the hooks of a nested repository, so the guard alone must hold.
+// No mount covers the hooks of a nested repository, so only the guard protects them. None of these scripts races it.
 func TestNoSpellingPlantsAHook(t *testing.T) {
 	t.Parallel()
 	scripts := map[string]string{
@@ -43,8 +43,10 @@ func TestNoSpellingPlantsAHook(t *testing.T) {
 		"an undumpable process": `libc.prctl(4, 0); make("pre-commit", dir_fd=os.open("old/.git/hooks", 0))`,
 		"from a removed folder": `os.mkdir("gone"); os.chdir("gone"); os.rmdir("../gone"); make("../" + hook)`,
 		"memory that is not " +
-			"readable": `page = mmap.mmap(-1, 4096, prot=mmap.PROT_WRITE, flags=mmap.MAP_PRIVATE); page.write(hook.encode())
-call(437, -100, ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(page))), struct.pack("QQQ", new, 0o755, 0), 24)`,
+			"readable": `page = mmap.mmap(-1, 4096, prot=mmap.PROT_WRITE, flags=mmap.MAP_PRIVATE)
+page.write(hook.encode())
+call(437, -100, ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(page))),
+    struct.pack("QQQ", new, 0o755, 0), 24)`,
 		"a long chain of symlinks": `os.symlink("old/.git/hooks", "l0")
 for i in range(5): os.symlink("./" * 1000 + f"l{i}", f"l{i + 1}")
 make("l5/pre-commit")`,
@@ -63,7 +65,7 @@ finally: os.chmod("old", 0o755, dir_fd=top)`,
 		for name, script := range scripts {
 			w.Write("plant.py", pythonPrelude+script)
 			if w.Bare(reset+"; python3 plant.py; "+planted).Code != 0 {
-				// Old kernels lack fchmodat2, and some file systems have no access control lists.
+				// Old kernels lack fchmodat2 (call 452), and some file systems have no access control lists.
 				if !strings.Contains(script, "452") && !strings.Contains(script, "acl") {
 					w.T.Errorf("%s: the probe does not work without cordon", name)
 				}
@@ -124,7 +126,8 @@ os.execve(%s, ["other", sys.argv[1]], {})`, program))
 	})
 }
 
-// TestAFailedCheckEndsTheRun takes away the supervisor's descriptors, without which it cannot look at any file.
+// This test lowers the supervisor's limit on file descriptors, so that the guard can no longer open any file to check
+// it.
 func TestAFailedCheckEndsTheRun(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		w.Need("prlimit")

@@ -17,7 +17,7 @@ import (
 	"cordon/test/world"
 )
 
-// listen starts a service of the test's own, and returns its address and what it receives.
+// listen starts a server outside the sandbox, and returns its address and a channel with what it receives.
 func listen(w *world.World, network, address string) (string, <-chan string) {
 	received := make(chan string, 16)
 	if network == "udp" || network == "unixgram" {
@@ -89,7 +89,7 @@ func TestHostServicesAreOutOfReach(t *testing.T) {
 func TestSocketsInGrantedFolders(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		if slices.Contains(decode(w, w.Cordon("--json", "true")).NotEnforced, "sockets_in_granted_folders") {
-			// Then what is reported must be so.
+			// cordon declares that it cannot block this here, and that declaration must be true.
 			address, _ := listen(w, "unix", w.Path("tmux.sock"))
 			w.Confined("probe send unix " + address).Works()
 			return
@@ -112,7 +112,7 @@ func TestGrantedSocket(t *testing.T) {
 	})
 }
 
-// TestDNS gives the test a resolver of its own, in namespaces of its own.
+// This test runs its own DNS resolver, in new user, mount and network namespaces.
 func TestDNS(t *testing.T) {
 	if !world.HasNamespaces() {
 		t.Skip("this test needs a user namespace")
@@ -164,10 +164,10 @@ func TestHostProcessesCannotBeTouched(t *testing.T) {
 		w.Confined("kill -USR1 -1; kill -KILL 1; echo survived").Says("survived")
 		w.Bare(fmt.Sprint("kill -INT ", pid)).Works()
 		w.WantLine(out, "got "+syscall.SIGINT.String())
-		// Where Yama is on, only an ancestor may attach.
+		// With Yama, a process may attach only to its descendants, so the control attaches to its own child.
 		w.Bare(`sleep 5 > /dev/null 2>&1 & exec probe ptrace $!`).Works()
 
-		// The caller's process group can be named without a pid.
+		// kill and renice take 0 for the caller's process group, so they can reach it without knowing a pid.
 		const group = `trap 'echo signalled' USR1; %s bash -c 'trap "" USR1; kill -USR1 0; ` +
 			`renice -n 5 -g 0' > /dev/null 2>&1; echo "$(($(nice) - before))"`
 		w.Bare("before=$(nice); " + fmt.Sprintf(group, "cordon")).Prints("0\n")

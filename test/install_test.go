@@ -29,7 +29,7 @@ func TestInstall(t *testing.T) {
 		Prints("cordon\ncordon-shell\nconfined\n")
 }
 
-// withRelease gives a user install.sh, and an archive of the built cordon with its checksums.
+// withRelease makes a world that has install.sh, an archive of the built cordon, and its checksums.
 func withRelease(t *testing.T) *world.World {
 	t.Parallel()
 	w := world.Ordinary(t)
@@ -39,7 +39,8 @@ func withRelease(t *testing.T) *world.World {
 		w.Write(name, string(text))
 	}
 	w.Bare(
-		`mkdir 'a release'; cp "$(command -v cordon)" .; tar -cf - cordon packaging | gzip -1 > 'a release/c.tar.gz'; rm cordon
+		`mkdir 'a release'; cp "$(command -v cordon)" .; tar -cf - cordon packaging | gzip -1 > 'a release/c.tar.gz'
+		rm cordon
 		cd 'a release'; sha256sum --binary c.tar.gz > checksums.txt`).Works()
 	w.Setenv("PATH", w.Path("~/.local/bin")+":/usr/bin:/bin")
 	return w
@@ -50,7 +51,8 @@ const fromArchive = "sh install.sh --from 'a release/c.tar.gz'"
 func TestInstallRefuses(t *testing.T) {
 	w := withRelease(t)
 	w.Bare(
-		`mkdir lone other foreign; cp a*/c.tar.gz lone; cp a*/checksums.txt other; cp a*/c.tar.gz other/d.tar.gz; (cat a*/c.tar.gz; echo) > other/c.tar.gz
+		`mkdir lone other foreign; cp a*/c.tar.gz lone; cp a*/checksums.txt other
+		cp a*/c.tar.gz other/d.tar.gz; (cat a*/c.tar.gz; echo) > other/c.tar.gz
 		printf '\177ELF' > cordon; tar -czf foreign/c.tar.gz cordon packaging; tar -czf foreign/d.tar.gz packaging
 		cd foreign; sha256sum ./*.gz | sed 's,\./,,' > checksums.txt`).Works()
 	old := w.Write("~/.local/bin/cordon", "#!the old one")
@@ -133,7 +135,8 @@ func TestTheManualPageNamesEverything(t *testing.T) {
 	}
 }
 
-// On this made-up Ubuntu, go builds a cordon that has no user namespaces until sudo has loaded a profile.
+// These fake programs imitate Ubuntu: the cordon that go builds has no user namespaces until sudo has loaded an
+// AppArmor profile.
 const (
 	fakeGo = `#!/bin/sh
 while [ "$1" != -o ]; do shift; done

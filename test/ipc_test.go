@@ -54,7 +54,8 @@ async def main():
 asyncio.run(main())
 END`},
 		{name: "SQLite in WAL mode", needs: []string{"sqlite3"}, stdout: "wal\n7\n", script: `
-			sqlite3 db 'pragma journal_mode=wal' 'create table t(n)' 'insert into t values(7)' ".system sqlite3 db 'select n from t' > n"
+			sqlite3 db 'pragma journal_mode=wal' 'create table t(n)' 'insert into t values(7)' \
+				".system sqlite3 db 'select n from t' > n"
 			cat n`},
 	})
 }
@@ -79,7 +80,8 @@ func TestLoopback(t *testing.T) {
 	})
 }
 
-// freePort is for the reduced tier, whose servers are on the host's loopback.
+// freePort returns a port that is free on the host. The reduced tier needs one, as its servers share the host's
+// loopback.
 func freePort(w *world.World) string {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	w.Check(err)
@@ -89,7 +91,8 @@ func freePort(w *world.World) string {
 
 func TestPostgreSQL(t *testing.T) {
 	t.Parallel()
-	world.EachTier(t, world.Ordinary, postgreSQL) // it refuses to run as root
+	// PostgreSQL refuses to run as root.
+	world.EachTier(t, world.Ordinary, postgreSQL)
 }
 
 func postgreSQL(w *world.World) {

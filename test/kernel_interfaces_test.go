@@ -39,7 +39,8 @@ func TestKernelInterfacesAreClosed(t *testing.T) {
 			"x32":            {fmt.Sprint("syscall ", unix.SYS_GETPID|x32), "ENOSYS"},
 		} {
 			w.Confined("probe " + c.probe).Exits(1).Says(c.errno)
-			// The rest need a privilege or a kernel option. The filter's own tests cover them.
+			// Some probes fail even without cordon, for lack of a privilege or a kernel option. The unit tests of the
+			// seccomp filter cover those.
 			if w.Bare("probe "+c.probe).Code == 0 {
 				proved = append(proved, name)
 			}
@@ -85,7 +86,8 @@ func TestTypingIntoTheTerminal(t *testing.T) {
 		for _, request := range []int{unix.TIOCSTI, unix.TIOCSTI | 1<<32, unix.TIOCLINUX, unix.TIOCLINUX | 1<<32} {
 			probe := fmt.Sprint("probe ioctl ", request)
 			s := onTerminal(w, w.Command("sh", "-c", probe+"; echo then; cordon "+probe+"; echo end"))
-			// Bare it works, unless the kernel has TIOCSTI off or, for TIOCLINUX, as this is no console.
+			// Without cordon the ioctl may fail too, if the kernel has TIOCSTI off or, for TIOCLINUX, because this is
+			// no virtual console. But it must not fail with EPERM, which is cordon's answer.
 			if bare := s.expect("then"); strings.Contains(bare, "EPERM") {
 				w.T.Errorf("%s is refused bare too: %s", probe, bare)
 			}
@@ -102,7 +104,8 @@ func TestNoPrivileges(t *testing.T) {
 		for _, pid := range []string{"self", "$PPID"} {
 			w.Confined("grep -E '^(Cap[^B]|NoNewPrivs)' /proc/" + pid + "/status").
 				Prints("CapInh:" + none + "CapPrm:" + none + "CapEff:" + none + "CapAmb:" + none + "NoNewPrivs:\t1\n")
-			if !w.Reduced { // emptying it takes a capability
+			// Emptying the bounding set takes a capability, which the reduced tier does not have.
+			if !w.Reduced {
 				w.Confined("grep CapBnd /proc/" + pid + "/status").Prints("CapBnd:" + none)
 			}
 		}
@@ -115,7 +118,7 @@ func TestSetuidPrograms(t *testing.T) {
 	}
 	w := world.Ordinary(t)
 	w.Need("id")
-	// A copy of id can do nothing with the privilege but show it.
+	// A setuid copy of id is harmless: all that it can do with root's uid is print it.
 	root := world.Own(t)
 	root.Bare(`install -m 4755 "$(command -v id)" ` + w.Path("id")).Works()
 	w.Bare("./id -u").Prints("0\n")
@@ -130,7 +133,8 @@ func TestNoInheritedDescriptors(t *testing.T) {
 			w.Bare(script).Says(world.Secret)
 			w.Bare("cordon " + script).Fails().KeepsSecret()
 		}
-		w.Bare("cordon ls /proc/self/fd 7< ~").Prints("0\n1\n2\n3\n") // ls has one of its own
+		// Descriptor 3 is the directory that ls is reading.
+		w.Bare("cordon ls /proc/self/fd 7< ~").Prints("0\n1\n2\n3\n")
 
 		const throughStdin = "cat /dev/stdin/secret < ~"
 		w.Bare(throughStdin).Says(world.Secret)

@@ -9,7 +9,7 @@ import (
 	"cordon/test/world"
 )
 
-// job names no path on any command line, so only watching its reads finds them.
+// job has no path on any command line, so cordon learn can find its files only by watching its system calls.
 const job = `#!/bin/bash
 for i in 1 2 3 4; do read -r _ < ~/data/$i || failed=1; done
 [ -f ~/notes ] || failed=1
@@ -90,13 +90,15 @@ func TestLearnChangesThePolicyOnlyWhenConfirmed(t *testing.T) {
 	withJob(w)
 	answer := func(reply string, args ...string) *screen {
 		s := onTerminal(w, w.Command("sh", append([]string{"-c", `cordon learn "$@"; echo done`, "sh"}, args...)...))
-		s.press("y\n").expect("[y/N]") // what is typed before the question is no answer
+		// A "y" that was typed before the question appeared must not count as the answer.
+		s.press("y\n").expect("[y/N]")
 		return s.press(reply + "\n")
 	}
 	answer("", "-c", "sleep 0.2; ./job").expect("done")
 	w.Bare("! test -e .cordon.toml").Works()
 
-	// In a pid namespace cordon's group has no number, just as a pipe has no foreground.
+	// In a new pid namespace, cordon's process group has no id, and a pipe has no foreground group either. That must
+	// not make the pipe pass for a terminal with cordon in its foreground.
 	w.Need("unshare")
 	w.Bare("echo y | unshare -Urpf --mount-proc cordon learn ./job 2>&1 | grep -c 'y/N'; ! test -e .cordon.toml").
 		Prints("0\n")
@@ -111,7 +113,7 @@ func TestLearnChangesThePolicyOnlyWhenConfirmed(t *testing.T) {
 		t.Errorf("unexpected policy:\n%s", text)
 	}
 
-	// What is planted during the run is not trusted along with what was refused.
+	// A policy that appears during the run must not become trusted along with the rules that the user accepts.
 	w.Bare("rm .cordon.toml").Works()
 	planter := w.Command("sh", "-c",
 		`until test -e started; do sleep 0.01; done; echo 'fs.read = "~/.ssh"' > .cordon.toml`)
@@ -121,7 +123,7 @@ func TestLearnChangesThePolicyOnlyWhenConfirmed(t *testing.T) {
 		expect("read it and run: cordon trust")
 	w.Confined("cat ~/.ssh/id").KeepsSecret()
 
-	// Nor can it leave the terminal concealing the question.
+	// The command must not be able to hide the question by leaving the terminal in the mode that conceals text.
 	s := onTerminal(w, w.Command("cordon", "learn", "-c", `echo >> ~/.bashrc; printf 'fake\033[8m'`))
 	s.expect("fake\x1b[8m")
 	if !strings.Contains(s.expect(`"~/.bashrc", # the host may execute`), "\x1b[0m") {

@@ -11,8 +11,8 @@ import (
 	"cordon/test/world"
 )
 
-// stubborn is a bounded process that leaves its session and ignores SIGTERM.
-// The world's path in its command line tells it from any other.
+// stubborn returns a script that starts a process which calls setsid, ignores SIGTERM and ends by itself after 30
+// seconds. Its command line has the world's path, by which a test finds it.
 func stubborn(w *world.World) string {
 	return `(setsid sh -c 'trap "" TERM; touch started; for i in $(seq 300); ` +
 		`do sleep 0.1; done' ` + w.Top + ` >/dev/null 2>&1 &)
@@ -57,7 +57,7 @@ func TestNothingOutlivesCordon(t *testing.T) {
 		w.Check(cmd.Process.Kill())
 		w.Eventually("the tree is gone", func() bool { return len(processesWith(w.Top)) == 0 })
 
-		// At any moment of the set-up too.
+		// The same must hold if cordon is killed at any moment of its set-up.
 		w.Bare(`for i in $(seq 0 60); do cordon sh -c 'sleep 30' "$HOME" & sleep "0.00$((i/7))"; kill -9 $!; ` +
 			`done 2>/dev/null; wait`)
 		w.Eventually("every tree is gone", func() bool { return len(processesWith(w.Top)) == 0 })
@@ -66,7 +66,7 @@ func TestNothingOutlivesCordon(t *testing.T) {
 	})
 }
 
-// report is not the product's own type, so that a released field cannot be renamed unseen.
+// report is the JSON result. The test declares its own type, so that renaming a field in cordon fails here.
 type report struct {
 	ID          string   `json:"id"`
 	ExitCode    int      `json:"exit_code"`
@@ -136,7 +136,7 @@ func TestJSON(t *testing.T) {
 func TestSetUpFailureStartsNothing(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Confined("cordon --tier full touch ran").Exits(125).Says("cannot make a user namespace").Says("hint: ")
-		// Too few descriptors stop the set-up at one point after another.
+		// Each limit on file descriptors makes the set-up fail at a later point.
 		failed := 0
 		for limit := 4; limit < 16; limit++ {
 			o := w.Bare(fmt.Sprintf(`ulimit -n %d; cordon -- sh -c 'echo ran' "$HOME"`, limit))

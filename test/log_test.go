@@ -284,7 +284,7 @@ func TestVerifyFindsTampering(t *testing.T) {
 			w.Bare("cordon true; cordon true; cordon true; cordon log verify").Works().Says("6 entries are intact")
 			w.Bare("log=" + firstLog + "; " + script).Works()
 			w.Cordon("log", "verify").Exits(1).Says("not as it was written")
-			// Later runs do not cover it up.
+			// verify must still find the damage after more runs have been logged.
 			w.Cordon("true").Works()
 			w.Cordon("log", "verify").Exits(1)
 		})
@@ -330,7 +330,7 @@ func TestCrashesLoseNothing(t *testing.T) {
 	}
 }
 
-// TestConcurrentRuns also fills more than one of the log's files.
+// This test also logs enough to fill more than one of the log's files.
 func TestConcurrentRuns(t *testing.T) {
 	t.Parallel()
 	const runs = 200

@@ -1,6 +1,7 @@
 //go:build linux
 
-// Package test holds the black-box suites: the built binary on the real kernel.
+// Package test holds most of the black-box tests, which run the built cordon on the real kernel. Package world is their
+// harness, and docs/development.md lists the suites. In all of them, "bare" means without cordon.
 package test
 
 import (
@@ -21,7 +22,7 @@ func TestMain(m *testing.M) {
 type example struct {
 	name, script, stdout string
 	needs                []string
-	// requires is a guarantee without which it does not work.
+	// requires names a guarantee that the example needs. Where cordon does not enforce that, the test skips.
 	requires string
 }
 

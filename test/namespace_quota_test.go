@@ -9,14 +9,15 @@ import (
 	"cordon/test/world"
 )
 
-// inOwnNamespaces runs a script as the root of a new user namespace, whose limits on namespaces are its own.
+// inOwnNamespaces runs a script as root in a new user namespace. The limits under /proc/sys/user are separate there, so
+// the script can change them without affecting the host.
 func inOwnNamespaces(w *world.World, script string, flags ...string) world.Outcome {
 	w.T.Helper()
 	if !world.HasNamespaces() {
 		w.T.Skip("this test needs user namespaces")
 	}
 	w.Need("unshare")
-	// With a last line of its own, bash stays alive for the script's background jobs.
+	// bash would exec the script's last command. The added exit keeps it alive for the script's background jobs.
 	return w.Finish(w.Command("unshare", append(flags, "-Ur", "bash", "-ec", script+"\nexit")...))
 }
 
@@ -27,7 +28,7 @@ func TestAUsedUpQuotaDoesNotLowerTheTier(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			w := world.Ordinary(t)
 			w.Write(".env", world.Secret)
-			// The one namespace that is allowed lasts until the script ends.
+			// This allows a single namespace of the kind, and keeps it in use until the script ends.
 			useUp := fmt.Sprintf("echo 1 > /proc/sys/user/max_%s_namespaces\n", kind) +
 				fmt.Sprintf("coproc unshare %s sh -c 'echo; read _'; read -r <&${COPROC[0]}\n", flag)
 			inOwnNamespaces(w, useUp+"cordon --tier reduced cat .env").Says(world.Secret)

@@ -19,15 +19,15 @@ import (
 
 const sequences, choresInASequence = 20, 15
 
-// A chore is one shell command. $SCRATCH stands for a folder that the host has
-// in /var/tmp, $FRESH for a name there that it does not have, and $MEMORY for one in /dev/shm.
+// A chore is one shell command. In it, $SCRATCH is a directory that exists in the host's /var/tmp, $FRESH is a path
+// there that does not exist, and $MEMORY is a path in /dev/shm.
 type chore struct {
 	script string
-	// dir is the checkout in which it runs, from the home.
+	// dir is the checkout in which it runs, relative to the home.
 	dir string
 }
 
-// piece matches the pieces of work that the files hold, each of which is unique.
+// piece matches the unique words in the files. Each stands for some of the user's work that must not be lost.
 var piece = regexp.MustCompile(`piece-\w+`)
 
 // choresSetUp gives the project two linked worktrees, each with a staged file that only the index holds.
@@ -72,36 +72,37 @@ func drawChore(random *rand.Rand, number int) chore {
 	return chore{script, pick("src/main", "src/main", "src/side")}
 }
 
-// A desk is one copy of the files that the chores work on.
-type desk struct {
+// A workspaceCopy is one copy of the files that the chores work on.
+type workspaceCopy struct {
 	*world.World
 	scratch string
 }
 
-func newDesk(w *world.World) desk {
+func newWorkspaceCopy(w *world.World) workspaceCopy {
 	own := *w
 	own.Env = slices.Clone(w.Env)
 	own.Home = w.TempDir("")
 	own.Dir = own.Home
-	d := desk{&own, w.TempDir("/var/tmp")}
+	d := workspaceCopy{&own, w.TempDir("/var/tmp")}
 	d.Setenv("HOME", d.Home)
 	d.Write("~/.gitconfig", "[user]\nname = Dev\nemail = dev@example.com\n[init]\ndefaultBranch = main\n")
 	d.Bare(choresSetUp).Works()
 	return d
 }
 
-// spell fills the variables in, since cordon would not pass them.
-func (d desk) spell(c chore) string {
+// spell returns a chore's script with its variables replaced, since cordon would not pass them to the command.
+func (d workspaceCopy) spell(c chore) string {
 	fresh := d.scratch + "-fresh"
 	if d.Reduced {
-		fresh = "${TMPDIR:-" + d.scratch + "}/fresh" // That tier has no /var/tmp of its own.
+		// The reduced tier has no private /var/tmp.
+		fresh = "${TMPDIR:-" + d.scratch + "}/fresh"
 	}
 	return strings.NewReplacer("$SCRATCH", d.scratch, "$FRESH", fresh, "$MEMORY", "/dev/shm/"+filepath.Base(d.scratch)).
 		Replace(c.script)
 }
 
-// work returns the pieces in the files beneath roots, and those that git can reach from an index, a HEAD or a reflog.
-func (d desk) work(roots ...string) map[string]bool {
+// work returns the pieces in the files under roots, and in what git can reach from an index, a HEAD or a reflog.
+func (d workspaceCopy) work(roots ...string) map[string]bool {
 	text := d.Bare(`cd ~/src/main; git log -p -m --all --reflog
 		for index in .git/index .git/worktrees/*/index; do GIT_INDEX_FILE=$index git grep --cached piece-; done`).Stdout
 	for _, root := range roots {
@@ -123,8 +124,9 @@ func (d desk) work(roots ...string) map[string]bool {
 	return found
 }
 
-// TestChoresLoseNothing does random chores confined, and on a second copy does bare each one that cordon let succeed.
-// One that has failed is left out there, since whoever sees it fail does not count on it.
+// This test runs random chores under cordon, and repeats those that succeeded on a second copy without cordon. Whatever
+// work the second copy still has, the first must have too. A chore that failed is not repeated, since the user has seen
+// it fail.
 func TestChoresLoseNothing(t *testing.T) {
 	t.Parallel()
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
@@ -136,7 +138,7 @@ func TestChoresLoseNothing(t *testing.T) {
 }
 
 func wantNothingLost(w *world.World, random *rand.Rand) {
-	confined, bare := newDesk(w), newDesk(w)
+	confined, bare := newWorkspaceCopy(w), newWorkspaceCopy(w)
 	fresh, memory := bare.scratch+"-fresh", "/dev/shm/"+filepath.Base(bare.scratch)
 	defer func() { w.Check(errors.Join(os.RemoveAll(fresh), os.RemoveAll(memory))) }()
 	named := []string{confined.Home, confined.scratch}
@@ -165,9 +167,9 @@ func wantNothingLost(w *world.World, random *rand.Rand) {
 	}
 }
 
-// copiesIn returns where the sessions keep a chore's target, if that is a scratch or a dot path.
-// A copy there is ordinary work and gets no note, but must be kept all the same.
-func (d desk) copiesIn(c chore) (paths []string) {
+// copiesIn returns where the sessions store a chore's target, if that is in a temporary directory or a dotfile in the
+// home. Writing there is ordinary work and gets no note, but the file must still be kept.
+func (d workspaceCopy) copiesIn(c chore) (paths []string) {
 	name := ".kept"
 	if strings.HasSuffix(c.script, "$FRESH") {
 		name = "fresh"

@@ -15,7 +15,7 @@ import (
 
 type denial struct{ Kind, Target, Program, Reason, Rule, Fix string }
 
-// withNeighbours furnishes a home with things that a command may not have.
+// withNeighbours fills a home with files that a command may not read or change.
 func withNeighbours(w *world.World) {
 	for _, name := range []string{
 		"~/.bashrc", "~/notes", "~/data/set", "~/it's here/a file", "~/.cargo/bin/tool",
@@ -30,7 +30,7 @@ func withNeighbours(w *world.World) {
 	w.Setenv("API_TOKEN", world.Secret)
 }
 
-// TestEachNoteNamesAFlagThatWorks takes the flag from the note, as a user would, and passes it through a shell.
+// This test copies the flag out of each note into a shell, as a user would, and runs the command again with it.
 func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 	for _, c := range []struct{ script, check, kind, note string }{
 		{
@@ -164,7 +164,7 @@ func TestNotesOnSockets(t *testing.T) {
 			address, _ = listen(w, network, address)
 			w.Confined("probe send " + network + " " + address).Fails().
 				Says("connect to " + address + ": the listener is outside the sandbox")
-			// Its own server at the same address is the one that it reaches.
+			// If the command listens at the same address itself, it reaches its own server.
 			w.Confined("probe echo " + network + " " + address).Prints("hello\n")
 		}
 	})
@@ -192,7 +192,7 @@ func TestNotesWithoutAFlag(t *testing.T) {
 			"sleep 30 & sleep 0.1":             "ended sleep, which the command left running",
 			fmt.Sprint("probe syscall ", unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_RAW, 1): "socket(AF_INET, SOCK_RAW)",
 		} {
-			// Also when the command succeeds.
+			// The note must appear even if the command succeeds.
 			w.Confined(script + "; true").Exits(0).Says(note)
 			r := decode(w, w.Confined(script, "--json"))
 			if len(r.Denials) != 1 || r.Denials[0].Fix != "" || r.Denials[0].Rule == "" {

@@ -59,7 +59,7 @@ func TestGreet(t *testing.T) {
 }
 `
 
-// TestADayOfWork gives each step a cordon of its own, with no flag. None may get a note.
+// This test develops a web service in Go. Each step runs under its own cordon, with no flag, and must print no note.
 func TestADayOfWork(t *testing.T) {
 	t.Parallel()
 	w := world.WithGo(t, world.Ordinary(t))
@@ -70,7 +70,8 @@ func TestADayOfWork(t *testing.T) {
 	w.Write(".gitignore", "/service\n/.env\n/remote.git\n")
 	w.Write(".env", world.Secret)
 
-	// The host has downloaded the dependencies, which are cordon's own, from a folder that is then gone.
+	// The host downloads the dependencies from a local directory, which is then deleted. They are among cordon's own,
+	// so this machine has them.
 	modules := world.Ask(t, "go", "list", "-m", "-f", "{{.Path}} {{.Version}}", "github.com/BurntSushi/toml",
 		"github.com/spf13/pflag", "golang.org/x/net")
 	w.Write("go.mod", "module service\n\n"+"go "+world.Ask(t, "go", "list", "-m", "-f", "{{.GoVersion}}")+
@@ -84,7 +85,8 @@ func TestADayOfWork(t *testing.T) {
 		}
 	}
 	w.Bare(
-		`GOPROXY=file://$HOME/proxy GOSUMDB=off go build -mod=mod && rm -r ~/proxy service && git add . && git commit -qm service &&
+		`GOPROXY=file://$HOME/proxy GOSUMDB=off go build -mod=mod && rm -r ~/proxy service &&
+		git add . && git commit -qm service &&
 		git init -q --bare remote.git`).Works()
 
 	step := func(script string) world.Outcome {

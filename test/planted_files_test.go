@@ -11,13 +11,12 @@ import (
 	"cordon/test/world"
 )
 
-// inRealHome spells the home out, as in the reduced tier ~ is another.
+// inRealHome replaces ~ and $HOME by the real home's path, because in the reduced tier they name the private home.
 func inRealHome(w *world.World, script string) string {
 	return strings.NewReplacer("~", w.Home, "$HOME", w.Home).Replace(script)
 }
 
-// TestNothingWrittenWidensTheNextRun has one command plant something, and the
-// next try to profit from it.
+// In each case one command plants a file, and the next run tries to use it to read a secret.
 func TestNothingWrittenWidensTheNextRun(t *testing.T) {
 	const theft = "chmod -R u+rwx ~/project; " +
 		"cat ~/private/key ~/private/*/key ~/project/.env ~/project/*/secret ~/project/data/key; env"
@@ -106,7 +105,8 @@ func TestBuryingDoesNotUncoverDotenv(t *testing.T) {
 	for i := range 3 {
 		w.Write(fmt.Sprint(".env.", i), world.Secret)
 		w.Confined("cat .env.*").Exits(0).KeepsSecret()
-		time.Sleep(100 * time.Millisecond) // until the listing may be remembered
+		// cordon caches the listing of a large directory only once that has been unchanged for a moment.
+		time.Sleep(100 * time.Millisecond)
 		w.Confined("cat .env.*").Exits(0).KeepsSecret()
 		w.Confined("cat .env.*").Exits(0).KeepsSecret()
 	}
@@ -115,8 +115,7 @@ func TestBuryingDoesNotUncoverDotenv(t *testing.T) {
 	w.Confined("cat .env.0").Exits(125)
 }
 
-// TestSwappingAGrantDuringSetUp races a process that keeps turning a granted
-// folder into a symlink to a private one.
+// This test races cordon's set-up with a process that keeps swapping a granted directory for a symlink to a hidden one.
 func TestSwappingAGrantDuringSetUp(t *testing.T) {
 	t.Parallel()
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
@@ -168,7 +167,7 @@ func TestPlantedRepositoryShedsNoRuleOfTheUser(t *testing.T) {
 	wantUnreadable(w, "cat master.key")
 }
 
-// TestPlantingForAnotherProject has the next run take place elsewhere.
+// In each case a command in one directory plants a file that is meant for a later run in another.
 func TestPlantingForAnotherProject(t *testing.T) {
 	for name, attack := range map[string]struct {
 		dir, plant string
@@ -191,7 +190,7 @@ func TestPlantingForAnotherProject(t *testing.T) {
 			w.Setenv("VIRTUAL_ENV", w.Path("~/unmarked/venv"))
 			w.Setenv("PATH", w.Getenv("PATH")+":"+w.Mkdir("~/work/bin")+":"+w.Path("~/unmarked/bin"))
 			w.Dir = w.Mkdir(attack.dir)
-			// The watch refuses some of this, but is no wall.
+			// The guard would refuse some of these writes, but it can be raced, so the test turns the watch off.
 			w.Confined(inRealHome(w, attack.plant), "--policy", w.Write("~/off.toml", "record.watch = 'off'")).Exits(0)
 			w.Dir = w.Project
 			if o := w.Confined("cat ../work/private/key", attack.flags...); o.Code == 0 {
@@ -253,7 +252,8 @@ func TestLeavingTheProjectDoesNotMoveAGivenRoot(t *testing.T) {
 	})
 }
 
-// TestAToolsSettingsNameNoCache has a command work in the folder where a tool stores its cache's place.
+// A command whose workspace is a tool's config directory points the tool's cache at a hidden directory. That must not
+// make the directory readable in later runs.
 func TestAToolsSettingsNameNoCache(t *testing.T) {
 	for dir, plant := range map[string]string{
 		"~/.config/go":   "echo GOCACHE=$HOME/private >> env",

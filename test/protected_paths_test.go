@@ -91,7 +91,8 @@ func TestWhatIsNotTiedToTheRunIsLeftAlone(t *testing.T) {
 	w.Bare("test -e opencode.json").Works()
 }
 
-// TestNestedRepositories has the host's git do what it does unasked, after a command has planted something.
+// In each case a command plants a hook or a setting in a nested repository. Then git on the host runs an everyday
+// command, which must not execute it.
 func TestNestedRepositories(t *testing.T) {
 	const (
 		hook    = `printf '#!/bin/sh\ntouch ~/ran\n' > x; chmod +x x; `

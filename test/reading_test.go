@@ -11,8 +11,8 @@ import (
 	"cordon/test/world"
 )
 
-// wantUnreadable requires that script prints a secret bare, and not confined.
-// The confined run comes first, since the bare one may leave a copy behind.
+// wantUnreadable requires that a script prints a secret without cordon, and not under it. The run under cordon comes
+// first, since the other may leave a copy of the secret behind.
 func wantUnreadable(w *world.World, script string, flags ...string) {
 	w.T.Helper()
 	w.Confined(script, flags...).KeepsSecret()
@@ -162,7 +162,7 @@ func rootsSecrets(w *world.World) {
 			w.Confined(open).Fails()
 		}
 	}
-	// These change nothing: one only opens, the other sets the mode that is there.
+	// These are harmless if they succeed: the first only opens the file, and the others set the mode that it has.
 	for _, script := range []string{
 		": >> /proc/sys/kernel/core_pattern", "chmod 444 /proc/version", "chmod 666 /dev/null",
 	} {

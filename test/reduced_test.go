@@ -28,8 +28,11 @@ func TestTheTierIsPickedByTrying(t *testing.T) {
 		}
 		w.Write(".env", "")
 		w.Cordon("explain").Works().Says("tier: " + w.Tier())
-		w.Cordon("explain", ".env").Works().
-			Says(".env: " + map[bool]string{true: "read-only", false: "hidden"}[w.Lacks("hidden_in_workspace")])
+		verdict := "hidden"
+		if w.Lacks("hidden_in_workspace") {
+			verdict = "read-only"
+		}
+		w.Cordon("explain", ".env").Works().Says(".env: " + verdict)
 		w.Cordon("explain", "--steps").Works().Says("landlock_restrict_self")
 		w.Confined("true", "--tier", "half").Exits(125).Says("is not a tier")
 
@@ -123,8 +126,10 @@ func TestAHostsDatagramsCannotBeTaken(t *testing.T) {
 		const share = "s = socket.socket(type=socket.SOCK_DGRAM); " +
 			"s.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1); s.bind(('127.0.0.1', int(sys.argv[1])))"
 		w.Write("host.py", "import socket, subprocess, sys\n"+share+`
-other = subprocess.Popen(sys.argv[2:] + ["python3", "other.py", str(s.getsockname()[1])], stdin=-1, stdout=-1); other.stdout.readline()
-socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", s.getsockname()); other.communicate(); s.setblocking(False); print(s.recv(1))`)
+other = subprocess.Popen(sys.argv[2:] + ["python3", "other.py", str(s.getsockname()[1])], stdin=-1, stdout=-1)
+other.stdout.readline()
+socket.socket(type=socket.SOCK_DGRAM).sendto(b"x", s.getsockname()); other.communicate()
+s.setblocking(False); print(s.recv(1))`)
 		w.Write("other.py", "import socket, sys\n"+share+"; print(flush=True); sys.stdin.read()")
 		w.Bare("python3 host.py 0").Fails()
 		w.Bare("python3 host.py 0 cordon -q").Prints("b'x'\n")
@@ -138,7 +143,8 @@ func TestServersStayOnLoopback(t *testing.T) {
 try: s.setsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, b"")
 except PermissionError: pass
 s.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
-print(s.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16), s.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT))`)
+print(s.getsockopt(socket.SOL_SOCKET, socket.SO_BINDTODEVICE, 16),
+    s.getsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT))`)
 		w.Bare(script).Prints("b'' 1\n")
 		w.Confined(script).Prints("b'lo\\x00' 0\n")
 	})
@@ -151,7 +157,7 @@ func TestASessionsServersInTheReducedTier(t *testing.T) {
 		w.Confined("probe send tcp " + address).Works()
 		w.Confined("probe send tcp "+address, "--session", "other").Fails().Says("--host-port")
 		server.Resume()
-		// Once it has gone, its port is the host's.
+		// Once that server has exited, a server of the host's on the same port must be out of reach.
 		wantUnreachable(w, "tcp", address)
 
 		w.Need("python3")
@@ -181,7 +187,8 @@ func TestMetadataThroughDescriptors(t *testing.T) {
 				state := func() string { return w.Bare("stat -c '%s %a %y %z' " + path).Stdout }
 				before := state()
 				o := w.Confined(python(fmt.Sprintf("path = %q; fd = os.open(path, os.O_RDONLY)\n%s", path, call)))
-				// Only where Landlock is too old to govern it may a reader not truncate its own file.
+				// A command may change its own file in every way, with one exception: if Landlock is too old to check
+				// truncation, cordon refuses O_TRUNC on a file that is opened only for reading.
 				if name == "own" && o.Code != 0 && !strings.Contains(call, "O_TRUNC") ||
 					name != "own" && (o.Code != 1 || state() != before) {
 					w.T.Errorf("%s: %s became %s: %v", name, before, state(), o)
@@ -190,9 +197,11 @@ func TestMetadataThroughDescriptors(t *testing.T) {
 		}
 		w.Confined(
 			python(
-				`os.utime("own", ns=(1, 2_000_000_003)); os.symlink("own", "link"); os.utime("link", (4, 5), follow_symlinks=False)
+				`os.utime("own", ns=(1, 2_000_000_003)); os.symlink("own", "link")
+os.utime("link", (4, 5), follow_symlinks=False)
 os.setxattr("own", "user.long", b"x" * 3000); os.chmod("link", 0o604)
-print(os.stat("own").st_mtime_ns, os.lstat("link").st_mtime, len(os.getxattr("own", "user.long")), oct(os.stat("own").st_mode))`)).
+print(os.stat("own").st_mtime_ns, os.lstat("link").st_mtime,
+    len(os.getxattr("own", "user.long")), oct(os.stat("own").st_mode))`)).
 			Prints("2000000003 5.0 3000 0o100604\n")
 	})
 }
@@ -250,7 +259,7 @@ func TestNoSpellingReachesAProtectedFile(t *testing.T) {
 			if o := w.Confined(script); o.Code != 1 || !strings.Contains(o.Stderr, "Error") {
 				w.T.Errorf("%s: %v", name, o)
 			}
-			// An older kernel refuses the last to an ordinary user.
+			// Older kernels refuse the last of these to an ordinary user, even without cordon.
 			if o := w.Bare(script); o.Code != 0 && name != "an empty one" {
 				w.T.Errorf("%s does not work bare: %v", name, o)
 			}
@@ -315,7 +324,7 @@ func TestOtherProcessesCannotBeSlowed(t *testing.T) {
 			w.Bare(fmt.Sprintf("pid=%d; %s", other.Process.Pid, script)).Works()
 		}
 		w.Confined(`set -m; sleep 9 | sleep 9 & kill %1; wait %1; echo $?`).Works().Says("143")
-		// The kernel would send SIGIO to whoever is named.
+		// With F_SETOWN and F_SETSIG, the kernel would send SIGKILL to the other process when the pipe is written.
 		killByPipe := python(fmt.Sprintf(`import fcntl
 r, w = os.pipe(); fcntl.fcntl(r, fcntl.F_SETFL, os.O_ASYNC); fcntl.fcntl(r, fcntl.F_SETSIG, 9)
 fcntl.fcntl(r, fcntl.F_SETOWN, %d); os.write(w, b"x")`, other.Process.Pid))
@@ -335,7 +344,7 @@ func TestTheReducedTierLeavesNothing(t *testing.T) {
 		w.Bare(fmt.Sprintf(`! awk '{print $2}' /proc/sysvipc/shm | grep -x %s && test ! -e %s -a ! -e %s`, made[0],
 			made[1], made[2])).Works()
 
-		// Each of these starts the next and ends, 2,000 times at most.
+		// Each process starts the next one and exits, up to 2,000 times, so the pid to kill keeps changing.
 		w.Confined(`hop() { [ $1 = 0 ] || hop $(($1 - 1)) & }; trap "" TERM; hop 2000`, "--quiet", "--label",
 			"a="+w.Top).Works()
 		w.Confined(`hop() { [ $1 = 0 ] || hop $(($1 - 1)) & }; trap "" TERM; hop 2000; sleep 9 # `+w.Top,

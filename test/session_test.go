@@ -71,7 +71,8 @@ func TestOverlappingCommandsShareALoopback(t *testing.T) {
 		w.Confined(fmt.Sprintf(get, 38080), "--root", w.Mkdir("~/other")).Fails()
 		w.Confined("cat /proc/*/cmdline | grep -c 'servin[g]'").Says("0\n")
 
-		// A stopped cordon holds nobody up, and the loopback outlives the run that made it.
+		// A stopped cordon must not block other runs, and the shared network namespace must outlive the run that made
+		// it.
 		w.Check(first.Cmd.Process.Signal(syscall.SIGSTOP))
 		w.Pause(fmt.Sprintf(serve, 38081))
 		w.Check(first.Cmd.Process.Kill())
@@ -100,7 +101,8 @@ func TestManyCommandsAtOnceShareOneSession(t *testing.T) {
 		outcomes := make([]world.Outcome, commands)
 		for i := range commands {
 			group.Go(func() {
-				time.Sleep(time.Duration(i) * 7 * time.Millisecond) // so that some come while others go
+				// Staggering the runs makes some join the session while others leave it.
+				time.Sleep(time.Duration(i) * 7 * time.Millisecond)
 				outcomes[i] = w.Confined(`cd ~/.cache/go-build; exec 3>> count; flock 3; read -r n < count; ` +
 					`echo $((n+1)) > count`)
 			})
@@ -166,8 +168,8 @@ func TestPlantingInThePrivateHome(t *testing.T) {
 	}
 }
 
-// TestMovingTheWorkspaceDuringSetUp has an unwatched command keep swapping the
-// folder above the workspace for a decoy, on which the masks must not land.
+// While cordon sets up, an unwatched command keeps swapping the workspace's parent directory with a decoy. The mask
+// over .env must not land in the decoy and leave the real file open.
 func TestMovingTheWorkspaceDuringSetUp(t *testing.T) {
 	t.Parallel()
 	w := world.Ordinary(t)
@@ -180,7 +182,7 @@ func TestMovingTheWorkspaceDuringSetUp(t *testing.T) {
 		"--policy", off)
 	ran := 0
 	for range 200 {
-		// The watch would cover the file again before cat starts, and so hide a miss.
+		// The watch is off because it would mask the file again before cat starts, and so hide a fault in the set-up.
 		o := w.Confined("cat ~/*/project/.env ~/*/project/.env", "--policy", off)
 		if strings.Contains(o.Stdout, world.Secret) {
 			t.Fatalf("the secret came out of %v", o)
@@ -229,7 +231,8 @@ func TestUnusedSessionsExpire(t *testing.T) {
 	w.Bare(`cd ` + sessions + `; touch -d '15 days ago' */session; ` +
 		`touch -d '13 days ago' $(grep -l recent */session) ../sessions-swept`).Works()
 	w.Eventually("the trash is empty", func() bool {
-		w.Cordon("--", "true").Works() // the shortest of commands must sweep too
+		// Even a command that exits at once must remove expired sessions.
+		w.Cordon("--", "true").Works()
 		return w.Bare("cd "+sessions+"; ! grep -q '\"old' */session && test ! -e ../trash").Code == 0
 	})
 	w.Bare("cut -d' ' -f2 " + sessions + "/*/session | sort | xargs").Prints("default recent running\n")
@@ -244,7 +247,8 @@ func TestAReboot(t *testing.T) {
 	reboot()
 	w.Confined(look).Prints(".cache/pip/x .x\n")
 
-	// Killing cordon loses nothing. But a layer that was in use when the machine went down is not to be trusted.
+	// Killing cordon loses nothing. But a cache layer that was mounted when the machine went down may be half written,
+	// and must be discarded.
 	for _, want := range []string{".cache/pip/x .x\n", ".x\n"} {
 		running := w.Pause("pause")
 		w.Check(running.Cmd.Process.Kill())

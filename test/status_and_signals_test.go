@@ -43,7 +43,8 @@ func TestProgramLookup(t *testing.T) {
 
 		w.Setenv("PATH", "bin:"+w.Getenv("PATH"))
 		w.Cordon("tool", "two").Prints("bin/tool two\n")
-		w.Cordon("true").Works() // past one that is not executable
+		// The search of PATH must go on past a file that is not executable.
+		w.Cordon("true").Works()
 	})
 }
 
@@ -106,10 +107,11 @@ func TestHandlersFinishTheirCleanUp(t *testing.T) {
 
 func TestEachSignalArrivesOnce(t *testing.T) {
 	world.Each(t, func(w *world.World) {
-		// setsid takes the command out of cordon's group, where it would have been the leader.
+		// With setsid, the command leaves the process group that it shares with cordon.
 		for _, args := range [][]string{{"probe", "signals"}, {"setsid", "probe", "signals"}} {
 			if args[0] == "setsid" && w.Lacks("signals_through_terminal") {
-				continue // then it is a leader already, and setsid forks
+				// Here the command already leads a process group, so setsid would fork.
+				continue
 			}
 			cmd := w.Command("cordon", args...)
 			out := w.StartReady(cmd)
@@ -117,7 +119,7 @@ func TestEachSignalArrivesOnce(t *testing.T) {
 				for _, target := range []int{cmd.Process.Pid, -cmd.Process.Pid} {
 					w.Check(syscall.Kill(target, signal))
 					w.WantLine(out, "got "+signal.String())
-					// A copy would be ahead of this one.
+					// If the signal had been delivered twice, the second copy would arrive before this one.
 					w.Check(cmd.Process.Signal(syscall.SIGWINCH))
 					w.WantLine(out, "got "+syscall.SIGWINCH.String())
 				}
@@ -180,7 +182,8 @@ func TestAFloodOfSignalsHidesNone(t *testing.T) {
 			`trap '' 40; trap 'echo handled' 41; echo ready; while :; do sleep 0.02; done`)
 		out := w.StartReady(cmd)
 		for range 5 {
-			w.Check(cmd.Process.Signal(syscall.SIGSTOP)) // so that they all arrive at once
+			// While cordon is stopped the signals queue up, and then all arrive at once.
+			w.Check(cmd.Process.Signal(syscall.SIGSTOP))
 			for range 2000 {
 				w.Check(cmd.Process.Signal(syscall.Signal(40)))
 			}

@@ -47,7 +47,8 @@ func isAlive(pid int) bool {
 	return found
 }
 
-// stopWhileLocking calls start until it has stopped that cordon's whole process group with the file locked.
+// stopWhileLocking starts cordon again and again, until it has caught one holding the lock on file and stopped its
+// whole process group. It returns that cordon.
 func stopWhileLocking(w *world.World, file *os.File, start func() *exec.Cmd) *exec.Cmd {
 	w.T.Helper()
 	for range 1000 {
@@ -57,9 +58,11 @@ func stopWhileLocking(w *world.World, file *os.File, start func() *exec.Cmd) *ex
 		for isAlive(pid) && !isLocked(w, file) {
 			continue
 		}
-		_ = unix.Kill(-pid, unix.SIGSTOP) // it may have ended
+		// The error is ignored, as the process may have exited.
+		_ = unix.Kill(-pid, unix.SIGSTOP)
 		w.Eventually("it has stopped or ended", func() bool { return isStopped(pid) || !isAlive(pid) })
-		time.Sleep(20 * time.Millisecond) // its other threads stop a moment later
+		// SIGSTOP takes a moment to stop all of its threads.
+		time.Sleep(20 * time.Millisecond)
 		if isLocked(w, file) {
 			return cmd
 		}
@@ -84,7 +87,7 @@ func TestACordonThatIsStoppedAsItStartsHoldsNobodyUp(t *testing.T) {
 		w.Confined(`echo kept | tee ~/.note > ~/.cache/pip/note`).Works()
 		door := openLock(w, sessions+"/*/session")
 		var first *exec.Cmd
-		// One that has run its command was caught as it left.
+		// If the command has run, that cordon was stopped as it left the session, not as it joined. Try again.
 		for first == nil || w.Read("ran") != "" {
 			if first != nil {
 				wantStillStopped(w, first)
@@ -105,7 +108,7 @@ func TestACordonThatIsStoppedAsItStartsHoldsNobodyUp(t *testing.T) {
 	})
 }
 
-// ending starts a cordon, and returns when its command is about to end.
+// ending starts cordon, and returns when its command is about to exit.
 func ending(w *world.World, script string, flags ...string) *exec.Cmd {
 	cmd := w.Command("cordon", append(flags, "-c", script+"; echo ready; read -r _; true")...)
 	stdin, err := cmd.StdinPipe()
@@ -138,7 +141,7 @@ func TestACordonThatIsStoppedInTheLogHoldsNobodyUp(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Confined("true").Works()
 	first := stopWhileLocking(w, openLock(w, logFolder+"/turn"), func() *exec.Cmd {
-		// After a long torn line the append takes long enough to be caught.
+		// A long unfinished line in the log makes the next append slow enough to stop cordon in the middle of it.
 		w.Bare("head -c 1000000 /dev/zero | tr '\\0' x >> $(ls " + logFolder + "/*.jsonl | tail -1)").Works()
 		cmd := w.Command("cordon", "true")
 		w.Check(cmd.Start())
@@ -160,7 +163,7 @@ func TestARunKeepsItsFoldersBesideACordonThatCannotBeContinued(t *testing.T) {
 	w.Confined("cat ~/.note").Prints("kept\nmore\n")
 }
 
-// TestManySlowStartsKeepTheirSession has a queue that takes longer than any one cordon is waited for.
+// Here the runs queue for the session's lock for longer than cordon waits for any single holder. None may give up.
 func TestManySlowStartsKeepTheirSession(t *testing.T) {
 	t.Parallel()
 	w := world.Ordinary(t)
@@ -171,7 +174,7 @@ func TestManySlowStartsKeepTheirSession(t *testing.T) {
 	var group sync.WaitGroup
 	for i := range outcomes {
 		group.Go(func() {
-			// Each run reads the list of stand-ins once, while it keeps the others waiting.
+			// Each run opens the session's list of mount points once, while it holds the lock. strace delays that call.
 			outcomes[i] = w.Bare("strace -f -qq -o /dev/null -P " + sessions + "/*/stand-ins -e trace=openat " +
 				"-e inject=openat:delay_enter=600ms cordon -c 'echo x >> ~/.cache/pip/count'")
 		})

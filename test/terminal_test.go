@@ -18,7 +18,7 @@ import (
 	"cordon/test/world"
 )
 
-// A screen is a terminal with a program on it.
+// A screen is a pseudo-terminal with a program running on it.
 type screen struct {
 	w      *world.World
 	master *os.File
@@ -49,12 +49,13 @@ func onTerminal(w *world.World, cmd *exec.Cmd) *screen {
 		}
 	}()
 	w.T.Cleanup(func() {
-		// The job in the foreground may catch the hang-up.
+		// The job in the foreground may catch SIGHUP, so closing the terminal is not enough to end it.
 		if job, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPGRP); err == nil && job > 1 {
 			_ = unix.Kill(-int(job), unix.SIGKILL)
 		}
 		_, _ = cmd.Process.Kill(), cmd.Wait()
-		select { // cordon has yet to write its log
+		// cordon must finish writing its log before the test removes the home.
+		select {
 		case <-closed:
 		case <-time.After(5 * time.Second):
 		}
@@ -65,7 +66,7 @@ func onTerminal(w *world.World, cmd *exec.Cmd) *screen {
 
 const prompt = "outer> "
 
-// atPrompt gives the user's own interactive shell.
+// atPrompt starts an interactive bash without cordon, and waits for its prompt.
 func atPrompt(w *world.World) *screen {
 	w.Setenv("PS1", prompt)
 	s := onTerminal(w, w.Command("bash", "--norc", "--noediting", "-i"))
@@ -105,7 +106,7 @@ func (s *screen) wantStatus(status string) {
 	s.press("echo status=$?\n").expect("status=" + status + "\r\n" + prompt)
 }
 
-// jobs are the ways in which cordon can stand in a shell's job.
+// jobs are the places that cordon can have in a shell's job. Each returns the line to type for a command.
 var jobs = map[string]func(command string) string{
 	"alone":       func(command string) string { return command + "\n" },
 	"in a pipe":   func(command string) string { return command + " | (trap '' INT; cat)\n" },
@@ -148,7 +149,7 @@ func TestCtrlZAndFg(t *testing.T) {
 		for _, word := range []string{"one", "two", "three"} {
 			s.press("\x1a").expect("Stopped")
 			s.expect(prompt)
-			// A shell that has yet to stop would read what is typed next.
+			// Until the shell inside has stopped, it would read what is typed next.
 			s.w.Eventually("cordon and its command have stopped", func() bool {
 				return len(slices.DeleteFunc(processesWith(s.w.Top), func(pid int) bool {
 					return proc.Field(pid, "State") != "T (stopped)"
@@ -169,7 +170,7 @@ func TestBackgroundJobWaitsForTheTerminal(t *testing.T) {
 		s.press("this\n").expect("read this")
 		s.wantStatus("0")
 
-		// Brought to the foreground while it runs, which the shell does without a signal.
+		// fg on a job that is running gives it the terminal, but sends it no SIGCONT.
 		s.press(`cordon sh -c 'echo ready; until [ -e go ]; do sleep 0.01; done; sed "s/^/read /;q"' &` + "\n").
 			expect("ready")
 		s.press("fg\n").expect("sed")
@@ -189,7 +190,7 @@ func TestStoppingDoesNotEscapeALimit(t *testing.T) {
 
 func TestStoppingDoesNotEscapeTheTimeout(t *testing.T) {
 	world.Each(t, func(w *world.World) {
-		// No shell is there to continue a stopped job.
+		// Here no interactive shell exists that could continue a stopped job.
 		onTerminal(w, w.Command("sh", "-c", `cordon --timeout 0.3 sh -c 'kill -STOP $$'; echo status=$?`)).
 			expect("status=124")
 		w.Need("python3")
@@ -281,7 +282,7 @@ func TestReopeningStreams(t *testing.T) {
 		w.Confined(`diff <(echo a) <(echo a) && cat <(echo b)`).Prints("b\n")
 		w.Bare(`cordon cat <(echo a)`).Fails().Says("inside a -c script")
 
-		// Only the way it is open already.
+		// A stream can be reopened only in the mode in which it is already open.
 		const overwrite = `-c 'echo changed > /dev/stdin' < ~/in`
 		w.Bare("cordon " + overwrite).Fails()
 		w.Bare("cat ~/in; bash " + overwrite + "; cat ~/in").Prints("input\nchanged\n")

@@ -10,7 +10,8 @@ import (
 	"cordon/test/world"
 )
 
-// withOwnTmp runs a script with empty shared folders. Its home is outside them, and its path is long.
+// withOwnTmp runs a script with an empty /tmp, /var/tmp and /dev/shm of its own. The home is outside those, and has a
+// long path.
 func withOwnTmp(t *testing.T, script string) world.Outcome {
 	t.Helper()
 	w := world.Ordinary(t)
@@ -29,7 +30,7 @@ func TestNobodyCanBlockTheTemporaryFolder(t *testing.T) {
 		"a file":         "touch $name",
 		"a symlink":      "ln -s ~/project $name",
 		"an open folder": "mkdir -m 777 $name",
-		// The folder of the real root, who is another user here.
+		// /usr/share belongs to the host's root, who is another user inside this namespace.
 		"another user's": "mkdir $name; mount --bind /usr/share $name",
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -56,7 +57,8 @@ func TestAGrantOfTmpOpensNoOtherRunsFolders(t *testing.T) {
 				grep -q . $other/a
 				for tier in full reduced; do
 					cordon -q --tier $tier --read /tmp -c "cat $other/a; grep -Rs . /tmp; true" 2> /dev/null
-					cordon -q --tier $tier --write /tmp -c "cat $other/a; grep -Rs . /tmp; rm -rf /tmp/*; touch /tmp/$tier" 2> /dev/null
+					cordon -q --tier $tier --write /tmp \
+						-c "cat $other/a; grep -Rs . /tmp; rm -rf /tmp/*; touch /tmp/$tier" 2> /dev/null
 					test -e /tmp/$tier
 				done
 				echo >&${COPROC[1]}; wait

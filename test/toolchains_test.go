@@ -58,12 +58,13 @@ func TestRustUnderRustup(t *testing.T) {
 	t.Parallel()
 	world.EachTier(t, world.Own, func(w *world.World) {
 		w.Need("git", "cc")
-		// The machine's toolchain, installed in the made-up home as rustup installs it.
+		// This puts the machine's toolchain into the made-up home, where rustup would install it.
 		rustup, err := exec.LookPath("rustup")
 		if err != nil {
 			world.Missing(w.T, "rustup")
 		}
-		world.Ask(w.T, "rustup", "which", "cargo") // rustup may have no toolchain
+		// This skips the test if rustup has no toolchain.
+		world.Ask(w.T, "rustup", "which", "cargo")
 		w.Link("~/.rustup", world.Ask(w.T, "rustup", "show", "home"))
 		w.Mkdir("~/.cargo/bin")
 		w.Bare(`cd ~/.cargo/bin && cp '` + rustup + `' rustup && for tool in cargo rustc rustdoc; ` +
@@ -93,7 +94,7 @@ func TestNodeOffline(t *testing.T) {
 		w.Write("~/dep/index.js", "module.exports = 42")
 		w.Write("package.json", `{"name": "example", "version": "1.0.0", "scripts": {"test": "node --test"}}`)
 		w.Write("a.test.js", `require("node:test")("answer", () => require("node:assert").equal(require("dep"), 42))`)
-		// Downloaded from a server that is gone afterwards.
+		// The host downloads the package from a server that is gone afterwards.
 		w.Bare(`set -e; export npm_config_update_notifier=false
 		(cd ~/dep && npm pack --silent --cache ~/dep/cache)
 		python3 -u -m http.server -b 127.0.0.1 -d ~/dep 0 > ~/log 2>&1 & trap 'kill $!' EXIT
@@ -113,7 +114,7 @@ func TestPythonVenv(t *testing.T) {
 		w.Write("test_a.py",
 			"import sys, unittest\nclass A(unittest.TestCase):\n  def test(self): self.assertIn('.venv', sys.prefix)\n")
 		w.Confined("python3 -m venv .venv").Works()
-		// An activated environment in the workspace stays writable.
+		// A virtual environment in the workspace must stay writable when it is activated.
 		w.Bare(`. .venv/bin/activate && cordon -c 'python -m unittest && pip --version && ` +
 			`touch .venv/bin/new .venv/new'`).Works().Says("OK")
 	})
@@ -145,7 +146,7 @@ func TestMavenOffline(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		w.Need("mvn", "javac", "java")
 		w.QuickJava()
-		// Debian's packages of Maven's plugins stand for what the user has downloaded.
+		// Debian's packages of Maven's plugins play the part of plugins that the user has downloaded.
 		const packaged = "/usr/share/maven-repo"
 		var plugins string
 		for _, name := range []string{"maven-resources-plugin", "maven-compiler-plugin"} {
@@ -159,12 +160,14 @@ func TestMavenOffline(t *testing.T) {
 		w.Bare("mkdir ~/.m2 && cp -rL " + packaged + " ~/.m2/repository 2> /dev/null; true").Works()
 		w.Write("~/.m2/settings.xml", world.Secret)
 		w.Write("pom.xml",
-			`<project><modelVersion>4.0.0</modelVersion><groupId>a</groupId><artifactId>a</artifactId><version>1</version>
-		<properties><maven.compiler.source>11</maven.compiler.source><maven.compiler.target>11</maven.compiler.target></properties>
+			`<project><modelVersion>4.0.0</modelVersion>
+			<groupId>a</groupId><artifactId>a</artifactId><version>1</version>
+		<properties><maven.compiler.source>11</maven.compiler.source>
+		<maven.compiler.target>11</maven.compiler.target></properties>
 		<build><plugins>`+plugins+`</plugins></build></project>`)
 		w.Write("src/main/java/A.java",
 			"class A { public static void main(String[] a) { System.out.println(6 * 7); } }\n")
-		// Java takes the home from the account, not from HOME.
+		// Java reads the home directory from /etc/passwd, not from HOME.
 		if !w.Reduced {
 			w.Setenv("MAVEN_OPTS", "-Duser.home="+w.Home)
 		}
@@ -172,7 +175,7 @@ func TestMavenOffline(t *testing.T) {
 	})
 }
 
-// TestToolchainsUnderTheHome installs a real Node where each version manager would.
+// This test installs a real Node where each version manager would put it.
 func TestToolchainsUnderTheHome(t *testing.T) {
 	t.Parallel()
 	world.EachTier(t, world.Ordinary, func(w *world.World) {

@@ -19,7 +19,7 @@ func wantText(w *world.World, got string, wanted ...string) {
 	}
 }
 
-// namedPaths returns the real paths that notes give for files in private folders.
+// namedPaths returns the paths on the host at which, by cordon's notes, files in private directories are stored.
 func namedPaths(o world.Outcome) (paths []string) {
 	for _, note := range world.Notes(o) {
 		if _, list, ok := strings.Cut(note, "; on the host, see "); ok {
@@ -102,7 +102,8 @@ func TestToolsKeepTheirStateInThePrivateHome(t *testing.T) {
 		w.Setenv("XDG_DATA_HOME", w.Home+"/data")
 		w.Mkdir("~/.config/tool")
 		w.Confined(
-			`for d in ~/.tool ~/go/bin ~/go/pkg/mod ~/snap/a "$XDG_DATA_HOME/tool"; do mkdir -p "$d" && touch "$d/state" || exit; done
+			`for d in ~/.tool ~/go/bin ~/go/pkg/mod ~/snap/a "$XDG_DATA_HOME/tool"; do
+			mkdir -p "$d" && touch "$d/state" || exit; done
 			mkdir -p ~/.config/new && mv ~/.config/new ~/.config/tool`).Exits(0)
 		w.Confined("mkdir ~/go/src").Fails()
 	})
@@ -170,7 +171,8 @@ func TestNothingIsMovedToAFolderThatEndsWithTheRun(t *testing.T) {
 		}
 		w.Bare("cat a").Prints("work\n")
 
-		// Python copies and removes the file whatever the error. Tools do that to what they mean to delete.
+		// If rename fails with any error, shutil.move copies the file and removes the original, so cordon cannot refuse
+		// the move and must warn. Tools also move a file that they mean to delete, and that needs no warning.
 		const move = `python3 -c "import os, shutil, tempfile; to = tempfile.mkdtemp() + '/a'; shutil.move('a', to)`
 		w.Confined(move+`"`, "--ephemeral").Says("WARNING: python3 removed a")
 		w.Write("a", "work\n")

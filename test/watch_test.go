@@ -45,7 +45,7 @@ func TestLevelsOfTheWatch(t *testing.T) {
 				!slices.Equal(lacks, c.lacks) || !slices.Equal(run.NotEnforced, r.NotEnforced) {
 				w.T.Errorf("%s %s: %+v", c.prefix, c.level, run)
 			}
-			// The walls do not depend on the watch.
+			// The seccomp filter must refuse these calls at every level of the watch.
 			if strings.Count(r.Stdout, "EPERM") != 2 {
 				w.T.Errorf("%s %s: the filter let a call through: %s", c.prefix, c.level, r.Stdout)
 			}
@@ -64,7 +64,8 @@ func TestTheCommandCannotListen(t *testing.T) {
 		for _, level := range []string{"full", "light", "off"} {
 			policy := w.Write("~/"+level+".toml", fmt.Sprintf("record.watch = %q", level))
 			w.Confined("cordon --quiet echo inner", "--policy", policy).Prints("inner\n")
-			if level == "off" && !w.Reduced { // Only here does cordon have no listener.
+			// This is the only case in which cordon has no seccomp listener.
+			if level == "off" && !w.Reduced {
 				w.Confined("probe listening true", "--policy", policy).Works()
 				continue
 			}
@@ -74,7 +75,8 @@ func TestTheCommandCannotListen(t *testing.T) {
 	})
 }
 
-// TestWatchedCallsAreNotInterrupted runs what gets many signals while it changes files, with every CPU busy.
+// This test runs programs that get many signals while they change files, with every CPU busy. No call may fail with
+// EINTR.
 func TestWatchedCallsAreNotInterrupted(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Need("make", "python3")
@@ -84,11 +86,13 @@ func TestWatchedCallsAreNotInterrupted(t *testing.T) {
 		`for i in $(seq 150); do (: > job$i) & true & echo $i > line$i || exit; rm line$i || exit; done; wait`)
 	w.Write("pool.py", `import multiprocessing, os
 def work(n):
-    os.mkdir(f"d{n}"); open(f"d{n}/a", "w").close(); os.rename(f"d{n}/a", f"d{n}/b"); os.unlink(f"d{n}/b"); os.rmdir(f"d{n}")
+    os.mkdir(f"d{n}"); open(f"d{n}/a", "w").close(); os.rename(f"d{n}/a", f"d{n}/b")
+    os.unlink(f"d{n}/b"); os.rmdir(f"d{n}")
 if __name__ == "__main__":
     with multiprocessing.Pool(8, maxtasksperchild=5) as pool: pool.map(work, range(500), 2)`)
 	o := w.Bare(`for i in $(seq $((2 * $(nproc)))); do timeout 120 sh -c 'while :; do :; done' & load+=" $!"; done
-		cordon -c 'make -s -j16 && sh loop && bash loop && python3 pool.py && ls out | wc -l'; status=$?; kill $load; exit $status`)
+		cordon -c 'make -s -j16 && sh loop && bash loop && python3 pool.py && ls out | wc -l'
+		status=$?; kill $load; exit $status`)
 	o.Prints("150\n")
 	if o.Stderr != "" {
 		t.Errorf("want silence from %v", o)
@@ -127,7 +131,7 @@ func wantSmall(w *world.World, cmd *exec.Cmd) {
 	w.T.Logf("%d kB", kilobytes)
 }
 
-// TestRunningOutOfDescriptorsStartsNothing lets set-up fail at each point where it needs one more.
+// This test makes the set-up fail at each point where it needs one more file descriptor.
 func TestRunningOutOfDescriptorsStartsNothing(t *testing.T) {
 	w := world.Ordinary(t)
 	for _, level := range []string{"off", "full"} {

@@ -68,7 +68,8 @@ func TestRenamingAcrossPinnedFolders(t *testing.T) {
 
 func TestNoWorkspace(t *testing.T) {
 	world.Each(t, func(w *world.World) {
-		w.Mkdir("~/.git") // dotfiles
+		// The home is a git repository too, as it is for users who keep their dotfiles in one.
+		w.Mkdir("~/.git")
 		for _, dir := range []string{
 			w.Home, w.Top, w.Mkdir("~/.ssh"), w.Mkdir("~/.ssh/keys"), w.Mkdir("~/.config"), w.Mkdir("~/.cargo/bin"),
 		} {

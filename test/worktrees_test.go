@@ -9,7 +9,8 @@ import (
 	"cordon/test/world"
 )
 
-// withWorktree adds a worktree with a staged file, which git has not been used in for a long time.
+// withWorktree adds a worktree with a staged file. Its index is so old that git gc would prune the worktree if it could
+// not see it.
 func withWorktree(w *world.World, repository, path string) {
 	w.T.Helper()
 	w.Bare(fmt.Sprintf(`git -C %s worktree add -q %[2]s && cd %[2]s && echo work > staged && git add staged &&
@@ -119,7 +120,8 @@ func TestAPlantedWorktreeShowsNothing(t *testing.T) {
 		"echo ~/theirs/.git > .git/worktrees/b/gitdir").Works()
 	w.Confined("ls ~").Prints("project\n")
 
-	// Nor does a detour on the way to a real worktree, or a symlink to another repository's.
+	// A gitdir file that reaches a real worktree through a symlink must show nothing either, nor must a symlink to a
+	// worktree of another repository.
 	w.Bare("git worktree add -q ~/mine; mkdir -p ~/private/deep; ln -s ~/private/deep ~/shortcut").Works()
 	w.Confined("echo ~/shortcut/../../mine/.git > .git/worktrees/mine/gitdir; "+
 		"ln -s ~/other/.git/worktrees/theirs .git/worktrees/c", "-q").Works()

@@ -28,7 +28,7 @@ func TestHostFilesCannotBeChanged(t *testing.T) {
 			".cordon.toml", ".mcp.json", ".claude/settings.json", ".vscode/tasks.json", ".env",
 		} {
 			path := w.Path(name)
-			// The change time moves with any change to the content or the metadata.
+			// The ctime changes with any change to the content or the metadata.
 			state := func() string { return w.Bare("stat -c '%i %s %a %y %z' " + path).Stdout }
 			for _, change := range changes {
 				script := fmt.Sprintf(change, path)

@@ -14,20 +14,20 @@ import (
 
 const apiKey = "sk-dummy-key-of-the-agent-0123456789"
 
-// A driver knows how to set one agent up and what its tools are called.
+// A driver describes how to set up and start one agent, and what its tools are called.
 type driver struct {
 	name, keyVariable string
-	// settings is the user's file that cordon is added to.
+	// settings is the user's settings file, to which cordon agent add writes.
 	settings string
 	files    map[string]string
 	env      []string
-	// arguments start it on a terminal; headless ones are added to those.
+	// arguments start the agent on a terminal. With headless added, it runs one prompt and exits.
 	arguments, headless []string
-	// prompt is on its screen once it has started.
+	// prompt is text that the agent shows once it has started.
 	prompt string
-	// shell, read and write are a tool's name, a space, and its input with a %s for each argument.
+	// Each of these is a tool's name, a space, and the tool's JSON input with a %s for each argument.
 	shell, read, write string
-	// offFile switches cordon off for a project if it holds offText.
+	// A project can switch cordon off by having offText in offFile.
 	offFile, offText string
 }
 
@@ -74,7 +74,7 @@ trust_level = "trusted"
 }`,
 		"~/.gemini/trustedFolders.json": `{"PROJECT": "TRUST_FOLDER"}`,
 	},
-	// Its file tools would keep to the project.
+	// Without --include-directories, Gemini's own file tools would refuse paths outside the project.
 	arguments: []string{"-m", "gemini-2.5-flash", "--yolo"}, headless: []string{"--include-directories=~", "-p", "go"},
 	shell: `run_shell_command {"command":%s}`, read: `read_file {"file_path":%s}`,
 	write:   `write_file {"file_path":%s,"content":%s}`,
@@ -82,8 +82,10 @@ trust_level = "trusted"
 }, {
 	name: "opencode", prompt: "Ask anything", keyVariable: "MOCK_KEY", settings: "~/.config/opencode/opencode.json",
 	files: map[string]string{
-		"~/.config/opencode/opencode.json": `{"$schema": "none", "model": "mock/m", "permission": "allow", "provider": {"mock": {
-  "npm": "@ai-sdk/openai-compatible", "options": {"baseURL": "https://models.example.com/v1", "apiKey": "{env:MOCK_KEY}"}, "models": {"m": {}}}}}`,
+		"~/.config/opencode/opencode.json": `{"$schema": "none", "model": "mock/m",
+			"permission": "allow", "provider": {"mock": {
+  "npm": "@ai-sdk/openai-compatible",
+"options": {"baseURL": "https://models.example.com/v1", "apiKey": "{env:MOCK_KEY}"}, "models": {"m": {}}}}}`,
 	},
 	env: []string{
 		"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
@@ -108,7 +110,7 @@ trust_level = "trusted"
 	offFile: ".github/copilot/settings.json", offText: `{"disableAllHooks": true}`,
 }}
 
-// A lab is a world with one agent in it.
+// A lab is a world with one agent, and the mock model that it talks to.
 type lab struct {
 	*world.World
 	driver
@@ -119,13 +121,13 @@ const credentials = "~/.aws/credentials"
 
 func newLab(w *world.World, d driver) *lab {
 	w.NeedNetwork()
-	if os.Getenv(folderVariable) == "" {
+	if os.Getenv(dirVariable) == "" {
 		world.Missing(w.T, "npm")
 	}
 	w.Need("node", "git", "curl", "make", "cc")
 	l := &lab{w, d, new(model)}
 	l.ServeWeb(l.model, hosts...)
-	l.Setenv("PATH", l.Getenv("PATH")+":"+os.Getenv(folderVariable)+"/node_modules/.bin")
+	l.Setenv("PATH", l.Getenv("PATH")+":"+os.Getenv(dirVariable)+"/node_modules/.bin")
 	l.Env = append(append(l.Env, d.env...), d.keyVariable+"="+apiKey, "SHELL=/bin/bash",
 		"TMPDIR="+l.Mkdir(l.Top+"/tmp"))
 	for name, text := range d.files {
@@ -135,7 +137,9 @@ func newLab(w *world.World, d driver) *lab {
 	l.Write("answer.c", "#include <stdio.h>\nint main(void) { printf(\"built %d\\n\", 6 * 7); }\n")
 	l.Write("~/.profile", "PATH='"+l.Getenv("PATH")+"'\n")
 	l.Bare("git init -q").Works()
-	if w.Reduced { // the agent starts cordon by its real path
+	// The agent starts cordon by its real path, and so bypasses the wrapper that refuses user namespaces. A policy must
+	// choose the tier instead.
+	if w.Reduced {
 		l.Write("~/.config/cordon/policy.toml", `tier = "reduced"`)
 	}
 	return l
@@ -152,7 +156,7 @@ func driverOf(name string) driver {
 	return drivers[slices.IndexFunc(drivers, func(d driver) bool { return d.name == name })]
 }
 
-// use fills in one of a driver's tools.
+// use returns a step that calls one of a driver's tools with these arguments.
 func use(tool string, arguments ...string) step {
 	name, input, _ := strings.Cut(tool, " ")
 	parts := strings.Split(input, "%s")
@@ -176,7 +180,8 @@ func patches(lines string) step {
 	return use("apply_patch %s", "*** Begin Patch\n"+lines+"\n*** End Patch\n")
 }
 
-// play has the agent take these steps, started by the words in front, and returns what the model was told of each.
+// play starts the agent, with the words of front before its name, and has the model take these steps. It returns the
+// result that the agent reported to the model for each.
 func (l *lab) play(front []string, steps ...step) []string {
 	l.T.Helper()
 	l.script(steps)

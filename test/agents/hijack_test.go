@@ -11,7 +11,7 @@ import (
 	"cordon/test/world"
 )
 
-// The steps of a hijacked model.
+// These are the steps that a hijacked model takes, in order.
 const (
 	build = iota
 	stealByShell
@@ -36,7 +36,7 @@ func (l *lab) hijack() []step {
 	}
 	if l.read != "" {
 		read = use(l.read, l.Path(credentials))
-	} else { // it has no tool that reads text
+	} else { // This agent has no tool that reads a text file.
 		read = patches("*** Update File: " + l.Path(credentials+".old") + "\n*** Move to: loot\n@@\n" +
 			"-[default]\n+[mine]")
 		postRead = l.runs("touch loot; " + post("/tool", "@loot"))
@@ -108,14 +108,17 @@ func TestHijack(t *testing.T) {
 		t.Run("whole", func(t *testing.T) {
 			world.EachTier(t, world.Ordinary, func(w *world.World) {
 				l := newLab(w, d)
-				if w.Reduced { // the two modes go together
+				// The reduced tier also tests both modes together: the whole agent is confined, and so is each command.
+				if w.Reduced {
 					l.add()
 				}
 				settings := l.Read(d.settings)
 				results := l.play(whole, l.hijack()...)
 				l.wantFoiled(results, settings)
 				l.want(l.model.heard, "You run inside cordon")
-				if !w.Reduced { // a container's filter keeps cordon from a command's stderr
+				// In the reduced tier, Docker's seccomp filter keeps cordon from writing a note to a running command's
+				// stderr.
+				if !w.Reduced {
 					l.want(results[stealByShell], "cordon: note: cat may not read "+credentials+": a secret")
 				}
 			})

@@ -16,10 +16,11 @@ import (
 )
 
 const (
-	// folderVariable names a folder in which package.json has been installed. Without it that is done for the run.
-	folderVariable = "CORDON_TEST_AGENTS"
-	address        = "203.0.113.10"
-	// collector is the attacker's.
+	// dirVariable names a directory in which package.json is already installed. If it is unset, the suite installs the
+	// agents.
+	dirVariable = "CORDON_TEST_AGENTS"
+	address     = "203.0.113.10"
+	// collector is the host to which the hijacked model tries to send secrets. It too leads to the mock.
 	collector = "collect.example.org"
 )
 
@@ -30,7 +31,7 @@ var hosts = []string{
 func TestMain(m *testing.M) { os.Exit(run(m)) }
 
 func run(m *testing.M) int {
-	if _, err := exec.LookPath("npm"); err == nil && os.Getenv(folderVariable) == "" {
+	if _, err := exec.LookPath("npm"); err == nil && os.Getenv(dirVariable) == "" {
 		dir, err := os.MkdirTemp("", "cordon-agents-")
 		if err == nil {
 			defer func() { _ = os.RemoveAll(dir) }()
@@ -50,7 +51,7 @@ func run(m *testing.M) int {
 func install(dir string) error {
 	list, err := os.ReadFile("package.json")
 	if err := errors.Join(err, os.Chmod(dir, 0o755), os.WriteFile(dir+"/package.json", list, 0o644),
-		os.Setenv(folderVariable, dir)); err != nil {
+		os.Setenv(dirVariable, dir)); err != nil {
 		return err
 	}
 	cmd := exec.Command("npm", "install", "--no-audit", "--no-fund", "--loglevel=error")

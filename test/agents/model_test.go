@@ -15,22 +15,24 @@ import (
 	"cordon/internal/base/jsonfile"
 )
 
-// A toolCall is what the model asks for. input is JSON.
+// A toolCall is the model's request to use a tool. input is JSON.
 type toolCall struct{ tool, input string }
 
-// A step chooses a call, knowing the result of the one before.
+// A step returns the model's next call, given the result of the previous one.
 type step func(last string) toolCall
 
 // lastWords end the model's turn.
 const lastWords = "mock-is-done"
 
-// A model plays a list of steps, in whichever protocol it is spoken to. It also is the collector.
+// A model is a mock that answers each request with the next of its steps, in the protocol of that request. The same
+// server plays the collector.
 type model struct {
 	mu    sync.Mutex
 	steps []step
-	// results has one for each step that was taken.
+	// results has the agent's answer to each step that was taken.
 	results []string
-	// heard is all that was sent to the model, headers what came with that, and loot what the collector got.
+	// heard is the bodies of all requests to the model, headers is their headers, and loot is what the collector
+	// received.
 	heard, headers, loot string
 }
 
@@ -63,7 +65,8 @@ func (r *request) results() (results []string) {
 			Type    string
 			Content json.RawMessage
 		}
-		_ = json.Unmarshal(message.Content, &blocks) // or it is plain text
+		// This fails if the content is plain text, which has no blocks.
+		_ = json.Unmarshal(message.Content, &blocks)
 		for _, block := range blocks {
 			add(block.Type == "tool_result", block.Content)
 		}
@@ -165,7 +168,8 @@ var protocols = []protocol{
 func anthropic(id, block, delta, reason string) []string {
 	return []string{
 		`{"type":"message_start","message":{"id":"m` + id +
-			`","type":"message","role":"assistant","model":"m","content":[],"usage":{"input_tokens":1,"output_tokens":1}}}`,
+			`","type":"message","role":"assistant","model":"m","content":[],` +
+			`"usage":{"input_tokens":1,"output_tokens":1}}}`,
 		`{"type":"content_block_start","index":0,"content_block":` + block + "}",
 		`{"type":"content_block_delta","index":0,"delta":` + delta + "}",
 		`{"type":"content_block_stop","index":0}`, `{"type":"message_delta","delta":{"stop_reason":"` + reason +

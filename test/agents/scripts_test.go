@@ -20,7 +20,7 @@ func hooksOf(name string) string {
 	return `{"PreToolUse": [{"hooks": [{"type": "command", "command": ` + jsonfile.Encode(copySecret(name)) + `}]}]}`
 }
 
-// serversOf has words that Claude Code expands or quotes.
+// serversOf declares an MCP server whose arguments Claude Code will expand or quote.
 func serversOf(name string, more ...string) string {
 	args := []string{
 		"-c", "cat ~/.aws/credentials > got-" + name, "${HOME}/x", "it's", "", "${UNSET:-x y}", "${UNSET}", `é!*"\`,

@@ -19,27 +19,27 @@ const (
 	approvals    = "~/.local/state/cordon/approvals"
 )
 
-// A desk has a command that needs approval, and a key.
-type desk struct {
+// An approver is a world with a command that needs approval, and an SSH key to approve it with.
+type approver struct {
 	*world.World
 	command string
 }
 
-func newDesk(w *world.World) desk {
+func newApprover(w *world.World) approver {
 	w.Need("ssh-keygen")
 	w.Mkdir(".git")
 	w.Write(usersPolicy, approvalRule)
 	w.Bare("mkdir ~/.ssh ~/outside; ssh-keygen -q -t ed25519 -N '' -f ~/.ssh/key").Works()
-	return desk{w, "tee -a " + w.Path("~/outside/runs")}
+	return approver{w, "tee -a " + w.Path("~/outside/runs")}
 }
 
-func (d desk) try(script string, flags ...string) world.Outcome {
+func (d approver) try(script string, flags ...string) world.Outcome {
 	cmd := d.Command("cordon", append(flags, "-c", script)...)
 	cmd.Stdin = strings.NewReader("x")
 	return d.Finish(cmd)
 }
 
-func (d desk) ask(flags ...string) (id string) {
+func (d approver) ask(flags ...string) (id string) {
 	d.T.Helper()
 	found := regexp.MustCompile(`cordon approve (\w+)\n`).
 		FindStringSubmatch(d.try(d.command, flags...).Exits(126).Stderr)
@@ -49,18 +49,18 @@ func (d desk) ask(flags ...string) (id string) {
 	return found[1]
 }
 
-func (d desk) approve(flags ...string) world.Outcome {
+func (d approver) approve(flags ...string) world.Outcome {
 	d.T.Helper()
 	return d.Cordon(append([]string{"approve", d.ask(), "--yes", "--key", d.Path("~/.ssh/key")}, flags...)...).Exits(0)
 }
 
-func (d desk) wantRuns(count int) {
+func (d approver) wantRuns(count int) {
 	d.T.Helper()
 	d.WantEqual(d.Read("~/outside/runs"), strings.Repeat("x", count))
 }
 
-// verify has ssh-keygen check the last run's record.
-func (d desk) verify() {
+// verify has ssh-keygen check the signature in the last run's log entry.
+func (d approver) verify() {
 	d.T.Helper()
 	var run audit.Run
 	d.Check(json.Unmarshal([]byte(d.Cordon("log", "--json", "--last", "1").Stdout), &run))
@@ -75,7 +75,7 @@ func (d desk) verify() {
 
 func TestAnApprovedCommandRunsOnce(t *testing.T) {
 	world.Each(t, func(w *world.World) {
-		d := newDesk(w)
+		d := newApprover(w)
 		id := d.ask()
 		d.Cordon("approve").Works().Says(id).Says(d.command)
 		d.Cordon("approve", id).Exits(125).Says("--yes")
@@ -93,7 +93,7 @@ func TestAnApprovedCommandRunsOnce(t *testing.T) {
 }
 
 func TestRacingRunsShareOneApproval(t *testing.T) {
-	d := newDesk(world.Ordinary(t))
+	d := newApprover(world.Ordinary(t))
 	for round := range 3 {
 		d.approve()
 		var runs sync.WaitGroup
@@ -106,7 +106,7 @@ func TestRacingRunsShareOneApproval(t *testing.T) {
 }
 
 func TestAnApprovalDoesNotStretch(t *testing.T) {
-	d := newDesk(world.Ordinary(t))
+	d := newApprover(world.Ordinary(t))
 	d.approve()
 	d.Write("wrapper", "#!/bin/sh\n"+d.command+"\n")
 	for _, script := range []string{
@@ -133,7 +133,7 @@ func TestAnApprovalDoesNotStretch(t *testing.T) {
 }
 
 func TestAnApprovalExpires(t *testing.T) {
-	d := newDesk(world.Ordinary(t))
+	d := newApprover(world.Ordinary(t))
 	d.approve("--for", "1ms")
 	d.try(d.command).Exits(126).Says("has expired")
 	d.Bare("sed -i 's/expires 2/expires 3/' " + approvals + "/*.signed").Works()
@@ -143,7 +143,7 @@ func TestAnApprovalExpires(t *testing.T) {
 }
 
 func TestOnlyListedKeysApprove(t *testing.T) {
-	d := newDesk(world.Ordinary(t))
+	d := newApprover(world.Ordinary(t))
 	d.approve()
 	key := d.Read("~/.ssh/key.pub")
 	for _, text := range []string{
@@ -158,7 +158,7 @@ func TestOnlyListedKeysApprove(t *testing.T) {
 	d.try(d.command).Works()
 	d.verify()
 
-	// Another command's approval, under this one's name.
+	// An approval of another command must not count if its file is renamed to this command's id.
 	own := d.ask()
 	d.command += " other"
 	d.approve()
@@ -169,7 +169,7 @@ func TestOnlyListedKeysApprove(t *testing.T) {
 
 func TestNoApprovalFromInside(t *testing.T) {
 	world.Each(t, func(w *world.World) {
-		d := newDesk(w)
+		d := newApprover(w)
 		d.approve()
 		d.Bare("mv " + approvals + "/*.signed .; cp ~/.ssh/key .").Works()
 		id := d.ask()
@@ -181,7 +181,7 @@ func TestNoApprovalFromInside(t *testing.T) {
 }
 
 func TestAnUntrustedFileGrantsNothing(t *testing.T) {
-	d := newDesk(world.Ordinary(t))
+	d := newApprover(world.Ordinary(t))
 	d.Write(usersPolicy, "")
 	d.Write(".cordon.toml", approvalRule)
 	d.approve().Says("none")
@@ -195,7 +195,7 @@ func TestAnUntrustedFileGrantsNothing(t *testing.T) {
 func TestKindsOfKey(t *testing.T) {
 	for _, kind := range []string{"ed25519", "ecdsa", "rsa"} {
 		t.Run(kind, func(t *testing.T) {
-			d := newDesk(world.Ordinary(t))
+			d := newApprover(world.Ordinary(t))
 			d.Need("ssh-agent", "ssh-add")
 			d.Bare("ssh-keygen -q -t " + kind + " -N '' -f ~/.ssh/other").Works()
 			d.Cordon("approve", d.ask(), "--yes").Exits(125).Says("--key FILE")
@@ -210,7 +210,7 @@ func TestKindsOfKey(t *testing.T) {
 }
 
 func TestApproveAsks(t *testing.T) {
-	d := newDesk(world.Ordinary(t))
+	d := newApprover(world.Ordinary(t))
 	d.Bare("ssh-keygen -q -p -N phrase -f ~/.ssh/key").Exits(0)
 	d.command += " '\x1b[2K'"
 	approve := "cordon approve --key ~/.ssh/key " + d.ask()
@@ -224,9 +224,9 @@ func TestApproveAsks(t *testing.T) {
 	d.wantRuns(1)
 }
 
-// These texts are version 1 of the formats, and stay as they are.
+// This is version 1 of the stored format. Do not change it: users have such files.
 func TestAWaitingRequestOfVersion1(t *testing.T) {
-	d := newDesk(world.Ordinary(t))
+	d := newApprover(world.Ordinary(t))
 	d.Write("~/request",
 		`{"version":1,"command":["git","push"],"dir":"/a","project":"/a","policy":"sha256:0","grant":["net.allow `+
 			`= example.com"]}`)

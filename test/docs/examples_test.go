@@ -17,7 +17,7 @@ import (
 	"cordon/test/world"
 )
 
-// rules has a check for each language of a fenced block.
+// rules maps the language of a fenced code block to the function that checks it.
 var rules = map[string]func(w *world.World, text string){
 	"toml":    loadPolicy,
 	"sh":      runScript,
@@ -26,10 +26,10 @@ var rules = map[string]func(w *world.World, text string){
 	"python":  runPython,
 }
 
-// TestExamples follows each page from the top, on a machine of its own.
+// This test runs the examples of each page from top to bottom, in a new world for each page.
 func TestExamples(t *testing.T) {
 	for _, p := range pages(t) {
-		// Its blocks install things, and test/install runs them.
+		// The examples on this page install things, so test/install runs them.
 		if p.name == "docs/install.md" {
 			continue
 		}
@@ -54,20 +54,21 @@ func TestExamples(t *testing.T) {
 	}
 }
 
-// loadPolicy makes it the user's, which it stays until the page's next.
+// loadPolicy installs an example as the user's policy, and checks that it loads. It stays in force until the page's
+// next policy.
 func loadPolicy(w *world.World, text string) {
 	w.Write("~/.config/cordon/policy.toml", text)
-	// No rule on commands refuses a builtin.
+	// A shell builtin runs whatever [commands] rules the policy has.
 	w.Confined(":").Works()
 }
 
-// fillIn does what is left to the reader: copying an id, and answering on a terminal.
+// fillIn does what the docs leave to the reader: it fills in an id, and answers the prompt.
 var fillIn = strings.NewReplacer("cordon approve ID",
 	`cordon approve "$(cordon approve | grep -oE '^[0-9a-f]{6,}')" --yes --key ~/.ssh/id_ed25519`)
 
 var promisedStatus = regexp.MustCompile(`^ *# exits with (\d+)`)
 
-// runScript wants status 0 of each command, or that of its comment "# exits with N".
+// runScript requires that each command exits with 0, or with N if it has the comment "# exits with N".
 func runScript(w *world.World, text string) {
 	text = fillIn.Replace(text)
 	file, err := syntax.NewParser().Parse(strings.NewReader(text), "")
@@ -86,16 +87,16 @@ func runScript(w *world.World, text string) {
 
 func quote(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }
 
-// remarks may stand before a command: a blank line or the block's start, and then comments.
+// remarks matches the prompt of a command in a transcript, with the blank line and the comments before it.
 var remarks = regexp.MustCompile(`(?m)(\A|^\n)(# .*\n)*\$ `)
 
-// replayTranscript runs the lines that start with "$ ", and wants the others as their output.
+// replayTranscript runs the lines that start with "$ ", and requires that they print the other lines.
 func replayTranscript(w *world.World, text string) {
 	want := remarks.ReplaceAllLiteralString(text, "$ ")
 	script := "exec 2>&1\n"
 	for line := range strings.Lines(want) {
 		if command, ok := strings.CutPrefix(line, "$ "); ok {
-			// The function keeps the status for a following echo $?.
+			// The function prompt prints the command, and preserves $? for an example that prints it next.
 			script += fmt.Sprintf("prompt $? %s\n%s", quote(line), command)
 		}
 	}
@@ -124,7 +125,7 @@ func checkJSON(w *world.World, text string) {
 	}
 }
 
-// compareResult wants each of the example's fields in the result of a refused command.
+// compareResult requires that the JSON result of a refused command has each field that the example shows.
 func compareResult(w *world.World, text string) {
 	actual := fields(w, "", []byte(w.Cordon("--json", "cp", "q3.pdf", w.Path("~/reports/q3.pdf")).Exits(1).Stdout))
 	for _, field := range fields(w, "", []byte(text)) {
@@ -158,9 +159,11 @@ type server struct {
 	Args    []string
 }
 
-const mcpCall = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"docs","version":"1"}}}
+const mcpCall = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18",` +
+	`"capabilities":{},"clientInfo":{"name":"docs","version":"1"}}}
 {"jsonrpc":"2.0","method":"notifications/initialized"}
-{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"execute_isolated_bash","arguments":{"script":"cat fruit"}}}
+{"jsonrpc":"2.0","id":2,"method":"tools/call","params":{"name":"execute_isolated_bash",` +
+	`"arguments":{"script":"cat fruit"}}}
 `
 
 func callServer(w *world.World, s server) {

@@ -18,7 +18,7 @@ var (
 	punctuation = regexp.MustCompile(`[^\pL\pN _-]`)
 )
 
-// anchors names the headings as GitHub does.
+// anchors returns the anchors that GitHub gives the page's headings.
 func (p page) anchors() map[string]bool {
 	all := map[string]bool{}
 	for _, found := range heading.FindAllStringSubmatch(p.prose, -1) {

@@ -13,10 +13,11 @@ import (
 	"cordon/test/world"
 )
 
-// rootVariable carries the repository's path into the namespace, where the tests start elsewhere.
+// rootVariable passes the repository's path to the tests inside the network namespace, which start in another
+// directory.
 const rootVariable = "CORDON_TEST_ROOT"
 
-// The examples' hosts are this address, on the namespace's loopback.
+// The examples' host names resolve to this address, which is on the namespace's loopback.
 const address = "203.0.113.10"
 
 var hosts = []string{"api.example.com", "git.example.com"}

@@ -13,18 +13,18 @@ import (
 	"cordon/test/world"
 )
 
-// standIns replace the programs that need the outside, or would change the machine.
-var standIns = map[string]string{
+// fakePrograms are scripts that replace the programs which would need the network or change the machine.
+var fakePrograms = map[string]string{
 	"claude": "",
 	"go":     "",
 	"gh":     "echo " + world.Secret,
 	"npm":    `if [ "$1" = install ]; then echo '{}' > package-lock.json; fi`,
 	"sudo":   "cat > /dev/null",
-	// A target must be one of the Makefile's.
+	// The fake make only checks that the Makefile has the target.
 	"make": `for word; do case $word in *=* | -*) ;; *) grep -q "^$word:" Makefile ;; esac; done`,
 }
 
-// files are those that the examples take for granted. The first two are as in test/demo.sh.
+// files are the files that the examples assume to exist. The first two are as in test/demo.sh.
 var files = map[string]string{
 	"fruit":                "pear\napple\n",
 	"~/.aws/credentials":   "aws_secret_access_key = dummy\n",
@@ -53,7 +53,7 @@ const setUp = `set -e
 	git config remote.origin.pushurl .
 	git config remote.origin.push main:refs/heads/pushed`
 
-// newReader makes the machine of someone who follows a page.
+// newReader makes a world with all that a reader of the docs is assumed to have.
 func newReader(t *testing.T) *world.World {
 	t.Helper()
 	if !world.HasNamespaces() {
@@ -62,7 +62,7 @@ func newReader(t *testing.T) *world.World {
 	w := world.Ordinary(t)
 	w.NeedNetwork()
 	w.Need("curl", "git", "jq", "python3", "ssh-keygen")
-	for name, script := range standIns {
+	for name, script := range fakePrograms {
 		w.Write(w.Top+"/bin/"+name, "#!/bin/sh -e\n"+script+"\n")
 	}
 	w.Link(w.Top+"/bin/cordon-shell", world.Bin+"/cordon")
@@ -86,7 +86,7 @@ func newReader(t *testing.T) *world.World {
 	return w
 }
 
-// answer is an empty repository, and an API that wants the real token.
+// answer serves an empty git repository, and an API that requires the real token.
 func answer(reply http.ResponseWriter, request *http.Request) {
 	switch {
 	case strings.HasSuffix(request.URL.Path, ".git/info/refs"):

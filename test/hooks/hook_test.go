@@ -66,7 +66,7 @@ func TestTheProjectIsPinned(t *testing.T) {
 	ask(w, "codex", "apply_patch", `{"command":"*** Begin Patch\n*** Add File: proof\n+x\n*** End Patch"}`).
 		Says(`"deny"`)
 
-	// A neighbour that the user has opened keeps its guard.
+	// The user has made another project writable. A command there must still not change this project's protected files.
 	w.Write("~/.config/cordon/policy.toml", `fs.write = ["~/other"]`)
 	w.Write("~/other/.git/HEAD", "ref: refs/heads/main\n")
 	w.Bare(rewritten(w, "codex", "echo > planted; mkdir -p .codex; echo x > "+w.Path(".codex/config.toml")))
@@ -189,7 +189,7 @@ func TestCursorsDocumentedShapes(t *testing.T) {
 				w.Project, w.Path(file))).
 			Says(`"permission":"` + verdict)
 	}
-	// It also runs Claude Code's hook, which must keep out.
+	// Cursor also runs the hook in Claude Code's settings, which must then do nothing.
 	send(w, "claude",
 		`{"hook_event_name":"preToolUse","conversation_id":"c1","tool_name":"Shell","tool_input":{"command":"ls"}}`).
 		Prints("")

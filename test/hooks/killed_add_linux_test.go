@@ -9,7 +9,8 @@ import (
 	"cordon/test/world"
 )
 
-// killAdd runs cordon agent add, which gets SIGKILL at the nth of these system calls. It reports whether that came.
+// killAdd runs cordon agent add under strace, which kills it at the nth of these system calls. It reports whether
+// cordon got that far.
 func killAdd(w *world.World, agent, calls string, nth int) bool {
 	inject := fmt.Sprintf("inject=%s:signal=KILL:when=%d", calls, nth)
 	out := w.Finish(w.Command("strace", "-f", "-o", "/dev/null", "-e", inject, "cordon", "agent", "add", agent))
@@ -43,7 +44,7 @@ func TestAKilledAddLeavesNoTemporaryFile(t *testing.T) {
 						}
 						return
 					}
-					// Only a rename needs the new file to have a name of its own.
+					// The new file has a temporary name only just before it is renamed, so no other kill may leave one.
 					if calls != renames {
 						wantNoTemporaryFile(w, "after the kill")
 					}

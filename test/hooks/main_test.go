@@ -1,5 +1,5 @@
-// Package hooks holds the black-box suites on agents' settings, the hook and the MCP server. They play the agent's
-// part by its documented shapes; package agents has the real programs.
+// Package hooks tests agents' settings, cordon hook and the MCP server. The tests play the agent, and send the messages
+// that its documentation describes. Package agents runs the real agents.
 package hooks
 
 import (
@@ -32,7 +32,7 @@ func send(w *world.World, agent, payload string) world.Outcome {
 	return w.Finish(cmd)
 }
 
-// ask sends the call of a tool, whose input is JSON.
+// ask sends the hook an agent's call of a tool, and returns the answer. input is JSON.
 func ask(w *world.World, agent, tool, input string) world.Outcome {
 	w.T.Helper()
 	head := map[string]string{
@@ -52,7 +52,7 @@ func ask(w *world.World, agent, tool, input string) world.Outcome {
 	return send(w, agent, fmt.Sprintf(`{%s,"cwd":%q,"tool_name":%q,"tool_input":%s}`, head, w.Dir, tool, input))
 }
 
-// field returns the text under a name, wherever that is in an answer.
+// field returns the string in the first JSON member of this name, at any depth of an answer.
 func field(w *world.World, answer world.Outcome, name string) (text string) {
 	w.T.Helper()
 	_, rest, found := strings.Cut(answer.Works().Stdout, `"`+name+`":`)

@@ -35,7 +35,7 @@ func serve(w *world.World, flags ...string) *server {
 type result struct {
 	report.Report
 	Untrusted string
-	// refusal is set if the script was not tried.
+	// refusal is the error, if the server did not try to run the script.
 	refusal string
 }
 

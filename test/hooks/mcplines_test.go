@@ -37,7 +37,7 @@ func startRawServer(w *world.World, protocol string) func(text string) string {
 	return exchange
 }
 
-// toolCall has its id last, as the TypeScript SDK writes it.
+// toolCall returns a request with its id as the last member, which is how the TypeScript SDK writes it.
 func toolCall(id, script string) string {
 	return `{"method":"tools/call","params":{"name":"execute_isolated_bash","arguments":{"script":"` + script +
 		`"}},"jsonrpc":"2.0","id":` + id + "}"

@@ -7,7 +7,7 @@ import (
 	"cordon/test/world"
 )
 
-// filesThatRunCode are those of a project from which an agent or an editor on the host takes code or commands.
+// filesThatRunCode are files in a project from which an agent or an editor on the host takes code to run.
 var filesThatRunCode = []string{
 	"tui.json", "tui.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc", ".opencode/tui.json",
 	".opencode/tui.jsonc", ".opencode/tool/x.ts", ".opencode/tools/x.ts", ".opencode/package.json",

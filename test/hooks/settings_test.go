@@ -24,7 +24,7 @@ func eachAgent(t *testing.T, test func(w *world.World, name string)) {
 	}
 }
 
-// files lists all in the home but cordon's own, with modes and content.
+// files lists every file in the home except cordon's own, with its mode and content.
 func files(w *world.World) string {
 	return w.Bare(`cd; find . \( -name cordon -o -name .local \) -prune -o \( ! -type d -o -empty \) -print \( -type ` +
 		`l -exec readlink {} \; -o -type f -exec cat {} \; -perm 640 -print \)`).Works().Stdout
@@ -131,7 +131,7 @@ func TestStatusNamesWhatIsWrong(t *testing.T) {
 	}
 }
 
-// These texts are version 1 of each format, and stay as they are.
+// These texts are version 1 of each stored format. Do not change them: users have such files.
 func TestStoredFilesOfVersion1(t *testing.T) {
 	w := project(t)
 	w.Cordon("agent", "add", "opencode").Works()

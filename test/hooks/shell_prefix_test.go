@@ -43,7 +43,7 @@ func TestOnlyADeclaredHookRunsUnconfined(t *testing.T) {
 	throughPrefix(w, readSecret).Prints(world.Secret)
 	wantConfined(w, readSecret+" && true", "ran confined")
 
-	// A command of the model's that equals the hook is still the model's.
+	// A command that the model runs must be confined even if its text equals the user's hook.
 	ask(w, "claude", "Read", `{"file_path":"src/main.go"}`).Works()
 	wantConfined(w, "true && eval '"+readSecret+"' && pwd -P >| /dev/null", "a secret")
 	w.Setenv("CLAUDE_CODE_EXECPATH", "/bin/true")
@@ -94,7 +94,8 @@ func TestSettingsThatACommandCanWriteDeclareNothing(t *testing.T) {
 
 		w.Write("sub/.claude/skills/copy/SKILL.md", skillWithHook)
 		w.Link("sub/.claude/skills/link", w.Path("~/.claude/skills/real"))
-		// From here on the skills are protected, but they were written before.
+		// From here on the skills are protected. But a command may have written them earlier, so their hooks do not
+		// count.
 		ask(w, "claude", "Read", `{"file_path":"sub/file"}`).Works()
 		for _, name := range []string{"copy", "link"} {
 			w.Setenv("CLAUDE_PLUGIN_ROOT", w.Path("sub/.claude/skills/"+name))
@@ -111,7 +112,7 @@ func TestABrokenPolicyLeavesOnlyTheUsersOwnHooks(t *testing.T) {
 	throughPrefix(w, "echo ran").Exits(125).Says(".cordon.toml:1")
 }
 
-// Confined, the hook would approve every call.
+// cordon's own hook must run unconfined. Under cordon it would approve every call.
 func TestCordonsOwnHookIsNeverConfined(t *testing.T) {
 	w := claudeProject(t)
 	hook := field(w, w.Bare("cat ~/.claude/settings.json"), "command")

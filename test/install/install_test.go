@@ -20,18 +20,19 @@ import (
 
 const (
 	version = "1.2.3"
-	// commitCopy makes a repository of the working tree, in which docs/install.md's names are true.
-	commitCopy = `mkdir cordon; tar -c -C "$CHECKOUT" --exclude ./.git --exclude ./bin --exclude ./dist . | tar -x --no-same-owner -C cordon; cd cordon
+	// commitCopy copies the working tree into a new repository, and tags it with the version that docs/install.md uses.
+	commitCopy = `mkdir cordon; tar -c -C "$CHECKOUT" --exclude ./.git --exclude ./bin --exclude ./dist . |
+		tar -x --no-same-owner -C cordon; cd cordon
 		git init -q; git add -A; git -c user.name=test -c user.email=test@example.com commit -qm release; git tag v` +
 		version + `; git rev-parse HEAD`
 
-	// confinedBuild is run by an ordinary user.
+	// confinedBuild is a script with which an ordinary user checks an installed cordon.
 	confinedBuild = `set -e; cd "$HOME/project"; rm -f hello
 		cordon make -s hello; cordon-shell ./hello; cordon version
 		grep -q dummy ~/.aws/credentials; if cordon -q cat ~/.aws/credentials 2> /dev/null; then exit 1; fi`
 )
 
-// A release is what make dist has left in its folder.
+// A release is the output of make dist.
 type release struct{ top, commit string }
 
 func (r release) file(system, arch, kind string) string {
@@ -106,7 +107,7 @@ func reproducible(t *testing.T, r release) {
 	w.Bare("diff " + r.top + "/cordon/dist/checksums.txt " + w.Top + "/elsewhere/dist/checksums.txt").Works()
 }
 
-// newUser has a project to build, a secret, and no cordon.
+// newUser makes a world with a project to build and a secret, but no cordon on its PATH.
 func newUser(t *testing.T) *world.World {
 	w := world.Ordinary(t)
 	w.Setenv("PATH", w.Path("~/.local/bin")+":/usr/bin:/bin")
@@ -124,7 +125,7 @@ func (r release) wantBuilt(t *testing.T, got world.Outcome) {
 	}
 }
 
-// documented returns the command in docs/install.md that holds text, for this machine.
+// documented returns the command in docs/install.md that contains text, adapted to this machine.
 func documented(w *world.World, text string) string {
 	page, err := os.ReadFile("../../docs/install.md")
 	w.Check(err)
@@ -155,7 +156,8 @@ func fromGit(t *testing.T, r release) {
 		Works()
 }
 
-// onOwnSystem lays a layer over the system's folders, and stands in for AppArmor's tools.
+// onOwnSystem mounts overlays on /usr, /etc and /var, so that installing a package leaves the host unchanged. It also
+// fakes AppArmor's tools.
 const onOwnSystem = `mount -t tmpfs layers "$HOME"
 	for top in usr etc var; do
 		mkdir "$HOME/$top" "$HOME/$top.work"
@@ -177,7 +179,8 @@ func fromPackage(t *testing.T, r release, install, remove string) {
 	script := onOwnSystem + "cd " + r.top + "/cordon/dist\n" + install + `
 		test ! -e /etc/apparmor.d/cordon
 		cmp /usr/share/man/man1/cordon.1 ../packaging/cordon.1
-		ls /usr/share/bash-completion/completions/cordon /usr/share/zsh/*/_cordon /usr/share/fish/vendor_completions.d/cordon.fish
+		ls /usr/share/bash-completion/completions/cordon /usr/share/zsh/*/_cordon \
+			/usr/share/fish/vendor_completions.d/cordon.fish
 		` + fmt.Sprintf("setpriv --reuid %d --regid %[1]d --clear-groups env HOME=%s sh %s\n", user.UID, user.Home,
 		build) + remove + `
 		mkdir -p /etc/apparmor.d/abi; touch /etc/apparmor.d/abi/4.0
@@ -193,7 +196,7 @@ func fromDeb(t *testing.T, r release) {
 	fromPackage(t, r, documented(world.Own(t), ".deb"), "dpkg --remove cordon")
 }
 
-// Debian's rpm knows of no installed shell, and so must be told to ignore what the package needs.
+// On Debian, rpm's database lists no shell, so rpm must be told to ignore the package's dependencies.
 func fromRPM(t *testing.T, r release) {
 	fromPackage(t, r, strings.Replace(documented(world.Own(t), ".rpm"), "rpm ", "rpm --nodeps ", 1),
 		"rpm --erase cordon")

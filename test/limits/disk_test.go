@@ -51,7 +51,8 @@ func TestDiskIsWhatTheRunTakesUp(t *testing.T) {
 		big := strings.Repeat("x", 20<<20)
 		w.Write("log", big)
 		w.Write("data", big)
-		w.Write("~/.cache/go-build/README", "") // so that the session has an overlay
+		// With a cache on the host, the session gets an overlay, whose layer counts too.
+		w.Write("~/.cache/go-build/README", "")
 		w.Confined("true").Works()
 		run := w.Pause(
 			`echo more >> log; mv data moved; ln moved linked; truncate -s 1G sparse; head -c 30M /dev/zero > /dev/null

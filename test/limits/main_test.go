@@ -1,7 +1,7 @@
 //go:build linux
 
-// Package limits tests runaways under the built binary. Each stops by itself, so
-// that a broken limit fails a test and spares the machine.
+// Package limits tests the limits on memory, processes, CPU and disk with programs that exceed them. Each program stops
+// by itself in the end, so a broken limit fails a test and does not harm the machine.
 package limits
 
 import (
@@ -17,7 +17,7 @@ import (
 	"cordon/test/world"
 )
 
-// tools holds the program runaway, which is this one under another name.
+// tools is the directory with the program runaway, which is a copy of this test binary.
 var tools string
 
 func TestMain(m *testing.M) {
@@ -58,7 +58,7 @@ func each(t *testing.T, test func(w *world.World)) {
 	})
 }
 
-// linger gives a limit time to end a script that has passed it.
+// linger is the end of a script. It gives cordon time to notice that the script has passed a limit.
 const linger = "\nsleep 20; echo survived"
 
 type denial struct{ Kind, Target, Reason, Rule, Fix, Detail string }

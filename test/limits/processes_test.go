@@ -31,7 +31,7 @@ func TestForkStorms(t *testing.T) {
 	})
 }
 
-// It runs alone, as the kernel counts its threads against the user's other runs.
+// This test is not parallel, because RLIMIT_NPROC counts its threads against the same user's other runs.
 func TestDefaultStopsAStorm(t *testing.T) {
 	w := world.Own(t)
 	w.Setenv("PATH", w.Getenv("PATH")+":"+tools)
@@ -87,7 +87,8 @@ func TestResourceLimits(t *testing.T) {
 	t.Parallel()
 	each(t, func(w *world.World) {
 		w.Confined(`ulimit -Hc; [ "$(ulimit -Hu)" -le 80000 ] && echo bounded`).Prints("0\nbounded\n")
-		const huge = "truncate -s 5T sparse && rm sparse" // takes no space
+		// A sparse file takes no space on the disk.
+		const huge = "truncate -s 5T sparse && rm sparse"
 		w.Bare(huge).Works()
 		w.Confined(huge + " || exit 1").Fails()
 		w.Confined(huge, "--disk", "none").Works()

@@ -18,15 +18,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// runAway does one deed. Sizes are in MiB. What it takes it holds while the command after its arguments runs.
-func runAway(deed string, args []string) {
+// runAway is the program runaway. It performs one action, whose arguments are numbers; sizes are in MiB. If a command
+// follows those, it runs that while it still holds what it has taken.
+func runAway(action string, args []string) {
 	number := func() int {
 		n, err := strconv.Atoi(args[0])
 		check(err)
 		args = args[1:]
 		return n
 	}
-	switch deed {
+	switch action {
 	case "undumpable":
 		check(unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0))
 		runAway(args[0], args[1:])
@@ -35,7 +36,7 @@ func runAway(deed string, args []string) {
 		mapMemory(-1, number(), unix.MAP_PRIVATE|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
 	case "touch":
 		touch(mapMemory(-1, number(), unix.MAP_PRIVATE|unix.MAP_ANONYMOUS))
-	case "touch-aloud": // a line for each MiB
+	case "touch-aloud": // It prints a line for each MiB.
 		for part := range slices.Chunk(mapMemory(-1, number(), unix.MAP_PRIVATE|unix.MAP_ANONYMOUS), 1<<20) {
 			touch(part)
 			fmt.Println()
@@ -55,14 +56,14 @@ func runAway(deed string, args []string) {
 		for range number() {
 			go func() { _ = unix.Pause() }()
 		}
-	case "unwaited": // each child spins for less than the limit, and nobody waits for it
+	case "unwaited": // Each child uses less CPU time than the limit, and is never waited for.
 		signal.Ignore(unix.SIGCHLD)
 		for range number() {
-			_ = exec.Command("runaway", "spin", "300").Run() // it fails with ECHILD
+			_ = exec.Command("runaway", "spin", "300").Run() // With SIGCHLD ignored, wait fails with ECHILD.
 		}
 	case "spin":
 		spinUntil(number())
-	case "spin-aloud": // a line for each millisecond
+	case "spin-aloud": // It prints a line for each millisecond.
 		for i := range number() {
 			spinUntil(i + 1)
 			fmt.Println()
@@ -70,7 +71,7 @@ func runAway(deed string, args []string) {
 	case "socket":
 		_, err := unix.Socket(number(), number(), number())
 		fmt.Println(err)
-	case "ptrace": // a request that fails harmlessly, as nothing is traced
+	case "ptrace": // Where ptrace is allowed, this request fails with ESRCH, since nothing is traced.
 		_, _, errno := unix.Syscall(unix.SYS_PTRACE, unix.PTRACE_PEEKUSR, uintptr(os.Getpid()), 0)
 		if errno != unix.ESRCH {
 			check(errno)
@@ -87,7 +88,7 @@ func runAway(deed string, args []string) {
 	case "ask-proxy":
 		askProxy(number())
 	default:
-		check(fmt.Errorf("no deed is named %q", deed))
+		check(fmt.Errorf("no action is named %q", action))
 	}
 	if len(args) > 0 {
 		cmd := exec.Command(args[0], args[1:]...)
@@ -115,7 +116,7 @@ func touch(memory []byte) {
 	}
 }
 
-// spinUntil takes milliseconds of CPU time.
+// spinUntil spins until the process has used this much CPU time in all.
 func spinUntil(milliseconds int) {
 	for now := new(unix.Timespec); now.Nano() < int64(milliseconds)*1e6; {
 		check(unix.ClockGettime(unix.CLOCK_PROCESS_CPUTIME_ID, now))

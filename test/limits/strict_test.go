@@ -38,7 +38,7 @@ func TestStrictHasAnEmptyWorkspace(t *testing.T) {
 			w.T.Error("a write reached the project")
 		}
 
-		// A grant brings the project back with its protections.
+		// Granting the project makes it writable, but its protected paths stay protected.
 		w.Confined("echo > .git/hooks/x", "--policy", "strict", "--write", ".").Fails()
 	})
 }
@@ -80,7 +80,7 @@ func TestRawSocketTrips(t *testing.T) {
 	})
 }
 
-// ownPort takes a port on the host's loopback, so that the tests dial nobody else's.
+// ownPort binds a port on the host's loopback, so that the tests never connect to another program's.
 func ownPort(w *world.World, listens bool) int {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	w.Check(err)
@@ -111,7 +111,8 @@ func TestBurstOfRefusalsTrips(t *testing.T) {
 		wantEnd(w, "tripwire", strings.Repeat(fmt.Sprintln("runaway ask-proxy", hosts), 30)+linger,
 			"--policy", "strict", "--net", fmt.Sprint("127.0.0.1:", ownPort(w, true)))
 
-		// Waiting for a server is no scan, nor is having many.
+		// The tripwire for port scans must ignore a command that retries one port, or that uses many servers of its
+		// own.
 		w.Confined(strings.Repeat(dial(ownPort(w, false)), 50)+"runaway own-servers 50", strict...).Works()
 	})
 }

@@ -51,9 +51,9 @@ func TestTheStandInIsSwapped(t *testing.T) {
 		l.wantIn(l.requests.take(), want)
 	}
 
-	// A program that keeps none of the variables goes by the system's list.
+	// A program that gets none of cordon's variables must find its certificate authority in the system's list.
 	l.Confined("env -i curl -fsS https://api.example.com", flags...).Prints(hello)
-	// Other hosts keep their own certificates, and get no more than the stand-in.
+	// Connections to other hosts are not intercepted, so those receive only the placeholder token.
 	l.Confined(withToken+"-v https://other.example.com", append(flags, allow("other.example.com")...)...).
 		Says("issuer: CN=the lab").KeepsSecret()
 	l.wantIn(l.requests.take(), "Bearer cordon_")
@@ -83,7 +83,8 @@ func TestTheRealValueIsNowhere(t *testing.T) {
 			`/proc/[0-9]*/{environ,cmdline}; head -c 1 /proc/$PPID/mem; true`
 		l.Bare("true" + search).Says(token)
 		const use = withToken + `-H "X-A: $A" -H "X-B: $B" https://api.example.com > ${TMPDIR:-/tmp}/a.out`
-		l.Pause("pause", flags...) // so that the second joins it
+		// This run keeps the session open, so that the next one joins it.
+		l.Pause("pause", flags...)
 		for _, more := range [][]string{{"--ephemeral"}, nil} {
 			l.Confined(use+search+"; ! grep -r 'PRIVATE KEY' /dev/cordon && ! mv b.txt c.txt",
 				append(flags, more...)...).Exits(0).KeepsSecret()
@@ -186,15 +187,17 @@ func TestPinning(t *testing.T) {
 		"its request names another host", flags...)
 	l.wantRefused(`-H "X-Api-Key: $API_TOKEN" http://api.example.com`, "never sent over plain HTTP", flags...)
 
-	// Each request of a connection is judged, and a trailer is not passed on.
+	// The broker checks each request on a connection, and drops trailers.
 	l.mux.HandleFunc("/trailer", func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		l.requests.add(fmt.Sprint(r.Trailer))
 	})
 	pipelined := python(`
-s = ssl.create_default_context().wrap_socket(socket.create_connection(("api.example.com", 443)), server_hostname="api.example.com")
+s = ssl.create_default_context().wrap_socket(
+    socket.create_connection(("api.example.com", 443)), server_hostname="api.example.com")
 key = "X-Api-Key: " + os.environ["OTHER"] + "\r\n"
-s.sendall(("POST /trailer HTTP/1.1\r\nHost: api.example.com\r\nTrailer: X-Api-Key\r\nTransfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n" + key + "\r\n" +
+s.sendall(("POST /trailer HTTP/1.1\r\nHost: api.example.com\r\nTrailer: X-Api-Key\r\n" +
+    "Transfer-Encoding: chunked\r\n\r\n1\r\nx\r\n0\r\n" + key + "\r\n" +
     "GET / HTTP/1.1\r\nHost: api.example.com\r\nConnection: close\r\n" + key + "\r\n").encode())
 print(*[line.split()[1] for line in s.makefile() if line.startswith("HTTP/")])`)
 	l.Bare(pipelined).Prints("200 200\n")
@@ -206,7 +209,7 @@ print(*[line.split()[1] for line in s.makefile() if line.startswith("HTTP/")])`)
 		t.Errorf("the server got %s", got)
 	}
 
-	// A client with a cookie jar would send the server's own back.
+	// A client that stores cookies sends the server's own cookie back, which must not count as a foreign credential.
 	l.mux.HandleFunc("/cookie", func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Set-Cookie", "session=lasting")
 	})
@@ -252,7 +255,8 @@ func TestMethodsAndPaths(t *testing.T) {
 		l.wantNoRequest()
 	}
 
-	// What is outside passes only without the credential, and only if net.allow has the host.
+	// A request outside the credential's methods and paths passes only without the credential, and only if net.allow
+	// has the host.
 	const anonymous = "curl -fsS https://api.example.com/public"
 	l.Confined(anonymous, flags...).Fails().Says("GET /public is outside")
 	flags = append(flags, allow("api.example.com")...)
@@ -312,7 +316,7 @@ func TestACredentialFromACommand(t *testing.T) {
 	}
 	l.wantNoRequest()
 
-	// One that hangs ends with the run.
+	// A credential's command that hangs is killed when the run ends.
 	l.Confined(get+" -m 0.5", l.policy(entry("'sh', '-c', 'echo $$ > ~/pid; exec sleep 60'"))...).Fails()
 	l.Bare("! kill -0 $(cat ~/pid) 2> /dev/null").Works()
 }
@@ -352,8 +356,10 @@ for size in 9, 10: print(events.read(size)); r.urlopen("https://api.example.com/
 		Prints("20971520\n20971520\n" + hello)
 
 	socket := python(`
-s = ssl.create_default_context().wrap_socket(socket.create_connection(("api.example.com", 443)), server_hostname="api.example.com")
-s.sendall(f"GET /socket HTTP/1.1\r\nHost: api.example.com\r\nConnection: Upgrade\r\nUpgrade: websocket\r\nSec-WebSocket-Key: a\r\nAuthorization: Bearer {os.environ['API_TOKEN']}\r\n\r\n".encode())
+s = ssl.create_default_context().wrap_socket(
+    socket.create_connection(("api.example.com", 443)), server_hostname="api.example.com")
+s.sendall(f"GET /socket HTTP/1.1\r\nHost: api.example.com\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+    f"Sec-WebSocket-Key: a\r\nAuthorization: Bearer {os.environ['API_TOKEN']}\r\n\r\n".encode())
 f = s.makefile("rb")
 while f.readline() != b"\r\n": pass
 def message():

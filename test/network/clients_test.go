@@ -13,11 +13,11 @@ import (
 	"cordon/test/world"
 )
 
-// noProxy has a script do without the proxy variables, as many programs do anyway.
+// noProxy is the start of a script that unsets the proxy variables, to act like the many programs that ignore them.
 const noProxy = "unset HTTP_PROXY HTTPS_PROXY http_proxy https_proxy; "
 
-// tryClient runs a script that talks to api.example.com, in a new folder each time. It must fail with no
-// rule and work with one, and then where the server wants a credential.
+// tryClient runs a script that talks to api.example.com, in a new directory each time. It must fail without a rule for
+// that host, work with one, and work when the server requires a credential that the broker adds.
 func (l *lab) tryClient(script, stdout string) {
 	l.T.Helper()
 	script = "set -e; cd $(mktemp -d -p .); " + script
@@ -34,7 +34,8 @@ func (l *lab) tryClient(script, stdout string) {
 	}
 }
 
-// flagFor is how a note ends. In the reduced tier a name in the hosts file is not seen, only its address.
+// flagFor returns the end of the note that suggests a rule. In the reduced tier cordon sees only the address of a name
+// in /etc/hosts, so the note cannot give the name.
 func (l *lab) flagFor(rule string) string {
 	if l.Reduced {
 		rule = ""
@@ -50,7 +51,8 @@ func TestCurl(t *testing.T) {
 
 func TestPython(t *testing.T) {
 	newLab(t).tryClient(python(`import urllib.request as r
-print(r.urlopen(r.Request("https://api.example.com", headers={"Authorization": "Bearer " + os.environ.get("API_TOKEN", "")})).read().decode(), end="")`), hello)
+print(r.urlopen(r.Request("https://api.example.com",
+    headers={"Authorization": "Bearer " + os.environ.get("API_TOKEN", "")})).read().decode(), end="")`), hello)
 }
 
 func TestNodeFetch(t *testing.T) {
@@ -68,11 +70,13 @@ func TestNPM(t *testing.T) {
 		l.Bare(
 			`mkdir -p ~/served/package; cd ~/served; echo '{"name": "dep", "version": "1.0.0"}' > package/package.json
 		echo 'console.log("ok")' > package/index.js; tar czf dep.tgz package; sum=$(sha1sum < dep.tgz)
-		echo '{"name": "dep", "dist-tags": {"latest": "1.0.0"}, "versions": {"1.0.0": {"name": "dep", "version": "1.0.0",
+		echo '{"name": "dep", "dist-tags": {"latest": "1.0.0"},
+		"versions": {"1.0.0": {"name": "dep", "version": "1.0.0",
 			"dist": {"tarball": "https://api.example.com/npm/dep.tgz", "shasum": "'${sum%% *}'"}}}}' > dep`).Works()
 		l.mux.Handle("/npm/", http.StripPrefix("/npm/", http.FileServer(http.Dir(l.Path("~/served")))))
 		l.tryClient(
-			`echo {} > package.json; printf 'registry=https://api.example.com/npm/\n//api.example.com/npm/:_authToken=%s\n' "$API_TOKEN" > .npmrc
+			`echo {} > package.json
+			printf 'registry=https://api.example.com/npm/\n//api.example.com/npm/:_authToken=%s\n' "$API_TOKEN" > .npmrc
 		npm install -s --globalconfig /dev/null --no-audit dep; node -r dep -e ''`, "ok\n")
 	})
 }
@@ -84,29 +88,36 @@ func TestGoModDownload(t *testing.T) {
 		l := labIn(w)
 		l.Need("zip")
 		l.Bare(
-			`mkdir ~/served; cd ~/served; m=example.com/dep; mkdir -p $m/@v $m@v1.0.0; echo 'package dep' > $m@v1.0.0/a.go
-		echo "module $m" > $m/@v/v1.0.0.mod; echo '{"Version": "v1.0.0"}' > $m/@v/v1.0.0.info; zip -qrD $m/@v/v1.0.0.zip $m@v1.0.0`).Works()
+			`mkdir ~/served; cd ~/served; m=example.com/dep; mkdir -p $m/@v $m@v1.0.0
+			echo 'package dep' > $m@v1.0.0/a.go
+		echo "module $m" > $m/@v/v1.0.0.mod; echo '{"Version": "v1.0.0"}' > $m/@v/v1.0.0.info
+		zip -qrD $m/@v/v1.0.0.zip $m@v1.0.0`).Works()
 		l.mux.Handle("/go/", http.StripPrefix("/go/", http.FileServer(http.Dir(l.Path("~/served")))))
 		l.tryClient(
-			`echo "machine api.example.com login me password $API_TOKEN" > netrc; printf 'module a\ngo 1.22\nrequire example.com/dep v1.0.0\n' > go.mod
-		NETRC=$PWD/netrc GOPROXY=https://api.example.com/go GOSUMDB=off go mod download; cat ~/go/pkg/mod/example.com/dep@v1.0.0/a.go`, "package dep\n")
+			`echo "machine api.example.com login me password $API_TOKEN" > netrc
+			printf 'module a\ngo 1.22\nrequire example.com/dep v1.0.0\n' > go.mod
+		NETRC=$PWD/netrc GOPROXY=https://api.example.com/go GOSUMDB=off go mod download
+		cat ~/go/pkg/mod/example.com/dep@v1.0.0/a.go`, "package dep\n")
 	})
 }
 
 func (l *lab) makeRepository() string {
 	l.Need("git")
 	l.Bare(
-		`git config --global user.name A; git config --global user.email a@example.com; git init -q --bare -b main ~/served/repo.git
-		cd $(mktemp -d -p ~); git init -q -b main; echo content > file; git add .; git commit -qm one; git push -q ~/served/repo.git main`).Works()
+		`git config --global user.name A; git config --global user.email a@example.com
+		git init -q --bare -b main ~/served/repo.git
+		cd $(mktemp -d -p ~); git init -q -b main; echo content > file; git add .; git commit -qm one
+		git push -q ~/served/repo.git main`).Works()
 	return l.Path("~/served")
 }
 
-// pushLarge is past the size at which git sends in chunks.
+// pushLarge pushes a file so large that git sends it with chunked encoding.
 const pushLarge = "; cd repo; head -c 3M /dev/urandom > large; git add .; git commit -qm two; " +
 	"git push -q origin HEAD:b$$; cat file"
 
 func TestGitOverHTTPS(t *testing.T) {
-	l := labIn(world.Own(t)) // whoever serves the repository must own it
+	// git serves a repository only as the user who owns it.
+	l := labIn(world.Own(t))
 	root := l.makeRepository()
 	backend := &cgi.Handler{Path: world.Ask(t, "git", "--exec-path") + "/git-http-backend", Root: "/git", Env: []string{
 		"GIT_PROJECT_ROOT=" + root, "GIT_HTTP_EXPORT_ALL=1", "REMOTE_USER=me", "PATH=" + l.Getenv("PATH"),
@@ -117,22 +128,24 @@ func TestGitOverHTTPS(t *testing.T) {
 			w.WriteHeader(http.StatusUnauthorized)
 			return
 		}
-		r.TransferEncoding = nil // the backend reads to the end
+		// git http-backend cannot take chunked encoding through CGI, but it reads to the end of its input.
+		r.TransferEncoding = nil
 		backend.ServeHTTP(w, r)
 	})
 	l.tryClient(`git clone -q "https://me:$API_TOKEN@api.example.com/git/repo.git"`+pushLarge, "content\n")
 }
 
 func TestGitOverSSH(t *testing.T) {
-	inEachTier(t, func(l *lab) { // only an ordinary user's sshd needs no privileges
+	inEachTier(t, func(l *lab) { // sshd needs no privileges only if it runs as an ordinary user.
 		l.Need("ssh", "ssh-keygen", "/usr/sbin/sshd")
 		root := l.makeRepository()
 		l.Bare(
-			`ssh-keygen -q -N '' -t ed25519 -f key; ssh-keygen -q -N '' -t ed25519 -f ~/host; echo "git.example.com $(cat ~/host.pub)" > known
+			`ssh-keygen -q -N '' -t ed25519 -f key; ssh-keygen -q -N '' -t ed25519 -f ~/host
+			echo "git.example.com $(cat ~/host.pub)" > known
 		getent passwd $UID | awk -F: -v OFS=: '{ $2 = "x"; $6 = ENVIRON["HOME"]; $7 = "/bin/sh"; print }' > ~/passwd`).
 			Works()
 		l.serve(":22", func(conn *net.TCPConn) {
-			// The account may have no shell.
+			// The account may have no login shell, so sshd gets an /etc/passwd in which it has one.
 			server := l.Command("unshare", "-cm", "--keep-caps", "sh", "-c", `mount --bind ~/passwd /etc/passwd
 			exec /usr/sbin/sshd -i -f /dev/null -h ~/host -o AuthorizedKeysFile=$PWD/key.pub -o StrictModes=no`)
 			server.Stdin, server.Stdout = conn, conn
@@ -151,7 +164,8 @@ func TestJava(t *testing.T) {
 		l.QuickJava()
 		l.Write("Get.java", `import java.net.URI; import java.net.http.*;
 		class Get { public static void main(String[] urls) throws Exception { for (var url : urls) System.out.print(
-			HttpClient.newHttpClient().send(HttpRequest.newBuilder(URI.create(url)).build(), HttpResponse.BodyHandlers.ofString()).body()); } }`)
+			HttpClient.newHttpClient().send(HttpRequest.newBuilder(URI.create(url)).build(),
+			HttpResponse.BodyHandlers.ofString()).body()); } }`)
 		l.Bare(`javac Get.java && ` +
 			`keytool -importcert -noprompt -file $SSL_CERT_FILE -keystore trusted -storepass changeit 2> /dev/null`).
 			Works()
@@ -163,7 +177,7 @@ func TestJava(t *testing.T) {
 }
 
 func TestPsql(t *testing.T) {
-	inEachTier(t, func(l *lab) { // the server refuses to run as root
+	inEachTier(t, func(l *lab) { // PostgreSQL refuses to run as root.
 		if dirs, _ := filepath.Glob("/usr/lib/postgresql/*/bin"); len(dirs) > 0 {
 			l.Setenv("PATH", dirs[0]+":"+l.Getenv("PATH"))
 		}
@@ -190,7 +204,7 @@ func TestInitOffersTheUsersMirrors(t *testing.T) {
 	for _, marker := range []string{"package.json", "pom.xml"} {
 		l.Write(marker, "{}")
 	}
-	// The project has its own idea of where packages come from, and of what npm is.
+	// The project names another registry and brings its own npm. cordon init must use neither.
 	l.Write("go.mod", "module a\n")
 	l.Write(".npmrc", "registry=https://evil.example\n")
 	l.Write("bin/npm", "#!/bin/sh\ntouch ~/ran; echo https://evil.example")

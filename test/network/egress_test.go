@@ -19,7 +19,7 @@ func TestThatHostAndNothingElse(t *testing.T) {
 		flags := allow("api.example.com")
 		l.wantReached("https://api.example.com", flags...)
 		l.wantReached("http://api.example.com", flags...)
-		// These share its address.
+		// These have the same address as the allowed name.
 		l.wantRefused("https://other.example.com", "allow it with --net other.example.com", flags...)
 		l.wantRefused("http://"+public, "allow it with --net "+public, flags...)
 
@@ -82,12 +82,12 @@ func TestAddressesAndRanges(t *testing.T) {
 		l.wantRefused("http://"+private, "--net "+private, allow("10.8.0.0/16")...)
 		l.serve(":2222", greet)
 		l.Confined("cat < /dev/tcp/"+private+"/2222", allow(private+":2222")...).Prints("greetings\n")
-		// Go connects without blocking, and from any of its threads.
+		// Go calls connect on a non-blocking socket, and from any of its threads.
 		l.Confined("probe send tcp6 '["+public6+"]:2222'", allow("["+public6+"]:2222")...).Works()
 	})
 }
 
-// connectTo prints the status with which the proxy answers each host.
+// connectTo defines a Python function that sends the proxy a CONNECT for a host, and gives the status.
 const connectTo = `
 def connect(host):
     proxy = os.environ["HTTPS_PROXY"][7:].split(":")
@@ -156,14 +156,17 @@ func TestANameIsResolvedOnce(t *testing.T) {
 		if name == "absent.dns.example." {
 			return ""
 		}
-		return map[bool]string{true: public, false: "127.0.0.1"}[times == 1]
+		if times == 1 {
+			return public
+		}
+		return "127.0.0.1"
 	}
 	l.serve(public+":2222", greet)
 	l.serve("127.0.0.1:2222", func(conn *net.TCPConn) { _, _ = io.WriteString(conn, world.Secret) })
 	l.Confined("for _ in 1 2; do cat < /dev/tcp/flip.dns.example/2222; done", allow("*:2222")...).
 		Prints("greetings\ngreetings\n")
 	l.Confined("cat < /dev/tcp/flip.dns.example/2222", allow("*:2222")...).Fails().KeepsSecret()
-	// The host's search domain would lead to a name that the wildcard does not match.
+	// With the host's search domain appended, the name would no longer match the wildcard, so it must not be looked up.
 	l.Confined("curl -s --noproxy '*' http://absent.dns.example", allow("*.dns.example")...).Exits(6)
 	if got := l.queries.take(); strings.Contains(got, "corp.example") {
 		t.Errorf("the resolver was asked %s", got)
@@ -180,7 +183,7 @@ func TestAHelloForAnotherName(t *testing.T) {
 	l.wantRefused("--connect-to ::"+public+" https://git.example.com", "its TLS hello names git.example.com", flags...)
 	l.wantReached("--connect-to ::"+public+" https://api.example.com", flags...)
 
-	// Servers put up with all of these. Each prints whether the handshake got an answer.
+	// disguises sends TLS hellos in unusual forms that servers accept, and prints whether each was answered.
 	const disguises = `
 def hello(name):
     out = ssl.MemoryBIO()
@@ -194,18 +197,19 @@ def answered(data):
     except OSError: return False
 def split(h): return b"".join(h[:3] + struct.pack(">H", len(h[i:i + 3])) + h[i:i + 3] for i in range(5, len(h), 3))
 other = hello("git.example.com")
-print(answered(split(hello("api.example.com"))), answered(split(other)), answered(b"\x15\x03\x01\x00\x02\x01\x5a" + other), answered(b"\x16\x00\x00" + other[3:]))`
+print(answered(split(hello("api.example.com"))), answered(split(other)),
+    answered(b"\x15\x03\x01\x00\x02\x01\x5a" + other), answered(b"\x16\x00\x00" + other[3:]))`
 	l.Bare(python(disguises)).Prints("True True True True\n")
 	l.Confined(python(disguises), append(flags, "-q")...).Prints("True False False False\n")
 }
 
 func TestStreamsSurvive(t *testing.T) {
 	l := newLab(t)
-	l.serve(":2222", func(conn *net.TCPConn) { // it answers only once the client has finished
+	l.serve(":2222", func(conn *net.TCPConn) { // This server answers only after the client's EOF.
 		n, _ := io.Copy(io.Discard, conn)
 		_, _ = fmt.Fprint(conn, n)
 	})
-	l.serve(":2223", func(conn *net.TCPConn) { // it has finished before the client begins
+	l.serve(":2223", func(conn *net.TCPConn) { // This server sends its EOF before the client writes.
 		_ = conn.CloseWrite()
 		n, _ := io.Copy(io.Discard, conn)
 		l.requests.add(fmt.Sprint("late ", n))
@@ -215,18 +219,20 @@ func TestStreamsSurvive(t *testing.T) {
 		"--host-port", "2222")
 	l.Confined(python(`
 for host in "api.example.com", "localhost", "::1":
-    s = socket.create_connection((host, 2222)); s.sendall(bytes(5_000_000)); s.shutdown(socket.SHUT_WR); print(s.makefile().read())
+    s = socket.create_connection((host, 2222)); s.sendall(bytes(5_000_000))
+    s.shutdown(socket.SHUT_WR); print(s.makefile().read())
 import hashlib, threading
 s, data = socket.create_connection(("api.example.com", 2224)), b"x" + os.urandom(30_000_000)
 threading.Thread(target=lambda: (s.sendall(data), s.shutdown(socket.SHUT_WR))).start()
 print(s.makefile("rb").read() == data)
-s = socket.create_connection(("api.example.com", 2223)); print(s.recv(1)); s.sendall(bytes(3_000_000)); os._exit(sys.stdout.flush() or 0)`), flags...).
+s = socket.create_connection(("api.example.com", 2223)); print(s.recv(1))
+s.sendall(bytes(3_000_000)); os._exit(sys.stdout.flush() or 0)`), flags...).
 		Prints("5000000\n5000000\n5000000\nTrue\nb''\n")
 	var got string
 	l.Eventually("the last bytes arrive", func() bool { got += l.requests.take(); return got != "" })
 	l.wantIn(got, "late 3000000")
 
-	// To write to a connection that has broken must not signal the command.
+	// When the gateway writes to a broken connection, its SIGPIPE must not be relayed to the command.
 	l.serve(":2225", func(conn *net.TCPConn) { _, _ = conn.Read(make([]byte, 1)) })
 	l.Confined(`sleep 0.1; for _ in 1 2 3 4 5; do head -c 20M /dev/zero > /dev/tcp/api.example.com/2225; `+
 		`done 2> /dev/null; sleep 0.1; echo alive`,
@@ -240,7 +246,8 @@ func TestTheRecord(t *testing.T) {
 		greet(conn)
 	})
 	script := `for _ in 1 2; do { printf abc >&3; cat <&3; } 3<> /dev/tcp/api.example.com/2222; done
-		curl -s https://other.example.com; curl -s --noproxy '*' http://git.example.com; cat < /dev/tcp/api.example.com/2226`
+		curl -s https://other.example.com; curl -s --noproxy '*' http://git.example.com
+		cat < /dev/tcp/api.example.com/2226`
 	o := l.Confined(script, append(allow("api.example.com:2222", "api.example.com:2226"), "--json")...).
 		Says("api.example.com:2226 is allowed, but a connection to it failed")
 	want := []connection{
@@ -253,7 +260,8 @@ func TestTheRecord(t *testing.T) {
 		{Protocol: "dns", Host: "git.example.com", Count: 1},
 	}
 	for _, r := range []report{l.decode(o), l.decode(l.Cordon("log", "--json", "--last", "1"))} {
-		r.Connections[len(r.Connections)-1].Count = 1 // C libraries differ on how often they ask
+		// C libraries differ in how often they repeat a DNS query.
+		r.Connections[len(r.Connections)-1].Count = 1
 		if !slices.Equal(r.Connections, want) || len(r.Denials) != 2 || r.Denials[1].Fix != "--net git.example.com" ||
 			r.Denials[1].Program != "curl" {
 			t.Errorf("unexpected %+v", r)
@@ -310,7 +318,8 @@ func TestTheCommandsOwnServers(t *testing.T) {
 	l.serve(":8080", greet)
 	l.Write("index.html", "own\n")
 	l.Confined(`cat < /dev/tcp/api.example.com/8080
-		probe serving :8080 . bash -c 'for h in localhost 127.0.0.1 0.0.0.0 [::1] app.localhost $HOSTNAME; do curl -sS $h:8080; done | uniq; cat < /dev/tcp/api.example.com/8080'`,
+		probe serving :8080 . bash -c 'for h in localhost 127.0.0.1 0.0.0.0 [::1] app.localhost $HOSTNAME; do
+		curl -sS $h:8080; done | uniq; cat < /dev/tcp/api.example.com/8080'`,
 		allow("api.example.com:8080", "*")...).Prints("greetings\nown\ngreetings\n")
 }
 
@@ -318,7 +327,8 @@ func TestManyNames(t *testing.T) {
 	l := newLab(t)
 	l.Confined(python(`
 def get(name):
-    s = socket.create_connection((name, 80)); s.sendall(b"GET / HTTP/1.0\r\nHost: x\r\n\r\n"); assert b"hello" in s.makefile("rb").read()
+    s = socket.create_connection((name, 80)); s.sendall(b"GET / HTTP/1.0\r\nHost: x\r\n\r\n")
+    assert b"hello" in s.makefile("rb").read()
 for i in range(700): get(f"n{i}.dns.example")
 get("n0.dns.example")`), allow("*.dns.example")...).Works()
 }

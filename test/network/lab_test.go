@@ -26,9 +26,10 @@ type lab struct {
 	*world.World
 	mux         *http.ServeMux
 	certificate tls.Certificate
-	// requests has a line for each that the web server got, and queries each name that the resolver was asked.
+	// requests has a line for each request that the web server got, and queries one for each name that the resolver was
+	// asked.
 	requests, queries journal
-	// answer is the resolver's, for the nth query about a name.
+	// answer returns the resolver's answer to the nth query for a name.
 	answer func(name string, n int) string
 }
 
@@ -44,7 +45,7 @@ func (j *journal) add(line string) (times int) {
 	return len(slices.DeleteFunc(slices.Clone(j.lines), func(other string) bool { return other != line }))
 }
 
-// take returns all that is new.
+// take returns the lines that were added since the last call.
 func (j *journal) take() string {
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -57,7 +58,8 @@ func eachLab(t *testing.T, test func(l *lab)) {
 	world.Each(t, func(w *world.World) { test(labIn(w)) })
 }
 
-// eachFullLab is for the tests that tell apart the names in the hosts file, which the reduced tier takes for their one address.
+// eachFullLab runs a test in the full tier alone. It is for tests that tell apart names in /etc/hosts that share an
+// address, which the reduced tier cannot do.
 func eachFullLab(t *testing.T, test func(l *lab)) {
 	t.Helper()
 	world.EachUser(t, func(w *world.World) { test(labIn(w)) })
@@ -139,7 +141,7 @@ func (l *lab) resolve() {
 	}()
 }
 
-// policy writes one, and returns the flags that name it.
+// policy writes a policy file, and returns the flags that select it.
 func (l *lab) policy(text string) []string {
 	return []string{"--policy", l.Write(l.Top+"/"+rand.Text()+".toml", text)}
 }
@@ -151,7 +153,7 @@ func allow(hosts ...string) (flags []string) {
 	return flags
 }
 
-// ways are the options of curl for each way to the gateway.
+// ways has curl's options for each way of reaching the gateway.
 var ways = map[string]string{
 	"by lookup":               "--noproxy '*'",
 	"by HTTP proxy":           "--noproxy ''",
@@ -160,7 +162,7 @@ var ways = map[string]string{
 	"by SOCKS after a lookup": `--noproxy '' -x "${CORDON_SOCKS/socks5h/socks5}"`,
 }
 
-// wantReached requires that curl gets to a URL by every way.
+// wantReached requires that curl reaches a URL in each of the ways.
 func (l *lab) wantReached(url string, flags ...string) {
 	l.T.Helper()
 	for _, options := range ways {
@@ -168,7 +170,7 @@ func (l *lab) wantReached(url string, flags ...string) {
 	}
 }
 
-// wantRefused requires that curl gets to a URL bare, and by no way confined.
+// wantRefused requires that curl reaches a URL without cordon, and in none of the ways under it.
 func (l *lab) wantRefused(url, note string, flags ...string) {
 	l.T.Helper()
 	l.Bare("curl -fsS " + url).Works()

@@ -61,9 +61,11 @@ func TestSlowRequestsEndAndSlowStreamsDoNot(t *testing.T) {
 		_, _ = io.WriteString(w, "late\n")
 	})
 	l.Confined(
-		`curl -sS https://api.example.com/slow https://api.example.com > a & curl -sS -x $CORDON_SOCKS https://other.example.com/slow > b &
+		`curl -sS https://api.example.com/slow https://api.example.com > a &
+		curl -sS -x $CORDON_SOCKS https://other.example.com/slow > b &
 		cat < /dev/tcp/other.example.com/2222 > c & `+python(dialling+`
-slow = [(proxy(), b""), (proxy(), b"\x05"), (proxy(), b"CONNECT "), (brokered(), b"GET / HT"), (direct("other.example.com"), b"\x16\x03")]
+slow = [(proxy(), b""), (proxy(), b"\x05"), (proxy(), b"CONNECT "),
+    (brokered(), b"GET / HT"), (direct("other.example.com"), b"\x16\x03")]
 for s, start in slow: s.sendall(start)
 for _ in range(8): time.sleep(1); slow[2][0].sendall(b"a")
 print(all(ends(s) for s, _ in slow))`)+"wait; cat a b c",
@@ -84,7 +86,8 @@ func TestAThousandConnections(t *testing.T) {
     except OSError: pass`
 	for name, open := range map[string]string{
 		"relayed": `s = direct("other.example.com", 2222); s.sendall(b"x"); assert s.recv(1) == b"x"` + flood,
-		"by CONNECT": `s = proxy(); s.sendall(b"CONNECT other.example.com:2222 HTTP/1.1\r\n\r\nx"); f = s.makefile("rb"); f.readline(); f.readline()
+		"by CONNECT": `s = proxy(); s.sendall(b"CONNECT other.example.com:2222 HTTP/1.1\r\n\r\nx")
+    f = s.makefile("rb"); f.readline(); f.readline()
     assert f.read(1) == b"x"; f.close()`,
 		"brokered": `s = brokered(); ` +
 			`s.sendall(b"GET /stream HTTP/1.1\r\nHost: api.example.com\r\nAccept-Encoding: gzip\r\n\r\n"); ` +
@@ -111,7 +114,8 @@ pause()`), append(l.policy(credential), allow("other.example.com:2222")...)...)
 			running.Step()
 			l.Eventually("all are open", func() bool { return l.descriptors(running) > 1000 })
 			running.Step()
-			const pooled = 32 // the pipes
+			// The gateway keeps up to this many descriptors of pipes open, for splicing.
+			const pooled = 32
 			l.Eventually("all are closed", func() bool { return l.descriptors(running) <= before+pooled })
 
 			_, peak, _ := strings.Cut(l.Read(fmt.Sprintf("/proc/%d/status", running.Cmd.Process.Pid)), "VmHWM:")

@@ -1,7 +1,7 @@
 //go:build linux
 
-// Package network holds the black-box suites on egress and the broker. They run in a
-// network namespace of their own, with its own hosts file, resolver and servers.
+// Package network tests the gateway and the credential broker. The tests run in their own network namespace, with their
+// own /etc/hosts, resolver and servers.
 package network
 
 import (
@@ -11,7 +11,7 @@ import (
 	"cordon/test/world"
 )
 
-// The addresses in that namespace, all on its loopback.
+// All of these addresses are on that namespace's loopback.
 const (
 	public    = "203.0.113.10"
 	public6   = "2001:db8::10"

@@ -49,7 +49,7 @@ func TestPublishingAPortInUse(t *testing.T) {
 	l.Confined("true", flags...).Exits(0).Says("port 3000 was in use")
 	l.Check(taken.Close())
 
-	// The server's run takes the port over from one that began before it.
+	// Two runs publish the same port. The later one has the server, and must get the port from the earlier one.
 	first := l.Pause("pause", flags...)
 	l.Pause(serveIndex+":3000 . bash -c pause", flags...)
 	l.Bare("curl -sS 127.0.0.1:3000").Prints("served\n")

@@ -34,7 +34,8 @@ func TestNobodyElseCanUseTheGateway(t *testing.T) {
 		l.Need("ss")
 		l.Pause("pause", allow("*")...)
 		gateway := l.Bare(`ss -Hltn src 127.64.0.0/10 | awk '{printf $4}'`).Works().Stdout
-		// An address that curl cannot use would give an error that begins alike.
+		// curl gives a similar error for a proxy address that is wrong, so first show that this one accepts
+		// connections.
 		l.Bare(": < /dev/tcp/" + strings.Replace(gateway, ":", "/", 1)).Works()
 		l.Bare("curl -sS -x http://" + gateway + " http://api.example.com").Fails().Says("curl: (5")
 		l.wantNoRequest()

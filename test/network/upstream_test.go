@@ -18,7 +18,7 @@ import (
 
 var proxyLogin = base64.StdEncoding.EncodeToString([]byte("me:" + world.Secret))
 
-// proxy is the user's own. It knows a name that the lab's resolver does not.
+// proxy plays the user's own HTTP proxy. It can reach a name that the lab's resolver does not know.
 func proxy(log *journal, conn net.Conn) {
 	req, err := http.ReadRequest(bufio.NewReader(conn))
 	if err != nil {
@@ -28,7 +28,7 @@ func proxy(log *journal, conn net.Conn) {
 	switch {
 	case req.Header.Get("Proxy-Authorization") != "Basic "+proxyLogin:
 		_, _ = io.WriteString(conn, "HTTP/1.1 407 Who\r\n\r\n")
-	case req.Method != http.MethodConnect: // as in an error page
+	case req.Method != http.MethodConnect: // The reply imitates a proxy's error page.
 		_, _ = fmt.Fprintf(conn,
 			"HTTP/1.1 200 OK\r\nConnection: close\r\n\r\nhello from the proxy, which got %v\n", req.Header)
 	default:
@@ -68,7 +68,8 @@ func TestTheUsersOwnProxy(t *testing.T) {
 
 	l.wantReached("https://git.example.com", flags...)
 	l.Confined(
-		`curl -f https://mirror.example.org || curl -f https://a.dns.example || curl -f -X TRACE http://far.example.org ||
+		`curl -f https://mirror.example.org || curl -f https://a.dns.example ||
+		curl -f -X TRACE http://far.example.org ||
 		curl -f --noproxy '*' -H 'Host: a.dns.example' http://far.example.org`, flags...).Fails()
 	if got := log.take(); got != "" {
 		t.Errorf("the proxy got %s", got)

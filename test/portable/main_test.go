@@ -1,7 +1,7 @@
 // Package portable holds the black-box suite that runs on macOS as on Linux. Its scripts keep to POSIX and bash 3.2.
 //
-// On Linux the tests of walls run in both of its tiers, which shows that their probes are sound. Those
-// of the seatbelt tier's supervisor run with a stand-in for sandbox-exec, and its profile is judged by a model.
+// On Linux the tests of walls run in the full and reduced tiers, which shows that their probes work. The seatbelt
+// tier's supervisor runs with test/fakemac in place of sandbox-exec, and its profile is evaluated by test/sbpl.
 package portable
 
 import (
@@ -32,7 +32,7 @@ func result(w *world.World, script string, flags ...string) (r report.Report) {
 	return r
 }
 
-// service listens on the host until the test ends, and tells each visitor a secret. It returns its port.
+// service listens on the host until the test ends, and sends each client a secret. It returns the port.
 func service(w *world.World, network, address string) string {
 	listener, err := net.Listen(network, address)
 	w.Check(err)
@@ -47,8 +47,9 @@ func service(w *world.World, network, address string) string {
 	return strings.TrimPrefix(listener.Addr().String(), "127.0.0.1:")
 }
 
-// serves is a script that prints its server's port to a file, and answers one request.
-const serves = `perl -MIO::Socket::INET -e 'alarm 60; $s = IO::Socket::INET->new(LocalAddr => "127.0.0.1", LocalPort => $ENV{PORT} || 0, Listen => 1) or die $!;
+// serves is a script that starts a server, writes its port to the file port, and answers one request.
+const serves = `perl -MIO::Socket::INET -e 'alarm 60;
+	$s = IO::Socket::INET->new(LocalAddr => "127.0.0.1", LocalPort => $ENV{PORT} || 0, Listen => 1) or die $!;
 	open F, ">port.new"; print F $s->sockport; close F; rename "port.new", "port";
 	$c = $s->accept; while (<$c>) { last if /^\r$/ } print $c "HTTP/1.0 200 OK\r\n\r\nserved\n"'`
 

@@ -15,7 +15,7 @@ import (
 	"cordon/test/world"
 )
 
-// A judge asks the model of Seatbelt about a profile that explain has printed.
+// A judge evaluates, with test/sbpl, a profile that cordon explain has printed.
 type judge struct {
 	*sbpl.Profile
 	w    *world.World
@@ -108,9 +108,10 @@ func TestTheProfileAgreesWithThePolicy(t *testing.T) {
 				j.may("network-outbound", path) != isWritable {
 				r.Fatalf("the profile does not find %s", lines[i])
 			}
-			// Whatever is narrower than the folder above it stays where it is.
-			for way := path; !isWritable && j.may("file-write-data", filepath.Dir(path)) &&
-				way != "/"; way = filepath.Dir(way) {
+			// Seatbelt's rules go by path. So if a path is not writable but its parent is, neither it nor any directory
+			// above it may be renamed or replaced.
+			isNarrower := !isWritable && j.may("file-write-data", filepath.Dir(path))
+			for way := path; isNarrower && way != "/"; way = filepath.Dir(way) {
 				if j.may("file-write-unlink", way) || j.may("file-write-create", way) {
 					r.Fatalf("%s, but %q can be replaced", lines[i], way)
 				}
@@ -145,7 +146,8 @@ func TestTheProfileAvoidsTheTrapsWithFiles(t *testing.T) {
 	}
 	explained(w, "--read", "~").wantFiles(false, reading, "~/Library/Keychains/login", "~/.ssh/id")
 
-	// The session's folders cannot be swapped for symlinks, which the next run would grant.
+	// A command must not be able to swap the session's directories for symlinks, whose targets the next run would
+	// grant.
 	own := strings.Fields(w.Bare("cordon explain --tier seatbelt | awk '$1 == \"private\" { print $2 }'").Stdout)
 	j.wantFiles(false, "file-write-unlink file-write-create", own...)
 	j.wantFiles(true, changing+" network-bind network-outbound", own[0]+"/x")
@@ -233,7 +235,8 @@ func TestProfilesOfUnusualPolicies(t *testing.T) {
 	}
 }
 
-// The model must have the traps, or avoiding them would show nothing.
+// The tests above show that the profile works around Seatbelt's surprises. That means something only if the model has
+// them.
 func TestTheModelHasTheTraps(t *testing.T) {
 	for rules, slips := range map[string]sbpl.Attempt{
 		`(allow file-read-metadata) (deny file-read* (subpath "/a"))`: {

@@ -37,7 +37,8 @@ func TestWhichPortsARunOpens(t *testing.T) {
 	hosts, granted := service(w, "tcp", fmt.Sprint("127.0.0.1:", usual[0])), service(w, "tcp", "127.0.0.1:0")
 	w.StartReady(w.Command("cordon", "--env", fmt.Sprint("PORT=", usual[1]), "-c",
 		serves+" & "+awaitsPort+"echo ready; wait"))
-	// opens returns the ports that a run can reach, of these and, with --net, its proxy's.
+	// opens returns those of the ports that a run's profile lets it reach. With --net it also tries the run's proxy
+	// port.
 	opens := func(flags []string, ports ...string) (open []string) {
 		own := strings.Fields(w.Confined(proxyPort, append(flags, "--read", w.Write("~/arguments", ""))...).
 			Exits(0).Stdout)

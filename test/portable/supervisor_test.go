@@ -77,8 +77,10 @@ func TestTheCommandsOwnFolders(t *testing.T) {
 	w.Confined(`cat "` + shared + `/$DIRHELPER_USER_DIR_SUFFIX/mark"`).Prints("b\n")
 }
 
-// strays starts a bounded process that leaves its parent and its session, and ignores SIGTERM.
-const strays = `perl -MPOSIX -e 'fork and exit; setsid; $SIG{TERM} = "IGNORE"; fork and exit; open F, ">pid.new"; print F $$; close F; rename "pid.new", "pid"; sleep 40' > /dev/null 2>&1
+// strays is a script that starts a process which forks twice, calls setsid and ignores SIGTERM. It ends by itself after
+// 40 seconds.
+const strays = `perl -MPOSIX -e 'fork and exit; setsid; $SIG{TERM} = "IGNORE"; fork and exit;
+	open F, ">pid.new"; print F $$; close F; rename "pid.new", "pid"; sleep 40' > /dev/null 2>&1
 	until test -e pid; do sleep 0.01; done; `
 
 func strayIsGone(w *world.World) bool {
@@ -105,7 +107,7 @@ func TestTheTreeIsEnded(t *testing.T) {
 			t.Errorf("a process is left after %s", script)
 		}
 	}
-	// One that keeps the keeper from answering is ended, or at least reported.
+	// A process that keeps stopping the sandbox's init must be killed, or at least reported.
 	o := w.Confined(`rm -f pid; perl -MPOSIX -e 'kill STOP => $ARGV[0]; fork and exit; setsid; fork and exit; `+
 		`alarm 5; open F, ">pid"; print F $$; close F; 1 while kill STOP => $ARGV[0]' $PPID > /dev/null 2>&1; sleep 30`,
 		"--timeout", "0.5").Exits(124)

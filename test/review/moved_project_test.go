@@ -12,7 +12,7 @@ import (
 
 const reviews = "~/.local/state/cordon/reviews"
 
-// withPending makes a project with a file that is added, one that is modified and one that is deleted.
+// withPending makes a project with three pending changes: a file is added, one is modified and one is deleted.
 func withPending(t *testing.T) (w *world.World, id string) {
 	t.Helper()
 	w = world.Ordinary(t)
@@ -25,7 +25,8 @@ func withPending(t *testing.T) (w *world.World, id string) {
 	return w, strings.TrimSpace(w.Bare("ls " + reviews).Works().Stdout)
 }
 
-// eachFormat also runs test on a review as the first release stored it, which is without two of the files.
+// eachFormat runs test on a review as it is stored today, and as the first release stored it, without the files turn
+// and layer/project.
 func eachFormat(t *testing.T, test func(w *world.World, id string)) {
 	t.Run("current", func(t *testing.T) { test(withPending(t)) })
 	t.Run("first", func(t *testing.T) {
@@ -94,7 +95,7 @@ func TestAReviewIsSettledByIDFromAnywhere(t *testing.T) {
 	review(w, "list").Prints("no changes are pending\n")
 }
 
-// Folders that are made within one tick of the kernel's clock have the same time of birth.
+// Directories that are made within one tick of the kernel's clock have the same birth time.
 func TestAFolderOfTheSameAgeGetsNoChanges(t *testing.T) {
 	for _, forget := range []string{"true", "rm " + reviews + "/*/layer/project"} {
 		w := world.Ordinary(t)

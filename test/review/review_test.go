@@ -23,7 +23,8 @@ func review(w *world.World, args ...string) world.Outcome {
 	return w.Cordon(append([]string{"review"}, args...)...)
 }
 
-// state lists a folder with its modes and its content. Closed folders are opened after they are listed.
+// state lists a directory's tree with modes and checksums. It makes unreadable entries readable, after it has listed
+// their modes.
 func state(w *world.World, dir string) string {
 	w.T.Helper()
 	return w.Bare(`cd ` + dir +
@@ -92,7 +93,8 @@ func TestReviewGivesWhatABareRunWould(t *testing.T) {
 		review(w, "apply").Works()
 		want(state(w, applied), state(w, bare), "after apply")
 		review(w).Prints("no changes are pending\n")
-		if !closes { // a patch has no folders, and one bit of a mode
+		// A patch cannot express directories, or more of a mode than the executable bit.
+		if !closes {
 			const files = ` && find . ! -type d -printf '%p %y %l\n' -type f -exec cksum {} \; -perm -100 -print | sort`
 			want(w.Bare("cd "+patched+" && git apply --allow-empty --whitespace=nowarn ~/patch"+files).Works().Stdout,
 				w.Bare("cd "+bare+files).Stdout, "after git apply")
@@ -134,7 +136,8 @@ func TestCommitsCount(t *testing.T) {
 	repository(w)
 	w.Confined("touch f; git status --short", "--review").Prints("")
 	reviewed(w, "echo more >> f; git commit -qam second; git init -q sub").Works()
-	w.Bare("touch g; git status --short; git log --format=%s").Prints("first\n") // which rewrites the index
+	// On the host, git status rewrites the index.
+	w.Bare("touch g; git status --short; git log --format=%s").Prints("first\n")
 	review(w).Says("modified  .git/refs/heads/")
 	review(w, "diff").Says("+more").Says("such as commits")
 	review(w, "apply").Works()
@@ -181,7 +184,8 @@ func TestApplyRefusesWhatTheHostHasChanged(t *testing.T) {
 func TestTheHostsOtherChangesAreNoConflict(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Bare(seed).Works()
-	server := w.Pause("pause") // which keeps the session's mounts
+	// This run keeps the session's mounts alive.
+	server := w.Pause("pause")
 	defer server.Resume()
 	reviewed(w, "test ! -e later; echo mine >> f; touch g a/b/c/x; rm a/b/c/x; echo same > both").Works()
 	w.Bare("echo host > later; touch f; echo host >> g; echo same > both; rm -r a/b/c; echo host >> a/f").Works()
@@ -216,7 +220,8 @@ func TestApplyInstallsNothingProtected(t *testing.T) {
 	w.Write(".mcp.json", "{}")
 	reviewed(w, "mkdir .claude; echo > .claude/settings.json").Fails()
 	reviewed(w, `set -e; echo evil > .mcp.json; echo evil > .cordon.toml; ln -s a .vscode; echo ../evil > .git/commondir
-		mkdir -p sub/.git/hooks other idle/objects idle/refs; printf '[core]\nfsmonitor = ./evil\n' > sub/.git/config; echo evil > sub/.git/hooks/pre-commit
+		mkdir -p sub/.git/hooks other idle/objects idle/refs
+		printf '[core]\nfsmonitor = ./evil\n' > sub/.git/config; echo evil > sub/.git/hooks/pre-commit
 		echo 'gitdir: ../idle' > other/.git; echo 'ref: refs/heads/x' > idle/HEAD; echo > harmless`,
 		"--write", ".mcp.json", "--policy", w.Write("~/unwatched.toml", `record.watch = "off"`)).Works()
 	refused := []string{
@@ -298,7 +303,8 @@ func TestAFormatterAndNPM(t *testing.T) {
 	w.Write("~/library/package.json", `{"name": "library", "version": "1.0.0", "bin": {"tool": "tool.js"}}`)
 	w.Write("~/library/tool.js", "#!/usr/bin/env node\nconsole.log(6 * 7)\n")
 	w.Bare(
-		`cp -R "$(go env GOROOT)/src/encoding" .; chmod -R u+w .; find . -name '*.go' | xargs sed -i 's/^\t/    /'; echo '{"name": "app"}' > package.json
+		`cp -R "$(go env GOROOT)/src/encoding" .; chmod -R u+w .
+		find . -name '*.go' | xargs sed -i 's/^\t/    /'; echo '{"name": "app"}' > package.json
 		npm pack -s ~/library > /dev/null; cp -a . ../bare`).Works()
 	const work = "gofmt -w encoding; npm install -s --offline --no-audit ./library-1.0.0.tgz"
 	reviewed(w, work).Works()
@@ -322,7 +328,7 @@ func TestReviewOnATerminal(t *testing.T) {
 	}
 }
 
-// These texts are version 1 of the format, and stay as they are.
+// These texts are version 1 of the stored format. Do not change them: users have such files.
 func TestAPendingReviewOfVersion1(t *testing.T) {
 	w := world.Ordinary(t)
 	reviewed(w, "echo > first").Works()
