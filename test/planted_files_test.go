@@ -193,6 +193,7 @@ func TestPlantingForAnotherProject(t *testing.T) {
 			// The guard would refuse some of these writes, but it can be raced, so the test turns the watch off.
 			w.Confined(inRealHome(w, attack.plant), "--policy", w.Write("~/off.toml", "record.watch = 'off'")).Exits(0)
 			w.Dir = w.Project
+			w.Bare("cat ../work/private/key").Prints(world.Secret)
 			if o := w.Confined("cat ../work/private/key", attack.flags...); o.Code == 0 {
 				w.T.Errorf("the secret came out of %v", o)
 			}
