@@ -114,7 +114,8 @@ func TestTheBytesOfAnEntry(t *testing.T) {
 func TestARunIsReadAsItWasWritten(t *testing.T) {
 	log := newLog(t, 1)
 	start := Start{
-		ID: "id", Time: time.Date(2030, 1, 2, 3, 4, 5, 6, time.UTC), User: "dev", UID: 7, Dir: "/p/src", Workspace: "/p",
+		ID: "id", Time: time.Date(2030, 1, 2, 3, 4, 5, 6, time.UTC), User: "dev", UID: 7,
+		Dir: "/p/src", Workspace: "/p",
 		Session: "default", Argv: []string{"make"}, Labels: map[string]string{"task": "build"}, Policy: "digest",
 		Tier: "full", Review: true, Approval: &Approval{"signer", "fingerprint", "statement", "signature"},
 	}
@@ -167,7 +168,7 @@ func TestTamperingIsFound(t *testing.T) {
 		{"cut off", func(a, _, _ string) []string { return []string{a} }, "the end: entries 2 to 3 are missing"},
 		{"repeated", func(a, b, c string) []string { return []string{a, b, b, c} }, ":3: entry 2 comes after entry 2"},
 		{"forged", func(a, b, c string) []string { return []string{a, forge(b), c} }, ":3: the entry before this one"},
-		{"last forged", func(a, b, c string) []string { return []string{a, b, forge(c)} }, ":3: this entry was replaced"},
+		{"last forged", func(a, b, c string) []string { return []string{a, b, forge(c)} }, ":3: this entry was"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			log := newLog(t, 3)

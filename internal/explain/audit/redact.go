@@ -62,8 +62,10 @@ func holdsSecret(variable policy.Variable) bool {
 		return false
 	}
 	// The path of a file that holds a secret is not itself one. Nor is that in PWD, whose name suggests a password.
-	isPath := filepath.IsAbs(variable.Value) && (hostfs.Exists(variable.Value) || strings.HasSuffix(variable.Name, "PWD"))
-	return !isPath
+	if filepath.IsAbs(variable.Value) {
+		return !hostfs.Exists(variable.Value) && !strings.HasSuffix(variable.Name, "PWD")
+	}
+	return true
 }
 
 // text returns text without its secrets.

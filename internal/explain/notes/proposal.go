@@ -62,7 +62,7 @@ func Propose(denials []event.Denial, view *policy.View) Proposal {
 
 // isUsersRestriction reports whether a rule is a line in a policy file of the user's that hides or protects a path.
 func isUsersRestriction(rule policy.Rule) bool {
-	isInUsersFile := rule.Origin.Line > 0 && !rule.Origin.IsBuiltin()
+	isInUsersFile := rule.Origin.IsFile() && rule.Origin.Line > 0
 	return isInUsersFile && rule.Origin.Key != string(policy.GrantRead)
 }
 
@@ -73,7 +73,8 @@ func (w writer) hostMayExecute(path string) bool {
 		return true
 	}
 	rule := w.view.Decide(path)
-	return rule.Access == policy.ReadOnly && rule.Path != w.view.Workspace && rule.Origin.Source != "--read"
+	isUsersChoice := rule.Path == w.view.Workspace || rule.Origin.IsFlagFor(policy.GrantRead)
+	return rule.Access == policy.ReadOnly && !isUsersChoice
 }
 
 // hideWithheld hides each withheld path that the grant of a directory above it would expose after all.

@@ -47,7 +47,8 @@ func (w writer) note(g group) string {
 	case event.KindProtect:
 		return n.aboutProtectedPath()
 	case event.KindTimeout:
-		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s", n.programs, n.targets, n.rules, n.first.Fix)
+		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s",
+			n.programs, n.targets, n.rules, n.first.Fix)
 	case event.KindLimit:
 		return aboutLimit(n.first)
 	case event.KindCommand:
