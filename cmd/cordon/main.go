@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	_ "cordon/internal/boot"
 	"cordon/internal/enforce/macinit"
 	"cordon/internal/front/agent"
 	"cordon/internal/supervise/run"
