@@ -24,8 +24,9 @@ const (
 	Control                    // a device
 )
 
-// Each right is given and taken by the same operations. A named operation beats a wildcard
-// in any order, so the only ones named elsewhere are for single paths, and have the last word.
+// rights has the operations that each right allows or denies. In a profile a named operation beats a wildcard, whatever
+// their order. So a right is always denied by the same words that allow it, and the few rules below that name a
+// single operation are meant to have the last word. In around, % stands for the filter that names the path.
 var rights = []struct {
 	Access
 	operations, around string
@@ -37,7 +38,8 @@ var rights = []struct {
 	{Control, "file-ioctl", "%"},
 }
 
-// spellings returns the name by which the system most likely knows a path, and then its others.
+// spellings returns the names under which Seatbelt may see a path, the likeliest first.
+// On macOS /tmp, /var and /etc are symlinks into /private, and the data volume has a second mount point.
 func spellings(path string) []string {
 	if short, ok := strings.CutPrefix(path, "/System/Volumes/Data/"); ok {
 		return append(spellings("/"+short), path)
@@ -50,7 +52,7 @@ func spellings(path string) []string {
 	return []string{path}
 }
 
-// filters returns one of a kind for each spelling of the paths.
+// filters returns a filter of one kind, such as subpath, for each spelling of each path.
 func (w *writer) filters(kind, around string, paths ...string) (filters []string) {
 	for _, path := range paths {
 		for _, spelled := range spellings(path) {
@@ -60,7 +62,8 @@ func (w *writer) filters(kind, around string, paths ...string) (filters []string
 	return filters
 }
 
-// files goes from the shallow to the deep. Unlike an order by name, that holds however a path's letters are cased.
+// files writes the rules for files. The last rule that matches wins, so deeper paths come later.
+// Sorting by name would not do, as the disk ignores case.
 func (w *writer) files(p *Policy) {
 	levels := map[int][]Rule{}
 	for _, rule := range p.Files {
@@ -79,14 +82,18 @@ func (w *writer) files(p *Policy) {
 				}
 			}
 			w.allow(right.operations, w.filters("subpath", right.around, given...)...)
-			// subpath alone may let the path itself be made.
-			w.deny(right.operations, slices.Concat(w.filters("literal", right.around, taken...), w.filters("subpath", right.around, taken...))...)
+			// A subpath filter alone may not keep the path itself from being made.
+			exactly := w.filters("literal", right.around, taken...)
+			beneath := w.filters("subpath", right.around, taken...)
+			w.deny(right.operations, slices.Concat(exactly, beneath)...)
 		}
 	}
 
-	ways, pins := slices.Concat(p.Links, []string{"/tmp", "/var", "/etc"}), slices.Clone(p.Pins)
+	ways := slices.Concat(p.Links, []string{"/tmp", "/var", "/etc"})
+	pins := slices.Clone(p.Pins)
 	for _, rule := range p.Files {
-		if pins = append(pins, rule.Path); rule.Access != 0 {
+		pins = append(pins, rule.Path)
+		if rule.Access != 0 {
 			ways = append(ways, filepath.Dir(rule.Path))
 		}
 	}
@@ -98,9 +105,10 @@ func (w *writer) files(p *Policy) {
 	w.deny("file-write-unlink file-write-create", w.filters("literal", "%", pins...)...)
 }
 
-// mayHave spares the profile the rules that take away what was never given. It errs on the side of yes.
+// mayHave reports whether any rule could give a right at path. If none does, the profile need not deny it there.
+// In doubt it says yes.
 func (p *Policy) mayHave(right Access, path string) bool {
-	// Disks ignore case, and how accents are composed.
+	// A Mac's disk ignores case, and how accents are composed. So only paths in ASCII can be told apart for sure.
 	isPlain := func(text string) bool { return !strings.ContainsFunc(text, func(r rune) bool { return r > '~' }) }
 	folded := func(path string) string { return strings.ToLower(strings.TrimSuffix(spellings(path)[0], "/")) + "/" }
 	path = folded(path)

@@ -1,5 +1,6 @@
 // Package darwin writes a deny-by-default profile for macOS's Seatbelt, and starts commands under it.
-// It compiles, and is tested, on any system. It has not been run on a Mac.
+// The profile can be written, and is tested, on any system. It has not been run on a Mac. Start reading at
+// [Policy.Profile].
 package darwin
 
 import (
@@ -22,7 +23,7 @@ type Policy struct {
 	Pins []string
 	// Links are symlinks that can be followed, and Listed are folders whose names can be read, wherever they lie.
 	Links, Listed []string
-	// Terminal is the device of the caller's, or "".
+	// Terminal is the path of the caller's terminal, or "".
 	Terminal string
 	Network  Network
 	// Tag marks this run's denials in the system's log. It has only letters, digits and hyphens.
@@ -39,7 +40,7 @@ type Network struct {
 	Verifies bool
 }
 
-// A Profile is for sandbox-exec. No path is in its text.
+// A Profile is what sandbox-exec takes. Paths are passed as parameters, so that none can be read as a part of the text.
 type Profile struct {
 	Text string
 	// Parameters are each NAME=PATH.
@@ -103,9 +104,10 @@ func (w *writer) parameter(path string) string {
 	return `(param "` + w.names[path] + `")`
 }
 
-// terminals opens the caller's, and those that the command makes.
+// terminals opens the caller's terminal, and those that the command makes.
 func (w *writer) terminals(own string) {
-	const anyTerminal, typeIntoTerminal = `(regex "^/dev/ttys[0-9]+$")`, "2147578994" // TIOCSTI, whose name some releases reject
+	const anyTerminal = `(regex "^/dev/ttys[0-9]+$")`
+	const typeIntoTerminal = "2147578994" // This is TIOCSTI, whose name some releases of macOS reject.
 	w.comment("Terminals.")
 	devices := []string{`(literal "/dev/ptmx")`, `(literal "/dev/dtracehelper")`, `(subpath "/dev/fd")`}
 	if own != "" {
@@ -125,7 +127,8 @@ func (w *writer) network(n Network) {
 		open = append(open, fmt.Sprintf(`(remote tcp "localhost:%d")`, port))
 	}
 	w.comment("The network.")
-	if w.allow("network-outbound", open...); n.Serves {
+	w.allow("network-outbound", open...)
+	if n.Serves {
 		w.allow("network-bind network-inbound", `(local tcp "*:*")`)
 	}
 	if n.Verifies {

@@ -1,8 +1,11 @@
-// Package landlock is the Landlock wall. It refuses every file access and
-// every scope that the kernel can govern, except what its rules allow.
+// Package landlock is the Landlock wall. It refuses every file access that the kernel can govern, except what its
+// rules allow. Where the kernel can, it also keeps signals and abstract Unix sockets inside the sandbox.
 //
-// It allows no port by its number: Landlock cannot tell the command's own loopback
-// from the host's, so that job belongs to the network namespace or the supervisor.
+// It allows no port by its number. Landlock cannot tell the command's own loopback from the host's, so that job belongs
+// to the network namespace or to the supervisor.
+//
+// The go-landlock library supplies the constants and the table of what each ABI version governs. Its own Restrict
+// cannot be used, because the rules are applied in a forked child that has no Go runtime.
 package landlock
 
 import (
@@ -20,7 +23,7 @@ import (
 	"cordon/internal/enforce/spawn"
 )
 
-// Access is a set of rights. Those that the kernel lacks are left out.
+// Access is a set of rights. Steps leaves out those that the running kernel does not know.
 type Access uint64
 
 // The rights that a rule can give.
@@ -35,10 +38,10 @@ const (
 	Arrange Access = ll.AccessFSMakeDir | ll.AccessFSMakeReg | ll.AccessFSMakeSym | ll.AccessFSMakeSock |
 		ll.AccessFSMakeFifo | ll.AccessFSRemoveDir | ll.AccessFSRemoveFile | ll.AccessFSRefer
 
-	foldersOnly = List | Arrange
+	directoriesOnly = List | Arrange
 )
 
-// A Rule gives access to a file, or to a folder and everything beneath it.
+// A Rule gives access to a file, or to a directory and everything beneath it.
 type Rule struct {
 	// Path is absolute and free of symlinks. If it is empty, the rule is for
 	// the file that Descriptor holds open.
@@ -56,7 +59,7 @@ var configs = [...]*golandlock.Config{
 	&golandlock.V7, &golandlock.V8, &golandlock.V9, &golandlock.V10, &golandlock.V11,
 }
 
-// ceiling is set by the linker, for the tests of what older kernels give.
+// ceiling lowers the ABI version. Only tests set it, through the linker, to see what an older kernel would give.
 var ceiling string
 
 // ABI returns the newest version that both the kernel and this package know.
@@ -71,68 +74,87 @@ func ABI() (int, error) {
 	return min(version, len(configs)), nil
 }
 
-// Steps restricts the process to rules, given the result of [ABI]. Paths are
-// opened when the steps run, so they can name mounts that do not exist yet.
-// The process must have no_new_privs set. closeTCP refuses every connect, if the kernel can.
+// Steps restricts the process to rules, given the result of [ABI]. If closeTCP is set and the kernel can do it, every
+// TCP connect is refused too. The paths are opened when the steps run, so they can lie in mounts that do not exist yet.
+// The process must have no_new_privs set.
 func Steps(abi int, rules []Rule, closeTCP bool) []spawn.Step {
 	config := configs[abi-1]
-	ruleset, path := spawn.NewSlot("ruleset"), spawn.NewSlot("path")
-	const attrSize = 24
-	var ports uintptr
+	var handledNet uintptr
 	if closeTCP {
-		ports = uintptr(config.HandledAccessNet) & ll.AccessNetConnectTCP
+		handledNet = uintptr(config.HandledAccessNet) & ll.AccessNetConnectTCP
 	}
-	attr := spawn.Words(spawn.Flags(uintptr(config.HandledAccessFS)), spawn.Flags(ports), spawn.Flags(uintptr(config.Scoped)))
-	steps := spawn.For("make a Landlock ruleset",
-		spawn.Call("landlock_create_ruleset", unix.SYS_LANDLOCK_CREATE_RULESET, attr, spawn.Int(attrSize)).Into(ruleset))
+	// This is struct landlock_ruleset_attr. Whatever it lists is refused, unless a rule allows it.
+	const attrSize = 24
+	attr := spawn.Words(
+		spawn.Flags(uintptr(config.HandledAccessFS)), spawn.Flags(handledNet), spawn.Flags(uintptr(config.Scoped)))
+	create := spawn.Call("landlock_create_ruleset", unix.SYS_LANDLOCK_CREATE_RULESET, attr, spawn.Int(attrSize))
+	steps := spawn.For("make a Landlock ruleset", create.Into(rulesetFD))
 
-	// An outer cordon may have to refuse the call.
+	// When cordon runs inside another cordon, the outer seccomp filter may refuse openat2.
 	_, err := unix.Openat2(unix.AT_FDCWD, "", new(unix.OpenHow))
-	lacksOpenat2 := errors.Is(err, unix.ENOSYS)
+	hasOpenat2 := !errors.Is(err, unix.ENOSYS)
 
 	for _, rule := range rules {
-		access := rule.Access & Access(config.HandledAccessFS)
+		// The kernel rejects a right that it does not know, and one for directories on any other file.
+		rule.Access &= Access(config.HandledAccessFS)
 		if !rule.IsDir {
-			access &^= foldersOnly
+			rule.Access &^= directoriesOnly
 		}
-		if access == 0 {
-			continue
+		switch {
+		case rule.Access == 0:
+		case rule.Path == "":
+			steps = append(steps, allowDescriptor(rule)...)
+		default:
+			steps = append(steps, allowPath(rule, hasOpenat2)...)
 		}
-		add := spawn.Call("landlock_add_rule", unix.SYS_LANDLOCK_ADD_RULE, spawn.From(ruleset),
-			spawn.Int(unix.LANDLOCK_RULE_PATH_BENEATH), spawn.Words(spawn.Flags(uintptr(access)), spawn.From(path)))
-		purpose, open := "add a Landlock rule for "+rule.Path, spawn.Locate(rule.Path, path)
-		if rule.Path == "" {
-			purpose = fmt.Sprintf("add a Landlock rule for descriptor %d", rule.Descriptor)
-			open = spawn.Call("dup", unix.SYS_DUP, spawn.Int(rule.Descriptor)).Into(path)
-			add = add.Tolerate(unix.EBADFD) // a pipe or the like, which Landlock does not govern
-		}
-		var before, after []spawn.Step
-		if lacksOpenat2 && rule.Path != "" {
-			before, open, after = locateStepwise(rule.Path, path)
-		}
-		done := spawn.Close(path)
-		if rule.Optional {
-			open, add, done = open.Tolerate(unix.ENOENT), add.Tolerate(unix.EBADF), done.Tolerate(unix.EBADF)
-		}
-		steps = append(steps, spawn.For(purpose, slices.Concat(before, []spawn.Step{open, add, done}, after)...)...)
 	}
 
 	return append(steps, spawn.For("enforce the Landlock ruleset",
-		spawn.Call("landlock_restrict_self", unix.SYS_LANDLOCK_RESTRICT_SELF, spawn.From(ruleset)),
-		spawn.Close(ruleset))...)
+		spawn.Call("landlock_restrict_self", unix.SYS_LANDLOCK_RESTRICT_SELF, spawn.From(rulesetFD)),
+		spawn.Close(rulesetFD))...)
 }
 
-// locateStepwise is [spawn.Locate] a name at a time.
-func locateStepwise(path string, fd *spawn.Slot) (way []spawn.Step, last spawn.Step, after []spawn.Step) {
+// These slots hold file descriptors of the ruleset, and of the file that the current rule is for.
+var rulesetFD, pathFD = spawn.NewSlot("ruleset"), spawn.NewSlot("path")
+
+func addRule(access Access) spawn.Step {
+	return spawn.Call("landlock_add_rule", unix.SYS_LANDLOCK_ADD_RULE, spawn.From(rulesetFD),
+		spawn.Int(unix.LANDLOCK_RULE_PATH_BENEATH), spawn.Words(spawn.Flags(uintptr(access)), spawn.From(pathFD)))
+}
+
+func allowDescriptor(rule Rule) []spawn.Step {
+	return spawn.For(fmt.Sprintf("add a Landlock rule for descriptor %d", rule.Descriptor),
+		spawn.Call("dup", unix.SYS_DUP, spawn.Int(rule.Descriptor)).Into(pathFD),
+		addRule(rule.Access).Tolerate(unix.EBADFD), // That error is for a pipe or a socket, which needs no rule.
+		spawn.Close(pathFD))
+}
+
+func allowPath(rule Rule, hasOpenat2 bool) []spawn.Step {
+	var before, after []spawn.Step
+	open, add, done := spawn.Locate(rule.Path, pathFD), addRule(rule.Access), spawn.Close(pathFD)
+	if !hasOpenat2 {
+		before, open, after = locateStepwise(rule.Path, pathFD)
+	}
+	if rule.Optional {
+		open, add, done = open.Tolerate(unix.ENOENT), add.Tolerate(unix.EBADF), done.Tolerate(unix.EBADF)
+	}
+	steps := slices.Concat(before, []spawn.Step{open, add, done}, after)
+	return spawn.For("add a Landlock rule for "+rule.Path, steps...)
+}
+
+// locateStepwise does what [spawn.Locate] does, without openat2: it opens one name at a time, with O_NOFOLLOW.
+// before opens the parent directory, open the path itself, and after closes the parent.
+func locateStepwise(path string, fd *spawn.Slot) (before []spawn.Step, open spawn.Step, after []spawn.Step) {
 	const flags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	open := func(dir spawn.Arg, name string, flags uintptr) spawn.Step {
+	openat := func(dir spawn.Arg, name string, flags uintptr) spawn.Step {
 		return spawn.Call("openat", unix.SYS_OPENAT, dir, spawn.String(name), spawn.Flags(flags))
 	}
 	dir := spawn.NewSlot("folder")
-	way = []spawn.Step{open(spawn.Int(unix.AT_FDCWD), "/", flags).Into(dir)}
+	before = []spawn.Step{openat(spawn.Int(unix.AT_FDCWD), "/", flags).Into(dir)}
 	for name := range strings.FieldsFuncSeq(filepath.Dir(path), func(r rune) bool { return r == '/' }) {
 		next := spawn.NewSlot("folder")
-		way, dir = append(way, open(spawn.From(dir), name, flags|unix.O_DIRECTORY).Into(next), spawn.Close(dir)), next
+		before = append(before, openat(spawn.From(dir), name, flags|unix.O_DIRECTORY).Into(next), spawn.Close(dir))
+		dir = next
 	}
-	return way, open(spawn.From(dir), filepath.Base(path), flags).Into(fd), []spawn.Step{spawn.Close(dir)}
+	return before, openat(spawn.From(dir), filepath.Base(path), flags).Into(fd), []spawn.Step{spawn.Close(dir)}
 }

@@ -108,9 +108,9 @@ func (o *options) admitApproved(asked admission, words []string, waiting *comman
 }
 
 // turnDown records a command that a rule has kept from starting.
-func (o *options) turnDown(spec *policy.Spec, argv []string, refused *commandRefusal, other error) outcome {
+func (o *options) turnDown(spec *policy.Spec, argv []string, refused *commandRefusal) outcome {
 	end := outcome{Result: run.Result{ExitCode: run.ExitNotExecutable, Summary: recorder.Only(refused.Denial)}, spec: spec, notes: spec.Notes}
 	record, cause := o.newRecord(spec, argv), usageError(refused.Error(), cmp.Or(refused.hint, "only the user can change that rule"))
-	end.id, end.err = record.ID, errors.Join(cause, other, record.finish(end.Result, cause))
+	end.id, end.err = record.ID, errors.Join(cause, record.finish(end.Result, cause))
 	return end
 }

@@ -10,8 +10,9 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
-	"cordon/internal/base/shell"
+	"cordon/internal/enforce/tier"
 	"cordon/internal/explain/audit"
+	"cordon/internal/front/review"
 	"cordon/internal/supervise/run"
 )
 
@@ -34,31 +35,25 @@ func explainCommand() *cobra.Command {
 			case seatbelt:
 				opts.request.Tier = string(policy.TierSeatbelt)
 			}
-			loaded, err := opts.load()
+			spec, err := opts.load()
 			if err != nil {
 				return err
 			}
-			spec := policy.NewView(loaded)
-			tier, err := run.Adapt(spec)
+			chosen := run.Choose(spec)
+			view, err := chosen.View(spec)
 			if err != nil {
 				return err
 			}
 			opts.printNotes(spec.Notes)
+			if steps || seatbelt {
+				return explainPlan(chosen, spec)
+			}
 			var out table
-			switch {
-			case seatbelt || steps && tier == policy.TierSeatbelt:
-				return explainProfile(spec)
-			case steps:
-				plan, err := run.Plan(spec)
-				if err != nil {
-					return err
-				}
-				explainSteps(&out, plan)
-			case len(paths) == 0:
-				explainPolicy(&out, spec, tier)
+			if len(paths) == 0 {
+				explainPolicy(&out, view, chosen.Name())
 			}
 			for _, path := range paths {
-				explainWord(&out, spec, path)
+				explainWord(&out, view, path)
 			}
 			return out.print()
 		},
@@ -70,17 +65,30 @@ func explainCommand() *cobra.Command {
 	return cmd
 }
 
-func explainProfile(spec *policy.View) error {
-	profile, err := run.Profile(spec)
+// explainPlan prints the plan that a run in this tier would carry out.
+func explainPlan(chosen tier.Tier, spec *policy.Spec) error {
+	var reviewLayer string
+	if spec.Review {
+		reviewLayer = review.Of(spec).Layer()
+	}
+	plan, err := run.Plan(chosen, spec, reviewLayer)
 	if err != nil {
 		return err
 	}
-	text := profile.Text + "\n; The parameters, quoted for a shell.\n"
-	for _, parameter := range profile.Parameters {
-		text += "; -D" + shell.Quote(parameter) + "\n"
+	if _, err := fmt.Print(plan.Profile); err != nil {
+		return err
 	}
-	_, err = fmt.Print(text)
-	return err
+	var out table
+	for _, stage := range plan.Stages {
+		out.row(stage.Process + ":")
+		for i, step := range stage.Steps {
+			if i == 0 || step.Purpose != stage.Steps[i-1].Purpose {
+				out.row("  " + step.Purpose)
+			}
+			out.row("    " + step.String())
+		}
+	}
+	return out.print()
 }
 
 // explainPath prints the verdict on the host's file: hidden, read-only or writable.
@@ -92,7 +100,7 @@ func explainPath(out *table, spec *policy.View, path string) {
 	verdict, remark := policy.Hidden, ""
 	if i := slices.IndexFunc(spec.Vacant, func(r policy.Rule) bool { return hostfs.Within(end, r.Path) }); i >= 0 {
 		rule, remark = spec.Vacant[i], "it does not exist, and the command may not create it"
-	} else if rule.GitConfig && spec.Tier != policy.TierSeatbelt {
+	} else if rule.GitConfig && spec.Tier.Traits().System == policy.Linux {
 		remark = "git can still change harmless settings in it"
 	}
 	switch rule.Access {
@@ -131,7 +139,7 @@ func keeping(spec *policy.View, lifetime policy.Lifetime) string {
 	return "kept in the session"
 }
 
-func explainPolicy(out *table, spec *policy.View, tier policy.Tier) {
+func explainPolicy(out *table, spec *policy.View, tierName policy.Tier) {
 	workspace, timeout := "none", "none"
 	if spec.Workspace != "" {
 		workspace = hostfs.Shorten(spec.Workspace, spec.Home)
@@ -140,7 +148,7 @@ func explainPolicy(out *table, spec *policy.View, tier policy.Tier) {
 		timeout = spec.Timeout.String() + " (" + spec.TimeoutOrigin.String() + ")"
 	}
 	out.row("workspace: " + workspace)
-	out.row("tier: " + string(tier))
+	out.row("tier: " + string(tierName))
 	out.row("session: " + cmp.Or(spec.Session.Name, "ephemeral"))
 	if spec.Review {
 		out.row("review: changes to the workspace go to a copy")
@@ -199,7 +207,7 @@ func explainLimits(out *table, spec *policy.View) {
 		if limit.Auto {
 			bounds = append(bounds, "auto ("+limit.AutoOrigin.String()+")")
 		}
-		if bounds == nil && limit.Origin.Source != "" {
+		if bounds == nil && !limit.Origin.IsZero() {
 			bounds = append(bounds, "none ("+limit.Origin.String()+")")
 		}
 		out.row(string(resource) + ": " + cmp.Or(strings.Join(bounds, " and "), "none"))
@@ -209,17 +217,5 @@ func explainLimits(out *table, spec *policy.View) {
 	}
 	if spec.Tripwires {
 		out.row("tripwires: a raw socket or a burst of refused connections ends the run")
-	}
-}
-
-func explainSteps(out *table, plan []run.Stage) {
-	for _, stage := range plan {
-		out.row(stage.Process + ":")
-		for i, step := range stage.Steps {
-			if i == 0 || step.Purpose != stage.Steps[i-1].Purpose {
-				out.row("  " + step.Purpose)
-			}
-			out.row("    " + step.Call)
-		}
 	}
 }

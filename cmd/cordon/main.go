@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"cordon/internal/enforce/macinit"
 	"cordon/internal/front/agent"
 	"cordon/internal/supervise/run"
 )
@@ -26,10 +25,7 @@ func dispatch(program string, args []string) int {
 	switch isShell := filepath.Base(program) == agent.ShellName; {
 	case isShell && agent.OfShell(program) != "":
 		return agentShell(agent.OfShell(program), args)
-	case len(args) == 1 && args[0] == macinit.Flag && !isShell:
-		if err := macinit.Main(); err != nil {
-			printError(err)
-		}
+	case !isShell && actAsInit(args):
 		return run.ExitFailure
 	case isShell:
 		args = slices.Concat([]string{"-c", "--"}, args)

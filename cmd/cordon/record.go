@@ -35,11 +35,11 @@ func (o *options) newRecord(spec *policy.Spec, argv []string) *record {
 	}}
 }
 
-func (r *record) begin(tier string) error {
+func (r *record) begin(tier policy.Tier) error {
 	if r.begun || !r.spec.Log {
 		return nil
 	}
-	r.begun, r.Tier = true, tier
+	r.begun, r.Tier = true, string(tier)
 	if len(r.spec.Rules) > 0 {
 		r.Policy = r.spec.Digest()
 	}

@@ -7,10 +7,13 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/notes"
+	"cordon/internal/explain/recorder"
+	"cordon/internal/front/review"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/supervise/run"
 )
@@ -33,29 +36,26 @@ func (o *options) confine(words []string) outcome {
 	if o.shell != "" && !o.script {
 		return o.refuse(words, usageError("--shell names the shell for a script, and there is none", "add -c SCRIPT"))
 	}
-	box := run.Open(o.output(), policy.Tier(o.request.Tier))
+	began := time.Now()
 	spec, err := o.load()
 	if err == nil {
 		err = loader.RememberWorkspace(spec)
 	}
-	var hooks run.Hooks
 	if err == nil && o.furnish != nil {
 		err = o.furnish(spec)
-		// The run lasts as long as the agent, whose model cannot wait for the notes at its end.
-		hooks.Explain = func(d event.Denial, view *policy.View) string {
-			return line("note", notes.Notes([]event.Denial{d}, view, "")[0])
-		}
 	}
 	if err != nil {
-		return o.refuse(o.argv(nil, words), errors.Join(err, box.Abandon()))
+		return o.refuse(o.argv(nil, words), err)
 	}
 	admitted, err := o.admit(spec, o.argv(spec, words))
 	if refused, ok := errors.AsType[*commandRefusal](err); ok {
-		return o.turnDown(spec, admitted.argv, refused, box.Abandon())
-	} else if err != nil {
-		return o.refuse(admitted.argv, errors.Join(err, box.Abandon()))
+		return o.turnDown(spec, admitted.argv, refused)
 	}
-	if spec = admitted.spec; o.learning {
+	if err != nil {
+		return o.refuse(admitted.argv, err)
+	}
+	spec = admitted.spec
+	if o.learning {
 		spec.Watch = policy.WatchReads
 	}
 	end := outcome{spec: spec, notes: slices.Concat(spec.Notes, descriptorNotes(words))}
@@ -65,9 +65,18 @@ func (o *options) confine(words []string) outcome {
 	}
 
 	record := o.newRecord(spec, admitted.argv)
-	record.Approval, hooks.Announce = admitted.approval, record.begin
-	end.Result, end.err = box.Run(spec, admitted.argv, hooks)
-	end.id, end.err = record.ID, errors.Join(end.err, record.finish(end.Result, end.err))
+	record.Approval = admitted.approval
+	end.Result, end.err = run.Run(spec, run.Request{
+		Argv:        admitted.argv,
+		Output:      o.output(),
+		Began:       began,
+		NewRecorder: o.newRecorder,
+		Announce:    record.begin,
+		EnterReview: func() (run.Review, error) { return review.Enter(spec) },
+	})
+	end.id = record.ID
+	end.err = errors.Join(end.err, record.finish(end.Result, end.err))
+
 	end.notes = append(end.notes, end.Notes...)
 	denials := end.Summary.Denials
 	if o.learning || o.quiet && !o.json {
@@ -78,6 +87,17 @@ func (o *options) confine(words []string) outcome {
 		end.notes = append(end.notes, notes.Failures(end.Summary.Connections)...)
 	}
 	return end
+}
+
+// newRecorder is [run.Request.NewRecorder].
+func (o *options) newRecorder(view *policy.View, store event.Store) run.Recorder {
+	r := recorder.New(view)
+	r.UseStore(store)
+	// A whole agent's run lasts for hours, and its model cannot wait for the notes at the end.
+	if o.furnish != nil {
+		r.Explain = func(d event.Denial) string { return line("note", notes.Notes([]event.Denial{d}, view, "")[0]) }
+	}
+	return r
 }
 
 func (o *options) output() run.Output {

@@ -11,34 +11,34 @@ func Table() []Guarantee {
 	scopes := landlock(ABIScopes, "6.12")
 	fullWatch, lightWatch := watch(policy.WatchFull), watch(policy.WatchLight)
 	return []Guarantee{
-		{"secrets", "files outside the grants cannot be read", always},
-		{"writes", "files outside the grants cannot be written", always},
-		{"host_ports", "no address and no port of the host's can be reached without a rule", always},
-		{"host_sockets", "no Unix socket or System V object of the host's can be reached without a rule", always},
-		{"kernel", "namespaces, mounts, io_uring, BPF, keyrings and raw sockets are refused", always},
+		{"secrets", "files outside the grants cannot be read", Always},
+		{"writes", "files outside the grants cannot be written", Always},
+		{"host_ports", "no address and no port of the host's can be reached without a rule", Always},
+		{"host_sockets", "no Unix socket or System V object of the host's can be reached without a rule", Always},
+		{"kernel", "namespaces, mounts, io_uring, BPF, keyrings and raw sockets are refused", Always},
 
-		{"hidden_in_workspace", ".env files in the workspace cannot be read", fullTier},
-		{"file_names", "hidden files cannot be told to exist, nor their sizes and times be seen", fullTier},
+		{"hidden_in_workspace", ".env files in the workspace cannot be read", namespaces},
+		{"file_names", "hidden files cannot be told to exist, nor their sizes and times be seen", namespaces},
 		{"root_only_files", "closed files in system folders cannot be read", notRoot},
-		{"outside_metadata", "the modes, times and attributes of files outside the grants cannot be changed", byTier(always, listener)},
-		{"protected_paths", "protected paths cannot be changed, nor the folders above them renamed", byTier(always, fullWatch)},
-		{"protected_paths_race", "a program that races the watch cannot change them either", fullTier},
+		{"outside_metadata", "the modes, times and attributes of files outside the grants cannot be changed", byNamespaces(Always, listener)},
+		{"protected_paths", "protected paths cannot be changed, nor the folders above them renamed", byNamespaces(Always, fullWatch)},
+		{"protected_paths_race", "a program that races the watch cannot change them either", namespaces},
 		{"new_protected_paths", "protected paths cannot be created, and nested repositories are checked", fullWatch},
 		{"unsaved_work", "a write that would only look saved fails, and so does git where hidden files would mislead it", fullWatch},
 
-		{"sockets_in_granted_folders", "a host's socket in a visible folder cannot be reached", byTier(landlock(ABIUnixSockets, "7.1"), always)},
-		{"private_loopback", "the host cannot reach the command's servers, and shares no ports with them", fullTier},
-		{"later_host_ports", "a port on which the host begins to listen during the run cannot be reached either", always},
-		{"host_signals", "the host's processes cannot be signalled", byTier(always, either(listener, scopes))},
+		{"sockets_in_granted_folders", "a host's socket in a visible folder cannot be reached", byNamespaces(landlock(ABIUnixSockets, "7.1"), Always)},
+		{"private_loopback", "the host cannot reach the command's servers, and shares no ports with them", namespaces},
+		{"later_host_ports", "a port on which the host begins to listen during the run cannot be reached either", Always},
+		{"host_signals", "the host's processes cannot be signalled", byNamespaces(Always, either(listener, scopes))},
 		{"signals_through_terminal", "cordon's own job cannot be sent a signal of the command's choice by way of the terminal", scopes},
-		{"process_list", "the host's processes and their command lines cannot be seen", fullTier},
-		{"ends_with_cordon", "no process is left if cordon's whole process group is killed", fullTier},
+		{"process_list", "the host's processes and their command lines cannot be seen", namespaces},
+		{"ends_with_cordon", "no process is left if cordon's whole process group is killed", namespaces},
 		{"process_limit", "the kernel bounds the number of processes, beside the polls", both(counted, either(cgroup, notRoot))},
 
-		{"private_paths", "the command's own home, /tmp and /dev/shm are at their usual paths", fullTier},
-		{"own_sockets", "the command can have servers on TCP, and System V objects", byTier(always, listener)},
-		{"own_datagrams", "it can send datagrams to its own servers", fullTier},
-		{"own_devices", "it can make terminals and semaphores", byTier(always, fullWatch)},
+		{"private_paths", "the command's own home, /tmp and /dev/shm are at their usual paths", namespaces},
+		{"own_sockets", "the command can have servers on TCP, and System V objects", byNamespaces(Always, listener)},
+		{"own_datagrams", "it can send datagrams to its own servers", namespaces},
+		{"own_devices", "it can make terminals and semaphores", byNamespaces(Always, fullWatch)},
 		{"moves_across_folders", "it can rename and link a file into another folder", landlock(ABIRefer, "5.19")},
 		{"net_steering", "it reaches an allowed address without a proxy", func(c Conditions) *Lack {
 			return unless(!c.Unsteered, cmp.Or(lightWatch(c), &Lack{"pidfd_getfd is refused", "allow it in the container's seccomp profile"}))
@@ -46,7 +46,7 @@ func Table() []Guarantee {
 		{"session", "it shares its session with the project's other commands", func(c Conditions) *Lack {
 			return unless(!c.Apart, &Lack{"the session cannot be opened or joined", "cordon session rm"})
 		}},
-		{"cache_overlay", "it sees all of the host's caches", both(fullTier, func(c Conditions) *Lack {
+		{"cache_overlay", "it sees all of the host's caches", both(namespaces, func(c Conditions) *Lack {
 			return unless(!c.CacheBare, &Lack{"no overlay can be mounted", "keep the caches on a local filesystem"})
 		})},
 		{"cache_kept", "what it adds to them is kept", func(c Conditions) *Lack {
@@ -61,30 +61,5 @@ func Table() []Guarantee {
 		{"log", "the run is logged", func(c Conditions) *Lack {
 			return unless(!c.Unlogged, &Lack{"the policy turns the log off", "remove log = false under [record]"})
 		}},
-	}
-}
-
-// underSeatbelt has the guarantees whose needs on macOS are not those of the table.
-func underSeatbelt() map[string]need {
-	never := func(why string) need { return func(Conditions) *Lack { return &Lack{Why: why} } }
-	noNamespaces, noWatch := never("macOS has no namespaces"), never("macOS has no watch")
-	sharedLoopback := &Lack{
-		"macOS has one loopback: for its own servers the command can reach some ports that were free at its start, and any machine can reach those",
-		"start your own services first; the strict policy closes all ports",
-	}
-	return map[string]need{
-		"hidden_in_workspace": always, "outside_metadata": always, "protected_paths": always, "protected_paths_race": always, "host_signals": always,
-		"signals_through_terminal": always, "process_list": always, "own_devices": always, "moves_across_folders": always,
-
-		"file_names": noNamespaces, "ends_with_cordon": noNamespaces, "private_paths": noNamespaces, "cache_overlay": noNamespaces,
-		"sockets_in_granted_folders": never("Seatbelt cannot tell whose a socket in a writable folder is"),
-		"own_sockets":                never("System V objects and UDP would be the host's too, and are closed; servers on TCP work"),
-		"own_datagrams":              never("System V objects and UDP would be the host's too, and are closed; servers on TCP work"),
-		"private_loopback":           func(Conditions) *Lack { return sharedLoopback },
-		"later_host_ports":           func(c Conditions) *Lack { return unless(c.NoServers, sharedLoopback) },
-
-		"new_protected_paths": never("macOS has no watch; protected paths cannot be created, but nested repositories go unchecked"),
-		"unsaved_work":        noWatch,
-		"net_steering":        noWatch, "watch": noWatch, "watch_programs": noWatch, "watch_connections": noWatch, "watch_files": noWatch, "watch_system_calls": noWatch,
 	}
 }

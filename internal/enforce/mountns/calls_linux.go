@@ -25,35 +25,37 @@ var (
 	sourceFD, targetFD = spawn.NewSlot("source"), spawn.NewSlot("target")
 )
 
-// copyTree copies the mount of source, with all that is mounted beneath it. Like
-// the rest it works on descriptors, because a command that is already running
-// may be swapping parts of a path for symlinks.
-func copyTree(source string, tree *spawn.Slot, limit spawn.Arg) []spawn.Step {
+// copyTree makes a detached copy of the mount at source, with all that is mounted beneath it, and restricts the copy.
+// It works on file descriptors, because a running command may be swapping parts of the path for symlinks.
+func copyTree(source string, tree *spawn.Slot, attributes spawn.Arg) []spawn.Step {
 	const wholeTree = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
 	return []spawn.Step{
 		spawn.Locate(source, sourceFD),
 		spawn.Call("open_tree", unix.SYS_OPEN_TREE, spawn.From(sourceFD), noPath,
 			spawn.Flags(wholeTree|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)).Into(tree),
 		spawn.Close(sourceFD),
-		restrict(spawn.From(tree), noPath, wholeTree, limit),
+		setAttributes(spawn.From(tree), noPath, wholeTree, attributes),
 	}
 }
 
-func attach(tree *spawn.Slot, dir, path spawn.Arg) spawn.Step {
+// moveMount attaches a detached mount at path in dir.
+func moveMount(tree *spawn.Slot, dir, path spawn.Arg) spawn.Step {
 	return spawn.Call("move_mount", unix.SYS_MOVE_MOUNT, spawn.From(tree), noPath, dir, path,
 		spawn.Flags(unix.MOVE_MOUNT_F_EMPTY_PATH|unix.MOVE_MOUNT_T_EMPTY_PATH))
 }
 
-// bindByName copies and attaches at half the cost, for paths in which no command has a say.
-func bindByName(source, target string, limit spawn.Arg) []spawn.Step {
+// bindByName does the work of copyTree and moveMount by path. It is only for paths that no command can redirect.
+func bindByName(source, target string, attributes spawn.Arg) []spawn.Step {
+	const flags = unix.AT_RECURSIVE | unix.AT_SYMLINK_NOFOLLOW
 	return []spawn.Step{
 		mount(source, target, "", unix.MS_BIND|unix.MS_REC, ""),
-		restrict(spawn.Int(unix.AT_FDCWD), spawn.String(target), unix.AT_RECURSIVE|unix.AT_SYMLINK_NOFOLLOW, limit),
+		setAttributes(spawn.Int(unix.AT_FDCWD), spawn.String(target), flags, attributes),
 	}
 }
 
-func restrict(dir, path spawn.Arg, flags uintptr, limit spawn.Arg) spawn.Step {
-	return spawn.Call("mount_setattr", unix.SYS_MOUNT_SETATTR, dir, path, spawn.Flags(flags), limit, spawn.Int(unix.MOUNT_ATTR_SIZE_VER0))
+func setAttributes(dir, path spawn.Arg, flags uintptr, attributes spawn.Arg) spawn.Step {
+	return spawn.Call("mount_setattr", unix.SYS_MOUNT_SETATTR, dir, path, spawn.Flags(flags), attributes,
+		spawn.Int(unix.MOUNT_ATTR_SIZE_VER0))
 }
 
 func mount(source, target, kind string, flags uintptr, options string) spawn.Step {
@@ -67,5 +69,6 @@ func mkdir(path string, mode uintptr) spawn.Step {
 
 // mkfile makes an empty file with no permissions.
 func mkfile(path string) spawn.Step {
-	return spawn.Call("mknodat", unix.SYS_MKNODAT, spawn.Int(unix.AT_FDCWD), spawn.String(path), spawn.Flags(unix.S_IFREG))
+	return spawn.Call("mknodat", unix.SYS_MKNODAT, spawn.Int(unix.AT_FDCWD), spawn.String(path),
+		spawn.Flags(unix.S_IFREG))
 }

@@ -11,28 +11,34 @@ import (
 	"cordon/internal/enforce/spawn"
 )
 
-// A layer may be mounted only once. So a session's runs share a mount namespace
-// that is no command's view, mount their overlays there, and take copies.
+// A cache is shown through an overlay: the host's directory is the lower layer, and the command's writes go to an
+// upper layer in the session. The kernel allows only one mount of an upper layer. So a session's overlapping runs
+// share a mount namespace that no command sees. They mount their overlays there, and bind them into their own views.
+
+// These slots hold file descriptors of that shared mount namespace, and of the run's own.
 var sharedFD, ownFD = spawn.NewSlot("session_mounts"), spawn.NewSlot("own_mounts")
 
-// NewShared makes that namespace, and sends its descriptor. It comes before [Stage].
+// NewShared makes the shared mount namespace, and sends its file descriptor. The steps come before [Stage].
 func NewShared(socket int) []spawn.Step {
 	return spawn.For("make the session's mount namespace",
-		spawn.Unshare(unix.CLONE_NEWNS), spawn.Open("/proc/self/ns/mnt", sharedFD), spawn.SendDescriptor(socket, sharedFD))
+		spawn.Unshare(unix.CLONE_NEWNS),
+		spawn.Open("/proc/self/ns/mnt", sharedFD),
+		spawn.SendDescriptor(socket, sharedFD))
 }
 
-// UseShared stands for [NewShared] in a run that has inherited the descriptor.
+// UseShared replaces [NewShared] in a run that has got the namespace's file descriptor from another run.
 func UseShared(descriptor int) []spawn.Step {
 	return spawn.For("keep the session's mount namespace", spawn.Copy(spawn.Int(descriptor), sharedFD))
 }
 
-// Overlays holds a copy of the mount of each cache, for [View] to place.
+// Overlays holds a detached mount of each cache, for [Steps] to attach in the view.
 type Overlays struct {
-	trees    map[string]*spawn.Slot
+	trees map[string]*spawn.Slot
+	// inMemory counts the upper layers that are on the stage.
 	inMemory int
 }
 
-// NewOverlays has room for these caches.
+// NewOverlays returns a slot for each of these caches, which [Overlays.Mount] fills.
 func NewOverlays(caches []string) *Overlays {
 	o := &Overlays{trees: map[string]*spawn.Slot{}}
 	for _, cache := range caches {
@@ -41,38 +47,51 @@ func NewOverlays(caches []string) *Overlays {
 	return o
 }
 
-// Review lays a session's layer over the workspace, in pid 1's own namespace. So all that [View] takes from there is the copy's.
+// Review mounts an overlay on the workspace itself, in init's own mount namespace.
+// Whatever [Steps] then binds from the workspace is a part of that overlay, and no write reaches the host's files.
 func Review(workspace, layer string) []spawn.Step {
 	o := NewOverlays([]string{workspace})
-	try, then := o.Steps(workspace, layer, []string{workspace})
-	return spawn.For("lay a copy over the workspace", slices.Concat(try, then, []spawn.Step{
-		spawn.Locate(workspace, targetFD), attach(o.trees[workspace], spawn.From(targetFD), noPath), spawn.Close(targetFD), spawn.Close(o.trees[workspace]),
-	})...)
+	try, cleanUp := o.Mount(workspace, layer, []string{workspace})
+	tree := o.trees[workspace]
+	attach := []spawn.Step{
+		spawn.Locate(workspace, targetFD),
+		moveMount(tree, spawn.From(targetFD), noPath),
+		spawn.Close(targetFD),
+		spawn.Close(tree),
+	}
+	return spawn.For("lay a copy over the workspace", slices.Concat(try, cleanUp, attach)...)
 }
 
-// Steps lays a layer over the folder lower, and copies the caches in it. The
-// layer is a session's folder, or in memory if that is empty. The steps of try may
-// fail, after which others can be tried; those of then must follow in any case.
-func (o *Overlays) Steps(lower, layer string, caches []string) (try, then []spawn.Step) {
+// Mount lays an overlay over the directory lower, and takes a detached mount of each cache in it. layer is the
+// session's directory for the upper layer, or "" for one in memory. The steps of try may fail, and others can then be
+// tried instead. The steps of cleanUp must follow them in any case.
+func (o *Overlays) Mount(lower, layer string, caches []string) (try, cleanUp []spawn.Step) {
 	if layer == "" {
 		o.inMemory++
 		layer = stage + "/layer" + strconv.Itoa(o.inMemory)
-		try = []spawn.Step{mkdir(layer, 0o700), mkdir(layer+"/upper", 0o700), mkdir(layer+"/work", 0o700), mkdir(layer+"/mount", 0o700)}
+		for _, dir := range []string{"", "/upper", "/work", "/mount"} {
+			try = append(try, mkdir(layer+dir, 0o700))
+		}
 	} else {
-		try = []spawn.Step{spawn.Enter(spawn.From(sharedFD), unix.CLONE_NEWNS)}
-		then = spawn.For("return to the run's mount namespace", spawn.Enter(spawn.From(ownFD), unix.CLONE_NEWNS))
+		try = append(try, spawn.Enter(spawn.From(sharedFD), unix.CLONE_NEWNS))
+		cleanUp = spawn.For("return to the run's mount namespace", spawn.Enter(spawn.From(ownFD), unix.CLONE_NEWNS))
 	}
 
-	// The lower folder is named as ".", which no symlink can redirect.
-	point, escaped := layer+"/mount", strings.NewReplacer(`\`, `\\`, ",", `\,`, ":", `\:`).Replace(layer)
-	isMounted := restrict(spawn.Int(unix.AT_FDCWD), spawn.String(point), 0, writable)
-	try = slices.Concat(try,
-		[]spawn.Step{spawn.Locate(lower, sourceFD), spawn.Call("fchdir", unix.SYS_FCHDIR, spawn.From(sourceFD)), spawn.Close(sourceFD)},
-		isMounted.Else(mount("cordon", point, "overlay", unix.MS_NOSUID|unix.MS_NODEV,
-			"userxattr,volatile,lowerdir=.,upperdir="+escaped+"/upper,workdir="+escaped+"/work")))
+	// The options name the lower layer as ".", which no symlink can redirect.
+	try = append(try,
+		spawn.Locate(lower, sourceFD),
+		spawn.Call("fchdir", unix.SYS_FCHDIR, spawn.From(sourceFD)),
+		spawn.Close(sourceFD))
+	escaped := strings.NewReplacer(`\`, `\\`, ",", `\,`, ":", `\:`).Replace(layer)
+	options := "userxattr,volatile,lowerdir=.,upperdir=" + escaped + "/upper,workdir=" + escaped + "/work"
+
+	// mount_setattr succeeds only on a mount point, and so tells whether another run has mounted the overlay already.
+	mountPoint := layer + "/mount"
+	isMounted := setAttributes(spawn.Int(unix.AT_FDCWD), spawn.String(mountPoint), 0, writable)
+	try = append(try, isMounted.Else(mount("cordon", mountPoint, "overlay", unix.MS_NOSUID|unix.MS_NODEV, options))...)
 
 	for _, cache := range caches {
-		try = append(try, copyTree(point+strings.TrimPrefix(cache, lower), o.trees[cache], writable)...)
+		try = append(try, copyTree(mountPoint+strings.TrimPrefix(cache, lower), o.trees[cache], writable)...)
 	}
-	return spawn.For("lay the session over "+lower, try...), then
+	return spawn.For("lay the session over "+lower, try...), cleanUp
 }

@@ -1,9 +1,11 @@
 package mountns
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -11,10 +13,10 @@ import (
 	"cordon/internal/enforce/spawn"
 )
 
-// ProcPath is where the command's /proc waits for the view.
+// ProcPath is where the command's /proc is mounted at first. It is later moved into the view.
 const ProcPath = stage + "/processes"
 
-// kernelSecrets are the entries that root may read without a capability.
+// kernelSecrets are the entries of /proc that root may read without a capability.
 var kernelSecrets = []string{"keys", "kpageflags", "kpagecount", "kpagecgroup", "slabinfo", "vmallocinfo", "timer_list"}
 
 // Proc mounts the /proc of the pid namespace that it runs in, after [Stage].
@@ -23,7 +25,8 @@ func Proc() []spawn.Step {
 		mount("proc", ProcPath, "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
 }
 
-// FreezeProc makes entries of that /proc read-only, and masks its secrets.
+// FreezeProc makes the named entries of that /proc read-only, and masks those that hold secrets.
+// Each entry gets a mount of its own. All mounts are then made read-only, and /proc itself writable again.
 func FreezeProc(frozen []string) []spawn.Step {
 	steps := make([]spawn.Step, 0, len(frozen)+3)
 	for _, name := range frozen {
@@ -34,41 +37,40 @@ func FreezeProc(frozen []string) []spawn.Step {
 		steps = append(steps, mount(source, target, "", unix.MS_BIND, ""))
 	}
 	if len(frozen) == 0 {
-		// It names the keys in the user's keyrings.
+		// Even an ordinary user can read this entry, which names the keys in that user's keyrings.
 		steps = append(steps, mount(closedFile, ProcPath+"/keys", "", unix.MS_BIND, "").Tolerate(unix.ENOENT))
 	}
 	here, proc := spawn.Int(unix.AT_FDCWD), spawn.String(ProcPath)
 	return spawn.For("close the kernel's part of /proc", append(steps,
-		restrict(here, proc, unix.AT_RECURSIVE, readOnly),
-		restrict(here, proc, 0, spawn.Ref("rw", unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})))...)
+		setAttributes(here, proc, unix.AT_RECURSIVE, readOnly),
+		setAttributes(here, proc, 0, spawn.Ref("rw", unix.MountAttr{Attr_clr: unix.MOUNT_ATTR_RDONLY})))...)
 }
 
-// KernelEntries lists what in /proc is not a process. Those are shared with the
-// host, and root needs no capability to change their settings or their modes.
+// KernelEntries lists the entries of /proc that are neither a process nor a symlink, such as sys. They are shared with
+// the host, and root needs no capability to change the settings in them, or their modes.
 func KernelEntries() ([]string, error) {
-	proc, err := unix.Open("/proc", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	proc, err := os.Open("/proc")
 	if err != nil {
 		return nil, fmt.Errorf("cannot list /proc: %w", err)
 	}
-	defer unix.Close(proc)
+	defer proc.Close()
 
-	// The processes come last, and listing them is slow. Hence the small buffer.
-	const lengthAt, typeAt, nameAt = 16, 18, 19 // in struct linux_dirent64
-	buffer := make([]byte, 512)
+	// The kernel lists the processes last, so the listing can stop at the first of them.
 	var names []string
-	for reachedProcesses := false; !reachedProcesses; {
-		n, err := unix.Getdents(proc, buffer)
+	for {
+		entries, err := proc.ReadDir(1)
+		if errors.Is(err, io.EOF) {
+			break
+		}
 		if err != nil {
 			return nil, fmt.Errorf("cannot list /proc: %w", err)
 		}
-		reachedProcesses = n == 0
-		for rest := buffer[:n]; len(rest) > 0; rest = rest[binary.NativeEndian.Uint16(rest[lengthAt:]):] {
-			switch name := unix.ByteSliceToString(rest[nameAt:]); {
-			case name[0] >= '0' && name[0] <= '9':
-				reachedProcesses = true
-			case name[0] != '.' && rest[typeAt] != unix.DT_LNK:
-				names = append(names, name)
-			}
+		name := entries[0].Name()
+		if name[0] >= '0' && name[0] <= '9' {
+			break
+		}
+		if entries[0].Type() != fs.ModeSymlink {
+			names = append(names, name)
 		}
 	}
 	if !slices.Contains(names, "sys") {

@@ -1,3 +1,10 @@
+// Package mountns is the mount wall: it builds the view, the file tree that the command sees.
+//
+// The view starts as an empty directory, so a path that no rule grants does not exist for the command. Each rule then
+// adds at most one mount (rules_linux.go), and pivot_root makes the result the root. All that is neither the host's
+// nor the session's, such as that first directory and the masks, lives in one tmpfs, the stage (stage_linux.go).
+//
+// The functions here only return steps. Start reading at [Steps].
 package mountns
 
 import (
@@ -14,14 +21,13 @@ import (
 	"cordon/internal/enforce/spawn"
 )
 
-// console is the name that the caller's terminal has inside, where /dev/pts is private.
+// console is the name that the caller's terminal has in the view, where /dev/pts is private.
 const console = "/dev/console"
 
-const batchSize = 24
-
-// A Store keeps private folders from one run to the next.
+// A Store keeps private directories on disk, from one run to the next. A session is one.
+// Commands can write in those directories, so only the store may make things there: it follows no symlink.
 type Store interface {
-	// FolderFor returns "" for a folder that is not to be kept.
+	// FolderFor returns where a private directory is kept, or "" if it is not to be kept.
 	FolderFor(rule policy.Rule) string
 	MakeFolder(folder string, mode uint32) error
 	MakeMountPoint(folder, path string, isDir bool) error
@@ -37,124 +43,120 @@ type Sources struct {
 	Terminal string
 }
 
-// A ground is a mount of the view, as the thing that further paths stand on.
-type ground struct {
+// A placedMount is a mount that is in the view already. Later mounts may go inside it.
+type placedMount struct {
 	policy.Rule
-	// folder is its source on the stage or in the store, or empty if it is the host's.
-	folder string
-	stored bool
-	// exposed is set if a running command may change what is in it, or move it.
-	// Then paths in it are found from tree, so that a mask cannot land on a decoy.
-	exposed bool
-	tree    *spawn.Slot
+	// source is its directory on the stage or in the store. It is empty for any other mount.
+	source string
+	// isStored is set if source is in the store.
+	isStored bool
+	// isExposed is set if a command that is already running may change what is in the mount, or move it.
+	// Paths in it are then looked up from tree and not from the root, so that a mask cannot land on a decoy.
+	isExposed bool
+	// tree holds a file descriptor of the mount, if one is open.
+	tree *spawn.Slot
 }
 
-// inner returns path, which lies in g, as seen from there.
-func (g *ground) inner(path string) string {
-	return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(path, g.Path), "/"), ".")
+// relative returns a path that lies in the mount, as seen from the mount's own root.
+func (m *placedMount) relative(path string) string {
+	return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(path, m.Path), "/"), ".")
 }
 
-func (g *ground) onStage(path string) string { return filepath.Join(g.folder, g.inner(path)) }
+// onStage returns where the stage has a path that lies in the mount.
+func (m *placedMount) onStage(path string) string { return filepath.Join(m.source, m.relative(path)) }
 
+// A builder collects the steps that make one view.
 type builder struct {
 	Sources
-	spec    *policy.View
-	steps   []spawn.Step
+	view  *policy.View
+	steps []spawn.Step
+	// purpose is given to the steps that are added next.
 	purpose string
-	send    func([]spawn.Step) error
-	err     error
-
-	grounds []ground
-
-	made  map[string]bool
-	names int
+	// err is the first error of the store.
+	err    error
+	mounts []placedMount
+	// made has the paths on the stage that earlier steps make, and stageNames counts those directly in it.
+	made       map[string]bool
+	stageNames int
 }
 
-// View builds the file tree that spec describes and makes it the root. It runs after [Proc].
-//
-// The steps go to send in batches, so that the first can run while the rest are built.
-func View(spec *policy.View, from Sources, send func([]spawn.Step) error) error {
-	b := &builder{Sources: from, spec: spec, made: map[string]bool{}, send: send}
-	b.build()
-	b.flush()
-	return b.err
-}
-
-func (b *builder) build() {
-	spec := b.spec
+// Steps builds the view and makes it the root. The steps come after those of [Proc].
+func Steps(view *policy.View, from Sources) ([]spawn.Step, error) {
+	b := &builder{Sources: from, view: view, made: map[string]bool{}}
 	umask := spawn.NewSlot("umask")
 	b.purpose = "prepare the new root"
-	b.do(spawn.Call("umask", unix.SYS_UMASK, spawn.Int(0)).Into(umask))
-	b.makeFolder(view, 0o755)
+	b.add(spawn.Call("umask", unix.SYS_UMASK, spawn.Int(0)).Into(umask))
+	b.makeDir(newRoot, 0o755)
 
-	for i, rule := range spec.Rules {
-		b.place(rule, i+1 < len(spec.Rules) && hostfs.Within(spec.Rules[i+1].Path, rule.Path))
+	// The rules are sorted so that each directory comes directly before what is in it.
+	for i, rule := range view.Rules {
+		hasRulesBeneath := i+1 < len(view.Rules) && hostfs.Within(view.Rules[i+1].Path, rule.Path)
+		b.mountRule(rule, hasRulesBeneath)
 	}
 	if b.Terminal != "" {
 		b.purpose = "show the terminal " + b.Terminal
-		b.prepare(console, false)
-		b.bind(b.Terminal, console, device, b.groundOf(console))
+		b.needMountPoint(console, false)
+		b.bind(b.Terminal, console, device, b.mountHolding(console))
 	}
-	for _, link := range spec.Links {
-		switch g := b.groundOf(link.Path); {
-		case g.stored:
-			b.purpose = "make the link " + link.Path
-			b.check(b.Store.MakeLink(g.folder, g.inner(link.Path), link.Target))
-		case g.folder != "":
-			b.purpose = "make the link " + link.Path
-			b.makeLink(g.onStage(link.Path), link.Target)
-		}
+	for _, link := range view.Links {
+		b.needSymlink(link)
 	}
-	b.purpose = "make the working directory " + spec.Dir
-	b.prepare(spec.Dir, true) // if it is hidden, an empty one stands in
+	b.purpose = "make the working directory " + view.Dir
+	b.needMountPoint(view.Dir, true) // If it is hidden, the command starts in an empty directory of that name.
 
 	b.purpose = "switch to the new root"
-	b.do(
-		spawn.Chdir(view),
-		// This stacks the old root on the new one, from where it is detached.
+	b.add(
+		spawn.Chdir(newRoot),
+		// This stacks the old root on the new one, from where umount2 detaches it.
 		spawn.Call("pivot_root", unix.SYS_PIVOT_ROOT, spawn.String("."), spawn.String(".")),
 		spawn.Call("umount2", unix.SYS_UMOUNT2, spawn.String("."), spawn.Flags(unix.MNT_DETACH)),
 		spawn.Call("umask", unix.SYS_UMASK, spawn.From(umask)),
 	)
-	b.purpose = "enter the working directory " + spec.Dir
-	b.do(spawn.Chdir(spec.Dir))
+	b.purpose = "enter the working directory " + view.Dir
+	b.add(spawn.Chdir(view.Dir))
+	return b.steps, b.err
 }
 
-func (b *builder) flush() {
-	if b.err == nil && len(b.steps) > 0 {
-		b.err = b.send(b.steps)
-	}
-	b.steps = make([]spawn.Step, 0, batchSize)
+func (b *builder) add(steps ...spawn.Step) {
+	b.steps = append(b.steps, spawn.For(b.purpose, steps...)...)
 }
 
-func (b *builder) check(err error) {
+// checkStore keeps the first error of the store, for [Steps] to return.
+func (b *builder) checkStore(err error) {
 	if b.err == nil && err != nil {
 		b.err = fmt.Errorf("cannot %s in the session: %w", b.purpose, err)
 	}
 }
 
-func (b *builder) do(steps ...spawn.Step) {
-	if len(b.steps)+len(steps) > cap(b.steps) {
-		b.flush()
-	}
-	b.steps = append(b.steps, spawn.For(b.purpose, steps...)...)
-}
-
-// groundOf returns the innermost mount so far that holds path. Only the root has none.
-func (b *builder) groundOf(path string) *ground {
-	for i := range slices.Backward(b.grounds) {
-		if hostfs.Within(path, b.grounds[i].Path) {
-			return &b.grounds[i]
+// mountHolding returns the innermost mount so far in which path lies. Before the root is mounted, that is a zero one.
+func (b *builder) mountHolding(path string) *placedMount {
+	for i := range slices.Backward(b.mounts) {
+		if hostfs.Within(path, b.mounts[i].Path) {
+			return &b.mounts[i]
 		}
 	}
-	return &ground{}
+	return &placedMount{}
 }
 
-// prepare sees to it that path exists. The host's paths already do.
-func (b *builder) prepare(path string, isDir bool) {
-	if g := b.groundOf(path); g.stored {
-		b.check(b.Store.MakeMountPoint(g.folder, g.inner(path), isDir))
-	} else if g.folder != "" {
-		b.makeMountPoint(g.onStage(path), isDir)
+// needMountPoint makes path exist in the view. In a mount of the host's own files it exists already.
+func (b *builder) needMountPoint(path string, isDir bool) {
+	switch parent := b.mountHolding(path); {
+	case parent.isStored:
+		b.checkStore(b.Store.MakeMountPoint(parent.source, parent.relative(path), isDir))
+	case parent.source != "" && isDir:
+		b.makeDir(parent.onStage(path), 0o755)
+	case parent.source != "":
+		b.makeEmptyFile(parent.onStage(path))
+	}
+}
+
+// needSymlink makes a symlink exist in the view. In a mount of the host's own files it exists already.
+func (b *builder) needSymlink(link hostfs.Link) {
+	b.purpose = "make the link " + link.Path
+	switch parent := b.mountHolding(link.Path); {
+	case parent.isStored:
+		b.checkStore(b.Store.MakeLink(parent.source, parent.relative(link.Path), link.Target))
+	case parent.source != "":
+		b.makeSymlink(parent.onStage(link.Path), link.Target)
 	}
 }

@@ -12,8 +12,8 @@ import (
 )
 
 // Affinity returns the steps that keep the command to whole CPUs, or none if it may have all that the caller has.
-// A quota alone would not do: programs start a thread for each CPU that they see.
-func Affinity(spec *policy.View) ([]spawn.Step, error) {
+// A cgroup's CPU quota alone would not do, because programs start a thread for each CPU that they see.
+func Affinity(spec *policy.Spec) ([]spawn.Step, error) {
 	count := int((spec.Limits[policy.CPUs].Amount + policy.WholeCPU - 1) / policy.WholeCPU)
 	if count == 0 {
 		return nil, nil
@@ -31,7 +31,7 @@ func Affinity(spec *policy.View) ([]spawn.Step, error) {
 	if count >= len(cpus) {
 		return nil, nil
 	}
-	// By chance, so that runs side by side do not crowd onto the first.
+	// The CPUs are picked at random, so that runs side by side do not all crowd onto the first ones.
 	picks := rand.Perm(len(cpus))[:count]
 	for i, pick := range picks {
 		picks[i] = cpus[pick]

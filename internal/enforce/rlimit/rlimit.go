@@ -1,3 +1,6 @@
+// Package rlimit has the limits that the kernel itself keeps on each of a command's processes: rlimits, and on Linux
+// the CPU affinity. They hold even while cordon is stopped. The limits on a whole tree of processes are the
+// supervisor's job, in internal/supervise/limits.
 package rlimit
 
 import (
@@ -6,55 +9,63 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/policy"
-	"cordon/internal/base/proc"
 )
 
-// largestFile counts holes and memfds too, and .NET reserves one of 2 TiB.
-const largestFile = 4 << 40
-
-type bound struct {
-	name     string
-	resource int
-	most     int64
+// A Bound is the highest value that one rlimit may have.
+type Bound struct {
+	// Name is for messages.
+	Name     string
+	Resource int
+	Most     int64
 }
 
-// usualRlimits are those of every tier, but for processes and open files.
-func usualRlimits(spec *policy.View) []bound {
-	wanted := []bound{{"core files", unix.RLIMIT_CORE, 0}}
-	// A lower one would refuse sparse files, and one more line in a long log.
+// Bounds returns the rlimits of a command, except that on open files. The kernel counts all of a user's processes
+// against RLIMIT_NPROC, so countOthers must return how many there may be outside the run. It is nil if the run has a
+// user namespace to itself, where the count starts at zero.
+func Bounds(spec *policy.Spec, countOthers func() (int64, error)) ([]Bound, error) {
+	bounds := []Bound{{"core files", unix.RLIMIT_CORE, 0}}
+
+	// RLIMIT_FSIZE counts the holes in sparse files and memfds too, and .NET reserves a memfd of 2 TiB.
+	// So it only stops absurd sizes, and the supervisor measures what the disk really holds.
+	const largestFile = 4 << 40
 	if disk := spec.Limits[policy.Disk]; disk.Auto || disk.Amount != 0 {
-		wanted = append(wanted, bound{"file size", unix.RLIMIT_FSIZE, max(largestFile, 2*disk.Amount)})
+		bounds = append(bounds, Bound{"file size", unix.RLIMIT_FSIZE, max(largestFile, 2*disk.Amount)})
 	}
-	// The polls come first, unless cordon is stopped.
+
+	// The margin lets the supervisor notice first, and report the limit by name.
+	const marginInSeconds = 2
 	if cpuTime := spec.Limits[policy.CPUTime].Amount; cpuTime != 0 {
-		wanted = append(wanted, bound{"CPU time", unix.RLIMIT_CPU, cpuTime/int64(time.Second) + 2})
+		bounds = append(bounds, Bound{"CPU time", unix.RLIMIT_CPU, cpuTime/int64(time.Second) + marginInSeconds})
 	}
-	return wanted
-}
 
-// backstop is where fork fails, should a storm outrun the polls. It lies above the limit, so that they see that passed.
-func backstop(limit int64) int64 {
-	const initAndOneMore = 2
-	return limit + limit/8 + initAndOneMore
-}
-
-// othersToCome is the room for the user's other processes, where the kernel counts those too.
-const othersToCome = 1024
-
-// Bounds returns the bounds for each process, by resource.
-func Bounds(spec *policy.View) (map[int]uint64, error) {
-	bounds := map[int]uint64{}
-	for _, l := range usualRlimits(spec) {
-		bounds[l.resource] = uint64(l.most)
-	}
-	if files := spec.Limits[policy.OpenFiles].Amount; files != 0 {
-		bounds[unix.RLIMIT_NOFILE] = uint64(files)
-	}
 	pids := spec.Limits[policy.Pids].Amount
 	if pids == 0 {
 		return bounds, nil
 	}
-	others, err := proc.Table()
-	bounds[unix.RLIMIT_NPROC] = uint64(backstop(pids) + int64(len(others)) + othersToCome)
-	return bounds, err
+	most := Backstop(pids)
+	if countOthers != nil {
+		const roomForOthersToGrow = 1024
+		others, err := countOthers()
+		if err != nil {
+			return nil, err
+		}
+		most += others + roomForOthersToGrow
+	}
+	return append(bounds, Bound{"processes", unix.RLIMIT_NPROC, most}), nil
+}
+
+// OpenFiles returns the rlimit on open files, if there is one.
+// It is separate because it can be applied only after the set-up has opened its last file.
+func OpenFiles(spec *policy.Spec) []Bound {
+	if files := spec.Limits[policy.OpenFiles].Amount; files != 0 {
+		return []Bound{{"open files", unix.RLIMIT_NOFILE, files}}
+	}
+	return nil
+}
+
+// Backstop returns the number of processes at which fork fails, in case a fork bomb outruns the supervisor's polling.
+// It lies a little above the limit, so that the supervisor can see that the limit was passed.
+func Backstop(limit int64) int64 {
+	const initAndOneMore = 2
+	return limit + limit/8 + initAndOneMore
 }

@@ -3,7 +3,6 @@ package spawn
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"unsafe"
 
@@ -11,7 +10,7 @@ import (
 )
 
 const (
-	arenaSize = 64 << 20 // address space; only what is written takes memory
+	arenaSize = 64 << 20 // This is address space. Only the pages that are written take memory.
 	wordSize  = unsafe.Sizeof(uintptr(0))
 )
 
@@ -22,22 +21,24 @@ type arena struct {
 	used   uintptr
 	// writers has the op that last filled each slot.
 	writers map[*Slot]*op
-	batches [][]Step
-	count   uint32
+	// steps are all that have been compiled. The number of an op is its index here.
+	steps []Step
 }
 
 func newArena() (*arena, error) {
-	memory, err := unix.Mmap(-1, 0, arenaSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANONYMOUS|unix.MAP_NORESERVE)
+	const flags = unix.MAP_SHARED | unix.MAP_ANONYMOUS | unix.MAP_NORESERVE
+	memory, err := unix.Mmap(-1, 0, arenaSize, unix.PROT_READ|unix.PROT_WRITE, flags)
 	if err != nil {
 		return nil, fmt.Errorf("cannot map memory for the steps: %w", err)
 	}
 	return &arena{memory: memory, writers: map[*Slot]*op{}}, nil
 }
 
-// free drops the supervisor's mapping. A second call does nothing, because another arena may have that address by then.
+// free drops the supervisor's mapping.
+// A second call does nothing, because another arena may have that address by then.
 func (a *arena) free() {
 	if a.memory != nil {
-		_ = unix.Munmap(a.memory) // it cannot fail for a whole mapping
+		_ = unix.Munmap(a.memory) // This cannot fail for a whole mapping.
 		a.memory = nil
 	}
 }
@@ -48,7 +49,7 @@ var (
 	errMisused = errors.New("the step is malformed")
 )
 
-// take returns n zeroed values.
+// take allocates n zeroed values in the arena.
 func take[T byte | uintptr | op](a *arena, n int) ([]T, error) {
 	var one T
 	start := a.used
@@ -69,6 +70,7 @@ func addressOf[T byte | uintptr](value *T) uintptr { return uintptr(unsafe.Point
 //go:nocheckptr
 func wordAt(address uintptr) *uintptr { return (*uintptr)(unsafe.Add(nil, address)) }
 
+// compile lays a batch of steps out as the children read them.
 func (a *arena) compile(steps []Step) ([]op, error) {
 	if len(steps) > 0 && steps[len(steps)-1].hasFallback {
 		return nil, errMisused
@@ -78,11 +80,12 @@ func (a *arena) compile(steps []Step) ([]op, error) {
 		return nil, err
 	}
 	for i := range steps {
+		ops[i].number = uint32(len(a.steps) + i)
 		if err := a.compileStep(&steps[i], &ops[i]); err != nil {
 			return nil, fmt.Errorf("cannot %s: %w", steps[i].Purpose, err)
 		}
 	}
-	a.batches = append(a.batches, steps)
+	a.steps = append(a.steps, steps...)
 	return ops, nil
 }
 
@@ -90,8 +93,10 @@ func (a *arena) compileStep(step *Step, o *op) (err error) {
 	if len(step.args) > maxArgs {
 		return errMisused
 	}
-	o.trap, o.tolerated, o.hasFallback, o.number = step.trap, uint16(step.tolerated), step.hasFallback, a.count
-	a.count++
+	o.trap = step.trap
+	o.tolerated = uint16(step.tolerated)
+	o.hasFallback = step.hasFallback
+	injectFault(step, o)
 	for i, arg := range step.args {
 		if o.args[i], err = a.place(arg); err != nil {
 			return err
@@ -106,7 +111,8 @@ func (a *arena) compileStep(step *Step, o *op) (err error) {
 	return nil
 }
 
-// place returns an argument's value. For a slot that is where its value will be.
+// place copies an argument into the arena if need be, and returns the word to pass to the kernel.
+// For a slot it returns the address at which the child will find that word.
 func (a *arena) place(arg Arg) (uintptr, error) {
 	switch arg.kind {
 	case argSlot:
@@ -116,7 +122,7 @@ func (a *arena) place(arg Arg) (uintptr, error) {
 		return 0, errMisused
 	case argString:
 		if strings.Contains(arg.text, "\x00") {
-			return 0, errNUL // the kernel would read less than was meant
+			return 0, errNUL // The kernel would read a shorter string than was meant.
 		}
 		return placeBytes(a, arg.text)
 	case argBytes:
@@ -137,7 +143,7 @@ func placeBytes[T string | []byte](a *arena, data T) (uintptr, error) {
 	return addressOf(&space[0]), nil
 }
 
-// placeWords adds a final 0, which ends an array of strings.
+// placeWords lays out a struct or an array, and adds a final 0, which ends an array of strings.
 func (a *arena) placeWords(fields []Arg) (uintptr, error) {
 	words, err := take[uintptr](a, len(fields)+1)
 	if err != nil {
@@ -150,9 +156,10 @@ func (a *arena) placeWords(fields []Arg) (uintptr, error) {
 			}
 			continue
 		}
-		// The writer must be of this batch, or it may have run already, and serves one field only.
+		// The op that fills the slot will copy its result here. It can do that for one field only,
+		// and only if it belongs to this batch, as an earlier one may have run already.
 		writer := a.writers[field.slot]
-		if writer == nil || writer.copyTo != 0 || writer.number < a.countBeforeBatch() {
+		if writer == nil || writer.copyTo != 0 || int(writer.number) < len(a.steps) {
 			return 0, errMisused
 		}
 		writer.copyTo = addressOf(&words[i])
@@ -160,16 +167,11 @@ func (a *arena) placeWords(fields []Arg) (uintptr, error) {
 	return addressOf(&words[0]), nil
 }
 
-func (a *arena) countBeforeBatch() (count uint32) {
-	for _, batch := range a.batches {
-		count += uint32(len(batch))
-	}
-	return count
-}
-
+// compileCommand lays out the arrays that execve needs.
 func (a *arena) compileCommand(command Command) (execution, error) {
 	var addresses [3]uintptr
-	for i, texts := range [][]string{command.Programs, append([]string{"/bin/sh"}, command.Argv...), command.Env} {
+	shellAndArgv := append([]string{"/bin/sh"}, command.Argv...)
+	for i, texts := range [][]string{command.Programs, shellAndArgv, command.Env} {
 		fields := make([]Arg, len(texts))
 		for j, text := range texts {
 			fields[j] = String(text)
@@ -181,6 +183,3 @@ func (a *arena) compileCommand(command Command) (execution, error) {
 	}
 	return execution{programs: addresses[0], argv: addresses[1] + wordSize, env: addresses[2]}, nil
 }
-
-// step returns the step that an op's number stands for.
-func (a *arena) step(number uint32) Step { return slices.Concat(a.batches...)[number] }

@@ -2,7 +2,7 @@ package spawn
 
 import "golang.org/x/sys/unix"
 
-// Calls that more than one wall makes.
+// This file has the steps that more than one wall needs.
 
 var locateExactly = Ref("O_PATH, no symlinks", unix.OpenHow{
 	Flags:   unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC,
@@ -13,17 +13,22 @@ var locateExactly = Ref("O_PATH, no symlinks", unix.OpenHow{
 // that one planted after the policy was resolved cannot redirect a rule. If
 // path itself is a symlink, the descriptor names the link.
 func Locate(path string, fd *Slot) Step {
-	return Call("openat2", unix.SYS_OPENAT2, Int(unix.AT_FDCWD), String(path), locateExactly, Int(unix.SizeofOpenHow)).Into(fd)
+	return locate(Int(unix.AT_FDCWD), path, fd)
 }
 
-// LocateIn is [Locate] for a path beneath the folder in dir, wherever that has been moved.
+// LocateIn is [Locate] for a path beneath the directory that dir holds open, wherever that has been moved.
 func LocateIn(dir *Slot, path string, fd *Slot) Step {
-	return Call("openat2", unix.SYS_OPENAT2, From(dir), String(path), locateExactly, Int(unix.SizeofOpenHow)).Into(fd)
+	return locate(From(dir), path, fd)
 }
 
-// Open opens a file of the kernel's for reading.
+func locate(dir Arg, path string, fd *Slot) Step {
+	return Call("openat2", unix.SYS_OPENAT2, dir, String(path), locateExactly, Int(unix.SizeofOpenHow)).Into(fd)
+}
+
+// Open opens a file for reading. It follows symlinks, so it is only for the kernel's own files, as in /proc.
 func Open(path string, fd *Slot) Step {
-	return Call("openat", unix.SYS_OPENAT, Int(unix.AT_FDCWD), String(path), Flags(unix.O_RDONLY|unix.O_CLOEXEC)).Into(fd)
+	flags := Flags(unix.O_RDONLY | unix.O_CLOEXEC)
+	return Call("openat", unix.SYS_OPENAT, Int(unix.AT_FDCWD), String(path), flags).Into(fd)
 }
 
 // Copy puts a copy of a descriptor in fd.
@@ -33,6 +38,11 @@ func Copy(descriptor Arg, fd *Slot) Step {
 
 // Enter moves the process into the namespace in fd, which must be of that kind.
 func Enter(fd Arg, kind uintptr) Step { return Call("setns", unix.SYS_SETNS, fd, Flags(kind)) }
+
+// EnterUserNamespace moves the process into the user namespace of an inherited descriptor.
+func EnterUserNamespace(namespace int) []Step {
+	return For("enter the session's user namespace", Enter(Int(namespace), unix.CLONE_NEWUSER))
+}
 
 // Close closes the descriptor in fd.
 func Close(fd *Slot) Step { return Call("close", unix.SYS_CLOSE, From(fd)) }
@@ -71,3 +81,6 @@ func SendDescriptor(socket int, fd *Slot) Step {
 func Await(socket int) Step {
 	return Call("read", unix.SYS_READ, Int(socket), Ref("a byte", byte(0)), Int(1))
 }
+
+// Awaits reports whether the step is an [Await] on this socket.
+func (s Step) Awaits(socket int) bool { return s.trap == unix.SYS_READ && s.args[0] == Int(socket) }

@@ -7,9 +7,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// This file, init_linux.go and reaper_linux.go run between fork and execve, in a copy of the
-// process that has one thread and no runtime. Nothing here may allocate, grow
-// the stack or store a pointer in the heap.
+// This file, init_linux.go and reaper_linux.go run between fork and execve, in a copy of the process that has one
+// thread and no working Go runtime. Nothing here may allocate, grow the stack or store a pointer in the heap.
+// Hence every function is marked nosplit, and every buffer is a field of child.
+
+// These are the hooks that package syscall calls around its own fork. They block signals and keep the stack still.
 
 //go:linkname beforeFork syscall.runtime_BeforeFork
 func beforeFork()
@@ -24,15 +26,20 @@ const sigsetSize = 8
 
 // child is the memory that the forked processes work in.
 type child struct {
+	// channel is the children's end of the socket pair to the supervisor. They close otherEnd, which they inherit.
 	channel, otherEnd uintptr
-	namespaces        uintptr // for the first fork
-	signals           uintptr // a signalfd for SIGCHLD
-	// isReaper is set if there is to be no pid namespace, and mustKill once the reaper has children.
-	isReaper, mustKill bool
-	// lastForGroup has, for each signal, when cordon's process group was last found to have had it.
+	// namespaces has the CLONE_NEW flags for the first fork.
+	namespaces uintptr
+	// signals is init's signalfd for SIGCHLD.
+	signals uintptr
+	// isReaper is set if init is a subreaper, with no pid namespace.
+	isReaper bool
+	// mustKill is set once a subreaper has children, which it must kill before it exits.
+	mustKill bool
+	// lastForGroup has, for each signal, the time at which init last saw it sent to cordon's process group.
 	lastForGroup [64]int64
 
-	// Buffers for the kernel, kept off the small stack.
+	// These are buffers for the kernel, kept off the small stack.
 	report       report
 	request      request
 	polls        [2]unix.PollFd
@@ -48,7 +55,7 @@ type child struct {
 //go:norace
 //go:noinline
 func (c *child) fork() (uintptr, unix.Errno) {
-	// This blocks every signal, and they stay blocked for good in pid 1.
+	// This blocks every signal, and they stay blocked for good in init.
 	beforeFork()
 	pid, errno := call(unix.SYS_CLONE, c.namespaces|uintptr(unix.SIGCHLD), 0, 0, 0)
 	if errno == 0 && pid == 0 {
@@ -58,35 +65,49 @@ func (c *child) fork() (uintptr, unix.Errno) {
 	return pid, errno
 }
 
+// main is the whole life of the first child, and of the processes that it forks. It never returns.
+//
 //go:nosplit
 //go:norace
 func (c *child) main() {
 	c.must(call(unix.SYS_CLOSE, c.otherEnd, 0, 0, 0))
 	c.receive()
 	c.run()
-	if !c.isReaper && c.namespaces&unix.CLONE_NEWPID == 0 && c.must(call(unix.SYS_CLONE, unix.CLONE_PARENT|uintptr(unix.SIGCHLD), 0, 0, 0)) != 0 {
-		exit(0)
+
+	// A helper has now entered the namespaces. Only its child will be in the new pid namespace.
+	if !c.isReaper && c.namespaces&unix.CLONE_NEWPID == 0 {
+		init := c.must(call(unix.SYS_CLONE, unix.CLONE_PARENT|uintptr(unix.SIGCHLD), 0, 0, 0))
+		if init != 0 {
+			exit(0)
+		}
 	}
 
 	c.becomeInit()
-	for c.receive(); c.request.kind != requestLaunch; c.receive() {
-		if c.run(); c.request.kind == requestTry {
+	for {
+		c.receive()
+		if c.request.kind == requestLaunch {
+			break
+		}
+		c.run()
+		if c.request.kind == requestTry {
 			c.send(reportTried, c.report.value)
 		}
 	}
 	c.forgetSignals()
-	if command := c.must(call(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0)); command != 0 {
-		c.serve(command)
+	command := c.must(call(unix.SYS_CLONE, uintptr(unix.SIGCHLD), 0, 0, 0))
+	if command != 0 {
+		c.serve(command) // init stays in there until it exits.
 	}
 
+	// From here on this is the command's process.
 	c.run()
 	c.send(reportStarted, 0)
-	afterForkInChild() // the caller's signal mask, and no Go handlers
+	afterForkInChild() // This restores the caller's signal mask, and removes Go's handlers.
 	c.fail(reportExecFailed, c.exec())
 }
 
-// run makes the calls of the last request. At the first that fails it exits, or
-// if the request is to try, leaves the errno in the report.
+// run makes the calls of the last request. At the first that fails, it reports the error and exits.
+// If the request was only to try, it leaves the errno in the report and returns instead.
 //
 //go:nosplit
 //go:norace
@@ -101,19 +122,22 @@ func (c *child) run() {
 			}
 		}
 		result, _, errno := syscall.RawSyscall6(o.trap, args[0], args[1], args[2], args[3], args[4], args[5])
+		// A short read or write would leave a setting half made.
 		if errno == 0 && (o.trap == unix.SYS_WRITE || o.trap == unix.SYS_READ) && result != args[2] {
 			errno = unix.EIO
 		}
 		if errno == 0 && o.hasFallback {
-			i++
+			i++ // The fallback is not needed.
 		}
 		if errno != 0 && errno != unix.Errno(o.tolerated) && !o.hasFallback {
-			if c.report.step, c.report.value = o.number, uint32(errno); c.request.kind == requestTry {
+			c.report.step, c.report.value = o.number, uint32(errno)
+			if c.request.kind == requestTry {
 				return
 			}
 			c.fail(reportStepFailed, errno)
 		}
-		if o.result = result; o.copyTo != 0 {
+		o.result = result
+		if o.copyTo != 0 {
 			*wordAt(o.copyTo) = result
 		}
 	}
@@ -131,7 +155,7 @@ func (c *child) exec() unix.Errno {
 		case unix.ENOENT, unix.ENOTDIR:
 		case unix.EACCES:
 			reason = errno
-		case unix.ENOEXEC: // a script with no #! line, for the shell that precedes argv
+		case unix.ENOEXEC: // It is a script with no #! line. The word before argv names the shell for that.
 			*wordAt(e.argv) = *wordAt(next)
 			_, _ = call(unix.SYS_EXECVE, *wordAt(e.argv - wordSize), e.argv-wordSize, e.env, 0)
 			return errno
@@ -153,6 +177,8 @@ func (c *child) receive() {
 	}
 }
 
+// must returns the result of a call. If the call has failed, it reports that and exits.
+//
 //go:nosplit
 //go:norace
 func (c *child) must(result uintptr, errno unix.Errno) uintptr {
@@ -168,7 +194,8 @@ func (c *child) must(result uintptr, errno unix.Errno) uintptr {
 //go:norace
 func (c *child) send(kind reportKind, value uint32) {
 	c.report.kind, c.report.value = kind, value
-	if _, errno := call(unix.SYS_WRITE, c.channel, uintptr(unsafe.Pointer(&c.report)), unsafe.Sizeof(c.report), 0); errno != 0 {
+	_, errno := call(unix.SYS_WRITE, c.channel, uintptr(unsafe.Pointer(&c.report)), unsafe.Sizeof(c.report), 0)
+	if errno != 0 {
 		c.quit()
 	}
 }
@@ -188,7 +215,7 @@ func exit(status uintptr) {
 	}
 }
 
-// call takes addresses as plain numbers: nothing moves while there is no runtime.
+// call makes a system call. Addresses are safe as plain numbers here, as no garbage collector runs to move them.
 //
 //go:nosplit
 //go:norace

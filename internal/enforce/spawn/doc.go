@@ -1,15 +1,15 @@
 // Package spawn starts a command behind a list of prepared system calls.
 //
-// The walls describe their set-up as [Step] values. A [Tree] runs them in forked
-// children that never return to the Go runtime, so Go boots only once and a
-// child, being single-threaded, may make or enter a user namespace.
+// Each wall describes its set-up as [Step] values (step.go). A [Tree] (tree_linux.go) has forked children make those
+// calls (child_linux.go). The children never return to the Go runtime. So Go starts only once, and each child has the
+// single thread that the kernel requires of a process that makes or enters a user namespace.
 //
-//	supervisor ─fork─▶ pid 1 ─fork─▶ command
-//	                   Start,        Launch, then execve
-//	                   Prepare
+//	supervisor ──fork──▶ init ──fork──▶ command
+//	                     takes the      takes the steps of Launch,
+//	                     steps of Start then calls execve
+//	                     and Prepare
 //
-// Steps are sent in batches, so the kernel works on one while the supervisor
-// works out the next. To enter another run's user namespace takes a helper before
-// pid 1, which hands pid 1 to the supervisor as a child and exits. Without
-// namespaces, a subreaper stands in for pid 1.
+// init is pid 1 of the command's pid namespace (init_linux.go). Where there are no namespaces, it is a subreaper
+// instead (reaper_linux.go). To enter another run's user namespace takes one more process, a helper: that enters the
+// namespace, forks init as a child of the supervisor, and exits.
 package spawn

@@ -6,22 +6,22 @@ import "golang.org/x/sys/unix"
 // command loses at execve. The kernel attaches the sender's pid to each report.
 //
 //	supervisor                        children
-//	    ─── requestSteps ───────────▶ the first child takes them; a helper then forks pid 1
-//	    ◀── reportInit ────────────── pid 1 exists
-//	    ─── requestSteps, … ────────▶ pid 1 takes them
+//	    ─── requestSteps ───────────▶ the first child takes them; a helper then forks init
+//	    ◀── reportInit ────────────── init exists
+//	    ─── requestSteps, … ────────▶ init takes them
 //	    ─── requestTry ─────────────▶ the same, but it survives a failure
 //	    ◀── reportTried ───────────── and says how it went
-//	    ─── requestLaunch ──────────▶ pid 1 forks the command, which takes them
+//	    ─── requestLaunch ──────────▶ init forks the command, which takes them
 //	    ◀── reportStarted ─────────── every step is done; execve is next
-//	    ─── requestRelay, … ────────▶ pid 1 sends a signal
+//	    ─── requestRelay, … ────────▶ init sends a signal
 //	    ◀── reportStatus ──────────── the command stopped or ended
 //	    ◀── end of file ───────────── no process is left
 //
 // A child that fails reports why, and exits.
 type report struct {
 	kind  reportKind
-	step  uint32 // the number of the one that failed
-	value uint32 // an errno or a wait status
+	step  uint32 // This is the number of the step that failed.
+	value uint32 // This is an errno or a wait status.
 }
 
 type reportKind uint32
@@ -36,7 +36,7 @@ const (
 	reportExecFailed
 )
 
-// A request's addresses all lie in the arena.
+// A request is a message to the children. Its pointers lead into the arena, which they share with the supervisor.
 type request struct {
 	kind   requestKind
 	ops    []op
@@ -50,8 +50,8 @@ const (
 	requestSteps requestKind = iota + 1
 	requestTry
 	requestLaunch
-	requestRelay     // to the command, unless it has had the signal
-	requestSignalAll // to every process in the namespace
+	requestRelay     // Signal the command, unless it has had the signal already.
+	requestSignalAll // Signal every process in the pid namespace.
 )
 
 const maxArgs = 6

@@ -15,7 +15,7 @@ func Raise(signal unix.Signal) error {
 	defer runtime.UnlockOSThread()
 
 	// A signal that dumps core must not write cordon's memory to the workspace.
-	// A cordon that only stops stays open to the other runs of its session.
+	// A cordon that only stops must stay dumpable, as other runs of its session open its descriptors through /proc.
 	if signal < unix.SIGSTOP || signal > unix.SIGTTOU {
 		if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 			return err
@@ -24,7 +24,7 @@ func Raise(signal unix.Signal) error {
 	var standard, saved [4]uint64 // struct sigaction; all zeros is SIG_DFL
 	// SIGKILL and SIGSTOP refuse the change, and need none.
 	if sigaction(signal, &standard, &saved) == 0 {
-		defer sigaction(signal, &saved, nil) // the same call has just worked
+		defer sigaction(signal, &saved, nil) // This cannot fail, as the same call has just worked.
 	}
 	var only unix.Sigset_t
 	only.Val[0] = 1 << (signal - 1)
@@ -57,7 +57,8 @@ func ContinueAfter(delay time.Duration) error {
 		Value:    unix.NsecToTimespec(int64(delay)),
 		Interval: unix.NsecToTimespec(int64(100 * time.Millisecond)),
 	}
-	if _, _, errno := unix.RawSyscall6(unix.SYS_TIMER_SETTIME, uintptr(timer), 0, uintptr(unsafe.Pointer(&when)), 0, 0, 0); errno != 0 {
+	_, _, errno := unix.RawSyscall6(unix.SYS_TIMER_SETTIME, uintptr(timer), 0, uintptr(unsafe.Pointer(&when)), 0, 0, 0)
+	if errno != 0 {
 		return errno
 	}
 	return nil

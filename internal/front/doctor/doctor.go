@@ -12,6 +12,7 @@ import (
 
 	"cordon/internal/base/guarantee"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/run"
 )
 
 // A Report is what cordon doctor --json prints. Its fields are a promise to users.
@@ -80,7 +81,7 @@ func Examine(ctx context.Context, binary, tier string) (r Report, err error) {
 	if err != nil {
 		return r, err
 	}
-	if r.Tier = first.Tier; r.Tier != policy.TierFull && r.LandlockABI > 0 {
+	if r.Tier = first.Tier; r.Tier != run.Best().Name() && r.LandlockABI > 0 {
 		if r.Obstacle, err = findObstacle(l); err != nil {
 			return r, err
 		}
@@ -100,13 +101,13 @@ func Examine(ctx context.Context, binary, tier string) (r Report, err error) {
 // findObstacle tries the full tier. It returns nil if that works and nothing chose another.
 func findObstacle(l *lab) (*Obstacle, error) {
 	asked := l.tier
-	l.tier = string(policy.TierFull)
+	l.tier = string(run.Best().Name())
 	tried, err := l.run(confined, roleNothing)
 	switch l.tier = asked; {
 	case err != nil:
 		return nil, err
 	case tried.Error != "":
-		o := machine{os.DirFS("/")}.obstacle(l.binary, os.Geteuid() == 0, tried.Error)
+		o := machine{os.DirFS("/")}.obstacle(l.binary, os.Geteuid() == 0, run.Best().Check())
 		o.Error = tried.Error
 		return &o, nil
 	case asked == "":
@@ -142,11 +143,20 @@ func (r *Report) probe(l *lab) (entries []Entry, err error) {
 
 // conditions are those of the runs, as far as their results tell. They serve only to say why.
 func (r *Report) conditions(s *scene) guarantee.Conditions {
-	return guarantee.Conditions{
-		Tier: r.Tier, LandlockABI: r.LandlockABI, IsRoot: os.Geteuid() == 0, HasListener: !s.lacks("watch"), Watch: policy.WatchFull,
-		Unlogged: s.lacks("log"), Unsteered: s.lacks("net_steering"), Apart: s.lacks("session"),
-		CacheInMemory: s.lacks("cache_kept"), CacheBare: s.lacks("cache_overlay"),
+	var c guarantee.Conditions
+	if t, ok := run.Named(r.Tier); ok {
+		c = t.Conditions()
 	}
+	c.LandlockABI = r.LandlockABI
+	c.IsRoot = os.Geteuid() == 0
+	c.Watch = policy.WatchFull
+	c.HasListener = !s.lacks("watch")
+	c.Unlogged = s.lacks("log")
+	c.Unsteered = s.lacks("net_steering")
+	c.Apart = s.lacks("session")
+	c.CacheInMemory = s.lacks("cache_kept")
+	c.CacheBare = s.lacks("cache_overlay")
+	return c
 }
 
 func (r *Report) explain(lack *guarantee.Lack) (why, fix string) {

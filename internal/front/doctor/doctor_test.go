@@ -35,7 +35,7 @@ func TestObstacle(t *testing.T) {
 	for name, c := range map[string]struct {
 		files      map[string]string
 		isRoot     bool
-		failure    string
+		failure    error
 		cause, fix string
 	}{
 		"Ubuntu":           {files: map[string]string{apparmor: "1", debian: "1", count: "60000"}, cause: "apparmor", fix: `'/a b/cordon' doctor --apparmor-profile | sudo tee /etc/apparmor.d/cordon-`},
@@ -44,8 +44,8 @@ func TestObstacle(t *testing.T) {
 		"Podman":           {files: map[string]string{"run/.containerenv": ""}, cause: "container", fix: "podman run "},
 		"Debian":           {files: map[string]string{apparmor: "0", debian: "0"}, cause: "sysctl", fix: "kernel.unprivileged_userns_clone=1"},
 		"none allowed":     {files: map[string]string{apparmor: "1", count: "0"}, isRoot: true, cause: "sysctl", fix: "user.max_user_namespaces=15000"},
-		"no network":       {files: map[string]string{"proc/sys/user/max_net_namespaces": "0"}, failure: spawn.OverQuota, cause: "sysctl", fix: "user.max_net_namespaces=15000"},
-		"all in use":       {files: map[string]string{count: "5", ".dockerenv": ""}, failure: spawn.OverQuota, cause: "quota"},
+		"no network":       {files: map[string]string{"proc/sys/user/max_net_namespaces": "0"}, failure: spawn.ErrOverQuota, cause: "sysctl", fix: "user.max_net_namespaces=15000"},
+		"all in use":       {files: map[string]string{count: "5", ".dockerenv": ""}, failure: spawn.ErrOverQuota, cause: "quota"},
 		"not built in":     {files: map[string]string{"proc/self/ns/mnt": ""}, cause: "unknown", fix: "CONFIG_USER_NS"},
 		"cordon in Docker": {cause: "nested", files: map[string]string{
 			".dockerenv": "", "proc/self/status": "Name:\tcordon\nPPid:\t7\nUid:", "proc/7/status": "Name:\tsh\nPPid:\t3\nUid:", "proc/3/comm": "sandbox-init",

@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"errors"
 	"io/fs"
 	"strings"
 
@@ -23,9 +24,9 @@ type machine struct{ fs.FS }
 
 // obstacle looks from the inside out, as a sandbox shows its host's settings but cannot change them.
 // failure is the error with which the full tier fails.
-func (m machine) obstacle(binary string, isRoot bool, failure string) Obstacle {
+func (m machine) obstacle(binary string, isRoot bool, failure error) Obstacle {
 	zeroLimit := proc.ZeroNamespaceLimit(m.FS)
-	isOverQuota := strings.Contains(failure, spawn.OverQuota)
+	isOverQuota := errors.Is(failure, spawn.ErrOverQuota)
 	switch {
 	case isOverQuota && zeroLimit != "":
 		return turnOn(zeroLimit, "15000")

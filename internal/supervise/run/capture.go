@@ -1,72 +1,97 @@
 package run
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"math"
 	"os"
-	"sync/atomic"
 	"time"
 
 	"cordon/internal/base/policy"
+	"cordon/internal/enforce/tier"
 )
 
-// A capture collects one of the command's output streams.
+// Output says where the command's stdout and stderr go.
+type Output uint8
+
+// The places for output.
+const (
+	Inherited Output = iota // They are cordon's own.
+	Captured                // They go to the Result.
+	OnStderr                // Both are cordon's stderr, which leaves stdout to cordon itself.
+)
+
+// openStreams returns the command's stdin, stdout and stderr.
+func (r *run) openStreams() ([3]*os.File, error) {
+	streams := tier.OwnStreams()
+	switch r.request.Output {
+	case Inherited:
+	case OnStderr:
+		streams[1] = streams[2]
+	case Captured:
+		for fd := 1; fd <= 2; fd++ {
+			c, err := newCapture(r.spec.Limits[policy.Output].Amount)
+			if err != nil {
+				return streams, err
+			}
+			r.captures = append(r.captures, c)
+			streams[fd] = c.writer
+		}
+	}
+	return streams, nil
+}
+
+// A capture collects one of the command's output streams. Of too much output it keeps the start and the end.
 type capture struct {
 	reader, writer *os.File
 	done           chan struct{}
-	// most is how much is kept, half from the start and half from the end, or 0 for all.
-	most       atomic.Int64
-	head, tail []byte
-	total      int64
+	// headSize and tailSize are how many bytes are kept from the start and from the end.
+	headSize, tailSize int
+	head, tail         []byte
+	total              int64
 }
 
-func newCapture() (*capture, error) {
+// newCapture keeps at most limit bytes, or all if that is 0.
+func newCapture(limit int64) (*capture, error) {
 	reader, writer, err := os.Pipe()
 	if err != nil {
 		return nil, fmt.Errorf("cannot capture the output: %w", err)
 	}
-	c := &capture{reader: reader, writer: writer, done: make(chan struct{})}
+	most := int(limit)
+	if most == 0 {
+		most = math.MaxInt / 2
+	}
+	c := &capture{reader: reader, writer: writer, done: make(chan struct{}), headSize: most - most/2, tailSize: most / 2}
 	go func() {
 		defer close(c.done)
-		// It ends at the end of the pipe or at finish's deadline, and keeps what came.
+		// This ends at the end of the pipe, or with an error at the deadline that finish sets.
 		_, _ = io.Copy(c, reader)
 	}()
 	return c, nil
 }
 
-// follow takes the policy, before anything is written.
-func (c *capture) follow(spec *policy.View) { c.most.Store(spec.Limits[policy.Output].Amount) }
-
-// halves returns how much is kept from the start and from the end.
-func (c *capture) halves() (head, tail int) {
-	most := int(cmp.Or(c.most.Load(), math.MaxInt/2))
-	return most - most/2, most / 2
-}
-
 func (c *capture) Write(data []byte) (int, error) {
-	head, tail := c.halves()
 	c.total += int64(len(data))
-	forHead := min(head-len(c.head), len(data))
+	forHead := min(c.headSize-len(c.head), len(data))
 	c.head = append(c.head, data[:forHead]...)
-	if c.tail = append(c.tail, data[forHead:]...); len(c.tail) > 2*tail {
-		c.tail = append(c.tail[:0], c.tail[len(c.tail)-tail:]...)
+	c.tail = append(c.tail, data[forHead:]...)
+	// The tail may grow to twice its size, so that it need not be moved at every write.
+	if len(c.tail) > 2*c.tailSize {
+		c.tail = append(c.tail[:0], c.tail[len(c.tail)-c.tailSize:]...)
 	}
 	return len(data), nil
 }
 
-// finish returns the text, and whether its middle is missing. The command's
-// processes are gone, but one may have handed the pipe on over a granted socket.
+// finish returns the text, and whether its middle is missing. It waits at most a second for the end of the pipe:
+// the command's processes are gone, but one of them may have passed the pipe on over a granted socket.
 func (c *capture) finish() (text string, truncated bool) {
 	_ = c.writer.Close()
 	_ = c.reader.SetReadDeadline(time.Now().Add(time.Second))
 	<-c.done
 	_ = c.reader.Close()
-	head, tail := c.halves()
-	leftOut := c.total - int64(head+tail)
+	leftOut := c.total - int64(c.headSize+c.tailSize)
 	if leftOut <= 0 {
 		return string(c.head) + string(c.tail), false
 	}
-	return fmt.Sprintf("%s\n[cordon: %d bytes left out]\n%s", c.head, leftOut, c.tail[len(c.tail)-tail:]), true
+	return fmt.Sprintf("%s\n[cordon: %d bytes left out]\n%s", c.head, leftOut, c.tail[len(c.tail)-c.tailSize:]), true
 }

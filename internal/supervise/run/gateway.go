@@ -1,18 +1,52 @@
 package run
 
 import (
-	"cordon/internal/base/policy"
-	"cordon/internal/supervise/broker"
+	"errors"
+	"fmt"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/enforce/tier"
+	"cordon/internal/supervise/egress"
 )
 
-// newBroker returns nil if there is no credential. Otherwise it has the command trust the broker.
-func newBroker(spec *policy.View) (*broker.Broker, error) {
-	if len(spec.Network.Credentials) == 0 {
-		return nil, nil
+// A gateway is the command's only way out of the sandbox's network.
+type gateway struct {
+	*egress.Gateway
+	// close may be called more than once.
+	close func()
+}
+
+// openGateway has the gateway serve where the sandbox says.
+func (r *run) openGateway(network tier.Network) error {
+	if network.Inside != nil {
+		return r.openGatewayInside(network)
 	}
-	credentials, err := broker.New(&spec.Network)
-	if err == nil {
-		spec.Trust(credentials.PEM())
+	// The command's servers are on the host's loopback already, so there is nothing to publish.
+	g := egress.New(&r.view.Network, nil, r.broker)
+	r.gateway = &gateway{g, sync.OnceFunc(g.Close)}
+	switch {
+	case network.ProxyOnly && network.Proxy == nil:
+		return nil
+	case network.ProxyOnly:
+		if err := g.OpenProxy(network.Proxy); err != nil {
+			return errors.Join(err, network.Proxy.Close())
+		}
+		return nil
 	}
-	return credentials, err
+	if err := raiseOpenFiles(); err != nil {
+		return fmt.Errorf("cannot make room for the command's sockets: %w", err)
+	}
+	return g.OpenOnHost()
+}
+
+// raiseOpenFiles lifts cordon's own limit on open files, as each connection takes two file descriptors.
+// It must come after the fork, so that the command keeps the caller's limit.
+func raiseOpenFiles() error {
+	var limit unix.Rlimit
+	if err := unix.Getrlimit(unix.RLIMIT_NOFILE, &limit); err != nil {
+		return err
+	}
+	return unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: limit.Max, Max: limit.Max})
 }

@@ -4,50 +4,38 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
-	"os"
 	"sync"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/hint"
 	"cordon/internal/base/policy"
-	"cordon/internal/supervise/broker"
+	"cordon/internal/enforce/tier"
 	"cordon/internal/supervise/egress"
 )
 
-// A gateway is the run's way out, and its hold on the command's network.
-type gateway struct {
-	*egress.Gateway
-	close func()
-}
-
-func (b *box) openGateway(spec *policy.View, credentials *broker.Broker) error {
-	network := &spec.Network
-	inside := &sockets{user: -1, namespace: -1}
-	g := egress.New(network, inside, credentials)
-	b.gateway = &gateway{g, sync.OnceFunc(func() {
+// openGatewayInside has the gateway serve in the command's network namespace.
+func (r *run) openGatewayInside(network tier.Network) error {
+	defer network.Inside.Close()
+	rules := &r.view.Network
+	inside := &insideSockets{user: -1, namespace: -1}
+	g := egress.New(rules, inside, r.broker)
+	r.gateway = &gateway{g, sync.OnceFunc(func() {
 		g.Close()
 		inside.close()
 	})}
-	socket, err := receiveDescriptor(b.handover)
-	if err != nil {
-		return fmt.Errorf("cannot receive the resolver's socket: %w", err)
-	}
-	if socket < 0 {
-		return b.tree.Started() // pid 1 has failed, and this says why
-	}
-	file := os.NewFile(uintptr(socket), "resolver")
-	defer file.Close()
-	if network.HasConnections() {
+
+	socket := int(network.Inside.Fd())
+	if rules.HasConnections() {
 		if err := inside.open(socket); err != nil {
 			return fmt.Errorf("cannot reach into the command's network: %w", err)
 		}
 	}
-	// The owner of a user namespace may bind a low port in it.
-	if err := unix.Bind(socket, socketAddress(netip.AddrPortFrom(network.Gateway, policy.PortDNS))); err != nil {
+	// cordon owns the namespace's user namespace, and so may bind a port below 1024 there.
+	if err := unix.Bind(socket, socketAddress(netip.AddrPortFrom(rules.Gateway, policy.PortDNS))); err != nil {
 		return fmt.Errorf("cannot open the run's resolver: %w", err)
 	}
-	conn, err := net.FileConn(file)
+	conn, err := net.FileConn(network.Inside)
 	queries, isUDP := conn.(*net.UDPConn)
 	if !isUDP {
 		return fmt.Errorf("cannot open the run's resolver: %w", err)
@@ -55,31 +43,26 @@ func (b *box) openGateway(spec *policy.View, credentials *broker.Broker) error {
 	if err := g.Open(queries); err != nil {
 		return err
 	}
-	return b.publish(network.Publish)
+	return r.publish(network.IsShared)
 }
 
-// openGatewayOnHost is for the reduced tier. It publishes nothing, as the command's servers are on the host's loopback.
-func (b *box) openGatewayOnHost(spec *policy.View, credentials *broker.Broker) error {
-	g := egress.New(&spec.Network, nil, credentials)
-	b.gateway = &gateway{g, sync.OnceFunc(g.Close)}
-	if err := raiseOpenFiles(); err != nil {
-		return fmt.Errorf("cannot make room for the command's sockets: %w", err)
-	}
-	return g.OpenOnHost()
-}
-
-// publish fails for a port in use only if this run's own flag names it. One in a
-// policy file applies to every command, and most have no use for it.
-func (b *box) publish(rules []policy.PortRule) error {
-	for _, rule := range rules {
-		switch inUse, err := b.gateway.Publish(rule.Port); {
+// publish makes the ports of net.publish reachable from the host. A port that is in use there ends the run only if a
+// flag has named it. One in a policy file applies to every command, and most of those have no use for it.
+func (r *run) publish(sharesNetwork bool) error {
+	for _, rule := range r.view.Network.Publish {
+		inUse, err := r.gateway.Publish(rule.Port)
+		switch {
 		case err != nil:
 			return err
-		case !inUse || b.sharesLoopback: // then it leads here already
-		case rule.Origin.Line == 0:
-			return hint.Wrap(fmt.Errorf("cannot publish port %d: it is in use on the host", rule.Port), "end what listens there, or choose another port")
+		case !inUse:
+		case sharesNetwork:
+			// Another run of the session has published the port, and it leads into this same namespace.
+		case rule.Origin.IsFlag():
+			return hint.Wrap(fmt.Errorf("cannot publish port %d: it is in use on the host", rule.Port),
+				"end what listens there, or choose another port")
 		default:
-			b.session.note("port %d was in use on the host, and is published only once it is free (%v)", rule.Port, rule.Origin)
+			r.session.Note("port %d was in use on the host, and is published only once it is free (%v)",
+				rule.Port, rule.Origin)
 		}
 	}
 	return nil

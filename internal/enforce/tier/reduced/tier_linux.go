@@ -1,0 +1,131 @@
+package reduced
+
+import (
+	"errors"
+
+	"cordon/internal/base/event"
+	"cordon/internal/base/guarantee"
+	"cordon/internal/base/policy"
+	"cordon/internal/enforce/confine"
+	"cordon/internal/enforce/spawn"
+	"cordon/internal/enforce/tier"
+	"cordon/internal/resolve/session"
+)
+
+// Tier is the reduced tier. See [tier.Tier] for its methods.
+type Tier struct{}
+
+// Name returns "reduced".
+func (Tier) Name() policy.Tier { return policy.TierReduced }
+
+// Check always succeeds. The tier needs only Landlock and seccomp, and without those cordon runs nothing.
+func (Tier) Check() error { return nil }
+
+// Conditions says that the command has no namespaces.
+func (Tier) Conditions() guarantee.Conditions { return guarantee.Conditions{HasNamespaces: false} }
+
+// View has the private directories in the session.
+func (Tier) View(spec *policy.Spec) (*policy.View, error) {
+	layout, err := session.LayoutOf(spec)
+	if err != nil {
+		return nil, err
+	}
+	view := policy.NewView(spec)
+	return view, adapt(view, layout.Moved())
+}
+
+// Plan makes no directory in the session.
+func (Tier) Plan(spec *policy.Spec, options tier.Options) (*tier.Plan, error) {
+	s, err := open(spec, options)
+	if err != nil {
+		return nil, err
+	}
+	_, err = s.Close()
+	return s.Plan(), err
+}
+
+// Start never finds the tier unavailable.
+func (Tier) Start(spec *policy.Spec, options tier.Options) (tier.Sandbox, error) {
+	s, err := open(spec, options)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// A sandbox is one run in the reduced tier. It is a [tier.Sandbox].
+type sandbox struct {
+	*confine.Sandbox
+	spec    *policy.Spec
+	options tier.Options
+}
+
+// open returns a sandbox whose plan is complete.
+func open(spec *policy.Spec, options tier.Options) (*sandbox, error) {
+	shared, err := confine.Open(policy.NewView(spec), options)
+	if err != nil {
+		return nil, err
+	}
+	s := &sandbox{Sandbox: shared, spec: spec, options: options}
+	if err := s.makePlan(); err != nil {
+		_, closeErr := s.Close()
+		return nil, errors.Join(err, closeErr)
+	}
+	return s, nil
+}
+
+// relocation returns where the private directories are to be.
+func (s *sandbox) relocation() (*policy.Relocation, error) {
+	if s.options.Session != nil {
+		return s.options.Session.Relocation(s.spec)
+	}
+	layout, err := session.LayoutOf(s.spec)
+	return layout.Moved(), err
+}
+
+// makePrivateDirs makes them, unless the plan is only printed.
+func (s *sandbox) makePrivateDirs() error {
+	if s.options.Session == nil {
+		return nil
+	}
+	if err := s.options.Session.Furnish(s.Plan().View); err != nil {
+		return err
+	}
+	return s.options.Session.Ready()
+}
+
+func (s *sandbox) Launch(command spawn.Command) (tier.Network, error) {
+	return tier.Network{}, s.ForkCommand(command)
+}
+
+func (s *sandbox) AwaitWalls() (tier.Handles, error) {
+	listener, err := s.ReceiveListener()
+	if err != nil {
+		return tier.Handles{}, err
+	}
+	handles := tier.Handles{Listener: listener}
+	if err := checkWithoutSupervisor(s.Plan().View, listener != nil); err != nil {
+		return handles, s.Abort(err)
+	}
+	if listener != nil {
+		listener.Reaper, err = s.InitPID()
+	}
+	return handles, err
+}
+
+func (*sandbox) Metering() tier.Metering { return tier.Metering{} }
+
+func (s *sandbox) Store() event.Store { return s }
+
+// Keeps is part of [event.Store].
+func (s *sandbox) Keeps(path string) bool {
+	return s.options.Session.IsKept() && !s.Plan().View.IsSharedMemory(path)
+}
+
+// HostPath is part of [event.Store]. The command knows its files by the host's own paths.
+func (*sandbox) HostPath(path string) string { return path }
+
+// InAnySession is part of [event.Store].
+func (s *sandbox) InAnySession(path string) []string {
+	return session.StoredByAny(&s.Plan().View.Spec, path)
+}

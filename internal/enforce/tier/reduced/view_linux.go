@@ -1,0 +1,62 @@
+package reduced
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/enforce/relocate"
+)
+
+// adapt changes view to what Landlock alone can give. Landlock cannot hide a path inside a writable directory,
+// so adapt fails for such a rule. The project's .env files are the exception: they stay readable, and the result
+// lists the guarantee hidden_in_workspace as not enforced.
+func adapt(view *policy.View, to *policy.Relocation) error {
+	relocate.Environment(view, to, policy.TierReduced, nil)
+	asked := &policy.Spec{Rules: slices.Clone(view.Rules)}
+	for i, rule := range asked.Rules {
+		writableDir := asked.OuterWritable(rule.Path)
+		switch {
+		case relocate.HostFilesWillDo(asked, rule):
+			rule = relocate.AsReadOnly(rule)
+		case rule.Dotenv && asked.Decide(filepath.Dir(rule.Path)).Access.ShowsHost():
+			rule = policy.Rule{
+				Path: rule.Path, Access: policy.ReadOnly, Dotenv: true, Secret: rule.Secret, Origin: rule.Origin,
+			}
+		case rule.Access == policy.Processes:
+			rule.Access = policy.ReadOnly // It is the host's own /proc.
+		case rule.Access.ShowsHost() && rule.Access != policy.Cached:
+			// Landlock can give this as it is.
+		case writableDir != "":
+			cause := fmt.Sprintf("the reduced tier cannot hide %s inside %s, which is writable",
+				hostfs.Shorten(rule.Path, view.Home), hostfs.Shorten(writableDir, view.Home))
+			return policy.Mistake(rule.Origin, cause, "the full tier can do that; cordon doctor says how to get it")
+		default:
+			rule.Access, rule.Content = policy.Hidden, ""
+		}
+		view.Rules[i] = rule
+	}
+	relocate.AddRules(view, to)
+	return nil
+}
+
+// checkWithoutSupervisor fails if the user has written a rule that only the supervisor could keep, and it cannot.
+// It needs a seccomp listener to open the network, and the full watch too to keep a path in a writable tree read-only.
+func checkWithoutSupervisor(view *policy.View, hasListener bool) error {
+	const advice = "it needs a seccomp listener, which a sandbox around cordon or WSL2 may hold, " +
+		"and for paths the full watch"
+	if !hasListener || view.Watch < policy.WatchFull {
+		for _, rule := range slices.Concat(view.Rules, view.Vacant) {
+			if rule.Origin.IsUsers() && rule.Access == policy.ReadOnly && view.OuterWritable(rule.Path) != "" {
+				cause := "the reduced tier cannot keep " + hostfs.Shorten(rule.Path, view.Home) + " read-only here"
+				return policy.Mistake(rule.Origin, cause, advice)
+			}
+		}
+	}
+	if !hasListener && view.Network.HasConnections() {
+		return policy.Mistake(policy.Origin{}, "the reduced tier cannot open the network here", advice)
+	}
+	return nil
+}

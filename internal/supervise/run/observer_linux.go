@@ -1,0 +1,151 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/event"
+	"cordon/internal/base/policy"
+	"cordon/internal/enforce/mountns"
+	"cordon/internal/enforce/spawn"
+	"cordon/internal/enforce/tier"
+	"cordon/internal/supervise/emulate"
+	"cordon/internal/supervise/guard"
+	"cordon/internal/supervise/limits"
+	"cordon/internal/supervise/watch"
+)
+
+// An observer runs the guard and the watch beside the command. If the plan is not guarded, it does nothing.
+type observer struct {
+	// guard, tripwire and mounts are each nil if the run has none.
+	guard    *guard.Guard
+	tripwire *limits.Tripwire
+	mounts   *tier.Mounts
+	// steers is set if the watch leads the command's direct connections to the gateway.
+	steers bool
+
+	// halt ends the run after a failure on one of the goroutines.
+	halt    func(error)
+	stopped chan struct{}
+	running sync.WaitGroup
+	// stop waits for the goroutines, after which nothing is told to the recorder. It may be called more than once.
+	stop func()
+}
+
+func traps(spec *policy.Spec) tier.Traps { return watch.Traps(spec.Watch) }
+
+// newObserver has the guard note the state of the protected paths.
+func (r *run) newObserver() *observer {
+	o := &observer{halt: r.supervisor.halt, stopped: make(chan struct{})}
+	if r.sandbox.Plan().IsGuarded {
+		o.guard = guard.New(r.view, r.sandbox.Store())
+	}
+	o.stop = sync.OnceFunc(func() {
+		close(o.stopped)
+		o.running.Wait()
+		if o.mounts != nil {
+			_, _ = unix.Close(o.mounts.Root), unix.Close(o.mounts.Namespace)
+		}
+	})
+	return o
+}
+
+// observe takes the handles over, and begins to answer the seccomp listener.
+func (r *run) observe(handles tier.Handles) error {
+	o := r.observer
+	if o.guard == nil {
+		return nil
+	}
+	if handles.Mounts != nil {
+		o.mounts = handles.Mounts
+		o.guard.KeepCovered(o.mounts.Root, o.remount)
+	}
+
+	var sink event.Sink = r.recorder
+	if r.view.Tripwires {
+		init, err := r.sandbox.InitPID()
+		if err != nil {
+			return err
+		}
+		o.tripwire = limits.NewTripwire(init, func() { o.halt(nil) })
+		sink = o.tripwire.Wrap(sink)
+		r.gateway.Traffic.Alert(o.tripwire)
+	}
+
+	listener := handles.Listener
+	if listener == nil {
+		return nil
+	}
+	watched := watch.Run{
+		View: r.view, Sink: sink, Guard: o.guard, Gateway: r.gateway.Gateway,
+		Filter: listener.Filter, Listener: listener.FD, KernelClosesUnixSockets: listener.KernelClosesUnixSockets,
+	}
+	if listener.Reaper != 0 {
+		watched.Host = &emulate.Host{Reaper: listener.Reaper, Session: r.session.Session}
+	}
+	o.steers = watched.Steers()
+	o.inBackground(func() error { return watch.Serve(watched) })
+	return nil
+}
+
+// patrol has the guard look at the protected paths at short intervals, as the host may change those too.
+func (o *observer) patrol() {
+	const interval = 50 * time.Millisecond
+	if o.guard == nil {
+		return
+	}
+	o.inBackground(func() error {
+		ticker := time.NewTicker(interval)
+		defer ticker.Stop()
+		for {
+			select {
+			case <-o.stopped:
+				return nil
+			case <-ticker.C:
+				if err := o.guard.Check(); err != nil {
+					return err
+				}
+			}
+		}
+	})
+}
+
+func (o *observer) inBackground(job func() error) {
+	o.running.Go(func() {
+		if err := job(); err != nil {
+			o.halt(err)
+		}
+	})
+}
+
+// remount applies a rule again in the command's view. A process with several threads cannot enter a user namespace,
+// so a child does it.
+func (o *observer) remount(rule policy.Rule, dir int) error {
+	user, err := unix.IoctlRetInt(o.mounts.Namespace, unix.NS_GET_USERNS)
+	if err != nil {
+		return fmt.Errorf("cannot find the run's user namespace: %w", err)
+	}
+	defer unix.Close(user)
+	return spawn.Run(slices.Concat(spawn.EnterUserNamespace(user), mountns.Remount(rule, o.mounts.Namespace, dir)))
+}
+
+// finish has the guard take its last look, and returns what it has found. It comes once no process is left.
+func (o *observer) finish() ([]event.Denial, error) {
+	o.stop()
+	if o.guard == nil {
+		return nil, nil
+	}
+	return o.guard.Finish()
+}
+
+// tripped says what the command has done to trip a tripwire, or returns "".
+func (o *observer) tripped() string {
+	if o.tripwire == nil {
+		return ""
+	}
+	return o.tripwire.Deed()
+}

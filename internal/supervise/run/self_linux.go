@@ -1,0 +1,21 @@
+package run
+
+import (
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/enforce/confine"
+	"cordon/internal/enforce/spawn"
+	"cordon/internal/supervise/notify"
+)
+
+// IsInside reports whether this process is confined by a cordon.
+func IsInside() bool { return confine.IsInside() }
+
+// Die ends this process by the signal that ended the command, so that the caller sees what it would have seen
+// without cordon. It returns only if that fails.
+func Die(signal unix.Signal) { _ = spawn.Raise(signal) }
+
+// DiscardTyped drops the terminal's waiting input, which the command may have had the terminal send.
+func DiscardTyped() error { return unix.IoctlSetInt(0, unix.TCFLSH, unix.TCIFLUSH) }
+
+func commandLine(pid int) []string { return notify.Argv(pid) }

@@ -1,0 +1,15 @@
+//go:build darwin || macsim
+
+package run
+
+import (
+	"cordon/internal/enforce/tier"
+	"cordon/internal/enforce/tier/seatbelt"
+)
+
+var (
+	// allTiers are those that a policy can name.
+	allTiers = []tier.Tier{seatbelt.Tier{}}
+	// automaticTiers are tried in this order if a policy names none.
+	automaticTiers = allTiers
+)
