@@ -1,95 +1,141 @@
 package seccomp
 
-import (
-	"slices"
-
-	"golang.org/x/net/bpf"
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 const namespaceFlags = unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET |
 	unix.CLONE_NEWIPC | unix.CLONE_NEWUTS | unix.CLONE_NEWCGROUP
 
-// Values that golang.org/x/sys/unix does not name.
+// golang.org/x/sys/unix does not name these constants of the kernel.
 const (
-	socketTypeMask = 0xf
-	ioprioWhoGroup = 2
+	socketTypeMask = 0xf // SOCK_TYPE_MASK
+	ioprioWhoGroup = 2   // IOPRIO_WHO_PGRP
 
-	setConsoleKey, setConsoleKeyString, setConsoleKeycode = 0x4b47, 0x4b49, 0x4b4d
+	setConsoleKey       = 0x4b47 // KDSKBENT
+	setConsoleKeyString = 0x4b49 // KDSKBSENT
+	setConsoleKeycode   = 0x4b4d // KDSETKEYCODE
 
-	personaLinux32, personaUname26, personaNoRandomize, personaQuery = 0x8, 0x20000, 0x40000, 0xffffffff
+	personaLinux32     = 0x8        // PER_LINUX32
+	personaUname26     = 0x20000    // UNAME26
+	personaNoRandomize = 0x40000    // ADDR_NO_RANDOMIZE
+	personaQuery       = 0xffffffff // This value only asks for the current personality.
 )
 
-// checked returns the calls whose arguments decide. Their constants and the
-// order of their arguments are the same on amd64 and arm64.
-func checked(options Options) map[string]code {
-	// Group 0 is the caller's own, which may hold processes outside the sandbox.
-	notOwnGroup := func(byGroup uint32) code {
-		return slices.Concat(load(0), ifOneOf(slices.Concat(load(1), ifOneOf(refuse, 0), allow), byGroup), allow)
+// argumentRules returns the rules for the calls that are allowed or not by their arguments. The constants and the
+// order of these arguments are the same on amd64 and arm64.
+func argumentRules(options Options) map[string]code {
+	rules := map[string]code{
+		"seccomp":     seccompRule(options),
+		"clone":       join(loadArg(0), ifAnyBit(namespaceFlags, refuse), allow),
+		"unshare":     join(loadArg(0), ifAnyBit(namespaceFlags|unix.CLONE_NEWTIME, refuse), allow),
+		"ioctl":       ioctlRule(),
+		"personality": personalityRule(),
+		"socket":      socketRule(options),
+		"socketpair":  socketpairRule(options),
+		"kill":        allow,
+		"setpriority": refuseOwnGroup(unix.PRIO_PGRP),
+		"ioprio_set":  refuseOwnGroup(ioprioWhoGroup),
 	}
-	signal := allow
 	if options.RefuseGroupKill {
-		signal = slices.Concat(load(0), ifOneOf(refuse, 0), allow)
-	}
-	// The newest listener gets every notification, so one of the command's own could let through a call that
-	// cordon would refuse. The kernel gives the same error, but only while cordon's listener is open, and the
-	// command may outlive that by a moment when cordon is killed.
-	ownFilter := allow
-	if options.notifies() {
-		ownFilter = slices.Concat(load(1), ifAnyBit(fail(unix.EBUSY), unix.SECCOMP_FILTER_FLAG_NEW_LISTENER), allow)
-	}
-	verdicts := map[string]code{
-		"seccomp": ownFilter,
-		"clone":   slices.Concat(load(0), ifAnyBit(refuse, namespaceFlags), allow),
-		"unshare": slices.Concat(load(0), ifAnyBit(refuse, namespaceFlags|unix.CLONE_NEWTIME), allow),
-		// These type into the user's terminal, or change how it reads keys.
-		"ioctl": slices.Concat(load(1), ifOneOf(refuse, unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCSETD, unix.TIOCCONS,
-			setConsoleKey, setConsoleKeyString, setConsoleKeycode), allow),
-		// Debuggers and sanitizers turn address randomisation off.
-		"personality": slices.Concat(load(0), ifOneOf(allow, personaQuery),
-			ifAnyBit(refuse, ^uint32(personaLinux32|personaUname26|personaNoRandomize)), allow),
-		"socket":      socket(options),
-		"socketpair":  slices.Concat(load(0), ifOneOf(options.Host.unixSocket(allow), unix.AF_UNIX), fail(unix.EOPNOTSUPP)),
-		"kill":        signal,
-		"setpriority": notOwnGroup(unix.PRIO_PGRP),
-		"ioprio_set":  notOwnGroup(ioprioWhoGroup),
+		rules["kill"] = join(loadArg(0), ifEqual(0, refuse), allow)
 	}
 	if options.RefuseDebugging {
-		for _, name := range []string{"ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd"} {
-			verdicts[name] = refuse
-		}
+		setRule(rules, refuse, "ptrace", "process_vm_readv", "process_vm_writev", "pidfd_getfd")
 	}
 	if options.FixAffinity {
-		verdicts["sched_setaffinity"] = refuse
+		rules["sched_setaffinity"] = refuse
 	}
-	return verdicts
+	return rules
 }
 
-// socket allows Unix, TCP and UDP sockets, and the netlink family that lists
-// interfaces. Others get the error of a kernel that was built without them.
-func socket(options Options) code {
-	usual, noProtocol := allow, fail(unix.EPROTONOSUPPORT)
+func setRule(rules map[string]code, rule code, names ...string) {
+	for _, name := range names {
+		rules[name] = rule
+	}
+}
+
+// seccompRule lets the command install filters of its own, but none with a listener if cordon has one.
+//
+// The newest listener gets every notification, so one of the command's could let through a call that cordon would
+// refuse. The kernel gives the same error, but only while cordon's listener is open, and the command may outlive
+// that by a moment when cordon is killed.
+func seccompRule(options Options) code {
+	if !options.usesListener() {
+		return allow
+	}
+	return join(loadArg(1), ifAnyBit(unix.SECCOMP_FILTER_FLAG_NEW_LISTENER, fail(unix.EBUSY)), allow)
+}
+
+// ioctlRule refuses the requests that type into the user's terminal, redirect the console, or change how keys are read.
+func ioctlRule() code {
+	requests := []uint32{
+		unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCSETD, unix.TIOCCONS,
+		setConsoleKey, setConsoleKeyString, setConsoleKeycode,
+	}
+	return join(loadArg(1), ifOneOf(requests, refuse), allow)
+}
+
+// personalityRule allows only harmless flags. Debuggers and sanitizers need to turn address randomisation off.
+func personalityRule() code {
+	const harmless uint32 = personaLinux32 | personaUname26 | personaNoRandomize
+	return join(loadArg(0), ifEqual(personaQuery, allow), ifAnyBit(^harmless, refuse), allow)
+}
+
+// refuseOwnGroup is the rule for a call that takes a kind of target and then an id. It refuses process group 0,
+// which is the caller's own and may hold processes outside the sandbox.
+func refuseOwnGroup(groupKind uint32) code {
+	byID := join(loadArg(1), ifEqual(0, refuse), allow)
+	return join(loadArg(0), ifEqual(groupKind, byID), allow)
+}
+
+// socketRule allows Unix, TCP and UDP sockets, and the netlink protocol that lists network interfaces. Other families
+// and protocols get the error of a kernel that was built without them.
+func socketRule(options Options) code {
+	permit := allow
 	if options.Host != nil {
-		usual = mediate(unix.EACCES)
+		permit = mediateOrFail(unix.EACCES)
 	}
-	internet := slices.Concat(loadSocketType(),
-		ifOneOf(slices.Concat(load(2), ifOneOf(usual, 0, unix.IPPROTO_TCP, unix.IPPROTO_UDP), noProtocol),
-			unix.SOCK_STREAM, unix.SOCK_DGRAM))
-	families := slices.Concat(load(0), ifOneOf(options.Host.unixSocket(usual), unix.AF_UNIX))
+	noSuchProtocol := fail(unix.EPROTONOSUPPORT)
+
+	var killRawType, killPacketFamily code
 	if options.KillOnRawSocket {
-		trip := kill
+		fatal := kill
 		if options.ReportRefusals {
-			trip = code{notify(fatalUnheard | uint32(unix.EPERM))}
+			fatal = code{notify(killBit | uint32(unix.EPERM))}
 		}
-		internet = slices.Concat(internet, ifOneOf(trip, unix.SOCK_RAW, unix.SOCK_PACKET))
-		families = slices.Concat(families, ifOneOf(trip, unix.AF_PACKET))
+		killRawType = ifOneOf([]uint32{unix.SOCK_RAW, unix.SOCK_PACKET}, fatal)
+		killPacketFamily = ifEqual(unix.AF_PACKET, fatal)
 	}
-	return slices.Concat(families,
-		ifOneOf(slices.Concat(internet, refuse), unix.AF_INET, unix.AF_INET6),
-		ifOneOf(slices.Concat(load(2), ifOneOf(usual, unix.NETLINK_ROUTE), noProtocol), unix.AF_NETLINK),
-		fail(unix.EAFNOSUPPORT))
+
+	tcpOrUDP := join(loadArg(2), ifOneOf([]uint32{0, unix.IPPROTO_TCP, unix.IPPROTO_UDP}, permit), noSuchProtocol)
+	internet := join(
+		loadSocketType(),
+		ifOneOf([]uint32{unix.SOCK_STREAM, unix.SOCK_DGRAM}, tcpOrUDP),
+		killRawType,
+		refuse,
+	)
+	netlink := join(loadArg(2), ifEqual(unix.NETLINK_ROUTE, permit), noSuchProtocol)
+	return join(
+		loadArg(0),
+		ifEqual(unix.AF_UNIX, unixSocketRule(options.Host, permit)),
+		killPacketFamily,
+		ifOneOf([]uint32{unix.AF_INET, unix.AF_INET6}, internet),
+		ifEqual(unix.AF_NETLINK, netlink),
+		fail(unix.EAFNOSUPPORT),
+	)
 }
 
-func loadSocketType() code {
-	return slices.Concat(load(1), code{bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: socketTypeMask}})
+func socketpairRule(options Options) code {
+	return join(loadArg(0), ifEqual(unix.AF_UNIX, unixSocketRule(options.Host, allow)), fail(unix.EOPNOTSUPP))
 }
+
+// unixSocketRule allows any Unix socket if another wall keeps it from the host's. Otherwise it applies permit to the
+// types that must connect first, and refuses datagram sockets, which can name an address in each message.
+func unixSocketRule(host *Host, permit code) code {
+	if host == nil || host.ClosesUnixSockets {
+		return allow
+	}
+	return join(loadSocketType(), ifOneOf([]uint32{unix.SOCK_STREAM, unix.SOCK_SEQPACKET}, permit), fail(unix.EACCES))
+}
+
+// loadSocketType loads the second argument of socket or socketpair, without flags such as SOCK_CLOEXEC.
+func loadSocketType() code { return loadArgBits(1, socketTypeMask) }

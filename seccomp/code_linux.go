@@ -8,11 +8,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// code is a piece of a filter. A piece that is branched to always returns, so
-// no branch ever meets the accumulator of another.
+// code is a piece of a BPF program. A piece that is run on a condition always returns. So the code after a failed
+// condition still finds the accumulator as it was.
 type code []bpf.Instruction
 
-// Offsets in struct seccomp_data.
+// These are the offsets of the fields of struct seccomp_data, which is the program's input.
 const (
 	offsetNumber = 0
 	offsetArch   = 4
@@ -20,97 +20,62 @@ const (
 )
 
 var (
-	allow  = code{bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}}
-	kill   = code{bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS}}
-	refuse = fail(unix.EPERM)
-	noSuch = fail(unix.ENOSYS)
+	allow          = code{bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW}}
+	kill           = code{bpf.RetConstant{Val: unix.SECCOMP_RET_KILL_PROCESS}}
+	refuse         = fail(unix.EPERM)
+	notImplemented = fail(unix.ENOSYS)
+	// ignore makes a call return 0 without the kernel carrying it out.
+	ignore = fail(0)
 )
 
 func fail(errno unix.Errno) code {
 	return code{bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(errno)}}
 }
 
-// notify asks the listener, and says in the part of the value that the kernel
-// ignores what it must answer: an error, or 0 to let the call go on.
-func notify(errno uint32) bpf.Instruction {
-	return bpf.RetConstant{Val: unix.SECCOMP_RET_USER_NOTIF | errno}
-}
-
-// Marks beside the error in a notification.
-const (
-	mediated     = 1 << 15
-	fatalUnheard = 1 << 14
-	errnoMask    = 1<<12 - 1
-)
-
-// mediate leaves a call to the listener. Without one it fails with errno, or goes on if that is 0.
-func mediate(errno unix.Errno) code { return code{notify(mediated | uint32(errno))} }
-
-// answer returns what comes of a filter's result if there is no listener.
-func answer(result uint32) uint32 {
-	switch errno := result & errnoMask; {
-	case result&unix.SECCOMP_RET_ACTION_FULL != unix.SECCOMP_RET_USER_NOTIF:
-		return result
-	case result&fatalUnheard != 0:
-		return unix.SECCOMP_RET_KILL_PROCESS
-	case errno == 0:
-		return unix.SECCOMP_RET_ALLOW
-	default:
-		return unix.SECCOMP_RET_ERRNO | errno
-	}
-}
-
-// reported returns verdict with its errors sent by way of the listener.
-func reported(verdict code) code {
-	verdict = slices.Clone(verdict)
-	for i, instruction := range verdict {
-		if ret, ok := instruction.(bpf.RetConstant); ok && ret.Val&unix.SECCOMP_RET_ACTION_FULL == unix.SECCOMP_RET_ERRNO {
-			verdict[i] = notify(ret.Val & unix.SECCOMP_RET_DATA)
-		}
-	}
-	return verdict
-}
-
-func (t Trap) code() code {
-	verdict := code{notify(0)}
-	if t.Bits != 0 {
-		verdict = slices.Concat(load(uint32(t.Argument)), ifAnyBit(verdict, t.Bits), allow)
-	}
-	if t.First != 0 {
-		verdict = slices.Concat(load(0), ifOneOf(verdict, t.First), allow)
-	}
-	return verdict
-}
+// join puts pieces of code one after another.
+func join(pieces ...code) code { return slices.Concat(pieces...) }
 
 func loadWord(offset uint32) code { return code{bpf.LoadAbsolute{Off: offset, Size: 4}} }
 
-// load takes the low half of an argument. The kernel acts on no more of any
-// that is checked, so high bits cannot disguise a value.
-func load(argument uint32) code { return loadWord(offsetArgs + 8*argument) }
+// loadArg loads the low 32 bits of an argument into the accumulator. Of every argument that the filter checks, the
+// kernel uses no more than those. Comparing all 64 would let a caller disguise a value by setting high bits.
+func loadArg(index uint32) code { return loadWord(offsetArgs + 8*index) }
 
-// ifOneOf runs then when the accumulator equals one of values.
-func ifOneOf(then code, values ...uint32) code {
+// loadArgBits loads only the bits of an argument that are set in mask.
+func loadArgBits(index, mask uint32) code {
+	return append(loadArg(index), bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: mask})
+}
+
+// ifEqual runs then if the accumulator equals value.
+func ifEqual(value uint32, then code) code { return branch(bpf.JumpEqual, value, then) }
+
+// ifAnyBit runs then if the accumulator has one of bits set.
+func ifAnyBit(bits uint32, then code) code { return branch(bpf.JumpBitsSet, bits, then) }
+
+// ifOneOf runs then if the accumulator equals one of values.
+func ifOneOf(values []uint32, then code) code {
 	last := len(values) - 1
-	rest := branch(bpf.JumpEqual, values[last], then)
-	skipToThen := len(rest) - len(then)
+	lastBranch := ifEqual(values[last], then)
+	lastTestLength := len(lastBranch) - len(then)
+
+	// A match with an earlier value jumps over the remaining tests, to the same copy of then.
 	var tests code
 	for i, value := range values[:last] {
-		tests = append(tests, bpf.JumpIf{Cond: bpf.JumpEqual, Val: value, SkipTrue: uint8(last - 1 - i + skipToThen)})
+		remainingTests := last - 1 - i + lastTestLength
+		tests = append(tests, bpf.JumpIf{Cond: bpf.JumpEqual, Val: value, SkipTrue: uint8(remainingTests)})
 	}
-	return slices.Concat(tests, rest)
+	return join(tests, lastBranch)
 }
 
-// ifAnyBit runs then when the accumulator has one of bits set.
-func ifAnyBit(then code, bits uint32) code { return branch(bpf.JumpBitsSet, bits, then) }
-
-// branch runs then when the test holds, and otherwise goes on after it.
+// branch runs then if the test of the accumulator against value holds, and otherwise continues after it.
 func branch(test bpf.JumpTest, value uint32, then code) code {
-	return slices.Concat(guard(test, value, len(then)), then)
+	return join(skipUnless(test, value, len(then)), then)
 }
 
-// guard skips the next length instructions unless the test holds.
-func guard(test bpf.JumpTest, value uint32, length int) code {
-	if length > math.MaxUint8 { // too far for a conditional jump
+// skipUnless skips the next length instructions, unless the test of the accumulator against value holds.
+func skipUnless(test bpf.JumpTest, value uint32, length int) code {
+	if length > math.MaxUint8 {
+		// A conditional jump has only 8 bits for its distance, so it is combined with an unconditional one.
 		return code{bpf.JumpIf{Cond: test, Val: value, SkipTrue: 1}, bpf.Jump{Skip: uint32(length)}}
 	}
 	return code{bpf.JumpIf{Cond: test, Val: value, SkipFalse: uint8(length)}}

@@ -1,125 +1,180 @@
 package seccomp
 
-import (
-	"slices"
+import "golang.org/x/sys/unix"
 
-	"golang.org/x/net/bpf"
-	"golang.org/x/sys/unix"
-)
-
-// A Host says that no namespace parts the process from the host's network,
-// processes and files, and which ways there Landlock closes by itself.
+// A Host says that no namespace separates the process from the host's network, processes and files. Its fields say
+// what this kernel's Landlock restricts by itself, and the filter restricts the rest.
 //
-// The filter closes the rest. A call that is harmless or not by what a filter
-// cannot see is mediated: the listener decides it, or makes it in the caller's place.
-type Host struct{ ClosesTruncation, ClosesDevices, ClosesSignals, ClosesUnixSockets bool }
+// Whether some calls are harmless depends on what a filter cannot see, such as a path or whose process a pid is.
+// Those calls are mediated: see [Notification].
+type Host struct {
+	// ClosesTruncation is set if Landlock governs truncating files.
+	ClosesTruncation bool
+	// ClosesDevices is set if Landlock governs ioctl on devices.
+	ClosesDevices bool
+	// ClosesSignals is set if Landlock keeps signals inside the sandbox.
+	ClosesSignals bool
+	// ClosesUnixSockets is set if Landlock governs connecting to Unix sockets by path.
+	ClosesUnixSockets bool
+}
 
-// Values that golang.org/x/sys/unix does not name.
+// golang.org/x/sys/unix does not name these constants of the kernel.
 const (
-	ioprioWhoProcess = 1
-	setOwner         = 0x8901     // FIOSETOWN
-	mapExtents       = 0xc020660b // FS_IOC_FIEMAP
+	ioprioWhoProcess = 1          // IOPRIO_WHO_PROCESS
+	ioctlSetOwner    = 0x8901     // FIOSETOWN
+	ioctlMapExtents  = 0xc020660b // FS_IOC_FIEMAP
 )
 
-// pretend succeeds, and does nothing.
-var pretend = fail(0)
+// rules returns the rules that replace the usual ones for a process without namespaces.
+func (h *Host) rules(options Options) map[string]code {
+	rules := map[string]code{}
+	h.addSocketRules(rules)
+	h.addFileRules(rules)
+	addSchedulingRules(rules, options)
+	if !h.ClosesSignals {
+		addSignalRules(rules, options)
+	}
 
-// decided returns the calls whose verdict is another on a host.
-func (h *Host) decided(options Options) map[string]code {
-	verdicts := map[string]code{
-		"connect": mediate(unix.EACCES), "bind": mediate(0), "listen": mediate(0),
-		"setpriority": slices.Concat(load(0), ifOneOf(ownOrMediated(1), unix.PRIO_PROCESS), refuse),
-		"ioprio_set":  slices.Concat(load(0), ifOneOf(ownOrMediated(1), ioprioWhoProcess), refuse),
-	}
-	all := func(verdict code, names ...string) {
-		for _, name := range names {
-			verdicts[name] = verdict
-		}
-	}
-	all(ownOrMediated(0), "prlimit64", "sched_setattr", "sched_setparam", "sched_setscheduler")
-	// Landlock governs none of these.
-	all(mediate(0), "chmod", "fchmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchown", "fchownat", "utime", "utimes", "futimesat", "utimensat",
-		"setxattr", "lsetxattr", "fsetxattr", "removexattr", "lremovexattr", "fremovexattr")
-	all(mediate(unix.ENOSYS), "shmget", "shmat", "shmctl", "semget", "semop", "semtimedop", "semctl", "msgget", "msgsnd", "msgrcv", "msgctl")
-	all(noSuch, "setxattrat", "removexattrat", "mq_open", "mq_unlink")
+	// System V objects and POSIX message queues would be shared with the host.
+	setRule(rules, mediateOrFail(unix.ENOSYS),
+		"shmget", "shmat", "shmctl",
+		"semget", "semop", "semtimedop", "semctl",
+		"msgget", "msgsnd", "msgrcv", "msgctl")
+	setRule(rules, notImplemented, "mq_open", "mq_unlink")
+	return rules
+}
 
-	if !options.FixAffinity {
-		verdicts["sched_setaffinity"] = ownOrMediated(0)
-	}
-	if !h.ClosesTruncation {
-		verdicts["truncate"] = mediate(unix.EPERM)
-	}
-	if !h.ClosesDevices {
-		verdicts["openat2"] = noSuch // its flags are in memory
-	}
+func (h *Host) addSocketRules(rules map[string]code) {
+	setRule(rules, mediateOrAllow(), "bind", "listen")
 	if h.ClosesUnixSockets {
-		verdicts["connect"] = mediate(0)
+		rules["connect"] = mediateOrAllow()
+	} else {
+		rules["connect"] = mediateOrFail(unix.EACCES)
 	}
-	if !h.ClosesSignals {
-		const everyone = 1<<32 - 1
-		sweeping := []uint32{everyone}
-		if options.RefuseGroupKill {
-			sweeping = append(sweeping, 0)
-		}
-		verdicts["kill"] = slices.Concat(load(0), ifOneOf(mediate(unix.EPERM), sweeping...), mediate(0))
-		all(mediate(0), "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
-		verdicts["pidfd_send_signal"] = noSuch // another thread could swap the descriptor
-		verdicts["fcntl"] = slices.Concat(load(1), ifOneOf(mediate(0), unix.F_SETOWN), ifOneOf(refuse, unix.F_SETOWN_EX), allow)
-	}
-	return verdicts
 }
 
-// ownOrMediated is for a call on a process, where 0 stands for the caller.
-func ownOrMediated(pid uint32) code {
-	return slices.Concat(load(pid), ifOneOf(allow, 0), mediate(unix.EPERM))
-}
+func (h *Host) addFileRules(rules map[string]code) {
+	// Landlock does not govern changes to a file's metadata.
+	setRule(rules, mediateOrAllow(),
+		"chmod", "fchmod", "fchmodat", "fchmodat2",
+		"chown", "lchown", "fchown", "fchownat",
+		"utime", "utimes", "futimesat", "utimensat",
+		"setxattr", "lsetxattr", "fsetxattr",
+		"removexattr", "lremovexattr", "fremovexattr")
+	// These two are so new that their users fall back to the calls above.
+	setRule(rules, notImplemented, "setxattrat", "removexattrat")
 
-// screened returns the checks that come before a call's usual verdict.
-func (h *Host) screened() map[string]code {
-	// TCP Fast Open connects without connect.
-	noFastOpen := func(flags uint32) code {
-		return slices.Concat(load(flags), ifAnyBit(fail(unix.EOPNOTSUPP), unix.MSG_FASTOPEN))
-	}
-	option := func(name uint32, verdict code) code { return slices.Concat(load(2), ifOneOf(verdict, name), allow) }
-	requests := readingRequests()
-	if !h.ClosesSignals {
-		requests = slices.Concat(load(1), ifOneOf(refuse, setOwner, unix.SIOCSPGRP), requests)
-	}
-	checks := map[string]code{
-		"sendto": noFastOpen(3), "sendmsg": noFastOpen(2), "sendmmsg": noFastOpen(3),
-		"setsockopt": slices.Concat(load(1),
-			ifOneOf(option(unix.SO_REUSEPORT, pretend), unix.SOL_SOCKET), // or it could take a share of a host's server
-			ifOneOf(option(unix.TCP_FASTOPEN_CONNECT, fail(unix.ENOPROTOOPT)), unix.IPPROTO_TCP)),
-		"ioctl": requests,
-		// The listener could not read the arguments of an undumpable process.
-		"prctl": slices.Concat(load(0), ifOneOf(pretend, unix.PR_SET_DUMPABLE)),
+	if !h.ClosesTruncation {
+		rules["truncate"] = mediateOrFail(unix.EPERM)
 	}
 	if !h.ClosesDevices {
-		// Landlock lets anything be opened for ioctl alone, and at first lets a reader truncate.
-		opening := func(flags uint32) code {
-			return slices.Concat(load(flags), code{bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: unix.O_ACCMODE | unix.O_TRUNC}},
-				ifOneOf(fail(unix.EACCES), unix.O_ACCMODE, unix.O_ACCMODE|unix.O_TRUNC, unix.O_RDONLY|unix.O_TRUNC))
-		}
-		checks["open"], checks["openat"] = opening(1), opening(2)
+		// The flags of openat2 are in memory, where [openFlagsCheck] cannot see them.
+		rules["openat2"] = notImplemented
+	}
+}
+
+// addSchedulingRules keeps the command from changing the priority or the limits of a process of the host's.
+func addSchedulingRules(rules map[string]code, options Options) {
+	rules["setpriority"] = join(loadArg(0), ifEqual(unix.PRIO_PROCESS, mediateUnlessSelf(1)), refuse)
+	rules["ioprio_set"] = join(loadArg(0), ifEqual(ioprioWhoProcess, mediateUnlessSelf(1)), refuse)
+	setRule(rules, mediateUnlessSelf(0), "prlimit64", "sched_setattr", "sched_setparam", "sched_setscheduler")
+	if !options.FixAffinity {
+		rules["sched_setaffinity"] = mediateUnlessSelf(0)
+	}
+}
+
+// mediateUnlessSelf is the rule for a call that has a pid in this argument, where 0 stands for the caller.
+func mediateUnlessSelf(pidArg uint32) code {
+	return join(loadArg(pidArg), ifEqual(0, allow), mediateOrFail(unix.EPERM))
+}
+
+// addSignalRules keeps the command from signalling a process of the host's.
+func addSignalRules(rules map[string]code, options Options) {
+	// Without a listener, a kill that names one process passes, but not one that reaches many of the host's.
+	const everyProcess = 1<<32 - 1 // This is a pid of -1.
+	manyProcesses := []uint32{everyProcess}
+	if options.RefuseGroupKill {
+		manyProcesses = append(manyProcesses, 0)
+	}
+	rules["kill"] = join(loadArg(0), ifOneOf(manyProcesses, mediateOrFail(unix.EPERM)), mediateOrAllow())
+	setRule(rules, mediateOrAllow(), "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
+
+	// Another thread could replace the pidfd after the listener has checked it.
+	rules["pidfd_send_signal"] = notImplemented
+	// The owner of a file descriptor is sent SIGIO. F_SETOWN_EX has that owner's pid in memory.
+	rules["fcntl"] = join(
+		loadArg(1),
+		ifEqual(unix.F_SETOWN, mediateOrAllow()),
+		ifEqual(unix.F_SETOWN_EX, refuse),
+		allow,
+	)
+}
+
+// checks returns the code that runs before a call's rule. Unlike a rule, a check may end without returning.
+func (h *Host) checks() map[string]code {
+	checks := map[string]code{
+		"sendto":     fastOpenCheck(3),
+		"sendmsg":    fastOpenCheck(2),
+		"sendmmsg":   fastOpenCheck(3),
+		"setsockopt": socketOptionCheck(),
+		"ioctl":      fileSystemIoctlCheck(),
+		// The listener could not read the arguments of a process that is not dumpable.
+		"prctl": join(loadArg(0), ifEqual(unix.PR_SET_DUMPABLE, ignore)),
+	}
+	if !h.ClosesSignals {
+		// These two requests do what F_SETOWN does, with the pid in memory.
+		ownerCheck := join(loadArg(1), ifOneOf([]uint32{ioctlSetOwner, unix.SIOCSPGRP}, refuse))
+		checks["ioctl"] = join(ownerCheck, checks["ioctl"])
+	}
+	if !h.ClosesDevices {
+		checks["open"] = openFlagsCheck(1)
+		checks["openat"] = openFlagsCheck(2)
 	}
 	return checks
 }
 
-// readingRequests refuses the ioctls by which file systems change a file that is open only for reading.
-func readingRequests() code {
-	const family, direction, reads = 0xff00, 3 << 30, 2 << 30
-	const common, version, xfs, fat, btrfs, f2fs = 'f' << 8, 'v' << 8, 'X' << 8, 'r' << 8, 0x9400, 0xf500
-	part := func(mask uint32) code {
-		return slices.Concat(load(1), code{bpf.ALUOpConstant{Op: bpf.ALUOpAnd, Val: mask}})
-	}
-	return slices.Concat(load(1), ifOneOf(allow, mapExtents, unix.FICLONE, unix.FICLONERANGE),
-		part(family), ifOneOf(slices.Concat(part(direction), ifOneOf(allow, reads), refuse), common, version, xfs, fat, btrfs, f2fs))
+// fastOpenCheck refuses TCP Fast Open, with which sending connects a socket without a call to connect.
+func fastOpenCheck(flagsArg uint32) code {
+	return join(loadArg(flagsArg), ifAnyBit(unix.MSG_FASTOPEN, fail(unix.EOPNOTSUPP)))
 }
 
-// unixSocket gives verdict to the kinds that cannot name an address in each message.
-func (h *Host) unixSocket(verdict code) code {
-	if h == nil || h.ClosesUnixSockets {
-		return allow
-	}
-	return slices.Concat(loadSocketType(), ifOneOf(verdict, unix.SOCK_STREAM, unix.SOCK_SEQPACKET), fail(unix.EACCES))
+// socketOptionCheck refuses TCP Fast Open too. It also ignores SO_REUSEPORT, with which the command could take a share
+// of the connections to a server of the host's.
+func socketOptionCheck() code {
+	socketLevel := join(loadArg(2), ifEqual(unix.SO_REUSEPORT, ignore), allow)
+	tcpLevel := join(loadArg(2), ifEqual(unix.TCP_FASTOPEN_CONNECT, fail(unix.ENOPROTOOPT)), allow)
+	return join(loadArg(1), ifEqual(unix.SOL_SOCKET, socketLevel), ifEqual(unix.IPPROTO_TCP, tcpLevel))
+}
+
+// openFlagsCheck refuses two ways of opening a file that an older Landlock does not govern. Access mode 3 opens any
+// file for ioctl alone, and O_TRUNC empties a file that is opened only for reading.
+func openFlagsCheck(flagsArg uint32) code {
+	ungoverned := []uint32{unix.O_ACCMODE, unix.O_ACCMODE | unix.O_TRUNC, unix.O_RDONLY | unix.O_TRUNC}
+	return join(loadArgBits(flagsArg, unix.O_ACCMODE|unix.O_TRUNC), ifOneOf(ungoverned, fail(unix.EACCES)))
+}
+
+// fileSystemIoctlCheck refuses the requests by which file systems change a file that is open only for reading.
+// Of the request types that file systems use, it allows only the requests that are marked as reading.
+func fileSystemIoctlCheck() code {
+	const (
+		typeMask      = 0xff00
+		directionMask = 3 << 30
+		directionRead = 2 << 30 // _IOC_READ
+
+		generic = 'f' << 8
+		version = 'v' << 8
+		xfs     = 'X' << 8
+		fat     = 'r' << 8
+		btrfs   = 0x9400
+		f2fs    = 0xf500
+	)
+	// cp needs these. The first changes nothing, and the others need a target that is open for writing.
+	harmless := []uint32{ioctlMapExtents, unix.FICLONE, unix.FICLONERANGE}
+	onlyReading := join(loadArgBits(1, directionMask), ifEqual(directionRead, allow), refuse)
+	return join(
+		loadArg(1),
+		ifOneOf(harmless, allow),
+		loadArgBits(1, typeMask),
+		ifOneOf([]uint32{generic, version, xfs, fat, btrfs, f2fs}, onlyReading),
+	)
 }

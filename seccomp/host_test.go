@@ -11,18 +11,17 @@ import (
 // Whatever Landlock closes, a host's filter lets no call reach the kernel that the plain one refuses.
 func TestAHostsFilterOnlyNarrows(t *testing.T) {
 	for name, table := range tables {
-		plain := simulate(t, program(architectures[name], Options{}))
-		var calls []call
-		for _, number := range everyNumber() {
-			calls = append(calls, call{arch: uint32(table.ID), number: number}, call{uint32(table.ID), number, [6]uint64{1, 1, 1, 1, 1, 1}})
-		}
+		plain := simulate(t, compile(table, Options{}))
+		calls := everyCall(table)
 		for _, c := range argumentCases() {
-			calls = append(calls, call{uint32(table.ID), uint32(table.SyscallNames[c.name]), c.args})
+			calls = append(calls, named(table, c.name, c.args))
 		}
 		for _, host := range []Host{{}, {ClosesTruncation: true}, {true, true, true, false}, {true, true, true, true}} {
-			run := simulate(t, program(architectures[name], Options{Host: &host}))
+			run := simulate(t, compile(table, Options{Host: &host}))
 			for _, c := range calls {
-				if got := run(c); (answer(got) == retAllow || got&mediated != 0) && plain(c) != retAllow {
+				got := run(c)
+				mayPass := fallbackFor(got) == retAllow || got&mediatedBit != 0
+				if mayPass && plain(c) != retAllow {
 					t.Errorf("%s with %+v: call %d%#x gives %#x", name, host, c.number, c.args, got)
 				}
 			}
@@ -31,10 +30,11 @@ func TestAHostsFilterOnlyNarrows(t *testing.T) {
 }
 
 func TestAHostsArguments(t *testing.T) {
-	const heard = unix.SECCOMP_RET_USER_NOTIF | mediated
+	const heard = unix.SECCOMP_RET_USER_NOTIF | mediatedBit
 	fails := func(errno unix.Errno) uint32 { return retErrno | uint32(errno) }
 	for name, table := range tables {
-		run := simulate(t, program(architectures[name], Options{Host: &Host{}, RefuseDebugging: true, FixAffinity: true, KillOnRawSocket: true}))
+		options := Options{Host: &Host{}, RefuseDebugging: true, FixAffinity: true, KillOnRawSocket: true}
+		run := simulate(t, compile(table, options))
 		for _, c := range []struct {
 			name string
 			args [6]uint64
@@ -46,7 +46,8 @@ func TestAHostsArguments(t *testing.T) {
 			{"socket", [6]uint64{unix.AF_UNIX, unix.SOCK_DGRAM}, fails(unix.EACCES)},
 			{"socket", [6]uint64{unix.AF_INET6, unix.SOCK_RAW}, unix.SECCOMP_RET_KILL_PROCESS},
 			{"socket", [6]uint64{unix.AF_PACKET, unix.SOCK_DGRAM}, unix.SECCOMP_RET_KILL_PROCESS},
-			{"socketpair", [6]uint64{unix.AF_UNIX, unix.SOCK_RAW}, fails(unix.EACCES)}, // the kernel takes it for a datagram's
+			// The kernel takes SOCK_RAW for SOCK_DGRAM here.
+			{"socketpair", [6]uint64{unix.AF_UNIX, unix.SOCK_RAW}, fails(unix.EACCES)},
 			{"socketpair", [6]uint64{unix.AF_UNIX, unix.SOCK_STREAM}, retAllow},
 			{"sendto", [6]uint64{3: unix.MSG_FASTOPEN}, fails(unix.EOPNOTSUPP)},
 			{"sendmsg", [6]uint64{2: unix.MSG_FASTOPEN}, fails(unix.EOPNOTSUPP)},
@@ -57,10 +58,10 @@ func TestAHostsArguments(t *testing.T) {
 			{"openat", [6]uint64{2: unix.O_TRUNC}, fails(unix.EACCES)},
 			{"openat", [6]uint64{2: unix.O_TRUNC | unix.O_WRONLY}, retAllow},
 			{"ioctl", [6]uint64{1: unix.FS_IOC_SETFLAGS}, fails(unix.EPERM)},
-			{"ioctl", [6]uint64{1: 0x40086604}, fails(unix.EPERM)}, // ext4 sets a file's version
+			{"ioctl", [6]uint64{1: 0x40086604}, fails(unix.EPERM)}, // With this, ext4 sets a file's version.
 			{"ioctl", [6]uint64{1: unix.FS_IOC_GETFLAGS}, retAllow},
 			{"ioctl", [6]uint64{1: unix.FICLONE}, retAllow},
-			{"ioctl", [6]uint64{1: setOwner}, fails(unix.EPERM)},
+			{"ioctl", [6]uint64{1: ioctlSetOwner}, fails(unix.EPERM)},
 			{"fcntl", [6]uint64{1: unix.F_SETOWN_EX}, fails(unix.EPERM)},
 			{"kill", [6]uint64{1<<64 - 1}, heard | uint32(unix.EPERM)},
 			{"prlimit64", [6]uint64{0}, retAllow},
@@ -73,7 +74,7 @@ func TestAHostsArguments(t *testing.T) {
 				for i := range c.args {
 					c.args[i] |= high
 				}
-				if got := run(call{uint32(table.ID), uint32(table.SyscallNames[c.name]), c.args}); got != c.want {
+				if got := run(named(table, c.name, c.args)); got != c.want {
 					t.Errorf("%s %s%#x: got %#x, want %#x", name, c.name, c.args, got, c.want)
 				}
 			}

@@ -1,16 +1,21 @@
-// Package seccomp is the system call wall: an allow list for amd64 and arm64.
+// Package seccomp builds the system call wall: a seccomp filter that allows only listed calls, on amd64 and arm64.
 //
-// A refused call fails with an errno, because toolchains probe and must survive
-// the answer. Only a call for another architecture, which no answer could
-// serve, ends the process.
+// A refused call fails with an errno, because toolchains probe for features and must survive the answer. Only a
+// call for another architecture, for which no answer would be of use, kills the process.
+//
+// The names and numbers of calls, and the ids of architectures, come from go-seccomp-bpf. Its compiler is not used.
+// That compares all 64 bits of an argument of which the kernel reads 32, does not reload the call's number after
+// checking an argument, and cannot install a filter with a listener.
+//
+// Start reading at the lists in calls_linux.go, then arguments_linux.go, and then program_linux.go, which joins
+// them. host_linux.go has the stricter rules for a process that has no namespaces of its own.
 package seccomp
 
 import (
 	"fmt"
 	"runtime"
-	"slices"
-	"strings"
 
+	"github.com/elastic/go-seccomp-bpf/arch"
 	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 
@@ -21,164 +26,81 @@ import (
 type Options struct {
 	// Host is nil for a process in namespaces of its own.
 	Host *Host
-	// RefuseGroupKill refuses kill(0, …), which a pid namespace does not contain.
+	// RefuseGroupKill refuses kill(0, …), which reaches the whole process group, even outside the pid namespace.
 	RefuseGroupKill bool
-	// RefuseDebugging refuses the calls that reach into another process.
+	// RefuseDebugging refuses ptrace and the other calls that reach into another process.
 	RefuseDebugging bool
-	// FixAffinity keeps every process on the CPUs that it has.
+	// FixAffinity refuses sched_setaffinity, so that every process stays on the CPUs that it was given.
 	FixAffinity bool
-	// KillOnRawSocket ends a process that asks for one. A listener hears of the call instead, and must end the run.
+	// KillOnRawSocket kills a process that asks for a raw or packet socket. With ReportRefusals the call is sent
+	// to the listener instead, which must end the run.
 	KillOnRawSocket bool
-	// Traps are allowed calls that a listener hears of before they go on.
+	// Traps selects allowed calls that are sent to the listener before the kernel carries them out.
 	Traps []Trap
-	// ReportRefusals has the listener hear of refused calls too, and refuse them.
+	// ReportRefusals sends refused calls to the listener too, which then fails them with the filter's errno.
 	ReportRefusals bool
 }
 
-// notifies reports whether the filter sends any call to a listener.
-func (o Options) notifies() bool { return o.Host != nil || o.ReportRefusals || len(o.Traps) > 0 }
+// usesListener reports whether the filter sends any call to a listener.
+func (o Options) usesListener() bool { return o.Host != nil || o.ReportRefusals || len(o.Traps) > 0 }
 
 // A Trap selects calls by their name, and perhaps by their arguments.
 type Trap struct {
 	Name string
-	// First, unless 0, selects only the calls that have it as their first argument.
+	// First, unless it is 0, selects only the calls that have this value as their first argument.
 	First uint32
-	// Bits, unless 0, selects only the calls that have one of them set in Argument.
+	// Bits, unless it is 0, selects only the calls that have one of these bits set in the argument whose index,
+	// counted from 0, is Argument.
 	Bits     uint32
 	Argument int
 }
 
-type architecture struct {
-	audit uint32
-	names string
-}
-
-// The names are go-seccomp-bpf's, copied at build time: linking its tables in
-// would add half a millisecond to every start.
-//
-//go:generate go test -run TestNamesAreCurrent -update
-var architectures = map[string]architecture{
-	"amd64": {unix.AUDIT_ARCH_X86_64, amd64Names},
-	"arm64": {unix.AUDIT_ARCH_AARCH64, arm64Names},
-}
-
-// A Filter is the wall, ready to install.
+// A Filter is a seccomp program that is ready to install.
 type Filter struct {
-	target  architecture
+	target  *arch.Info
 	program code
 }
 
-// New makes the filter for this machine's architecture.
+// New builds the filter for this machine's architecture.
 func New(options Options) (*Filter, error) {
-	target, ok := architectures[runtime.GOARCH]
-	if !ok {
+	var target *arch.Info
+	switch runtime.GOARCH {
+	case "amd64":
+		target = arch.X86_64
+	case "arm64":
+		target = arch.AARCH64
+	default:
 		return nil, fmt.Errorf("there is no system call filter for %s", runtime.GOARCH)
 	}
-	return &Filter{target, program(target, options)}, nil
+	return &Filter{target: target, program: compile(target, options)}, nil
 }
 
-// Steps installs the filter. The process must have no_new_privs set.
+// Program returns the filter's instructions. The caller must not change them.
+func (f *Filter) Program() []bpf.Instruction { return f.program }
+
+// CallName returns the name of the system call that has this number, or "" if there is none.
+func (f *Filter) CallName(number uint32) string { return f.target.SyscallNumbers[int(number)] }
+
+// Steps returns the steps that install the filter. The process must have no_new_privs set.
 //
-// Unless listener is nil, it gets the descriptor for [Filter.Listen]. Where the
-// kernel has none to give it gets -1, and the same calls pass or fail unheard, but for those that are mediated.
+// Unless listener is nil, it receives the file descriptor of the filter's listener. The kernel gives none to a
+// process that is under a filter with a listener already. The slot then receives -1, and the filter is installed
+// with each notification replaced by its fallback: see [Notification].
 func (f *Filter) Steps(listener *spawn.Slot) ([]spawn.Step, error) {
 	raw, err := bpf.Assemble(f.program)
 	if err != nil {
 		return nil, fmt.Errorf("cannot assemble the system call filter: %w", err)
 	}
-	steps := []spawn.Step{install(unheard(raw), 0)}
+	fallback := install(withoutListener(raw), 0)
+	steps := []spawn.Step{fallback}
 	if listener != nil {
-		steps = install(raw, uintptr(KernelListenerFlags())).Into(listener).Else(steps[0])
+		steps = install(raw, uintptr(KernelListenerFlags())).Into(listener).Else(fallback)
 	}
 	return spawn.For("install the system call filter", steps...), nil
 }
 
 func install(raw []bpf.RawInstruction, flags uintptr) spawn.Step {
-	// A raw instruction is laid out as struct sock_filter.
-	return spawn.Call("seccomp", unix.SYS_SECCOMP, spawn.Int(unix.SECCOMP_SET_MODE_FILTER), spawn.Flags(flags),
-		spawn.Words(spawn.Int(len(raw)), spawn.Ref("instructions", raw...)))
-}
-
-// unheard returns the program with each notification replaced by its answer.
-func unheard(raw []bpf.RawInstruction) []bpf.RawInstruction {
-	raw = slices.Clone(raw)
-	for i := range raw {
-		if in := &raw[i]; in.Op == unix.BPF_RET|unix.BPF_K {
-			in.K = answer(in.K)
-		}
-	}
-	return raw
-}
-
-// The filter is built at every start, so what follows takes care to allocate little.
-
-func program(target architecture, options Options) code {
-	const usualLength = 400
-	native := slices.Concat(loadWord(offsetArch), branch(bpf.JumpNotEqual, target.audit, kill), loadWord(offsetNumber))
-	return search(append(make(code, 0, usualLength), native...), spans(target, options))
-}
-
-// A span is a run of call numbers with one verdict. It ends where the next
-// begins; the last takes in every unknown number, those of x32 among them.
-type span struct {
-	first   uint32
-	verdict code
-}
-
-func spans(target architecture, options Options) []span {
-	const usualCount = 128
-	byArguments, isAllowed := checked(options), make(map[string]bool, len(allowed))
-	for _, name := range allowed {
-		isAllowed[name] = true
-	}
-	refused, lacking := refuse, noSuch
-	if options.ReportRefusals {
-		refused, lacking = reported(refuse), reported(noSuch)
-	}
-	var onHost, screens map[string]code
-	if options.Host != nil {
-		onHost, screens = options.Host.decided(options), options.Host.screened()
-	}
-	merged := make([]span, 0, usualCount)
-	number := uint32(0)
-	for name := range strings.FieldsSeq(target.names + " -") {
-		verdict, isChecked := byArguments[name]
-		switch {
-		case onHost[name] != nil:
-			verdict = onHost[name]
-		case isChecked && options.ReportRefusals && name != "seccomp":
-			verdict = reported(verdict)
-		case isChecked:
-		case isAllowed[name]:
-			verdict = allow
-			if i := slices.IndexFunc(options.Traps, func(t Trap) bool { return t.Name == name }); i >= 0 {
-				verdict = options.Traps[i].code()
-			}
-		case name == "-" || name == "clone3": // the C library tries that for every thread
-			verdict = noSuch
-		case slices.Contains(absent, name):
-			verdict = lacking
-		default:
-			verdict = refused
-		}
-		if screen := screens[name]; screen != nil {
-			verdict = slices.Concat(screen, verdict)
-		}
-		if number == 0 || !slices.Equal(verdict, merged[len(merged)-1].verdict) {
-			merged = append(merged, span{number, verdict})
-		}
-		number++
-	}
-	return merged
-}
-
-// search appends the code that finds, by bisection, the span of the call number in the accumulator.
-func search(out code, spans []span) code {
-	if len(spans) == 1 {
-		return append(out, spans[0].verdict...)
-	}
-	low, high := spans[:len(spans)/2], spans[len(spans)/2:]
-	start := len(out)
-	out = search(out, high)
-	return search(slices.Insert(out, start, guard(bpf.JumpGreaterOrEqual, high[0].first, len(out)-start)...), low)
+	// These two words are a struct sock_fprog. A raw instruction is laid out as a struct sock_filter.
+	program := spawn.Words(spawn.Int(len(raw)), spawn.Ref("instructions", raw...))
+	return spawn.Call("seccomp", unix.SYS_SECCOMP, spawn.Int(unix.SECCOMP_SET_MODE_FILTER), spawn.Flags(flags), program)
 }

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// tables are the library's own, against which the generated names are judged.
+// tables has the system calls of each architecture that the filter supports.
 var tables = map[string]*arch.Info{"amd64": arch.X86_64, "arm64": arch.AARCH64}
 
 const (
@@ -27,6 +27,21 @@ const (
 type call struct {
 	arch, number uint32
 	args         [6]uint64
+}
+
+// named returns the call that has this name on an architecture.
+func named(table *arch.Info, name string, args [6]uint64) call {
+	return call{uint32(table.ID), uint32(table.SyscallNames[name]), args}
+}
+
+// everyCall returns each call number twice: with all arguments 0, and with all arguments 1.
+func everyCall(table *arch.Info) []call {
+	var calls []call
+	for _, number := range everyNumber() {
+		calls = append(calls, call{arch: uint32(table.ID), number: number})
+		calls = append(calls, call{uint32(table.ID), number, [6]uint64{1, 1, 1, 1, 1, 1}})
+	}
+	return calls
 }
 
 // simulate returns a function that runs the assembled program in the BPF VM.
@@ -69,20 +84,21 @@ func everyNumber() []uint32 {
 
 func TestEveryCallNumber(t *testing.T) {
 	for name, table := range tables {
-		run := simulate(t, program(architectures[name], Options{}))
+		run := simulate(t, compile(table, Options{}))
 		for _, number := range everyNumber() {
 			callName, known := table.SyscallNumbers[int(number)]
-			if _, isChecked := checked(Options{})[callName]; isChecked {
+			if _, isChecked := argumentRules(Options{})[callName]; isChecked {
 				continue
 			}
 			want := retErrno | uint32(unix.EPERM)
-			if slices.Contains(allowed, callName) {
+			if slices.Contains(allowedCalls, callName) {
 				want = retAllow
-			} else if !known || slices.Contains(absent, callName) {
+			} else if !known || slices.Contains(absentCalls, callName) {
 				want = retErrno | uint32(unix.ENOSYS)
 			}
 			for _, fill := range []uint64{0, 1<<64 - 1} {
-				if got := run(call{uint32(table.ID), number, [6]uint64{fill, fill, fill, fill, fill, fill}}); got != want {
+				args := [6]uint64{fill, fill, fill, fill, fill, fill}
+				if got := run(call{uint32(table.ID), number, args}); got != want {
 					t.Errorf("%s %d (%s): got %#x, want %#x", name, number, callName, got, want)
 				}
 			}
@@ -92,10 +108,15 @@ func TestEveryCallNumber(t *testing.T) {
 
 func TestEveryOtherArchitectureIsKilled(t *testing.T) {
 	for name, table := range tables {
-		run := simulate(t, program(architectures[name], Options{}))
-		for _, other := range []*arch.Info{arch.X86_64, arch.I386, arch.AARCH64, arch.ARM, arch.PPC64LE, arch.S390X, arch.MIPS, {}} {
+		run := simulate(t, compile(table, Options{}))
+		for _, other := range []*arch.Info{
+			arch.X86_64, arch.I386, arch.AARCH64, arch.ARM, arch.PPC64LE, arch.S390X, arch.MIPS, {},
+		} {
+			if other == table {
+				continue
+			}
 			for _, number := range everyNumber() {
-				if got := run(call{arch: uint32(other.ID), number: number}); other != table && got != unix.SECCOMP_RET_KILL_PROCESS {
+				if got := run(call{arch: uint32(other.ID), number: number}); got != unix.SECCOMP_RET_KILL_PROCESS {
 					t.Fatalf("%s lets call %d of %s live: %#x", name, number, other.Name, got)
 				}
 			}
@@ -104,7 +125,7 @@ func TestEveryOtherArchitectureIsKilled(t *testing.T) {
 }
 
 func TestLists(t *testing.T) {
-	listed := slices.Concat(allowed, absent, slices.Collect(maps.Keys(checked(Options{}))))
+	listed := slices.Concat(allowedCalls, absentCalls, slices.Collect(maps.Keys(argumentRules(Options{}))))
 	for i, name := range listed {
 		_, onAMD64 := arch.X86_64.SyscallNames[name]
 		_, onARM64 := arch.AARCH64.SyscallNames[name]
@@ -113,12 +134,14 @@ func TestLists(t *testing.T) {
 		}
 	}
 	for _, name := range []string{
-		"mount", "umount2", "pivot_root", "chroot", "open_tree", "open_tree_attr", "move_mount", "fsopen", "fsmount", "fspick", "mount_setattr",
-		"setns", "unshare", "clone", "clone3", "bpf", "perf_event_open", "userfaultfd", "io_uring_setup", "keyctl", "add_key", "request_key",
-		"open_by_handle_at", "fanotify_init", "init_module", "finit_module", "kexec_load", "reboot", "swapon", "syslog", "acct", "quotactl",
+		"mount", "umount2", "pivot_root", "chroot", "open_tree", "open_tree_attr", "move_mount",
+		"fsopen", "fsmount", "fspick", "mount_setattr", "setns", "unshare", "clone", "clone3",
+		"bpf", "perf_event_open", "userfaultfd", "io_uring_setup", "keyctl", "add_key", "request_key",
+		"open_by_handle_at", "fanotify_init", "init_module", "finit_module", "kexec_load", "reboot", "swapon",
+		"syslog", "acct", "quotactl",
 		"modify_ldt", "iopl", "ioperm", "vhangup", "settimeofday", "clock_settime", "socket", "ioctl",
 	} {
-		if slices.Contains(allowed, name) {
+		if slices.Contains(allowedCalls, name) {
 			t.Errorf("%s is allowed without a check", name)
 		}
 	}
@@ -132,16 +155,17 @@ type argumentCase struct {
 }
 
 func argumentCases() []argumentCase {
+	const threadFlags = unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_SIGHAND | unix.CLONE_THREAD
 	cases := []argumentCase{
 		{"clone", [6]uint64{uint64(unix.SIGCHLD)}, 0},
-		{"clone", [6]uint64{unix.CLONE_VM | unix.CLONE_FS | unix.CLONE_FILES | unix.CLONE_SIGHAND | unix.CLONE_THREAD}, 0},
+		{"clone", [6]uint64{threadFlags}, 0},
 		{"unshare", [6]uint64{unix.CLONE_FILES | unix.CLONE_FS}, 0},
 		{"unshare", [6]uint64{unix.CLONE_NEWTIME}, unix.EPERM},
 		{"ioctl", [6]uint64{unix.TIOCSTI, unix.TCGETS}, 0},
 		{"ioctl", [6]uint64{0, unix.TIOCSPGRP}, 0},
 		{"personality", [6]uint64{personaQuery}, 0},
 		{"personality", [6]uint64{personaNoRandomize}, 0},
-		{"personality", [6]uint64{0x100000}, unix.EPERM}, // map page zero
+		{"personality", [6]uint64{0x100000}, unix.EPERM}, // This flag maps page zero.
 		{"socketpair", [6]uint64{unix.AF_UNIX, unix.SOCK_DGRAM}, 0},
 		{"socketpair", [6]uint64{unix.AF_TIPC, unix.SOCK_DGRAM}, unix.EOPNOTSUPP},
 		{"seccomp", [6]uint64{unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}, 0},
@@ -154,17 +178,25 @@ func argumentCases() []argumentCase {
 		{"ioprio_set", [6]uint64{ioprioWhoGroup, 0}, unix.EPERM},
 	}
 	for _, flag := range []uint64{
-		unix.CLONE_NEWUSER, unix.CLONE_NEWNS, unix.CLONE_NEWPID, unix.CLONE_NEWNET, unix.CLONE_NEWIPC, unix.CLONE_NEWUTS, unix.CLONE_NEWCGROUP,
+		unix.CLONE_NEWUSER, unix.CLONE_NEWNS, unix.CLONE_NEWPID, unix.CLONE_NEWNET,
+		unix.CLONE_NEWIPC, unix.CLONE_NEWUTS, unix.CLONE_NEWCGROUP,
 	} {
-		cases = append(cases, argumentCase{"clone", [6]uint64{flag | 17}, unix.EPERM}, argumentCase{"unshare", [6]uint64{flag}, unix.EPERM})
+		cases = append(cases, argumentCase{"clone", [6]uint64{flag | 17}, unix.EPERM})
+		cases = append(cases, argumentCase{"unshare", [6]uint64{flag}, unix.EPERM})
 	}
-	for _, request := range []uint64{unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCSETD, unix.TIOCCONS, setConsoleKey, setConsoleKeyString, setConsoleKeycode} {
+	for _, request := range []uint64{
+		unix.TIOCSTI, unix.TIOCLINUX, unix.TIOCSETD, unix.TIOCCONS,
+		setConsoleKey, setConsoleKeyString, setConsoleKeycode,
+	} {
 		cases = append(cases, argumentCase{"ioctl", [6]uint64{0, request}, unix.EPERM})
 	}
 	for family := range uint64(unix.AF_MAX + 2) {
 		for kind := range uint64(unix.SOCK_PACKET + 2) {
-			for _, protocol := range []uint64{0, unix.IPPROTO_ICMP, unix.IPPROTO_TCP, unix.IPPROTO_UDP, unix.IPPROTO_SCTP, unix.IPPROTO_MPTCP} {
-				cases = append(cases, argumentCase{"socket", [6]uint64{family, kind | unix.SOCK_CLOEXEC, protocol}, socketVerdict(family, kind, protocol)})
+			for _, protocol := range []uint64{
+				0, unix.IPPROTO_ICMP, unix.IPPROTO_TCP, unix.IPPROTO_UDP, unix.IPPROTO_SCTP, unix.IPPROTO_MPTCP,
+			} {
+				args := [6]uint64{family, kind | unix.SOCK_CLOEXEC, protocol}
+				cases = append(cases, argumentCase{"socket", args, socketVerdict(family, kind, protocol)})
 			}
 		}
 	}
@@ -197,71 +229,69 @@ func socketVerdict(family, kind, protocol uint64) unix.Errno {
 
 func TestArguments(t *testing.T) {
 	for name, table := range tables {
-		run := simulate(t, program(architectures[name], Options{RefuseGroupKill: true}))
-		untested := checked(Options{})
+		run := simulate(t, compile(table, Options{RefuseGroupKill: true}))
+		untested := argumentRules(Options{})
 		for _, c := range argumentCases() {
 			delete(untested, c.name)
 			want := uint32(retAllow)
 			if c.want != 0 {
 				want = retErrno | uint32(c.want)
 			}
-			if got := run(call{uint32(table.ID), uint32(table.SyscallNames[c.name]), c.args}); got != want {
+			if got := run(named(table, c.name, c.args)); got != want {
 				t.Errorf("%s %s%#x: got %#x, want %#x", name, c.name, c.args, got, want)
 			}
 		}
 		if len(untested) > 0 {
 			t.Errorf("no case for %v", slices.Collect(maps.Keys(untested)))
 		}
-		if run = simulate(t, program(architectures[name], Options{})); run(call{arch: uint32(table.ID), number: uint32(table.SyscallNames["kill"])}) != retAllow {
+		run = simulate(t, compile(table, Options{}))
+		if run(named(table, "kill", [6]uint64{})) != retAllow {
 			t.Errorf("%s refuses kill(0, …) unasked", name)
 		}
 	}
 }
 
-// TestListeningChangesNoVerdict holds the watched program, once answered, and its
-// fallback to the plain one.
+// TestListeningChangesNoVerdict checks that a program with traps and reports allows and refuses the same calls as the
+// plain one, both with a listener and without.
 func TestListeningChangesNoVerdict(t *testing.T) {
 	traps := []Trap{
 		{Name: "execve"}, {Name: "openat", Argument: 2, Bits: unix.O_WRONLY}, {Name: "mount"},
 		{Name: "rt_sigaction", First: 17, Argument: 1, Bits: 1<<32 - 1},
 	}
 	for name, table := range tables {
-		watched := program(architectures[name], Options{Traps: traps, ReportRefusals: true})
+		watched := compile(table, Options{Traps: traps, ReportRefusals: true})
 		raw, err := bpf.Assemble(watched)
 		if err != nil {
 			t.Fatal(err)
 		}
-		fallback, _ := bpf.Disassemble(unheard(raw))
-		plain, heard, alone := simulate(t, program(architectures[name], Options{})), simulate(t, watched), simulate(t, fallback)
-		named := func(callName string, args [6]uint64) call {
-			return call{uint32(table.ID), uint32(table.SyscallNames[callName]), args}
-		}
+		fallback, _ := bpf.Disassemble(withoutListener(raw))
+		plain := simulate(t, compile(table, Options{}))
+		heard, alone := simulate(t, watched), simulate(t, fallback)
 
-		var calls []call
-		for _, number := range everyNumber() {
-			calls = append(calls, call{arch: uint32(table.ID), number: number}, call{uint32(table.ID), number, [6]uint64{1, 1, 1, 1, 1, 1}})
-		}
+		calls := everyCall(table)
 		for _, c := range argumentCases() {
 			if c.name != "seccomp" {
-				calls = append(calls, named(c.name, c.args))
+				calls = append(calls, named(table, c.name, c.args))
 			}
 		}
 		for _, c := range calls {
-			if want := plain(c); answer(heard(c)) != want || alone(c) != want {
-				t.Errorf("%s call %d%#x: %#x when heard and %#x when not, want %#x", name, c.number, c.args, heard(c), alone(c), want)
+			if want := plain(c); fallbackFor(heard(c)) != want || alone(c) != want {
+				t.Errorf("%s call %d%#x: %#x with a listener and %#x without, want %#x",
+					name, c.number, c.args, heard(c), alone(c), want)
 			}
 		}
 
+		newListener := [6]uint64{1: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}
 		for c, want := range map[call]uint32{
-			named("execve", [6]uint64{}):                                          unix.SECCOMP_RET_USER_NOTIF,
-			named("openat", [6]uint64{2: unix.O_WRONLY}):                          unix.SECCOMP_RET_USER_NOTIF,
-			named("openat", [6]uint64{}):                                          retAllow,
-			named("rt_sigaction", [6]uint64{17, 0x1000}):                          unix.SECCOMP_RET_USER_NOTIF,
-			named("rt_sigaction", [6]uint64{17, 0}):                               retAllow,
-			named("rt_sigaction", [6]uint64{2, 0x1000}):                           retAllow,
-			named("mount", [6]uint64{}):                                           unix.SECCOMP_RET_USER_NOTIF | uint32(unix.EPERM),
-			named("clone3", [6]uint64{}):                                          retErrno | uint32(unix.ENOSYS),
-			named("seccomp", [6]uint64{1: unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}): retErrno | uint32(unix.EBUSY),
+			named(table, "execve", [6]uint64{}):                 unix.SECCOMP_RET_USER_NOTIF,
+			named(table, "openat", [6]uint64{2: unix.O_WRONLY}): unix.SECCOMP_RET_USER_NOTIF,
+			named(table, "openat", [6]uint64{}):                 retAllow,
+			named(table, "rt_sigaction", [6]uint64{17, 0x1000}): unix.SECCOMP_RET_USER_NOTIF,
+			named(table, "rt_sigaction", [6]uint64{17, 0}):      retAllow,
+			named(table, "rt_sigaction", [6]uint64{2, 0x1000}):  retAllow,
+			named(table, "mount", [6]uint64{}):                  unix.SECCOMP_RET_USER_NOTIF | uint32(unix.EPERM),
+			named(table, "clone3", [6]uint64{}):                 retErrno | uint32(unix.ENOSYS),
+			named(table, "seccomp", newListener):                retErrno | uint32(unix.EBUSY),
 		} {
 			if got := heard(c); got != want {
 				t.Errorf("%s call %d%#x: got %#x, want %#x", name, c.number, c.args, got, want)
@@ -275,7 +305,7 @@ func TestAFilterThatNotifiesRefusesAnotherListener(t *testing.T) {
 		for _, options := range []Options{
 			{}, {KillOnRawSocket: true}, {ReportRefusals: true}, {Host: &Host{}}, {Traps: []Trap{{Name: "execve"}}},
 		} {
-			filter := program(architectures[name], options)
+			filter := compile(table, options)
 			notifies := slices.ContainsFunc(filter, func(instruction bpf.Instruction) bool {
 				ret, ok := instruction.(bpf.RetConstant)
 				return ok && ret.Val&unix.SECCOMP_RET_ACTION_FULL == unix.SECCOMP_RET_USER_NOTIF
@@ -285,17 +315,38 @@ func TestAFilterThatNotifiesRefusesAnotherListener(t *testing.T) {
 				want = retErrno | uint32(unix.EBUSY)
 			}
 			args := [6]uint64{unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_NEW_LISTENER}
-			if got := simulate(t, filter)(call{uint32(table.ID), uint32(table.SyscallNames["seccomp"]), args}); got != want {
+			if got := simulate(t, filter)(named(table, "seccomp", args)); got != want {
 				t.Errorf("%s with %+v: got %#x, want %#x", name, options, got, want)
 			}
 		}
 	}
 }
 
+func TestParseNotification(t *testing.T) {
+	for _, c := range []struct {
+		kind     string
+		rule     code
+		want     Notification
+		notifies bool
+	}{
+		{"allowed", allow, Notification{}, false},
+		{"refused", refuse, Notification{}, false},
+		{"trapped", Trap{}.rule(), Notification{}, true},
+		{"reported", reported(refuse), Notification{Refusal: unix.EPERM}, true},
+		{"fatal", code{notify(killBit | uint32(unix.EPERM))}, Notification{Refusal: unix.EPERM}, true},
+		{"mediated", mediateOrFail(unix.EACCES), Notification{IsMediated: true}, true},
+	} {
+		got, notifies := ParseNotification(simulate(t, c.rule)(call{}))
+		if got != c.want || notifies != c.notifies {
+			t.Errorf("%s: got %+v and %v, want %+v and %v", c.kind, got, notifies, c.want, c.notifies)
+		}
+	}
+}
+
 func TestFarBranches(t *testing.T) {
 	for _, padding := range []int{253, 254, 255, 256, 600} {
-		then := slices.Concat(slices.Repeat(load(1), padding), allow)
-		run := simulate(t, slices.Concat(load(0), ifOneOf(then, 1, 2, 3), refuse))
+		then := slices.Concat(slices.Repeat(loadArg(1), padding), allow)
+		run := simulate(t, slices.Concat(loadArg(0), ifOneOf([]uint32{1, 2, 3}, then), refuse))
 		for value := range uint64(5) {
 			if got := run(call{args: [6]uint64{value}}); (got == retAllow) != (value >= 1 && value <= 3) {
 				t.Errorf("past %d instructions, %d gives %#x", padding, value, got)
@@ -310,7 +361,7 @@ func TestFarBranches(t *testing.T) {
 func TestKernelAgreesWithTheVM(t *testing.T) {
 	const mark, telltale = 0x5ec0_3b9f, 4000
 	table := tables[runtime.GOARCH]
-	filter := program(architectures[runtime.GOARCH], Options{RefuseGroupKill: true})
+	filter := compile(table, Options{RefuseGroupKill: true})
 	run := simulate(t, filter)
 	defused := slices.Clone(filter)
 	for i := range defused {
@@ -318,7 +369,7 @@ func TestKernelAgreesWithTheVM(t *testing.T) {
 			defused[i] = fail(telltale)[0]
 		}
 	}
-	raw, err := bpf.Assemble(slices.Concat(load(5), ifOneOf(defused, mark), allow))
+	raw, err := bpf.Assemble(slices.Concat(loadArg(5), ifEqual(mark, defused), allow))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -331,19 +382,21 @@ func TestKernelAgreesWithTheVM(t *testing.T) {
 		}
 	}
 	for _, c := range argumentCases() {
-		calls = append(calls, call{uint32(table.ID), uint32(table.SyscallNames[c.name]), c.args})
+		calls = append(calls, named(table, c.name, c.args))
 	}
 
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		runtime.LockOSThread() // for good: the filtered thread ends with this goroutine
+		runtime.LockOSThread() // It is never unlocked, so the filtered thread ends with this goroutine.
 		loaded := unix.SockFprog{Len: uint16(len(raw)), Filter: (*unix.SockFilter)(unsafe.Pointer(&raw[0]))}
 		if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 			t.Error(err)
 			return
 		}
-		if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&loaded))); errno != 0 {
+		_, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0,
+			uintptr(unsafe.Pointer(&loaded)))
+		if errno != 0 {
 			t.Error("the kernel refuses the program: ", errno)
 			return
 		}
@@ -356,7 +409,8 @@ func TestKernelAgreesWithTheVM(t *testing.T) {
 			if verdict := run(c); verdict != retAllow {
 				want = unix.Errno(verdict & unix.SECCOMP_RET_DATA)
 			}
-			_, _, got := unix.RawSyscall6(uintptr(c.number), uintptr(c.args[0]), uintptr(c.args[1]), uintptr(c.args[2]), 0, 0, mark)
+			_, _, got := unix.RawSyscall6(uintptr(c.number),
+				uintptr(c.args[0]), uintptr(c.args[1]), uintptr(c.args[2]), 0, 0, mark)
 			if got != want {
 				t.Errorf("call %d%#x: the kernel says %d, the VM %d", c.number, c.args, got, want)
 			}

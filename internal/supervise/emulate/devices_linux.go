@@ -1,8 +1,6 @@
 package emulate
 
 import (
-	"errors"
-	"maps"
 	"strconv"
 	"strings"
 
@@ -10,138 +8,147 @@ import (
 
 	"cordon/internal/base/policy"
 	"cordon/internal/base/proc"
+	"cordon/internal/supervise/notify"
 )
 
-// Landlock keeps /dev/shm and /dev/pts closed, as they hold the host's memory and
-// terminals, and /proc read-only. The calls by which programs use their own there are made here.
+// Landlock closes /dev/shm and /dev/pts, since they hold the host's shared memory and terminals, and it makes /proc
+// read-only. The calls by which a program uses its own files there are made here instead.
+//
+// They are recognised by the way their paths are spelled. Any other spelling goes on to the kernel, which refuses it.
 
-const (
-	memoryFolder  = "/dev/shm/"
-	maxTerminals  = 1024
-	harmlessFlags = unix.O_ACCMODE | unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC | unix.O_APPEND | unix.O_NONBLOCK
-)
+// safeOpenFlags are the flags of the caller's that the supervisor passes on when it opens a file.
+const safeOpenFlags = unix.O_ACCMODE | unix.O_CREAT | unix.O_EXCL | unix.O_TRUNC | unix.O_APPEND | unix.O_NONBLOCK
 
-func (r *request) onDevice() {
-	switch r.Name {
-	case "open":
-		r.openDevice(r.Text(r.Args[0]), r.number(1), uint32(r.Args[2]))
-	case "openat":
-		r.openDevice(r.Text(r.Args[1]), r.number(2), uint32(r.Args[3]))
-	case "unlink":
-		r.unlinkMemory(0)
-	case "unlinkat":
-		r.unlinkMemory(1)
-	case "link":
-		r.linkMemory(0, 1)
-	case "linkat":
-		r.linkMemory(1, 3)
+// emulateDevice answers a trapped call if it is for one of those files, and otherwise leaves it alone.
+func (r request) emulateDevice() {
+	switch r.call.Op {
+	case notify.Open:
+		r.openDevice()
+	case notify.Unlink:
+		if path, isShared := r.sharedMemoryPath(spelled(r.call.Lookup())); isShared {
+			r.finish(unix.Unlink(path))
+		}
+	case notify.Link:
+		r.linkSharedMemory()
+	default:
 	}
 }
 
-// isConfinedFurther recognises a command of an inner cordon's, whose Landlock a call made here would get round.
-func (r *request) isConfinedFurther() bool {
-	filters := func(pid int) int {
-		count, _ := strconv.Atoi(proc.Field(pid, "Seccomp_filters")) // every kernel with Landlock has it
-		return count
-	}
-	return filters(r.Thread) != filters(r.Reaper)+1
-}
-
-// inMemory returns where a file directly in /dev/shm really is, or "".
-func (r *request) inMemory(path string) string {
-	name, ok := strings.CutPrefix(path, memoryFolder)
-	if !ok || strings.Trim(name, ".") == "" || strings.Contains(name, "/") || r.Spec.Decide(path).Access != policy.Hidden || r.isConfinedFurther() {
+// spelled returns the path of a lookup as the caller has written it, or "" if it could not be read.
+func spelled(lookup notify.Lookup, err error) string {
+	if err != nil {
 		return ""
 	}
-	return r.Spec.Relocation.Memory + "/" + name
+	return lookup.Path
 }
 
-func (r *request) unlinkMemory(argument int) {
-	if path := r.inMemory(r.Text(r.Args[argument])); path != "" {
-		r.finish(unix.Unlink(path))
+// isInInnerSandbox reports whether the caller has a seccomp filter besides cordon's, as the command of an inner cordon
+// does. A call that is made here for such a caller would get round the inner Landlock rules.
+func (r request) isInInnerSandbox() bool {
+	countFilters := func(pid int) int {
+		count, _ := strconv.Atoi(proc.Field(pid, "Seccomp_filters")) // Every kernel with Landlock has this field.
+		return count
 	}
+	return countFilters(r.call.Thread) != countFilters(r.run.Reaper)+1
 }
 
-func (r *request) linkMemory(source, target int) {
-	if from := r.inMemory(r.Text(r.Args[source])); from != "" {
-		if to := r.inMemory(r.Text(r.Args[target])); to != "" {
-			r.finish(unix.Linkat(unix.AT_FDCWD, from, unix.AT_FDCWD, to, 0))
-		}
-	}
-}
+func (r request) openDevice() {
+	path := spelled(r.call.Lookup())
+	flags := r.call.Flags()&safeOpenFlags | unix.O_CLOEXEC | unix.O_NOCTTY
+	withoutCreating := flags &^ unix.O_CREAT
+	isMultiplexer := path == "/dev/ptmx" || path == "/dev/pts/ptmx"
+	terminal, isOwnTerminal := r.terminals[path]
 
-func (r *request) openDevice(path string, flags int, mode uint32) {
-	own := flags&harmlessFlags | unix.O_CLOEXEC | unix.O_NOCTTY
-	isNew := path == "/dev/ptmx" || path == "/dev/pts/ptmx"
 	var fd int
 	var err error
-	switch terminal, isOwn := r.terminals[path]; {
-	case (isOwn || isNew) && r.isConfinedFurther():
+	switch {
+	case (isMultiplexer || isOwnTerminal) && r.isInInnerSandbox():
 		return
-	case isNew:
-		fd, err = r.newTerminal(own &^ unix.O_CREAT)
-	case isOwn:
-		// If its number has passed to one of the host's, this still leads to the old one.
-		fd, err = unix.Open(file{fd: terminal}.name(), own&^unix.O_CREAT, 0)
-	case strings.HasPrefix(path, "/proc/") && strings.HasSuffix(path, "/mem") && !r.Spec.NoPtrace:
-		fd, err = r.openMemoryOf(strings.Split(path, "/")[2], own&^unix.O_CREAT)
+	case isMultiplexer:
+		fd, err = r.terminals.create(withoutCreating)
+	case isOwnTerminal:
+		// The terminal's number may have passed to one of the host's. The descriptor still leads to the old terminal.
+		fd, err = unix.Open(notify.File{FD: terminal}.Link(), withoutCreating, 0)
+	case strings.HasPrefix(path, "/proc/") && strings.HasSuffix(path, "/mem") && !r.run.View.NoPtrace:
+		process := strings.Split(path, "/")[2]
+		fd, err = r.openProcessMemory(process, withoutCreating)
 	default:
-		moved := r.inMemory(path)
-		if moved == "" {
+		relocated, isShared := r.sharedMemoryPath(path)
+		if !isShared {
 			return
 		}
-		// The command can plant a symlink or a FIFO there.
-		fd, err = unix.Open(moved, own|unix.O_NOFOLLOW|unix.O_NONBLOCK, mode&0o777)
+		// The command can put a symlink or a FIFO in that directory.
+		mode := uint32(r.call.Operand(0)) & 0o777
+		fd, err = unix.Open(relocated, flags|unix.O_NOFOLLOW|unix.O_NONBLOCK, mode)
 	}
 	if err != nil {
 		r.finish(err)
 		return
 	}
 	defer unix.Close(fd)
-	r.hand(fd, flags&unix.O_CLOEXEC != 0)
+	if err := r.returnDescriptor(fd, r.call.Flags()&unix.O_CLOEXEC != 0); err != nil {
+		r.finish(err)
+	}
 }
 
-// openMemoryOf serves a debugger, for itself and for a process that it traces.
-func (r *request) openMemoryOf(name string, flags int) (int, error) {
-	caller := proc.Field(r.Thread, "Tgid")
-	if name == "self" {
-		name = caller
+// sharedMemoryPath returns where the run keeps a file that the command names in /dev/shm. It reports false for any
+// other path, and for a file there that the policy grants.
+func (r request) sharedMemoryPath(path string) (relocated string, isShared bool) {
+	name, isShared := sharedMemoryName(path)
+	if !isShared || r.run.View.Decide(path).Access != policy.Hidden || r.isInInnerSandbox() {
+		return "", false
 	}
-	pid, _ := strconv.Atoi(name) // no process has 0
+	return r.run.View.Relocation.Memory + "/" + name, true
+}
+
+// sharedMemoryName returns the name of a file that lies directly in /dev/shm.
+func sharedMemoryName(path string) (string, bool) {
+	name, isInside := strings.CutPrefix(path, "/dev/shm/")
+	isOnlyDots := strings.Trim(name, ".") == ""
+	if !isInside || isOnlyDots || strings.Contains(name, "/") {
+		return "", false
+	}
+	return name, true
+}
+
+// linkSharedMemory serves sem_open, which fills a temporary file and then links it to the semaphore's name.
+func (r request) linkSharedMemory() {
+	from, isShared := r.sharedMemoryPath(spelled(r.call.Lookup()))
+	if !isShared {
+		return
+	}
+	to, isShared := r.sharedMemoryPath(spelled(r.call.NewLookup()))
+	if !isShared {
+		return
+	}
+	r.finish(unix.Linkat(unix.AT_FDCWD, from, unix.AT_FDCWD, to, 0))
+}
+
+// openProcessMemory opens /proc/PID/mem for a debugger: its own, or that of a process that it traces.
+// process is a pid or "self".
+func (r request) openProcessMemory(process string, flags int) (int, error) {
+	caller := r.call.PID()
+	isSelf := process == "self" || process == strconv.Itoa(caller)
+	pid := caller
+	if !isSelf {
+		pid, _ = strconv.Atoi(process) // Anything but a number gives 0, which no process has.
+	}
+	// The file is opened before the check. It stays tied to one process, even if the pid is reused afterwards.
 	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/mem", flags, 0)
-	tracer, _ := strconv.Atoi(proc.Field(pid, "TracerPid"))
-	if err == nil && (caller == "" || name != caller && proc.Field(tracer, "Tgid") != caller || !r.Waiting()) {
-		return -1, errors.Join(unix.EACCES, unix.Close(fd))
-	}
-	return fd, err
-}
-
-func (r *request) newTerminal(flags int) (int, error) {
-	maps.DeleteFunc(r.terminals, func(_ string, fd int) bool {
-		var stat unix.Stat_t
-		return unix.Fstat(fd, &stat) == nil && stat.Nlink == 0 && unix.Close(fd) == nil
-	})
-	if len(r.terminals) >= maxTerminals {
-		return -1, unix.ENOSPC
-	}
-	master, err := unix.Open("/dev/ptmx", flags, 0)
 	if err != nil {
 		return -1, err
 	}
-	number, err := unix.IoctlGetUint32(master, unix.TIOCGPTN)
-	path, other := "/dev/pts/"+strconv.Itoa(int(number)), -1
-	if err == nil {
-		other, err = unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
+	mayOpen := caller != 0 && (isSelf || tracerOf(pid) == caller)
+	if !mayOpen || !r.call.Waiting() {
+		_ = unix.Close(fd)
+		return -1, unix.EACCES
 	}
-	if err != nil {
-		return -1, errors.Join(err, unix.Close(master))
-	}
-	r.terminals[path] = other
-	return master, nil
+	return fd, nil
 }
 
-func (r *request) isOwnTerminal(f file) bool {
-	var stat unix.Stat_t
-	own, known := r.terminals[f.path]
-	return known && unix.Fstat(own, &stat) == nil && stat.Nlink > 0
+// tracerOf returns the process one of whose threads traces pid, or 0.
+func tracerOf(pid int) int {
+	thread, _ := strconv.Atoi(proc.Field(pid, "TracerPid"))
+	process, _ := strconv.Atoi(proc.Field(thread, "Tgid"))
+	return process
 }

@@ -1,161 +1,117 @@
 package emulate
 
 import (
-	"encoding/binary"
-	"strings"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/notify"
 )
 
-// A target finds the file that a call is for. It also returns the number of the next argument.
-type target func(*request) (f file, next int, err error)
+// Landlock does not govern a file's mode, owner, times or extended attributes, and an older one does not govern its
+// length. So the emulator opens the file, checks that the command may write it, and changes that same open file.
 
-func byDescriptor(r *request) (file, int, error) {
-	if r.number(0) < 0 {
-		return file{}, 0, unix.EBADF
-	}
-	f, err := r.descriptor(r.number(0))
-	return f, 1, err
-}
-
-func byPath(follow bool) target {
-	return func(r *request) (file, int, error) {
-		f, err := r.open(unix.AT_FDCWD, r.Text(r.Args[0]), follow)
-		return f, 1, err
+func changesMetadata(op notify.Op) bool {
+	switch op {
+	case notify.SetMode, notify.SetOwner, notify.SetTimes, notify.SetAttribute, notify.RemoveAttribute, notify.Truncate:
+		return true
+	default:
+		return false
 	}
 }
 
-const noFlags = -1
-
-func byPathAt(flagsAt int) target {
-	return func(r *request) (f file, next int, err error) {
-		flags := 0
-		if flagsAt != noFlags {
-			flags = r.number(flagsAt)
-		}
-		switch path := r.Text(r.Args[1]); {
-		case flags&^(unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW) != 0:
-			err = unix.EINVAL
-		case r.Args[1] == 0 && r.number(0) >= 0, flags&unix.AT_EMPTY_PATH != 0 && string(r.Memory(r.Args[1], 1)) == "\x00":
-			f, err = r.descriptor(r.number(0))
-		default:
-			f, err = r.open(r.number(0), path, flags&unix.AT_SYMLINK_NOFOLLOW == 0)
-		}
-		return f, 2, err
-	}
-}
-
-type adjustment struct {
-	find target
-	make func(r *request, f file, first int) error
-}
-
-func adjustmentOf(call string) adjustment {
-	switch call {
-	case "chmod", "chown", "utime", "utimes", "setxattr", "removexattr", "truncate":
-		return adjustment{byPath(true), changeOf(call)}
-	case "lchown", "lsetxattr", "lremovexattr":
-		return adjustment{byPath(false), changeOf(call[1:])}
-	case "fchmod", "fchown", "fsetxattr", "fremovexattr":
-		return adjustment{byDescriptor, changeOf(call[1:])}
-	case "fchmodat":
-		return adjustment{byPathAt(noFlags), changeOf("chmod")}
-	case "fchmodat2":
-		return adjustment{byPathAt(3), changeOf("chmod")}
-	case "fchownat":
-		return adjustment{byPathAt(4), changeOf("chown")}
-	case "futimesat":
-		return adjustment{byPathAt(noFlags), changeOf("utimes")}
-	case "utimensat":
-		return adjustment{byPathAt(3), changeOf(call)}
-	}
-	return adjustment{}
-}
-
-func changeOf(call string) func(r *request, f file, first int) error {
-	switch call {
-	case "chmod":
-		return func(r *request, f file, i int) error { return unix.Chmod(f.name(), uint32(r.Args[i])) }
-	case "chown":
-		return func(r *request, f file, i int) error { return unix.Chown(f.name(), r.number(i), r.number(i+1)) }
-	case "truncate":
-		return func(r *request, f file, i int) error { return unix.Truncate(f.name(), int64(r.Args[i])) }
-	case "removexattr":
-		return func(r *request, f file, i int) error { return unix.Removexattr(f.name(), r.Text(r.Args[i])) }
-	case "setxattr":
-		return (*request).setAttribute
-	}
-	return (*request).setTimes
-}
-
-// adjust changes the metadata of a file, if the command may write that.
-func (r *request) adjust() {
-	a := adjustmentOf(r.Name)
-	if a.find == nil {
-		return
-	}
-	var f file
-	var next int
-	err := unprivileged(func() (err error) {
-		f, next, err = a.find(r)
-		return err
-	})
+func (r request) changeMetadata() {
+	file, err := openWithoutCapabilities(r.openFile)
 	if err != nil {
 		r.finish(err)
 		return
 	}
-	defer f.close()
-	if !r.mayAdjust(f) {
-		r.Ledger.Changed(r, event.Adjust, event.Place{Path: f.path, Exists: true})
-		r.Skip(unix.EACCES)
+	defer file.Close()
+	if !r.mayChangeMetadata(file) {
+		r.run.Sink.Changed(r.caller(), event.Adjust, event.Place{Path: file.Path, Exists: true})
+		r.call.Skip(unix.EACCES)
 		return
 	}
-	r.finish(unprivileged(func() error { return a.make(r, f, next) }))
+	r.finish(withoutCapabilities(func() error { return r.applyChange(file.Link()) }))
 }
 
-func (r *request) mayAdjust(f file) bool {
+// openFile opens the file that the call names.
+func (r request) openFile() (notify.File, error) {
+	call, flags := r.call, r.call.Flags()
+	switch {
+	case flags&^(unix.AT_EMPTY_PATH|unix.AT_SYMLINK_NOFOLLOW) != 0:
+		return notify.File{}, unix.EINVAL
+	case call.HasNullPath() && call.Descriptor() >= 0:
+		return call.OpenDescriptor()
+	case call.File.IsDescriptorOnly():
+		return notify.File{}, unix.EBADF
+	case flags&unix.AT_EMPTY_PATH != 0 && call.HasEmptyPath():
+		return call.OpenDescriptor()
+	}
+	lookup, _ := call.Lookup() // A path that cannot be read is empty, and leads to no file.
+	return call.Open(lookup)
+}
+
+func (e *Emulator) mayChangeMetadata(file notify.File) bool {
+	if hasNoName(file) || e.terminals.owns(file.Path) {
+		return true
+	}
+	access := e.run.View.Decide(file.Path).Access
+	return access == policy.Writable || access == policy.Private
+}
+
+// hasNoName reports whether no path leads to a file, as for a pipe, a memfd or a file that has been deleted.
+func hasNoName(file notify.File) bool {
+	return !filepath.IsAbs(file.Path) || isUnlinked(file.FD)
+}
+
+func isUnlinked(fd int) bool {
 	var stat unix.Stat_t
-	isNameless := !strings.HasPrefix(f.path, "/") || unix.Fstat(f.fd, &stat) == nil && stat.Nlink == 0
-	access := r.Spec.Decide(f.path).Access
-	return isNameless || access == policy.Writable || access == policy.Private || r.isOwnTerminal(f)
+	return unix.Fstat(fd, &stat) == nil && stat.Nlink == 0
 }
 
-func (r *request) setAttribute(f file, first int) error {
-	const largest = 64 << 10
-	size := r.Args[first+2]
-	if size > largest {
+// applyChange makes the call's change to the file that link leads to.
+func (r request) applyChange(link string) error {
+	call := r.call
+	switch call.Op {
+	case notify.SetMode:
+		return unix.Chmod(link, uint32(call.Operand(0)))
+	case notify.SetOwner:
+		return unix.Chown(link, call.IntOperand(0), call.IntOperand(1))
+	case notify.Truncate:
+		return unix.Truncate(link, int64(call.Operand(0)))
+	case notify.SetTimes:
+		times, err := call.Times()
+		if err != nil {
+			return err
+		}
+		return unix.UtimesNanoAt(unix.AT_FDCWD, link, times, 0)
+	case notify.SetAttribute:
+		return r.setAttribute(link)
+	case notify.RemoveAttribute:
+		return unix.Removexattr(link, r.attributeName())
+	default:
+		return unix.EPERM
+	}
+}
+
+func (r request) setAttribute(link string) error {
+	const maxSize = 64 << 10 // XATTR_SIZE_MAX
+	address, size, flags := r.call.Operand(1), r.call.Operand(2), r.call.IntOperand(3)
+	if size > maxSize {
 		return unix.E2BIG
 	}
-	value := r.Memory(r.Args[first+1], int(size))
+	value := r.call.ReadBytes(address, int(size))
 	if len(value) != int(size) {
 		return unix.EFAULT
 	}
-	return unix.Setxattr(f.name(), r.Text(r.Args[first]), value, r.number(first+3))
+	return unix.Setxattr(link, r.attributeName(), value, flags)
 }
 
-// setTimes reads two times: in seconds for utime, with nanoseconds for utimensat, and otherwise with microseconds.
-func (r *request) setTimes(f file, first int) error {
-	const word = 8
-	if r.Args[first] == 0 {
-		return unix.UtimesNanoAt(unix.AT_FDCWD, f.name(), nil, 0)
-	}
-	each, unit := 2*word, int64(1000)
-	switch r.Name {
-	case "utime":
-		each, unit = word, 0
-	case "utimensat":
-		unit = 1
-	}
-	raw, times := r.Memory(r.Args[first], 2*each), make([]unix.Timespec, 2)
-	if len(raw) != 2*each {
-		return unix.EFAULT
-	}
-	for i := range times {
-		times[i].Sec = int64(binary.NativeEndian.Uint64(raw[i*each:]))
-		times[i].Nsec = unit * int64(binary.NativeEndian.Uint64(raw[(i+1)*each-word:]))
-	}
-	return unix.UtimesNanoAt(unix.AT_FDCWD, f.name(), times, 0)
+// attributeName returns "" for a name that cannot be read, and the kernel refuses that name.
+func (r request) attributeName() string {
+	name, _ := r.call.ReadString(r.call.Operand(0))
+	return name
 }

@@ -2,8 +2,6 @@ package emulate
 
 import (
 	"errors"
-	"slices"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
@@ -11,59 +9,83 @@ import (
 	"cordon/seccomp"
 )
 
-// onProcess takes the calls that name a process, and lets them reach the command's own.
-func (r *request) onProcess() bool {
-	pid := r.number(0)
-	switch r.Name {
-	case "kill":
-		if pid <= 0 {
-			r.killGroup(pid, unix.Signal(r.number(1)))
-			return true
-		}
-	case "tkill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo", "prlimit64", "sched_setaffinity", "sched_setattr", "sched_setparam", "sched_setscheduler":
-	case "setpriority", "ioprio_set":
-		pid = r.number(1)
-	case "fcntl": // F_SETOWN, where 0 is nobody
-		if pid = r.number(2); pid == 0 {
-			pid = r.Thread
-		}
-	default:
-		return false
-	}
-	if pid == r.Thread || proc.Descends(pid, r.Reaper) {
-		r.Allow()
-	} else {
-		r.Skip(unix.ESRCH) // as in a pid namespace
-	}
-	return true
-}
+// Without a pid namespace, the command can name any process of the host's. These calls may reach only its own.
 
-// killGroup signals a group's members one by one, as it may have some of the host's. -1 stands for all but the caller.
-func (r *request) killGroup(target int, signal unix.Signal) {
-	caller, _ := strconv.Atoi(proc.Field(r.Thread, "Tgid")) // no process has 0
-	group := -target
-	if target == 0 {
-		group, _ = unix.Getpgid(r.Thread) // nor any group -1
-	}
-	members := slices.DeleteFunc(proc.Descendants(r.Reaper), func(pid int) bool {
-		own, err := unix.Getpgid(pid)
-		return err != nil || target == -1 && pid == caller || target != -1 && own != group
-	})
-	if len(members) == 0 || !r.Waiting() {
-		r.Skip(unix.ESRCH)
+// These two targets of kill name neither a process nor a group by its number.
+const (
+	callersGroup = 0
+	allButCaller = -1
+)
+
+// affectProcess allows a call whose target is one of the command's processes or threads.
+func (r request) affectProcess() {
+	pid := r.call.Target()
+	if pid == r.call.Thread || proc.Descends(pid, r.run.Reaper) {
+		r.call.Allow()
 		return
 	}
-	// An older kernel would break the call off for the caller's signal, and make it again.
-	if !seccomp.OutlastsSignals() {
-		early := r.Postpone()
-		early.Skip(0)
-		_ = early.Answer() // the listener meets the same error
+	r.call.Skip(unix.ESRCH) // In a pid namespace, the process would not exist.
+}
+
+// setSignalOwner handles fcntl(F_SETOWN), for which 0 means that no process gets the signals.
+func (r request) setSignalOwner() {
+	if r.call.Target() == 0 {
+		r.call.Allow()
+		return
 	}
-	var err error
-	for _, pid := range members {
-		if failure := unix.Kill(pid, signal); errors.Is(failure, unix.EINVAL) {
-			err = failure
+	r.affectProcess()
+}
+
+func (r request) kill() {
+	if r.call.Target() > 0 {
+		r.affectProcess()
+		return
+	}
+	// The group may have processes of the host's in it, so the command's own are signalled one by one.
+	recipients := r.recipientsOf(r.call.Target())
+	if len(recipients) == 0 || !r.call.Waiting() {
+		r.call.Skip(unix.ESRCH)
+		return
+	}
+	// The caller may be a recipient. On an older kernel the signal would interrupt its wait, and it would then repeat
+	// the call. So there it is answered first.
+	if !seccomp.KernelListenerFlags().OutlastsSignals() {
+		early := r.call.Postpone()
+		early.Skip(0)
+		_ = early.Send() // If the listener is broken, receiving the next call reports that.
+	}
+	r.finish(signalAll(recipients, unix.Signal(r.call.IntOperand(0))))
+}
+
+// recipientsOf lists the command's processes that a kill reaches if its target is 0 or negative.
+func (r request) recipientsOf(target int) []int {
+	caller, wantedGroup := r.call.PID(), -target
+	if target == callersGroup {
+		wantedGroup, _ = unix.Getpgid(r.call.Thread) // A failure gives -1, which is no process's group.
+	}
+	var recipients []int
+	for _, pid := range proc.Descendants(r.run.Reaper) {
+		group, err := unix.Getpgid(pid)
+		if err != nil {
+			continue
+		}
+		isRecipient := group == wantedGroup
+		if target == allButCaller {
+			isRecipient = pid != caller
+		}
+		if isRecipient {
+			recipients = append(recipients, pid)
 		}
 	}
-	r.finish(err)
+	return recipients
+}
+
+// signalAll fails only for an invalid signal. As for the kernel, it is no error if a process has ended meanwhile.
+func signalAll(pids []int, signal unix.Signal) error {
+	for _, pid := range pids {
+		if err := unix.Kill(pid, signal); errors.Is(err, unix.EINVAL) {
+			return err
+		}
+	}
+	return nil
 }

@@ -5,84 +5,50 @@ import (
 	"fmt"
 	"net/netip"
 	"os"
-	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/base/event"
-	"cordon/internal/base/hostfs"
-	"cordon/internal/base/policy"
 	"cordon/internal/base/proc"
 	"cordon/internal/base/sockaddr"
+	"cordon/internal/supervise/notify"
 )
 
-// A connection on loopback is made only on proof that a server of the command's own
-// takes it: one that listens at that very place, where the kernel then admits no other.
+// The command shares the host's loopback and the host's Unix sockets. So the emulator makes a connection there only on
+// proof that a server of the session's will take it: one that listens at that very address, where the kernel then
+// admits no other.
 
+// maxServers bounds each of the lists that a command can make grow.
 const maxServers = 10_000
 
+// servers is the register of the sockets on which the session's commands listen.
 type servers struct {
-	// folder has a symlink for each address and port, whose text is the inode of the socket there.
-	folder string
-	// listed are this run's among them.
-	listed map[netip.AddrPort]string
-	// files are this run's entries there for the files of Unix sockets.
+	// dir is shared by the session's runs. It has a symlink for each IP address and port, whose target is the inode
+	// number of the socket that listens there. It has an empty file for each file of a Unix socket.
+	dir string
+	// ports has the inode numbers in this run's symlinks.
+	ports map[netip.AddrPort]string
+	// files has the paths of this run's empty files, oldest first.
 	files []string
-	// abstract has the inode of the socket at each such name.
+	// abstract has the inode number of each socket that this run has bound to an abstract name.
 	abstract map[abstractName]string
-	// bound has the names and paths of Unix sockets where the kernel judges, for the notes alone.
+	// bound has the names and paths that the command has bound where Landlock judges connections to them.
+	// It serves only the notes.
 	bound map[string]bool
 }
 
+// An abstractName is an address in the abstract namespace, where each type of socket has names of its own.
 type abstractName struct {
 	name string
 	kind int
 }
 
-func newServers(folder string) servers {
-	return servers{folder: folder, listed: map[netip.AddrPort]string{}, abstract: map[abstractName]string{}, bound: map[string]bool{}}
-}
-
-// bind goes on whatever it says: the socket is confined to loopback, and Landlock judges a path.
-func (r *request) bind() {
-	r.Allow()
-	a := r.address()
-	s, _ := r.held()
-	switch {
-	case a.IP.IsValid() && s != nil && s.kind == unix.SOCK_DGRAM && a.IP.Port() == 0:
-		r.Skip(0) // it has a port already
-	case a.IP.IsValid() && s != nil && s.kind == unix.SOCK_DGRAM:
-		r.Skip(unix.EACCES)
-	case a.IP.Port() != 0:
-		// A socket that was bound to find a free port, and closed, lives on in its copy.
-		r.sockets.release(func(other *heldSocket) bool {
-			return other != s && other.kind != unix.SOCK_DGRAM && sockaddr.Local(other.fd).Port() == a.IP.Port()
-		})
-	case a.Path != "":
-		dir, _ := os.Readlink(r.proc("cwd")) // then it is only not known as the command's
-		r.bindPath(s, r.Find(hostfs.Absolute(dir, a.Path)))
-	case a.Abstract != "" && r.KernelClosesUnixSockets:
-		r.servers.noteBound(a.Abstract)
-	case a.Abstract != "" && s != nil && len(r.servers.abstract) < maxServers:
-		err := unix.Bind(s.fd, &unix.SockaddrUnix{Name: a.Abstract})
-		if r.finish(err); err == nil {
-			r.servers.abstract[abstractName{a.Abstract, s.kind}] = strconv.FormatUint(s.inode, 10)
-		}
-	}
-}
-
-func (r *request) bindPath(s *heldSocket, at event.Place) {
-	switch access := r.Spec.Decide(at.Path).Access; {
-	case at.Exists:
-	case access != policy.Writable && access != policy.Private:
-		r.Ledger.Changed(r, event.Make, at)
-		r.Skip(unix.EACCES)
-	case s != nil:
-		s.path, s.since = at.Path, time.Now()
-	default:
-		r.servers.noteBound(at.Path)
+func newServers(dir string) *servers {
+	return &servers{
+		dir:      dir,
+		ports:    map[netip.AddrPort]string{},
+		abstract: map[abstractName]string{},
+		bound:    map[string]bool{},
 	}
 }
 
@@ -92,137 +58,170 @@ func (all *servers) noteBound(name string) {
 	}
 }
 
-func (r *request) listen() {
-	s, err := r.held()
-	if err != nil {
-		r.Allow() // nothing of the command's will be let through to it
-		return
-	}
-	if err = unix.Listen(s.fd, r.number(1)); err == nil {
-		if err = r.servers.list(s); s.path != "" {
-			err = r.listFile(s)
-		}
-		r.release(s)
-	}
-	r.finish(err)
-}
-
-func (all *servers) list(s *heldSocket) error {
-	at, inode := sockaddr.Local(s.fd), strconv.FormatUint(s.inode, 10)
-	if !at.IsValid() {
+// registerPort registers a listening TCP socket. It does nothing for a Unix socket.
+func (all *servers) registerPort(s *heldSocket) error {
+	local := sockaddr.Local(s.fd)
+	if !local.IsValid() {
 		return nil
 	}
-	places := []netip.AddrPort{at}
-	if only, err := unix.GetsockoptInt(s.fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY); at.Addr() == netip.IPv6Unspecified() && err == nil && only == 0 {
-		places = append(places, netip.AddrPortFrom(netip.IPv4Unspecified(), at.Port()))
+	addresses := []netip.AddrPort{local}
+	if local.Addr() == netip.IPv6Unspecified() && acceptsIPv4(s.fd) {
+		addresses = append(addresses, netip.AddrPortFrom(netip.IPv4Unspecified(), local.Port()))
 	}
-	if len(all.listed) >= maxServers {
-		all.forget(false)
+	if len(all.ports) >= maxServers {
+		all.unregisterStopped()
 	}
-	if len(all.listed) >= maxServers {
+	if len(all.ports) >= maxServers {
 		return unix.ENOBUFS
 	}
-	err := os.MkdirAll(all.folder, 0o700)
-	for _, place := range places {
-		_ = os.Remove(all.entry(place)) // or the next call fails
-		all.listed[place], err = inode, errors.Join(err, os.Symlink(inode, all.entry(place)))
+	if err := os.MkdirAll(all.dir, 0o700); err != nil {
+		return err
 	}
-	return err
+	var errs []error
+	for _, address := range addresses {
+		all.ports[address] = s.inodeText()
+		_ = os.Remove(all.portEntry(address)) // If an old entry stays, making the symlink fails.
+		errs = append(errs, os.Symlink(s.inodeText(), all.portEntry(address)))
+	}
+	return errors.Join(errs...)
 }
 
-func (all *servers) entry(at netip.AddrPort) string { return all.folder + "/" + at.String() }
+// acceptsIPv4 reports whether an IPv6 socket takes IPv4 connections too.
+func acceptsIPv4(fd int) bool {
+	v6Only, err := unix.GetsockoptInt(fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY)
+	return err == nil && v6Only == 0
+}
 
-// forget takes those that have stopped listening off the list, or all.
-func (all *servers) forget(everyOne bool) {
-	alive := map[string]bool{}
-	if !everyOne {
-		proc.Listeners(proc.OwnNetwork, "tcp", func(l proc.Listener) { alive[l.Inode] = true })
-	}
-	for at, inode := range all.listed {
-		if alive[inode] {
-			continue
-		}
-		delete(all.listed, at)
-		if listed, _ := os.Readlink(all.entry(at)); listed == inode {
-			_ = os.Remove(all.entry(at)) // a stale one proves nothing
+func (all *servers) portEntry(address netip.AddrPort) string { return all.dir + "/" + address.String() }
+
+// registeredInode returns the inode number that any run of the session has registered for an address.
+// If there is none it returns "", which is no socket's number.
+func (all *servers) registeredInode(address netip.AddrPort) string {
+	inode, _ := os.Readlink(all.portEntry(address))
+	return inode
+}
+
+// unregisterStopped removes this run's entries for the sockets that no longer listen.
+func (all *servers) unregisterStopped() {
+	isListening := map[string]bool{}
+	proc.Listeners(proc.OwnNetwork, "tcp", func(l proc.Listener) { isListening[l.Inode] = true })
+	for address, inode := range all.ports {
+		if !isListening[inode] {
+			all.unregisterPort(address)
 		}
 	}
 }
 
+// unregisterPort leaves an entry alone if another run has replaced it.
+func (all *servers) unregisterPort(address netip.AddrPort) {
+	if all.registeredInode(address) == all.ports[address] {
+		_ = os.Remove(all.portEntry(address)) // An entry that stays does no harm, since it matches no socket.
+	}
+	delete(all.ports, address)
+}
+
+// close removes this run's entries.
 func (all *servers) close() {
-	all.forget(true)
+	for address := range all.ports {
+		all.unregisterPort(address)
+	}
 	for _, entry := range all.files {
-		_ = os.Remove(entry) // likewise
+		_ = os.Remove(entry) // An entry that stays does no harm, since it matches no other file.
 	}
 }
 
-// at reports whether a server of the session's takes connections to an address, and whether any listens on its port.
-func (all *servers) at(protocol string, to netip.AddrPort) (own, some bool) {
+// A listening says who listens at an address.
+type listening struct {
+	// bySession is set if a server of the session's takes the connections.
+	bySession bool
+	// byAnyone is set if any socket listens on that port, or has that name.
+	byAnyone bool
+}
+
+// atPort tells who listens at an IP address.
+func (all *servers) atPort(protocol string, to netip.AddrPort) listening {
 	wildcard := netip.IPv6Unspecified()
 	if to.Addr().Is4() {
 		wildcard = netip.IPv4Unspecified()
 	}
-	exact, _ := os.Readlink(all.entry(to)) // no socket has an empty inode
-	wide, _ := os.Readlink(all.entry(netip.AddrPortFrom(wildcard, to.Port())))
+	exactInode := all.registeredInode(to)
+	wildcardInode := all.registeredInode(netip.AddrPortFrom(wildcard, to.Port()))
 	port := proc.PortName(to.Port())
+
+	var found listening
 	proc.Listeners(proc.OwnNetwork, protocol, func(l proc.Listener) {
-		if l.Name == port {
-			own, some = own || l.Inode == exact && l.Addr == to.Addr() || l.Inode == wide && l.Addr.IsUnspecified(), true
+		if l.Name != port {
+			return
+		}
+		found.byAnyone = true
+		isExact := l.Inode == exactInode && l.Addr == to.Addr()
+		isWildcard := l.Inode == wildcardInode && l.Addr.IsUnspecified()
+		if isExact || isWildcard {
+			found.bySession = true
 		}
 	})
-	return own, some
+	return found
 }
 
-// atAbstract is at for a Unix socket's abstract name.
-func (all *servers) atAbstract(name abstractName) (own, some bool) {
-	listed, shown := all.abstract[name], strings.ReplaceAll(name.name, "\x00", "@")
+// atAbstract tells who listens at an abstract name.
+func (all *servers) atAbstract(name abstractName) listening {
+	inode, shown := all.abstract[name], sockaddr.ShowAbstract(name.name)
+	var found listening
 	proc.Listeners(proc.OwnNetwork, "unix", func(l proc.Listener) {
-		if l.Name == shown {
-			own, some = own || l.Inode == listed, true
+		if l.Name != shown {
+			return
+		}
+		found.byAnyone = true
+		if l.Inode == inode {
+			found.bySession = true
 		}
 	})
-	return own, some
-}
-
-// fileEntry names the entry for a socket's file, which no other file will have. It also returns when that was made, if that is known.
-func (all *servers) fileEntry(f file) (entry string, born time.Time) {
-	var stat unix.Statx_t
-	if unix.Statx(f.fd, "", unix.AT_EMPTY_PATH, unix.STATX_INO|unix.STATX_BTIME, &stat) == nil && stat.Mask&unix.STATX_BTIME != 0 {
-		born = time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec))
-	}
-	return fmt.Sprintf("%s/%d.%d.%d.%d", all.folder, stat.Dev_major, stat.Dev_minor, stat.Ino, stat.Btime.Nsec), born
-}
-
-// listFile lists the file at which a Unix socket listens, unless an older one has been put in its place.
-func (r *request) listFile(s *heldSocket) error {
-	const tick = 20 * time.Millisecond // of the clock that stamps files
-	f, err := r.open(unix.AT_FDCWD, s.path, false)
-	if err != nil {
-		return nil //nolint:nilerr // it is gone, and nobody can connect
-	}
-	defer f.close()
-	entry, born := r.servers.fileEntry(f)
-	if !born.IsZero() && born.Add(tick).Before(s.since) {
-		return nil
-	}
-	if all := &r.servers; len(all.files) == maxServers {
-		_, all.files = os.Remove(all.files[0]), all.files[1:]
-	}
-	r.servers.files = append(r.servers.files, entry)
-	return errors.Join(os.MkdirAll(r.servers.folder, 0o700), os.WriteFile(entry, nil, 0o600))
-}
-
-func (all *servers) hasFile(f file) bool {
-	entry, _ := all.fileEntry(f)
-	return unix.Access(entry, unix.F_OK) == nil
+	return found
 }
 
 // hasPort reports whether this run has listened on a port, at whatever address.
 func (all *servers) hasPort(port uint16) bool {
-	for at := range all.listed {
-		if at.Port() == port {
+	for address := range all.ports {
+		if address.Port() == port {
 			return true
 		}
 	}
 	return false
+}
+
+// fileEntry returns the path of the entry for a socket's file. It has the file's device, its inode number and the
+// nanoseconds of its birth, so that it fits no later file. born is zero if the file system does not record births.
+func (all *servers) fileEntry(file notify.File) (entry string, born time.Time) {
+	var stat unix.Statx_t
+	err := unix.Statx(file.FD, "", unix.AT_EMPTY_PATH, unix.STATX_INO|unix.STATX_BTIME, &stat)
+	if err == nil && stat.Mask&unix.STATX_BTIME != 0 {
+		born = time.Unix(stat.Btime.Sec, int64(stat.Btime.Nsec))
+	}
+	return fmt.Sprintf("%s/%d.%d.%d.%d", all.dir, stat.Dev_major, stat.Dev_minor, stat.Ino, stat.Btime.Nsec), born
+}
+
+// registerFile registers the file of a Unix socket that was bound at bindTime. It leaves out a file that is older than
+// that, since the command may have moved a socket of the host's to the same path.
+func (all *servers) registerFile(file notify.File, bindTime time.Time) error {
+	// The clock that stamps files lags by up to one tick.
+	const tick = 20 * time.Millisecond
+	entry, born := all.fileEntry(file)
+	if !born.IsZero() && born.Add(tick).Before(bindTime) {
+		return nil
+	}
+	if len(all.files) == maxServers {
+		_ = os.Remove(all.files[0])
+		all.files = all.files[1:]
+	}
+	all.files = append(all.files, entry)
+	if err := os.MkdirAll(all.dir, 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(entry, nil, 0o600)
+}
+
+// hasFile reports whether any run of the session has registered a socket's file.
+func (all *servers) hasFile(file notify.File) bool {
+	entry, _ := all.fileEntry(file)
+	return unix.Access(entry, unix.F_OK) == nil
 }

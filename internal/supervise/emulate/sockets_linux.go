@@ -12,25 +12,29 @@ import (
 	"cordon/internal/base/sockaddr"
 )
 
-// Every socket that could lead out is made here, and a copy is held until it
-// listens or is connected. That needs no pidfd_getfd, which Docker refuses.
+// Every socket that could lead out of the sandbox is created here, and the emulator holds a copy until the socket
+// listens or is connected. So it can make those calls itself without pidfd_getfd, which Docker refuses.
 
-const maxHeld = 1024
+const maxHeldSockets = 1024
 
+// A heldSocket is the emulator's copy of one of the command's sockets.
 type heldSocket struct {
-	fd, family, kind int
-	inode            uint64
-	// path is where a Unix socket was about to be bound, at the time since.
-	path  string
-	since time.Time
+	fd int
+	// family is an AF_ constant, and kind a SOCK_ constant without flags.
+	family, kind int
+	inode        uint64
+	// bindPath is the path that the command last tried to bind the socket to, and bindTime is when it did.
+	bindPath string
+	bindTime time.Time
 }
 
-// heldSockets has the oldest first. The command may have closed any of them.
+// heldSockets has the oldest socket first. The command may have closed any of them, which the emulator does not learn.
 type heldSockets []*heldSocket
 
-func (all *heldSockets) release(fits func(*heldSocket) bool) {
+// releaseIf closes the copies that match, and forgets them.
+func (all *heldSockets) releaseIf(matches func(*heldSocket) bool) {
 	*all = slices.DeleteFunc(*all, func(s *heldSocket) bool {
-		if !fits(s) {
+		if !matches(s) {
 			return false
 		}
 		_ = unix.Close(s.fd)
@@ -38,81 +42,116 @@ func (all *heldSockets) release(fits func(*heldSocket) bool) {
 	})
 }
 
-func (r *request) release(s *heldSocket) {
-	r.sockets.release(func(other *heldSocket) bool { return other == s })
+func (all *heldSockets) release(s *heldSocket) {
+	all.releaseIf(func(other *heldSocket) bool { return other == s })
 }
 
-func (r *request) socket() {
-	const flags = unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK
-	s := &heldSocket{family: r.number(0), kind: r.number(1) &^ flags}
-	if s.family == unix.AF_NETLINK {
-		r.Allow()
+// forget drops a socket from the list, and leaves it open.
+func (all *heldSockets) forget(s *heldSocket) {
+	*all = slices.DeleteFunc(*all, func(other *heldSocket) bool { return other == s })
+}
+
+// hasPort reports whether any of the sockets is bound to a port.
+func (all *heldSockets) hasPort(port uint16) bool {
+	return slices.ContainsFunc(*all, func(s *heldSocket) bool { return s.port() == port })
+}
+
+func (r request) socket() {
+	family, kindAndFlags, protocol := r.call.IntOperand(0), r.call.IntOperand(1), r.call.IntOperand(2)
+	if family == unix.AF_NETLINK { // The filter passes only NETLINK_ROUTE, which leads nowhere.
+		r.call.Allow()
 		return
 	}
-	var err error
-	if s.fd, err = unix.Socket(s.family, r.number(1)|unix.SOCK_CLOEXEC, r.number(2)); err != nil {
+	s, err := newSocket(family, kindAndFlags, protocol)
+	if err != nil {
+		r.finish(err)
+		return
+	}
+	if err := r.returnDescriptor(s.fd, kindAndFlags&unix.SOCK_CLOEXEC != 0); err != nil {
+		_ = unix.Close(s.fd)
 		r.finish(err)
 		return
 	}
 	r.sockets = append(r.sockets, s)
-	if err = s.tame(); err != nil {
-		r.finish(err)
-	}
-	if err != nil || !r.hand(s.fd, r.number(1)&unix.SOCK_CLOEXEC != 0) {
-		r.release(s)
-	} else if len(r.sockets) > maxHeld {
-		r.release(r.sockets[0])
+	if len(r.sockets) > maxHeldSockets {
+		r.sockets.release(r.sockets[0])
 	}
 }
 
-// tame makes changes that no process without a capability can undo.
-func (s *heldSocket) tame() error {
+// newSocket creates a socket that is safe to give to the command.
+func newSocket(family, kindAndFlags, protocol int) (*heldSocket, error) {
+	fd, err := unix.Socket(family, kindAndFlags|unix.SOCK_CLOEXEC, protocol)
+	if err != nil {
+		return nil, err
+	}
 	var stat unix.Stat_t
-	err := unix.Fstat(s.fd, &stat)
-	if s.inode = stat.Ino; err != nil || s.family == unix.AF_UNIX {
+	if err := unix.Fstat(fd, &stat); err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	kind := kindAndFlags &^ (unix.SOCK_CLOEXEC | unix.SOCK_NONBLOCK)
+	s := &heldSocket{fd: fd, family: family, kind: kind, inode: stat.Ino}
+	if err := s.restrict(); err != nil {
+		_ = unix.Close(fd)
+		return nil, err
+	}
+	return s, nil
+}
+
+// restrict confines an IP socket, by changes that no process can undo without a capability.
+func (s *heldSocket) restrict() error {
+	if s.family == unix.AF_UNIX {
+		return nil
+	}
+	// No other machine can then reach the socket, whatever it is bound to, or if it listens without being bound.
+	if err := unix.BindToDevice(s.fd, "lo"); err != nil {
 		return err
 	}
-	// Then no other machine can reach it, whatever it is bound to, or if it listens unbound.
-	if err := unix.BindToDevice(s.fd, "lo"); err != nil || s.kind != unix.SOCK_DGRAM {
-		return err
+	if s.kind != unix.SOCK_DGRAM {
+		return nil
 	}
-	// Each datagram can name an address. So none is sent, and the socket serves only to ask about interfaces.
+	// Each datagram can name an address of its own. So the socket is shut for sending, and serves only for questions
+	// about interfaces. The kernel shuts it although it reports ENOTCONN.
 	if err := unix.Shutdown(s.fd, unix.SHUT_WR); !errors.Is(err, unix.ENOTCONN) {
 		return err
 	}
-	// Once bound, it cannot come to share a port with a service of the host's.
-	anywhere := netip.IPv6Unspecified()
+	// Once it is bound to a free port, it cannot come to share a port with a service of the host's.
+	anyAddress := netip.IPv6Unspecified()
 	if s.family == unix.AF_INET {
-		anywhere = netip.IPv4Unspecified()
+		anyAddress = netip.IPv4Unspecified()
 	}
-	return unix.Bind(s.fd, s.spell(netip.AddrPortFrom(anywhere, 0)))
+	return unix.Bind(s.fd, s.sockaddrFor(netip.AddrPortFrom(anyAddress, 0)))
 }
 
-// held returns the copy of the socket that is the call's first argument. If there
-// is none, the error is what connect would most likely have said.
-func (r *request) held() (*heldSocket, error) {
+// heldSocket returns the emulator's copy of the socket that the call is for. If it has none, the error is the one that
+// connect would most likely give.
+func (r request) heldSocket() (*heldSocket, error) {
 	var stat unix.Stat_t
-	if err := unix.Stat(r.proc("fd/"+strconv.Itoa(r.number(0))), &stat); err != nil || !r.Waiting() {
+	err := unix.Stat(r.call.DescriptorLink(r.call.Descriptor()), &stat)
+	if err != nil || !r.call.Waiting() {
 		return nil, unix.EBADF
 	}
 	if stat.Mode&unix.S_IFMT != unix.S_IFSOCK {
 		return nil, unix.ENOTSOCK
 	}
-	if i := slices.IndexFunc(r.sockets, func(s *heldSocket) bool { return s.inode == stat.Ino }); i >= 0 {
-		return r.sockets[i], nil
+	for _, s := range r.sockets {
+		if s.inode == stat.Ino {
+			return s, nil
+		}
 	}
 	return nil, unix.EISCONN
 }
 
-// address reads the call's second and third arguments.
-func (r *request) address() sockaddr.Address {
-	return sockaddr.Parse(r.Memory(r.Args[1], int(min(uint32(r.Args[2]), unix.SizeofSockaddrUnix))))
-}
-
-// spell writes an IP address for this socket.
-func (s *heldSocket) spell(to netip.AddrPort) unix.Sockaddr {
+// sockaddrFor converts an IP address to the form that this socket takes.
+func (s *heldSocket) sockaddrFor(to netip.AddrPort) unix.Sockaddr {
 	if s.family == unix.AF_INET && to.Addr().Is4() {
 		return &unix.SockaddrInet4{Addr: to.Addr().As4(), Port: int(to.Port())}
 	}
 	return &unix.SockaddrInet6{Addr: to.Addr().As16(), Port: int(to.Port())}
 }
+
+// port returns the port that the socket is bound to, or 0.
+func (s *heldSocket) port() uint16 { return sockaddr.Local(s.fd).Port() }
+
+// inodeText returns the socket's inode number as the tables in /proc/net have it.
+func (s *heldSocket) inodeText() string { return strconv.FormatUint(s.inode, 10) }

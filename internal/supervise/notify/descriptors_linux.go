@@ -5,74 +5,78 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
-
-	"cordon/internal/base/proc"
 )
 
-var (
-	errClosed = errors.New("the process is closed to inspection")
-	// errTooDeep is for a file whose path is longer than the kernel will tell.
-	errTooDeep = errors.New("its path is longer than " + strconv.Itoa(unix.PathMax-1) + " bytes")
-	// errPrivate is for such a file in a private folder, where its name does not matter.
-	errPrivate = errors.New("it lies deep in a private folder")
-)
+// DescriptorLink returns the link in /proc that leads to the file behind one of the caller's file descriptors.
+func (c *Call) DescriptorLink(fd int32) string { return c.ProcPath("fd/" + strconv.Itoa(int(fd))) }
 
-// pathOfDescriptor returns the path of one of the caller's descriptors, or with AT_FDCWD of its working directory.
-// For a pipe or the like it returns the kernel's description, which is not absolute.
-func (p *process) pathOfDescriptor(fd int32) (string, error) {
-	links, name := &p.cwdLinks, "cwd"
+// WorkingDirectory returns the path of the caller's working directory.
+func (c *Call) WorkingDirectory() (string, error) { return c.pathOfDescriptor(unix.AT_FDCWD) }
+
+// pathOfDescriptor returns the path of one of the caller's file descriptors, or for AT_FDCWD that of its working
+// directory. For a pipe or a socket it returns the kernel's description, which is not an absolute path.
+func (c *Call) pathOfDescriptor(fd int32) (string, error) {
+	dir, link := &c.threadDir, "cwd"
 	if fd != unix.AT_FDCWD {
-		links, name = &p.fdLinks, strconv.Itoa(int(fd))
+		dir, link = &c.fdDir, strconv.Itoa(int(fd))
 	}
-	if path, err := links.read(p, name); err == nil {
+	if path, err := dir.readlink(c, link); err == nil {
 		return path, nil
 	}
-	opened, err := p.openDescriptor(p.Thread, fd)
+	// The slower way works for more callers, and tells the reasons for a failure apart.
+	opened, err := c.openDescriptor(c.Thread, fd)
 	if err != nil {
 		return "", err
 	}
 	defer unix.Close(opened)
-	return p.pathOf(opened)
+	return c.pathOf(opened)
 }
 
 // pathOf returns the path at which the command finds a file that the supervisor has open.
-func (p *process) pathOf(fd int) (string, error) {
-	path, err := p.readlink(unix.AT_FDCWD, "/proc/self/fd/"+strconv.Itoa(fd))
-	switch {
-	case !errors.Is(err, unix.ENAMETOOLONG):
+func (in *inspector) pathOf(fd int) (string, error) {
+	path, err := in.readlink(unix.AT_FDCWD, ownLink(fd))
+	if !errors.Is(err, unix.ENAMETOOLONG) {
 		return path, err
-	case p.guard.IsOnPrivateMount(fd):
-		return "", errPrivate
 	}
-	return "", errTooDeep
+	if in.scope.IsOnPrivateMount(fd) {
+		return "", errDeepInPrivate
+	}
+	return "", ErrPathTooLong
 }
 
-func (p *process) readlink(dir int, name string) (string, error) {
-	n, err := unix.Readlinkat(dir, name, p.buffer)
+// ownLink returns the link in /proc that leads to the file behind one of the supervisor's file descriptors.
+func ownLink(fd int) string { return "/proc/self/fd/" + strconv.Itoa(fd) }
+
+func (in *inspector) readlink(dir int, name string) (string, error) {
+	n, err := unix.Readlinkat(dir, name, in.buffer)
 	if err != nil {
 		return "", err
 	}
-	return string(p.buffer[:n]), nil
+	return string(in.buffer[:n]), nil
 }
 
-// openDescriptor opens the file behind a descriptor of owner, which is the calling thread or its leader.
-func (p *process) openDescriptor(owner int, fd int32) (int, error) {
+// openDescriptor opens the file behind a file descriptor of owner, which is the calling thread or its process.
+// For AT_FDCWD it opens the caller's working directory.
+func (c *Call) openDescriptor(owner int, fd int32) (int, error) {
 	if fd == unix.AT_FDCWD {
-		return p.openProc("cwd")
+		return c.openInProc("cwd")
 	}
-	opened, err := unix.Open("/proc/"+strconv.Itoa(owner)+"/fd/"+strconv.Itoa(int(fd)), unix.O_PATH|unix.O_CLOEXEC, 0)
+	link := "/proc/" + strconv.Itoa(owner) + "/fd/" + strconv.Itoa(int(fd))
+	opened, err := unix.Open(link, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if errors.Is(err, unix.ENOENT) {
 		return -1, unix.EBADF
 	}
-	// A process that is not dumpable has a closed fd folder. A pidfd still reaches its leader's descriptors.
-	if errors.Is(err, unix.EACCES) && sharesDescriptors(owner, p.leader()) {
-		opened, err = copyDescriptor(p.leader(), int(fd))
+	// The fd directory of a process that is not dumpable belongs to root. A pidfd may still reach its descriptors,
+	// but only those of the main thread, which another thread need not share.
+	if errors.Is(err, unix.EACCES) && sharesDescriptors(owner, c.PID()) {
+		opened, err = copyDescriptor(c.PID(), int(fd))
 	}
-	return p.ifWaiting(opened, err)
+	return c.confirmOpened(opened, err)
 }
 
+// sharesDescriptors reports whether two threads have the same table of file descriptors.
 func sharesDescriptors(thread, other int) bool {
-	const kcmpFiles = 2
+	const kcmpFiles = 2 // KCMP_FILES
 	if thread == other {
 		return true
 	}
@@ -80,57 +84,83 @@ func sharesDescriptors(thread, other int) bool {
 	return errno == 0 && order == 0
 }
 
-// leader returns the id of the calling thread's process, or 0 if it is gone.
-func (p *process) leader() int {
-	pid, _ := strconv.Atoi(proc.Field(p.Thread, "Tgid"))
-	return pid
+// openInProc opens an entry of the calling thread's directory in /proc, with O_PATH.
+func (c *Call) openInProc(entry string) (int, error) {
+	fd, err := unix.Open(c.ProcPath(entry), unix.O_PATH|unix.O_CLOEXEC, 0)
+	return c.confirmOpened(fd, err)
 }
 
-// openProc opens an entry of the calling thread's folder in /proc.
-func (p *process) openProc(entry string) (int, error) {
-	return p.ifWaiting(unix.Open(p.proc(entry), unix.O_PATH|unix.O_CLOEXEC, 0))
-}
-
-// ifWaiting takes the result of opening something by the thread's id, which may have passed to another thread.
-func (p *process) ifWaiting(fd int, err error) (int, error) {
+// confirmOpened takes the result of opening something by the caller's id. It fails if the caller no longer waits,
+// since the id may then belong to another thread.
+func (c *Call) confirmOpened(fd int, err error) (int, error) {
 	if errors.Is(err, unix.EACCES) || errors.Is(err, unix.EPERM) {
-		return -1, errClosed
+		return -1, errNotDumpable
 	}
 	if err != nil {
 		return -1, err
 	}
-	if !p.Waiting() {
+	if !c.Waiting() {
 		_ = unix.Close(fd)
 		return -1, unix.ESRCH
 	}
 	return fd, nil
 }
 
-// A procFolder keeps a folder of the last thread's in /proc open, as the next
-// call is most often its too and looking it up costs more than all the rest.
-type procFolder struct {
-	name       string
+// CopyDescriptor returns a duplicate of one of the caller's file descriptors. Before acting on it, check that the
+// caller still waits.
+func (c *Call) CopyDescriptor(fd int32) (int, error) {
+	copied, err := copyDescriptor(c.Thread, int(fd))
+	if err != nil {
+		// Only the main thread of a process can be opened as a pidfd in this way.
+		return copyDescriptor(c.PID(), int(fd))
+	}
+	return copied, nil
+}
+
+// CanCopyDescriptors reports whether [Call.CopyDescriptor] can work. Docker's seccomp filter refuses pidfd_getfd.
+func CanCopyDescriptors() bool {
+	_, err := copyDescriptor(unix.Getpid(), -1)
+	return errors.Is(err, unix.EBADF)
+}
+
+func copyDescriptor(pid, fd int) (int, error) {
+	pidfd, err := unix.PidfdOpen(pid, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(pidfd)
+	return unix.PidfdGetfd(pidfd, fd, 0)
+}
+
+// A procDir keeps a directory of the last calling thread open in /proc. The next call most often comes from the same
+// thread, and looking the directory up costs more than the rest of a call's handling. The open directory stays tied
+// to that thread, even if its id is reused.
+type procDir struct {
+	// entry is the directory's path below /proc/TID.
+	entry string
+	// thread is 0 if no directory is open.
 	thread, fd int
 }
 
-func (f *procFolder) read(p *process, link string) (string, error) {
-	if f.thread == p.Thread {
-		if target, err := p.readlink(f.fd, link); err == nil {
+// readlink reads a link in the calling thread's directory.
+func (d *procDir) readlink(c *Call, link string) (string, error) {
+	if d.thread == c.Thread {
+		if target, err := c.readlink(d.fd, link); err == nil {
 			return target, nil
 		}
 	}
-	f.close()
-	fd, err := p.openProc(f.name)
+	d.close()
+	fd, err := c.openInProc(d.entry)
 	if err != nil {
 		return "", err
 	}
-	f.thread, f.fd = p.Thread, fd
-	return p.readlink(f.fd, link)
+	d.thread, d.fd = c.Thread, fd
+	return c.readlink(d.fd, link)
 }
 
-func (f *procFolder) close() {
-	if f.thread != 0 {
-		_ = unix.Close(f.fd)
+func (d *procDir) close() {
+	if d.thread != 0 {
+		_ = unix.Close(d.fd)
 	}
-	f.thread = 0
+	d.thread = 0
 }

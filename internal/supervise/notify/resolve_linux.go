@@ -11,177 +11,206 @@ import (
 	"cordon/internal/base/hostfs"
 )
 
-// This file and walk_linux.go find the file that a call's path leads to, as the kernel is about to.
-// They open nothing but O_PATH descriptors, so a command cannot make the supervisor wait on a FIFO.
+// This file tells where a call's path leads, before the kernel follows it. The resolver opens files only with O_PATH,
+// so a command cannot make the supervisor wait on a FIFO or open a device.
 
-// A lookup is a path as a call gave it.
-type lookup struct {
-	// dir is the caller's descriptor of the folder at which a relative path starts, or AT_FDCWD.
-	dir  int32
-	path string
-	// follow is set if a symlink at the end of the path is followed.
-	follow bool
-	// inRoot is openat2's RESOLVE_IN_ROOT, with which dir also stands for "/".
-	inRoot bool
+// A Scope tells the resolver which files matter, where a path cannot be judged in the usual way.
+type Scope struct {
+	// IsInWritable reports whether a path lies in a tree of the host's that the command may write.
+	IsInWritable func(path string) bool
+	// IsOnPrivateMount reports whether a file that the supervisor has open lies in one of the run's private mounts.
+	IsOnPrivateMount func(fd int) bool
 }
 
-// elsewhere stands for a file that neither the guard nor the record is concerned with, such as a pipe.
-var elsewhere = event.Place{Path: "/proc", Exists: true}
+// A Lookup is a path as a call has given it, with all that decides where it leads.
+type Lookup struct {
+	// Dir is the caller's file descriptor of the directory at which a relative path starts, or AT_FDCWD.
+	Dir  int32
+	Path string
+	// Follow is set if a symlink at the end of the path is followed.
+	Follow bool
+	// InRoot is openat2's RESOLVE_IN_ROOT, with which Dir also stands for "/".
+	InRoot bool
+	// Prepare, unless it is nil, is called by [Call.Resolve] before it follows the path. It gets the path made
+	// absolute, with its symlinks unresolved, and may change the files along it. It is not called with InRoot.
+	Prepare func(absolute string)
+}
 
-// place resolves the path in a call's arguments.
-func (p *process) place(n name, follow bool) (event.Place, error) {
-	l, err := p.lookupOf(n, follow)
-	if err != nil {
+// irrelevant stands for a file that neither the guard nor the record is concerned with, such as a pipe.
+var irrelevant = event.Place{Path: "/proc", Exists: true}
+
+// Resolve returns where a path leads, whether or not a file is there. After an error nothing is known of that.
+func (c *Call) Resolve(l Lookup) (event.Place, error) {
+	end, err := c.locate(l)
+	switch {
+	case errors.Is(err, errDeepInPrivate):
+		return irrelevant, nil
+	case err != nil:
 		return event.Place{}, err
+	case end.isAlreadyOpen:
+		return c.placeOfOpenFile(end.Path), nil
+	default:
+		return end.Place, nil
 	}
-	return p.resolve(l)
 }
 
-func (p *process) lookupOf(n name, follow bool) (lookup, error) {
-	l := lookup{dir: unix.AT_FDCWD, follow: follow}
-	if n.dir != workingDirectory {
-		l.dir = int32(p.Args[n.dir])
+// ResolveDescriptor returns the file behind the call's file descriptor. See [Call.NamesDescriptor].
+func (c *Call) ResolveDescriptor() (event.Place, error) {
+	path, err := c.pathOfDescriptor(c.Descriptor())
+	switch {
+	case errors.Is(err, errDeepInPrivate):
+		return irrelevant, nil
+	case err != nil:
+		return event.Place{}, err
+	default:
+		return c.placeOfOpenFile(path), nil
 	}
-	var err error
-	l.path, err = p.text(p.Args[n.path])
-	return l, err
 }
 
-// namesDescriptor reports whether a call has an empty path or none, and so acts on its descriptor if on anything.
-func (p *process) namesDescriptor(n name) bool {
-	if n.dir == workingDirectory {
-		return false
-	}
-	if p.Args[n.path] == 0 {
-		return true
-	}
-	first, err := p.read(p.Args[n.path], 1)
-	return err == nil && first[0] == 0
-}
-
-// placeOfDescriptor returns the file that one of the caller's descriptors holds open.
-func (p *process) placeOfDescriptor(fd int32) (event.Place, error) {
-	path, err := p.pathOfDescriptor(fd)
-	if errors.Is(err, errPrivate) {
-		return elsewhere, nil
-	}
-	return p.reopened(path), err
-}
-
-// reopened returns the place of a file that the command has open already. Outside the writable
-// folders that is a stream which the user gave it, or a file whose opening has been judged.
-func (p *process) reopened(path string) event.Place {
-	if !p.guard.IsInWritable(path) {
-		return elsewhere
+// placeOfOpenFile returns the place of a file that the command has open already. Outside the writable trees, that is
+// a stream which the user has given it, or a file that was judged when it was opened.
+func (c *Call) placeOfOpenFile(path string) event.Place {
+	if !c.scope.IsInWritable(path) {
+		return irrelevant
 	}
 	return event.Place{Path: path, Exists: true}
 }
 
-// Find looks up an absolute path among the command's files, for a note.
-func (p *process) Find(path string) event.Place {
-	at, err := p.resolve(lookup{dir: unix.AT_FDCWD, path: path, follow: true})
+// Find looks up an absolute path among the command's files. It is for notes, and so does not report a failure.
+func (c *Call) Find(path string) event.Place {
+	at, err := c.Resolve(Lookup{Dir: unix.AT_FDCWD, Path: path, Follow: true})
 	if err != nil {
-		return elsewhere
+		return irrelevant
 	}
 	return at
 }
 
-// resolve returns where a path leads. After an error nothing is known of that.
-func (p *process) resolve(l lookup) (event.Place, error) {
-	end, err := p.follow(l)
-	switch {
-	case errors.Is(err, errPrivate):
-		return elsewhere, nil
-	case end.isReopened:
-		return p.reopened(end.Path), err
+// ResolveProgram returns the absolute path by which an [Execute] call's program is known, and where that leads.
+//
+// That path keeps the symlinks that the caller has named, since many programs are symlinks to a file of another name.
+// A program that is started through a file descriptor has no such name, so its file's path is used.
+func (c *Call) ResolveProgram() (path string, at event.Place, err error) {
+	if c.NamesDescriptor() {
+		path, err = c.pathOfDescriptor(c.Descriptor())
+		return path, event.Place{Path: path, Exists: true}, err
 	}
-	return end.Place, err
-}
-
-// An ending is where a path ends.
-type ending struct {
-	event.Place
-	// isReopened is set if its last step was a link in /proc to a file that a process has open.
-	isReopened bool
-}
-
-func (p *process) follow(l lookup) (ending, error) {
-	if l.path == "" {
-		return ending{}, unix.ENOENT
-	}
-	// The path was read by the thread's id, which may have passed to another. Using a descriptor checks that too.
-	if filepath.IsAbs(l.path) && !p.Waiting() {
-		return ending{}, unix.ESRCH
-	}
-	if err := p.openRoot(); err != nil {
-		return ending{}, err
-	}
-	if at, isPlain := p.followPlain(l); isPlain {
-		return ending{Place: at}, nil
-	}
-	return p.walk(l)
-}
-
-// followPlain settles with one system call the usual path, which has neither a symlink nor ".." in it.
-func (p *process) followPlain(l lookup) (at event.Place, isPlain bool) {
-	if l.inRoot {
-		return at, false
-	}
-	path, err := p.absolute(l)
+	l, err := c.Lookup()
 	if err != nil {
-		return at, false
+		return "", event.Place{}, err
 	}
-	if p.changes && p.mediator != nil {
-		p.mediator.MakeWay(path)
+	end, err := c.locate(l)
+	if err != nil || end.isAlreadyOpen {
+		return end.Path, end.Place, err
+	}
+	path, err = c.absolute(l)
+	if errors.Is(err, ErrPathTooLong) || errors.Is(err, errDeepInPrivate) {
+		return end.Path, end.Place, nil
+	}
+	return path, end.Place, err
+}
+
+// A pathEnd is where following a path has ended.
+type pathEnd struct {
+	event.Place
+	// isAlreadyOpen is set if the last step was a magic link in /proc, to a file that some process has open.
+	isAlreadyOpen bool
+}
+
+func (c *Call) locate(l Lookup) (pathEnd, error) {
+	if err := c.beginLookup(l); err != nil {
+		return pathEnd{}, err
+	}
+	if at, isPlain := c.locatePlain(l); isPlain {
+		return pathEnd{Place: at}, nil
+	}
+
+	w, err := c.newWalker(l)
+	if err != nil {
+		return pathEnd{}, err
+	}
+	defer w.close()
+	err = w.walk()
+	if hostfs.IsMissing(err) {
+		dir, err := c.pathOf(w.here)
+		return pathEnd{Place: event.Place{Path: filepath.Join(dir, w.name, w.rest)}}, err
+	}
+	if err != nil {
+		return pathEnd{}, err
+	}
+	path, err := c.pathOf(w.here)
+	return pathEnd{Place: event.Place{Path: path, Exists: true}, isAlreadyOpen: w.isAlreadyOpen}, err
+}
+
+// beginLookup makes the checks that come before following any path, and opens the command's root directory.
+func (c *Call) beginLookup(l Lookup) error {
+	if l.Path == "" {
+		return unix.ENOENT
+	}
+	// The path was read by the caller's id, which may have passed to another thread. For a relative path, using the
+	// caller's directory checks that.
+	if filepath.IsAbs(l.Path) && !c.Waiting() {
+		return unix.ESRCH
+	}
+	if c.root >= 0 {
+		return nil
+	}
+	// Every process of the command has the same root, since the filter refuses chroot and pivot_root.
+	root, err := c.openInProc("root")
+	if err != nil {
+		return err
+	}
+	c.root = root
+	return nil
+}
+
+// locatePlain resolves the usual path, which has neither a symlink nor ".." in it, with one system call.
+// It reports false for any other path, and whenever it is in doubt.
+func (c *Call) locatePlain(l Lookup) (at event.Place, isPlain bool) {
+	if l.InRoot {
+		return event.Place{}, false
+	}
+	path, err := c.absolute(l)
+	if err != nil {
+		return event.Place{}, false
+	}
+	if l.Prepare != nil {
+		l.Prepare(path)
 	}
 	if strings.Contains(path, "/..") {
-		return at, false
+		return event.Place{}, false
 	}
-	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT | unix.RESOLVE_NO_SYMLINKS}
-	if !l.follow {
-		how.Flags |= unix.O_NOFOLLOW
+	fd, err := openWithoutSymlinks(c.root, path, l.Follow)
+	if err != nil {
+		return event.Place{Path: filepath.Clean(path)}, hostfs.IsMissing(err)
 	}
-	fd, err := unix.Openat2(p.root, path, &how)
-	if err == nil {
-		_ = unix.Close(fd)
-	}
-	return event.Place{Path: filepath.Clean(path), Exists: err == nil}, err == nil || hostfs.IsMissing(err)
+	_ = unix.Close(fd)
+	return event.Place{Path: filepath.Clean(path), Exists: true}, true
 }
 
-// absolute puts the folder at which a path starts before it, and resolves nothing.
-func (p *process) absolute(l lookup) (string, error) {
-	if filepath.IsAbs(l.path) {
-		return l.path, nil
+// openWithoutSymlinks opens a path with O_PATH, and fails with ELOOP where a symlink would have to be followed.
+// Unless follow is set, it opens a symlink at the end of the path. For an absolute path, dir stands for "/".
+func openWithoutSymlinks(dir int, path string, follow bool) (int, error) {
+	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_CLOEXEC, Resolve: unix.RESOLVE_NO_SYMLINKS}
+	if filepath.IsAbs(path) {
+		how.Resolve |= unix.RESOLVE_IN_ROOT
 	}
-	dir, err := p.pathOfDescriptor(l.dir)
+	if !follow {
+		how.Flags |= unix.O_NOFOLLOW
+	}
+	return unix.Openat2(dir, path, &how)
+}
+
+// absolute puts the directory at which a relative path starts before it. It resolves nothing.
+func (c *Call) absolute(l Lookup) (string, error) {
+	if filepath.IsAbs(l.Path) {
+		return l.Path, nil
+	}
+	dir, err := c.pathOfDescriptor(l.Dir)
 	if err != nil {
 		return "", err
 	}
-	if !filepath.IsAbs(dir) {
+	if !filepath.IsAbs(dir) { // The descriptor is a pipe or the like.
 		return "", unix.ENOTDIR
 	}
-	return dir + "/" + l.path, nil
-}
-
-// openRoot opens the command's root folder. Every process has the same one, as chroot is refused.
-func (p *process) openRoot() error {
-	if p.root >= 0 {
-		return nil
-	}
-	root, err := p.openProc("root")
-	if err == nil {
-		p.root = root
-	}
-	return err
-}
-
-// kernelsError returns the error with which a lookup has failed, if the caller's own is bound to fail in the same way.
-func kernelsError(err error) (errno unix.Errno, isKernels bool) {
-	errno, _ = errors.AsType[unix.Errno](err)
-	switch errno {
-	case unix.ENOENT, unix.ENOTDIR, unix.EACCES, unix.ELOOP, unix.ENAMETOOLONG, unix.EBADF:
-		return errno, true
-	default:
-		return 0, false
-	}
+	return dir + "/" + l.Path, nil
 }

@@ -6,37 +6,54 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Tell writes a line to the process's stderr, unless that is cordon's own. It is a courtesy, and may fail.
-func (p *process) Tell(line string) {
-	const patience = 50 * time.Millisecond
-	fd, err := copyDescriptor(p.leader(), unix.Stderr)
+// Tell writes a line to the caller's stderr, unless that is also cordon's own. Nothing depends on the line, so Tell
+// gives up silently.
+func (c *Call) Tell(line string) {
+	const longestWait = 50 * time.Millisecond
+	fd, err := copyDescriptor(c.PID(), unix.Stderr)
 	if err != nil {
 		return
 	}
+	// The write can block for ever, on a pipe that nobody reads.
 	done := make(chan struct{})
-	go func() { // nobody may be reading
+	go func() {
 		defer close(done)
 		defer unix.Close(fd)
-		if takesNotes(fd) {
+		if !mayBeOwnStderr(fd) && isOrdinaryOutput(fd) {
 			_, _ = unix.Write(fd, []byte(line+"\n"))
 		}
 	}()
 	select {
 	case <-done:
-	case <-time.After(patience):
+	case <-time.After(longestWait):
 	}
 }
 
-// takesNotes leaves out all that would act on the writer's credentials, as /proc, devices and the kernel's sockets do.
-func takesNotes(fd int) bool {
+func mayBeOwnStderr(fd int) bool {
 	var theirs, ours unix.Stat_t
+	if unix.Fstat(fd, &theirs) != nil || unix.Fstat(unix.Stderr, &ours) != nil {
+		return true
+	}
+	return theirs.Dev == ours.Dev && theirs.Ino == ours.Ino
+}
+
+// isOrdinaryOutput reports whether fd is a pipe, a Unix socket, a pseudo-terminal or a regular file. A write to a file
+// in /proc, to a device or to a netlink socket could take effect with the supervisor's credentials.
+func isOrdinaryOutput(fd int) bool {
+	var stat unix.Stat_t
 	var system unix.Statfs_t
-	if unix.Fstat(fd, &theirs) != nil || unix.Fstat(unix.Stderr, &ours) != nil || unix.Fstatfs(fd, &system) != nil ||
-		theirs.Dev == ours.Dev && theirs.Ino == ours.Ino {
+	if unix.Fstat(fd, &stat) != nil || unix.Fstatfs(fd, &system) != nil {
 		return false
 	}
-	domain, _ := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_DOMAIN) // a file has none
-	kind := theirs.Mode & unix.S_IFMT
-	return kind == unix.S_IFIFO || domain == unix.AF_UNIX || system.Type == unix.DEVPTS_SUPER_MAGIC ||
-		kind == unix.S_IFREG && system.Type != unix.PROC_SUPER_MAGIC
+	switch stat.Mode & unix.S_IFMT {
+	case unix.S_IFIFO:
+		return true
+	case unix.S_IFSOCK:
+		family, err := unix.GetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_DOMAIN)
+		return err == nil && family == unix.AF_UNIX
+	case unix.S_IFREG:
+		return system.Type != unix.PROC_SUPER_MAGIC
+	default:
+		return system.Type == unix.DEVPTS_SUPER_MAGIC
+	}
 }

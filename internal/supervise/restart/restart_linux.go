@@ -5,20 +5,19 @@
 // listed in policies/data/signals.toml installs a SIGCHLD handler, this package adds the flag to its request.
 //
 // Nothing here confines the command. Whenever in doubt, the request goes to the kernel unchanged.
+// Start reading at [Handle].
 package restart
 
 import (
 	"encoding/binary"
 	"os"
-	"strconv"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/proc"
+	"cordon/internal/supervise/notify"
 	"cordon/seccomp"
 )
-
-const trappedCall = "rt_sigaction"
 
 // The kernel's struct sigaction starts with the handler and the flags, on both amd64 and arm64.
 const (
@@ -36,45 +35,31 @@ func Traps(kernel seccomp.ListenerFlags) []seccomp.Trap {
 		return nil
 	}
 	// A call whose second argument is null only asks for the current action.
-	return []seccomp.Trap{{Name: trappedCall, First: uint32(unix.SIGCHLD), Argument: 1, Bits: 1<<32 - 1}}
+	return []seccomp.Trap{{Name: "rt_sigaction", First: uint32(unix.SIGCHLD), Argument: 1, Bits: 1<<32 - 1}}
 }
 
-// Intercept returns an observer that handles the calls of [Traps], and passes all others to next.
-func Intercept(kernel seccomp.ListenerFlags, next func(*seccomp.Call)) (func(*seccomp.Call), error) {
-	programs, err := LoadRestartablePrograms()
-	if err != nil {
-		return nil, err
+// Handle takes a call that [Traps] has selected. The call goes on to the kernel in any case.
+func Handle(call *notify.Call, kernel seccomp.ListenerFlags) {
+	executable, err := os.Readlink(call.ProcPath("exe"))
+	if err == nil && isRestartable(executable) {
+		addRestartFlag(call, kernel)
 	}
-	return func(call *seccomp.Call) {
-		if call.Name != trappedCall {
-			next(call)
-			return
-		}
-		executable, err := os.Readlink(procPath(call, "exe"))
-		if err == nil && programs.Contains(executable) {
-			addRestartFlag(kernel, call)
-		}
-	}, nil
-}
-
-func procPath(call *seccomp.Call, entry string) string {
-	return "/proc/" + strconv.Itoa(call.Thread) + "/" + entry
 }
 
 // addRestartFlag sets SA_RESTART in the struct sigaction that a waiting call points to.
 //
 // The change is not undone, because the thread runs on as soon as the kernel has read the struct. It need not be: the
 // C library converts the program's struct to the kernel's layout in a local variable, which it never reads again.
-func addRestartFlag(kernel seccomp.ListenerFlags, call *seccomp.Call) {
+func addRestartFlag(call *notify.Call, kernel seccomp.ListenerFlags) {
 	// This file stays bound to one address space, whereas process_vm_writev would follow a reused thread id to a
 	// process outside the sandbox.
-	memory, err := os.OpenFile(procPath(call, "mem"), os.O_RDWR, 0)
+	memory, err := os.OpenFile(call.ProcPath("mem"), os.O_RDWR, 0)
 	if err != nil {
 		return
 	}
 	defer memory.Close()
 
-	address := call.Args[1]
+	address := call.Operand(0)
 	var action [flagsEnd]byte
 	if _, err := memory.ReadAt(action[:], int64(address)); err != nil {
 		return
@@ -85,7 +70,7 @@ func addRestartFlag(kernel seccomp.ListenerFlags, call *seccomp.Call) {
 		return
 	}
 
-	maps, err := os.Open(procPath(call, "maps"))
+	maps, err := os.Open(call.ProcPath("maps"))
 	if err != nil {
 		return
 	}
@@ -94,8 +79,11 @@ func addRestartFlag(kernel seccomp.ListenerFlags, call *seccomp.Call) {
 		return
 	}
 	// Before Linux 5.19 a handler can end the wait at any moment, and the thread would then reuse its stack.
-	if !kernel.OutlastsSignals() && !blocksAllHandlers(proc.Field(call.Thread, "SigCgt"), proc.Field(call.Thread, "SigBlk")) {
-		return
+	if !kernel.OutlastsSignals() {
+		caught, blocked := proc.Field(call.Thread, "SigCgt"), proc.Field(call.Thread, "SigBlk")
+		if !blocksAllHandlers(caught, blocked) {
+			return
+		}
 	}
 	// If the thread still waits, its id was its own for everything that was opened and read above.
 	if !call.Waiting() {

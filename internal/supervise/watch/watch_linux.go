@@ -1,7 +1,17 @@
-// Package watch serves a command's seccomp listener. Start reading at [Serve].
+// Package watch serves a command's seccomp listener. For each call that package notify receives, it asks the guard and
+// the gateway, carries out what they decide, and reports the attempt to an event sink. For a command that has no
+// namespaces, it passes the call through package emulate.
+//
+// The watch is not a wall. It reads a call's arguments from memory that another thread can change, and if it lets the
+// call go on, the kernel reads them again. It refuses a change whose path it cannot follow, so only such a race gets
+// past the guard. It can never let through a call that the filter refuses.
+//
+// Start reading at [Serve]. traps_linux.go says which calls are watched, and files_linux.go judges changes to files.
 package watch
 
 import (
+	"errors"
+
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
@@ -31,34 +41,105 @@ type Run struct {
 
 // Steers reports whether [Serve] redirects the command's direct connections to the gateway.
 func (run Run) Steers() bool {
-	return run.View.Network.IsOpen() && (run.Host != nil || notify.CanSteer())
-}
-
-// Traps lists the allowed calls that a filter with a listener must send to it, at this level of the watch.
-func Traps(level policy.Watch) []seccomp.Trap {
-	return append(notify.Traps(level), restart.Traps(seccomp.KernelListenerFlags())...)
+	return run.View.Network.IsOpen() && (run.Host != nil || notify.CanCopyDescriptors())
 }
 
 // Serve answers the command's calls until none of its processes is left, and then closes the listener.
 // After an error the run must end.
 func Serve(run Run) error {
 	defer unix.Close(run.Listener)
-	var mediator *emulate.Mediator
+
+	w := &watcher{Run: run, kernel: seccomp.KernelListenerFlags(), hostListeners: hostListeners{}}
+	w.handleAllowed = w.inspect
 	if run.Host != nil {
-		mediator = emulate.New(emulate.Run{
-			Spec: run.View, Ledger: run.Sink, Gateway: run.Gateway, Reaper: run.Host.Reaper, Session: run.Host.Session,
+		emulator := emulate.New(emulate.Run{
+			Host:                    *run.Host,
+			View:                    run.View,
+			Sink:                    run.Sink,
+			Gateway:                 run.Gateway,
 			KernelClosesUnixSockets: run.KernelClosesUnixSockets,
 		})
-		defer mediator.Close()
+		defer emulator.Close()
+		w.handleAllowed = func(call *notify.Call) { emulator.Handle(call, w.inspect) }
+		w.prepareChange = emulator.PrepareChange
 	}
 	if run.Steers() {
 		run.Gateway.CanSteer()
 	}
-	watcher := notify.New(run.View, run.Sink, run.Guard, run.Gateway, mediator, run.View.Watch, run.KernelClosesUnixSockets)
-	defer watcher.Close()
-	observe, err := restart.Intercept(seccomp.KernelListenerFlags(), watcher.Observe)
-	if err != nil {
-		return err
+
+	scope := notify.Scope{IsInWritable: run.Guard.IsInWritable, IsOnPrivateMount: run.Guard.IsOnPrivateMount}
+	return notify.Listen(run.Filter, run.Listener, scope, w.handle)
+}
+
+// A watcher follows one command.
+type watcher struct {
+	Run
+	kernel seccomp.ListenerFlags
+	// handleAllowed takes each call that the filter has not refused.
+	handleAllowed func(*notify.Call)
+	// prepareChange is the [notify.Lookup.Prepare] of each path that is about to be changed.
+	prepareChange func(absolute string)
+
+	launch        launch
+	hostListeners hostListeners
+}
+
+// handle takes every call that the listener receives.
+func (w *watcher) handle(call *notify.Call) {
+	switch {
+	case call.Op == notify.SetSignalAction:
+		restart.Handle(call, w.kernel)
+	case w.launch.includes(call):
+		// The sink has the command line already.
+	case call.Refusal() != 0:
+		w.Sink.Refused(call, event.SystemCall{Name: call.Name, Args: call.Args, Text: describeRefused(call)})
+	default:
+		w.handleAllowed(call)
 	}
-	return run.Filter.Listen(run.Listener, observe)
+}
+
+// inspect judges a call and reports it, if the run's level of the watch covers it.
+func (w *watcher) inspect(call *notify.Call) {
+	if !isWatched(call.Signature, w.View.Watch) {
+		return
+	}
+	switch call.Op {
+	case notify.Execute:
+		w.execute(call)
+	case notify.Connect:
+		w.countOnError(call, w.connect(call))
+	case notify.Inspect:
+		w.countOnError(call, w.lookAt(call))
+	case notify.Open, notify.OpenHow:
+		w.open(call)
+	default:
+		w.refuseOnError(call, w.change(call))
+	}
+}
+
+// refuseOnError takes the error of finding out what a call is for, if the call must not go on without being judged.
+func (w *watcher) refuseOnError(call *notify.Call, err error) {
+	if err == nil || !call.Waiting() {
+		return
+	}
+	errno, failsAnyway := notify.KernelErrno(err)
+	switch {
+	case failsAnyway:
+		call.Skip(errno)
+	case errors.Is(err, unix.EFAULT):
+		call.Skip(unix.EFAULT) // A bad address needs no note.
+	default:
+		w.Sink.Unresolved(call, call.Name, err)
+		call.Skip(unix.EACCES)
+	}
+}
+
+// countOnError takes the error of finding out what a call is for, if the call is only recorded and so may go on.
+func (w *watcher) countOnError(call *notify.Call, err error) {
+	if err == nil || !call.Waiting() {
+		return
+	}
+	if _, failsAnyway := notify.KernelErrno(err); !failsAnyway {
+		w.Sink.Unobserved()
+	}
 }

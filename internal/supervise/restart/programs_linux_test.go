@@ -3,10 +3,6 @@ package restart
 import "testing"
 
 func TestRestartablePrograms(t *testing.T) {
-	programs, err := LoadRestartablePrograms()
-	if err != nil {
-		t.Fatal(err)
-	}
 	for executable, want := range map[string]bool{
 		"/usr/bin/ruby3.1":                      true,
 		"/usr/bin/ruby-mri":                     true,
@@ -16,7 +12,7 @@ func TestRestartablePrograms(t *testing.T) {
 		"/usr/bin/rubyfmt":                      false,
 		"/usr/bin/python3.11":                   false,
 	} {
-		if got := programs.Contains(executable); got != want {
+		if got := isRestartable(executable); got != want {
 			t.Errorf("%s: got %v, want %v", executable, got, want)
 		}
 	}
