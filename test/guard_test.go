@@ -42,8 +42,8 @@ func TestNoSpellingPlantsAHook(t *testing.T) {
 			`0o755, 0x10), 24)`,
 		"an undumpable process": `libc.prctl(4, 0); make("pre-commit", dir_fd=os.open("old/.git/hooks", 0))`,
 		"from a removed folder": `os.mkdir("gone"); os.chdir("gone"); os.rmdir("../gone"); make("../" + hook)`,
-		"memory that is not " +
-			"readable": `page = mmap.mmap(-1, 4096, prot=mmap.PROT_WRITE, flags=mmap.MAP_PRIVATE)
+		"memory that is not readable": `
+page = mmap.mmap(-1, 4096, prot=mmap.PROT_WRITE, flags=mmap.MAP_PRIVATE)
 page.write(hook.encode())
 call(437, -100, ctypes.c_void_p(ctypes.addressof(ctypes.c_char.from_buffer(page))),
     struct.pack("QQQ", new, 0o755, 0), 24)`,

@@ -21,8 +21,8 @@ const sessions = "~/.local/state/cordon/sessions"
 func TestSessionKeepsHomeAndTmp(t *testing.T) {
 	world.EachUser(t, func(w *world.World) {
 		w.Setenv("TMPDIR", w.Mkdir(w.Top+"/scratch"))
-		const look = `cd /; ls -d ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x 2> ` +
-			`/dev/null | wc -l`
+		const look = `cd /; ls -d ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x ` +
+			`2> /dev/null | wc -l`
 		const leave = `touch ~/.x /tmp/cordon-x /var/tmp/cordon-x "$TMPDIR/x" /dev/shm/cordon-x`
 		w.Confined(leave, "--ephemeral").Works()
 		w.Bare("test ! -e " + sessions).Works()

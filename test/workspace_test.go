@@ -58,7 +58,7 @@ func TestTmpdirOnTheHost(t *testing.T) {
 	})
 }
 
-func TestRenamingAcrossPinnedFolders(t *testing.T) {
+func TestRenamingAcrossDirectoriesThatAreMounts(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Write(".github/hooks/hook.json", "{}")
 		w.Write(".github/notes", "text\n")

@@ -56,7 +56,7 @@ func TestACommandCannotSteerCordon(t *testing.T) {
 	w.Bare(rewritten(w, "gemini", "cordon echo plain")).Says("plain")
 }
 
-func TestTheProjectIsPinned(t *testing.T) {
+func TestAConversationKeepsToItsProject(t *testing.T) {
 	w := project(t)
 	w.Mkdir("~/other/.git")
 	w.Dir = w.Path("~/other")

@@ -26,8 +26,8 @@ func eachAgent(t *testing.T, test func(w *world.World, name string)) {
 
 // files lists every file in the home except cordon's own, with its mode and content.
 func files(w *world.World) string {
-	return w.Bare(`cd; find . \( -name cordon -o -name .local \) -prune -o \( ! -type d -o -empty \) -print \( -type ` +
-		`l -exec readlink {} \; -o -type f -exec cat {} \; -perm 640 -print \)`).Works().Stdout
+	return w.Bare(`cd; find . \( -name cordon -o -name .local \) -prune -o \( ! -type d -o -empty \) -print ` +
+		`\( -type l -exec readlink {} \; -o -type f -exec cat {} \; -perm 640 -print \)`).Works().Stdout
 }
 
 func TestRemoveUndoesAdd(t *testing.T) {

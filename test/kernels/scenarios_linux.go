@@ -14,7 +14,7 @@ var (
 	containment = suite{dir: "test", pick: []string{
 		"reading_test.go", "writing_test.go", "host_services_test.go", "kernel_interfaces_test.go", "lifetime_test.go",
 		"reduced_test.go", "guard_test.go", "TestTheTableIsTrue",
-		// Signal numbers and their delivery depend on the architecture.
+		// The code that receives a signal differs between architectures.
 		"TestEachSignalArrivesOnce", "TestRareSignalsAreRelayed", "TestBlockedSignalsAreRelayed",
 		"TestAFloodOfSignalsHidesNone",
 	}}

@@ -32,7 +32,7 @@ func brokerLab(t *testing.T) *lab {
 	return l
 }
 
-func TestTheStandInIsSwapped(t *testing.T) {
+func TestThePlaceholderTokenIsSwapped(t *testing.T) {
 	l := brokerLab(t)
 	flags := l.policy(credential)
 	for _, options := range ways {
@@ -216,7 +216,7 @@ print(*[line.split()[1] for line in s.makefile() if line.startswith("HTTP/")])`)
 	l.Confined(withToken+"-b '' https://api.example.com/cookie https://api.example.com", flags...).Prints(hello)
 }
 
-func TestAStandInServesOneRunAndItsHosts(t *testing.T) {
+func TestAPlaceholderTokenServesOneRunAndItsHosts(t *testing.T) {
 	l := brokerLab(t)
 	flags := l.policy(credential + "[[credential]]\nenv = 'GIT_TOKEN'\nfrom.command = ['echo', 'for-git-only']\n" +
 		"hosts = ['git.example.com']")

@@ -85,7 +85,7 @@ func TestAReviewOutlastsItsProject(t *testing.T) {
 	})
 }
 
-func TestAReviewIsSettledByIDFromAnywhere(t *testing.T) {
+func TestAReviewIsAppliedOrDiscardedByIDFromAnywhere(t *testing.T) {
 	w, id := withPending(t)
 	w.Dir = w.Mkdir("~/elsewhere")
 	review(w, "--id", id, "apply", "added").Works()

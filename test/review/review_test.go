@@ -28,8 +28,8 @@ func review(w *world.World, args ...string) world.Outcome {
 func state(w *world.World, dir string) string {
 	w.T.Helper()
 	return w.Bare(`cd ` + dir +
-		` && find . -printf '%p %y %m %l\n' \( \( -type d ! -perm -500 -o -type f ! -perm -400 \) -exec chmod u+rx ` +
-		`{} \; -o -true \) -type f -exec cksum {} \; | sort`).Works().Stdout
+		` && find . -printf '%p %y %m %l\n' \( \( -type d ! -perm -500 -o -type f ! -perm -400 \) ` +
+		`-exec chmod u+rx {} \; -o -true \) -type f -exec cksum {} \; | sort`).Works().Stdout
 }
 
 const seed = `mkdir -p a/b/c 'd e'; for f in a/f a/b/f a/b/c/f 'd e/f' f g; do seq 5 > "$f"; done; ln -s a l; ` +
