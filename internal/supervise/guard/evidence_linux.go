@@ -3,66 +3,74 @@ package guard
 import (
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 )
 
-// A file that appears is the user's unless there is evidence that it is the run's.
-// The watch never learns what came of a call, so the evidence is a refused attempt on that
-// very path and, moments later, a call that may have done something else than it seemed to.
+// evidence decides whether a protected file that has appeared or changed is the run's work. Without evidence the
+// file counts as the user's, and the guard only reports it.
+//
+// A command gets past a refusal by a race: it shows the guard a harmless path, and changes that path before the
+// kernel reads it. The guard never learns the result of a call. So it looks for the two traces of such a race, close
+// to the time at which the file changed: a refused attempt on that very path, and a suspicious call. A call is
+// suspicious if it was allowed just after a refusal, and the file that it named has not changed.
 type evidence struct {
+	// refused has the time of the latest refusal for each path.
 	refused map[string]time.Time
-	// last is the latest call that was let through after a refusal.
-	last struct {
-		event.Place
-		time time.Time
-	}
-	lastRefusal, doubtful time.Time
+	// lastRefusal is the time of the latest refusal for any path.
+	lastRefusal time.Time
+	// lastCall is the latest call that was allowed just after a refusal. The kernel may still be running it.
+	lastCall allowedCall
+	// earlierSuspicion is the time of the latest suspicious call before lastCall.
+	earlierSuspicion time.Time
 }
 
-// slack is how long before a file's change the call behind it may have been answered.
-const slack = 250 * time.Millisecond
+type allowedCall struct {
+	path string
+	time time.Time
+}
 
-// suspect reports whether the run has just been refused something.
-func (e *evidence) suspect() bool { return time.Since(e.lastRefusal) < slack }
+// raceWindow is how long before a file's change the call that caused it may have been answered.
+const raceWindow = 250 * time.Millisecond
 
-func (e *evidence) refuse(path string) {
-	const most = 10_000
+func newEvidence() evidence { return evidence{refused: map[string]time.Time{}} }
+
+func (e *evidence) hasRecentRefusal() bool { return time.Since(e.lastRefusal) < raceWindow }
+
+func (e *evidence) addRefusal(path string) {
+	const maxPaths = 10_000
 	e.lastRefusal = time.Now()
-	if _, known := e.refused[path]; known || len(e.refused) < most {
-		e.refused[path] = time.Now()
+	if _, isKnown := e.refused[path]; isKnown || len(e.refused) < maxPaths {
+		e.refused[path] = e.lastRefusal
 	}
 }
 
-func (e *evidence) letThrough(at event.Place) {
-	if e.suspect() {
-		e.doubtful = e.lastDoubt()
-		e.last.Place, e.last.time = at, time.Now()
+func (e *evidence) addAllowedCall(path string) {
+	if e.hasRecentRefusal() {
+		e.earlierSuspicion = e.lastSuspicion()
+		e.lastCall = allowedCall{path: path, time: time.Now()}
 	}
 }
 
-// lastDoubt returns the time of the latest call that has no changed file to show for itself.
-func (e *evidence) lastDoubt() time.Time {
-	const tick = 10 * time.Millisecond // of the clock that stamps files
-	if e.last.Path != "" && !hostfs.Within(e.last.Path, "/dev") && changeTime(e.last.Path).Before(e.last.time.Add(-tick)) {
-		return e.last.time
+// lastSuspicion returns the time of the latest suspicious call.
+func (e *evidence) lastSuspicion() time.Time {
+	// The kernel stamps files from a coarse clock, which can be this far behind.
+	const clockTick = 10 * time.Millisecond
+	call := e.lastCall
+	if call.path == "" || hostfs.Within(call.path, "/dev") { // A write to a device does not change its ctime.
+		return e.earlierSuspicion
 	}
-	return e.doubtful
+	if changeTime(call.path).Before(call.time.Add(-clockTick)) {
+		return call.time
+	}
+	return e.earlierSuspicion
 }
 
-// ties reports whether the run may be taken to have made path as it is now.
-func (e *evidence) ties(path string) bool {
+// blamesRun reports whether there is evidence that the run has made the file at path as it is now.
+func (e *evidence) blamesRun(path string) bool {
 	changed := changeTime(path)
-	since := changed.Add(-slack)
-	return !changed.IsZero() && e.refused[path].After(since) && e.lastDoubt().After(since)
-}
-
-func changeTime(path string) time.Time {
-	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil {
-		return time.Time{}
+	if changed.IsZero() {
+		return false
 	}
-	return time.Unix(stat.Ctim.Unix())
+	since := changed.Add(-raceWindow)
+	return e.refused[path].After(since) && e.lastSuspicion().After(since)
 }

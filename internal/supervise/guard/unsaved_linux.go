@@ -7,96 +7,106 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
-	"cordon/internal/base/policy"
 )
 
-// A private folder takes writes that never reach the host. Where a program would take such a
-// write for saved, and go on to remove its source or to overwrite it, the guard refuses it first.
+// What a command writes in a private directory never reaches the host's directory of that name. A program may take
+// such a file for saved, and go on to remove the original or to overwrite the copy. This file refuses those writes.
 
-// refuseUnsaved judges a change in a private folder.
+// refuseUnsaved refuses a write in a private directory that was evidently meant for the host's.
 func (g *Guard) refuseUnsaved(change event.Change, at event.Place) Verdict {
-	if _, isPrivate := g.spec.PrivateFolder(at.Path); !isPrivate {
+	if !g.isPrivate(at.Path) {
 		return Verdict{}
 	}
 	if change == event.Remove || change == event.Adjust || change.Fails(at) {
 		return Verdict{}
 	}
 	meant := g.spec.UsualPath(at.Path)
-	isUsers := g.spec.IsUsersPlace(meant) && (change != event.MakeFolder || !g.spec.LeadsToToolState(meant))
-	if isUsers || change == event.Create && isFolderOnHost(meant) {
-		return g.unsaved(at.Path)
+	makesParentOfToolState := change == event.MakeFolder && g.spec.LeadsToToolState(meant)
+	if g.spec.IsUsersPlace(meant) && !makesParentOfToolState {
+		return g.unsavedWrite(at.Path)
+	}
+	// A program such as cp creates a file under the target's name only because it does not see the host's directory.
+	if change == event.Create && isDirOnHost(meant) {
+		return g.unsavedWrite(at.Path)
 	}
 	return Verdict{}
 }
 
-// MakeFolder judges an attempt to make a folder. argv returns the caller's command line.
-func (g *Guard) MakeFolder(at event.Place, argv func() []string) Verdict {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	// cp -r makes its target only if it finds none. Bare it would have copied into the host's folder.
-	_, isPrivate := g.spec.PrivateFolder(at.Path)
-	if isPrivate && !at.Exists && isFolderOnHost(g.spec.UsualPath(at.Path)) && isCopyingTo(argv(), at.Path) {
-		return g.unsaved(at.Path)
+// isCopyMeantForHost reports whether a mkdir in a private directory is that of cp -r making its target, while the
+// host has a directory of that name. Outside the sandbox cp would have copied into the host's directory.
+func (g *Guard) isCopyMeantForHost(at event.Place, argv func() []string) bool {
+	if !g.isPrivate(at.Path) || at.Exists || !isDirOnHost(g.spec.UsualPath(at.Path)) {
+		return false
 	}
-	return g.settle(g.change(event.MakeFolder, at), event.MakeFolder, at)
+	words := argv()
+	return isProgram(words, "cp") && filepath.Base(words[len(words)-1]) == filepath.Base(at.Path)
 }
 
-func isCopyingTo(argv []string, path string) bool {
-	return isRunning(argv, "cp") && filepath.Base(argv[len(argv)-1]) == filepath.Base(path)
-}
-
-// refuseUnsavedMove judges what is particular to a rename into a private folder or a cache.
+// refuseUnsavedMove judges a rename whose target is in a private directory, in a cache or in /dev/shm.
 func (g *Guard) refuseUnsavedMove(from, to event.Place) Verdict {
 	if !g.spec.IsOffHost(to.Path) {
 		return Verdict{}
 	}
-	_, isPrivate := g.spec.PrivateFolder(to.Path)
-	if v := g.refuseUnsaved(event.Replace, to); v.Errno != 0 {
+	if v := g.refuseUnsaved(event.Replace, to); v.refuses() {
 		return v
 	}
-	// Bare, mv would put its source into that folder. Here the source would take the folder's name, and the next its place.
-	// Tools do rename a folder of their own to a name that they have used on the host too.
-	isHosts := g.spec.Decide(from.Path).Access == policy.Writable
-	if isPrivate && isFolderOnHost(g.spec.UsualPath(to.Path)) && (isHosts || g.kindInView(from.Path) == unix.S_IFREG) {
-		return g.unsaved(to.Path)
+
+	// Outside the sandbox, mv would put its source into the host's directory. Here the source would take that
+	// directory's name, and the next mv would overwrite it. A private directory may still be renamed to such a name,
+	// because tools do that with their own directories, which they have on the host too.
+	isFromHost := g.isWritable(from.Path)
+	targetIsDirOnHost := g.isPrivate(to.Path) && isDirOnHost(g.spec.UsualPath(to.Path))
+	if targetIsDirOnHost && (isFromHost || g.view.kindOf(from.Path) == unix.S_IFREG) {
+		return g.unsavedWrite(to.Path)
 	}
-	// The kernel's EXDEV would have mv copy the file, and remove the only one that lasts.
-	toMemory := g.spec.IsSharedMemory(to.Path)
-	if isHosts && !g.store.Keeps(to.Path) || toMemory && g.store.Keeps(from.Path) {
-		if toMemory && len(g.unmoved) < maxKnown {
-			g.unmoved[from.Path] = to.Path
-		}
-		return refuseTemporary(from.Path, to.Path)
+
+	// The kernel would answer EXDEV. mv would then copy the file, and remove the only copy that outlasts the run.
+	isToSharedMemory := g.spec.IsSharedMemory(to.Path)
+	losesHostsFile := isFromHost && !g.store.Keeps(to.Path)
+	losesSessionsFile := isToSharedMemory && g.store.Keeps(from.Path)
+	if !losesHostsFile && !losesSessionsFile {
+		return Verdict{}
 	}
-	return Verdict{}
+	if isToSharedMemory && len(g.refusedMoves) < maxRefusedMoves {
+		g.refusedMoves[from.Path] = to.Path
+	}
+	return refusalOfTemporaryMove(from.Path, to.Path)
 }
 
-// refuseRemovingSource is for a program that answers a refused move to /dev/shm by copying and removing the file,
-// as Python does. An ephemeral /tmp is not treated so, since installers move there what they mean to delete.
+// maxRefusedMoves bounds the memory that a command can make the guard spend on [Guard.refusedMoves].
+const maxRefusedMoves = 10_000
+
+// refuseRemovingSource refuses to remove a file after its rename into /dev/shm was refused. Python's shutil.move
+// answers any failed rename by copying the file and removing it. A move into an ephemeral /tmp is not followed up in
+// this way, because installers move there what they mean to delete.
 func (g *Guard) refuseRemovingSource(path string) Verdict {
-	for from := path; from != "/" && len(g.unmoved) > 0; from = filepath.Dir(from) {
-		if to, isUnmoved := g.unmoved[from]; isUnmoved {
-			return refuseTemporary(from, to)
+	if len(g.refusedMoves) == 0 {
+		return Verdict{}
+	}
+	for from := path; from != "/"; from = filepath.Dir(from) {
+		if to, wasRefused := g.refusedMoves[from]; wasRefused {
+			return refusalOfTemporaryMove(from, to)
 		}
 	}
 	return Verdict{}
 }
 
-func refuseTemporary(from, to string) Verdict {
+func refusalOfTemporaryMove(from, to string) Verdict {
 	v := refusal(unix.EACCES, from, event.ReasonTemporary, "default")
 	v.Denial.Detail = to
 	return v
 }
 
-// unsaved refuses a write, unless the kernel will for want of the folder.
-func (g *Guard) unsaved(path string) Verdict {
-	if g.kindInView(filepath.Dir(path)) != unix.S_IFDIR {
+// unsavedWrite returns the verdict on a write to path that would not be saved. That is a refusal, unless the parent
+// directory is missing, in which case the kernel's own error is the truthful one.
+func (g *Guard) unsavedWrite(path string) Verdict {
+	if g.view.kindOf(filepath.Dir(path)) != unix.S_IFDIR {
 		return Verdict{}
 	}
 	return refusal(unix.EACCES, g.spec.UsualPath(path), event.ReasonUnsaved, "default")
 }
 
-func isFolderOnHost(path string) bool {
+func isDirOnHost(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.IsDir()
 }

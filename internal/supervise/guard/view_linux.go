@@ -1,66 +1,47 @@
 package guard
 
 import (
-	"slices"
-
-	"golang.org/x/sys/unix"
-
+	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
 )
 
-// IsOnPrivateMount reports whether an open file lies in a private folder that is a mount of its own.
-// It serves where the file's path is too long for the kernel to tell.
-func (g *Guard) IsOnPrivateMount(fd int) bool {
-	mount, err := mountOf(fd)
-	if err != nil || !g.spec.HasMounts {
-		return false
-	}
-	return slices.ContainsFunc(g.spec.Rules, func(rule policy.Rule) bool {
-		if rule.Access != policy.Private {
-			return false
-		}
-		folder, err := locate(g.covers.view, "."+rule.Path)
-		if err != nil {
-			return false
-		}
-		defer unix.Close(folder)
-		private, err := mountOf(folder)
-		return err == nil && private == mount
-	})
+// A view is the file tree as the command sees it, and the means by which its protected files stay read-only.
+// [New] picks one of two. In a [mountView] mounts protect the files, and the guard keeps those mounts in place.
+// In a [hostView] the command uses the host's own paths, and only the guard protects the files.
+type view interface {
+	// attach is [Guard.KeepCovered].
+	attach(root int, mount mountFunc)
+
+	// kindOf returns the S_IFMT bits of what the command has at a path with no symlink in it, or 0.
+	kindOf(path string) uint32
+	// looksMissing reports whether the command's lstat fails on a path, although the host may have a file there.
+	looksMissing(path string) bool
+	// isOnPrivateMount is [Guard.IsOnPrivateMount].
+	isOnPrivateMount(fd int) bool
+
+	// isOnlyGuarded reports whether path is read-only by the policy, while the kernel would let it be written.
+	isOnlyGuarded(path string) bool
+	// refuseAsMountWould refuses a change that a mount would refuse, if that mount does not exist.
+	refuseAsMountWould(change event.Change, at event.Place) Verdict
+	// needsEXDEV reports whether a rename or link would cross from one mount to another, if those do not exist.
+	needsEXDEV(from, to event.Place) bool
+
+	// recordProtected remembers the state of the protected files that no mount keeps from changing.
+	recordProtected()
+	// checkProtected deals with those of the recorded files that have changed.
+	checkProtected()
+	// restoreMounts mounts again each of the rules whose mount the kernel has dropped.
+	restoreMounts(rules []policy.Rule)
 }
 
-func mountOf(fd int) (uint64, error) {
-	var stat unix.Statx_t
-	err := unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &stat)
-	return stat.Mnt_id, err
-}
+// A mountFunc mounts a rule in the command's mount namespace. parent is a file descriptor of the directory that
+// holds the rule's path there.
+type mountFunc = func(rule policy.Rule, parent int) error
 
-// kindInView returns the S_IFMT bits of what the command has at a path with no symlink in it, or 0.
-func (g *Guard) kindInView(path string) uint32 {
-	if !g.spec.HasMounts {
-		return kindOf(path)
-	}
-	fd, err := locate(g.covers.view, "."+path)
-	if err != nil {
-		return 0
-	}
-	defer unix.Close(fd)
-	var stat unix.Stat_t
-	if unix.Fstat(fd, &stat) != nil {
-		return 0
-	}
-	return stat.Mode & unix.S_IFMT
-}
+// KeepCovered gives the guard a file descriptor of the command's root directory, and a function that mounts a rule
+// again. If the command has a mount namespace, call it before any call is judged and before [Guard.Check].
+func (g *Guard) KeepCovered(root int, mount mountFunc) { g.view.attach(root, mount) }
 
-// isMissingInView reports whether the command's lstat finds nothing at a path that the host has.
-func (g *Guard) isMissingInView(path string) bool {
-	if !g.spec.HasMounts {
-		return false // Landlock does not govern lstat.
-	}
-	how := unix.OpenHow{Flags: unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC, Resolve: unix.RESOLVE_IN_ROOT}
-	fd, err := unix.Openat2(g.covers.view, path, &how)
-	if err == nil {
-		_ = unix.Close(fd)
-	}
-	return err != nil
-}
+// IsOnPrivateMount reports whether an open file lies in a private directory that is a mount of its own. That can be
+// answered even if the file's path is too long for the kernel to tell.
+func (g *Guard) IsOnPrivateMount(fd int) bool { return g.view.isOnPrivateMount(fd) }

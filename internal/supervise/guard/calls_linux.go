@@ -1,0 +1,220 @@
+package guard
+
+import (
+	"path/filepath"
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/event"
+	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+)
+
+// This file has a method for each kind of system call that the guard judges. Each tries the possible refusals in
+// order, and the first one is the verdict. The paths are the command's, with their symlinks resolved.
+
+// Change judges an attempt to change a path, where no other method is more specific.
+func (g *Guard) Change(change event.Change, at event.Place) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.judgeAndRecord(change, at)
+}
+
+// MakeFolder judges mkdir. argv returns the caller's command line.
+func (g *Guard) MakeFolder(at event.Place, argv func() []string) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.isCopyMeantForHost(at, argv) {
+		return g.unsavedWrite(at.Path)
+	}
+	return g.judgeAndRecord(event.MakeFolder, at)
+}
+
+// Remove judges unlink and rmdir. argv returns the caller's command line.
+func (g *Guard) Remove(at event.Place, argv func() []string) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if v := g.refuseRemovingSource(at.Path); v.refuses() {
+		return v
+	}
+	if v := g.refuseMisledRemoval(at, argv); v.refuses() {
+		return v
+	}
+	return g.judgeAndRecord(event.Remove, at)
+}
+
+// Rename judges a rename. swaps is set for RENAME_EXCHANGE.
+func (g *Guard) Rename(from, to event.Place, swaps bool) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !from.Exists {
+		return g.record(Verdict{}, event.Replace, to)
+	}
+	if v := g.refuseUnsavedMove(from, to); v.refuses() {
+		return v
+	}
+	if g.view.needsEXDEV(from, to) {
+		return Verdict{Errno: unix.EXDEV}
+	}
+	commitsLockFile := !swaps && from.Path == to.Path+gitrepo.LockSuffix
+	if commitsLockFile && g.isGuardedConfig(to.Path) {
+		return g.record(g.commitConfig(to.Path), event.Replace, to)
+	}
+	v := g.judgeMove(from, to)
+	if swaps && !v.refuses() {
+		v = g.judgeMove(to, from)
+	}
+	return g.record(v, event.Replace, to)
+}
+
+// Link judges the source of a hard link. The file could be written through its new name, which no rule protects.
+func (g *Guard) Link(source, target event.Place) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.view.isOnlyGuarded(source.Path) || g.view.needsEXDEV(source, target) {
+		return Verdict{Errno: unix.EXDEV}
+	}
+	if g.isPrivate(source.Path) {
+		return Verdict{}
+	}
+	if v := g.judge(event.Write, source); v.refuses() {
+		return v
+	}
+	if g.spec.Review || !source.Exists || !g.isWritable(source.Path) {
+		return Verdict{}
+	}
+	// This holds in a repository that the run has made too, although the file itself may be written there.
+	if filepath.Base(source.Path) == gitrepo.DotGit || g.repositoryObeying(source.Path) != nil {
+		return refusal(unix.EACCES, source.Path, event.ReasonProtected, repositoryRule)
+	}
+	return Verdict{}
+}
+
+// Chmod judges a change of mode.
+func (g *Guard) Chmod(at event.Place, mode uint32) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if g.spec.Decide(at.Path).GitConfig && g.isGuardedConfig(at.Path) {
+		if isDone := chmodConfig(at.Path, mode); isDone {
+			return Verdict{Done: true}
+		}
+	}
+	return g.judgeModeChange(at, mode&0o111 != 0)
+}
+
+// SetAttribute judges setxattr. The attribute may be an access control list, which also sets the mode.
+func (g *Guard) SetAttribute(at event.Place) Verdict {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.judgeModeChange(at, true)
+}
+
+// Executing restores lost mounts before an execve, so that the new program finds no file unmasked. After an error
+// the program must not start, and the run must end.
+func (g *Guard) Executing() error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	// A run as root has many rules in /etc. Those files are rarely replaced, so they wait for the next Check.
+	isInEtc := func(rule policy.Rule) bool { return hostfs.Within(rule.Path, "/etc") }
+	g.view.restoreMounts(slices.DeleteFunc(slices.Clone(g.narrowing), isInEtc))
+	return g.err
+}
+
+// judge has the refusals that apply to every kind of change.
+func (g *Guard) judge(change event.Change, at event.Place) Verdict {
+	if v := g.view.refuseAsMountWould(change, at); v.refuses() {
+		return v
+	}
+	if !g.isWritable(at.Path) {
+		if v := g.refuseUnsaved(change, at); v.refuses() {
+			return v
+		}
+		return g.refuseUnlessMounted(at.Path)
+	}
+	if change.Fails(at) {
+		return Verdict{} // The kernel answers ENOENT or EEXIST.
+	}
+	if v := g.refuseMisledLock(change, at); v.refuses() {
+		return v
+	}
+	if v := g.refuseMakingProtected(change, at); v.refuses() {
+		return v
+	}
+	if g.spec.Review {
+		return Verdict{} // The repositories are checked when the changes are applied.
+	}
+	return g.judgeInRepository(change, at)
+}
+
+// refuseUnlessMounted is for a path that the policy does not let the command write. It makes sure that the mount
+// with which the kernel will refuse the change is in place, and refuses the change itself if there can be none.
+func (g *Guard) refuseUnlessMounted(path string) Verdict {
+	if !slices.ContainsFunc(g.narrowing, func(rule policy.Rule) bool { return hostfs.Within(path, rule.Path) }) {
+		return Verdict{}
+	}
+	g.view.restoreMounts(g.narrowing)
+	rule := g.spec.Decide(path)
+	wasRemovedByHost := rule.Access == policy.ReadOnly && kindOf(rule.Path) == 0
+	if wasRemovedByHost || g.err != nil {
+		return refusal(unix.EACCES, path, event.ReasonProtected, rule.Origin.String())
+	}
+	return Verdict{}
+}
+
+// judgeMove judges a rename, or one direction of an exchange.
+func (g *Guard) judgeMove(from, to event.Place) Verdict {
+	if v := g.refuseMovingMountPoints(from.Path); v.refuses() {
+		return v
+	}
+	if v := g.judge(event.Remove, from); v.refuses() {
+		return v
+	}
+	if v := g.refuseMovingOntoProtected(from.Path, to.Path); v.refuses() {
+		return v
+	}
+	if v := g.judge(event.Replace, to); v.refuses() {
+		return v
+	}
+	return g.trackMove(from.Path, to.Path)
+}
+
+// refuseMovingMountPoints refuses to rename a private directory that has a writable directory of the host's mounted
+// below it. The kernel would move the mount along, and the policy's paths would then no longer describe it.
+func (g *Guard) refuseMovingMountPoints(dir string) Verdict {
+	if g.spec.Decide(dir).Access != policy.Private {
+		return Verdict{}
+	}
+	for _, rule := range g.spec.Rules {
+		if rule.Access == policy.Writable && hostfs.Within(rule.Path, dir) {
+			return refusal(unix.EBUSY, dir, event.ReasonPinned, rule.Origin.String())
+		}
+	}
+	return Verdict{}
+}
+
+func (g *Guard) judgeModeChange(at event.Place, mayMakeExecutable bool) Verdict {
+	v := g.judge(event.Adjust, at)
+	if !v.refuses() && mayMakeExecutable && g.isDisabledHook(at.Path) {
+		v = refusalInRepository(at)
+	}
+	return g.record(v, event.Adjust, at)
+}
+
+func (g *Guard) judgeAndRecord(change event.Change, at event.Place) Verdict {
+	return g.record(g.judge(change, at), change, at)
+}
+
+// record adds a verdict to the evidence, and returns it.
+func (g *Guard) record(v Verdict, change event.Change, at event.Place) Verdict {
+	if g.evidence.hasRecentRefusal() {
+		g.checkAbsent() // The command may be racing for a protected path, so this does not wait for Check.
+	}
+	if v.Denial.Target != "" {
+		g.evidence.addRefusal(v.Denial.Target)
+	} else if !v.Done && change != event.Remove {
+		g.evidence.addAllowedCall(at.Path)
+	}
+	return v
+}
