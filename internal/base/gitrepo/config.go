@@ -2,14 +2,14 @@ package gitrepo
 
 import "strings"
 
-// An Entry is one setting. Section and Name are in lower case.
+// An Entry is one setting in a config file. Section and Name are in lower case.
 type Entry struct {
 	Section, Subsection, Name, Value string
-	// Bare is set for a name with no "=", which means true.
+	// Bare is set for a name with no "=" after it, which git takes for true.
 	Bare bool
 }
 
-// Key is the entry's name as git config --list prints it.
+// Key returns the entry's full name, as git config --list prints it.
 func (e Entry) Key() string {
 	if e.Subsection == "" {
 		return e.Section + "." + e.Name
@@ -17,75 +17,110 @@ func (e Entry) Key() string {
 	return e.Section + "." + e.Subsection + "." + e.Name
 }
 
-const blank = " \t\r"
+// blanks are the characters that git skips within a line.
+const blanks = " \t\r"
 
-// ParseConfig returns the entries of a config file, up to the first line that
-// git would refuse. whole is set if they are exactly those that git reads, which
-// they are not after such a line, nor with an empty section or subsection.
-func ParseConfig(text string) (entries []Entry, whole bool) {
-	text = strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")
-	var current Entry
-	whole = true
-	for ok := !strings.Contains(text, "\x00"); ok; {
-		switch text = strings.TrimLeft(text, blank+"\n"); {
-		case text == "":
-			return entries, whole
-		case text[0] == '#' || text[0] == ';':
-			_, text, _ = strings.Cut(text, "\n")
-		case text[0] == '[':
-			header := text
-			current.Section, current.Subsection, text, ok = cutHeader(text[1:])
-			hasSubsection := ok && strings.ContainsAny(header[:len(header)-len(text)], `."`)
-			whole = whole && hasSubsection == (current.Subsection != "")
+// ParseConfig returns the entries of a config file, up to the first line that git would refuse.
+//
+// isExact is set if these are exactly the entries that git reads. It is false after a line that git would refuse, and
+// for a file with a NUL byte, an empty subsection, or an entry outside any named section.
+func ParseConfig(text string) (entries []Entry, isExact bool) {
+	if strings.Contains(text, "\x00") {
+		return nil, false
+	}
+	text = strings.TrimPrefix(text, "\ufeff")
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	var section, subsection string
+	isExact = true
+	for {
+		text = strings.TrimLeft(text, blanks+"\n")
+		if text == "" {
+			return entries, isExact
+		}
+		var rest string
+		var ok bool
+		switch text[0] {
+		case '#', ';':
+			_, rest, _ = strings.Cut(text, "\n")
+		case '[':
+			section, subsection, rest, ok = cutHeader(text[1:])
+			if !ok {
+				return entries, false
+			}
+			// git tells [a ""] and [a.] from [a], and an Entry cannot.
+			header := text[:len(text)-len(rest)]
+			if subsection == "" && strings.ContainsAny(header, `."`) {
+				isExact = false
+			}
 		default:
-			entry := current
-			if text, ok = cutEntry(text, &entry); ok && entry.Section != "" { // git cannot look up the others
+			entry := Entry{Section: section, Subsection: subsection}
+			rest, ok = cutEntry(text, &entry)
+			if !ok {
+				return entries, false
+			}
+			if section == "" {
+				isExact = false // git lists such an entry, but cannot look it up.
+			} else {
 				entries = append(entries, entry)
 			}
-			whole = whole && entry.Section != ""
 		}
+		text = rest
 	}
-	return entries, false
 }
 
-// cutName takes letters, digits, dashes and the characters in also.
-func cutName(text, also string) (name, rest string) {
-	rest = strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"+also)
+// cutName splits off the letters, digits, dashes and extra characters at the start of text, and lowers their case.
+func cutName(text, extra string) (name, rest string) {
+	rest = strings.TrimLeft(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"+extra)
 	return strings.ToLower(text[:len(text)-len(rest)]), rest
 }
 
+// cutHeader parses [section], [section "subsection"] or the old [section.subsection]. text starts after the bracket.
 func cutHeader(text string) (section, subsection, rest string, ok bool) {
-	section, rest = cutName(text, ".")
-	section, subsection, dotted := strings.Cut(section, ".") // the old [section.subsection]
-	if rest, ok = strings.CutPrefix(rest, "]"); ok {
-		return section, subsection, rest, section != "" || dotted
+	name, afterName := cutName(text, ".")
+	section, subsection, isDotted := strings.Cut(name, ".")
+	if rest, isClosed := strings.CutPrefix(afterName, "]"); isClosed {
+		return section, subsection, rest, name != ""
 	}
-	quoted, ok := strings.CutPrefix(strings.TrimLeft(rest, blank), `"`)
-	if !ok || len(quoted) == len(rest)-1 {
+
+	// At least one blank must stand between the name and the opening quote.
+	afterBlanks := strings.TrimLeft(afterName, blanks)
+	if afterBlanks == afterName || !strings.HasPrefix(afterBlanks, `"`) {
 		return "", "", "", false
 	}
-	var name []byte
-	if dotted {
-		name = []byte(subsection + ".")
+	quoted, afterQuote, ok := cutQuoted(afterBlanks[1:])
+	if !ok {
+		return "", "", "", false
 	}
-	for i := 0; i < len(quoted) && quoted[i] != '\n'; i++ {
-		if quoted[i] == '"' {
-			rest, ok = strings.CutPrefix(quoted[i+1:], "]")
-			return section, string(name), rest, ok
-		}
-		if quoted[i] == '\\' && i+1 < len(quoted) && quoted[i+1] != '\n' {
-			i++
-		}
-		name = append(name, quoted[i])
+	if isDotted {
+		quoted = subsection + "." + quoted
 	}
-	return "", "", "", false
+	rest, ok = strings.CutPrefix(afterQuote, "]")
+	return section, quoted, rest, ok
 }
 
+// cutQuoted reads a subsection up to its closing quote, which must be on the same line. A backslash is dropped, and
+// makes the next character literal.
+func cutQuoted(text string) (quoted, rest string, ok bool) {
+	var out []byte
+	for i := 0; i < len(text) && text[i] != '\n'; i++ {
+		if text[i] == '"' {
+			return string(out), text[i+1:], true
+		}
+		if text[i] == '\\' && i+1 < len(text) && text[i+1] != '\n' {
+			i++
+		}
+		out = append(out, text[i])
+	}
+	return "", "", false
+}
+
+// cutEntry parses "name = value", or a name alone, into entry.
 func cutEntry(text string, entry *Entry) (rest string, ok bool) {
 	entry.Name, rest = cutName(text, "")
 	rest = strings.TrimLeft(rest, " \t")
+	startsWithLetter := entry.Name != "" && entry.Name[0] >= 'a'
 	switch {
-	case entry.Name == "" || entry.Name[0] < 'a':
+	case !startsWithLetter:
 		return "", false
 	case rest == "" || rest[0] == '\n':
 		entry.Bare = true
@@ -97,56 +132,75 @@ func cutEntry(text string, entry *Entry) (rest string, ok bool) {
 	return rest, ok
 }
 
+// cutValue reads a value up to the end of its line. It drops the comment, and the unquoted blanks at both ends.
 func cutValue(text string) (value, rest string, ok bool) {
 	var out []byte
-	kept := 0 // the length without trailing blanks
-	quoted := false
+	length := 0 // This is the length of out without the unquoted blanks at its end.
+	inQuotes := false
 	for i := 0; i < len(text); i++ {
 		c := text[i]
+		startsComment := !inQuotes && (c == '#' || c == ';')
 		switch {
-		case c == '\n' || !quoted && (c == '#' || c == ';'):
+		case c == '\n' || startsComment:
 			_, rest, _ = strings.Cut(text[i:], "\n")
-			return string(out[:kept]), rest, !quoted
-		case !quoted && strings.IndexByte(blank, c) >= 0:
+			return string(out[:length]), rest, !inQuotes
+		case !inQuotes && strings.IndexByte(blanks, c) >= 0:
 			if len(out) > 0 {
 				out = append(out, c)
 			}
 			continue
 		case c == '"':
-			quoted = !quoted
-		case c == '\\':
-			if i++; i == len(text) {
-				break
-			}
-			if which := strings.IndexByte(`ntb\"`, text[i]); which >= 0 {
-				out = append(out, "\n\t\b\\\""[which])
-			} else if text[i] != '\n' {
+			inQuotes = !inQuotes
+		case c != '\\':
+			out = append(out, c)
+		case i+1 < len(text): // git ignores a backslash at the very end of the file.
+			i++
+			unescaped, isValid := unescape(text[i])
+			if !isValid {
 				return "", "", false
 			}
-		default:
-			out = append(out, c)
+			out = append(out, unescaped...)
 		}
-		kept = len(out)
+		length = len(out)
 	}
-	return string(out[:kept]), "", !quoted
+	return string(out[:length]), "", !inQuotes
 }
 
-// FormatConfig writes entries as a file that git reads back unchanged.
+// unescape returns what a backslash and c stand for in a value.
+func unescape(c byte) (text string, isValid bool) {
+	switch c {
+	case '\n':
+		return "", true // The value continues on the next line.
+	case 'n':
+		return "\n", true
+	case 't':
+		return "\t", true
+	case 'b':
+		return "\b", true
+	case '\\':
+		return `\`, true
+	case '"':
+		return `"`, true
+	}
+	return "", false
+}
+
+// FormatConfig returns the text of a config file from which git reads exactly these entries.
 func FormatConfig(entries []Entry) string {
-	subsection := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
-	value := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+	subsectionEscaper := strings.NewReplacer(`\`, `\\`, `"`, `\"`)
+	valueEscaper := strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 	var out strings.Builder
 	for i, e := range entries {
 		if i == 0 || e.Section != entries[i-1].Section || e.Subsection != entries[i-1].Subsection {
 			out.WriteString("[" + e.Section)
 			if e.Subsection != "" {
-				out.WriteString(` "` + subsection.Replace(e.Subsection) + `"`)
+				out.WriteString(` "` + subsectionEscaper.Replace(e.Subsection) + `"`)
 			}
 			out.WriteString("]\n")
 		}
 		out.WriteString("\t" + e.Name)
 		if !e.Bare {
-			out.WriteString(` = "` + value.Replace(e.Value) + `"`)
+			out.WriteString(` = "` + valueEscaper.Replace(e.Value) + `"`)
 		}
 		out.WriteString("\n")
 	}

@@ -4,5 +4,5 @@
 // Its main job is to answer "would the host's git execute or obey this file?". Start at layout.go, which says what
 // makes a directory a git directory and which of its entries git obeys, and then read obeyed.go. settings.go says
 // which config settings are harmless. The other files read git's formats: the files that point at other directories
-// (pointers.go), config files (config.go, configpaths.go) and the index (index.go).
+// (pointers.go), config files (config.go, configpaths.go, promisors.go) and the index (index.go).
 package gitrepo

@@ -2,9 +2,7 @@ package gitrepo
 
 import (
 	"path/filepath"
-	"slices"
 	"strings"
-	"sync"
 
 	"cordon/policies"
 )
@@ -40,20 +38,18 @@ type ProtectedPath struct {
 // ProtectedPaths returns the paths that git.protect lists in policies/data/git.toml.
 func ProtectedPaths() []ProtectedPath {
 	var paths []ProtectedPath
-	for _, listed := range protectList() {
+	for _, listed := range policies.Base.Git.Protect {
 		isConfig := IsConfigName(filepath.Base(listed.Value))
 		paths = append(paths, ProtectedPath{Pattern: listed.Value, IsConfig: isConfig, Source: listed})
 	}
 	return paths
 }
 
-var protectList = sync.OnceValue(func() []policies.Entry { return policies.Read("data/git")["git.protect"] })
-
 // ObeyedNames lists the entries of a git directory that git executes or obeys. The deeper protected paths are such
 // entries too, of the git directories of submodules and linked worktrees.
 func ObeyedNames() []string {
 	var names []string
-	for _, listed := range protectList() {
+	for _, listed := range policies.Base.Git.Protect {
 		if isObeyedPattern(listed.Value) {
 			names = append(names, listed.Value)
 		}
@@ -63,8 +59,7 @@ func ObeyedNames() []string {
 
 // IsObeyedName reports whether [ObeyedNames] lists name.
 func IsObeyedName(name string) bool {
-	isListed := slices.ContainsFunc(protectList(), func(listed policies.Entry) bool { return listed.Value == name })
-	return isListed && isObeyedPattern(name)
+	return policies.Base.Git.Protect.Contains(name) && isObeyedPattern(name)
 }
 
 // isObeyedPattern reports whether a protected path is a direct entry of the git directory that git obeys. The gitdir

@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,25 +13,6 @@ const (
 	harmlessConfig = "[user]\n\tname = A\n"
 	harmfulConfig  = "[core]\n\tpager = run-me\n"
 )
-
-// makeFiles returns a new directory with the given files. A name that ends in a slash is a directory.
-func makeFiles(t *testing.T, files map[string]string) string {
-	t.Helper()
-	root := hostfs.RealPath(t.TempDir())
-	for name, text := range files {
-		dir, file := filepath.Split(root + "/" + name)
-		if err := os.MkdirAll(dir, 0o755); err != nil {
-			t.Fatal(err)
-		}
-		if file == "" {
-			continue
-		}
-		if err := os.WriteFile(dir+file, []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-	}
-	return root
-}
 
 func TestObeyedNamesComeFromTheData(t *testing.T) {
 	want := []string{"config", "config.worktree", "commondir", "hooks"}

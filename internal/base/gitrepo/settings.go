@@ -3,43 +3,37 @@ package gitrepo
 import (
 	"slices"
 	"strings"
-	"sync"
 	"unicode"
 
 	"cordon/internal/base/shell"
 	"cordon/policies"
 )
 
-// GitKeysFile is the built-in file that lists the harmless settings.
-const GitKeysFile = "data/gitkeys"
-
-var gitKeys = sync.OnceValue(func() map[string][]policies.Entry { return policies.Read(GitKeysFile) })
-
 // IsHarmless reports whether the setting neither makes the host's git execute a program nor take settings from
-// elsewhere.
+// elsewhere. policies/data/gitkeys.toml lists such settings.
 func (e Entry) IsHarmless() bool {
 	// git uses a subsection as part of a path, and as an argument of other programs.
 	if strings.HasPrefix(e.Subsection, "-") || strings.Contains(e.Subsection, "..") {
 		return false
 	}
-	keys := gitKeys()
+	keys := &policies.GitKeys.Git
 	switch {
-	case e.matchesAny(keys["git.addresses"]):
+	case e.matchesAny(keys.Addresses):
 		return isPlainAddress(e.Value)
-	case e.matchesAny(keys["git.formats"]):
-		return isListed(keys["git.format_names"], e.Value)
-	case e.matchesAny(keys["git.modes"]):
+	case e.matchesAny(keys.Formats):
+		return keys.FormatNames.Contains(e.Value)
+	case e.matchesAny(keys.Modes):
 		return !strings.HasPrefix(e.Value, "!") // Such a value is a shell command.
 	}
-	return e.matchesAny(keys["git.harmless"])
+	return e.matchesAny(keys.Harmless)
 }
 
 // IsHarmlessIfNew reports whether the setting is one of those that are harmless only in a repository that the command
 // has made.
-func (e Entry) IsHarmlessIfNew() bool { return e.matchesAny(gitKeys()["git.if_new"]) }
+func (e Entry) IsHarmlessIfNew() bool { return e.matchesAny(policies.GitKeys.Git.IfNew) }
 
 // matchesAny reports whether the entry's key matches a pattern such as user.name, remote.*.url or color.*.
-func (e Entry) matchesAny(patterns []policies.Entry) bool {
+func (e Entry) matchesAny(patterns policies.List) bool {
 	prefix := e.Section + "."
 	if e.Subsection != "" {
 		prefix += "*."
@@ -48,10 +42,6 @@ func (e Entry) matchesAny(patterns []policies.Entry) bool {
 		name, matches := strings.CutPrefix(pattern.Value, prefix)
 		return matches && (name == e.Name || name == "*")
 	})
-}
-
-func isListed(list []policies.Entry, value string) bool {
-	return slices.ContainsFunc(list, func(listed policies.Entry) bool { return listed.Value == value })
 }
 
 // isPlainAddress reports whether git reaches a remote's address by itself. It runs a helper program for NAME::ADDRESS
@@ -67,7 +57,7 @@ func isPlainAddress(address string) bool {
 	case strings.HasPrefix(rest, "::"), strings.HasPrefix(rest, "://-"):
 		return false
 	case strings.HasPrefix(rest, "://"):
-		return isListed(gitKeys()["git.schemes"], scheme)
+		return policies.GitKeys.Git.Schemes.Contains(scheme)
 	}
 	return true
 }

@@ -195,7 +195,7 @@ func (t *tree) sum(path string, n node) (string, error) {
 	}
 	defer c.close()
 	if isIndex(path) {
-		if staged := gitrepo.Staged(c); staged != nil {
+		if staged := gitrepo.StagedDigest(c); staged != nil {
 			return fmt.Sprintf("%x", staged), nil
 		}
 	}
