@@ -1,85 +1,104 @@
 package scrub
 
 import (
-	"bytes"
 	"io"
 	"slices"
 	"sync"
 	"time"
 )
 
-// patience is how long the end of a stream waits for what follows.
-const patience = 200 * time.Millisecond
+// stallTimeout is how long a Writer waits for more bytes before it passes on those that cannot begin a secret.
+const stallTimeout = 200 * time.Millisecond
 
-// A Writer blanks secrets out of a stream, however that is cut into pieces.
+// A Writer scrubs a stream, however that is cut into writes.
 //
-// It holds back the last word, whatever that is. To hold back only the start of a
-// secret would tell whoever sees the pieces whether a guess at it was right. That
-// is left for a stream that has stalled, which would otherwise never go on.
+// A secret may be split between two writes, so the Writer holds back the last word of each, whatever that word is.
+// If it held back only what begins a secret, a command that makes the server echo a guess could tell from the sizes of
+// the pieces whether the guess was right. The Writer does that only once the stream has stalled, since the server may
+// then be waiting for an answer to what is held.
 type Writer struct {
 	set Set
 	to  io.Writer
 
-	mu    sync.Mutex
-	held  []byte
-	stall *time.Timer
-	err   error
+	// mu guards the rest, which the timer's goroutine uses too.
+	mu         sync.Mutex
+	held       []byte
+	stallTimer *time.Timer
+	// err is the first error of to.
+	err error
 }
 
-// NewWriter returns a writer, which must be closed or abandoned.
+// NewWriter returns a Writer that passes the scrubbed stream on to another. Call its Close or its Abandon at the end.
 func (s Set) NewWriter(to io.Writer) *Writer { return &Writer{set: s, to: to} }
 
+// Write scrubs data, and passes on all but its last word.
 func (w *Writer) Write(data []byte) (int, error) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if room := len(data) + w.set.overlap(); cap(w.held) < room { // append would take half as much again
-		w.held = append(make([]byte, 0, room), w.held...)
+	// append would allocate up to half as much again, which adds up over a thousand connections.
+	if needed := len(data) + w.set.longestPartial(); cap(w.held) < needed {
+		w.held = append(make([]byte, 0, needed), w.held...)
 	}
-	w.held = w.set.blank(append(w.held, data...))
-	word := 0
-	for word < min(len(w.held), w.set.overlap()) && (w.set.spaced || w.held[len(w.held)-1-word] > ' ') {
-		word++
-	}
-	if w.release(word); w.stall != nil {
-		w.stall.Reset(patience)
-	} else if word > 0 {
-		w.stall = time.AfterFunc(patience, w.stalled)
+	w.held = append(w.held, data...)
+	w.set.scrubInPlace(w.held)
+	w.passOnAllBut(w.lastWordSize())
+
+	if w.stallTimer != nil {
+		w.stallTimer.Reset(stallTimeout)
+	} else if len(w.held) > 0 {
+		w.stallTimer = time.AfterFunc(stallTimeout, w.onStall)
 	}
 	return len(data), w.err
 }
 
-func (w *Writer) stalled() {
+// lastWordSize returns how many bytes at the end of held could be the start of a secret, by their position alone.
+func (w *Writer) lastWordSize() int {
+	limit := min(len(w.held), w.set.longestPartial())
+	if w.set.hasSpace {
+		return limit
+	}
+	size := 0
+	for size < limit && !isSpace(w.held[len(w.held)-1-size]) {
+		size++
+	}
+	return size
+}
+
+// onStall passes on everything except the longest tail that really is the start of a secret.
+func (w *Writer) onStall() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	keep := len(w.held)
-	for keep > 0 && !slices.ContainsFunc(w.set.spellings, func(spelling []byte) bool { return bytes.HasPrefix(spelling, w.held[len(w.held)-keep:]) }) {
-		keep--
+	tail := w.held
+	for len(tail) > 0 && !w.set.beginsSecret(tail) {
+		tail = tail[1:]
 	}
-	w.release(keep)
+	w.passOnAllBut(len(tail))
 }
 
-// release passes on all but the last keep bytes.
-func (w *Writer) release(keep int) {
-	n := len(w.held) - keep
-	if n > 0 && w.err == nil {
-		_, w.err = w.to.Write(w.held[:n])
+// passOnAllBut writes what is held, except for its last keep bytes. The caller holds mu.
+func (w *Writer) passOnAllBut(keep int) {
+	ready := len(w.held) - keep
+	if ready > 0 && w.err == nil {
+		_, w.err = w.to.Write(w.held[:ready])
 	}
-	w.held = slices.Delete(w.held, 0, n)
+	w.held = slices.Delete(w.held, 0, ready)
 }
 
-// Close passes on what is held, as the stream is complete.
+// Close passes on what is held. Call it if the stream is complete.
 func (w *Writer) Close() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.release(0)
+	w.passOnAllBut(0)
 	return w.err
 }
 
-// Abandon drops what is held, as the stream has broken off.
+// Abandon drops what is held, which may be most of a secret. Call it if the stream has broken off.
+// After Close it does no harm.
 func (w *Writer) Abandon() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.held = nil; w.stall != nil {
-		w.stall.Stop()
+	w.held = nil
+	if w.stallTimer != nil {
+		w.stallTimer.Stop()
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
-	"errors"
 	"net"
 	"sync"
 	"time"
@@ -16,53 +15,86 @@ import (
 	"cordon/internal/base/policy"
 )
 
-// An Authority vouches for the broker to one run's command. Its keys are only ever in memory.
-type Authority struct {
-	certificate  *x509.Certificate
-	key, hostKey *ecdsa.PrivateKey
+// maxCachedCertificates bounds the cache, which a command could otherwise fill with names under a wildcard.
+const maxCachedCertificates = 256
+
+// An authority is the certificate authority of one run. The command trusts it, so the gateway can answer as a
+// credential's host. Its keys are only ever in memory.
+type authority struct {
+	certificate *x509.Certificate
+	key         *ecdsa.PrivateKey
+	// hostKey is the key in the certificate of every host.
+	hostKey *ecdsa.PrivateKey
 
 	mu     sync.Mutex
 	issued map[policy.Host]*tls.Certificate
 }
 
-func validNow() *x509.Certificate {
-	const day = 24 * time.Hour
-	return &x509.Certificate{NotBefore: time.Now().Add(-day), NotAfter: time.Now().Add(360 * day), BasicConstraintsValid: true}
-}
-
-func newAuthority() (*Authority, error) {
-	key, keyErr := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	hostKey, hostKeyErr := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	if err := errors.Join(keyErr, hostKeyErr); err != nil {
+func newAuthority() (*authority, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
 		return nil, err
 	}
-	template := validNow()
-	template.Subject = pkix.Name{CommonName: "cordon, for one run " + rand.Text()[:8]}
-	template.IsCA, template.MaxPathLenZero, template.KeyUsage = true, true, x509.KeyUsageCertSign
+	hostKey, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+
+	template := newTemplate("cordon, for one run " + rand.Text()[:8])
+	template.IsCA = true
+	template.MaxPathLenZero = true
+	template.KeyUsage = x509.KeyUsageCertSign
 	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
 	if err != nil {
 		return nil, err
 	}
 	certificate, err := x509.ParseCertificate(der)
-	return &Authority{certificate: certificate, key: key, hostKey: hostKey, issued: map[policy.Host]*tls.Certificate{}}, err
+	if err != nil {
+		return nil, err
+	}
+	issued := map[policy.Host]*tls.Certificate{}
+	return &authority{certificate: certificate, key: key, hostKey: hostKey, issued: issued}, nil
 }
 
-// PEM returns the certificate that the command must trust.
-func (a *Authority) PEM() string {
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.certificate.Raw}))
+// newTemplate returns a certificate that is valid from yesterday, in case a clock is wrong, for about a year.
+func newTemplate(commonName string) *x509.Certificate {
+	const day = 24 * time.Hour
+	return &x509.Certificate{
+		Subject:               pkix.Name{CommonName: commonName},
+		NotBefore:             time.Now().Add(-day),
+		NotAfter:              time.Now().Add(360 * day),
+		BasicConstraintsValid: true,
+	}
 }
 
-// CertificateFor returns one with which to answer as host.
-func (a *Authority) CertificateFor(host policy.Host) (*tls.Certificate, error) {
-	const mostKept = 256
+// PEM returns the certificate of the run's authority, which the command must trust.
+func (b *Broker) PEM() string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: b.authority.certificate.Raw}))
+}
+
+// CertificateFor returns a certificate with which the gateway can answer the command as host.
+func (b *Broker) CertificateFor(host policy.Host) (*tls.Certificate, error) {
+	a := b.authority
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if known := a.issued[host]; known != nil {
-		return known, nil
+	if cached := a.issued[host]; cached != nil {
+		return cached, nil
 	}
-	template := validNow()
-	template.Subject = pkix.Name{CommonName: "cordon's credential broker"}
-	template.KeyUsage, template.ExtKeyUsage = x509.KeyUsageDigitalSignature, []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
+	certificate, err := a.issue(host)
+	if err != nil {
+		return nil, err
+	}
+	if len(a.issued) == maxCachedCertificates {
+		clear(a.issued)
+	}
+	a.issued[host] = certificate
+	return certificate, nil
+}
+
+func (a *authority) issue(host policy.Host) (*tls.Certificate, error) {
+	template := newTemplate("cordon's credential broker")
+	template.KeyUsage = x509.KeyUsageDigitalSignature
+	template.ExtKeyUsage = []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}
 	if host.Name() != "" {
 		template.DNSNames = []string{host.Name()}
 	} else {
@@ -72,9 +104,5 @@ func (a *Authority) CertificateFor(host policy.Host) (*tls.Certificate, error) {
 	if err != nil {
 		return nil, err
 	}
-	if len(a.issued) == mostKept {
-		clear(a.issued)
-	}
-	a.issued[host] = &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: a.hostKey}
-	return a.issued[host], nil
+	return &tls.Certificate{Certificate: [][]byte{der}, PrivateKey: a.hostKey}, nil
 }

@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"cmp"
 	"context"
 	"net"
 	"net/netip"
@@ -10,22 +9,24 @@ import (
 )
 
 const (
-	dialTime = 30 * time.Second
-	// headStart is what each address gets before the next one is tried as well.
+	dialTimeout = 30 * time.Second
+	// headStart is how long one address is tried alone before the next is tried beside it.
 	headStart = 250 * time.Millisecond
 )
 
-func (g *Gateway) dial(way route) (outlet, error) {
-	ctx, cancel := context.WithTimeout(g.running, dialTime)
+// dial connects to a destination that judge has allowed, through the user's own proxy if one applies.
+func (g *Gateway) dial(to route) (outerConn, error) {
+	ctx, cancel := context.WithTimeout(g.running, dialTimeout)
 	defer cancel()
-	if proxy := g.upstream.proxyFor(way.Destination); proxy != nil {
-		return g.upstream.tunnel(ctx, proxy, way.Destination)
+	if proxy := g.upstream.proxyFor(to.Destination); proxy != nil {
+		return g.upstream.dial(ctx, proxy, to.Destination)
 	}
-	conn, err := dialAny(ctx, way.addresses, way.Port)
-	return outlet{conn, conn}, err
+	conn, err := dialAny(ctx, to.addresses, to.Port)
+	return outerConn{stream: conn, tcp: conn}, err
 }
 
-// dialAny connects to whichever address answers first.
+// dialAny connects to whichever address answers first. net.Dialer does that only for a name, which it would resolve
+// again, perhaps to addresses that have not been judged.
 func dialAny(ctx context.Context, addresses []netip.Addr, port uint16) (*net.TCPConn, error) {
 	dial := func(addr netip.Addr) (*net.TCPConn, error) {
 		return new(net.Dialer).DialTCP(ctx, "tcp", netip.AddrPort{}, netip.AddrPortFrom(addr, port))
@@ -35,42 +36,62 @@ func dialAny(ctx context.Context, addresses []netip.Addr, port uint16) (*net.TCP
 		return nil, &net.DNSError{Err: "no such host", IsNotFound: true}
 	case 1:
 		return dial(addresses[0])
+	default:
+		return raceDials(otherFamilySecond(addresses), dial)
 	}
-	// The other family comes second, as one of the two is often broken as a whole.
-	if i := slices.IndexFunc(addresses, func(a netip.Addr) bool { return a.Is4() != addresses[0].Is4() }); i > 1 {
-		addresses = slices.Clone(addresses)
-		addresses[1], addresses[i] = addresses[i], addresses[1]
-	}
+}
 
-	type attempt struct {
+// otherFamilySecond moves the first address of the other IP version to the second place, because often one of the two
+// versions does not work at all.
+func otherFamilySecond(addresses []netip.Addr) []netip.Addr {
+	ordered := slices.Clone(addresses)
+	other := slices.IndexFunc(ordered, func(addr netip.Addr) bool { return addr.Is4() != ordered[0].Is4() })
+	if other > 1 {
+		ordered[1], ordered[other] = ordered[other], ordered[1]
+	}
+	return ordered
+}
+
+// raceDials starts one more attempt after each headStart and after each failure. It returns the first connection that
+// is made, or else the first error.
+func raceDials(addresses []netip.Addr, dial func(netip.Addr) (*net.TCPConn, error)) (*net.TCPConn, error) {
+	type result struct {
 		conn *net.TCPConn
 		err  error
 	}
-	attempts, decided := make(chan attempt), make(chan struct{})
-	defer close(decided)
+	results := make(chan result)
+	raceIsOver := make(chan struct{})
+	defer close(raceIsOver)
+	attempt := func(addr netip.Addr) {
+		conn, err := dial(addr)
+		select {
+		case results <- result{conn, err}:
+		case <-raceIsOver:
+			if err == nil {
+				_ = conn.Close()
+			}
+		}
+	}
+
 	var firstErr error
-	for started, failed := 0, 0; failed < len(addresses); {
-		var next <-chan time.Time
+	started, failed := 0, 0
+	for failed < len(addresses) {
+		var startNext <-chan time.Time
 		if started < len(addresses) {
-			go func(addr netip.Addr) {
-				conn, err := dial(addr)
-				select {
-				case attempts <- attempt{conn, err}:
-				case <-decided:
-					if err == nil {
-						_ = conn.Close()
-					}
-				}
-			}(addresses[started])
-			started, next = started+1, time.After(headStart)
+			go attempt(addresses[started])
+			started++
+			startNext = time.After(headStart)
 		}
 		select {
-		case <-next:
-		case a := <-attempts:
-			if a.err == nil {
-				return a.conn, nil
+		case <-startNext:
+		case r := <-results:
+			if r.err == nil {
+				return r.conn, nil
 			}
-			failed, firstErr = failed+1, cmp.Or(firstErr, a.err)
+			failed++
+			if firstErr == nil {
+				firstErr = r.err
+			}
 		}
 	}
 	return nil, firstErr

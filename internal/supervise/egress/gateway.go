@@ -1,12 +1,13 @@
-// Package egress is the only way out of a command's network. It listens on the
-// command's loopback, judges each connection by the policy, and dials outside itself.
+// Package egress is the gateway: the only way out of a command's network. It listens on the command's loopback
+// interface, judges each connection by the policy, and connects to the outside itself.
 //
-//	a lookup ──────────────▶ resolver: an allowed name gets a local address
+//	a DNS query ───────────▶ resolver: an allowed name gets a local address
 //	a connection to that ──▶ ┐
-//	CONNECT, SOCKS5 ───────▶ ├─▶ judge ─▶ relay, once a TLS hello is checked
-//	one that is steered ───▶ ┘         └▶ forward, a request at a time: for a credential's host, and as an HTTP proxy
+//	CONNECT, SOCKS5 ───────▶ ├─▶ judge ─▶ relay the bytes, once a TLS hello has been checked
+//	a steered connection ──▶ ┘         └▶ forward HTTP, a request at a time: to a credential's host, or as a proxy
 //
-// All that arrives is hostile. docs/network.md states the limits.
+// Start reading at judge.go, which every connection passes, and then tunnel.go and forward.go.
+// Everything that arrives, from the command or from a server, is hostile. docs/network.md states the limits.
 package egress
 
 import (
@@ -25,125 +26,146 @@ import (
 
 const (
 	maxConnections = 2048
-	// With more than a crowd of them, memory comes before speed.
-	crowd, memoryGoal = 64, 80 << 20
-	// greetingTime is for a proxy's greeting, a TLS handshake or a request's head, from its first byte.
-	greetingTime = 10 * time.Second
-	// drainTime is how long, after the command's end, what it last sent may take to leave.
-	drainTime = time.Second
+	// With more than manyConnections open, the gateway saves memory at the cost of speed: it uses small buffers,
+	// and asks the garbage collector to stay below memoryGoal.
+	manyConnections = 64
+	memoryGoal      = 80 << 20
+	// handshakeTimeout is the time for a SOCKS request, a TLS handshake or the head of an HTTP request.
+	handshakeTimeout = 10 * time.Second
+	// drainTimeout is how long, after the command has ended, the gateway goes on passing on what it sent last.
+	drainTimeout = time.Second
 )
 
-// Inside is the command's network.
+// Inside makes sockets in the command's network namespace, which the supervisor cannot enter.
 type Inside interface {
-	// Listen lets the session's other runs listen at the same place if shared is set.
+	// Listen listens at an address. If shared is set, the session's other runs may listen there too.
 	Listen(at netip.AddrPort, shared bool) (*net.TCPListener, error)
+	// Dial connects to a server of the command's.
 	Dial(ctx context.Context, to netip.AddrPort) (*net.TCPConn, error)
 }
 
-// A Gateway serves one run.
+// A Gateway carries the connections of one run.
 type Gateway struct {
-	// Traffic is complete after Close.
+	// Traffic counts the connections and the refusals. It is complete after Close.
 	Traffic event.Traffic
 
-	network  *policy.Network
-	inside   Inside
-	broker   *broker.Broker
-	upstream upstream
-	resolved lookups
-	names    names
-	steering steering
-	pipes    pipes
-	// askers have the command line that was last seen to dial the resolver, and the proxy.
-	askers struct{ resolver, proxy caller }
+	network    *policy.Network
+	inside     Inside         // nil if the command has no network namespace of its own
+	broker     *broker.Broker // nil if the policy has no credentials
+	upstream   upstream
+	dnsCache   dnsCache
+	localNames localNames
+	steering   steering
+	pipes      pipePool
+	// A socket does not tell which program uses it. So a refusal is put down to the program that was last seen to
+	// connect to the resolver, or to the proxy.
+	resolverCaller, proxyCaller lastCaller
 
-	// ending stops the listeners, and running all else.
-	ending, running    context.Context
-	stopAccepting, end context.CancelFunc
-	// workers are all goroutines, and senders those that may still have something of the command's to pass on.
-	workers, senders     sync.WaitGroup
-	connections, lookups atomic.Int32
+	// Close first ends the context accepting, which stops the listeners, and then running, which stops the rest.
+	accepting, running         context.Context
+	stopAccepting, stopRunning context.CancelFunc
+	// workers counts all goroutines. senders counts those that may still have bytes from the command to pass on.
+	workers, senders sync.WaitGroup
+
+	openConnections, pendingLookups atomic.Int32
 }
 
-// A caller holds a command line.
-type caller struct{ atomic.Pointer[[]string] }
+// A lastCaller holds the command line of the program that last connected to an address. It is safe for concurrent use.
+type lastCaller struct{ latest atomic.Pointer[[]string] }
 
-func (c *caller) set(argv []string) { c.Store(&argv) }
+func (c *lastCaller) set(argv []string) { c.latest.Store(&argv) }
 
-func (c *caller) argv() []string {
-	if argv := c.Load(); argv != nil {
+func (c *lastCaller) argv() []string {
+	if argv := c.latest.Load(); argv != nil {
 		return *argv
 	}
 	return nil
 }
 
-// New returns a gateway, which must be closed. credentials is nil if the network has none,
-// and inside if the command has no network of its own.
+// New returns a gateway, which must be closed. inside is nil if the command has no network namespace of its own, and
+// credentials is nil if the policy has none. One of Open, OpenOnHost and OpenProxy starts it.
 func New(network *policy.Network, inside Inside, credentials *broker.Broker) *Gateway {
 	g := &Gateway{network: network, inside: inside, broker: credentials}
-	g.running, g.end = context.WithCancel(context.Background())
-	g.ending, g.stopAccepting = context.WithCancel(g.running)
+	g.dnsCache.resolve = net.DefaultResolver.LookupNetIP
+	g.running, g.stopRunning = context.WithCancel(context.Background())
+	g.accepting, g.stopAccepting = context.WithCancel(g.running)
 	return g
 }
 
-// Open starts to listen. It takes over queries, a socket at the gateway's address.
-// For a closed network that is all, so that a note can name the host.
+// Open starts the gateway in the command's network namespace. It takes over queries, the DNS socket at the gateway's
+// address. If the policy allows no host it serves only DNS, so that a note can name the host that was refused.
 func (g *Gateway) Open(queries *net.UDPConn) (err error) {
 	g.closeAtEnd(queries)
 	if g.upstream, err = newUpstream(g.network.Upstream); err != nil {
 		return err
 	}
-	if g.workers.Go(func() { g.answer(queries) }); !g.network.IsOpen() {
+	g.workers.Go(func() { g.serveDNS(queries) })
+	if !g.network.IsOpen() {
 		return nil
 	}
-	for port, serve := range map[uint16]func(*passage){policy.PortProxy: (*passage).proxy, portSteered: (*passage).steered} {
-		listener, err := g.inside.Listen(netip.AddrPortFrom(g.network.Gateway, port), false)
-		if err != nil {
-			return fmt.Errorf("cannot open the gateway: %w", err)
-		}
-		g.accept(listener, serve)
+
+	g.steering.listensAt = netip.AddrPortFrom(g.network.Gateway, portSteered)
+	if err := g.listenInside(policy.PortProxy, (*connection).serveProxy); err != nil {
+		return err
 	}
-	g.steering.via = netip.AddrPortFrom(g.network.Gateway, portSteered)
+	if err := g.listenInside(portSteered, (*connection).serveSteered); err != nil {
+		return err
+	}
 	return g.openHostPorts()
 }
 
-// OpenOnHost is Open for a command on the host's own loopback, all of whose connections are
-// steered. Anyone can reach its one listener, which drops what was not steered there.
+func (g *Gateway) listenInside(port uint16, serve func(*connection)) error {
+	listener, err := g.inside.Listen(netip.AddrPortFrom(g.network.Gateway, port), false)
+	if err != nil {
+		return fmt.Errorf("cannot open the gateway: %w", err)
+	}
+	g.accept(listener, serve)
+	return nil
+}
+
+// OpenOnHost starts the gateway for a command that shares the host's network, and all of whose connections are
+// steered; see steer.go. Any process on the host can reach the one listener, so that drops every connection that was
+// not steered to it.
 func (g *Gateway) OpenOnHost() (err error) {
-	if g.upstream, err = newUpstream(g.network.Upstream); err != nil || !g.network.IsOpen() {
+	if g.upstream, err = newUpstream(g.network.Upstream); err != nil {
 		return err
+	}
+	if !g.network.IsOpen() {
+		return nil
 	}
 	listener, err := net.ListenTCP("tcp4", net.TCPAddrFromAddrPort(netip.AddrPortFrom(g.network.Gateway, 0)))
 	if err != nil {
 		return fmt.Errorf("cannot open the gateway: %w", err)
 	}
-	at, _ := listener.Addr().(*net.TCPAddr)
-	g.steering.via = netip.AddrPortFrom(g.network.Gateway, uint16(at.Port))
-	g.accept(listener, (*passage).steered)
+	g.steering.listensAt = netip.AddrPortFrom(g.network.Gateway, portOf(listener.Addr()))
+	g.accept(listener, (*connection).serveSteered)
 	return nil
 }
 
-// OpenProxy is Open for a command that can reach only the proxy, at this listener on the host's loopback.
+// OpenProxy starts the gateway for a command that can reach only the proxy, at this listener on the host's loopback.
 func (g *Gateway) OpenProxy(listener *net.TCPListener) (err error) {
-	if g.upstream, err = newUpstream(g.network.Upstream); err == nil {
-		g.accept(listener, (*passage).proxy)
+	if g.upstream, err = newUpstream(g.network.Upstream); err != nil {
+		return err
 	}
-	return err
+	g.accept(listener, (*connection).serveProxy)
+	return nil
 }
 
-// Close ends every connection. It comes once the command's last process is gone.
+// Close ends every connection, after it has given the command's last bytes a moment to leave.
+// Call it once the command's last process is gone.
 func (g *Gateway) Close() {
-	g.names.close()
+	g.localNames.close()
 	g.stopAccepting()
-	giveUp := time.AfterFunc(drainTime, g.end)
+	giveUp := time.AfterFunc(drainTimeout, g.stopRunning)
 	g.senders.Wait()
 	giveUp.Stop()
-	g.end()
+	g.stopRunning()
 	g.workers.Wait()
 	g.pipes.close()
 }
 
-// closeAtEnd returns a function that closes it sooner.
-func (g *Gateway) closeAtEnd(conn net.Conn) func() {
+// closeAtEnd has conn closed when the gateway stops. The function that it returns closes conn at once.
+func (g *Gateway) closeAtEnd(conn net.Conn) (closeNow func()) {
 	cancel := context.AfterFunc(g.running, func() { _ = conn.Close() })
 	return func() {
 		cancel()

@@ -1,110 +1,161 @@
 package egress
 
-import "slices"
+import (
+	"encoding/binary"
 
-// longestHello takes in the headers of its records. Real ones have 2 KiB.
-const longestHello = 16 << 10
-
-// The numbers of TLS that matter here.
-const (
-	firstRecordType, handshakeRecord, lastRecordType = 20, 22, 24
-	recordHead, messageHead                          = 5, 4
-	clientHello                                      = 1
-	serverNameExtension                              = 0
+	"golang.org/x/crypto/cryptobyte"
 )
 
-// readHello finds the name in the TLS hello that a stream begins with, if it does.
-// peek returns the stream's first n bytes. Where TLS is expected, less is taken for it.
-//
-// It is strict, as a server might skip an odd record and go by a hello after it.
-func readHello(peek func(n int) ([]byte, error), expected bool) (isTLS bool, name string, err error) {
-	start, err := peek(1)
-	if err != nil || start[0] < firstRecordType || start[0] > lastRecordType {
+// maxHelloSize includes the headers of the records that carry the hello. Real hellos have about 2 KiB.
+const maxHelloSize = 16 << 10
+
+// These numbers are from RFC 8446 and RFC 6066.
+const (
+	// A record's header has its content type, two bytes of version and two of length.
+	recordHeaderSize = 5
+	firstContentType = 20 // change_cipher_spec
+	contentHandshake = 22
+	lastContentType  = 24 // heartbeat
+	majorVersion     = 3  // of SSL 3.0 and of every version of TLS
+
+	messageClientHello = 1
+
+	extensionServerName = 0
+)
+
+// A peekFunc returns the first n bytes of a stream, and waits for them if need be.
+type peekFunc func(n int) ([]byte, error)
+
+// readHello reports whether a stream begins with TLS, and returns the server name in its ClientHello, or "" if that
+// has none. If expectsTLS is set, a first byte that could begin a TLS record is enough to take the stream for TLS.
+func readHello(peek peekFunc, expectsTLS bool) (isTLS bool, name string, err error) {
+	first, err := peek(1)
+	if err != nil {
 		return false, "", err
 	}
-	if !expected {
-		if looks, err := looksLikeTLS(peek); !looks {
+	if first[0] < firstContentType || first[0] > lastContentType {
+		return false, "", nil
+	}
+	if !expectsTLS {
+		if isTLS, err := looksLikeTLS(peek); !isTLS {
 			return false, "", err
 		}
 	}
-	var message []byte
-	for end := 0; len(message) < messageHead || len(message) < messageHead+number(message[1:messageHead]); {
-		stream, err := peek(end + recordHead)
-		if err != nil {
-			return true, "", err
-		}
-		length := number(stream[end+3:])
-		if stream[end] != handshakeRecord || length == 0 {
-			return true, "", errMalformed
-		}
-		if end += recordHead + length; end > longestHello {
-			return true, "", errTooLarge
-		}
-		if stream, err = peek(end); err != nil {
-			return true, "", err
-		}
-		message = append(message, stream[end-length:]...)
+	message, err := readHandshakeMessage(peek)
+	if err != nil {
+		return true, "", err
 	}
-	name, err = serverName(message)
+	name, err = parseClientHello(message)
 	return true, name, err
 }
 
-// looksLikeTLS goes by the version or else by the kind of message, as servers take any version in a first record.
-func looksLikeTLS(peek func(n int) ([]byte, error)) (bool, error) {
+// looksLikeTLS tells TLS from other protocols whose first byte happens to be a content type. The version is not enough
+// for that, because servers accept any version in the first record. So a ClientHello of any version counts too.
+func looksLikeTLS(peek peekFunc) (bool, error) {
 	start, err := peek(2)
-	if err != nil || start[1] == 3 || start[0] != handshakeRecord {
-		return err == nil && start[1] == 3, err
+	if err != nil {
+		return false, err
 	}
-	start, err = peek(recordHead + 1)
-	return err == nil && start[3]|start[4] != 0 && start[recordHead] == clientHello, err
+	if start[1] == majorVersion {
+		return true, nil
+	}
+	if start[0] != contentHandshake {
+		return false, nil
+	}
+	start, err = peek(recordHeaderSize + 1)
+	if err != nil {
+		return false, err
+	}
+	return recordLength(start) != 0 && start[recordHeaderSize] == messageClientHello, nil
 }
 
-func serverName(message []byte) (name string, err error) {
-	const versionAndRandom = 2 + 32
-	broken := false
-	whole := fields{message, &broken}
-	isHello := number(whole.take(1)) == clientHello
-	hello := whole.sized(3)
-	hello.take(versionAndRandom)
-	_, _, _ = hello.sized(1), hello.sized(2), hello.sized(1) // the session, the ciphers, the compression
-	var names [][]byte
-	if len(hello.rest) > 0 {
-		for extensions := hello.sized(2); len(extensions.rest) > 0; {
-			if kind, data := number(extensions.take(2)), extensions.sized(2); kind == serverNameExtension {
-				list := data.sized(2)
-				list.take(1)
-				names = append(names, list.sized(2).rest)
-				broken = broken || len(list.rest)+len(data.rest) > 0
-			}
+func recordLength(header []byte) int { return int(binary.BigEndian.Uint16(header[3:])) }
+
+// readHandshakeMessage joins the contents of the stream's first records, until they hold a whole handshake message.
+//
+// It accepts only handshake records that are not empty. A server might skip any other record, such as an alert, and
+// then go by a hello that has not been checked.
+func readHandshakeMessage(peek peekFunc) ([]byte, error) {
+	var message []byte
+	end := 0 // of the records that have been read
+	for !isWholeMessage(message) {
+		stream, err := peek(end + recordHeaderSize)
+		if err != nil {
+			return nil, err
 		}
+		header := stream[end:]
+		length := recordLength(header)
+		if header[0] != contentHandshake || length == 0 {
+			return nil, errMalformed
+		}
+		end += recordHeaderSize + length
+		if end > maxHelloSize {
+			return nil, errTooLarge
+		}
+		stream, err = peek(end)
+		if err != nil {
+			return nil, err
+		}
+		message = append(message, stream[end-length:]...)
 	}
-	if broken || !isHello || len(whole.rest)+len(hello.rest) > 0 || len(names) > 1 {
+	return message, nil
+}
+
+func isWholeMessage(message cryptobyte.String) bool {
+	var body cryptobyte.String
+	return message.Skip(1) && message.ReadUint24LengthPrefixed(&body)
+}
+
+// parseClientHello returns the server name in a handshake message, or "". It refuses what servers could read in
+// different ways: bytes after the end of a structure, and a second name.
+func parseClientHello(message cryptobyte.String) (string, error) {
+	var messageType uint8
+	var hello cryptobyte.String
+	if !message.ReadUint8(&messageType) || !message.ReadUint24LengthPrefixed(&hello) {
 		return "", errMalformed
 	}
-	return string(slices.Concat(names...)), nil
-}
-
-// fields reads a structure. Past its end it sets broken, and is empty.
-type fields struct {
-	rest   []byte
-	broken *bool
-}
-
-func (f *fields) take(n int) (taken []byte) {
-	if n > len(f.rest) {
-		f.rest, *f.broken = nil, true
-		return nil
+	if messageType != messageClientHello || !message.Empty() {
+		return "", errMalformed
 	}
-	taken, f.rest = f.rest[:n], f.rest[n:]
-	return taken
+
+	const versionAndRandomSize = 2 + 32
+	var sessionID, cipherSuites, compressionMethods, extensions cryptobyte.String
+	hasFixedFields := hello.Skip(versionAndRandomSize) &&
+		hello.ReadUint8LengthPrefixed(&sessionID) &&
+		hello.ReadUint16LengthPrefixed(&cipherSuites) &&
+		hello.ReadUint8LengthPrefixed(&compressionMethods)
+	if !hasFixedFields {
+		return "", errMalformed
+	}
+	if hello.Empty() {
+		return "", nil // Before TLS 1.3 the extensions are optional.
+	}
+	if !hello.ReadUint16LengthPrefixed(&extensions) || !hello.Empty() {
+		return "", errMalformed
+	}
+	return findServerName(extensions)
 }
 
-// sized takes a part whose length stands before it, in n bytes.
-func (f *fields) sized(n int) fields { return fields{f.take(number(f.take(n))), f.broken} }
-
-func number(bigEndian []byte) (n int) {
-	for _, b := range bigEndian {
-		n = n<<8 | int(b)
+func findServerName(extensions cryptobyte.String) (string, error) {
+	var name cryptobyte.String
+	hasName := false
+	for !extensions.Empty() {
+		var extensionType uint16
+		var data, list cryptobyte.String
+		if !extensions.ReadUint16(&extensionType) || !extensions.ReadUint16LengthPrefixed(&data) {
+			return "", errMalformed
+		}
+		if extensionType != extensionServerName {
+			continue
+		}
+		if hasName || !data.ReadUint16LengthPrefixed(&list) || !data.Empty() {
+			return "", errMalformed
+		}
+		// An entry begins with a byte for its type. It is checked as a host name whatever that says.
+		if !list.Skip(1) || !list.ReadUint16LengthPrefixed(&name) || !list.Empty() {
+			return "", errMalformed
+		}
+		hasName = true
 	}
-	return n
+	return string(name), nil
 }

@@ -1,35 +1,23 @@
 package egress
 
 import (
-	"context"
 	"errors"
 	"net"
 	"net/netip"
-	"slices"
-	"sync"
-	"time"
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
 )
 
-const (
-	// keepFor is how long a name's addresses serve, and keepFailureFor the lack of them.
-	keepFor, keepFailureFor = 30 * time.Second, time.Second
-	lookupTime              = 15 * time.Second
-	// Behind a proxy there may be no resolver at all.
-	proxiedLookupTime = time.Second
-	maxLookupsKept    = 1024
-)
-
-// A route is a destination that has been allowed, and the addresses that were checked.
+// A route is a destination that the policy allows, with the addresses that may be dialled for it.
+// Only judge makes one, and the gateway dials nothing else but the user's own proxy.
 type route struct {
 	policy.Destination
-	// addresses is empty if only the user's proxy can find the name.
+	// addresses is empty if only the user's proxy can resolve the name.
 	addresses []netip.Addr
 }
 
-// A refusal is an error that the policy is the cause of.
+// A refusal is the error for a connection or a request that the policy does not allow.
 type refusal struct{ event.Refusal }
 
 func (r *refusal) Error() string {
@@ -39,127 +27,104 @@ func (r *refusal) Error() string {
 	return "cordon's policy does not allow " + r.To.String()
 }
 
-// judge is the one way to a route. A name is looked up only once it is allowed.
+func isRefusal(err error) bool {
+	_, found := errors.AsType[*refusal](err)
+	return found
+}
+
+// judge decides whether the program argv may connect to a destination. The error is a [*refusal] if it may not.
+// A name is resolved only once it is allowed, because a DNS query could itself carry data out.
 func (g *Gateway) judge(argv []string, to policy.Destination) (route, error) {
 	verdict := g.network.Decide(to)
 	switch {
 	case !verdict.Allowed():
 		return route{}, &refusal{event.Objected(argv, to, verdict)}
 	case g.network.IsHostPort(to):
-		return route{to, append([]netip.Addr{to.Addr()}, slices.DeleteFunc(policy.Loopbacks(), func(a netip.Addr) bool { return a == to.Addr() })...)}, nil
+		return route{Destination: to, addresses: loopbacksFrom(to.Addr())}, nil
 	case to.Name() == "":
-		return route{to, []netip.Addr{to.Addr()}}, nil
+		return route{Destination: to, addresses: []netip.Addr{to.Addr()}}, nil
+	default:
+		return g.judgeAddresses(argv, to, verdict.Exact)
 	}
+}
 
-	proxied := g.upstream.proxyFor(to) != nil
-	found, err := g.resolved.find(g.running, to.Name(), verdict.Exact, proxied)
-	if err != nil && !proxied {
-		return route{}, err
-	}
-	way, objection := route{Destination: to}, (*refusal)(nil)
-	for _, addr := range found {
-		if verdict := g.network.DecideAddress(to, addr); verdict.Allowed() {
-			way.addresses = append(way.addresses, addr.Unmap())
-		} else if objection == nil {
-			objection = &refusal{event.Objected(argv, to, verdict)}
-			if objection.Detail = "it leads to " + addr.Unmap().String() + optional(", ", objection.Detail); verdict.Objection == policy.LoopbackAddress {
-				objection.Needs.Host = policy.HostAt(addr)
-			}
+// loopbacksFrom returns both addresses of localhost, with first in front. The host's server may listen on only one.
+func loopbacksFrom(first netip.Addr) []netip.Addr {
+	addresses := []netip.Addr{first}
+	for _, addr := range policy.Loopbacks() {
+		if addr != first {
+			addresses = append(addresses, addr)
 		}
 	}
-	// A proxy picks among the addresses itself, so there one bad one is enough.
-	if objection != nil && (proxied || len(way.addresses) == 0) {
-		return route{}, objection
-	}
-	return way, nil
+	return addresses
 }
 
-func optional(prefix, text string) string {
-	if text == "" {
-		return ""
+// judgeAddresses resolves an allowed name, and keeps those of its addresses that the policy allows too.
+// isExact says that a rule names the host itself, and does not match it by a wildcard.
+func (g *Gateway) judgeAddresses(argv []string, to policy.Destination, isExact bool) (route, error) {
+	isProxied := g.upstream.proxyFor(to) != nil
+	found, err := g.dnsCache.find(g.running, to.Name(), isExact, isProxied)
+	if err != nil && !isProxied {
+		return route{}, err
 	}
-	return prefix + text
+
+	allowed := route{Destination: to}
+	var firstRefusal *refusal
+	for _, addr := range found {
+		verdict := g.network.DecideAddress(to, addr)
+		if verdict.Allowed() {
+			allowed.addresses = append(allowed.addresses, addr.Unmap())
+		} else if firstRefusal == nil {
+			firstRefusal = refuseAddress(argv, to, addr, verdict)
+		}
+	}
+	// The user's proxy picks among the addresses itself, so behind it one bad address refuses the name.
+	if firstRefusal != nil && (isProxied || len(allowed.addresses) == 0) {
+		return route{}, firstRefusal
+	}
+	return allowed, nil
 }
 
-// record takes a connection that ends with err before it began. It returns err.
-func (g *Gateway) record(protocol string, to policy.Destination, err error) error {
+// refuseAddress returns the refusal of a name because of an address that it resolves to.
+func refuseAddress(argv []string, to policy.Destination, addr netip.Addr, verdict policy.Verdict) *refusal {
+	refused := event.Objected(argv, to, verdict)
+	detail := "it leads to " + addr.Unmap().String()
+	if refused.Detail != "" {
+		detail += ", " + refused.Detail
+	}
+	refused.Detail = detail
+	if verdict.Objection == policy.LoopbackAddress {
+		refused.Needs.Host = policy.HostAt(addr) // What the user would have to allow is the address.
+	}
+	return &refusal{refused}
+}
+
+// recordAttempt records a connection or a lookup that was refused, or that was allowed and failed. It returns err.
+func (g *Gateway) recordAttempt(protocol string, to policy.Destination, err error) error {
 	if refused, ok := errors.AsType[*refusal](err); ok {
 		g.Traffic.Refuse(protocol, refused.Refusal)
 	} else {
-		g.fail(g.Traffic.Count(protocol, to, true), err)
+		g.recordFailure(g.Traffic.Count(protocol, to, true), err)
 	}
 	return err
 }
 
-func (g *Gateway) fail(meter *event.Meter, err error) {
+// recordFailure records why an allowed connection failed, unless the cause is that the gateway has closed.
+func (g *Gateway) recordFailure(meter *event.Meter, err error) {
 	if g.running.Err() == nil {
-		g.Traffic.Fail(meter, plain(err))
+		g.Traffic.Fail(meter, withoutAddresses(err))
 	}
 }
 
-// plain leaves out of a network error the addresses, which the reader knows.
-func plain(err error) error {
-	if lookup, ok := err.(*net.DNSError); ok { //nolint:errorlint // one that is wrapped has been put in words
-		return errors.New(lookup.Err)
-	}
-	if op, ok := err.(*net.OpError); ok { //nolint:errorlint // likewise
-		return plain(op.Err)
-	}
-	return err
-}
-
-// lookups remembers what the host's resolver has said.
-type lookups struct {
-	mu    sync.Mutex
-	known map[string]*lookup
-}
-
-type lookup struct {
-	done      chan struct{}
-	addresses []netip.Addr
-	err       error
-	expires   time.Time
-}
-
-func (l *lookup) isStale() bool {
-	select {
-	case <-l.done:
-		return time.Now().After(l.expires)
+// withoutAddresses strips a network error of the addresses and names in it, which the message around it gives.
+// It does not look into a wrapped error, since that has been worded for people already.
+func withoutAddresses(err error) error {
+	switch err := err.(type) { //nolint:errorlint // Wrapped errors are left alone on purpose.
+	case *net.DNSError:
+		return errors.New(err.Err)
+	case *net.OpError:
+		return withoutAddresses(err.Err)
 	default:
-		return false
+		return err
 	}
-}
-
-// find resolves a name. The host's search domains apply only to an exact one:
-// with them, a wildcard would reach names that it does not match.
-func (l *lookups) find(ctx context.Context, name string, exact, proxied bool) ([]netip.Addr, error) {
-	if !exact {
-		name += "."
-	}
-	l.mu.Lock()
-	entry := l.known[name]
-	isNew := entry == nil || entry.isStale()
-	if isNew {
-		if entry = (&lookup{done: make(chan struct{})}); l.known == nil || len(l.known) >= maxLookupsKept {
-			l.known = map[string]*lookup{}
-		}
-		l.known[name] = entry
-	}
-	l.mu.Unlock()
-
-	if isNew {
-		limit, keep := lookupTime, keepFor
-		if proxied {
-			limit = proxiedLookupTime
-		}
-		ctx, cancel := context.WithTimeout(ctx, limit)
-		defer cancel()
-		if entry.addresses, entry.err = net.DefaultResolver.LookupNetIP(ctx, "ip", name); entry.err != nil && !proxied {
-			keep = keepFailureFor
-		}
-		entry.expires = time.Now().Add(keep)
-		close(entry.done)
-	}
-	<-entry.done
-	return entry.addresses, entry.err
 }

@@ -14,32 +14,33 @@ import (
 )
 
 const (
-	// Past maxNames, the one that was used longest ago loses its address.
-	maxNames = 512
-	// firstOpenPort is the lowest that a command can bind.
-	firstOpenPort = 1024
+	// Beyond maxLeases, the name that was used longest ago loses its address.
+	maxLeases = 512
+	// firstUnprivilegedPort is the lowest port that a command can bind.
+	firstUnprivilegedPort = 1024
 )
 
-// names are those that the command has looked up. Each has an address of its
-// own in 127.128.0.0/9, by which a connection of any protocol is told apart.
-type names struct {
+// localNames holds the allowed names that the command has looked up. The resolver gives each an address of its own in
+// 127.128.0.0/9. The address that the command connects to then tells which name it means, whatever protocol it speaks.
+type localNames struct {
 	mu sync.Mutex
-	// leases has the last one used at its end.
+	// leases is ordered by the time of the last use, the oldest first.
 	leases []*lease
-	// closed is set once no more listeners may be opened.
-	closed bool
+	// isClosed is set once no more listeners may be opened.
+	isClosed bool
 }
 
+// A lease is one name's local address, with the gateway's listeners there.
 type lease struct {
 	host      policy.Host
 	addr      netip.Addr
 	listeners map[uint16]*net.TCPListener
-	caller    caller
+	caller    lastCaller
 }
 
-// use returns the lease that fits, or nil. It needs the lock.
-func (n *names) use(fits func(*lease) bool) *lease {
-	i := slices.IndexFunc(n.leases, fits)
+// use returns the lease that matches, or nil, and marks it as just used. The caller holds mu.
+func (n *localNames) use(matches func(*lease) bool) *lease {
+	i := slices.IndexFunc(n.leases, matches)
 	if i < 0 {
 		return nil
 	}
@@ -48,16 +49,17 @@ func (n *names) use(fits func(*lease) bool) *lease {
 	return found
 }
 
-func (n *names) at(addr netip.Addr) *lease {
+// leaseAt returns the lease that has an address, or nil.
+func (n *localNames) leaseAt(addr netip.Addr) *lease {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	return n.use(func(l *lease) bool { return l.addr == addr })
 }
 
-func (n *names) close() {
+func (n *localNames) close() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.closed = true
+	n.isClosed = true
 }
 
 func (l *lease) close() {
@@ -66,40 +68,51 @@ func (l *lease) close() {
 	}
 }
 
-// lease returns a name's address, with a listener on each of its ports.
-func (g *Gateway) lease(host policy.Host, ports []uint16) (netip.Addr, error) {
-	const tries = 3 // the session's other runs pick at random too
-	n := &g.names
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if known := n.use(func(l *lease) bool { return l.host == host }); known != nil {
+// localAddress returns the local address of an allowed name. For a new name it picks one and listens there on ports.
+func (g *Gateway) localAddress(host policy.Host, ports []uint16) (netip.Addr, error) {
+	names := &g.localNames
+	names.mu.Lock()
+	defer names.mu.Unlock()
+	if known := names.use(func(l *lease) bool { return l.host == host }); known != nil {
 		return known.addr, nil
 	}
-	if len(n.leases) == maxNames {
-		n.leases[0].close()
-		n.leases = slices.Delete(n.leases, 0, 1)
+	if len(names.leases) == maxLeases {
+		names.leases[0].close()
+		names.leases = slices.Delete(names.leases, 0, 1)
 	}
+
+	// The session's other runs share the loopback interface and pick at random too, so an address can be taken.
+	const tries = 3
 	err := errors.New("the run is ending")
-	for try := 0; try < tries && !n.closed; try++ {
-		bits := rand.Uint32() //nolint:gosec // no secret
-		l := &lease{host: host, addr: netip.AddrFrom4([4]byte{127, 128 | byte(bits>>16), byte(bits >> 8), 1 + byte(bits)%254})}
-		if slices.ContainsFunc(n.leases, func(other *lease) bool { return other.addr == l.addr }) {
+	for try := 0; try < tries && !names.isClosed; try++ {
+		fresh := &lease{host: host, addr: randomLocalAddress()}
+		if slices.ContainsFunc(names.leases, func(l *lease) bool { return l.addr == fresh.addr }) {
 			continue
 		}
-		if err = g.listenFor(l, ports); err == nil {
-			n.leases = append(n.leases, l)
-			return l.addr, nil
+		if err = g.listenFor(fresh, ports); err == nil {
+			names.leases = append(names.leases, fresh)
+			return fresh.addr, nil
 		}
-		l.close()
+		fresh.close()
 	}
 	return netip.Addr{}, err
 }
 
+// randomLocalAddress returns an address in 127.128.0.0/9 whose last byte is neither 0 nor 255.
+func randomLocalAddress() netip.Addr {
+	bits := rand.Uint32() //nolint:gosec // The address is no secret.
+	return netip.AddrFrom4([4]byte{127, 128 | byte(bits>>16), byte(bits >> 8), 1 + byte(bits)%254})
+}
+
+// listenFor listens at a lease's address on those of the ports whose connections are not steered.
 func (g *Gateway) listenFor(l *lease, ports []uint16) error {
+	if g.inside == nil {
+		return nil // On the host's network every connection is steered.
+	}
 	l.listeners = map[uint16]*net.TCPListener{}
 	for _, port := range ports {
-		// A listener there would keep the command's own server from that port, on all addresses.
-		if g.inside == nil || port >= firstOpenPort && g.steering.possible.Load() {
+		// A listener would keep a server of the command's from binding this port on all addresses.
+		if port >= firstUnprivilegedPort && g.steering.isAvailable.Load() {
 			continue
 		}
 		listener, err := g.inside.Listen(netip.AddrPortFrom(l.addr, port), false)
@@ -107,22 +120,24 @@ func (g *Gateway) listenFor(l *lease, ports []uint16) error {
 			return fmt.Errorf("cannot listen inside on port %d: %w", port, err)
 		}
 		l.listeners[port] = listener
-		g.accept(listener, func(p *passage) {
-			p.argv = l.caller.argv()
-			p.carry(policy.Destination{Host: l.host, Port: port}, nil)
+		g.accept(listener, func(c *connection) {
+			c.argv = l.caller.argv()
+			c.serveDirect(policy.Destination{Host: l.host, Port: port})
 		})
 	}
 	return nil
 }
 
-func isLocalName(name string) bool { return strings.HasSuffix("."+name, ".localhost") }
+// isLocalhost reports whether a name is "localhost" or lies beneath it.
+func isLocalhost(name string) bool { return strings.HasSuffix("."+name, ".localhost") }
 
-// meant returns the destination that the command means by one that it gives to the proxy.
-func (g *Gateway) meant(to policy.Destination) policy.Destination {
-	if isLocalName(to.Name()) {
+// intendedDestination translates a destination that a client has given to the proxy. A client that resolves names
+// itself gives a lease's address, which becomes the name again. localhost becomes 127.0.0.1.
+func (g *Gateway) intendedDestination(to policy.Destination) policy.Destination {
+	if isLocalhost(to.Name()) {
 		to.Host = policy.HostAt(policy.Loopbacks()[0])
-	} else if l := g.names.at(to.Addr()); l != nil {
-		to.Host = l.host
+	} else if leased := g.localNames.leaseAt(to.Addr()); leased != nil {
+		to.Host = leased.host
 	}
 	return to
 }

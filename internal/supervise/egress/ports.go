@@ -13,12 +13,14 @@ import (
 	"cordon/internal/base/policy"
 )
 
-// lacksIPv6 recognises a machine on which there is no ::1.
+// This file joins the command's loopback interface with the host's: net.host_ports leads out, and net.publish in.
+
+// lacksIPv6 reports whether err, from listening at addr, means that the machine has no ::1.
 func lacksIPv6(addr netip.Addr, err error) bool {
 	return addr.Is6() && (errors.Is(err, unix.EADDRNOTAVAIL) || errors.Is(err, unix.EAFNOSUPPORT))
 }
 
-// openHostPorts listens for the connections to the host's ports that are not steered.
+// openHostPorts listens inside on each port of net.host_ports, for the connections that are not steered.
 func (g *Gateway) openHostPorts() error {
 	for _, rule := range g.network.HostPorts {
 		for _, addr := range policy.Loopbacks() {
@@ -29,23 +31,25 @@ func (g *Gateway) openHostPorts() error {
 			if err != nil {
 				return fmt.Errorf("cannot bring the host's port %d inside: %w", rule.Port, err)
 			}
-			g.accept(listener, func(p *passage) { p.carry(policy.Destination{Host: policy.HostAt(addr), Port: rule.Port}, nil) })
+			to := policy.Destination{Host: policy.HostAt(addr), Port: rule.Port}
+			g.accept(listener, func(c *connection) { c.serveDirect(to) })
 		}
 	}
 	return nil
 }
 
-// Publish makes a port inside reachable on the host's loopback. If that is in
-// use it says so, and takes the port as soon as it is free.
+// Publish makes a server of the command's reachable at the same port of the host's loopback interface.
+// If that port is in use it reports so, and takes the port as soon as it is free.
 func (g *Gateway) Publish(port uint16) (inUse bool, err error) {
 	for _, addr := range policy.Loopbacks() {
 		at := netip.AddrPortFrom(addr, port)
-		switch err := g.publishAt(at); {
+		err := g.publishAt(at)
+		switch {
 		case errors.Is(err, unix.EADDRINUSE):
 			inUse = true
-			g.senders.Go(func() { g.publishLater(at) })
+			g.senders.Go(func() { g.publishWhenFree(at) })
 		case err != nil && !lacksIPv6(addr, err):
-			return inUse, fmt.Errorf("cannot publish port %d: %w", port, plain(err))
+			return inUse, fmt.Errorf("cannot publish port %d: %w", port, withoutAddresses(err))
 		}
 	}
 	return inUse, nil
@@ -53,20 +57,21 @@ func (g *Gateway) Publish(port uint16) (inUse bool, err error) {
 
 func (g *Gateway) publishAt(at netip.AddrPort) error {
 	listener, err := net.ListenTCP("tcp", net.TCPAddrFromAddrPort(at))
-	if err == nil {
-		g.accept(listener, func(p *passage) { p.visit(at.Port()) })
+	if err != nil {
+		return err
 	}
-	return err
+	g.accept(listener, func(c *connection) { c.servePublished(at.Port()) })
+	return nil
 }
 
-func (g *Gateway) publishLater(at netip.AddrPort) {
-	again := time.NewTicker(50 * time.Millisecond)
-	defer again.Stop()
+func (g *Gateway) publishWhenFree(at netip.AddrPort) {
+	retry := time.NewTicker(50 * time.Millisecond)
+	defer retry.Stop()
 	for {
 		select {
-		case <-g.ending.Done():
+		case <-g.accepting.Done():
 			return
-		case <-again.C:
+		case <-retry.C:
 			if g.publishAt(at) == nil {
 				return
 			}
@@ -74,16 +79,20 @@ func (g *Gateway) publishLater(at netip.AddrPort) {
 	}
 }
 
-// visit carries a connection from the host to the command's server.
-func (p *passage) visit(port uint16) {
+// servePublished relays a client on the host to the command's server, which may listen on either loopback address.
+func (c *connection) servePublished(port uint16) {
 	loopbacks := policy.Loopbacks()
-	meter := p.Traffic.Count(event.ProtocolPublished, policy.Destination{Host: policy.HostAt(loopbacks[0]), Port: port}, true)
+	to := policy.Destination{Host: policy.HostAt(loopbacks[0]), Port: port}
+	meter := c.Traffic.Count(event.ProtocolPublished, to, true)
 	for _, addr := range loopbacks {
-		if server, err := p.inside.Dial(p.running, netip.AddrPortFrom(addr, port)); err == nil {
-			defer p.closeAtEnd(server)()
-			p.relay(server, outlet{p.client, p.client}, meter, func() bool { return true })
-			return
+		server, err := c.inside.Dial(c.running, netip.AddrPortFrom(addr, port))
+		if err != nil {
+			continue
 		}
+		closeServer := c.closeAtEnd(server)
+		c.relay(server, outerConn{stream: c.client, tcp: c.client}, meter, func() bool { return true })
+		closeServer()
+		return
 	}
-	reset(p.client)
+	reset(c.client)
 }

@@ -2,95 +2,57 @@ package egress
 
 import (
 	"bytes"
-	"crypto/tls"
 	"io"
-	"net"
 	"net/http"
 
 	"cordon/internal/base/policy"
 )
 
-// proxy serves the port that the proxy variables name, in SOCKS5 or HTTP.
-func (p *passage) proxy() {
-	p.argv = p.askers.proxy.argv()
-	p.allowFor(greetingTime)
-	first, err := p.peek(1)
+// serveProxy serves a client of the port that the proxy variables name. The first byte tells SOCKS5 from HTTP.
+func (c *connection) serveProxy() {
+	c.argv = c.proxyCaller.argv()
+	c.setTimeout(handshakeTimeout)
+	first, err := c.peek(1)
 	if err != nil {
 		return
 	}
-	if first[0] != socksVersion {
-		p.forward(client{p.client, p}, policy.Destination{}, false)
-		return
+	if first[0] == socksVersion {
+		c.serveSOCKS()
+	} else {
+		c.forward(c.clientStream(), endpoint{})
 	}
-	to, err := readSOCKS(p, p.client)
-	if p.allowFor(0); err != nil {
-		p.unreadable(to, "its SOCKS request", err)
-		return
-	}
-	p.carry(p.meant(to), func(failure error) { _, _ = p.client.Write(socksOutcome(failure)) }) // the next read meets the same error
 }
 
-// connect serves a request for a tunnel.
-func (f *forwarder) connect(req *http.Request) {
-	to, err := policy.ParseDestination(req.URL.Host, policy.PortHTTPS)
+func (c *connection) serveSOCKS() {
+	to, err := readSOCKS(c, c.client)
+	c.clearTimeout()
 	if err != nil {
-		f.turnDown(http.StatusBadRequest, "cordon cannot read that host and port")
+		c.recordUnreadable(to, "its SOCKS request", err)
 		return
 	}
-	ahead, _ := f.requests.Peek(f.requests.Buffered()) // that much is there
-	p := f.passage
-	p.early, f.requests = append(bytes.Clone(ahead), p.early...), nil
-	p.carry(p.meant(to), func(failure error) {
-		if failure != nil {
-			f.explain(failure)
-			return
-		}
-		_, _ = io.WriteString(p.client, "HTTP/1.1 200 Connection established\r\n\r\n") // likewise
+	c.tunnel(c.intendedDestination(to), func(failure error) {
+		_, _ = c.client.Write(socksReplyFor(failure)) // If this fails, the next read meets the same error.
 	})
 }
 
-// intercept serves a connection whose requests must each be seen.
-func (p *passage) intercept(to policy.Destination) {
-	isTLS, ok := p.checkHello(to)
-	if !ok || isTLS && !p.network.Brokers(to) {
-		reset(p.client)
+// serveConnect serves an HTTP CONNECT request, after which the connection is a tunnel.
+func (f *forwarder) serveConnect(req *http.Request) {
+	to, err := policy.ParseDestination(req.URL.Host, policy.PortHTTPS)
+	if err != nil {
+		f.replyAndClose(http.StatusBadRequest, "cordon cannot read that host and port")
 		return
 	}
-	conn := stream(client{p.client, p})
-	if isTLS {
-		secured := tls.Server(conn, &tls.Config{
-			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return p.broker.CertificateFor(to.Host) },
-			NextProtos:     []string{"http/1.1", "http/1.0"}, MinVersion: tls.VersionTLS12, SessionTicketsDisabled: true,
-		})
-		p.allowFor(greetingTime)
-		if err := aside(secured.Handshake); err != nil {
-			p.unreadable(to, "its TLS handshake", err)
-			_ = p.record("tcp", to, handshakeError{err})
+	// The client need not wait for the reply, so the HTTP reader may hold the tunnel's first bytes already.
+	buffered, _ := f.requests.Peek(f.requests.Buffered()) // Peeking at what is buffered cannot fail.
+	f.peeked = append(bytes.Clone(buffered), f.peeked...)
+	f.requests = nil
+
+	f.tunnel(f.intendedDestination(to), func(failure error) {
+		if failure != nil {
+			f.replyWithError(failure)
 			return
 		}
-		conn = secured
-	}
-	p.forward(conn, to, isTLS)
+		// If this fails, the next read meets the same error.
+		_, _ = io.WriteString(f.client, "HTTP/1.1 200 Connection established\r\n\r\n")
+	})
 }
-
-// aside runs what needs a deep stack on a goroutine of its own, so that no open connection keeps one.
-func aside(job func() error) error {
-	done := make(chan error)
-	go func() { done <- job() }()
-	return <-done
-}
-
-type handshakeError struct{ error }
-
-func (e handshakeError) Error() string {
-	return "the program did not accept cordon's certificate, or HTTP/1.1, for a credential's host: " + plain(e.error).Error()
-}
-
-// A client is a passage's connection, read from where the last reader left off.
-type client struct {
-	net.Conn
-	from *passage
-}
-
-func (c client) Read(buffer []byte) (int, error) { return c.from.Read(buffer) }
-func (c client) CloseWrite() error               { return c.from.client.CloseWrite() }

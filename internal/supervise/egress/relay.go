@@ -7,105 +7,104 @@ import (
 	"sync/atomic"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"cordon/internal/base/event"
 )
 
-// newBuffer returns a large one for speed, unless many connections may each want two.
+const (
+	smallBuffer = 2 << 10
+	largeBuffer = 32 << 10
+)
+
+// newBuffer returns a buffer for copying. It is a large one for speed, unless many connections may each want two.
 func (g *Gateway) newBuffer() []byte {
-	if g.connections.Load() > crowd {
-		return make([]byte, 2<<10)
+	if g.openConnections.Load() > manyConnections {
+		return make([]byte, smallBuffer)
 	}
-	return make([]byte, 32<<10)
+	return make([]byte, largeBuffer)
 }
 
-// A stream is a connection of which one direction can end first.
-type stream interface {
-	net.Conn
-	CloseWrite() error
+// relay copies bytes between a socket of the command's and one outside, until both directions have ended.
+// It calls maySend first, and lets nothing out unless that returns true. Bytes can come in meanwhile.
+func (c *connection) relay(inner *net.TCPConn, outer outerConn, meter *event.Meter, maySend func() bool) {
+	send := func() bool { return maySend() && c.copyStream(outer.stream, inner, &meter.Sent) }
+	receive := func() bool { return c.copyStream(inner, outer.stream, &meter.Received) }
+	c.runBothDirections(inner, outer.tcp, send, receive)
 }
 
-// An outlet is a stream, and the connection that it runs over.
-type outlet struct {
-	stream
-	tcp *net.TCPConn
-}
-
-// relay copies both ways until both have ended. Nothing goes out unless admit says so.
-func (p *passage) relay(inner *net.TCPConn, outer outlet, meter *event.Meter, admit func() bool) {
+// runBothDirections runs send and receive at the same time, and waits for both.
+// If either returns false, it resets both sockets.
+func (c *connection) runBothDirections(inner, outer *net.TCPConn, send, receive func() bool) {
+	done := make(chan struct{}, 2)
 	abort := func() {
 		reset(inner)
-		reset(outer.tcp)
+		reset(outer)
 	}
-	p.both(inner, outer.tcp, func() {
-		if !admit() || !p.pour(outer.stream, inner, &meter.Sent) {
-			abort()
-		}
-	}, func() {
-		if !p.pour(inner, outer.stream, &meter.Received) {
-			abort()
-		}
-	})
-}
-
-// both runs the two directions of a connection.
-func (p *passage) both(inner, outer *net.TCPConn, send, receive func()) {
-	done := make(chan struct{}, 2)
 	go func() {
-		send()
-		p.sent()
+		if !send() {
+			abort()
+		}
+		c.doneSending()
 		done <- struct{}{}
 	}()
 	go func() {
-		receive()
+		if !receive() {
+			abort()
+		}
 		done <- struct{}{}
 	}()
-	// Nobody reads a side that has ended, so nobody would hear that it is gone for good.
 	<-done
-	for check := time.Tick(10 * time.Second); ; {
+
+	// One direction has ended, so nothing reads from that side any more, and nothing would notice that its peer is
+	// gone altogether. The other direction could then wait for ever.
+	isAbandoned := func(side, other *net.TCPConn) bool { return !isConnected(side) && !isReadable(other) }
+	check := time.Tick(10 * time.Second)
+	for {
 		select {
 		case <-done:
 			return
 		case <-check:
-			if !isConnected(inner) && !isReadable(outer) || !isConnected(outer) && !isReadable(inner) {
-				_, _ = inner.Close(), outer.Close()
+			if isAbandoned(inner, outer) || isAbandoned(outer, inner) {
+				_ = inner.Close()
+				_ = outer.Close()
 			}
 		}
 	}
 }
 
-func isConnected(conn *net.TCPConn) bool {
-	return inspect(conn, func(fd int) bool {
-		_, err := unix.Getpeername(fd)
-		return err == nil
-	})
-}
-
-// errWrite ends one direction only: the other side may still have its last words on the way.
+// errWrite says that the receiver takes no more bytes. That ends only this direction, because what the receiver sent
+// last may still be on its way in the other.
 var errWrite = errors.New("the other side takes no more")
 
-// pour copies until from ends, and passes that on. It reports false if from broke instead.
-func (g *Gateway) pour(to stream, from io.Reader, count *atomic.Int64) bool {
-	var buffer []byte
+// copyStream copies until from ends, and then half-closes to. It adds the bytes to count.
+// It returns false if reading has failed.
+func (g *Gateway) copyStream(to stream, from io.Reader, count *atomic.Int64) bool {
+	var buffer []byte // A connection that is only ever spliced needs none.
 	for {
-		n, err := g.pipes.move(to, from)
+		n, err := g.pipes.splice(to, from)
 		if errors.Is(err, errors.ErrUnsupported) {
 			if buffer == nil {
 				buffer = g.newBuffer()
 			}
-			if n, err = from.Read(buffer); n > 0 {
-				if _, writeErr := to.Write(buffer[:n]); writeErr != nil {
-					err = errWrite
-				}
-			}
+			n, err = copyOnce(to, from, buffer)
 		}
-		switch count.Add(int64(n)); {
-		case errors.Is(err, io.EOF):
-			_ = to.CloseWrite() // the other direction meets the same error
+		count.Add(int64(n))
+		if errors.Is(err, io.EOF) {
+			_ = to.CloseWrite() // If this fails, the other direction meets the same error.
 			return true
-		case err != nil:
+		}
+		if err != nil {
 			return errors.Is(err, errWrite)
 		}
 	}
+}
+
+// copyOnce reads once, and writes what it has read.
+func copyOnce(to io.Writer, from io.Reader, buffer []byte) (int, error) {
+	n, readErr := from.Read(buffer)
+	if n > 0 {
+		if _, err := to.Write(buffer[:n]); err != nil {
+			return n, errWrite
+		}
+	}
+	return n, readErr
 }

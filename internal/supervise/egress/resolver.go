@@ -12,131 +12,188 @@ import (
 	"cordon/internal/base/policy"
 )
 
+// This file is the command's DNS server. It never forwards a query, and never reveals a real address: it answers for
+// an allowed name with a local address; see names.go.
+
 const (
-	longestQuery = 1232
-	// maxWaiting is how many queries may wait for the host's resolver.
-	maxWaiting = 256
+	maxQuerySize = 1232
+	// maxPendingLookups is how many queries may wait for the host's resolver at one time.
+	maxPendingLookups = 256
 )
 
-// A query is the part of a DNS message that its answer needs. No part of one is ever passed on.
+// A query holds the parts of a DNS message that its reply needs.
 type query struct {
 	header dnsmessage.Header
 	dnsmessage.Question
 }
 
-func parseQuery(packet []byte) (q query, err error) {
-	var parser dnsmessage.Parser
-	if q.header, err = parser.Start(packet); err != nil {
-		return q, err
-	}
-	if q.header.Response || q.header.OpCode != 0 {
-		return q, errMalformed
-	}
-	q.Question, err = parser.Question()
-	return q, err
+// An answer is the outcome of a query. It has an address only if that is valid.
+type answer struct {
+	code dnsmessage.RCode
+	addr netip.Addr
 }
 
-// reply has an answer only if addr is of the kind that was asked for.
-func (q query) reply(code dnsmessage.RCode, addr netip.Addr) ([]byte, error) {
-	message := dnsmessage.Message{Questions: []dnsmessage.Question{q.Question}, Header: dnsmessage.Header{
-		ID: q.header.ID, Response: true, Authoritative: true, RecursionDesired: q.header.RecursionDesired, RecursionAvailable: true, RCode: code,
-	}}
-	if q.Type == dnsmessage.TypeA && addr.Is4() {
+var (
+	noSuchName    = answer{code: dnsmessage.RCodeNameError}
+	noSuchRecord  = answer{code: dnsmessage.RCodeSuccess}
+	serverFailure = answer{code: dnsmessage.RCodeServerFailure}
+)
+
+func parseQuery(packet []byte) (query, error) {
+	var parser dnsmessage.Parser
+	header, err := parser.Start(packet)
+	if err != nil {
+		return query{}, err
+	}
+	if header.Response || header.OpCode != 0 {
+		return query{}, errMalformed
+	}
+	question, err := parser.Question()
+	return query{header: header, Question: question}, err
+}
+
+// packReply returns the DNS message that answers the query. It holds the address only if an A record was asked for.
+func (q query) packReply(a answer) ([]byte, error) {
+	message := dnsmessage.Message{
+		Header: dnsmessage.Header{
+			ID:                 q.header.ID,
+			Response:           true,
+			Authoritative:      true,
+			RecursionDesired:   q.header.RecursionDesired,
+			RecursionAvailable: true,
+			RCode:              a.code,
+		},
+		Questions: []dnsmessage.Question{q.Question},
+	}
+	if q.Type == dnsmessage.TypeA && a.addr.Is4() {
+		ttl := uint32(addressTTL.Seconds())
 		message.Answers = []dnsmessage.Resource{{
-			Header: dnsmessage.ResourceHeader{Name: q.Name, Class: dnsmessage.ClassINET, TTL: uint32(keepFor.Seconds())},
-			Body:   &dnsmessage.AResource{A: addr.As4()},
+			Header: dnsmessage.ResourceHeader{Name: q.Name, Class: dnsmessage.ClassINET, TTL: ttl},
+			Body:   &dnsmessage.AResource{A: a.addr.As4()},
 		}}
 	}
 	return message.Pack()
 }
 
-// answer is the command's resolver.
-func (g *Gateway) answer(socket *net.UDPConn) {
-	for packet := make([]byte, longestQuery); ; {
+// serveDNS answers the queries on a UDP socket until that is closed.
+func (g *Gateway) serveDNS(socket *net.UDPConn) {
+	packet := make([]byte, maxQuerySize)
+	for {
 		n, sender, err := socket.ReadFromUDPAddrPort(packet)
 		if errors.Is(err, net.ErrClosed) {
 			return
 		}
-		// If a reply is lost, the client asks again.
-		g.respond(packet[:max(n, 0)], g.askers.resolver.argv(), func(reply []byte) { _, _ = socket.WriteToUDPAddrPort(reply, sender) })
-	}
-}
-
-// Resolve takes over a connection on which each message is a query of one program's.
-func (g *Gateway) Resolve(queries net.Conn, argv []string) {
-	if g.connections.Load() >= maxConnections {
-		_ = queries.Close()
-		return
-	}
-	g.connections.Add(1)
-	g.workers.Go(func() {
-		defer g.connections.Add(-1)
-		defer g.closeAtEnd(queries)()
-		for packet := make([]byte, longestQuery); ; {
-			n, err := queries.Read(packet)
-			if err != nil {
-				return
-			}
-			g.respond(packet[:n], argv, func(reply []byte) { _, _ = queries.Write(reply) })
+		if err != nil {
+			continue
 		}
-	})
-}
-
-func (g *Gateway) respond(packet []byte, argv []string, send func([]byte)) {
-	q, err := parseQuery(packet)
-	if err != nil {
-		return
-	}
-	reply := func(code dnsmessage.RCode, addr netip.Addr) {
-		if packet, err := q.reply(code, addr); err == nil {
-			send(packet)
-		}
-	}
-	host, err := policy.ParseHost(q.Name.String())
-	to := policy.Destination{Host: host}
-	switch verdict := g.network.Decide(to); {
-	case err != nil || host.Name() == "" || strings.HasSuffix(host.Name(), ".arpa") && !verdict.Exact:
-		reply(dnsmessage.RCodeNameError, netip.Addr{})
-	case isLocalName(host.Name()):
-		reply(dnsmessage.RCodeSuccess, policy.Loopbacks()[0])
-	case !verdict.Allowed():
-		// A client that also asks for other kinds of record would be counted twice.
-		if q.Type == dnsmessage.TypeA {
-			g.Traffic.Refuse(event.ProtocolLookup, event.Objected(argv, to, verdict))
-		}
-		reply(dnsmessage.RCodeNameError, netip.Addr{})
-	case q.Type != dnsmessage.TypeA:
-		reply(dnsmessage.RCodeSuccess, netip.Addr{})
-	case g.lookups.Load() >= maxWaiting:
-		reply(dnsmessage.RCodeServerFailure, netip.Addr{})
-	default:
-		g.lookups.Add(1)
-		g.workers.Go(func() {
-			reply(g.lookUp(argv, host))
-			g.lookups.Add(-1)
+		g.serveQuery(packet[:n], g.resolverCaller.argv(), func(reply []byte) {
+			_, _ = socket.WriteToUDPAddrPort(reply, sender) // If a reply is lost, the client asks again.
 		})
 	}
 }
 
-// lookUp gives an allowed name a local address, if there is a way to it on some port.
-func (g *Gateway) lookUp(argv []string, host policy.Host) (dnsmessage.RCode, netip.Addr) {
-	to, ports := policy.Destination{Host: host}, g.network.Ports(host)
-	err := error(&refusal{event.Objected(argv, to, policy.Verdict{Objection: policy.Denied, Origin: policy.Origin{Source: "net.deny"}})})
-	for _, port := range ports {
-		if _, err = g.judge(argv, policy.Destination{Host: host, Port: port}); err == nil {
-			addr, err := g.lease(host, ports)
+// Resolve answers DNS queries of the program argv, one in each message on the socket queries, which it takes over.
+// It returns at once.
+func (g *Gateway) Resolve(queries net.Conn, argv []string) {
+	if g.openConnections.Load() >= maxConnections {
+		_ = queries.Close()
+		return
+	}
+	g.openConnections.Add(1)
+	g.workers.Go(func() {
+		defer g.openConnections.Add(-1)
+		closeQueries := g.closeAtEnd(queries)
+		defer closeQueries()
+		packet := make([]byte, maxQuerySize)
+		for {
+			n, err := queries.Read(packet)
 			if err != nil {
-				_ = g.record(event.ProtocolLookup, to, err)
-				return dnsmessage.RCodeServerFailure, addr
+				return
 			}
-			if !g.network.Decide(to).Exact { // the name itself may carry data out
-				g.Traffic.Count(event.ProtocolLookup, to, true)
-			}
-			return dnsmessage.RCodeSuccess, addr
+			g.serveQuery(packet[:n], argv, func(reply []byte) { _, _ = queries.Write(reply) })
+		}
+	})
+}
+
+// serveQuery calls send with the reply to a query, unless that is malformed. It does not wait for the host's
+// resolver, so it may call send after it has returned.
+func (g *Gateway) serveQuery(packet []byte, argv []string, send func(reply []byte)) {
+	q, err := parseQuery(packet)
+	if err != nil {
+		return
+	}
+	reply := func(a answer) {
+		if packet, err := q.packReply(a); err == nil {
+			send(packet)
 		}
 	}
-	if failure, ok := errors.AsType[*net.DNSError](g.record(event.ProtocolLookup, to, err)); ok && !failure.IsNotFound {
-		return dnsmessage.RCodeServerFailure, netip.Addr{}
+	host, err := policy.ParseHost(q.Name.String())
+	if err != nil || host.Name() == "" {
+		reply(noSuchName)
+		return
 	}
-	return dnsmessage.RCodeNameError, netip.Addr{}
+
+	to := policy.Destination{Host: host}
+	verdict := g.network.Decide(to)
+	switch {
+	case strings.HasSuffix(host.Name(), ".arpa") && !verdict.Exact:
+		reply(noSuchName) // A reverse lookup is no attempt to reach a host, so it is not recorded.
+	case isLocalhost(host.Name()):
+		reply(answer{addr: policy.Loopbacks()[0]})
+	case !verdict.Allowed():
+		// A client asks for several types of record at once, and should be counted only once.
+		if q.Type == dnsmessage.TypeA {
+			g.Traffic.Refuse(event.ProtocolLookup, event.Objected(argv, to, verdict))
+		}
+		reply(noSuchName)
+	case q.Type != dnsmessage.TypeA:
+		reply(noSuchRecord)
+	case g.pendingLookups.Load() >= maxPendingLookups:
+		reply(serverFailure)
+	default:
+		g.pendingLookups.Add(1)
+		g.workers.Go(func() {
+			defer g.pendingLookups.Add(-1)
+			reply(g.answerAllowed(argv, host))
+		})
+	}
+}
+
+// answerAllowed gives an allowed name a local address, provided that a connection to it would be allowed too.
+func (g *Gateway) answerAllowed(argv []string, host policy.Host) answer {
+	lookup := policy.Destination{Host: host}
+	ports := g.network.Ports(host)
+	if err := g.judgeAnyPort(argv, host, ports); err != nil {
+		_ = g.recordAttempt(event.ProtocolLookup, lookup, err)
+		if failure, ok := errors.AsType[*net.DNSError](err); ok && !failure.IsNotFound {
+			return serverFailure
+		}
+		return noSuchName
+	}
+
+	addr, err := g.localAddress(host, ports)
+	if err != nil {
+		_ = g.recordAttempt(event.ProtocolLookup, lookup, err)
+		return serverFailure
+	}
+	// Under a wildcard the command chooses part of the name, which can carry data out. So the lookup is recorded.
+	if !g.network.Decide(lookup).Exact {
+		g.Traffic.Count(event.ProtocolLookup, lookup, true)
+	}
+	return answer{addr: addr}
+}
+
+// judgeAnyPort returns nil if judge allows a host on one of the ports, and otherwise its error for the last.
+func (g *Gateway) judgeAnyPort(argv []string, host policy.Host, ports []uint16) (err error) {
+	if len(ports) == 0 {
+		// A rule allows the name, but net.deny has every port that the rule opens.
+		verdict := policy.Verdict{Objection: policy.Denied, Origin: policy.Origin{Source: "net.deny"}}
+		return &refusal{event.Objected(argv, policy.Destination{Host: host}, verdict)}
+	}
+	for _, port := range ports {
+		if _, err = g.judge(argv, policy.Destination{Host: host, Port: port}); err == nil {
+			return nil
+		}
+	}
+	return err
 }

@@ -1,7 +1,7 @@
 package egress
 
 import (
-	"errors"
+	"encoding/binary"
 	"io"
 	"net/netip"
 	"slices"
@@ -9,66 +9,108 @@ import (
 	"cordon/internal/base/policy"
 )
 
-// The numbers of SOCKS5 that matter here.
+// These numbers are from RFC 1928.
 const (
-	socksVersion                            = 5
-	socksNoLogin, socksNoMethod             = 0, 0xff
-	socksConnect                            = 1
-	socksIPv4, socksName, socksIPv6         = 1, 3, 4
-	socksDone, socksNotAllowed, socksNoHost = 0, 2, 4
-	socksNoCommand                          = 7
+	socksVersion = 5
+
+	socksMethodNoLogin = 0
+	socksMethodNone    = 0xff // The server accepts none of the client's methods.
+
+	socksCommandConnect = 1
+
+	socksAddressIPv4 = 1
+	socksAddressName = 3
+	socksAddressIPv6 = 4
+
+	socksSucceeded           = 0
+	socksNotAllowed          = 2
+	socksHostUnreachable     = 4
+	socksCommandNotSupported = 7
 )
 
-func socksReply(code byte) []byte { return []byte{socksVersion, code, 0, socksIPv4, 0, 0, 0, 0, 0, 0} }
-
-func socksOutcome(failure error) []byte {
-	if _, refused := errors.AsType[*refusal](failure); refused {
-		return socksReply(socksNotAllowed)
-	} else if failure != nil {
-		return socksReply(socksNoHost)
-	}
-	return socksReply(socksDone)
+// socksReply returns the reply to a request. The address in it, which clients ignore, is 0.0.0.0:0.
+func socksReply(code byte) []byte {
+	return []byte{socksVersion, code, 0, socksAddressIPv4, 0, 0, 0, 0, 0, 0}
 }
 
-// readSOCKS leads a client up to its request, which can only be to connect.
-func readSOCKS(from io.Reader, to io.Writer) (policy.Destination, error) {
-	var err error
-	read := func(n byte) []byte {
-		data := make([]byte, n)
-		if err == nil {
-			_, err = io.ReadFull(from, data)
-		}
-		return data
+// socksReplyFor returns the reply to a request to connect. failure is nil if the connection has been made.
+func socksReplyFor(failure error) []byte {
+	switch {
+	case failure == nil:
+		return socksReply(socksSucceeded)
+	case isRefusal(failure):
+		return socksReply(socksNotAllowed)
+	default:
+		return socksReply(socksHostUnreachable)
 	}
-	turnDown := func(reply []byte) (policy.Destination, error) {
-		if err == nil {
-			_, _ = to.Write(reply) // it is the end either way
-			err = errMalformed
-		}
+}
+
+// readSOCKS agrees with a SOCKS5 client on no login, and reads its request, which must be one to connect.
+// It answers any other request itself, and then returns errMalformed.
+func readSOCKS(from io.Reader, to io.Writer) (policy.Destination, error) {
+	in := socksReader{from: from}
+	reject := func(reply []byte) (policy.Destination, error) {
+		_, _ = to.Write(reply) // The connection ends whether or not the client gets this.
+		return policy.Destination{}, errMalformed
+	}
+
+	in.readByte() // The caller has checked the version.
+	methods := in.read(in.readByte())
+	if in.err != nil {
+		return policy.Destination{}, in.err
+	}
+	if !slices.Contains(methods, socksMethodNoLogin) {
+		return reject([]byte{socksVersion, socksMethodNone})
+	}
+	if _, err := to.Write([]byte{socksVersion, socksMethodNoLogin}); err != nil {
 		return policy.Destination{}, err
 	}
-	if methods := read(read(2)[1]); err != nil || !slices.Contains(methods, socksNoLogin) {
-		return turnDown([]byte{socksVersion, socksNoMethod})
-	}
-	_, err = to.Write([]byte{socksVersion, socksNoLogin})
 
-	var host policy.Host
-	hostErr := errMalformed
-	request := read(4)
-	switch request[3] {
-	case socksIPv4:
-		host, hostErr = policy.HostAt(netip.AddrFrom4([4]byte(read(4)))), nil
-	case socksIPv6:
-		host, hostErr = policy.HostAt(netip.AddrFrom16([16]byte(read(16)))), nil
-	case socksName:
-		host, hostErr = policy.ParseHost(string(read(read(1)[0])))
-	}
-	switch port := uint16(number(read(2))); {
-	case err != nil || request[0] != socksVersion || request[1] != socksConnect:
-		return turnDown(socksReply(socksNoCommand))
-	case hostErr != nil || port == 0:
-		return turnDown(socksReply(socksNoHost))
+	version := in.readByte()
+	command := in.readByte()
+	in.readByte() // This byte is reserved.
+	host, isValidHost := in.readHost()
+	port := binary.BigEndian.Uint16(in.read(2))
+	switch {
+	case in.err != nil:
+		return policy.Destination{}, in.err
+	case version != socksVersion || command != socksCommandConnect:
+		return reject(socksReply(socksCommandNotSupported))
+	case !isValidHost || port == 0:
+		return reject(socksReply(socksHostUnreachable))
 	default:
 		return policy.Destination{Host: host, Port: port}, nil
+	}
+}
+
+// A socksReader reads the fields of a message. It keeps the first error, and returns zeros from then on.
+type socksReader struct {
+	from io.Reader
+	err  error
+}
+
+func (r *socksReader) read(size byte) []byte {
+	field := make([]byte, size)
+	if r.err == nil {
+		_, r.err = io.ReadFull(r.from, field)
+	}
+	return field
+}
+
+func (r *socksReader) readByte() byte { return r.read(1)[0] }
+
+// readHost reads the type of an address, and the address.
+func (r *socksReader) readHost() (host policy.Host, isValid bool) {
+	switch r.readByte() {
+	case socksAddressIPv4:
+		return policy.HostAt(netip.AddrFrom4([4]byte(r.read(4)))), true
+	case socksAddressIPv6:
+		return policy.HostAt(netip.AddrFrom16([16]byte(r.read(16)))), true
+	case socksAddressName:
+		name := r.read(r.readByte())
+		host, err := policy.ParseHost(string(name))
+		return host, err == nil
+	default:
+		return policy.Host{}, false
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"io"
 )
 
-// pipes would move bytes inside the kernel, which macOS cannot.
-type pipes struct{}
+// A pipePool is empty on macOS, which has no splice(2). The gateway copies every byte through a buffer there.
+type pipePool struct{}
 
-func (*pipes) move(io.Writer, io.Reader) (int, error) { return 0, errors.ErrUnsupported }
-func (*pipes) close()                                 {}
+func (*pipePool) splice(io.Writer, io.Reader) (int, error) { return 0, errors.ErrUnsupported }
+func (*pipePool) close()                                   {}

@@ -5,114 +5,161 @@ import (
 	"io"
 	"net"
 	"sync"
+	"syscall"
 
 	"golang.org/x/sys/unix"
 )
 
-// Together these stay far below what the kernel lets one user's pipes hold.
-const maxPipes, pipeSize = 16, 1 << 20
+// All the pipes together stay far below what the kernel lets one user's pipes hold, which is usually 64 MiB.
+const (
+	maxPipes = 16
+	pipeSize = 1 << 20
+)
 
-// pipes move bytes between sockets inside the kernel. A connection has one only
-// while bytes are in it, where io.Copy would keep one for each direction of each.
-type pipes struct {
+// A pipePool moves bytes between TCP sockets with splice(2), which needs a pipe between the two.
+//
+// io.Copy splices too, but does not serve here. It hangs for good at a byte of TCP urgent data. It also holds a pipe
+// for each direction of each connection, even an idle one. A few dozen connections would so use up the user's quota
+// of pipe memory, and every new pipe of the user's would be tiny. Here a connection has a pipe only while bytes are
+// in it.
+type pipePool struct {
 	mu   sync.Mutex
-	idle [][2]int
-	made int
+	idle []pipe
+	// open counts the idle pipes and those in use.
+	open int
 }
 
-func (ps *pipes) take() (pipe [2]int, ok bool) {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	if last := len(ps.idle) - 1; last >= 0 {
-		pipe, ps.idle = ps.idle[last], ps.idle[:last]
-		return pipe, true
+type pipe struct{ readEnd, writeEnd int }
+
+// take returns an empty pipe, and false if there is none to be had.
+func (pool *pipePool) take() (pipe, bool) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	if last := len(pool.idle) - 1; last >= 0 {
+		p := pool.idle[last]
+		pool.idle = pool.idle[:last]
+		return p, true
 	}
-	if ps.made == maxPipes || unix.Pipe2(pipe[:], unix.O_CLOEXEC|unix.O_NONBLOCK) != nil {
-		return pipe, false
+	var ends [2]int
+	if pool.open == maxPipes || unix.Pipe2(ends[:], unix.O_CLOEXEC|unix.O_NONBLOCK) != nil {
+		return pipe{}, false
 	}
-	ps.made++
-	_, _ = unix.FcntlInt(uintptr(pipe[0]), unix.F_SETPIPE_SZ, pipeSize) // a small one is only slower
-	return pipe, true
+	pool.open++
+	_, _ = unix.FcntlInt(uintptr(ends[0]), unix.F_SETPIPE_SZ, pipeSize) // A small pipe is only slower.
+	return pipe{readEnd: ends[0], writeEnd: ends[1]}, true
 }
 
-func (ps *pipes) giveBack(pipe [2]int, isEmpty bool) {
-	ps.mu.Lock()
-	defer ps.mu.Unlock()
-	if isEmpty {
-		ps.idle = append(ps.idle, pipe)
-		return
-	}
-	_, _ = unix.Close(pipe[0]), unix.Close(pipe[1])
-	ps.made--
+// giveBack takes back a pipe, which must be empty.
+func (pool *pipePool) giveBack(p pipe) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	pool.idle = append(pool.idle, p)
 }
 
-func (ps *pipes) close() {
-	for _, pipe := range ps.idle {
-		ps.giveBack(pipe, false)
-	}
-	ps.idle = nil
+// discard closes a pipe that must not be used again.
+func (pool *pipePool) discard(p pipe) {
+	pool.mu.Lock()
+	defer pool.mu.Unlock()
+	_ = unix.Close(p.readEnd)
+	_ = unix.Close(p.writeEnd)
+	pool.open--
 }
 
-// move waits for bytes and passes them on. After [errors.ErrUnsupported] it is for the caller to copy some.
-func (ps *pipes) move(to io.Writer, from io.Reader) (int, error) {
-	toTCP, isTCP := to.(*net.TCPConn)
-	fromTCP, alsoTCP := from.(*net.TCPConn)
-	if !isTCP || !alsoTCP {
+// close closes the pipes. None may be in use.
+func (pool *pipePool) close() {
+	for _, p := range pool.idle {
+		pool.discard(p)
+	}
+	pool.idle = nil
+}
+
+// splice waits for bytes from one socket, and passes them on to the other. At the end of the stream it returns
+// [io.EOF]. After [errors.ErrUnsupported] the caller must copy the next bytes itself, and may then try again.
+func (pool *pipePool) splice(to io.Writer, from io.Reader) (int, error) {
+	toTCP, toIsTCP := to.(*net.TCPConn)
+	fromTCP, fromIsTCP := from.(*net.TCPConn)
+	if !toIsTCP || !fromIsTCP {
 		return 0, errors.ErrUnsupported
 	}
-	source, sourceErr := fromTCP.SyscallConn()
-	sink, sinkErr := toTCP.SyscallConn()
-	if err := errors.Join(sourceErr, sinkErr); err != nil {
+	source, err := fromTCP.SyscallConn()
+	if err != nil {
+		return 0, err
+	}
+	sink, err := toTCP.SyscallConn()
+	if err != nil {
 		return 0, err
 	}
 
-	var pipe [2]int
-	var filled, left int
-	var err error
-	if waitErr := source.Read(func(fd uintptr) bool {
-		var ok bool
-		if pipe, ok = ps.take(); !ok {
-			err = errors.ErrUnsupported
-			return true
-		}
-		if filled, err = splice(int(fd), pipe[1], pipeSize); filled == 0 {
-			ps.giveBack(pipe, true)
-		}
-		if errors.Is(err, unix.EAGAIN) && isAtUrgentMark(int(fd)) {
-			err = errors.ErrUnsupported
-		}
-		return !errors.Is(err, unix.EAGAIN)
-	}); waitErr != nil {
-		return 0, waitErr
-	}
-	if left = filled; filled == 0 {
-		if err == nil {
-			err = io.EOF
-		}
+	p, filled, err := pool.fill(source)
+	if err != nil {
 		return 0, err
 	}
-
-	_ = sink.Write(func(fd uintptr) bool { // what is left tells of a failure
-		for n := 1; left > 0 && n > 0; left -= n {
-			n, err = splice(pipe[0], int(fd), left)
-		}
-		return !errors.Is(err, unix.EAGAIN)
-	})
-	if ps.giveBack(pipe, left == 0); left > 0 {
-		return filled - left, errWrite
+	if drained := p.drain(sink, filled); drained < filled {
+		pool.discard(p) // The bytes that are left in it must not reach another connection.
+		return drained, errWrite
 	}
+	pool.giveBack(p)
 	return filled, nil
 }
 
-// isAtUrgentMark reports whether the next byte is out of band, which only a read gets past.
-func isAtUrgentMark(socket int) bool {
-	at, err := unix.IoctlGetUint32(socket, unix.SIOCATMARK)
-	return err == nil && at != 0
+// fill waits until a socket has bytes, and returns a pipe that holds some. It holds no pipe while it waits.
+func (pool *pipePool) fill(source syscall.RawConn) (p pipe, filled int, err error) {
+	waitErr := source.Read(func(socket uintptr) (isDone bool) {
+		p, filled, err = pool.tryFill(int(socket))
+		return !errors.Is(err, unix.EAGAIN)
+	})
+	if waitErr != nil {
+		return pipe{}, 0, waitErr
+	}
+	return p, filled, err
 }
 
-func splice(from, to, most int) (int, error) {
+// tryFill is like fill, but returns EAGAIN instead of waiting.
+func (pool *pipePool) tryFill(socket int) (pipe, int, error) {
+	p, ok := pool.take()
+	if !ok {
+		return pipe{}, 0, errors.ErrUnsupported
+	}
+	filled, err := spliceOnce(socket, p.writeEnd, pipeSize)
+	if filled > 0 {
+		return p, filled, nil
+	}
+	pool.giveBack(p)
+	switch {
+	case err == nil:
+		return pipe{}, 0, io.EOF
+	case errors.Is(err, unix.EAGAIN) && isAtUrgentMark(socket):
+		return pipe{}, 0, errors.ErrUnsupported
+	default:
+		return pipe{}, 0, err
+	}
+}
+
+// drain sends the size bytes in the pipe to a socket. It returns how many it has sent, which is fewer after an error.
+func (p pipe) drain(sink syscall.RawConn, size int) (drained int) {
+	_ = sink.Write(func(socket uintptr) (isDone bool) {
+		for drained < size {
+			n, err := spliceOnce(p.readEnd, int(socket), size-drained)
+			if n == 0 {
+				return !errors.Is(err, unix.EAGAIN)
+			}
+			drained += n
+		}
+		return true
+	})
+	return drained
+}
+
+// isAtUrgentMark reports whether the socket's next byte is urgent data. splice stops there, and only read gets past.
+func isAtUrgentMark(socket int) bool {
+	atMark, err := unix.IoctlGetUint32(socket, unix.SIOCATMARK)
+	return err == nil && atMark != 0
+}
+
+// spliceOnce moves up to size bytes without waiting. After an error it has moved none.
+func spliceOnce(from, to, size int) (int, error) {
 	for {
-		n, err := unix.Splice(from, nil, to, nil, most, unix.SPLICE_F_NONBLOCK)
+		n, err := unix.Splice(from, nil, to, nil, size, unix.SPLICE_F_NONBLOCK)
 		if !errors.Is(err, unix.EINTR) {
 			return int(max(n, 0)), err
 		}

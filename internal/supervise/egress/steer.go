@@ -1,7 +1,6 @@
 package egress
 
 import (
-	"net"
 	"net/netip"
 	"sync"
 	"sync/atomic"
@@ -10,74 +9,91 @@ import (
 	"cordon/internal/base/policy"
 )
 
-// The watch sees each connect before the kernel does, and can make it to the
-// gateway instead. That serves where no listener can: for an address outside, for
-// a port that the command may want itself, and for a host's port, at which all of
-// a session's runs listen. It allows nothing: what arrives is judged like the rest.
+// The supervisor is notified of each connect(2) through seccomp, before the kernel carries it out. It can then
+// "steer" the connection: connect the command's socket to the gateway instead, and remember where it was meant to go.
+//
+// That serves where a listener cannot: for an address outside the sandbox, for a port that the command may want to
+// bind itself, and for a port of net.host_ports, on which all the runs of a session listen. Steering allows nothing.
+// A steered connection is judged like any other.
 
+// portSteered is where the gateway accepts steered connections. Like the proxy's, the command cannot bind it.
 const portSteered = policy.PortProxy - 1
 
 type steering struct {
-	possible atomic.Bool
-	via      netip.AddrPort
+	// isAvailable is set if the supervisor is notified of every connect.
+	isAvailable atomic.Bool
+	listensAt   netip.AddrPort
 
 	mu sync.Mutex
-	// expected has where each connection was meant to go, by its own port.
-	expected map[uint16]intent
+	// expected holds the steered connections that have not been accepted yet, by the port of the command's socket.
+	expected map[uint16]steeredConnection
 }
 
-type intent struct {
-	// to is zero for the proxy.
+type steeredConnection struct {
+	// to is where the command has asked to connect. It is the zero value for the gateway's proxy.
 	to   policy.Destination
 	argv []string
 }
 
-// A Steer connects the caller's socket to via, and returns the port that it has then, or 0.
+// A Steer connects the command's socket to the gateway at via. It returns the socket's own port, or 0 if it has failed.
 type Steer = func(via netip.AddrPort) (from uint16)
 
-// CanSteer says that [Gateway.Dialling] will hear of every connection.
-func (g *Gateway) CanSteer() { g.steering.possible.Store(true) }
+// CanSteer tells the gateway that [Gateway.Dialling] will be called for every connect.
+func (g *Gateway) CanSteer() { g.steering.isAvailable.Store(true) }
 
-// Dialling takes an attempt to connect. It reports whether that is the gateway's
-// to record, and whether the call should fail.
-func (g *Gateway) Dialling(argv func() []string, protocol string, at netip.AddrPort, steer Steer) (taken, refused bool) {
+// Dialling is called while a connect of the command's to the address at is waiting. If the connection is the
+// gateway's business and no listener would get it, Dialling calls steer, which it never does for UDP. argv returns
+// the command line of the caller, which is slow to read.
+//
+// taken reports that the gateway records the attempt, so that the caller need not.
+// refused reports that the call must fail.
+func (g *Gateway) Dialling(
+	argv func() []string, protocol string, at netip.AddrPort, steer Steer,
+) (taken, refused bool) {
 	to := policy.Destination{Host: policy.HostAt(at.Addr()), Port: at.Port()}
 	if g.inside == nil {
 		to = g.network.Meant(to)
 	}
-	l := g.names.at(at.Addr())
+	leased := g.localNames.leaseAt(at.Addr())
+
 	switch {
 	case at == netip.AddrPortFrom(g.network.Gateway, policy.PortDNS):
-		g.askers.resolver.set(argv())
+		g.resolverCaller.set(argv())
 		return true, false
+
 	case at == netip.AddrPortFrom(g.network.Gateway, policy.PortProxy):
-		if g.askers.proxy.set(argv()); g.inside != nil || protocol != "tcp" || !g.network.IsOpen() {
+		g.proxyCaller.set(argv())
+		// On the host's network the proxy has no listener of its own.
+		if g.inside == nil && protocol == "tcp" && g.network.IsOpen() {
+			return g.steerTo(policy.Destination{}, argv(), steer), false
+		}
+		return true, false
+
+	case to.Port == 0:
+		return false, false // The C library connects to port 0 only to learn a route.
+
+	case leased != nil:
+		to.Host = leased.host
+		if objection, isRefused := g.objectionTo(argv, protocol, to); isRefused {
+			g.Traffic.Refuse(protocol, objection)
+			// If the call went on, a server of the command's own that listens on all addresses could answer it.
+			return true, true
+		}
+		leased.caller.set(argv())
+		if leased.listeners[to.Port] != nil {
 			return true, false
 		}
-		to = policy.Destination{}
-	case to.Port == 0 || l == nil && (protocol != "tcp" || !g.network.Decide(to).Allowed()):
+		return g.steerTo(to, argv(), steer), false
+
+	case protocol == "tcp" && g.network.Decide(to).Allowed():
+		return g.steerTo(to, argv(), steer), false
+
+	default:
 		return false, false
-	case l != nil:
-		to.Host = l.host
-		if r, isRefused := g.objectionTo(argv, protocol, to); isRefused {
-			g.Traffic.Refuse(protocol, r)
-			return true, true // or a server of the command's own might answer
-		}
-		if l.caller.set(argv()); l.listeners[to.Port] != nil {
-			return true, false
-		}
 	}
-	meant, s := intent{to, argv()}, &g.steering
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.expected == nil {
-		s.expected = map[uint16]intent{}
-	}
-	from := steer(s.via)
-	s.expected[from] = meant
-	return from != 0 || g.network.IsHostPort(to), false
 }
 
+// objectionTo returns the refusal of a connection to a name's local address, if the policy does not allow it.
 func (g *Gateway) objectionTo(argv func() []string, protocol string, to policy.Destination) (event.Refusal, bool) {
 	if protocol != "tcp" {
 		return event.Datagram(argv(), to), true
@@ -88,18 +104,43 @@ func (g *Gateway) objectionTo(argv func() []string, protocol string, to policy.D
 	return event.Refusal{}, false
 }
 
-func (p *passage) steered() {
-	sender, _ := p.client.RemoteAddr().(*net.TCPAddr)
-	from, s := sender.AddrPort().Port(), &p.steering
+// steerTo steers one connection, and reports whether it will reach the gateway. One to a port of net.host_ports does
+// so even if steering fails, as the gateway listens on that port too.
+func (g *Gateway) steerTo(to policy.Destination, argv []string, steer Steer) bool {
+	s := &g.steering
+	// The lock is held across the connect, so that serveSteered cannot look for the entry before it is there.
 	s.mu.Lock()
-	meant, known := s.expected[from]
+	defer s.mu.Unlock()
+	from := steer(s.listensAt)
+	if from == 0 {
+		return g.network.IsHostPort(to)
+	}
+	if s.expected == nil {
+		s.expected = map[uint16]steeredConnection{}
+	}
+	s.expected[from] = steeredConnection{to: to, argv: argv}
+	return true
+}
+
+// take returns and forgets the connection that was steered from a port.
+func (s *steering) take(from uint16) (steeredConnection, bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	steered, found := s.expected[from]
 	delete(s.expected, from)
-	s.mu.Unlock()
-	switch p.argv = meant.argv; {
-	case !known || from == 0:
-	case meant.to == policy.Destination{}:
-		p.proxy()
-	default:
-		p.carry(meant.to, nil)
+	return steered, found
+}
+
+// serveSteered serves a connection to the steering port. It drops one that was not steered there.
+func (c *connection) serveSteered() {
+	steered, found := c.steering.take(portOf(c.client.RemoteAddr()))
+	if !found {
+		return
+	}
+	c.argv = steered.argv
+	if steered.to == (policy.Destination{}) {
+		c.serveProxy()
+	} else {
+		c.serveDirect(steered.to)
 	}
 }
