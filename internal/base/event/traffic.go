@@ -18,7 +18,12 @@ type Traffic struct {
 	meters          map[Connection]*Meter
 	refusals        []Refusal
 	refusalsLeftOut int
-	alarm           Alarm // may be nil
+	listener        RefusalListener // may be nil
+}
+
+// A RefusalListener is called for each refusal of the gateway's as it happens, on any goroutine.
+type RefusalListener interface {
+	RefusedConnection(protocol string, to policy.Destination)
 }
 
 // A Meter counts for all the connections to one destination. The gateway adds the bytes that it relays.
@@ -29,11 +34,11 @@ type Meter struct {
 	lastError string
 }
 
-// Alert passes each refusal from now on to alarm.
-func (t *Traffic) Alert(alarm Alarm) {
+// Alert passes each refusal from now on to listener.
+func (t *Traffic) Alert(listener RefusalListener) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.alarm = alarm
+	t.listener = listener
 }
 
 // Count records one more connection, and returns the meter of its destination.
@@ -73,8 +78,8 @@ func (t *Traffic) Refuse(protocol string, refusal Refusal) {
 	t.Count(protocol, refusal.To, false)
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.alarm != nil {
-		t.alarm.RefusedConnection(protocol, refusal.To)
+	if t.listener != nil {
+		t.listener.RefusedConnection(protocol, refusal.To)
 	}
 	if slices.ContainsFunc(t.refusals, refusal.repeats) {
 		return

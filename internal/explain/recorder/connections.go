@@ -16,18 +16,12 @@ func (r *Recorder) Dialled(by event.Process, protocol string, to netip.AddrPort,
 	}
 	isLocal := to.Addr().IsLoopback() || to.Addr().IsUnspecified()
 	if isLocal && !hostOnly {
-		if r.alarm != nil && protocol == "tcp" {
-			r.alarm.DialledLoopback(to)
-		}
 		r.addConnection(event.Connection{Protocol: protocol, Target: to.String(), Allowed: true})
 		// If an earlier attempt was refused, the command was only waiting for a server of its own to start.
 		r.denials.withdraw(event.KindConnect, to.String())
 		return
 	}
 	destination := policy.Destination{Host: policy.HostAt(to.Addr()), Port: to.Port()}
-	if r.alarm != nil {
-		r.alarm.RefusedConnection(protocol, destination)
-	}
 	r.addConnection(event.ConnectionTo(protocol, destination, false))
 	r.denyConnection(by, r.whyUnreachable(protocol, destination, isLocal))
 }

@@ -21,8 +21,7 @@ type Recorder struct {
 	hints Hints
 	// realDir is the working directory without symlinks. A tier without mounts may name it through one.
 	realDir func() string
-	alarm   event.Alarm // may be nil
-	// store is nil except in a run on Linux.
+	// store may be nil. It is set on Linux, where renames and copies are watched.
 	store event.Store
 
 	programs, written, removed event.List[string]
@@ -44,6 +43,8 @@ type Recorder struct {
 	// budget is what reading the caller's command line may still cost.
 	budget shell.Budget
 }
+
+var _ event.Sink = (*Recorder)(nil)
 
 // A fileModel knows how hidden and private paths behave for the command. That is all that depends on whether it has
 // a mount namespace.
@@ -84,9 +85,6 @@ func (r *Recorder) Ran(path string) { r.programs.Add(path, len(path)) }
 
 // Refused records a system call that the seccomp filter refused.
 func (r *Recorder) Refused(by event.Process, call event.SystemCall) {
-	if r.alarm != nil {
-		r.alarm.RefusedCall(call)
-	}
 	r.deny(by, event.Denial{
 		Kind:   event.KindSyscall,
 		Target: call.Text,
