@@ -10,82 +10,124 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
 	"cordon/internal/base/proc"
+	"cordon/internal/front/agent/filetools"
 	"cordon/internal/resolve/loader"
+	"cordon/policies"
 )
 
-// Codex takes only a rewrite, and skips a hook without a word unless its config.toml trusts that.
-func codex() adapter {
+// codexAdapter has the hook rewrite each command, since Codex has no setting for its shell.
+// Codex silently skips a hook unless its config.toml trusts that hook: see codextrust.go.
+func codexAdapter() adapter {
 	return adapter{
-		entries: func(a *Agent) []entry {
-			const longestAtEnd = 3
-			own := handler{Type: "command", Command: a.hookCommand(), Timeout: hookTimeout}
-			guard, last := own, own
-			guard.OnFailure, last.Timeout = "block", longestAtEnd
-			// Only the first tells where it was started: a tool's folder is the model's choice.
-			return []entry{
-				hook("SessionStart", group{Hooks: []handler{own}}), hook("PreToolUse", group{".*", []handler{guard}}), hook("SessionEnd", group{Hooks: []handler{last}}),
-			}
-		},
-		beside: trustCodexHooks,
-		effects: []string{
-			"Codex's rules now see each command as `cordon hook codex run …`, so those that allow or forbid a program no longer match",
+		entries:      codexEntries,
+		otherChanges: updateCodexTrust,
+		addNotes: []string{
+			"Codex's rules now see each command as `cordon hook codex run …`, " +
+				"so those that allow or forbid a program no longer match",
 			`Codex takes a rewrite only with the decision "allow", so the hook gives that; it approves no escalation`,
 		},
-		events:  map[string]hookEvent{"SessionStart": atStart, "PreToolUse": beforeTool, "SessionEnd": atEnd},
-		rewrite: func(input arguments, _ string) string { return claudeRewrite(input, `"permissionDecision":"allow"`) },
-		refuse:  claudeRefuse,
-		prepare: offerApplyPatch,
-		check: func(in *inspection) {
+		inspect: func(in *inspection) {
 			checkCodexTrust(in)
-			if mode, from := in.setting(jsonfile.Path{"sandbox_mode"}); mode != "danger-full-access" {
-				in.fail("sandbox", "Codex's own sandbox is on, and cordon cannot work inside it",
-					`write sandbox_mode = "danger-full-access" at the top of `+cmp.Or(from, in.short(in.codexConfig()))+", or start it with -s danger-full-access")
-			}
+			checkCodexSandbox(in)
 		},
-		apis:      codexAPIs,
-		introduce: introduceToCodex,
+		events: map[string]hookEvent{
+			"SessionStart": conversationStart,
+			"PreToolUse":   beforeTool,
+			"SessionEnd":   conversationEnd,
+		},
+		rewriteAnswer: func(input filetools.Arguments, _ string) string {
+			return preToolUseAnswer(`"permissionDecision":"allow","updatedInput":` + input.String())
+		},
+		refuseAnswer:   denyPreToolUse,
+		prepareCommand: provideApplyPatch,
+		configuredAPIs: codexAPIs,
+		prepareLaunch:  prepareCodexLaunch,
 	}
 }
 
-func (a *Agent) codexConfig() string { return a.Getenv("AGENT_STATE") + "/config.toml" }
+func codexEntries(a *Agent) []entry {
+	// Codex allows no longer timeout than this for SessionEnd.
+	const endTimeoutSeconds = 3
+	atStart := handler{Type: "command", Command: a.hookCommand(), Timeout: hookTimeoutSeconds}
+	failClosed := atStart
+	failClosed.OnFailure = "block"
+	atEnd := atStart
+	atEnd.Timeout = endTimeoutSeconds
+	return []entry{
+		// Only this event tells where Codex was started. The directory of a tool call is the model's choice.
+		newHookEntry("SessionStart", handlerGroup{Hooks: []handler{atStart}}),
+		newHookEntry("PreToolUse", handlerGroup{Matcher: ".*", Hooks: []handler{failClosed}}),
+		newHookEntry("SessionEnd", handlerGroup{Hooks: []handler{atEnd}}),
+	}
+}
 
-// offerApplyPatch puts that on PATH. Codex applies such a command itself, but no longer recognises it once it is wrapped.
-func offerApplyPatch(a *Agent, command *Command, c *conversation) error {
+func (a *Agent) codexConfigPath() string { return a.ownDir() + "/config.toml" }
+
+// checkCodexSandbox fails unless Codex's own sandbox, which is on by default, has been switched off.
+func checkCodexSandbox(in *inspection) {
+	mode, file := in.setting(jsonfile.Path{"sandbox_mode"})
+	if mode == "danger-full-access" {
+		return
+	}
+	file = cmp.Or(file, in.short(in.codexConfigPath()))
+	in.fail("sandbox", "Codex's own sandbox is on, and cordon cannot work inside it",
+		`write sandbox_mode = "danger-full-access" at the top of `+file+", or start it with -s danger-full-access")
+}
+
+// provideApplyPatch puts apply_patch on the PATH of a command that mentions it, as a symlink to Codex's binary.
+// Codex usually carries out such a command itself, but does not recognise it once the hook has wrapped it.
+// If this fails, the command runs all the same, and reports that apply_patch is missing.
+func provideApplyPatch(a *Agent, command *Command, c *conversation) error {
 	const name = "apply_patch"
-	if program, err := proc.Program(c.Process.PID); err == nil && strings.Contains(command.Arguments[1], name) && a.link(name, program) == nil {
-		a.Set("PROGRAM", program)
-		command.Request.Env = []string{"PATH=" + os.Getenv("PATH") + string(filepath.ListSeparator) + a.links}
+	if !strings.Contains(command.script(), name) {
+		return nil
+	}
+	codexBinary, err := proc.Program(c.Process.PID)
+	if err == nil {
+		err = a.link(name, codexBinary)
+	}
+	if err == nil {
+		a.Set("PROGRAM", codexBinary)
+		command.Request.Env = []string{"PATH=" + os.Getenv("PATH") + string(filepath.ListSeparator) + a.linksDir}
 	}
 	return nil
 }
 
-func introduceToCodex(a *Agent, in *introduction) error {
-	config, err := readSettings(a.codexConfig())
+func prepareCodexLaunch(a *Agent, l *launch) error {
+	config, err := readSettings(a.codexConfigPath())
 	if err != nil {
-		return nil //nolint:nilerr // Codex says what is wrong with it
+		return nil //nolint:nilerr // Codex reports what is wrong with the file.
 	}
-	in.arguments = []string{"-c", "developer_instructions=" + jsonfile.Encode(in.notice+config.Text(jsonfile.Path{"developer_instructions"}))}
-	// It would ask, fail to store the answer, and ask again.
-	if !slices.ContainsFunc(config.Keys(jsonfile.Path{"projects"}), func(dir string) bool { return hostfs.Within(a.Start, dir) }) {
-		in.arguments = append(in.arguments, "-c", "projects={"+jsonfile.Encode(a.Start)+`={trust_level="untrusted"}}`)
-		in.notes = []string{"Codex cannot store your trust in this folder from inside, so it goes without; to give it, start codex here once"}
+	instructions := policies.AgentNotice + config.Text(jsonfile.Path{"developer_instructions"})
+	l.arguments = []string{"-c", "developer_instructions=" + jsonfile.Encode(instructions)}
+
+	projects := config.Keys(jsonfile.Path{"projects"})
+	if slices.ContainsFunc(projects, func(dir string) bool { return hostfs.Within(a.Start, dir) }) {
+		return nil
 	}
+	// Codex would ask whether to trust the directory, fail to write the answer to its read-only config, and ask again.
+	l.arguments = append(l.arguments, "-c", "projects={"+jsonfile.Encode(a.Start)+`={trust_level="untrusted"}}`)
+	l.notes = []string{"Codex cannot store your trust in this folder from inside, so it goes without; " +
+		"to give it, start codex here once"}
 	return nil
 }
 
+// codexAPIs returns the base URL in config.toml, and each provider there that is the chosen one or has its key set.
 func codexAPIs(a *Agent) (apis []loader.API) {
-	config, err := readSettings(a.codexConfig())
+	config, err := readSettings(a.codexConfigPath())
 	if err != nil {
-		return nil // Codex says what is wrong with it
+		return nil // Codex reports what is wrong with the file.
 	}
-	if base := config.Text(jsonfile.Path{"openai_base_url"}); base != "" {
-		apis = append(apis, a.api("openai", base))
+	if baseURL := config.Text(jsonfile.Path{"openai_base_url"}); baseURL != "" {
+		apis = append(apis, a.knownAPI("openai", baseURL))
 	}
+	chosen := config.Text(jsonfile.Path{"model_provider"})
 	for _, name := range config.Keys(jsonfile.Path{"model_providers"}) {
-		at := jsonfile.Path{"model_providers", name}
-		keys := a.thoseSet(config.Text(at.With("env_key")))
-		if base := config.Text(at.With("base_url")); base != "" && (len(keys) > 0 || name == config.Text(jsonfile.Path{"model_provider"})) {
-			apis = append(apis, loader.API{Keys: keys, Base: base})
+		provider := jsonfile.Path{"model_providers", name}
+		keys := a.thoseSet(config.Text(provider.With("env_key")))
+		baseURL := config.Text(provider.With("base_url"))
+		if baseURL != "" && (len(keys) > 0 || name == chosen) {
+			apis = append(apis, loader.API{Keys: keys, Base: baseURL})
 		}
 	}
 	return apis

@@ -13,101 +13,125 @@ import (
 )
 
 const (
-	// ShellName is the name under which cordon takes a script.
-	ShellName   = "cordon-shell"
-	linksFolder = "agents"
+	// ShellName is the name of a symlink to cordon. Started under that name, cordon acts as a shell.
+	ShellName = "cordon-shell"
+	// linksParent is the directory, among cordon's settings, that has a directory of symlinks for each agent.
+	linksParent = "agents"
 )
 
-// A Command is how to run what an agent has asked for.
+// A Command says how to run a script that an agent has started.
 type Command struct {
+	// Request asks for the policy.
 	Request loader.Request
-	// Shell is empty for the usual one. Arguments follow it.
+	// Shell is the program to start, or "" for the default shell. Arguments are its arguments.
 	Shell     string
 	Arguments []string
-	Labels    map[string]string
-	// IsUsers is set for a hook or an MCP server of the user's, which runs as it would without cordon.
+	// Labels are for the log.
+	Labels map[string]string
+	// IsUsers is set for a hook or an MCP server that the user has declared. It runs unconfined,
+	// as it would without cordon, and only Arguments is set.
 	IsUsers bool
 	// FailureNote, if set, is to be printed if the command fails.
 	FailureNote string
-	// Finish comes after the run.
+	// Finish must be called after the run.
 	Finish func()
 }
 
-func (a *Agent) shellLink() string { return filepath.Join(a.links, ShellName) }
+// script returns the argument that follows -c.
+func (c *Command) script() string {
+	if len(c.Arguments) < 2 {
+		return ""
+	}
+	return c.Arguments[1]
+}
 
-// OfShell returns the name of the agent that knows cordon-shell by this path, or "".
+// shellLink returns the path of the agent's own cordon-shell. The path tells cordon which agent has started it.
+func (a *Agent) shellLink() string { return filepath.Join(a.linksDir, ShellName) }
+
+// OfShell returns the name of the agent whose cordon-shell is at path, or "" if it is no agent's.
 func OfShell(path string) string {
-	dir := filepath.Dir(path)
-	if name := filepath.Base(dir); strings.HasSuffix(filepath.Dir(dir), "cordon/"+linksFolder) && slices.Contains(Names, name) {
+	linksDir := filepath.Dir(path)
+	name := filepath.Base(linksDir)
+	if strings.HasSuffix(filepath.Dir(linksDir), "cordon/"+linksParent) && slices.Contains(Names, name) {
 		return name
 	}
 	return ""
 }
 
-// Rewritten takes the end of a command that the hook has rewritten.
+// Rewritten returns the command for "cordon hook NAME run ID SCRIPT", to which the hook rewrites the model's commands.
 func (a *Agent) Rewritten(id, script string) (*Command, error) {
-	c, err := readConversation(a.fileOf(id))
-	if err == nil && c == nil {
-		_, err = a.begin(id, "") // which says so
-	}
+	c, err := readConversation(a.conversationFile(id))
 	if err != nil {
 		return nil, err
 	}
-	return a.command(c, []string{"-c", script})
+	if c == nil {
+		return nil, a.unknownProjectError()
+	}
+	return a.confinedCommand(c, []string{"-c", script})
 }
 
-// AsShell takes the arguments with which the agent has started cordon-shell.
+// AsShell returns the command for the arguments with which the agent has started cordon-shell.
 func (a *Agent) AsShell(args []string) (*Command, error) {
 	if a.Name != claudeName {
-		return a.shellCommand(a.Getenv("CORDON_CONVERSATION"), args)
+		return a.commandInConversation(a.Getenv("CORDON_CONVERSATION"), args)
 	}
 	if len(args) != 1 {
-		return nil, errors.New("Claude Code's shell prefix takes one script") //nolint:staticcheck // a name
+		return nil, errors.New("Claude Code's shell prefix takes one script") //nolint:staticcheck // It is a name.
 	}
-	return a.claudeScript(args[0])
+	return a.claudeCommand(args[0])
 }
 
-// shellCommand returns a confined command of the conversation id.
-func (a *Agent) shellCommand(id string, args []string) (*Command, error) {
-	if !isID(id) {
+// commandInConversation returns a confined command of the conversation id. Without an id it belongs to none.
+func (a *Agent) commandInConversation(id string, args []string) (*Command, error) {
+	if !isSafeID(id) {
 		return nil, errors.New("the agent names no conversation")
 	}
-	// The hook has pinned it, unless this is a command that the user has typed. The agent itself stays where it was started.
-	start, _ := proc.Dir(caller().PID)
-	join := a.begin
-	if id != "" {
-		join = func(id, start string) (*conversation, error) { return a.join(id, start, "") }
+	// The hook has usually stored the conversation by now, but not before a command that the user has typed.
+	// The agent's process does not change directory, so its working directory is where it was started.
+	start, _ := proc.Dir(findAgentProcess().PID) // If it is needed and unknown, the calls below fail.
+	var c *conversation
+	var err error
+	if id == "" {
+		c, err = a.newConversation(id, start)
+	} else {
+		c, err = a.openConversation(id, start, "")
 	}
-	c, err := join(id, start)
 	if err != nil {
 		return nil, err
 	}
-	return a.command(c, args)
+	return a.confinedCommand(c, args)
 }
 
-func (a *Agent) command(c *conversation, args []string) (*Command, error) {
-	command := &Command{Request: a.request(c, loader.TableCommands), Arguments: args, Labels: c.labels(), Finish: func() {}}
-	if a.Text("agent.shell") != "" { // it tells the model that this is its shell
+func (a *Agent) confinedCommand(c *conversation, args []string) (*Command, error) {
+	command := &Command{
+		Request:   a.request(c, loader.TableCommands),
+		Arguments: args,
+		Labels:    c.labels(),
+		Finish:    func() {},
+	}
+	// Such an agent tells its model that commands run in the user's shell.
+	if a.Data.About.Shell.Value != "" {
 		command.Shell = UsersShell()
 	}
-	if a.prepare == nil {
+	if a.adapter.prepareCommand == nil {
 		return command, nil
 	}
-	return command, a.prepare(a, command, c)
+	return command, a.adapter.prepareCommand(a, command, c)
 }
 
-// UsersShell returns $SHELL if agents would use that, or "".
+// UsersShell returns $SHELL if that is bash or zsh, the shells that agents use, and otherwise "".
 func UsersShell() string {
-	if shell := os.Getenv("SHELL"); filepath.IsAbs(shell) && slices.Contains([]string{"bash", "zsh"}, filepath.Base(shell)) {
+	shell := os.Getenv("SHELL")
+	if filepath.IsAbs(shell) && slices.Contains([]string{"bash", "zsh"}, filepath.Base(shell)) {
 		return shell
 	}
 	return ""
 }
 
-// link makes a symlink in the agent's folder of links, or changes where it leads.
+// link creates a symlink in the agent's linksDir, or changes its target.
 func (a *Agent) link(name, target string) error {
-	if err := os.MkdirAll(a.links, 0o700); err != nil {
+	if err := os.MkdirAll(a.linksDir, 0o700); err != nil {
 		return err
 	}
-	return hostfs.ReplaceSymlink(filepath.Join(a.links, name), target)
+	return hostfs.ReplaceSymlink(filepath.Join(a.linksDir, name), target)
 }

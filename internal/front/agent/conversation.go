@@ -1,8 +1,7 @@
 package agent
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,131 +16,160 @@ import (
 	"cordon/internal/base/jsonfile"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/proc"
+	"cordon/internal/base/store"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/resolve/session"
 	"cordon/internal/supervise/run"
 )
 
-const (
-	conversationsFolder = "conversations"
-	conversationVersion = 1
-	maxFileSize         = 16 << 20
-)
-
-// A conversation is what cordon pins when it first hears of one, so that nothing that the model does moves it.
-// Its file has that on the first line, and on each further one a path to protect.
+// A conversation is what cordon stores when it first hears of a conversation between an agent and its model.
+// Above all that is the project, so that the model cannot get another policy by changing directory.
+//
+// Its file has this struct as JSON on the first line. Each further line is a JSON string with a protected path.
 type conversation struct {
-	Version int    `json:"version"`
-	Agent   string `json:"agent"`
-	ID      string `json:"id"`
-	// Start is where the agent was started, and Project the workspace there, or else Start.
-	Start      string  `json:"start"`
-	Project    string  `json:"project"`
-	Transcript string  `json:"transcript"`
-	Process    process `json:"process"`
-	// Tier is the machine's best, which takes longer to find out than a hook should.
+	store.Header
+	Agent string `json:"agent"`
+	ID    string `json:"id"`
+	// Start is the directory in which the agent was started.
+	Start string `json:"start"`
+	// Project is the workspace that Start lies in, or Start if there is none.
+	Project string `json:"project"`
+	// Transcript is the file in which the agent records the conversation, if it has told the hook.
+	Transcript string       `json:"transcript"`
+	Process    agentProcess `json:"process"`
+	// Tier is the best one that works on this machine. It is stored because finding it takes too long for every call.
 	Tier policy.Tier `json:"tier"`
 
-	file      string
+	file string
+	// protected has the paths that have been made read-only during the conversation.
 	protected []string
 }
 
-// A process is the agent's own.
-type process struct {
-	PID       int    `json:"pid"`
-	Birth     string `json:"birth"`
+// An agentProcess identifies the agent's own process.
+type agentProcess struct {
+	PID int `json:"pid"`
+	// Birth is the process's start time, which tells it from a later process with the same pid.
+	Birth string `json:"birth"`
+	// Numbering names the pid namespace in which PID is valid.
 	Numbering string `json:"numbering"`
 }
 
-// caller returns the nearest process above this one that is no mere shell.
-func caller() process {
+// findAgentProcess returns this process's nearest ancestor that is not a shell.
+func findAgentProcess() agentProcess {
 	pid := os.Getppid()
 	for slices.Contains([]string{"sh", "bash", "dash", "zsh"}, proc.Name(pid)) && proc.Parent(pid) > 1 {
 		pid = proc.Parent(pid)
 	}
-	return process{pid, proc.Birth(pid), proc.Numbering()}
+	return agentProcess{PID: pid, Birth: proc.Birth(pid), Numbering: proc.Numbering()}
 }
 
-// isOver reports whether the agent is gone. Of one in another container only time tells.
+// isOver reports whether the agent's process has ended.
+// A process in another pid namespace cannot be looked up, so its conversation expires like a session.
 func (c *conversation) isOver() bool {
 	if c.Process.Numbering == proc.Numbering() {
 		return proc.Birth(c.Process.PID) != c.Process.Birth
 	}
-	info, err := os.Stat(c.file)
-	return err == nil && time.Since(info.ModTime()) > session.Expiry
+	return store.ModifiedBefore(c.file, time.Now().Add(-session.Expiry))
 }
 
-// isID keeps out what could not be part of a path, a session's name or a command line.
-func isID(id string) bool {
-	const longest = 100
-	return len(id) <= longest && !strings.HasPrefix(id, ".") && !strings.ContainsFunc(id, func(r rune) bool {
-		return !strings.ContainsRune("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:", r)
-	})
+// isSafeID reports whether a conversation's id can be used unquoted in a path, a session's name and a command line.
+// It is true for "".
+func isSafeID(id string) bool {
+	const maxLength = 100
+	return len(id) <= maxLength && !strings.HasPrefix(id, ".") && hasOnly(id, alphanumeric+"-_.:")
 }
 
-func fileNameFor(text string) string {
-	sum := sha256.Sum256([]byte(text))
-	return hex.EncodeToString(sum[:8])
+func (a *Agent) conversationsDir() string { return filepath.Join(a.stateDir, "conversations") }
+
+func (a *Agent) conversationFile(id string) string {
+	return filepath.Join(a.conversationsDir(), store.Name(a.Name+"\x00"+id))
 }
 
-func (a *Agent) fileOf(id string) string {
-	return filepath.Join(a.state, conversationsFolder, fileNameFor(a.Name+"\x00"+id))
-}
-
-// readConversation returns nil if there is none.
+// readConversation returns nil, and no error, if the file does not exist.
 func readConversation(file string) (*conversation, error) {
 	text, err := hostfs.Read(file, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	c, lines := &conversation{file: file}, json.NewDecoder(strings.NewReader(text))
+	c := &conversation{file: file}
 	if err == nil {
-		err = lines.Decode(c)
-	}
-	if err == nil && c.Version != conversationVersion {
-		err = fmt.Errorf("its format is version %d, and this cordon reads version %d", c.Version, conversationVersion)
-	}
-	for err == nil && lines.More() {
-		c.protected = append(c.protected, "")
-		err = lines.Decode(&c.protected[len(c.protected)-1])
+		err = c.decode(text)
 	}
 	if err != nil {
-		return nil, &policy.Error{Cause: fmt.Sprintf("cannot read %s: %v", file, err), Hint: "remove it, and start the agent again"}
+		return nil, &policy.Error{
+			Cause: fmt.Sprintf("cannot read %s: %v", file, err),
+			Hint:  "remove it, and start the agent again",
+		}
 	}
 	return c, nil
 }
 
-// join returns a conversation. If that is new, or taken up by another process, it is pinned to start.
-func (a *Agent) join(id, start, transcript string) (*conversation, error) {
-	c, err := readConversation(a.fileOf(id))
-	if err != nil || c != nil && !c.isOver() {
-		return c, err
+func (c *conversation) decode(text string) error {
+	lines := json.NewDecoder(strings.NewReader(text))
+	if err := lines.Decode(c); err != nil {
+		return err
 	}
-	if c, err = a.begin(id, start); err != nil {
+	if err := c.CheckVersion(); err != nil {
+		return err
+	}
+	for lines.More() {
+		var path string
+		if err := lines.Decode(&path); err != nil {
+			return err
+		}
+		c.protected = append(c.protected, path)
+	}
+	return nil
+}
+
+// openConversation returns a stored conversation. If there is none, or if another process of the agent has resumed it,
+// it stores a new one that began in the directory start.
+func (a *Agent) openConversation(id, start, transcript string) (*conversation, error) {
+	c, err := readConversation(a.conversationFile(id))
+	if err != nil {
 		return nil, err
 	}
-	a.sweep()
-	c.Transcript, c.Tier = transcript, run.TierFor(new(policy.Spec))
+	if c != nil && !c.isOver() {
+		return c, nil
+	}
+	c, err = a.newConversation(id, start)
+	if err != nil {
+		return nil, err
+	}
+	a.sweepConversations()
+	c.Transcript = transcript
+	c.Tier = run.TierFor(new(policy.Spec))
 	if err := hostfs.Replace(c.file, []byte(jsonfile.Encode(c)+"\n")); err != nil {
 		return nil, fmt.Errorf("cannot remember the conversation's project: %w", err)
 	}
 	return c, nil
 }
 
-func (a *Agent) begin(id, start string) (*conversation, error) {
+// newConversation returns a conversation that begins in the directory start. It does not store it.
+func (a *Agent) newConversation(id, start string) (*conversation, error) {
 	if !filepath.IsAbs(start) {
-		return nil, &policy.Error{
-			Cause: "cannot tell in which project this conversation began",
-			Hint:  "start " + a.Title() + " again; if that does not help, run: cordon agent status " + a.Name,
-		}
+		return nil, a.unknownProjectError()
 	}
 	sketch, err := loader.Sketch(loader.Request{Dir: start, Environ: os.Environ()})
 	if err != nil {
 		return nil, err
 	}
 	return &conversation{
-		Version: conversationVersion, Agent: a.Name, ID: id, Start: sketch.Dir, Project: sketch.Session.Project, Process: caller(), file: a.fileOf(id),
+		Header:  store.NewHeader(),
+		Agent:   a.Name,
+		ID:      id,
+		Start:   sketch.Dir,
+		Project: sketch.Session.Project,
+		Process: findAgentProcess(),
+		file:    a.conversationFile(id),
 	}, nil
+}
+
+func (a *Agent) unknownProjectError() error {
+	return &policy.Error{
+		Cause: "cannot tell in which project this conversation began",
+		Hint:  "start " + a.Title() + " again; if that does not help, run: cordon agent status " + a.Name,
+	}
 }
 
 // protect keeps a path read-only for the rest of the conversation.
@@ -149,50 +177,55 @@ func (c *conversation) protect(path string) error {
 	if slices.Contains(c.protected, path) {
 		return nil
 	}
-	file, err := os.OpenFile(c.file, os.O_WRONLY|os.O_APPEND, 0)
-	if err != nil {
-		return err
-	}
 	c.protected = append(c.protected, path)
-	_, err = file.WriteString(jsonfile.Encode(path) + "\n")
-	return errors.Join(err, file.Close())
+	return store.Append(c.file, jsonfile.Encode(path)+"\n")
 }
 
+// sessionID returns the id of the conversation's own session, which exists only under session.per_conversation.
 func (c *conversation) sessionID() string {
 	return session.ID(c.Project, loader.ConversationSession(c.Agent, c.ID))
 }
 
-// end destroys the conversation's own session, if it has one. One in which a command still runs is left to a sweep.
-// The pin lasts as long as the process, which may take the conversation up again.
-func (a *Agent) end(id string) error {
-	c, err := readConversation(a.fileOf(id))
+// endConversation deletes the conversation's own session, if it has one.
+// The conversation's file stays for as long as the agent's process lives, since that may resume the conversation.
+func (a *Agent) endConversation(id string) error {
+	c, err := readConversation(a.conversationFile(id))
 	if c != nil {
-		_ = session.Remove(a.state, c.sessionID())
+		_ = session.Remove(a.stateDir, c.sessionID()) // If a command still runs in it, a later sweep removes it.
 	}
 	return err
 }
 
-// sweep ends the conversations whose agents are gone. What fails is tried again by the next.
-func (a *Agent) sweep() {
-	folder := filepath.Join(a.state, conversationsFolder)
-	files, _ := os.ReadDir(folder)
-	for _, file := range files {
-		if c, _ := readConversation(filepath.Join(folder, file.Name())); c != nil && c.isOver() && session.Retire(a.state, c.sessionID()) == nil {
-			_ = os.Remove(c.file)
-		}
+// sweepConversations deletes the conversations whose agents have ended, with their own sessions.
+func (a *Agent) sweepConversations() {
+	var c *conversation
+	isOver := func(file string) bool {
+		c, _ = readConversation(file) // A file that cannot be read may be a later release's, and stays.
+		return c != nil && c.isOver()
 	}
+	store.Sweep(context.Background(), a.conversationsDir(), isOver, func(file string) error {
+		if err := session.Retire(a.stateDir, c.sessionID()); err != nil {
+			return err
+		}
+		return os.Remove(file)
+	})
 }
 
-// request asks for the policy of a conversation, with these tables of the agent's.
+// request returns the request for a conversation's policy. tables are those of the agent's rules that are to apply.
+// The request points to a, so it also gets the variables that are set later.
 func (a *Agent) request(c *conversation, tables ...string) loader.Request {
-	a.Conversation, a.Start, a.Protect, a.Tables = c.ID, c.Start, c.protected, tables
+	a.Conversation = c.ID
+	a.Start = c.Start
+	a.Protect = c.protected
+	a.Tables = tables
 	a.Set("CONVERSATION", c.ID)
-	if a.locate != nil {
-		a.locate(a, c)
+	if a.adapter.setVariables != nil {
+		a.adapter.setVariables(a, c)
 	}
 	return loader.Request{Environ: os.Environ(), From: c.Project, Agent: a.Agent}
 }
 
+// labels returns the labels that the conversation's runs get in the log.
 func (c *conversation) labels() map[string]string {
 	labels := map[string]string{"agent": c.Agent}
 	if c.ID != "" {

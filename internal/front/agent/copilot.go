@@ -2,61 +2,82 @@ package agent
 
 import (
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
+	"cordon/internal/front/agent/filetools"
+	"cordon/policies"
 )
 
-// Copilot CLI takes a rewrite, and blocks when a hook fails, but for a timeout.
-func copilot() adapter {
+// copilotAdapter has the hook rewrite each command.
+// Copilot CLI blocks a tool call when a hook fails, but goes on when one times out.
+func copilotAdapter() adapter {
 	return adapter{
 		entries: func(a *Agent) []entry {
-			own := handler{Type: "command", Bash: a.hookCommand(), TimeoutSec: hookTimeout}
-			return []entry{{jsonfile.Path{"version"}, "1", formatEntry}, hook("preToolUse", own), hook("sessionEnd", own)}
+			hook := handler{Type: "command", Bash: a.hookCommand(), TimeoutSec: hookTimeoutSeconds}
+			return []entry{versionEntry(), newHookEntry("preToolUse", hook), newHookEntry("sessionEnd", hook)}
 		},
-		effects: []string{
-			"Copilot CLI's rules now see each command as `cordon hook copilot run …`, so those that allow or deny a program no longer match",
+		addNotes: []string{
+			"Copilot CLI's rules now see each command as `cordon hook copilot run …`, " +
+				"so those that allow or deny a program no longer match",
 			"the hook approves nothing; a rule that allows cordon allows every command, confined",
 		},
-		events: map[string]hookEvent{"preToolUse": beforeTool, "sessionEnd": atEnd},
-		rewrite: func(input arguments, remark string) string {
+		inspect: inspectCopilot,
+		events:  map[string]hookEvent{"preToolUse": beforeTool, "sessionEnd": conversationEnd},
+		rewriteAnswer: func(input filetools.Arguments, remark string) string {
 			return `{"modifiedArgs":` + input.String() + `,"additionalContext":` + jsonfile.Encode(remark) + "}"
 		},
-		refuse: func(reason string) string {
+		refuseAnswer: func(reason string) string {
 			return `{"permissionDecision":"deny","permissionDecisionReason":` + jsonfile.Encode(reason) + "}"
 		},
-		locate: func(a *Agent, c *conversation) {
+		setVariables: func(a *Agent, c *conversation) {
 			a.Set("TEMPORARY", os.TempDir())
 			a.Set("PID", strconv.Itoa(c.Process.PID))
 		},
-		introduce: func(a *Agent, in *introduction) error {
-			const variable = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
-			_, err := a.keep(".github/instructions/cordon.instructions.md", "---\napplyTo: \"**\"\n---\n"+in.notice)
-			in.variables = []string{variable + "=" + strings.TrimPrefix(a.Getenv(variable)+","+a.links, ",")}
-			// On its first start it writes this, and gives up if it cannot.
-			if config := a.Getenv("AGENT_STATE") + "/config.json"; err == nil && !hostfs.Exists(config) {
-				err = hostfs.Replace(config, []byte(`{"firstLaunchAt": `+jsonfile.Encode(time.Now().UTC())+"}\n"))
-			}
-			return err
-		},
-		check: func(in *inspection) {
-			if len(in.installed) == 1 && in.installed[0].path != in.settingsFile("", "") && !copilotTrusts(in) {
-				in.fail("trust", "Copilot CLI does not trust this folder, and so would skip its hooks", "start copilot here, and trust the folder")
-			}
-		},
+		prepareLaunch: prepareCopilotLaunch,
 	}
 }
 
-func copilotTrusts(in *inspection) bool {
+func prepareCopilotLaunch(a *Agent, l *launch) error {
+	const variable = "COPILOT_CUSTOM_INSTRUCTIONS_DIRS"
+	const frontMatter = "---\napplyTo: \"**\"\n---\n"
+	_, err := a.provideFile(".github/instructions/cordon.instructions.md", frontMatter+policies.AgentNotice)
+	if err != nil {
+		return err
+	}
+	dirs := strings.TrimPrefix(a.Getenv(variable)+","+a.linksDir, ",")
+	l.variables = []string{variable + "=" + dirs}
+
+	// On its first start Copilot CLI writes this file, which is read-only inside, and exits if it cannot.
+	config := a.ownDir() + "/config.json"
+	if hostfs.Exists(config) {
+		return nil
+	}
+	return hostfs.Replace(config, []byte(`{"firstLaunchAt": `+jsonfile.Encode(time.Now().UTC())+"}\n"))
+}
+
+// inspectCopilot checks the trust in the directory, which a project's hooks need and the user's own do not.
+func inspectCopilot(in *inspection) {
+	isOnlyInProject := len(in.installed) == 1 && in.installed[0].path != in.userSettingsPath()
+	if isOnlyInProject && !copilotTrustsDir(in) {
+		in.fail("trust", "Copilot CLI does not trust this folder, and so would skip its hooks",
+			"start copilot here, and trust the folder")
+	}
+}
+
+func copilotTrustsDir(in *inspection) bool {
 	for _, layer := range in.layers {
+		if hostfs.Within(layer.path, in.project) {
+			continue // A project cannot declare itself trusted.
+		}
 		for _, list := range []jsonfile.Path{{"trustedFolders"}, {"trusted_folders"}} {
-			if !hostfs.Within(layer.path, in.project) &&
-				slices.ContainsFunc(layer.Keys(list), func(i string) bool { return hostfs.Within(in.dir, layer.Text(list.With(i))) }) {
-				return true
+			for _, index := range layer.Keys(list) {
+				if hostfs.Within(in.dir, layer.Text(list.With(index))) {
+					return true
+				}
 			}
 		}
 	}

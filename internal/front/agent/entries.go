@@ -9,28 +9,28 @@ import (
 	"cordon/internal/base/jsonfile"
 )
 
-// An entry is one thing that add puts in an agent's settings.
+// An entry is one thing that "agent add" puts in an agent's settings.
 type entry struct {
-	at jsonfile.Path
+	kind entryKind
+	path jsonfile.Path
 	// value is JSON.
 	value string
-	kind  entryKind
 }
 
 type entryKind uint8
 
 const (
-	// hookEntry is added to the list at its path. It is a handler, or a group with one.
+	// hookEntry is appended to the list at its path. Its value is a [handler], or a [handlerGroup] with one.
 	hookEntry entryKind = iota
-	// shellEntry names cordon-shell, and displaces the user's value until remove.
+	// shellEntry names cordon-shell. It displaces the user's own value, which "agent remove" restores.
 	shellEntry
-	// soleShellEntry is one that must not displace anything.
-	soleShellEntry
-	// formatEntry is needed by the file's format.
+	// exclusiveShellEntry names cordon-shell too, but "agent add" fails if the user has a value of their own.
+	exclusiveShellEntry
+	// formatEntry is a key that the file's format requires, such as its version.
 	formatEntry
 )
 
-// A handler is a hook, in the fields of whichever agent.
+// A handler declares a hook in an agent's settings. It has the fields of all agents, and each uses some.
 type handler struct {
 	Type       string `json:"type,omitempty"`
 	Name       string `json:"name,omitempty"`
@@ -42,128 +42,161 @@ type handler struct {
 	FailClosed bool   `json:"failClosed,omitempty"`
 }
 
-type group struct {
+// A handlerGroup holds the hooks for the tools whose names match.
+type handlerGroup struct {
 	Matcher string    `json:"matcher,omitempty"`
 	Hooks   []handler `json:"hooks"`
 }
 
-// hookTimeout is in seconds, and far more than the hook gives itself.
-const hookTimeout = 30
+// hookTimeoutSeconds is far longer than the hook allows itself, because some agents go on after a timeout.
+const hookTimeoutSeconds = 30
 
-func hook[T handler | group](event string, value T) entry {
-	return entry{at: jsonfile.Path{"hooks", event}, value: jsonfile.Encode(value)}
+func newHookEntry[T handler | handlerGroup](event string, value T) entry {
+	return entry{kind: hookEntry, path: jsonfile.Path{"hooks", event}, value: jsonfile.Encode(value)}
 }
 
-// ownHandlers finds cordon's in a list of hooks, wherever its binary was.
+func versionEntry() entry {
+	return entry{kind: formatEntry, path: jsonfile.Path{"version"}, value: "1"}
+}
+
+// isIn reports whether a file has the entry exactly as "agent add" writes it.
+func (e entry) isIn(file *jsonfile.File) bool {
+	value := jsonfile.Canonical(e.value)
+	if e.kind != hookEntry {
+		return file.Get(e.path) == value
+	}
+	return slices.ContainsFunc(file.Keys(e.path), func(index string) bool {
+		return file.Get(e.path.With(index)) == value
+	})
+}
+
+// ownHandlers returns the paths of cordon's handlers in a list of handlers or groups.
 func (a *Agent) ownHandlers(file *jsonfile.File, list jsonfile.Path) (found []jsonfile.Path) {
-	for _, i := range file.Keys(list) {
-		at := list.With(i)
+	for _, index := range file.Keys(list) {
+		item := list.With(index)
 		for _, field := range []string{"command", "bash"} {
-			program, isHook := strings.CutSuffix(file.Text(at.With(field)), " hook "+a.Name)
-			if path := unquote(program); isHook && quote(path) == program && (path == a.cordon || strings.Contains(path, "cordon")) {
-				found = append(found, at)
+			if a.callsAnyCordon(file.Text(item.With(field))) {
+				found = append(found, item)
 			}
 		}
-		found = append(found, a.ownHandlers(file, at.With("hooks"))...)
+		found = append(found, a.ownHandlers(file, item.With("hooks"))...)
 	}
 	return found
 }
 
-// placeOf returns where a file has an entry just as add writes it, or nil.
-func placeOf(file *jsonfile.File, e entry) jsonfile.Path {
-	places := []jsonfile.Path{e.at}
-	if e.kind == hookEntry {
-		places = nil
-		for _, i := range file.Keys(e.at) {
-			places = append(places, e.at.With(i))
-		}
+// callsAnyCordon reports whether a command line is a [Agent.hookCommand], even of a binary that has since been moved.
+func (a *Agent) callsAnyCordon(commandLine string) bool {
+	word, isHook := strings.CutSuffix(commandLine, " hook "+a.Name)
+	program := unquote(word)
+	if !isHook || quote(program) != word {
+		return false
 	}
-	if at := slices.IndexFunc(places, func(p jsonfile.Path) bool { return file.Get(p) == jsonfile.Canonical(e.value) }); at >= 0 {
-		return places[at]
-	}
-	return nil
+	return program == a.binary || strings.Contains(program, "cordon")
 }
 
-// edit changes the settings, in memory.
-func (in *installation) edit() (notes []string, err error) {
-	for _, e := range in.entries(in.Agent) {
-		if in.adding && placeOf(in.after, e) != nil {
+// addEntries puts cordon's entries into the settings, in memory. It returns notes for the user.
+func (in *installation) addEntries() (notes []string, err error) {
+	for _, e := range in.adapter.entries(in.Agent) {
+		if e.isIn(in.after) {
 			continue
 		}
-		if err := in.takeOut(e); err != nil {
+		// An earlier "agent add" may have written the entry differently, or for a binary elsewhere.
+		if err := in.removeEntry(e); err != nil {
 			return nil, err
 		}
-		if !in.adding {
-			continue
+		usersValue := in.after.Get(e.path)
+		switch {
+		case usersValue == "" || e.kind == hookEntry:
+		case e.kind == shellEntry:
+			in.receipt.Displaced[e.path.String()] = usersValue
+			notes = append(notes, fmt.Sprintf(
+				"%s was %s; commands now run in $SHELL if that is bash or zsh, and otherwise in bash", e.path, usersValue))
+		default:
+			return nil, fmt.Errorf("%s is already %s, and cordon needs %s there", e.path, usersValue, e.value)
 		}
-		if theirs := in.after.Get(e.at); theirs != "" && e.kind == shellEntry {
-			in.receipt.Displaced[e.at.String()] = theirs
-			notes = append(notes, fmt.Sprintf("%s was %s; commands now run in $SHELL if that is bash or zsh, and otherwise in bash", e.at, theirs))
-		} else if theirs != "" && e.kind != hookEntry {
-			return nil, fmt.Errorf("%s is already %s, and cordon needs %s there", e.at, theirs, e.value)
-		}
-		if err := in.putIn(e); err != nil {
+		if err := in.insertEntry(e); err != nil {
 			return nil, err
 		}
-	}
-	if !in.adding {
-		in.tidy()
 	}
 	return notes, nil
 }
 
-func (in *installation) putIn(e entry) error {
-	at := e.at
+// insertEntry sets an entry, and creates the objects and the list that hold it. The receipt records those.
+func (in *installation) insertEntry(e entry) error {
+	path := e.path
 	if e.kind == hookEntry {
-		at = at.With(strconv.Itoa(len(in.after.Keys(at))))
+		path = path.With(strconv.Itoa(len(in.after.Keys(path))))
 	}
-	for depth := 1; depth <= len(at); depth++ {
-		way, value := at[:depth], "{}"
-		switch {
-		case depth == len(at):
-			value = e.value
-		case in.after.Get(way) != "":
+	for depth := 1; depth < len(path); depth++ {
+		container := path[:depth]
+		if in.after.Get(container) != "" {
 			continue
-		case depth == len(e.at):
-			value = "[]"
 		}
-		if err := in.after.Set(way, value); err != nil {
+		empty := "{}"
+		if depth == len(e.path) {
+			empty = "[]" // This is the list of a hookEntry.
+		}
+		if err := in.after.Set(container, empty); err != nil {
 			return err
 		}
-		if depth < len(at) || e.kind == formatEntry {
-			in.receipt.Added = append(in.receipt.Added, way)
+		in.receipt.Added = append(in.receipt.Added, container)
+	}
+	if e.kind == formatEntry {
+		in.receipt.Added = append(in.receipt.Added, path)
+	}
+	return in.after.Set(path, e.value)
+}
+
+// removeEntries takes cordon's entries out of the settings, in memory.
+func (in *installation) removeEntries() error {
+	for _, e := range in.adapter.entries(in.Agent) {
+		if err := in.removeEntry(e); err != nil {
+			return err
 		}
 	}
+	in.removeUnusedContainers()
 	return nil
 }
 
-func (in *installation) takeOut(e entry) error {
-	switch theirs, displaced := in.receipt.Displaced[e.at.String()]; {
-	case e.kind == hookEntry:
-		for _, at := range slices.Backward(in.ownHandlers(in.after, e.at)) {
-			if len(at) > len(e.at)+1 && len(in.after.Keys(at[:len(at)-1])) == 1 {
-				at = at[:len(e.at)+1] // the group has no other
-			}
-			in.after.Remove(at)
-		}
-	case e.kind == formatEntry || OfShell(in.after.Text(e.at)) != in.Name:
-	case displaced:
-		return in.after.Set(e.at, theirs)
-	default:
-		in.after.Remove(e.at)
+func (in *installation) removeEntry(e entry) error {
+	if e.kind == hookEntry {
+		in.removeOwnHandlers(e.path)
+		return nil
 	}
+	namesCordonShell := OfShell(in.after.Text(e.path)) == in.Name
+	if e.kind == formatEntry || !namesCordonShell {
+		return nil
+	}
+	if usersValue, wasDisplaced := in.receipt.Displaced[e.path.String()]; wasDisplaced {
+		return in.after.Set(e.path, usersValue)
+	}
+	in.after.Remove(e.path)
 	return nil
 }
 
-// tidy removes what add has made to hold its entries, unless that has since got other uses.
-func (in *installation) tidy() {
-	isInUse := false
-	for _, at := range slices.Backward(in.receipt.Added) {
-		isFormat := in.after.Keys(at) == nil && !isInUse
-		if value := in.after.Get(at); value == "{}" || value == "[]" || isFormat {
-			in.after.Remove(at)
+func (in *installation) removeOwnHandlers(list jsonfile.Path) {
+	// The last goes first, so that the indexes of the others stay valid.
+	for _, path := range slices.Backward(in.ownHandlers(in.after, list)) {
+		isInGroup := len(path) > len(list)+1
+		if isInGroup && len(in.after.Keys(path[:len(path)-1])) == 1 {
+			path = path[:len(list)+1] // The group has no other handler, so it goes too.
+		}
+		in.after.Remove(path)
+	}
+}
+
+// removeUnusedContainers removes the objects and lists that "agent add" has created, unless the user has since put
+// something in them. A formatEntry stays if any of them does, because the file then still needs it.
+func (in *installation) removeUnusedContainers() {
+	isAnyKept := false
+	for _, path := range slices.Backward(in.receipt.Added) {
+		value := in.after.Get(path)
+		isEmpty := value == "{}" || value == "[]"
+		isFormatEntry := in.after.Keys(path) == nil
+		if isEmpty || isFormatEntry && !isAnyKept {
+			in.after.Remove(path)
 		} else {
-			isInUse = true
+			isAnyKept = true
 		}
 	}
 }

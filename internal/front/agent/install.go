@@ -14,174 +14,174 @@ import (
 	"cordon/internal/base/policy"
 )
 
-// An installation is one agent's settings, the user's or a project's, as add or remove changes them.
+// An installation holds the state of one "agent add" or "agent remove".
+// Every change is worked out before the first is written, so that a file that cannot be edited leaves all untouched.
 type installation struct {
 	*Agent
-	// project is empty for the user's.
+	isAdding bool
+	// project is empty if the user's own settings are changed.
 	project string
-	path    string
-	// before and after are the settings.
+	// path is the file of settings. before is its content as it was read, and after as it is to be written.
+	path          string
 	before, after *jsonfile.File
-	adding        bool
 	receipt       *receipt
 }
 
-// A change is a file's next content. An empty one removes the file, if add has made it.
-type change struct{ path, text string }
+// A fileChange is the new content of a file. Empty text removes a file that cordon has created.
+type fileChange struct{ path, text string }
 
-// A Report says what add or remove has done.
+// A Report says what [Agent.Add] or [Agent.Remove] has done.
 type Report struct {
-	// Changed lists the files.
+	// Changed lists the files that were written or removed, as they are to be printed.
 	Changed []string
 	Notes   []string
 }
 
-// Add puts the agent behind cordon, in a project's settings or, if that is "", in the user's.
-func (a *Agent) Add(project string) (Report, error) { return a.install(project, true) }
-
-// Remove undoes Add.
-func (a *Agent) Remove(project string) (Report, error) { return a.install(project, false) }
-
-// settingsFile returns the first of a key's files that exists, or else the last.
-func (a *Agent) settingsFile(project, suffix string) string {
-	key := "config.user"
-	if project != "" {
-		key = "config.project"
+// Add puts cordon into the agent's settings: a project's or, if project is "", the user's.
+func (a *Agent) Add(project string) (Report, error) {
+	in := &installation{Agent: a, isAdding: true, project: project}
+	if err := in.read(); err != nil {
+		return Report{}, err
 	}
-	path := ""
-	for _, name := range a.Paths(key + suffix) {
-		if path = hostfs.Absolute(project, name); hostfs.Exists(path) {
-			break
+	notes, err := in.addEntries()
+	if err != nil {
+		return Report{}, a.leftAloneError(in.path, err)
+	}
+	changes, err := in.changes()
+	if err != nil {
+		return Report{}, err
+	}
+	// The symlink and the receipt come first, so that settings never name what is missing, and can always be undone.
+	if a.adapter.usesCordonShell != nil {
+		if err := a.link(ShellName, a.binary); err != nil {
+			return Report{}, fmt.Errorf("cannot make %s: %w", a.short(a.shellLink()), err)
 		}
 	}
-	return path
+	in.receipt.Settings = in.path
+	in.receipt.recordMissing(changes)
+	if err := in.receipt.save(); err != nil {
+		return Report{}, err
+	}
+	changed, err := in.writeAll(changes)
+	return Report{Changed: changed, Notes: append(notes, a.adapter.addNotes...)}, err
 }
 
-func (a *Agent) unusable(path string, cause error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](cause); ok {
+// Remove undoes [Agent.Add]. It leaves cordon-shell, which a running agent or a copy of its settings may still name.
+func (a *Agent) Remove(project string) (Report, error) {
+	in := &installation{Agent: a, project: project}
+	if err := in.read(); err != nil {
+		return Report{}, err
+	}
+	if err := in.removeEntries(); err != nil {
+		return Report{}, a.leftAloneError(in.path, err)
+	}
+	changes, err := in.changes()
+	if err != nil {
+		return Report{}, err
+	}
+	changed, err := in.writeAll(changes)
+	if err != nil {
+		return Report{Changed: changed}, err
+	}
+	for _, path := range slices.Backward(in.receipt.Made) {
+		if info, err := os.Lstat(path); err == nil && info.IsDir() {
+			_ = os.Remove(path) // This fails if the agent has since put something in the directory.
+		}
+	}
+	return Report{Changed: changed}, in.receipt.remove()
+}
+
+// leftAloneError says why cordon has not changed a file.
+func (a *Agent) leftAloneError(path string, cause error) error {
+	if pathErr, isPathErr := errors.AsType[*fs.PathError](cause); isPathErr {
 		cause = pathErr.Err
 	}
-	return &policy.Error{Cause: fmt.Sprintf("%s is left alone: %v", a.short(path), cause), Hint: "mend that, and try again"}
-}
-
-// readText returns "" for a file that does not exist.
-func readText(path string) (string, error) {
-	text, err := hostfs.Read(path, maxFileSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		err = nil
+	return &policy.Error{
+		Cause: fmt.Sprintf("%s is left alone: %v", a.short(path), cause),
+		Hint:  "mend that, and try again",
 	}
-	return text, err
 }
 
-func readJSON(path string) (*jsonfile.File, error) {
-	text, err := readText(path)
+// read loads the receipt and the settings.
+func (in *installation) read() (err error) {
+	in.path = in.settingsPath(in.project)
+	in.receipt, err = in.readReceipt(in.path)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return jsonfile.Parse(text)
-}
-
-// install works out every change before it makes the first.
-func (a *Agent) install(project string, adding bool) (report Report, err error) {
-	in := &installation{Agent: a, project: project, path: a.settingsFile(project, ""), adding: adding}
-	if in.receipt, err = a.readReceipt(project); err != nil {
-		return report, err
-	}
-	if !adding {
+	if !in.isAdding {
+		// Where the agent reads one of several files, another may have appeared since "agent add".
 		in.path = cmp.Or(in.receipt.Settings, in.path)
 	}
-	if in.before, err = readJSON(in.path); err == nil {
+	in.before, err = readJSON(in.path)
+	if err == nil {
 		in.after, err = jsonfile.Parse(in.before.String())
 	}
-	if err == nil {
-		report.Notes, err = in.edit()
-	}
 	if err != nil {
-		return report, a.unusable(in.path, err)
+		return in.leftAloneError(in.path, err)
 	}
-	var changes []change
+	return nil
+}
+
+// changes returns what must be written, once the settings have been edited in memory.
+func (in *installation) changes() (changes []fileChange, err error) {
 	if text := in.after.String(); text != in.before.String() {
 		if text == "{}\n" && slices.Contains(in.receipt.Made, hostfs.RealPath(in.path)) {
 			text = ""
 		}
-		changes = append(changes, change{in.path, text})
+		changes = append(changes, fileChange{in.path, text})
 	}
-	if a.beside != nil {
-		more, err := a.beside(in)
+	if in.adapter.otherChanges != nil {
+		others, err := in.adapter.otherChanges(in)
 		if err != nil {
-			return report, err
-		}
-		changes = append(changes, more...)
-	}
-	if adding {
-		report.Notes = append(report.Notes, a.effects...)
-	}
-	report.Changed, err = in.apply(changes)
-	return report, err
-}
-
-func (in *installation) apply(changes []change) (changed []string, err error) {
-	// A killed add may have left a temporary file beside one that this run has no need to write.
-	hostfs.RemoveLeftovers(filepath.Dir(hostfs.RealPath(in.path)))
-	for _, c := range changes {
-		hostfs.RemoveLeftovers(filepath.Dir(hostfs.RealPath(c.path)))
-	}
-	changes = slices.DeleteFunc(changes, func(c change) bool {
-		have, err := readText(c.path)
-		return err == nil && have == c.text
-	})
-	for _, c := range changes {
-		// A repository can bring a symlink along.
-		if end := hostfs.RealPath(c.path); hostfs.Within(c.path, in.project) && !hostfs.Within(end, in.project) {
-			return nil, in.unusable(c.path, errors.New("it leads out of the project, to "+in.short(end)))
-		}
-	}
-	if in.adding {
-		if err := in.prepareFor(changes); err != nil {
 			return nil, err
 		}
+		changes = append(changes, others...)
 	}
-	for _, c := range changes {
-		if err := in.write(c); err != nil {
-			return changed, in.unusable(c.path, err)
-		}
-		changed = append(changed, in.short(c.path))
+	// A killed "agent add" may have left a temporary file beside one that this run has no need to write.
+	hostfs.RemoveLeftovers(filepath.Dir(hostfs.RealPath(in.path)))
+	for _, change := range changes {
+		hostfs.RemoveLeftovers(filepath.Dir(hostfs.RealPath(change.path)))
 	}
-	if in.adding {
-		return changed, nil
-	}
-	for _, path := range slices.Backward(in.receipt.Made) {
-		if info, err := os.Lstat(path); err == nil && info.IsDir() {
-			_ = os.Remove(path) // unless the agent has since put something there
-		}
-	}
-	return changed, in.forget(in.receipt)
+	changes = slices.DeleteFunc(changes, func(change fileChange) bool {
+		present, err := readText(change.path)
+		return err == nil && present == change.text
+	})
+	return changes, in.checkStaysInProject(changes)
 }
 
-// prepareFor comes first, so that whatever is then written works, and can be undone.
-func (in *installation) prepareFor(changes []change) error {
-	for _, c := range changes {
-		var missing []string
-		for path := hostfs.RealPath(c.path); !hostfs.Exists(path); path = filepath.Dir(path) {
-			missing = append([]string{path}, missing...)
-		}
-		in.receipt.Made = append(in.receipt.Made, missing...)
-	}
-	if in.receipt.Settings = in.path; in.ownShell != nil {
-		if err := in.link(ShellName, in.cordon); err != nil {
-			return fmt.Errorf("cannot make %s: %w", in.short(in.shellLink()), err)
+// checkStaysInProject refuses to write through a symlink that leads out of the project. A repository can contain one.
+func (in *installation) checkStaysInProject(changes []fileChange) error {
+	for _, change := range changes {
+		target := hostfs.RealPath(change.path)
+		if hostfs.Within(change.path, in.project) && !hostfs.Within(target, in.project) {
+			return in.leftAloneError(change.path, errors.New("it leads out of the project, to "+in.short(target)))
 		}
 	}
-	return in.receipt.store()
+	return nil
 }
 
-func (in *installation) write(c change) error {
-	end := hostfs.RealPath(c.path)
-	if c.text == "" && (slices.Contains(in.receipt.Made, end) || filepath.Ext(end) == ".js") {
-		return os.Remove(end)
+// writeAll makes the changes, and lists the files that it has changed, also after an error.
+func (in *installation) writeAll(changes []fileChange) (changed []string, err error) {
+	for _, change := range changes {
+		if err := in.write(change); err != nil {
+			return changed, in.leftAloneError(change.path, err)
+		}
+		changed = append(changed, in.short(change.path))
 	}
-	if err := os.MkdirAll(filepath.Dir(end), 0o750); err != nil {
+	return changed, nil
+}
+
+// write changes the file that a path leads to, so that a symlink of the user's stays a symlink.
+func (in *installation) write(change fileChange) error {
+	target := hostfs.RealPath(change.path)
+	// opencode's plugin is entirely cordon's, even if the receipt has been lost.
+	isCordons := slices.Contains(in.receipt.Made, target) || filepath.Ext(target) == ".js"
+	if change.text == "" && isCordons {
+		return os.Remove(target)
+	}
+	if err := os.MkdirAll(filepath.Dir(target), 0o750); err != nil {
 		return err
 	}
-	return hostfs.Rewrite(end, []byte(c.text))
+	return hostfs.Rewrite(target, []byte(change.text))
 }

@@ -7,94 +7,122 @@ import (
 	"strings"
 
 	"cordon/internal/base/jsonfile"
-	"cordon/internal/base/policy"
+	"cordon/internal/front/agent/filetools"
 	"cordon/internal/resolve/loader"
 	"cordon/policies"
 )
 
-// opencode takes cordon-shell for its shell. A plugin stands in for hooks, and refuses commands should it fall back to another.
-func opencode() adapter {
+// opencodeAdapter makes cordon-shell the shell of opencode. opencode has no hooks, so a plugin calls cordon's hook:
+// see policies/agents/opencode.js.
+func opencodeAdapter() adapter {
 	return adapter{
 		entries: func(a *Agent) []entry {
-			return []entry{{jsonfile.Path{"shell"}, jsonfile.Encode(a.shellLink()), shellEntry}}
+			return []entry{{kind: shellEntry, path: jsonfile.Path{"shell"}, value: jsonfile.Encode(a.shellLink())}}
 		},
-		beside: func(in *installation) ([]change, error) {
-			path, plugin := in.settingsFile(in.project, "_plugin"), in.opencodePlugin()
-			have, err := readText(path)
-			if heading, _, _ := strings.Cut(plugin, "\n"); err == nil && have != "" && !strings.HasPrefix(have, heading) {
-				err = errors.New("it is not cordon's")
-			}
-			if err != nil {
-				return nil, in.unusable(path, err)
-			}
-			if !in.adding {
-				plugin = ""
-			}
-			return []change{{path, plugin}}, nil
+		otherChanges: updateOpencodePlugin,
+		inspect:      inspectOpencode,
+		events:       map[string]hookEvent{"tool": beforeTool, "end": conversationEnd},
+		rewriteAnswer: func(input filetools.Arguments, _ string) string {
+			return `{"input":` + input.String() + "}"
 		},
-		events: map[string]hookEvent{"tool": beforeTool, "end": atEnd},
-		ownShell: func(a *Agent, p *payload) bool {
+		refuseAnswer: func(reason string) string { return `{"refusal":` + jsonfile.Encode(reason) + "}" },
+		usesCordonShell: func(a *Agent, p *payload) bool {
+			// opencode falls back to another shell if the one in its settings does not exist.
 			_, err := os.Stat(p.OpencodeShell)
 			return OfShell(p.OpencodeShell) == a.Name && err == nil
 		},
-		rewrite: func(input arguments, _ string) string { return `{"input":` + input.String() + "}" },
-		refuse:  func(reason string) string { return `{"refusal":` + jsonfile.Encode(reason) + "}" },
-		check: func(in *inspection) {
-			paths := []string{in.settingsFile("", "_plugin"), in.settingsFile(in.project, "_plugin")}
-			if at := slices.IndexFunc(paths, func(path string) bool {
-				have, _ := readText(path) // what cannot be read differs
-				return have == in.opencodePlugin()
-			}); at >= 0 {
-				in.pass("plugin", in.short(paths[at]))
-			} else {
-				in.fail("plugin", "cordon's plugin is missing or changed, so file tools are not checked", in.addCommand(""))
-			}
-			if in.Getenv("OPENCODE_PURE") != "" {
-				in.fail("plugin", "$OPENCODE_PURE switches plugins off, so file tools are not checked", "unset it")
-			}
-		},
-		apis: opencodeAPIs,
-		introduce: func(a *Agent, in *introduction) error {
-			const variable = "OPENCODE_CONFIG_CONTENT"
-			path, err := a.keep("AGENTS.md", in.notice)
-			config, parseErr := jsonfile.Parse(a.Getenv(variable))
-			if err != nil || parseErr != nil {
-				return err // opencode says what is wrong with the latter
-			}
-			if at := (jsonfile.Path{"instructions"}); config.Get(at) == "" {
-				err = config.Set(at, jsonfile.Encode([]string{path}))
-			}
-			if in.tier() != policy.TierFull { // where their folder is read-only
-				err = errors.Join(err, config.Set(jsonfile.Path{"snapshot"}, "false"))
-			}
-			in.variables = []string{variable + "=" + config.Get(nil)}
-			return err
-		},
+		configuredAPIs: opencodeAPIs,
+		prepareLaunch:  prepareOpencodeLaunch,
 	}
 }
 
+// opencodePlugin returns the plugin's source, with the path of this binary filled in.
 func (a *Agent) opencodePlugin() string {
-	text, _ := policies.Files.ReadFile("agents/opencode.js") // it is built in
-	return strings.Replace(string(text), "= CORDON\n", "= "+jsonfile.Encode(a.cordon)+"\n", 1)
+	return strings.Replace(policies.OpencodePlugin, "= CORDON\n", "= "+jsonfile.Encode(a.binary)+"\n", 1)
 }
 
-func opencodeAPIs(a *Agent) (apis []loader.API) {
-	variableIn := func(text string) (string, bool) {
-		name, ok := strings.CutPrefix(text, "{env:")
-		return strings.TrimSuffix(name, "}"), ok
+// opencodePluginPath returns where the plugin goes: in a project or, if project is "", among the user's settings.
+func (a *Agent) opencodePluginPath(project string) string {
+	if project == "" {
+		return a.choosePath("", a.Data.Config.UserPlugin)
 	}
-	for _, path := range a.Paths("config.user") {
+	return a.choosePath(project, a.Data.Config.ProjectPlugin)
+}
+
+// updateOpencodePlugin returns the change that writes or removes the plugin.
+// It does not touch a file of that name that lacks the plugin's first line.
+func updateOpencodePlugin(in *installation) ([]fileChange, error) {
+	path, plugin := in.opencodePluginPath(in.project), in.opencodePlugin()
+	present, err := readText(path)
+	if err != nil {
+		return nil, in.leftAloneError(path, err)
+	}
+	firstLine, _, _ := strings.Cut(plugin, "\n")
+	if present != "" && !strings.HasPrefix(present, firstLine) {
+		return nil, in.leftAloneError(path, errors.New("it is not cordon's"))
+	}
+	if !in.isAdding {
+		plugin = ""
+	}
+	return []fileChange{{path, plugin}}, nil
+}
+
+func inspectOpencode(in *inspection) {
+	paths := []string{in.opencodePluginPath(""), in.opencodePluginPath(in.project)}
+	found := slices.IndexFunc(paths, func(path string) bool {
+		present, err := readText(path)
+		return err == nil && present == in.opencodePlugin()
+	})
+	if found >= 0 {
+		in.pass("plugin", in.short(paths[found]))
+	} else {
+		in.fail("plugin", "cordon's plugin is missing or changed, so file tools are not checked", in.addRemedy(""))
+	}
+	if in.Getenv("OPENCODE_PURE") != "" {
+		in.fail("plugin", "$OPENCODE_PURE switches plugins off, so file tools are not checked", "unset it")
+	}
+}
+
+// prepareOpencodeLaunch adds to the settings that opencode reads from its environment.
+func prepareOpencodeLaunch(a *Agent, l *launch) error {
+	const variable = "OPENCODE_CONFIG_CONTENT"
+	noticeFile, err := a.provideFile("AGENTS.md", policies.AgentNotice)
+	if err != nil {
+		return err
+	}
+	config, err := jsonfile.Parse(a.Getenv(variable))
+	if err != nil {
+		return nil //nolint:nilerr // opencode reports what is wrong with the variable.
+	}
+	if instructions := (jsonfile.Path{"instructions"}); config.Get(instructions) == "" {
+		if err := config.Set(instructions, jsonfile.Encode([]string{noticeFile})); err != nil {
+			return err
+		}
+	}
+	// Without mounts, the directory of opencode's snapshots gets no overlay, and is read-only.
+	if !l.hasMounts() {
+		if err := config.Set(jsonfile.Path{"snapshot"}, "false"); err != nil {
+			return err
+		}
+	}
+	l.variables = []string{variable + "=" + config.Get(nil)}
+	return nil
+}
+
+// opencodeAPIs returns the providers in the user's settings that cordon knows, or that have a base URL.
+func opencodeAPIs(a *Agent) (apis []loader.API) {
+	for _, path := range a.Expand(a.Data.Config.User) {
 		config, err := readJSON(path)
 		if err != nil {
-			continue // opencode says what is wrong with it
+			continue // opencode reports what is wrong with the file.
 		}
 		for _, name := range config.Keys(jsonfile.Path{"provider"}) {
 			options := jsonfile.Path{"provider", name, "options"}
-			api := a.api(name, config.Text(options.With("baseURL")))
-			if variable, ok := variableIn(api.Base); ok {
+			api := a.knownAPI(name, config.Text(options.With("baseURL")))
+			if variable, isReference := opencodeVariable(api.Base); isReference {
 				api.Base = a.Getenv(variable)
 			}
-			if variable, ok := variableIn(config.Text(options.With("apiKey"))); ok {
+			if variable, isReference := opencodeVariable(config.Text(options.With("apiKey"))); isReference {
 				api.Keys = a.thoseSet(variable)
 			}
 			if api.Base != "" || len(api.Hosts) > 0 {
@@ -103,4 +131,10 @@ func opencodeAPIs(a *Agent) (apis []loader.API) {
 		}
 	}
 	return apis
+}
+
+// opencodeVariable returns NAME if a setting is "{env:NAME}".
+func opencodeVariable(setting string) (name string, isReference bool) {
+	name, isReference = strings.CutPrefix(setting, "{env:")
+	return strings.TrimSuffix(name, "}"), isReference
 }

@@ -3,61 +3,54 @@ package agent
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
-	"github.com/BurntSushi/toml"
-
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
+	"cordon/policies"
 )
 
-// A Finding is one link of the chain between an agent and cordon.
+// A Finding is the result of one check of "agent status".
 type Finding struct {
+	// Subject is one word for what was checked, such as "config" or "trust". Text says what was found.
 	Subject, Text string
-	// Remedy is empty if all is well.
+	// Remedy tells the user how to fix it. It is empty if the check has passed.
 	Remedy string
 }
 
-// A Status says whether an agent that is started in a folder has its commands confined.
+// A Status says whether an agent that is started in some directory will have its commands confined.
 type Status struct {
-	// Added is set if any of its settings mention cordon.
+	// Added is set if the user's or the project's settings mention cordon.
 	Added    bool
 	Findings []Finding
 }
 
-// An inspection is the work on one.
+// An inspection holds the state of one [Agent.Inspect].
 type inspection struct {
 	*Agent
 	Status
 	dir, project string
-	// installed are the settings that have all of cordon's entries, and layers all that the agent reads, lowest first.
-	installed, layers []settings
+	// installed are the files of settings that have all of cordon's entries.
+	installed []settingsFile
+	// layers are all the files of settings that the agent reads. A later one overrides an earlier one.
+	layers []settingsFile
 }
 
-type settings struct {
-	*jsonfile.File
-	path string
-}
-
-// Inspect checks the whole chain, for an agent that is started in dir, in a project.
+// Inspect checks everything that must hold for the agent to call cordon, if it is started in dir, within project.
 func (a *Agent) Inspect(dir, project string) Status {
 	in := &inspection{Agent: a, dir: dir, project: project}
-	if in.checkEntries(); !in.Added {
+	in.checkEntries()
+	if !in.Added {
 		return in.Status
 	}
-	in.checkProgram()
+	in.checkBinary()
 	in.readLayers()
-	in.checkSwitches("config.off", "hooks", "switches the hook off")
-	in.checkSwitches("config.sandbox", "sandbox", "turns on "+a.Title()+"'s own sandbox, in which cordon cannot work")
-	for _, e := range a.entries(a) {
-		if value, from := in.setting(e.at); e.kind != hookEntry && e.kind != formatEntry && value != "" && value != a.shellLink() {
-			in.fail("shell", fmt.Sprintf("%s sets %s to %q", from, e.at, value), "remove that setting; until then the hook refuses every command")
-		}
-	}
-	if a.check != nil {
-		a.check(in)
+	in.checkNotSet(a.Data.Config.Off, "hooks", "switches the hook off")
+	in.checkNotSet(a.Data.Config.Sandbox, "sandbox", "turns on "+a.Title()+"'s own sandbox, in which cordon cannot work")
+	in.checkShellNotOverridden()
+	if a.adapter.inspect != nil {
+		a.adapter.inspect(in)
 	}
 	return in.Status
 }
@@ -67,105 +60,116 @@ func (in *inspection) pass(subject, text string) {
 }
 
 func (in *inspection) fail(subject, text, remedy string) {
-	in.Findings = append(in.Findings, Finding{subject, text, remedy})
+	in.Findings = append(in.Findings, Finding{Subject: subject, Text: text, Remedy: remedy})
 }
 
-func (in *inspection) addCommand(path string) string {
-	if hostfs.Within(path, in.project) && path != in.settingsFile("", "") {
+func (in *inspection) failToRead(path string, err error) {
+	in.fail("config", fmt.Sprintf("%s cannot be read: %v", in.short(path), err), "mend it")
+}
+
+// addRemedy returns the remedy that writes cordon's entries into a file of settings, or for "" into the user's.
+func (in *inspection) addRemedy(path string) string {
+	if hostfs.Within(path, in.project) && path != in.userSettingsPath() {
 		return "run: cordon agent add --project " + in.Name
 	}
 	return "run: cordon agent add " + in.Name
 }
 
+// checkEntries looks for cordon's entries in the user's and the project's settings. It sets Added and installed.
 func (in *inspection) checkEntries() {
-	entries := in.entries(in.Agent)
-	for _, path := range slices.Compact([]string{in.settingsFile("", ""), in.settingsFile(in.project, "")}) {
+	entries := in.adapter.entries(in.Agent)
+	for _, path := range slices.Compact([]string{in.userSettingsPath(), in.settingsPath(in.project)}) {
 		file, err := readJSON(path)
 		if err != nil {
-			in.fail("config", fmt.Sprintf("%s cannot be read: %v", in.short(path), err), "mend it")
+			in.failToRead(path, err)
 			continue
 		}
-		if !slices.ContainsFunc(entries, func(e entry) bool { return OfShell(file.Text(e.at)) != "" || in.ownHandlers(file, e.at) != nil }) {
+		mentionsCordon := slices.ContainsFunc(entries, func(e entry) bool {
+			return OfShell(file.Text(e.path)) != "" || in.ownHandlers(file, e.path) != nil
+		})
+		if !mentionsCordon {
 			continue
 		}
 		in.Added = true
-		if at := slices.IndexFunc(entries, func(e entry) bool { return placeOf(file, e) == nil }); at >= 0 {
-			in.fail("config", fmt.Sprintf("in %s, %s is missing, changed, or names another binary than %s", in.short(path), entries[at].at, in.short(in.cordon)), in.addCommand(path))
+		if missing := slices.IndexFunc(entries, func(e entry) bool { return !e.isIn(file) }); missing >= 0 {
+			text := fmt.Sprintf("in %s, %s is missing, changed, or names another binary than %s",
+				in.short(path), entries[missing].path, in.short(in.binary))
+			in.fail("config", text, in.addRemedy(path))
 			continue
 		}
-		in.installed = append(in.installed, settings{file, path})
+		in.installed = append(in.installed, settingsFile{file, path})
 		in.pass("config", in.short(path))
 	}
 	if !in.Added {
-		in.fail("config", "cordon is not in "+in.Title()+"'s settings", in.addCommand(""))
+		in.fail("config", "cordon is not in "+in.Title()+"'s settings", in.addRemedy(""))
 	}
 }
 
-func (in *inspection) checkProgram() {
-	if target, _ := os.Readlink(in.shellLink()); in.ownShell != nil && target != in.cordon {
-		in.fail("binary", in.short(in.shellLink())+" does not lead to "+in.short(in.cordon), in.addCommand(""))
-	} else if len(in.installed) > 0 {
-		in.pass("binary", in.short(in.cordon))
+// checkBinary checks that cordon-shell leads to this binary, for an agent that uses it.
+func (in *inspection) checkBinary() {
+	target, _ := os.Readlink(in.shellLink()) // A missing symlink fails the check too.
+	if in.adapter.usesCordonShell != nil && target != in.binary {
+		in.fail("binary", in.short(in.shellLink())+" does not lead to "+in.short(in.binary), in.addRemedy(""))
+		return
+	}
+	if len(in.installed) > 0 {
+		in.pass("binary", in.short(in.binary))
 	}
 }
 
-// readSettings reads JSON, or TOML as if it were.
-func readSettings(path string) (*jsonfile.File, error) {
-	if filepath.Ext(path) != ".toml" {
-		return readJSON(path)
-	}
-	text, err := readText(path)
-	if err != nil {
-		return nil, err
-	}
-	return parseTOML(text)
-}
-
-func parseTOML(text string) (*jsonfile.File, error) {
-	values := map[string]any{}
-	if _, err := toml.Decode(text, &values); err != nil {
-		return nil, err
-	}
-	return jsonfile.Of(values)
-}
-
+// readLayers reads the agent's settings. It looks for a relative name in each directory from the project down to dir.
 func (in *inspection) readLayers() {
+	dirs := hostfs.Upward(in.dir)
+	if project := slices.Index(dirs, in.project); project >= 0 {
+		dirs = dirs[:project+1]
+	}
 	var paths []string
-	for _, name := range in.Paths("config.read") {
-		at := len(paths)
-		for dir := in.dir; ; dir = filepath.Dir(dir) {
+	for _, name := range in.Expand(in.Data.Config.Read) {
+		for _, dir := range slices.Backward(dirs) {
 			if path := hostfs.Absolute(dir, name); hostfs.Exists(path) && !slices.Contains(paths, path) {
-				paths = slices.Insert(paths, at, path)
-			}
-			if dir == in.project || dir == "/" {
-				break
+				paths = append(paths, path)
 			}
 		}
 	}
 	for _, path := range paths {
-		if file, err := readSettings(path); err != nil {
-			in.fail("config", fmt.Sprintf("%s cannot be read: %v", in.short(path), err), "mend it")
-		} else {
-			in.layers = append(in.layers, settings{file, path})
+		file, err := readSettings(path)
+		if err != nil {
+			in.failToRead(path, err)
+			continue
 		}
+		in.layers = append(in.layers, settingsFile{file, path})
 	}
 }
 
-// setting returns the value that has the last word, and its file.
-func (in *inspection) setting(at jsonfile.Path) (value, from string) {
+// setting returns the value that is in effect for a key, and the file that sets it, as that is to be printed.
+func (in *inspection) setting(key jsonfile.Path) (value, file string) {
 	for _, layer := range slices.Backward(in.layers) {
-		if layer.Get(at) != "" {
-			return layer.Text(at), in.short(layer.path)
+		if layer.Get(key) != "" {
+			return layer.Text(key), in.short(layer.path)
 		}
 	}
 	return "", ""
 }
 
-func (in *inspection) checkSwitches(key, subject, effect string) {
-	for _, text := range in.List(key) {
-		name, bad, _ := strings.Cut(text, " ")
-		if value, from := in.setting(strings.Split(name, ".")); value == bad {
-			in.fail(subject, fmt.Sprintf("%s has %s = %s, which %s", from, name, bad, effect), "remove that setting")
+// checkNotSet fails for each of the harmful settings that is in effect. Each is written as "KEY VALUE".
+func (in *inspection) checkNotSet(harmful policies.List, subject, effect string) {
+	for _, text := range harmful.Values() {
+		key, harmfulValue, _ := strings.Cut(text, " ")
+		if value, file := in.setting(strings.Split(key, ".")); value == harmfulValue {
+			in.fail(subject, fmt.Sprintf("%s has %s = %s, which %s", file, key, value, effect), "remove that setting")
+		}
+	}
+}
+
+// checkShellNotOverridden fails if a file with precedence replaces cordon-shell by another shell.
+func (in *inspection) checkShellNotOverridden() {
+	for _, e := range in.adapter.entries(in.Agent) {
+		if e.kind != shellEntry && e.kind != exclusiveShellEntry {
+			continue
+		}
+		if value, file := in.setting(e.path); value != "" && value != in.shellLink() {
+			in.fail("shell", fmt.Sprintf("%s sets %s to %q", file, e.path, value),
+				"remove that setting; until then the hook refuses every command")
 		}
 	}
 }

@@ -11,95 +11,137 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/supervise/run"
-	"cordon/policies"
 )
 
-// Whole adds to a request what it takes to run the agent itself inside. It returns the command line, and what the user should know.
-func (a *Agent) Whole(request *loader.Request, args []string) (argv, notes []string, err error) {
-	names := a.List("agent.program")
-	for _, name := range names {
-		if a.Program, _ = exec.LookPath(name); filepath.IsAbs(a.Program) { // one that is not there has no path
-			break
-		}
+// A launch is what an adapter adds to the start of an agent that is confined as a whole.
+//
+// Its main job is to pass policies.AgentNotice to the model. Without that the model would not know that it is
+// confined, since a file tool that is refused a hidden file learns only that there is no such file.
+type launch struct {
+	// request is the run's request for its policy.
+	request loader.Request
+	// arguments come before the user's own. variables are written as NAME=VALUE.
+	arguments, variables []string
+	// notes are for the user.
+	notes []string
+}
+
+// hasMounts reports whether the run will get a tier with mounts.
+func (l *launch) hasMounts() bool {
+	request := l.request
+	request.Environ = os.Environ()
+	spec, err := loader.Load(request)
+	if err != nil {
+		return true // The run itself reports the error, and does not start.
 	}
-	if !filepath.IsAbs(a.Program) {
-		return nil, nil, &policy.Error{Cause: "there is no " + names[0] + " on PATH", Hint: "install " + a.Title() + " first"}
+	return run.TierFor(spec).Traits().HasMounts
+}
+
+// Whole adds to request what it takes to run the agent itself confined. args are the user's arguments for the agent.
+// It returns the command line, and notes for the user.
+func (a *Agent) Whole(request *loader.Request, args []string) (argv, notes []string, err error) {
+	a.Program, err = a.findProgram()
+	if err != nil {
+		return nil, nil, err
 	}
 	dir, err := os.Getwd()
 	if err != nil {
 		return nil, nil, err
 	}
-	a.Start, a.Tables, request.Agent = hostfs.RealPath(dir), []string{loader.TableWhole}, a.Agent
+	a.Start = hostfs.RealPath(dir)
+	a.Tables = []string{loader.TableWhole}
+	request.Agent = a.Agent
 
-	if a.apis != nil {
-		a.APIs = a.apis(a)
+	a.APIs = a.allAPIs()
+	a.Login = !slices.ContainsFunc(a.APIs, func(api loader.API) bool { return len(api.Keys) > 0 })
+	if a.Login {
+		a.APIs = append(a.APIs, loader.API{Hosts: a.Data.Whole.LoginHosts.Values()})
+		notes = append(notes, "no API key is in the environment, so the login that "+a.Title()+
+			" has stored is inside, where its commands can read it")
 	}
-	for _, name := range a.List("whole.apis") {
-		api := a.api(name, "")
-		// What the user's settings say of a key stands.
-		api.Keys = slices.DeleteFunc(api.Keys, func(key string) bool {
-			return a.apis != nil && slices.ContainsFunc(a.APIs, func(own loader.API) bool { return slices.Contains(own.Keys, key) })
-		})
-		if len(api.Keys) > 0 && len(api.Hosts) > 0 || api.Base != "" {
-			a.APIs = append(a.APIs, api)
+
+	l := &launch{request: *request}
+	if a.adapter.prepareLaunch != nil {
+		if err := a.adapter.prepareLaunch(a, l); err != nil {
+			return nil, nil, err
 		}
 	}
-	if a.Login = !slices.ContainsFunc(a.APIs, func(api loader.API) bool { return len(api.Keys) > 0 }); a.Login {
-		a.APIs = append(a.APIs, loader.API{Hosts: a.List("whole.login_hosts")})
-		notes = append(notes, "no API key is in the environment, so the login that "+a.Title()+" has stored is inside, where its commands can read it")
+	request.Env = slices.Concat(l.variables, request.Env) // The user's own come last, and so take precedence.
+	if len(args) > 0 && a.Data.Whole.Subcommands.Matches(args[0]) {
+		l.arguments = nil // Such a subcommand would refuse them.
 	}
-	notice, err := policies.Files.ReadFile("agents/notice.md")
-	in := introduction{notice: string(notice), tier: func() policy.Tier {
-		request.Environ = os.Environ()
-		if spec, err := loader.Load(*request); err == nil { // the run reports a mistake
-			return run.TierFor(spec)
-		}
-		return policy.TierFull
-	}}
-	if err == nil && a.introduce != nil {
-		err = a.introduce(a, &in)
-	}
-	if request.Env = append(in.variables, request.Env...); len(args) > 0 && a.Lists("whole.subcommands", args[0]) {
-		in.arguments = nil
-	}
-	notes = append(notes, in.notes...)
-	return slices.Concat([]string{a.Program}, a.List("whole.arguments"), in.arguments, args), notes, err
+	argv = slices.Concat([]string{a.Program}, a.Data.Whole.Arguments.Values(), l.arguments, args)
+	return argv, append(notes, l.notes...), nil
 }
 
-// api returns one that common.toml describes, with the keys that are set. base overrules its own.
-func (a *Agent) api(name, base string) loader.API {
-	table := "api." + name + "."
+// findProgram returns the agent's executable. One that PATH has only under a relative directory does not count.
+func (a *Agent) findProgram() (string, error) {
+	programs := a.Data.About.Programs
+	for _, name := range programs.Values() {
+		if path, _ := exec.LookPath(name); filepath.IsAbs(path) {
+			return path, nil
+		}
+	}
+	return "", &policy.Error{
+		Cause: "there is no " + programs.First() + " on PATH",
+		Hint:  "install " + a.Title() + " first",
+	}
+}
+
+// allAPIs returns the APIs that the user's settings for the agent name,
+// and those of its usual APIs for which the environment has a key or a base URL.
+func (a *Agent) allAPIs() []loader.API {
+	var configured []loader.API
+	if a.adapter.configuredAPIs != nil {
+		configured = a.adapter.configuredAPIs(a)
+	}
+	isConfigured := func(key string) bool {
+		return slices.ContainsFunc(configured, func(api loader.API) bool { return slices.Contains(api.Keys, key) })
+	}
+	apis := slices.Clone(configured)
+	for _, name := range a.Data.Whole.APIs.Values() {
+		api := a.knownAPI(name, "")
+		// If the settings send a key to another URL, it does not go to the usual hosts as well.
+		api.Keys = slices.DeleteFunc(api.Keys, isConfigured)
+		hasKeyForHosts := len(api.Keys) > 0 && len(api.Hosts) > 0
+		if hasKeyForHosts || api.Base != "" {
+			apis = append(apis, api)
+		}
+	}
+	return apis
+}
+
+// knownAPI returns an API of policies/agents/common.toml, with those of its keys that are set in the environment.
+// baseURL, unless it is empty, takes precedence over the one in the environment.
+func (a *Agent) knownAPI(name, baseURL string) loader.API {
+	api := a.Data.API(name)
 	return loader.API{
-		Keys: a.thoseSet(a.List(table + "keys")...), Hosts: a.List(table + "hosts"), Methods: a.List(table + "methods"), Paths: a.List(table + "paths"),
-		Base: cmp.Or(base, a.Getenv(a.Text(table+"base"))),
+		Keys:    a.thoseSet(api.Keys.Values()...),
+		Hosts:   api.Hosts.Values(),
+		Methods: api.Methods.Values(),
+		Paths:   api.Paths.Values(),
+		Base:    cmp.Or(baseURL, a.Getenv(api.Base.Value)),
 	}
 }
 
+// thoseSet returns those of the variables that have a value in the environment.
 func (a *Agent) thoseSet(variables ...string) []string {
 	return slices.DeleteFunc(variables, func(name string) bool { return a.Getenv(name) == "" })
 }
 
-// Furnish readies the session for the whole agent.
+// Furnish puts into the session what the agent needs there. Call it once the policy that [Agent.Whole] has asked for
+// is loaded, before the agent starts.
 func (a *Agent) Furnish(spec *policy.Spec) error {
-	if a.furnish == nil {
+	if a.adapter.prepareSession == nil {
 		return nil
 	}
-	return a.furnish(a, spec)
+	return a.adapter.prepareSession(a, spec)
 }
 
-// An introduction has the agent tell its model where it is, since a file tool that is refused learns only that there is no such file.
-type introduction struct {
-	notice string
-	// tier returns the one that the run will get.
-	tier func() policy.Tier
-	// These are the adapter's to fill in. notes are for the user.
-	arguments, variables, notes []string
-}
-
-// keep writes a file that the agent can read inside, and returns its path.
-func (a *Agent) keep(name, text string) (string, error) {
-	path := filepath.Join(a.links, name)
-	if have, _ := readText(path); have == text {
+// provideFile writes a file under linksDir, which the confined agent can read. It returns the file's path.
+func (a *Agent) provideFile(name, text string) (string, error) {
+	path := filepath.Join(a.linksDir, name)
+	if present, err := readText(path); err == nil && present == text {
 		return path, nil
 	}
 	return path, hostfs.Replace(path, []byte(text))

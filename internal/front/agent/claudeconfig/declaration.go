@@ -1,4 +1,4 @@
-package agent
+package claudeconfig
 
 import (
 	"encoding/json"
@@ -19,31 +19,26 @@ type declaration struct {
 	Args    []string `json:"args"`
 }
 
-// find returns the script to run if the source declares text, and otherwise "".
-func (s source) find(text string, getenv func(string) string) string {
-	words, isOneCommand := shell.Alone(text)
+// Find reports whether the source declares a script. getenv reads the script's environment.
+//
+// If the declaration is a command with arguments, Find also returns the words that it has compared with those.
+// The caller must run these words and not the script, in case a shell would split the script differently.
+func (s Source) Find(script string, getenv func(string) string) (words []string, isDeclared bool) {
+	words, isOneCommand := shell.Alone(script)
 	for _, d := range s.declarations() {
-		if len(d.Args) == 0 && d.Command == text {
-			return text
+		if len(d.Args) == 0 && d.Command == script {
+			return nil, true
 		}
 		if isOneCommand && d.expandsTo(words, getenv) {
-			// Quoted anew, the words that were compared are the words that run.
-			return quoteAll(words)
+			return words, true
 		}
 	}
-	return ""
+	return nil, false
 }
 
-func quoteAll(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = quote(word)
-	}
-	return strings.Join(quoted, " ")
-}
-
-// declarations returns those of a source. One that cannot be read or parsed has none, so its scripts run confined.
-func (s source) declarations() (found []declaration) {
+// declarations returns all that a source declares.
+// A source that cannot be read or parsed declares nothing, so its scripts run confined.
+func (s Source) declarations() (found []declaration) {
 	file, err := s.parse()
 	if err != nil {
 		return nil
@@ -66,16 +61,16 @@ func (s source) declarations() (found []declaration) {
 	return found
 }
 
-func (s source) parse() (*jsonfile.File, error) {
-	const maxSize = 256 << 20 // older releases kept every prompt in ~/.claude.json
-	if s.path == "" {
+func (s Source) parse() (*jsonfile.File, error) {
+	const maxSize = 256 << 20 // Older releases of Claude Code kept every prompt in ~/.claude.json.
+	if s.Path == "" {
 		return jsonfile.Parse(s.text)
 	}
-	text, err := hostfs.Read(s.path, maxSize)
+	text, err := hostfs.Read(s.Path, maxSize)
 	if err != nil {
 		return nil, err
 	}
-	if filepath.Ext(s.path) != ".md" {
+	if filepath.Ext(s.Path) != ".md" {
 		return jsonfile.Parse(text)
 	}
 	values := map[string]any{}
@@ -124,8 +119,9 @@ func (d declaration) expandsTo(words []string, getenv func(string) string) bool 
 	return true
 }
 
-// patternOf returns a regular expression for what Claude Code can make of a word with ${NAME} or ${NAME:-DEFAULT} in it.
-// It expands nothing for a subagent's server, and it may lack a variable that getenv, the server's environment, has.
+// patternOf returns a regular expression for what Claude Code can make of a word that has ${NAME} or
+// ${NAME:-DEFAULT} in it. The reference itself and the default always match too: Claude Code expands nothing for a
+// subagent's server, and its own environment may lack a variable that the server's, which getenv reads, has.
 func patternOf(template string, getenv func(string) string) string {
 	pattern := "(?s)^"
 	for {
@@ -140,7 +136,7 @@ func patternOf(template string, getenv func(string) string) string {
 			choices += "|" + regexp.QuoteMeta(fallback)
 		}
 		if strings.HasPrefix(name, "user_config.") {
-			choices = ".*" // a plugin's option may be kept in the keychain
+			choices = ".*" // A plugin's option may be kept in the keychain, where cordon cannot read it.
 		}
 		pattern += regexp.QuoteMeta(before) + "(?:" + choices + ")"
 		template = after

@@ -1,0 +1,69 @@
+package agent
+
+import (
+	"cordon/internal/base/policy"
+	"cordon/internal/front/agent/filetools"
+	"cordon/internal/resolve/loader"
+)
+
+// Names lists the agents that have an adapter.
+var Names = []string{claudeName, "codex", "gemini", "opencode", "copilot", "cursor"}
+
+func adapterFor(name string) (a adapter, isKnown bool) {
+	switch name {
+	case claudeName:
+		return claudeAdapter(), true
+	case "codex":
+		return codexAdapter(), true
+	case "gemini":
+		return geminiAdapter(), true
+	case "opencode":
+		return opencodeAdapter(), true
+	case "copilot":
+		return copilotAdapter(), true
+	case "cursor":
+		return cursorAdapter(), true
+	}
+	return adapter{}, false
+}
+
+// An adapter holds what differs between agents and cannot be written as data.
+// Only entries, events, rewriteAnswer and refuseAnswer are required.
+type adapter struct {
+	// entries returns what "agent add" puts in the agent's settings.
+	entries func(*Agent) []entry
+	// otherChanges returns the changes to other files that go with a change to the settings.
+	otherChanges func(*installation) ([]fileChange, error)
+	// addNotes tell the user after "agent add" what becomes of their own permission rules.
+	addNotes []string
+	// inspect adds the agent's own checks to "agent status".
+	inspect func(*inspection)
+
+	// events maps the agent's names for the events at which it calls the hook.
+	events map[string]hookEvent
+	// allowAnswer lets a tool call go ahead as it is.
+	allowAnswer string
+	// rewriteAnswer lets it go ahead with other arguments. remark is for the model, if the agent can pass one on.
+	rewriteAnswer func(input filetools.Arguments, remark string) string
+	// refuseAnswer stops it, with a reason for the model.
+	refuseAnswer func(reason string) string
+	// usesCordonShell is set for an agent that starts its commands through cordon-shell. It reports whether the agent
+	// that is calling the hook really does. For any other agent, the hook rewrites each command to start with cordon.
+	usesCordonShell func(*Agent, *payload) bool
+	// isOtherAgent recognises a call from another agent, which has read this agent's settings as its own.
+	isOtherAgent func(*Agent, *payload) bool
+	// checkCall may refuse a tool call for a reason that only this agent has.
+	checkCall func(*toolCall) (reason string, err error)
+
+	// setVariables sets the $AGENT_ variables that depend on the conversation, for the rules in policies/agents.
+	setVariables func(*Agent, *conversation)
+	// prepareCommand adapts a command before it is confined.
+	prepareCommand func(*Agent, *Command, *conversation) error
+
+	// configuredAPIs returns the APIs that the user's settings for the agent name, for "agent run".
+	configuredAPIs func(*Agent) []loader.API
+	// prepareLaunch adds the arguments and variables with which "agent run" starts the agent.
+	prepareLaunch func(*Agent, *launch) error
+	// prepareSession puts files into the session before "agent run" starts the agent, once the policy is known.
+	prepareSession func(*Agent, *policy.Spec) error
+}

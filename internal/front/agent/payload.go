@@ -1,0 +1,55 @@
+package agent
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+)
+
+// A payload is the JSON that an agent sends to the hook. Agents differ in little but the names of the fields,
+// so one type serves for all.
+type payload struct {
+	Event string `json:"hook_event_name"`
+	// Session is the agent's id for the conversation. It has nothing to do with cordon's sessions.
+	Session    string          `json:"session_id"`
+	Transcript string          `json:"transcript_path"`
+	Dir        string          `json:"cwd"`
+	Roots      []string        `json:"workspace_roots"`
+	Tool       string          `json:"tool_name"`
+	Input      json.RawMessage `json:"tool_input"`
+
+	CopilotSession string          `json:"sessionId"`
+	CopilotTool    string          `json:"toolName"`
+	CopilotInput   json.RawMessage `json:"toolArgs"`
+	CopilotReason  string          `json:"reason"`
+
+	CursorSession string `json:"conversation_id"`
+	CursorFile    string `json:"file_path"`
+
+	OpencodeShell string `json:"shell"`
+}
+
+func readPayload(from io.Reader) (*payload, error) {
+	const maxSize = 64 << 20
+	text, err := io.ReadAll(io.LimitReader(from, maxSize))
+	if err != nil {
+		return nil, err
+	}
+	p := new(payload)
+	if err := json.Unmarshal(text, p); err != nil {
+		return nil, err
+	}
+	// Copilot CLI does not name the event, so that is told from the fields that are present.
+	if p.CopilotSession != "" && p.Event == "" {
+		p.Tool, p.Input = p.CopilotTool, p.CopilotInput
+		p.Event = "preToolUse"
+		if p.CopilotTool == "" && p.CopilotReason != "" {
+			p.Event = "sessionEnd"
+		}
+	}
+	return p, nil
+}
+
+func (p *payload) conversationID() string {
+	return cmp.Or(p.CursorSession, p.Session, p.CopilotSession)
+}
