@@ -55,7 +55,7 @@ func shareCwdFile(a *Agent, command *Command, _ *conversation) error {
 	}
 	a.Set("CWD_FILE", path)
 	command.Finish = func() {
-		// Without cordon, a command that fails leaves no such file, and Claude Code relies on that.
+		// A command that fails does not write the file, and without cordon it would then not exist.
 		if info, err := os.Lstat(path); err == nil && info.Size() == 0 {
 			_ = os.Remove(path)
 		}

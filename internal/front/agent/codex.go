@@ -15,7 +15,7 @@ import (
 	"cordon/policies"
 )
 
-// codexAdapter has the hook rewrite each command, since Codex has no setting for its shell.
+// codexAdapter has the hook rewrite each command.
 // Codex silently skips a hook unless its config.toml trusts that hook: see codextrust.go.
 func codexAdapter() adapter {
 	return adapter{

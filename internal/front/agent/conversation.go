@@ -139,11 +139,13 @@ func (a *Agent) openConversation(id, start, transcript string) (*conversation, e
 	a.sweepConversations()
 	c.Transcript = transcript
 	c.Tier = run.TierFor(new(policy.Spec))
-	if err := hostfs.Replace(c.file, []byte(jsonfile.Encode(c)+"\n")); err != nil {
+	if err := c.save(); err != nil {
 		return nil, fmt.Errorf("cannot remember the conversation's project: %w", err)
 	}
 	return c, nil
 }
+
+func (c *conversation) save() error { return hostfs.Replace(c.file, []byte(jsonfile.Encode(c)+"\n")) }
 
 // newConversation returns a conversation that begins in the directory start. It does not store it.
 func (a *Agent) newConversation(id, start string) (*conversation, error) {
@@ -198,12 +200,15 @@ func (a *Agent) endConversation(id string) error {
 
 // sweepConversations deletes the conversations whose agents have ended, with their own sessions.
 func (a *Agent) sweepConversations() {
-	var c *conversation
 	isOver := func(file string) bool {
-		c, _ = readConversation(file) // A file that cannot be read may be a later release's, and stays.
+		c, _ := readConversation(file) // A file that cannot be read may be a later release's, and stays.
 		return c != nil && c.isOver()
 	}
 	store.Sweep(context.Background(), a.conversationsDir(), isOver, func(file string) error {
+		c, err := readConversation(file)
+		if c == nil || !c.isOver() {
+			return err // Another process has removed or resumed it meanwhile.
+		}
 		if err := session.Retire(a.stateDir, c.sessionID()); err != nil {
 			return err
 		}

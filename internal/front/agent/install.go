@@ -51,14 +51,14 @@ func (a *Agent) Add(project string) (Report, error) {
 	if err != nil {
 		return Report{}, err
 	}
+	in.receipt.Settings = in.path
+	in.receipt.recordMissing(changes)
 	// The symlink and the receipt come first, so that settings never name what is missing, and can always be undone.
 	if a.adapter.usesCordonShell != nil {
 		if err := a.link(ShellName, a.binary); err != nil {
 			return Report{}, fmt.Errorf("cannot make %s: %w", a.short(a.shellLink()), err)
 		}
 	}
-	in.receipt.Settings = in.path
-	in.receipt.recordMissing(changes)
 	if err := in.receipt.save(); err != nil {
 		return Report{}, err
 	}

@@ -1,0 +1,96 @@
+package agent
+
+import (
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/base/proc"
+)
+
+// storeConversation stores a conversation in the project, whose agent is the test's own process.
+// Unlike openConversation it does not probe the machine for its tier.
+func storeConversation(t *testing.T, a *Agent, id string) *conversation {
+	t.Helper()
+	must(t, os.MkdirAll(a.home+"/project/sub", 0o700))
+	c, err := a.newConversation(id, a.home+"/project/sub")
+	must(t, err)
+	c.Tier = policy.TierFull
+	c.Process = agentProcess{PID: os.Getpid(), Birth: proc.Birth(os.Getpid()), Numbering: proc.Numbering()}
+	must(t, c.save())
+	return c
+}
+
+func TestAConversationStaysInItsProject(t *testing.T) {
+	home := newHome(t)
+	a := open(t, "codex")
+	c := storeConversation(t, a, "one")
+	for _, path := range []string{"/a\nb", "/c", "/c"} {
+		must(t, c.protect(path))
+	}
+	if text := read(t, c.file); !strings.HasPrefix(text, `{"version":1,"agent":"codex","id":"one","start":`) {
+		t.Errorf("the file holds %s", text)
+	}
+
+	c, err := a.openConversation("one", "/elsewhere", "")
+	must(t, err)
+	if c.Start != home+"/project/sub" || c.Project != home+"/project" {
+		t.Errorf("it began in %s, in the project %s", c.Start, c.Project)
+	}
+	if !slices.Equal(c.protected, []string{"/a\nb", "/c"}) {
+		t.Errorf("it protects %q", c.protected)
+	}
+	command, err := a.Rewritten("one", "ls")
+	must(t, err)
+	if command.Request.From != c.Project || command.script() != "ls" || command.Labels["conversation"] != "one" {
+		t.Errorf("got %+v", command)
+	}
+}
+
+func TestAnUnknownOrDamagedConversationIsAnError(t *testing.T) {
+	newHome(t)
+	a := open(t, "codex")
+	_, err := a.Rewritten("one", "ls")
+	wantError(t, err, "cannot tell in which project")
+	_, err = a.openConversation("one", "", "")
+	wantError(t, err, "cannot tell in which project")
+
+	for text, want := range map[string]string{`{"version":2}`: "version 2", "": "EOF", `{"version":1} "/a`: "EOF"} {
+		write(t, a.conversationFile("one"), text)
+		_, err = a.Rewritten("one", "ls")
+		wantError(t, err, want)
+	}
+}
+
+func TestOnlyEndedConversationsAreSwept(t *testing.T) {
+	newHome(t)
+	a := open(t, "codex")
+	storeConversation(t, a, "running")
+	ended := storeConversation(t, a, "ended")
+	ended.Process.Birth = "earlier"
+	must(t, ended.save())
+	elsewhere := storeConversation(t, a, "elsewhere")
+	elsewhere.Process = agentProcess{PID: 1, Birth: "earlier", Numbering: "another namespace"}
+	must(t, elsewhere.save())
+	write(t, a.conversationFile("later"), `{"version":2}`)
+
+	a.sweepConversations()
+	for _, id := range []string{"running", "ended", "elsewhere", "later"} {
+		if exists := hostfs.Exists(a.conversationFile(id)); exists == (id == "ended") {
+			t.Errorf("%s: exists is %v", id, exists)
+		}
+	}
+}
+
+func TestSafeIDs(t *testing.T) {
+	for id, want := range map[string]bool{
+		"0f-A_b.c:d": true, "": true, "..": false, "a/b": false, "a b": false, strings.Repeat("a", 101): false,
+	} {
+		if isSafeID(id) != want {
+			t.Errorf("%q gives %v", id, !want)
+		}
+	}
+}
