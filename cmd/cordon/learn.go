@@ -10,14 +10,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"cordon/internal/base/policy"
+	"cordon/internal/explain/author"
 	"cordon/internal/explain/notes"
+	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/supervise/run"
 )
 
-// learnCommand sets *status to the command's.
+// learnCommand returns "cordon learn", which sets *status to the exit status of the command that it has run.
 func learnCommand(status *int) *cobra.Command {
-	opts := options{learning: true}
+	opts := options{learning: true, request: loader.Request{WatchReads: true}}
 	cmd := &cobra.Command{
 		Use:   "learn [flags] [--] COMMAND [ARG...]",
 		Short: "Run a command confined, and propose the rules that it lacked",
@@ -30,7 +33,7 @@ func learnCommand(status *int) *cobra.Command {
 				return usageError("there is no command to learn from", "try: cordon learn -- make test")
 			}
 			end := opts.confine(words)
-			if end.Tier != "" {
+			if hasStarted := end.Tier != ""; hasStarted {
 				end.err = errors.Join(end.err, opts.propose(end))
 			}
 			if end.err != nil {
@@ -47,12 +50,17 @@ func learnCommand(status *int) *cobra.Command {
 	return cmd
 }
 
-// resetTerminal undoes the ways in which the command could keep the real question
-// out of sight behind one of its own: an open sequence, held output, other glyphs,
-// margins, attributes and colours.
-const resetTerminal = "\x18\x1b\\" + "\x1b[?2026l\x1b[4i" + "\x0f\x1b(B" + "\x1b[!p\x1b7\x1b[r\x1b8\x1b[?7h" + "\x1b[0m" +
-	"\x1b]104\a\x1b]110\a\x1b]111\a" + "\x1b[J"
+// resetTerminal undoes what the command may have done to the terminal in order to hide cordon's real question
+// behind one of its own.
+const resetTerminal = "\x18\x1b\\" + // End an escape sequence that is still open.
+	"\x1b[?2026l\x1b[4i" + // Stop holding output back, and stop sending it to a printer.
+	"\x0f\x1b(B" + // Use the ASCII character set.
+	"\x1b[!p\x1b7\x1b[r\x1b8\x1b[?7h" + // Reset the modes and the margins, and wrap long lines.
+	"\x1b[0m" + // Reset the attributes of text.
+	"\x1b]104\a\x1b]110\a\x1b]111\a" + // Reset the palette, the foreground and the background.
+	"\x1b[J" // Clear the screen below the cursor.
 
+// propose prints the rules that the command lacked. On a terminal it offers to add them to the project's policy.
 func (o *options) propose(end outcome) error {
 	proposal := notes.Propose(end.Summary.Denials, end.View)
 	canAsk := len(proposal.Grants) > 0 && end.spec.Workspace != "" && run.OnTerminal()
@@ -62,21 +70,34 @@ func (o *options) propose(end outcome) error {
 	if _, err := fmt.Print(proposal.TOML(printable)); err != nil {
 		return fmt.Errorf("cannot print the proposal: %w", err)
 	}
-	var notes []string
-	if !end.Watched {
-		notes = append(notes, "this system gave cordon no seccomp listener, so only the command line was examined")
-	}
-	if count := end.Summary.LeftOut["denials"]; count > 0 {
-		notes = append(notes, strconv.Itoa(count)+" more refusals did not fit; learn again with these rules")
-	} else if end.ExitCode != 0 && len(proposal.Grants) > 0 {
-		notes = append(notes, "the command failed, and may need more once it gets further; learn again with these rules")
-	}
-	o.printNotes(notes)
-
+	o.printNotes(caveats(end, len(proposal.Grants) > 0))
 	if !canAsk || !confirm("add these rules to .cordon.toml?") {
 		return nil
 	}
-	name, trusted, err := loader.Amend(o.request, end.spec.Workspace, proposal.Grants)
+	return o.amendPolicy(end.spec.Workspace, proposal.Grants)
+}
+
+// caveats returns the reasons why a proposal may be incomplete.
+func caveats(end outcome, hasGrants bool) []string {
+	var lines []string
+	if !end.Watched {
+		lines = append(lines, "this system gave cordon no seccomp listener, so only the command line was examined")
+	}
+	if count := end.Summary.LeftOut["denials"]; count > 0 {
+		lines = append(lines, strconv.Itoa(count)+" more refusals did not fit; learn again with these rules")
+	} else if end.ExitCode != 0 && hasGrants {
+		lines = append(lines, "the command failed, and may need more once it gets further; learn again with these rules")
+	}
+	return lines
+}
+
+// amendPolicy adds grants to the .cordon.toml of workspace, and tells the user whether the file is trusted now.
+func (o *options) amendPolicy(workspace string, grants []policy.Grant) error {
+	host, err := config.NewHost(o.request.Dir, os.Environ())
+	if err != nil {
+		return err
+	}
+	name, trusted, err := author.Amend(host, workspace, grants)
 	switch {
 	case err != nil:
 		return err
@@ -88,45 +109,13 @@ func (o *options) propose(end outcome) error {
 	return nil
 }
 
+// confirm asks the user a question on the terminal. Input that was typed, or injected, beforehand is no answer.
 func confirm(question string) bool {
 	if run.DiscardTyped() != nil {
 		return false
 	}
 	fmt.Fprint(os.Stderr, "cordon: "+question+" [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // the end of input is a no
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // The end of the input counts as no.
 	answer = strings.ToLower(strings.TrimSpace(answer))
 	return answer == "y" || answer == "yes"
-}
-
-func initCommand() *cobra.Command {
-	var opts options
-	cmd := &cobra.Command{
-		Use:   "init",
-		Short: "Write a .cordon.toml for this project",
-		Long: "Write a short .cordon.toml for the toolchains that this project uses.\n" +
-			"It hides the secrets that cordon would not find by itself, and needs no trust.",
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			opts.request.Environ = os.Environ()
-			survey, err := loader.Init(opts.request)
-			if err != nil {
-				return err
-			}
-			opts.printNotes(survey.Notes)
-			var out table
-			out.row("wrote " + survey.File)
-			if len(survey.Toolchains) > 0 {
-				out.row("", "found", strings.Join(survey.Toolchains, ", "))
-			}
-			for _, path := range survey.Hidden {
-				out.row("", "hides", path)
-			}
-			for _, mirror := range survey.Mirrors {
-				out.row("", "offers", string(mirror.Key)+" "+mirror.Value+", in a comment")
-			}
-			return out.print()
-		},
-	}
-	opts.addRootFlag(cmd.Flags())
-	return cmd
 }

@@ -3,24 +3,24 @@ package main
 import (
 	"errors"
 	"fmt"
-	"os"
 	"runtime"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"cordon/internal/resolve/loader"
 	"cordon/internal/supervise/run"
 )
 
-// These are set by the linker, alike in the Makefile, install.sh and .goreleaser.yaml.
+// The linker sets these. The Makefile, install.sh and .goreleaser.yaml all do it in the same way.
 var version, commit = "unknown", "unknown"
 
+// subcommands lets main tell a subcommand from a command to confine, without building cobra's tree.
 var subcommands = []string{
-	"doctor", "explain", "init", "trust", "learn", "log", "session", "review", "approve", "agent", "hook", "mcp", "version", "help", "completion",
-	cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
+	"doctor", "explain", "init", "trust", "learn", "log", "session", "review", "approve", "agent", "hook", "mcp",
+	"version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
 }
 
+// help is the text of "cordon --help". The flags take the place of its %s.
 const help = `cordon runs a command so that it can do ordinary work in its project and nothing
 else: no secrets, no writes outside, no network, no other processes.
 
@@ -58,34 +58,72 @@ and the command did not start, 126 if it is not executable, is refused by a rule
 for approval, 127 if it was not found, 137 if it was ended for passing a limit.
 `
 
+// subcommand runs the subcommand that args name, and returns the exit status.
 func subcommand(args []string) (status int) {
 	root := &cobra.Command{Use: "cordon", SilenceErrors: true, SilenceUsage: true}
 	root.Flags().AddFlagSet(new(options).runFlags())
-	root.AddCommand(doctorCommand(&status), explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(), sessionCommand())
-	root.AddCommand(reviewCommand(&status), approveCommand(&status), agentCommand(&status), mcpCommand(&status), &cobra.Command{
+	root.AddCommand(
+		doctorCommand(&status), explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(),
+		sessionCommand(), reviewCommand(&status), approveCommand(&status), agentCommand(&status), mcpCommand(&status),
+		hookSubcommand(&status), versionCommand(),
+	)
+	setHelp(root)
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return flagError(err, cmd.Flags(), cmd.CommandPath())
+	})
+	addCobraCommands(root)
+	root.SetArgs(args)
+
+	err := root.Execute()
+	if err == nil {
+		return status
+	}
+	printError(err)
+	if errors.Is(err, errTampered) {
+		return 1
+	}
+	return run.ExitFailure
+}
+
+// hookSubcommand gives "cordon hook" its help. An agent's calls do not come this way, as main answers them directly.
+func hookSubcommand(status *int) *cobra.Command {
+	return &cobra.Command{
 		Use: "hook NAME", Short: "Answer an agent's hook", Long: hookHelp,
-		Run: func(_ *cobra.Command, args []string) { status = hook(args) },
-	}, &cobra.Command{
+		Run: func(_ *cobra.Command, args []string) { *status = hook(args) },
+	}
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
 		Use: "version", Short: "Show the version", Args: cobra.NoArgs,
 		Run: func(*cobra.Command, []string) {
-			fmt.Printf("cordon %s (%s, %s/%s, commit %s)\n", version, runtime.Version(), runtime.GOOS, runtime.GOARCH, commit)
+			platform := runtime.GOOS + "/" + runtime.GOARCH
+			fmt.Printf("cordon %s (%s, %s, commit %s)\n", version, runtime.Version(), platform, commit)
 		},
-	})
-	usual := root.HelpFunc()
+	}
+}
+
+// setHelp gives the root command its own help text. The subcommands keep the one that cobra writes.
+func setHelp(root *cobra.Command) {
+	cobraHelp := root.HelpFunc()
 	root.SetHelpFunc(func(cmd *cobra.Command, args []string) {
 		var text strings.Builder
-		if cmd.SetOut(&text); cmd == root {
+		cmd.SetOut(&text)
+		if cmd == root {
 			fmt.Fprintf(&text, help, new(options).runFlags().FlagUsages())
 		} else {
-			usual(cmd, args)
+			cobraHelp(cmd, args)
 		}
-		const clutter = "[=true|false]" // which pflag puts after every switch
+		const clutter = "[=true|false]" // pflag puts this after every switch.
 		fmt.Print(strings.ReplaceAll(text.String(), clutter, strings.Repeat(" ", len(clutter))))
 	})
-	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error { return flagError(err, cmd.Flags(), cmd.CommandPath()) })
+}
+
+// addCobraCommands adds cobra's "completion" and "help". Left alone, they would answer a missing shell or an unknown
+// topic with their help and exit status 0.
+func addCobraCommands(root *cobra.Command) {
 	root.InitDefaultCompletionCmd("completion")
 	root.InitDefaultHelpCmd()
-	// Left alone, cobra answers these mistakes with help and success.
 	for _, cmd := range root.Commands() {
 		switch cmd.Name() {
 		case "completion":
@@ -93,46 +131,17 @@ func subcommand(args []string) (status int) {
 				return usageError("completion needs a shell", "name bash, zsh or fish")
 			}
 		case "help":
-			cmd.Args = func(_ *cobra.Command, topic []string) error {
-				if found, _, err := root.Find(topic); len(topic) > 0 && (err != nil || found == root) {
-					return usageError("there is no subcommand "+topic[0], "see cordon --help")
-				}
-				return nil
-			}
+			cmd.Args = func(_ *cobra.Command, topic []string) error { return checkHelpTopic(root, topic) }
 		}
 	}
-	root.SetArgs(args)
-	if err := root.Execute(); err != nil {
-		if printError(err); errors.Is(err, errTampered) {
-			return 1
-		}
-		return run.ExitFailure
-	}
-	return status
 }
 
-func trustCommand() *cobra.Command {
-	var opts options
-	cmd := &cobra.Command{
-		Use:   "trust",
-		Short: "Accept this project's .cordon.toml as it is now",
-		Long: "Accept this project's .cordon.toml, and all that it extends, as it is now.\n" +
-			"Until then, and after any change, the file can only narrow the policy.",
-		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			opts.request.Environ = os.Environ()
-			name, granted, err := loader.Trust(opts.request)
-			if err != nil {
-				return err
-			}
-			var out table
-			out.row("trusted " + name)
-			for _, setting := range granted {
-				out.row("", setting.Value, setting.Origin.String())
-			}
-			return out.print()
-		},
+func checkHelpTopic(root *cobra.Command, topic []string) error {
+	if len(topic) == 0 {
+		return nil
 	}
-	opts.addRootFlag(cmd.Flags())
-	return cmd
+	if found, _, err := root.Find(topic); err != nil || found == root {
+		return usageError("there is no subcommand "+topic[0], "see cordon --help")
+	}
+	return nil
 }

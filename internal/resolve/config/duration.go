@@ -8,7 +8,7 @@ import (
 	"time"
 )
 
-const DurationHint = `write a number and a unit, such as "30s", "2 min" or "1h30m", or "none"`
+const durationHint = `write a number and a unit, such as "30s", "2 min" or "1h30m", or "none"`
 
 // ParseDuration reads a duration as people write it: "30", "30s", "2 min",
 // "1h 30m". A number alone is seconds. "none" and 0 mean no limit.
@@ -26,8 +26,8 @@ func ParseDuration(text string) (time.Duration, error) {
 	var total float64
 	for rest != "" {
 		var number, word string
-		number, rest = CutRun(rest, "0123456789.")
-		word, rest = CutRun(rest, "abcdefghijklmnopqrstuvwxyz")
+		number, rest = cutPrefixOf(rest, "0123456789.")
+		word, rest = cutPrefixOf(rest, "abcdefghijklmnopqrstuvwxyz")
 		count, err := strconv.ParseFloat(number, 64)
 		if err != nil || unitOf(word) == 0 {
 			return 0, bad
@@ -40,12 +40,13 @@ func ParseDuration(text string) (time.Duration, error) {
 	return time.Duration(math.Ceil(total)), nil
 }
 
-// CutRun splits off the leading run of characters in set, and the space after it.
-func CutRun(text, set string) (run, rest string) {
+// cutPrefixOf splits text after its leading characters from set, and drops one space there.
+func cutPrefixOf(text, set string) (prefix, rest string) {
 	rest = strings.TrimLeft(text, set)
 	return text[:len(text)-len(rest)], strings.TrimPrefix(rest, " ")
 }
 
+// unitOf returns the unit of time that a word names, or 0.
 func unitOf(word string) time.Duration {
 	switch word {
 	case "ms", "msec", "millisecond", "milliseconds":

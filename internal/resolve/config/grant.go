@@ -12,42 +12,42 @@ import (
 	"cordon/internal/base/shell"
 )
 
-var grantFlags = map[policy.GrantKey]string{
-	policy.GrantRead: "--read", policy.GrantWrite: "--write", policy.GrantSocket: "--socket", policy.GrantEnv: "--env", policy.GrantTimeout: "--timeout",
-	policy.GrantHide: "--hide", policy.GrantNet: "--net", policy.GrantHostPort: "--host-port",
-}
-
-// FlagFor returns the grant as words for a shell in spec's working directory, or "" if it has no flag.
+// FlagFor returns a grant as words for a shell in the run's working directory, or "" if no flag can give just that.
 func FlagFor(g policy.Grant, spec *policy.View) string {
-	flag := grantFlags[g.Key]
-	if resource, isLimit := policy.ResourceOf(string(g.Key)); isLimit {
-		flag = "--" + resource.Flag()
-	}
-	if flag == "" || strings.Contains(g.Value, "*") { // as a wildcard it would grant more
+	k := keyNamed(string(g.Key))
+	// A * in the value would be taken for a wildcard, and would grant more.
+	if k == nil || k.flag.Name == "" || strings.Contains(g.Value, "*") {
 		return ""
 	}
 	value := g.Value
-	if g.Key.TakesPath() {
-		value = spell(value, spec.UsualPath(spec.Dir), spec.Home)
+	if k.value.isPath {
+		value = shortestSpelling(value, spec.UsualPath(spec.Dir), spec.Home)
 	}
 	if rest, ok := strings.CutPrefix(value, "~/"); ok {
-		return flag + " ~/" + shell.Quote(rest)
+		return "--" + k.flag.Name + " ~/" + shell.Quote(rest)
 	}
-	return flag + " " + shell.Quote(value)
+	return "--" + k.flag.Name + " " + shell.Quote(value)
 }
 
-// TOMLFor returns the value as it stands in a policy file of spec's project, and
-// whether that stands for this value alone.
+// TOMLFor returns a grant's value as the project's policy file would have it. It reports whether that text stands for
+// exactly this value, which fails for a *, for invalid UTF-8, and for a space at either end.
+// Only a path needs spec, for the workspace and the home directory.
 func TOMLFor(g policy.Grant, spec *policy.View) (text string, exact bool) {
 	value := g.Value
-	if g.Key == policy.GrantHostPort {
+	switch k := keyNamed(string(g.Key)); {
+	case k != nil && k.value.isNumber:
 		return value, true
+	case k != nil && k.value.isPath:
+		value = strings.ReplaceAll(shortestSpelling(value, spec.Workspace, spec.Home), "$", "$$")
 	}
-	if g.Key.TakesPath() {
-		value = strings.ReplaceAll(spell(value, spec.Workspace, spec.Home), "$", "$$")
-	}
+	exact = utf8.ValidString(value) && !strings.Contains(value, "*") && value == strings.TrimSpace(value)
+	return QuoteTOML(value), exact
+}
+
+// QuoteTOML returns text as a TOML string, with every unprintable character escaped.
+func QuoteTOML(text string) string {
 	var out strings.Builder
-	for _, r := range value {
+	for _, r := range text {
 		switch {
 		case r == '"' || r == '\\':
 			out.WriteString(`\` + string(r))
@@ -57,15 +57,16 @@ func TOMLFor(g policy.Grant, spec *policy.View) (text string, exact bool) {
 			fmt.Fprintf(&out, `\U%08x`, r)
 		}
 	}
-	return `"` + out.String() + `"`, utf8.ValidString(value) && !strings.Contains(value, "*") && value == strings.TrimSpace(value)
+	return `"` + out.String() + `"`
 }
 
-// spell writes a path as briefly as a policy whose paths start at base can.
-func spell(path, base, home string) string {
+// shortestSpelling writes an absolute path relative to base if it lies there, and otherwise with ~ for the home.
+func shortestSpelling(path, base, home string) string {
 	if !hostfs.Within(path, base) || hostfs.Within(home, base) {
 		return hostfs.Shorten(path, home)
 	}
-	relative, _ := filepath.Rel(base, path) // both are absolute
+	relative, _ := filepath.Rel(base, path) // It cannot fail, as both paths are absolute.
+	// At the start of a path these would be read as the home, a variable, a flag or a slip.
 	if strings.ContainsAny(relative[:1], "~$- ") {
 		return "./" + relative
 	}

@@ -10,10 +10,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/base/glob"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/shell"
+	"cordon/internal/resolve/config"
+	"cordon/policies"
 )
 
 // InsideVariable names the agent in the environment of what is confined for it.
@@ -21,7 +22,6 @@ const InsideVariable = "CORDON_AGENT"
 
 // The tables of rules in policies/agents.
 const (
-	tableAlways   = "always"
 	TableCommands = "commands"
 	TableFiles    = "files"
 	TableWhole    = "whole"
@@ -47,91 +47,102 @@ type Agent struct {
 	// Login is set if the agent is to read and renew the login that it has stored.
 	Login bool
 
-	data *document
-	host *host
+	// Data is the agent's file.
+	Data *policies.Agent
+
+	byKey map[string][]policies.Entry
+	host  *host
 }
 
 // ReadAgent reads an agent's file for a caller with this environment.
 func ReadAgent(name string, environ []string) (*Agent, error) {
-	a := &Agent{Name: name, data: newDocument("")}
-	var err error
-	if a.host, err = newHost("/", environ); err != nil {
+	data := policies.Agents.Named(name)
+	if data == nil {
+		return nil, fmt.Errorf("there is no agent %q", name)
+	}
+	h, err := config.NewHost("/", environ)
+	if err != nil {
 		return nil, err
 	}
-	for _, file := range []string{"common", name} {
-		if err := readBuiltin(a.data, "agents/"+file); err != nil {
-			return nil, err
-		}
+	a := &Agent{Name: name, Data: data, host: &host{h}}
+	maps.DeleteFunc(a.host.Env, func(name, _ string) bool { return strings.HasPrefix(name, agentPrefix) })
+	if paths := a.Expand(data.About.State); len(paths) > 0 {
+		a.Set("STATE", paths[0])
 	}
-	maps.DeleteFunc(a.host.env, func(name, _ string) bool { return strings.HasPrefix(name, agentPrefix) })
-	for _, folder := range []string{"state", "config"} {
-		if paths := a.Paths("agent." + folder); len(paths) > 0 {
-			a.Set(strings.ToUpper(folder), paths[0])
-		}
+	if paths := a.Expand(data.About.Config); len(paths) > 0 {
+		a.Set("CONFIG", paths[0])
 	}
 	return a, nil
 }
 
 // Set gives $AGENT_name a value.
-func (a *Agent) Set(name, value string) { a.host.env[agentPrefix+name] = value }
+func (a *Agent) Set(name, value string) { a.host.Env[agentPrefix+name] = value }
 
 // Getenv returns a variable of the caller's, or one that [Agent.Set] has set.
-func (a *Agent) Getenv(name string) string { return a.host.env[name] }
+func (a *Agent) Getenv(name string) string { return a.host.Env[name] }
 
 // Folders returns the home, and where cordon keeps its settings and its state.
-func (a *Agent) Folders() (home, config, state string) {
-	return a.host.home, a.host.configDir, a.host.Resolve(a.host.stateDir).Path
+func (a *Agent) Folders() (home, configDir, stateDir string) {
+	return a.host.Home, a.host.ConfigDir, a.host.Resolve(a.host.StateDir).Path
 }
 
-// List returns the values of a key.
-func (a *Agent) List(key string) (values []string) {
-	for _, e := range a.data.entries[key] {
-		values = append(values, e.value)
-	}
-	return values
-}
-
-// Text returns a key's first value, or "".
-func (a *Agent) Text(key string) string { return append(a.List(key), "")[0] }
-
-// Lists reports whether word fits one of a key's patterns.
-func (a *Agent) Lists(key, word string) bool {
-	return slices.ContainsFunc(a.data.entries[key], func(e entry) bool { return glob.Match(e.value, "*", word) })
-}
-
-// Paths returns those of a key that have all their variables.
-func (a *Agent) Paths(key string) (paths []string) {
-	for _, e := range a.data.entries[key] {
-		if path, err := a.host.expand(e.value, fileSyntax); err == nil {
+// Expand returns the paths of a list in the agent's file, leaving out those whose variables are not all set.
+func (a *Agent) Expand(list policies.List) (paths []string) {
+	for _, e := range list {
+		if path, err := a.host.Expand(e.Value, config.FileSyntax); err == nil {
 			paths = append(paths, path)
 		}
 	}
 	return paths
 }
 
-func (a *Agent) entries(key string) []entry {
-	entries := a.data.entries[tableAlways+"."+key]
+func (a *Agent) origin() policy.Origin { return policy.BuiltinFileOrigin("agents/" + a.Name + ".toml") }
+
+// rules joins the table [always] and those in a.Tables.
+func (a *Agent) rules() policies.AgentRules {
+	all := a.Data.Always
 	for _, table := range a.Tables {
-		entries = slices.Concat(entries, a.data.entries[table+"."+key])
+		var more policies.AgentRules
+		switch table {
+		case TableCommands:
+			more = a.Data.Commands
+		case TableFiles:
+			more = a.Data.Files
+		case TableWhole:
+			more = a.Data.Whole.AgentRules
+		}
+		all = policies.AgentRules{
+			Read: slices.Concat(all.Read, more.Read), Write: slices.Concat(all.Write, more.Write),
+			Cache: slices.Concat(all.Cache, more.Cache), Protect: slices.Concat(all.Protect, more.Protect),
+			Pass: slices.Concat(all.Pass, more.Pass), Shown: slices.Concat(all.Shown, more.Shown),
+			Login: slices.Concat(all.Login, more.Login), Profiles: slices.Concat(all.Profiles, more.Profiles),
+		}
 	}
-	return entries
+	return all
 }
 
 // agentLayer has what an agent adds but for files. It lies beneath the user's own policy.
-func (r *resolver) agentLayer() (*layer, error) {
+func (r *resolver) agentLayer() (*config.Layer, error) {
 	a := r.agent
-	doc, origin := newDocument(a.data.source), policy.Origin{Kind: policy.FromBuiltinFile, Source: a.data.source}
-	doc.entries[keyPass] = a.entries("pass")
+	origin := a.origin()
+	doc := config.NewDocument(origin.Source)
+	for _, e := range a.rules().Pass {
+		if err := doc.Add(config.KeyPass, e.Value, policy.BuiltinOrigin(e)); err != nil {
+			return nil, err
+		}
+	}
 	if slices.Contains(a.Tables, TableWhole) {
 		// It has the network, so it must not run what the project's other commands leave in their session.
-		doc.entries[keySession] = []entry{{"agent-" + a.Name, origin}}
+		if err := doc.Add(config.KeySession, "agent-"+a.Name, origin); err != nil {
+			return nil, err
+		}
 	}
 	for _, api := range a.APIs {
 		if err := api.addTo(doc, origin); err != nil {
 			return nil, err
 		}
 	}
-	return &layer{document: doc, rank: rankLayers, dir: r.base()}, nil
+	return &config.Layer{Document: doc, Dir: r.base()}, nil
 }
 
 // claimAgent makes the claims of the agent's tables.
@@ -145,18 +156,19 @@ func (r *resolver) claimAgent() error {
 	}
 	clear(r.Nodes)
 	r.spec.IsWholeAgent = slices.Contains(a.Tables, TableWhole)
-	each := func(key string, do func(at hostfs.Location, origin policy.Origin)) {
-		for _, e := range a.entries(key) {
-			if path, err := a.host.expand(e.value, fileSyntax); err == nil && filepath.IsAbs(path) {
+	rules := a.rules()
+	each := func(paths policies.List, do func(at hostfs.Location, origin policy.Origin)) {
+		for _, e := range paths {
+			if path, err := a.host.Expand(e.Value, config.FileSyntax); err == nil && filepath.IsAbs(path) {
 				for _, at := range r.find(path) {
-					do(at, e.origin)
+					do(at, policy.BuiltinOrigin(e))
 				}
 			}
 		}
 	}
 	// Inside, the whole agent can put a symlink in the place of what is granted here.
-	grant := func(key string, do func(at hostfs.Location, origin policy.Origin)) {
-		each(key, func(at hostfs.Location, origin policy.Origin) {
+	grant := func(paths policies.List, do func(at hostfs.Location, origin policy.Origin)) {
+		each(paths, func(at hostfs.Location, origin policy.Origin) {
 			if !slices.ContainsFunc(at.Links, r.agentCanPlant) {
 				do(at, origin)
 			}
@@ -168,35 +180,35 @@ func (r *resolver) claimAgent() error {
 	protect := func(at hostfs.Location, origin policy.Origin) { r.narrow(at, claim{effect: protects}, origin) }
 	// A file tool makes the folders that it writes to.
 	mayBeMissing := slices.Contains(a.Tables, TableFiles)
-	grant("read", r.offer)
-	grant("write", func(at hostfs.Location, origin policy.Origin) {
+	grant(rules.Read, r.offer)
+	grant(rules.Write, func(at hostfs.Location, origin policy.Origin) {
 		if r.grantable(at) || mayBeMissing && at.IsMissing() {
 			at.Err = nil
 			r.add(at, claim{Rule: policy.Rule{Access: policy.Writable}, effect: covers, optional: true}, origin)
 		}
 	})
-	grant("cache", func(at hostfs.Location, origin policy.Origin) {
+	grant(rules.Cache, func(at hostfs.Location, origin policy.Origin) {
 		protect(at, origin) // should it be no folder
 		r.claimCache(at, covers, true, origin)
 	})
-	each("protect", protect)
-	grant("shown", show)
+	each(rules.Protect, protect)
+	grant(rules.Shown, show)
 	if a.Login {
-		grant("login", show)
+		grant(rules.Login, show)
 	} else {
-		each("login", protect) // or a later conversation could be led to another's account
+		each(rules.Login, protect) // or a later conversation could be led to another's account
 	}
 	for _, path := range a.Protect {
-		protect(r.Resolve(path), policy.Origin{Kind: policy.FromBuiltinFile, Source: a.data.source})
+		protect(r.Resolve(path), a.origin())
 	}
 	r.claimAgentsProjects()
 	r.claimAgentsProgram()
 	// Agents start login shells, whose PATH the system's profile resets and the user's no longer mends.
-	each("profiles", func(at hostfs.Location, origin policy.Origin) {
+	each(rules.Profiles, func(at hostfs.Location, origin policy.Origin) {
 		at.Node = hostfs.Node{Mode: unix.S_IFREG} // whatever the host has there
-		r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: "# Written by cordon.\nexport PATH=" + shell.Quote(r.env["PATH"]) + "\n"}, effect: offers, optional: true}, origin)
+		r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: "# Written by cordon.\nexport PATH=" + shell.Quote(r.Env["PATH"]) + "\n"}, effect: offers, optional: true}, origin)
 	})
-	if hostfs.Within(a.Start, r.workspace) && a.Start != r.dir && !slices.Contains(r.projects, a.Start) && r.Resolve(a.Start).Is(unix.S_IFDIR) {
+	if hostfs.Within(a.Start, r.workspace) && a.Start != r.Dir && !slices.Contains(r.projects, a.Start) && r.Resolve(a.Start).Is(unix.S_IFDIR) {
 		return r.claimDotenv(a.Start)
 	}
 	return nil
@@ -204,15 +216,13 @@ func (r *resolver) claimAgent() error {
 
 // agentCanPlant reports whether a symlink lies where agent run lets the agent make one.
 func (r *resolver) agentCanPlant(link hostfs.Link) bool {
-	isIn := func(key string) bool {
-		return slices.ContainsFunc(r.agent.Paths(TableWhole+"."+key), func(path string) bool {
-			if key == "write" {
-				return hostfs.Within(filepath.Dir(link.Path), r.Resolve(path).Path)
-			}
-			return hostfs.Within(link.Path, hostfs.Join(r.Resolve(filepath.Dir(path)).Path, filepath.Base(path)))
-		})
-	}
-	return isIn("write") && !isIn("protect") && !isIn("cache")
+	whole := &r.agent.Data.Whole
+	isWritten := slices.ContainsFunc(r.agent.Expand(whole.Write), func(path string) bool {
+		return hostfs.Within(filepath.Dir(link.Path), r.Resolve(path).Path)
+	})
+	return isWritten && !slices.ContainsFunc(r.agent.Expand(slices.Concat(whole.Protect, whole.Cache)), func(path string) bool {
+		return hostfs.Within(link.Path, hostfs.Join(r.Resolve(filepath.Dir(path)).Path, filepath.Base(path)))
+	})
 }
 
 // makeFolders makes those of a whole agent that it would otherwise make for itself, where no rule can reach them.
@@ -221,7 +231,7 @@ func (a *Agent) makeFolders() error {
 		return nil
 	}
 	state := a.Getenv(agentPrefix + "STATE")
-	for _, dir := range append(a.Paths(TableWhole+".cache"), state) {
+	for _, dir := range append(a.Expand(a.Data.Whole.Cache), state) {
 		if !hostfs.Within(dir, state) {
 			continue
 		}
@@ -236,9 +246,9 @@ func (a *Agent) makeFolders() error {
 func (r *resolver) claimAgentsProjects() {
 	between := slices.DeleteFunc(hostfs.Upward(r.agent.Start), func(dir string) bool { return !hostfs.Within(dir, r.workspace) || dir == r.workspace })
 	for _, dir := range slices.Concat(r.projects, between) {
-		for _, e := range slices.Concat(r.builtin.entries[keyProtect], r.agent.entries("protect")) {
-			if !strings.ContainsAny(e.value[:1], "$~") {
-				r.narrow(r.Resolve(hostfs.Join(dir, e.value)), claim{effect: protects, binds: true}, e.origin)
+		for _, e := range slices.Concat(r.builtin.FS.Protect, r.agent.rules().Protect) {
+			if !strings.ContainsAny(e.Value[:1], "$~") {
+				r.narrow(r.Resolve(hostfs.Join(dir, e.Value)), claim{effect: protects, binds: true}, policy.BuiltinOrigin(e))
 			}
 		}
 	}

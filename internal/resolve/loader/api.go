@@ -8,6 +8,7 @@ import (
 	"strconv"
 
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // An API is a model's, which an agent may reach when it runs inside.
@@ -19,7 +20,7 @@ type API struct {
 	Base string
 }
 
-func (api API) addTo(doc *document, origin policy.Origin) error {
+func (api API) addTo(doc *config.Document, origin policy.Origin) error {
 	hosts, isLocal := api.Hosts, false
 	if api.Base != "" {
 		base, err := url.Parse(api.Base)
@@ -30,7 +31,7 @@ func (api API) addTo(doc *document, origin policy.Origin) error {
 		addr, _ := netip.ParseAddr(base.Hostname()) // a name is none
 		switch isLocal = base.Hostname() == "localhost" || addr == policy.Loopbacks()[0] || addr == policy.Loopbacks()[1]; {
 		case isLocal:
-			if err := doc.add(keyHostPorts, port, origin); err != nil {
+			if err := doc.Add(config.KeyHostPorts, port, origin); err != nil {
 				return err
 			}
 			hosts = []string{"127.0.0.1:" + port, "[::1]:" + port}
@@ -49,11 +50,13 @@ func (api API) addTo(doc *document, origin policy.Origin) error {
 			return err
 		}
 		if rules = append(rules, rule); len(api.Keys) == 0 && !isLocal {
-			doc.entries[keyAllow] = append(doc.entries[keyAllow], entry{host, origin})
+			if err := doc.Add(config.KeyAllow, host, origin); err != nil {
+				return err
+			}
 		}
 	}
 	for _, key := range api.Keys {
-		doc.credentials = append(doc.credentials, policy.Credential{
+		doc.Credentials = append(doc.Credentials, policy.Credential{
 			Env: key, From: policy.SecretSource{Variable: key}, Hosts: rules, Methods: api.Methods, Paths: api.Paths, Local: isLocal, Origin: origin,
 		})
 	}

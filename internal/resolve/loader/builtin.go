@@ -11,33 +11,40 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
+	"cordon/policies"
 )
 
-// eachBuiltin calls do for every absolute path under a key of the built-in files.
-func (r *resolver) eachBuiltin(key string, do func(at hostfs.Location, e entry)) {
-	for _, e := range r.builtin.entries[key] {
+// builtinEntry returns an entry of a built-in file in the form that those of other policies have.
+func builtinEntry(e policies.Entry) config.Entry {
+	return config.Entry{Value: e.Value, Origin: policy.BuiltinOrigin(e)}
+}
+
+// eachBuiltin calls do for every absolute path in a list of the built-in files.
+func (r *resolver) eachBuiltin(paths policies.List, do func(at hostfs.Location, e config.Entry)) {
+	for _, e := range paths {
 		// Most variables are not set, and expand would spend time on saying so.
-		name, rest := cutVariable(e.value)
-		if name != "" && r.env[name] == "" {
+		name, rest := config.CutVariable(e.Value)
+		if name != "" && r.Env[name] == "" {
 			continue
 		}
-		path, err := r.expand(e.value, fileSyntax)
+		path, err := r.Expand(e.Value, config.FileSyntax)
 		if strings.HasSuffix(name, "PATH") { // a list, of which tools write to the first
-			path = filepath.SplitList(r.env[name])[0] + rest
+			path = filepath.SplitList(r.Env[name])[0] + rest
 		}
 		if err == nil && filepath.IsAbs(path) {
 			for _, at := range r.find(path) {
-				do(at, e)
+				do(at, builtinEntry(e))
 			}
 		}
 	}
 }
 
-// firstBuiltin returns the first value under a key that has all its variables.
-func (r *resolver) firstBuiltin(key string) (string, policy.Origin) {
-	for _, e := range r.builtin.entries[key] {
-		if text, err := r.expand(e.value, fileSyntax); err == nil {
-			return text, e.origin
+// firstBuiltin returns the first value of a list that has all its variables.
+func (r *resolver) firstBuiltin(values policies.List) (string, policy.Origin) {
+	for _, e := range values {
+		if text, err := r.Expand(e.Value, config.FileSyntax); err == nil {
+			return text, policy.BuiltinOrigin(e)
 		}
 	}
 	return "", policy.Origin{}
@@ -51,31 +58,31 @@ func (r *resolver) claimBuiltin() {
 		rule.IsDir, rule.Origin = true, policy.EverythingElse.Origin
 		r.claims = append(r.claims, claim{Rule: rule})
 	}
-	r.eachBuiltin(keyNever, func(at hostfs.Location, _ entry) { r.never = append(r.never, at.Path) })
+	r.eachBuiltin(r.builtin.Workspace.Never, func(at hostfs.Location, _ config.Entry) { r.never = append(r.never, at.Path) })
 	r.readStoredVariables()
 	r.claimPrivate()
-	r.eachBuiltin(keyRead, func(at hostfs.Location, e entry) {
-		if e.value[0] == '$' {
-			r.offer(at, e.origin) // the variable may well point into the workspace
+	r.eachBuiltin(r.builtin.FS.Read, func(at hostfs.Location, e config.Entry) {
+		if e.Value[0] == '$' {
+			r.offer(at, e.Origin) // the variable may well point into the workspace
 			return
 		}
 		r.toolFolders = append(r.toolFolders, at.Path)
 		if r.grantable(at) {
-			r.add(at, claim{Rule: policy.Rule{Access: policy.ReadOnly}, optional: true}, e.origin)
+			r.add(at, claim{Rule: policy.Rule{Access: policy.ReadOnly}, optional: true}, e.Origin)
 		}
 	})
-	r.eachBuiltin(keyDevices, func(at hostfs.Location, e entry) {
+	r.eachBuiltin(r.builtin.FS.Devices, func(at hostfs.Location, e config.Entry) {
 		if at.Is(unix.S_IFCHR) {
-			r.add(at, claim{Rule: policy.Rule{Access: policy.Device}, optional: true}, e.origin)
+			r.add(at, claim{Rule: policy.Rule{Access: policy.Device}, optional: true}, e.Origin)
 		}
 	})
 	r.claimCaches()
-	r.eachBuiltin(keyAgentSettings, func(at hostfs.Location, e entry) { r.narrow(at, claim{effect: protects, binds: true}, e.origin) })
-	r.eachBuiltin(keyHide, func(at hostfs.Location, e entry) {
+	r.eachBuiltin(r.builtin.Agents.Protect, func(at hostfs.Location, e config.Entry) { r.narrow(at, claim{effect: protects, binds: true}, e.Origin) })
+	r.eachBuiltin(r.builtin.FS.Hide, func(at hostfs.Location, e config.Entry) {
 		r.toolFolders = append(r.toolFolders, at.Path)
 		// People link a history file to /dev/null, which must not hide that.
 		if !at.Is(unix.S_IFCHR) {
-			r.narrow(at, claim{Rule: policy.Rule{Secret: true}, binds: true}, e.origin)
+			r.narrow(at, claim{Rule: policy.Rule{Secret: true}, binds: true}, e.Origin)
 		}
 	})
 }
@@ -89,7 +96,7 @@ func (r *resolver) offer(at hostfs.Location, origin policy.Origin) {
 
 // grantable reports whether cordon may show a path that the user did not name.
 func (r *resolver) grantable(at hostfs.Location) bool {
-	return (at.Is(unix.S_IFDIR) || at.Is(unix.S_IFREG)) && !hostfs.Within(r.home, at.Path)
+	return (at.Is(unix.S_IFDIR) || at.Is(unix.S_IFREG)) && !hostfs.Within(r.Home, at.Path)
 }
 
 // claimRootOnly hides what root could still read, with no capability, merely
@@ -98,14 +105,14 @@ func (r *resolver) claimRootOnly() error {
 	if os.Geteuid() != 0 {
 		return nil
 	}
-	for _, e := range r.builtin.entries[keyRootOnly] {
-		at := r.Resolve(e.value)
+	for _, e := range r.builtin.FS.RootOnly {
+		at := r.Resolve(e.Value)
 		names, err := closedEntries(at.Path)
 		if err != nil {
 			return fmt.Errorf("cannot find what only root may read: %w", err)
 		}
 		for _, name := range names {
-			r.narrow(r.Resolve(hostfs.Join(at.Path, name)), claim{Rule: policy.Rule{Secret: true}}, e.origin)
+			r.narrow(r.Resolve(hostfs.Join(at.Path, name)), claim{Rule: policy.Rule{Secret: true}}, policy.BuiltinOrigin(e))
 		}
 	}
 	return nil

@@ -22,7 +22,7 @@ import (
 // checkCase fails if a folder that ignores case lies on the way to a path that is written, protected or
 // hidden among the host's files. It comes after settle.
 func (r *resolver) checkCase() error {
-	if r.isUnguarded {
+	if r.system == policy.MacOS {
 		return nil // Seatbelt matches names as the disk does.
 	}
 	checked := map[string]bool{}
@@ -64,12 +64,12 @@ func (r *resolver) checkFolder(dir, name string, checked map[string]bool) error 
 	ignores, err := ignoresCase(dir, name)
 	switch {
 	case ignores:
-		return policy.Mistake(policy.Origin{}, r.short(dir)+" is on a file system that ignores case, where .ENV or .git/CONFIG would get past cordon's rules",
+		return policy.Mistake(policy.Origin{}, r.Short(dir)+" is on a file system that ignores case, where .ENV or .git/CONFIG would get past cordon's rules",
 			"work on a copy on a Linux file system: under WSL in the distribution's own home, and with Docker Desktop in a volume")
 	case errors.Is(err, fs.ErrPermission):
 		return nil // The folder offers no name to try, so those above it have to tell.
 	case err != nil:
-		return fmt.Errorf("cannot tell whether %s ignores case: %w", r.short(dir), err)
+		return fmt.Errorf("cannot tell whether %s ignores case: %w", r.Short(dir), err)
 	}
 	return nil
 }

@@ -10,17 +10,18 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // addCredential finds the source of an entry, and keeps that from the command.
 func (r *resolver) addCredential(c policy.Credential, l *layer) (err error) {
 	switch from := &c.From; {
 	case from.Variable != "":
-		if from.Value = strings.TrimSpace(r.env[from.Variable]); from.Value == "" {
+		if from.Value = strings.TrimSpace(r.Env[from.Variable]); from.Value == "" {
 			return policy.Mistake(c.Origin, fmt.Sprintf("the credential %s comes from $%s, which is not set", c.Env, from.Variable), "set the variable, or remove the entry")
 		}
 	case from.File != "":
-		from.File, err = r.hideSource(entry{from.File, c.Origin}, l)
+		from.File, err = r.hideSource(config.Entry{Value: from.File, Origin: c.Origin}, l)
 	default:
 		if from.Command, err = r.outside(from.Command.Argv); err != nil {
 			return policy.Mistake(c.Origin, fmt.Sprintf("the credential %s: %v", c.Env, err), "name a program that is installed outside your projects")
@@ -37,34 +38,34 @@ func (r *resolver) addCredential(c policy.Credential, l *layer) (err error) {
 
 // hideSources applies what the entries of a file that only narrows take away.
 func (r *resolver) hideSources(l *layer) error {
-	for _, c := range l.credentials {
+	for _, c := range l.Credentials {
 		if c.From.File == "" {
 			continue
 		}
-		if err := r.claimEntry(l, entry{c.From.File, c.Origin}, claim{Rule: policy.Rule{Access: policy.Hidden, Secret: true}, rank: l.rank}); err != nil {
+		if err := r.claimEntry(l, config.Entry{Value: c.From.File, Origin: c.Origin}, claim{Rule: policy.Rule{Access: policy.Hidden, Secret: true}, rank: l.rank}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (r *resolver) hideSource(e entry, l *layer) (string, error) {
-	path, err := r.expand(e.value, l.syntax)
+func (r *resolver) hideSource(e config.Entry, l *layer) (string, error) {
+	path, err := r.Expand(e.Value, l.Syntax)
 	if err != nil {
-		return "", policy.Mistake(e.origin, fmt.Sprintf("%q: %v", e.value, err), "write the file's path")
+		return "", policy.Mistake(e.Origin, fmt.Sprintf("%q: %v", e.Value, err), "write the file's path")
 	}
-	at := r.Resolve(hostfs.Absolute(l.dir, strings.ReplaceAll(path, wildcard, "*")))
+	at := r.Resolve(hostfs.Absolute(l.Dir, strings.ReplaceAll(path, config.Wildcard, "*")))
 	planted := slices.IndexFunc(at.Links, func(link hostfs.Link) bool { return r.exposedTree(link.Path) != "" })
 	switch {
 	case at.Err != nil:
-		return "", policy.Mistake(e.origin, "cannot read the credential in "+r.short(at.Path)+": "+hostfs.Cause(at.Err), r.hintForMissing(at, e))
+		return "", policy.Mistake(e.Origin, "cannot read the credential in "+r.Short(at.Path)+": "+hostfs.Cause(at.Err), r.hintForMissing(at, e))
 	case !at.Is(unix.S_IFREG):
-		return "", policy.Mistake(e.origin, r.short(at.Path)+" is not a plain file", "name the file that holds the value and nothing else")
+		return "", policy.Mistake(e.Origin, r.Short(at.Path)+" is not a plain file", "name the file that holds the value and nothing else")
 	case planted >= 0:
-		return "", policy.Mistake(e.origin, r.short(at.Links[planted].Path)+" is a symlink in a folder that confined commands can write",
-			"if you mean "+r.short(at.Path)+", name that")
+		return "", policy.Mistake(e.Origin, r.Short(at.Links[planted].Path)+" is a symlink in a folder that confined commands can write",
+			"if you mean "+r.Short(at.Path)+", name that")
 	}
-	r.narrow(at, claim{Rule: policy.Rule{Secret: true}, rank: rankOwn}, e.origin)
+	r.narrow(at, claim{Rule: policy.Rule{Secret: true}, rank: rankOwn}, e.Origin)
 	return at.Path, nil
 }
 

@@ -10,24 +10,25 @@ import (
 	"cordon/internal/base/glob"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // claimDotenv hides .env and its variants in dir.
 func (r *resolver) claimDotenv(dir string) error {
-	entries := r.builtin.entries[keyDotenv]
+	entries := r.builtin.FS.Dotenv
 	patterns := make([]string, len(entries))
 	for i, e := range entries {
-		patterns[i] = strings.ReplaceAll(e.value, "*", wildcard)
+		patterns[i] = strings.ReplaceAll(e.Value, "*", config.Wildcard)
 	}
 	names, err := r.matchingNames(dir, patterns)
 	if err != nil {
-		return policy.Mistake(policy.Origin{}, "cannot look for .env files in "+r.short(dir)+": "+hostfs.Cause(err), "make the folder readable")
+		return policy.Mistake(policy.Origin{}, "cannot look for .env files in "+r.Short(dir)+": "+hostfs.Cause(err), "make the folder readable")
 	}
 	for _, name := range names {
 		at := r.Resolve(hostfs.Join(dir, name))
 		// A folder by such a name is usually a Python environment.
 		if at.Is(unix.S_IFDIR) || at.Is(unix.S_IFCHR) ||
-			slices.ContainsFunc(r.builtin.entries[keyTemplates], func(e entry) bool { return glob.Match(e.value, "*", name) }) {
+			r.builtin.FS.DotenvTemplates.Matches(name) {
 			continue
 		}
 		// Content that git's index holds is no secret from the command. A tracked
@@ -40,8 +41,8 @@ func (r *resolver) claimDotenv(dir string) error {
 		case gitrepo.Untracked:
 		}
 		notice := "# hidden by cordon; the user can allow it with --read " + strings.Map(onlyPrintable, name) + "\n"
-		which := slices.IndexFunc(patterns, func(pattern string) bool { return glob.Match(pattern, wildcard, name) })
-		r.narrow(at, claim{Rule: policy.Rule{Content: notice, Secret: true, Dotenv: len(at.Links) == 0 || hostfs.Within(at.Path, r.workspace)}}, entries[max(which, 0)].origin)
+		which := slices.IndexFunc(patterns, func(pattern string) bool { return glob.Match(pattern, config.Wildcard, name) })
+		r.narrow(at, claim{Rule: policy.Rule{Content: notice, Secret: true, Dotenv: len(at.Links) == 0 || hostfs.Within(at.Path, r.workspace)}}, policy.BuiltinOrigin(entries[max(which, 0)]))
 	}
 	return nil
 }
@@ -65,7 +66,7 @@ func (r *resolver) indexState(at hostfs.Location) gitrepo.State {
 			break
 		}
 		defer index.Close()
-		if content, err := hostfs.Read(at.Path, maxFileSize); err == nil {
+		if content, err := hostfs.Read(at.Path, config.MaxFileSize); err == nil {
 			return gitrepo.IndexState(index, at.Path[len(project)+1:], content)
 		}
 		break
@@ -77,7 +78,7 @@ func (r *resolver) indexState(at hostfs.Location) gitrepo.State {
 func (r *resolver) noteMasked() {
 	for _, path := range r.masked {
 		if r.spec.Decide(path).Access == policy.Hidden && hostfs.Within(path, r.spec.Workspace) {
-			r.note("%s is hidden, as it differs from git's index; adding or stashing it here would record the mask", r.short(path))
+			r.note("%s is hidden, as it differs from git's index; adding or stashing it here would record the mask", r.Short(path))
 		}
 	}
 }

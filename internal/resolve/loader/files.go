@@ -12,6 +12,7 @@ import (
 	"cordon/internal/base/hint"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // fileKeys are the [fs] keys, and the claim that each makes.
@@ -20,20 +21,20 @@ var fileKeys = []struct {
 	access policy.Access
 	effect effect
 }{
-	{keyRead, policy.ReadOnly, decides},
-	{keyWrite, policy.Writable, decides},
-	{keyCache, policy.Cached, decides},
-	{keySockets, policy.Socket, decides},
-	{keyDevices, policy.Device, decides},
-	{keyProtect, policy.ReadOnly, protects},
-	{keyHide, policy.Hidden, decides},
+	{config.KeyRead, policy.ReadOnly, decides},
+	{config.KeyWrite, policy.Writable, decides},
+	{config.KeyCache, policy.Cached, decides},
+	{config.KeySockets, policy.Socket, decides},
+	{config.KeyDevices, policy.Device, decides},
+	{config.KeyProtect, policy.ReadOnly, protects},
+	{config.KeyHide, policy.Hidden, decides},
 }
 
 // claimLayer makes the claims of one layer's [fs] table.
 func (r *resolver) claimLayer(l *layer) error {
 	for _, kind := range fileKeys {
 		c := claim{Rule: policy.Rule{Access: kind.access}, effect: kind.effect, rank: l.rank}
-		for _, e := range l.entries[kind.key] {
+		for _, e := range l.Entries(kind.key) {
 			if err := r.claimEntry(l, e, c); err != nil {
 				return err
 			}
@@ -42,58 +43,58 @@ func (r *resolver) claimLayer(l *layer) error {
 	return nil
 }
 
-func (r *resolver) claimEntry(l *layer, e entry, c claim) error {
+func (r *resolver) claimEntry(l *layer, e config.Entry, c claim) error {
 	grants := c.effect == decides && c.Access != policy.Hidden
-	path, err := r.expand(e.value, l.syntax)
+	path, err := r.Expand(e.Value, l.Syntax)
 	// Outside its project, an untrusted pattern would have explain list the user's files.
-	snoops := l.untrusted() && strings.Contains(path, wildcard) && slices.ContainsFunc(r.find(hostfs.Absolute(l.dir, path)),
-		func(at hostfs.Location) bool { return !hostfs.Within(at.Path, l.project) })
+	snoops := l.IsUntrusted() && strings.Contains(path, config.Wildcard) && slices.ContainsFunc(r.find(hostfs.Absolute(l.Dir, path)),
+		func(at hostfs.Location) bool { return !hostfs.Within(at.Path, l.Project) })
 	switch {
-	case snoops, errors.Is(err, errUntrusted), l.narrowsOnly && grants && (err != nil || c.Access != policy.ReadOnly):
-		l.ignore(e)
+	case snoops, errors.Is(err, config.ErrUntrusted), l.NarrowsOnly && grants && (err != nil || c.Access != policy.ReadOnly):
+		l.Ignore(e)
 		return nil
-	case errors.Is(err, errUnset):
-		return policy.Mistake(e.origin, fmt.Sprintf("%q: %v", e.value, err), "set the variable or remove the path; in a policy file, $$ is a plain $")
+	case errors.Is(err, config.ErrUnset):
+		return policy.Mistake(e.Origin, fmt.Sprintf("%q: %v", e.Value, err), "set the variable or remove the path; in a policy file, $$ is a plain $")
 	case err != nil:
-		return policy.Mistake(e.origin, fmt.Sprintf("%q: %v", e.value, err), "write the path out")
+		return policy.Mistake(e.Origin, fmt.Sprintf("%q: %v", e.Value, err), "write the path out")
 	case !grants:
 		return r.claimNarrowing(l, e, c, path)
 	}
 
-	found := r.find(hostfs.Absolute(l.dir, path))
-	if len(found) == 0 && c.Access != policy.Device && !l.narrowsOnly { // not every machine has the same devices
-		return policy.Mistake(e.origin, fmt.Sprintf("nothing matches %q", e.value), "create it first, or correct the pattern")
+	found := r.find(hostfs.Absolute(l.Dir, path))
+	if len(found) == 0 && c.Access != policy.Device && !l.NarrowsOnly { // not every machine has the same devices
+		return policy.Mistake(e.Origin, fmt.Sprintf("nothing matches %q", e.Value), "create it first, or correct the pattern")
 	}
 	for _, at := range found {
-		if !l.narrowsOnly {
+		if !l.NarrowsOnly {
 			if err := r.checkGrant(at, c.Access, e); err != nil {
 				return err
 			}
-			r.add(at, c, e.origin)
+			r.add(at, c, e.Origin)
 			continue
 		}
 		// Of a read rule there remains what it takes away.
-		r.narrow(at, claim{effect: protects, rank: l.rank}, e.origin)
-		if !hostfs.Within(at.Path, l.project) {
-			l.ignore(e)
+		r.narrow(at, claim{effect: protects, rank: l.rank}, e.Origin)
+		if !hostfs.Within(at.Path, l.Project) {
+			l.Ignore(e)
 		}
 	}
 	return nil
 }
 
 // claimNarrowing hides or protects path.
-func (r *resolver) claimNarrowing(l *layer, e entry, c claim, path string) error {
+func (r *resolver) claimNarrowing(l *layer, e config.Entry, c claim, path string) error {
 	// A policy for any project speaks of each enclosing one, or a planted sub/.git would shed its rules.
-	dirs := []string{l.dir}
+	dirs := []string{l.Dir}
 	relative := !filepath.IsAbs(path)
-	if relative && l.project == "" && l.syntax != flagSyntax && !strings.HasPrefix(path, "..") {
+	if relative && l.Project == "" && l.Syntax != config.FlagSyntax && !strings.HasPrefix(path, "..") {
 		dirs = append(dirs, r.projects...)
 	}
 	exists := false
 	for _, dir := range slices.Compact(dirs) {
 		for _, at := range r.find(hostfs.Absolute(dir, path)) {
-			c.binds = hostfs.Within(at.Path, l.project) || relative && dir != l.dir && at.Path != dir
-			r.narrow(at, c, e.origin)
+			c.binds = hostfs.Within(at.Path, l.Project) || relative && dir != l.Dir && at.Path != dir
+			r.narrow(at, c, e.Origin)
 			exists = exists || !at.IsMissing()
 		}
 	}
@@ -102,24 +103,24 @@ func (r *resolver) claimNarrowing(l *layer, e entry, c claim, path string) error
 	}
 
 	// The path may exist only in some projects. But a slip must not leave a secret open.
-	hint := adviceOnSpelling(e.value)
-	if hint == "" && e.value[0] == '/' && slices.ContainsFunc(r.find(l.dir+path), func(at hostfs.Location) bool { return at.Err == nil }) {
-		hint = fmt.Sprintf("for the one in the project, write %q", strings.TrimLeft(e.value, "/"))
+	hint := adviceOnSpelling(e.Value)
+	if hint == "" && e.Value[0] == '/' && slices.ContainsFunc(r.find(l.Dir+path), func(at hostfs.Location) bool { return at.Err == nil }) {
+		hint = fmt.Sprintf("for the one in the project, write %q", strings.TrimLeft(e.Value, "/"))
 	}
 	switch {
 	case hint != "":
-		return policy.Mistake(e.origin, fmt.Sprintf("nothing matches %q", e.value), hint)
-	case strings.Contains(e.value, "["):
-		r.note("%s: nothing matches %q; the only wildcard is *", e.origin.Place(), e.value)
-	case l.syntax == flagSyntax:
-		r.note("%s: %s does not exist, so nothing is hidden", e.origin.Place(), e.value)
+		return policy.Mistake(e.Origin, fmt.Sprintf("nothing matches %q", e.Value), hint)
+	case strings.Contains(e.Value, "["):
+		r.note("%s: nothing matches %q; the only wildcard is *", e.Origin.Place(), e.Value)
+	case l.Syntax == config.FlagSyntax:
+		r.note("%s: %s does not exist, so nothing is hidden", e.Origin.Place(), e.Value)
 	}
 	return nil
 }
 
 // checkGrant refuses a grant that cannot work as written.
-func (r *resolver) checkGrant(at hostfs.Location, access policy.Access, e entry) error {
-	refuse := func(cause, hint string) error { return policy.Mistake(e.origin, r.short(at.Path)+" "+cause, hint) }
+func (r *resolver) checkGrant(at hostfs.Location, access policy.Access, e config.Entry) error {
+	refuse := func(cause, hint string) error { return policy.Mistake(e.Origin, r.Short(at.Path)+" "+cause, hint) }
 	isDevice := at.Is(unix.S_IFCHR) || at.Is(unix.S_IFBLK)
 	inDev := hostfs.Within(at.Path, "/dev") && !hostfs.Within(at.Path, "/dev/shm")
 	switch {
@@ -152,7 +153,7 @@ func adviceOnSpelling(path string) string {
 	switch {
 	case strings.Contains(path, `\`):
 		return "separate folders with /"
-	case strings.ContainsAny(path, typographicQuotes+`"`):
+	case strings.ContainsAny(path, config.TypographicQuotes+`"`):
 		return "remove the quotes, typographic or straight, from inside the path"
 	case strings.ContainsAny(path, "?{"):
 		return "the only wildcard is *"
@@ -162,14 +163,14 @@ func adviceOnSpelling(path string) string {
 	return ""
 }
 
-func (r *resolver) hintForMissing(at hostfs.Location, e entry) string {
-	if advice := adviceOnSpelling(e.value); advice != "" {
+func (r *resolver) hintForMissing(at hostfs.Location, e config.Entry) string {
+	if advice := adviceOnSpelling(e.Value); advice != "" {
 		return advice
 	}
 	name, _, _ := strings.Cut(strings.TrimPrefix(at.Path, hostfs.Join(at.Reached, "")), "/")
-	siblings, _ := r.matchingNames(at.Reached, []string{wildcard}) // only for the hint
+	siblings, _ := r.matchingNames(at.Reached, []string{config.Wildcard}) // only for the hint
 	if near := hint.Nearest(name, siblings); near != "" && near != name {
-		return hint.DidYouMean(r.short(hostfs.Join(at.Reached, near)))
+		return hint.DidYouMean(r.Short(hostfs.Join(at.Reached, near)))
 	}
 	return "create it first, or correct the path"
 }

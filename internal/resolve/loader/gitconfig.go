@@ -8,17 +8,18 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/secret"
+	"cordon/internal/resolve/config"
 )
 
 // claimGitConfig shows the user's git settings without their credentials.
 func (r *resolver) claimGitConfig() error {
-	for _, e := range r.builtin.entries[keyGitConfig] {
-		path, err := r.expand(e.value, fileSyntax)
+	for _, e := range r.builtin.Git.Config {
+		path, err := r.Expand(e.Value, config.FileSyntax)
 		if err != nil || !filepath.IsAbs(path) {
 			continue
 		}
 		err = r.walkGitConfig(path, func(at hostfs.Location, entries []gitrepo.Entry) {
-			r.claimGitConfigFile(at, entries, at.Path != r.Resolve(path).Path, e.origin)
+			r.claimGitConfigFile(at, entries, at.Path != r.Resolve(path).Path, policy.BuiltinOrigin(e))
 		})
 		if err != nil {
 			return err
@@ -47,7 +48,7 @@ func (r *resolver) claimGitConfigFile(at hostfs.Location, entries []gitrepo.Entr
 	isSecret := func(e gitrepo.Entry) bool {
 		return secret.IsName(e.Name) || secret.IsValue(e.Subsection) || secret.IsValue(e.Value)
 	}
-	kept := slices.DeleteFunc(slices.Clone(entries), func(e gitrepo.Entry) bool { return !r.builtinHas(keyGitSections, e.Section) || isSecret(e) })
+	kept := slices.DeleteFunc(slices.Clone(entries), func(e gitrepo.Entry) bool { return !r.builtin.Git.Sections.Contains(e.Section) || isSecret(e) })
 	public := hostfs.Within(at.Path, "/etc") && !slices.ContainsFunc(entries, isSecret)
 	r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: gitrepo.FormatConfig(kept), Public: public}, effect: replaces, optional: true}, origin)
 	// A command may have made a file that was included before it existed.
@@ -56,18 +57,14 @@ func (r *resolver) claimGitConfigFile(at hostfs.Location, entries []gitrepo.Entr
 		reach = tree
 	}
 	for _, e := range kept {
-		if !r.builtinHas(keyGitPaths, e.Key()) || !r.isAnchored(e.Value) {
+		if !r.builtin.Git.Paths.Contains(e.Key()) || !r.isAnchored(e.Value) {
 			continue
 		}
 		if named := r.Resolve(r.gitPaths("/", e.Value)[0]); hostfs.Within(named.Path, reach) {
-			r.offer(named, policy.Origin{Source: r.short(at.Path), Key: e.Key()})
+			r.offer(named, policy.Origin{Source: r.Short(at.Path), Key: e.Key()})
 			if e.Key() == "init.templatedir" && r.exposedTree(named.Path) == "" {
 				r.spec.GitHooks = append(r.spec.GitHooks, hostfs.Join(named.Path, "hooks"))
 			}
 		}
 	}
-}
-
-func (r *resolver) builtinHas(key, value string) bool {
-	return slices.ContainsFunc(r.builtin.entries[key], func(e entry) bool { return e.value == value })
 }

@@ -28,7 +28,7 @@ func (r *resolver) expandGitPath(value string) string {
 		return value
 	}
 	if name == "" {
-		return hostfs.Join(r.homeName, rest)
+		return hostfs.Join(r.HomeName, rest)
 	}
 	if account, err := user.Lookup(name); err == nil {
 		return hostfs.Join(account.HomeDir, rest)

@@ -6,16 +6,17 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // listToolState notes where the private home takes writes, apart from dot paths. It comes after settle.
 func (r *resolver) listToolState() {
 	add := func(path string) {
-		if hostfs.Within(path, r.home) && path != r.home {
+		if hostfs.Within(path, r.Home) && path != r.Home {
 			r.spec.ToolState = append(r.spec.ToolState, path)
 		}
 	}
-	r.eachBuiltin(keyState, func(at hostfs.Location, _ entry) {
+	r.eachBuiltin(r.builtin.FS.State, func(at hostfs.Location, _ config.Entry) {
 		add(at.Path)
 		// The command does not see the user's symlink, and makes a folder of that name.
 		for _, link := range at.Links {

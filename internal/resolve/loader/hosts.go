@@ -11,11 +11,12 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // claimLookups has every name but those of the loopback asked of the gateway. It returns those others.
 func (r *resolver) claimLookups() (ownNames []string) {
-	if policy.OnMac() { // where only the proxy looks names up
+	if policy.ThisSystem == policy.MacOS { // where only the proxy looks names up
 		return nil
 	}
 	n := &r.spec.Network
@@ -29,7 +30,7 @@ func (r *resolver) claimLookups() (ownNames []string) {
 	}
 	if n.IsOpen() {
 		at := r.Resolve("/etc/nsswitch.conf")
-		if text, err := hostfs.Read(at.Path, maxFileSize); err == nil && askingDNS(text) != text {
+		if text, err := hostfs.Read(at.Path, config.MaxFileSize); err == nil && askingDNS(text) != text {
 			replace(at, askingDNS(text), "the run's resolver")
 		}
 	}

@@ -2,133 +2,62 @@ package loader
 
 import (
 	"slices"
-	"strings"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
-// A layer is a document in its place among the others.
+// A layer is a [config.Layer] with the rank of its claims.
 type layer struct {
-	*document
+	*config.Layer
 	rank int
-	// dir is where its relative paths start.
-	dir    string
-	syntax pathSyntax
-	// project is the folder whose .cordon.toml brought it in, if one did.
-	project     string
-	narrowsOnly bool
-	// isByFlag is set for what --policy brings in.
-	isByFlag bool
-	// ignored holds the key of each entry that would have widened.
-	ignored []string
 }
 
-func (l *layer) untrusted() bool { return l.syntax == untrustedSyntax }
-
-func (l *layer) ignore(e entry) { l.ignored = append(l.ignored, e.origin.Key) }
-
-// readLayers returns what lies on top of the built-in files, lowest first: an agent's, the
-// user's policy, the project files from the outermost in, --policy, and flags.
-// With an error come the layers beneath it.
-func (r *resolver) readLayers(request Request) ([]*layer, error) {
-	var layers []*layer
-	add := func(files chain, model layer) {
-		for _, f := range files {
-			l := model
-			l.document, l.rank = f.document, rankLayers+len(layers)
-			layers = append(layers, &l)
-			r.spec.Sources = append(r.spec.Sources, policy.Source{Name: f.source, NarrowsOnly: l.narrowsOnly})
-			if f.builtin {
-				continue
-			}
-			r.narrow(f.at, claim{effect: protects, rank: rankOwn}, policy.Origin{Source: "a policy file in use"})
-			if l.project == "" && !r.isOwn(f.at.Path) {
-				r.named = append(r.named, f.at)
-			}
-		}
+// ranked gives each layer a higher rank than the one before.
+func ranked(read []*config.Layer) []*layer {
+	layers := make([]*layer, len(read))
+	for i, l := range read {
+		layers[i] = &layer{l, rankLayers + i}
 	}
+	return layers
+}
 
+// readLayers returns the agent's layer, if there is an agent, and then those of [config.Host.ReadLayers].
+// It lists their sources in the Spec, and protects their files. With an error it returns the layers beneath it.
+func (r *resolver) readLayers(request Request) ([]*config.Layer, error) {
+	var layers []*config.Layer
 	if r.agent != nil {
 		own, err := r.agentLayer()
 		if err != nil {
 			return nil, err
 		}
 		layers = append(layers, own)
-		r.spec.Agent, r.spec.Sources = r.agent.Name, append(r.spec.Sources, policy.Source{Name: own.source})
+		r.spec.Agent = r.agent.Name
 	}
-
-	if user := hostfs.Join(r.configDir, "policy.toml"); r.snapshot.has(user, !r.Resolve(user).IsMissing()) {
-		files, err := r.readChain(entry{value: user}, "/", "")
-		if err != nil {
-			return layers, err
+	read, err := r.ReadLayers(config.Sources{
+		Workspace: r.workspace, Base: r.base(), Enclosing: r.enclosing(), Policy: request.Policy, Flags: request.Flags,
+	})
+	layers = append(layers, read...)
+	for _, l := range layers {
+		if l.Syntax != config.FlagSyntax {
+			r.spec.Sources = append(r.spec.Sources, policy.Source{Name: l.Source, NarrowsOnly: l.NarrowsOnly})
 		}
-		add(files, layer{dir: r.base()})
-	}
-
-	for _, dir := range r.enclosing() {
-		if name := hostfs.Join(dir, projectFile); !r.snapshot.has(name, !hostfs.IsMissing(r.Lstat(name).Err)) {
+		if l.File == nil {
 			continue
 		}
-		files, err := r.readChain(entry{value: hostfs.Join(dir, projectFile)}, dir, dir)
-		if err != nil {
-			return layers, err
+		r.narrow(*l.File, claim{effect: protects, rank: rankOwn}, policy.Origin{Source: "a policy file in use"})
+		if l.Project == "" && !r.isOwn(l.File.Path) {
+			r.named = append(r.named, *l.File)
 		}
-		trusted, err := r.snapshot.trusts(dir, func() (bool, error) { return r.trusts(dir, files) })
-		if err != nil {
-			return layers, err
-		}
-		model := layer{dir: dir, project: dir, narrowsOnly: !trusted || dir != r.workspace}
-		if !trusted {
-			model.syntax = untrustedSyntax
-		}
-		add(files, model)
 	}
-
-	if request.Policy != "" {
-		files, err := r.readChain(entry{request.Policy, policy.FlagOrigin("policy", "")}, r.dir, "")
-		if err != nil {
-			return layers, err
-		}
-		add(files, layer{dir: r.base(), isByFlag: true})
-	}
-
-	flags, err := flagDocument(request)
-	if err != nil {
-		return layers, err
-	}
-	return append(layers, &layer{document: flags, rank: rankLayers + len(layers), dir: r.dir, syntax: flagSyntax}), nil
+	return layers, err
 }
 
 // enclosing lists the working directory, the workspace and the folders above
 // them, outermost first.
 func (r *resolver) enclosing() []string {
-	dirs := slices.Concat(hostfs.Upward(r.dir), hostfs.Upward(r.base()))
+	dirs := slices.Concat(hostfs.Upward(r.Dir), hostfs.Upward(r.base()))
 	slices.SortFunc(dirs, hostfs.ComparePaths)
 	return slices.Compact(dirs)
-}
-
-// noteIgnored says, once a project, which of its settings do not apply and why.
-func (r *resolver) noteIgnored(layers []*layer) {
-	for _, dir := range r.enclosing() {
-		var keys []string
-		untrusted := false
-		for _, l := range layers {
-			// --policy may name the very same file.
-			applied := slices.ContainsFunc(layers, func(other *layer) bool { return other.source == l.source && !other.narrowsOnly })
-			if l.project == dir && !applied {
-				untrusted = l.untrusted()
-				keys = append(keys, l.ignored...)
-			}
-		}
-		slices.Sort(keys)
-		name, ignored := r.short(hostfs.Join(dir, projectFile)), strings.Join(slices.Compact(keys), ", ")
-		switch {
-		case ignored == "":
-		case untrusted && dir == r.workspace:
-			r.note("%s is not trusted, so it only narrows (ignored: %s); to accept the file, read it and run: cordon trust", name, ignored)
-		default:
-			r.note("%s is not this workspace's own, so it only narrows (ignored: %s)", name, ignored)
-		}
-	}
 }

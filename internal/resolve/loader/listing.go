@@ -13,6 +13,8 @@ import (
 
 	"cordon/internal/base/glob"
 	"cordon/internal/base/hostfs"
+	"cordon/internal/base/store"
+	"cordon/internal/resolve/config"
 )
 
 // A folder with more entries than this has its matches remembered. Giving up on
@@ -33,9 +35,9 @@ func (h *host) matchingNames(dir string, patterns []string) ([]string, error) {
 	started := time.Now()
 
 	// The memo is a version and the folder's state, then names, each after a slash.
-	memo := hostfs.Join(h.cacheDir, "listings/"+fileNameFor(dir+"/"+strings.Join(patterns, "/")))
+	memo := hostfs.Join(h.CacheDir, "listings/"+store.LongName(dir+"/"+strings.Join(patterns, "/")))
 	state := fmt.Sprintf("1 %d %d %d", stat.Dev, stat.Ino, stat.Ctim.Nano())
-	text, _ := hostfs.Read(memo, maxFileSize) // usually there is none
+	text, _ := hostfs.Read(memo, config.MaxFileSize) // usually there is none
 	if parts := strings.Split(text, "/"); parts[0] == state && parts[len(parts)-1] == "" {
 		return parts[1 : len(parts)-1], nil
 	}
@@ -54,7 +56,7 @@ func (h *host) matchingNames(dir string, patterns []string) ([]string, error) {
 			return nil, err
 		}
 		for _, name := range entries {
-			if slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, wildcard, name) }) {
+			if slices.ContainsFunc(patterns, func(pattern string) bool { return glob.Match(pattern, config.Wildcard, name) }) {
 				names = append(names, name)
 			}
 		}

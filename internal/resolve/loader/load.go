@@ -3,12 +3,12 @@ package loader
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
+	"cordon/policies"
 )
 
 // A Request is what the caller asks for: the flags, and where they were given.
@@ -20,20 +20,16 @@ type Request struct {
 	From string
 	// Agent and Snapshot may be nil.
 	Agent    *Agent
-	Snapshot *Snapshot
+	Snapshot *config.Snapshot
 	// UsualTimeout holds unless a policy has another.
 	UsualTimeout time.Duration
 
-	Policy, Root               string
-	Read, Write, Hide, Sockets []string
-	Net, HostPorts, Publish    []string
-	// Env holds NAME to pass a variable, or NAME=VALUE to set one.
-	Env               []string
-	Timeout           string
-	Limits            map[policy.Resource]string
-	Session           string
-	Ephemeral, Review bool
-	Tier              string
+	// WatchReads has the supervisor observe reads too, whatever the policy says. cordon learn sets it.
+	WatchReads bool
+
+	// Policy and Root are the values of --policy and --root. Flags holds those that stand for policy keys.
+	Policy, Root string
+	config.Flags
 	// Approved, if set, is a command's words. The policy is then the one that an approval of it would give.
 	Approved []string
 }
@@ -43,10 +39,10 @@ type resolver struct {
 	*host
 	spec policy.Spec
 
-	builtin *document
+	// system is the one whose built-in rules apply. It is macOS also when Linux explains the seatbelt tier.
+	system  policy.System
+	builtin *policies.Rules
 	agent   *Agent
-	// isUnguarded is set for the seatbelt tier, where nothing reads what git is given.
-	isUnguarded bool
 	// from is where the workspace was looked for.
 	from, workspace string
 	// projects are the workspace and the marked folders above it or above the
@@ -80,11 +76,22 @@ func Load(request Request) (*policy.Spec, error) {
 	if err != nil {
 		return nil, err
 	}
-	layers, err := r.readLayers(request)
+	read, err := r.readLayers(request)
 	if err != nil {
 		return nil, err
 	}
-	layers = r.withGrants(layers, request.Approved)
+	if request.Approved != nil {
+		read, r.spec.Granted = r.WithApproval(read, request.Approved, r.spec.Agent)
+	}
+	r.spec.Timeout = request.UsualTimeout
+	merged, err := config.Merge(&r.spec, read)
+	if err != nil {
+		return nil, err
+	}
+	if request.WatchReads {
+		r.spec.Watch = policy.WatchReads
+	}
+	layers := ranked(read)
 	for _, l := range layers {
 		if err := r.claimLayer(l); err != nil {
 			return nil, err
@@ -99,7 +106,7 @@ func Load(request Request) (*policy.Spec, error) {
 		return nil, err
 	}
 	ownNames := r.claimLookups()
-	r.eachBuiltin(keySettings, r.claimSettings)
+	r.eachBuiltin(r.builtin.Toolchain.Settings, r.claimSettings)
 	r.setEnvironment(layers)
 	if err := r.checkBrokersTrust(); err != nil {
 		return nil, err
@@ -109,13 +116,18 @@ func Load(request Request) (*policy.Spec, error) {
 	r.claimToolchainsOnPath()
 	r.tellTools()
 	r.claimSSHIncludes()
-	r.spec.Timeout = request.UsualTimeout
-	r.setTimeout(layers)
-	r.setLimits(layers)
-	r.setRecord(layers)
-	r.setTier(layers)
 	r.setCommands(layers, request.Approved)
-	if err := cmp.Or(r.setSession(layers), r.setReview(layers), r.claimOwnFiles(), r.checkLinks()); err != nil {
+	if err := config.CheckSession(read); err != nil {
+		return nil, err
+	}
+	r.setSession(merged)
+	if err := r.prepareReview(merged.ReviewOrigin); err != nil {
+		return nil, err
+	}
+	if err := r.claimOwnFiles(); err != nil {
+		return nil, err
+	}
+	if err := r.checkLinks(); err != nil {
 		return nil, err
 	}
 	r.emptyWorkspace(layers)
@@ -126,7 +138,7 @@ func Load(request Request) (*policy.Spec, error) {
 	r.listToolState()
 	r.listCheckoutParents()
 	r.spec.Unmarked = r.spec.Decide(r.workspace).Access == policy.Writable && !r.isProject(r.workspace)
-	r.noteIgnored(layers)
+	r.spec.Notes = append(r.spec.Notes, r.NotesOnIgnored(read, r.workspace)...)
 	r.noteMasked()
 	r.noteTokens()
 	if request.Snapshot != nil {
@@ -137,100 +149,41 @@ func Load(request Request) (*policy.Spec, error) {
 
 // newResolver goes as far as knowing the workspace. If only that fails, it returns a resolver too.
 func newResolver(request Request) (*resolver, error) {
-	var err error
-	if request.Dir == "" {
-		if request.Dir, err = workingDirectory(); err != nil {
-			return nil, err
-		}
-	}
-	r := &resolver{builtin: newDocument("default"), agent: request.Agent, repositories: map[string]repository{}, claims: make([]claim, 0, 128)}
-	if r.host, err = newHost(request.Dir, request.Environ); err != nil {
+	h, err := config.NewHost(request.Dir, request.Environ)
+	if err != nil {
 		return nil, err
 	}
-	r.snapshot = request.Snapshot
-	r.spec = policy.Spec{Dir: r.dir, Home: r.home, StateDir: r.Resolve(r.stateDir).Path, ConfigDir: r.configDir, Sources: []policy.Source{{Name: "built-in default.toml"}}}
-	files := baseFiles
-	if r.isUnguarded = policy.OnMac() || request.Tier == string(policy.TierSeatbelt); r.isUnguarded {
-		files = slices.Concat([]string{policy.MacOSFile}, baseFiles)
+	h.Snapshot = request.Snapshot
+	r := &resolver{
+		host: &host{h}, system: policy.Linux, builtin: &policies.Base, agent: request.Agent,
+		repositories: map[string]repository{}, claims: make([]claim, 0, 128),
 	}
-	for _, name := range files {
-		if err := readBuiltin(r.builtin, name); err != nil {
-			return nil, err
-		}
+	if policy.ThisSystem == policy.MacOS || policy.Tier(request.Tier).Traits().System == policy.MacOS {
+		r.system, r.builtin = policy.MacOS, &policies.MacOSBase
+	}
+	r.spec = policy.Spec{
+		Dir: r.Dir, Home: r.Home, StateDir: r.Resolve(r.StateDir).Path, ConfigDir: r.ConfigDir,
+		Sources: []policy.Source{{Name: policy.BuiltinFileOrigin(policy.DefaultPolicyFile).Source}},
 	}
 	r.claimBuiltin()
 	return r, r.findWorkspace(request.Root, request.From)
 }
 
 // base is where relative paths start.
-func (r *resolver) base() string { return cmp.Or(r.workspace, r.from, r.dir) }
+func (r *resolver) base() string { return cmp.Or(r.workspace, r.from, r.Dir) }
 
 func (r *resolver) note(format string, args ...any) {
 	r.spec.Notes = append(r.spec.Notes, fmt.Sprintf(format, args...))
 }
 
-func (r *resolver) setTimeout(layers []*layer) {
-	for _, l := range layers {
-		for _, e := range l.entries[keyTimeout] {
-			shortens := l.timeout != 0 && (r.spec.Timeout == 0 || l.timeout < r.spec.Timeout)
-			if shortens || !l.narrowsOnly {
-				r.spec.Timeout, r.spec.TimeoutOrigin = l.timeout, e.origin
-			} else if l.timeout != r.spec.Timeout {
-				l.ignore(e)
-			}
-		}
-	}
-}
+// hasGuard reports whether the supervisor will check what the command writes to git's directories. macOS cannot.
+func (r *resolver) hasGuard() bool { return r.system == policy.Linux }
 
-func flagDocument(request Request) (*document, error) {
-	doc := newDocument("flags")
-	for _, flag := range []struct {
-		name, key string
-		values    []string
-	}{
-		{"--timeout", keyTimeout, given(request.Timeout, request.Timeout != "")},
-		{"--session", keySession, given(request.Session, request.Session != "")},
-		{"--ephemeral", keyEphemeral, given("true", request.Ephemeral)},
-		{"--review", keyReview, given("true", request.Review)},
-		{"--tier", keyTier, given(request.Tier, request.Tier != "")},
-		{"--read", keyRead, request.Read},
-		{"--write", keyWrite, request.Write},
-		{"--hide", keyHide, request.Hide},
-		{"--socket", keySockets, request.Sockets},
-		{flagNet, keyAllow, request.Net},
-		{flagHostPort, keyHostPorts, request.HostPorts},
-		{flagPublish, keyPublish, request.Publish},
-	} {
-		for _, value := range flag.values {
-			if err := doc.add(flag.key, value, policy.FlagOrigin(flag.name[2:], flag.key)); err != nil {
-				return nil, err
-			}
-		}
+// LoadForRun is [Load] for a run that will start a command.
+func LoadForRun(request Request) (*policy.Spec, error) {
+	spec, err := Load(request)
+	if err != nil {
+		return nil, err
 	}
-	for _, resource := range policy.Resources {
-		if value, isGiven := request.Limits[resource]; isGiven {
-			if err := doc.add(resource.Key(), value, policy.FlagOrigin(resource.Flag(), resource.Key())); err != nil {
-				return nil, err
-			}
-		}
-	}
-	for _, variable := range request.Env {
-		var err error
-		if name, value, sets := strings.Cut(variable, "="); sets {
-			err = doc.setVariable(name, value, policy.FlagOrigin("env", ""))
-		} else {
-			err = doc.add(keyPass, name, policy.FlagOrigin("env", ""))
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return doc, nil
-}
-
-func given(value string, isGiven bool) []string {
-	if isGiven {
-		return []string{value}
-	}
-	return nil
+	return spec, RememberWorkspace(spec)
 }

@@ -10,6 +10,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // A policy file that the user names needs no trust, so no command may change it,
@@ -22,11 +23,11 @@ const (
 
 // claimNamedPolicies adds this run's named policies to the list, and protects all on it.
 func (r *resolver) claimNamedPolicies() error {
-	list := hostfs.Join(r.stateDir, namedFile)
+	list := hostfs.Join(r.StateDir, namedFile)
 	unreadable := func(cause string) error {
-		return policy.Mistake(policy.Origin{Source: r.short(list)}, "cannot read the list of policy files to protect: "+cause, "repair it, or remove it")
+		return policy.Mistake(policy.Origin{Source: r.Short(list)}, "cannot read the list of policy files to protect: "+cause, "repair it, or remove it")
 	}
-	text, err := hostfs.Read(list, 16*maxFileSize)
+	text, err := hostfs.Read(list, 16*config.MaxFileSize)
 	if err != nil && !hostfs.IsMissing(err) {
 		return unreadable(hostfs.Cause(err))
 	}
@@ -55,7 +56,7 @@ func (r *resolver) claimNamedPolicies() error {
 	}
 	if added != "" {
 		if err := appendTo(list, added); err != nil {
-			r.note("runs that do not use this policy can change its file, as %s cannot be written: %s", r.short(list), hostfs.Cause(err))
+			r.note("runs that do not use this policy can change its file, as %s cannot be written: %s", r.Short(list), hostfs.Cause(err))
 		}
 		clear(r.Nodes) // the state folder may be new
 	}

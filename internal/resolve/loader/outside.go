@@ -24,8 +24,8 @@ func (r *resolver) outside(argv []string) (policy.Outside, error) {
 		return slices.ContainsFunc(written, func(dir string) bool { return dir != "" && strings.Contains(text+"/", dir+"/") }) ||
 			slices.ContainsFunc(filepath.SplitList(text), func(path string) bool { return filepath.IsAbs(path) && r.commandsCanChange(path) })
 	}
-	search := slices.DeleteFunc(filepath.SplitList(r.env["PATH"]), func(dir string) bool { return !filepath.IsAbs(dir) || leadsThere(dir) })
-	for name, value := range r.env {
+	search := slices.DeleteFunc(filepath.SplitList(r.Env["PATH"]), func(dir string) bool { return !filepath.IsAbs(dir) || leadsThere(dir) })
+	for name, value := range r.Env {
 		if name == "PATH" {
 			value = strings.Join(search, string(filepath.ListSeparator))
 		}

@@ -7,16 +7,17 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // ownFolders lists cordon's folders, both those in use and their usual places,
 // which a run with other XDG variables would use. Settings may be read; state may not.
 func (h *host) ownFolders() map[string]effect {
-	usual := func(base string) string { return hostfs.Join(h.homeName, base+"/cordon") }
+	usual := func(base string) string { return hostfs.Join(h.HomeName, base+"/cordon") }
 	return map[string]effect{
-		h.configDir: protects, usual(usualConfig): protects,
-		h.stateDir: decides, usual(usualState): decides,
-		h.cacheDir: decides, usual(usualCache): decides,
+		h.ConfigDir: protects, usual(config.UsualConfigDir): protects,
+		h.StateDir: decides, usual(config.UsualStateDir): decides,
+		h.CacheDir: decides, usual(config.UsualCacheDir): decides,
 	}
 }
 
@@ -43,10 +44,10 @@ func (r *resolver) claimOwnFiles() error {
 		// What does not exist cannot be covered. The command could make it and fill
 		// it, or read it once the log or a session has been put there.
 		// Even an ephemeral run without a log may put its private folders there.
-		isNeeded := dir == r.stateDir && (r.spec.Log || !r.spec.Session.Ephemeral || r.isShown(at.Path))
+		isNeeded := dir == r.StateDir && (r.spec.Log || !r.spec.Session.Ephemeral || r.isShown(at.Path))
 		if at.IsMissing() && (r.isWritable(at.Path) || isNeeded) {
 			if err := os.MkdirAll(at.Path, 0o700); err != nil && r.isWritable(at.Path) {
-				return fmt.Errorf("cannot keep %s from the command: %w", r.short(dir), err)
+				return fmt.Errorf("cannot keep %s from the command: %w", r.Short(dir), err)
 			}
 			clear(r.Nodes)
 			at = r.Resolve(dir)

@@ -41,8 +41,8 @@ func (r *resolver) checkLinks() error {
 		case c.optional:
 			dropped = append(dropped, i)
 		default:
-			return policy.Mistake(c.Origin, r.short(c.links[planted].Path)+" is a symlink in a folder that confined commands can write",
-				"if you mean "+r.short(c.Path)+", name that")
+			return policy.Mistake(c.Origin, r.Short(c.links[planted].Path)+" is a symlink in a folder that confined commands can write",
+				"if you mean "+r.Short(c.Path)+", name that")
 		}
 	}
 	for _, i := range slices.Backward(dropped) {
@@ -74,7 +74,7 @@ func (r *resolver) harmless(link hostfs.Link, c *claim) bool {
 // strayLink returns a symlink in a project by which $PWD leads out of it, or "".
 func (r *resolver) strayLink() string {
 	for _, link := range r.pwdLinks() {
-		if tree := r.exposedTree(link.Path); tree != "" && !hostfs.Within(r.dir, tree) {
+		if tree := r.exposedTree(link.Path); tree != "" && !hostfs.Within(r.Dir, tree) {
 			return link.Path
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // A repository is where git keeps a project.
@@ -37,7 +38,7 @@ func (r *resolver) claimRepository(project string) error {
 	case dotGit.Is(unix.S_IFREG):
 		r.narrow(dotGit, claim{effect: protects}, gitPointer)
 		repo.dir = r.followPointer(project, ".git", "gitdir: ")
-	case r.isUnguarded:
+	case !r.hasGuard():
 		r.narrow(dotGit, claim{effect: protects}, policy.Origin{Source: "a new repository's config cannot be checked"})
 	}
 	if repo.common = repo.dir; repo.dir != "" {
@@ -70,11 +71,11 @@ func (r *resolver) protectGitFolder(dir, worktree string, seen map[string]bool) 
 		return nil
 	}
 	seen[dir] = true
-	for _, e := range r.builtin.entries[keyGitProtect] {
-		for _, at := range r.find(hostfs.Join(dir, strings.ReplaceAll(e.value, "*", wildcard))) {
+	for _, e := range r.builtin.Git.Protect {
+		for _, at := range r.find(hostfs.Join(dir, strings.ReplaceAll(e.Value, "*", config.Wildcard))) {
 			// What is missing from a git folder is guarded by its content, unless a symlink leads away.
-			if isConfig := strings.HasPrefix(filepath.Base(e.value), "config"); !at.IsMissing() || len(at.Links) > 0 || r.isUnguarded {
-				r.narrow(at, claim{Rule: policy.Rule{GitConfig: isConfig}, effect: protects, binds: true}, e.origin)
+			if isConfig := strings.HasPrefix(filepath.Base(e.Value), "config"); !at.IsMissing() || len(at.Links) > 0 || !r.hasGuard() {
+				r.narrow(at, claim{Rule: policy.Rule{GitConfig: isConfig}, effect: protects, binds: true}, policy.BuiltinOrigin(e))
 			}
 		}
 	}
@@ -157,7 +158,7 @@ func (r *resolver) pointsBack(repo repository, project string) bool {
 	if repo.dir != repo.common {
 		return filepath.Dir(repo.dir) == hostfs.Join(repo.common, "worktrees") && r.followPointer(repo.dir, "gitdir", "") == hostfs.Join(project, ".git")
 	}
-	text, err := hostfs.Read(hostfs.Join(repo.dir, "config"), maxFileSize)
+	text, err := hostfs.Read(hostfs.Join(repo.dir, "config"), config.MaxFileSize)
 	entries, _ := gitrepo.ParseConfig(text)
 	return err == nil && slices.ContainsFunc(entries, func(e gitrepo.Entry) bool {
 		return e.Key() == "core.worktree" && r.Resolve(hostfs.Absolute(repo.dir, e.Value)).Path == project
@@ -192,13 +193,13 @@ func (r *resolver) walkGitConfig(path string, visit func(hostfs.Location, []gitr
 			visit(at, nil)
 			continue
 		}
-		text, err := hostfs.Read(at.Path, maxFileSize)
+		text, err := hostfs.Read(at.Path, config.MaxFileSize)
 		if errors.Is(err, hostfs.ErrNotRegular) {
 			continue
 		}
 		// Closing a folder must not shed the protection of what the file names.
 		if err != nil && (!errors.Is(err, fs.ErrPermission) || r.exposedTree(at.Path) != "") {
-			return policy.Mistake(policy.Origin{}, "cannot read git's config "+r.short(at.Path)+": "+hostfs.Cause(err), "make it readable, and smaller than 1 MiB")
+			return policy.Mistake(policy.Origin{}, "cannot read git's config "+r.Short(at.Path)+": "+hostfs.Cause(err), "make it readable, and smaller than 1 MiB")
 		}
 		entries, _ := gitrepo.ParseConfig(text)
 		visit(at, entries)

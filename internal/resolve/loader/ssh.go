@@ -8,6 +8,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // claimSSHIncludes lets ssh start. It refuses an included file that is neither
@@ -17,9 +18,9 @@ func (r *resolver) claimSSHIncludes() {
 	if os.Geteuid() == 0 || !r.spec.Network.IsOpen() && !slices.ContainsFunc(r.claims, func(c claim) bool { return c.Access == policy.Socket }) {
 		return
 	}
-	r.eachBuiltin(keySSHIncludes, func(at hostfs.Location, e entry) {
-		if text, err := hostfs.Read(at.Path, maxFileSize); err == nil && at.Is(unix.S_IFREG) {
-			r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: text, Public: true}, effect: replaces, optional: true}, e.origin)
+	r.eachBuiltin(r.builtin.SSH.Includes, func(at hostfs.Location, e config.Entry) {
+		if text, err := hostfs.Read(at.Path, config.MaxFileSize); err == nil && at.Is(unix.S_IFREG) {
+			r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: text, Public: true}, effect: replaces, optional: true}, e.Origin)
 		}
 	})
 }

@@ -32,7 +32,7 @@ func (r *resolver) noteTokens() {
 			if t.setting.Section != "remote" || secret.IsValue(key) {
 				key = t.setting.Section + "." + t.setting.Name // the subsection may be the URL
 			}
-			r.note("the command can read the credential in %s (%s); move it to a credential helper", r.short(t.file), key)
+			r.note("the command can read the credential in %s (%s); move it to a credential helper", r.Short(t.file), key)
 			return
 		}
 	}

@@ -10,16 +10,17 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/secret"
+	"cordon/internal/resolve/config"
 )
 
 // claimSettings offers a toolchain's settings, if they seem to hold no secret.
-func (r *resolver) claimSettings(at hostfs.Location, e entry) {
+func (r *resolver) claimSettings(at hostfs.Location, e config.Entry) {
 	if at.Err != nil {
 		return
 	}
 	// The command gets the very text that was checked.
-	if text, err := hostfs.Read(at.Path, maxFileSize); err == nil && !secret.InSettings(text) {
-		r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: text}, effect: offers, optional: true}, e.origin)
+	if text, err := hostfs.Read(at.Path, config.MaxFileSize); err == nil && !secret.InSettings(text) {
+		r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: text}, effect: offers, optional: true}, e.Origin)
 	}
 }
 
@@ -53,8 +54,8 @@ func (r *resolver) isToolchain(dir string) bool {
 		slices.ContainsFunc(r.toolFolders, func(known string) bool { return hostfs.Within(known, dir) || hostfs.Within(dir, known) }) {
 		return false
 	}
-	for _, e := range r.builtin.entries[keyMarkers] {
-		for _, marker := range r.find(hostfs.Join(dir, strings.ReplaceAll(e.value, "*", wildcard))) {
+	for _, e := range r.builtin.Toolchain.Markers {
+		for _, marker := range r.find(hostfs.Join(dir, strings.ReplaceAll(e.Value, "*", config.Wildcard))) {
 			// A marker inside a project may have been planted there.
 			if tree := r.exposedTree(marker.Path); marker.Err == nil && !hostfs.Within(tree, dir) {
 				return true

@@ -11,6 +11,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/base/store"
 )
 
 // Nothing in a workspace without a mark shows that commands have written to it. So
@@ -18,7 +19,7 @@ import (
 const unmarkedFolder = "workspaces"
 
 func unmarkedFile(stateDir, dir string) string {
-	return hostfs.Join(stateDir, unmarkedFolder+"/"+fileNameFor(dir)[:16])
+	return hostfs.Join(stateDir, unmarkedFolder+"/"+store.Name(dir))
 }
 
 // RememberWorkspace comes before a command runs. It does nothing for one who keeps no state.

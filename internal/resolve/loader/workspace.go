@@ -11,15 +11,16 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 // findWorkspace sets the workspace: root if given, else the nearest marked
 // folder, else the working directory. An unfit one leaves none, with a note.
 // from, if given, stands for the working directory.
 func (r *resolver) findWorkspace(root, from string) error {
-	r.from = cmp.Or(from, r.dir)
+	r.from = cmp.Or(from, r.Dir)
 	if at := r.Resolve(r.from); !at.Is(unix.S_IFDIR) || at.Path != r.from {
-		return policy.Mistake(policy.Origin{}, "the project "+r.short(from)+" is no longer where it was", "start again in its new place")
+		return policy.Mistake(policy.Origin{}, "the project "+r.Short(from)+" is no longer where it was", "start again in its new place")
 	}
 	chosen, objection := r.from, ""
 	dirs := hostfs.Upward(r.from)
@@ -36,7 +37,7 @@ func (r *resolver) findWorkspace(root, from string) error {
 		objection = r.unfitUnmarked(chosen)
 	}
 	if link := r.strayLink(); link != "" && root == "" && from == "" {
-		objection = "was reached through " + r.short(link) + ", a symlink that a command may have planted"
+		objection = "was reached through " + r.Short(link) + ", a symlink that a command may have planted"
 	}
 
 	if objection == "" {
@@ -53,21 +54,21 @@ func (r *resolver) findWorkspace(root, from string) error {
 }
 
 func (r *resolver) noWorkspace(dir, objection string) {
-	r.note("no workspace, because %s %s; change to a project's folder, or name one with --root", r.short(dir), objection)
+	r.note("no workspace, because %s %s; change to a project's folder, or name one with --root", r.Short(dir), objection)
 }
 
 func (r *resolver) locateRoot(root string) (hostfs.Location, error) {
 	origin := policy.FlagOrigin("root", "")
-	path, err := r.expand(root, flagSyntax)
+	path, err := r.Expand(root, config.FlagSyntax)
 	if err != nil {
 		return hostfs.Location{}, policy.Mistake(origin, fmt.Sprintf("%q: %v", root, err), "write the path out")
 	}
-	at := r.Resolve(hostfs.Absolute(r.dir, strings.ReplaceAll(path, wildcard, "*")))
+	at := r.Resolve(hostfs.Absolute(r.Dir, strings.ReplaceAll(path, config.Wildcard, "*")))
 	switch {
 	case at.IsMissing():
-		return at, policy.Mistake(origin, r.short(at.Path)+" does not exist", r.hintForMissing(at, entry{value: root}))
+		return at, policy.Mistake(origin, r.Short(at.Path)+" does not exist", r.hintForMissing(at, config.Entry{Value: root}))
 	case !at.Is(unix.S_IFDIR) || unix.Access(at.Path, unix.X_OK) != nil:
-		return at, policy.Mistake(origin, r.short(at.Path)+" is not a folder that you can enter", "name the project's folder")
+		return at, policy.Mistake(origin, r.Short(at.Path)+" is not a folder that you can enter", "name the project's folder")
 	}
 	return at, nil
 }
@@ -75,18 +76,18 @@ func (r *resolver) locateRoot(root string) (hostfs.Location, error) {
 // isProject reports whether dir is marked as a project's root. A mark in the
 // home or a system folder, such as a repository of dotfiles, does not count.
 func (r *resolver) isProject(dir string) bool {
-	if hostfs.Within(r.home, dir) || slices.Contains(r.never, dir) {
+	if hostfs.Within(r.Home, dir) || slices.Contains(r.never, dir) {
 		return false
 	}
-	return r.Lstat(hostfs.Join(dir, ".git")).Err == nil || r.Lstat(hostfs.Join(dir, projectFile)).Err == nil
+	return r.Lstat(hostfs.Join(dir, ".git")).Err == nil || r.Lstat(hostfs.Join(dir, config.ProjectFile)).Err == nil
 }
 
 // unfit says why dir can never be a workspace, or returns "".
 func (r *resolver) unfit(dir string) string {
 	switch {
-	case dir == r.home:
+	case dir == r.Home:
 		return "is the home folder"
-	case hostfs.Within(r.home, dir):
+	case hostfs.Within(r.Home, dir):
 		return "holds the home folder"
 	case slices.Contains(r.never, dir) || hostfs.Within(dir, "/proc") || hostfs.Within(dir, "/dev") && !hostfs.Within(dir, "/dev/shm"):
 		return "is a system folder"
@@ -102,11 +103,11 @@ func (r *resolver) unfit(dir string) string {
 // none, or returns "".
 func (r *resolver) unfitUnmarked(dir string) string {
 	inSystem := filepath.Dir(dir) == "/home"
-	r.eachBuiltin(keyMarkedOnly, func(at hostfs.Location, _ entry) { inSystem = inSystem || hostfs.Within(dir, at.Path) })
+	r.eachBuiltin(r.builtin.Workspace.MarkedOnly, func(at hostfs.Location, _ config.Entry) { inSystem = inSystem || hostfs.Within(dir, at.Path) })
 	if inSystem || slices.ContainsFunc(r.toolFolders, func(tool string) bool {
-		return hostfs.Within(tool, dir) || hostfs.Within(dir, tool) && !hostfs.Within(r.home, tool)
+		return hostfs.Within(tool, dir) || hostfs.Within(dir, tool) && !hostfs.Within(r.Home, tool)
 	}) {
-		return "belongs to the system or a tool, and has no .git or " + projectFile
+		return "belongs to the system or a tool, and has no .git or " + config.ProjectFile
 	}
 	return ""
 }
@@ -115,8 +116,8 @@ func (r *resolver) unfitUnmarked(dir string) string {
 // It covers the enclosing ones too, so that a planted sub/.git sheds nothing.
 func (r *resolver) claimProjects() error {
 	for _, dir := range r.projects {
-		for _, e := range r.builtin.entries[keyProtect] {
-			r.narrow(r.Resolve(hostfs.Join(dir, e.value)), claim{effect: protects, binds: true}, e.origin)
+		for _, e := range r.builtin.FS.Protect {
+			r.narrow(r.Resolve(hostfs.Join(dir, e.Value)), claim{effect: protects, binds: true}, policy.BuiltinOrigin(e))
 		}
 		if err := r.claimRepository(dir); err != nil {
 			return err
@@ -125,10 +126,10 @@ func (r *resolver) claimProjects() error {
 			return err
 		}
 	}
-	if slices.Contains(r.projects, r.dir) {
+	if slices.Contains(r.projects, r.Dir) {
 		return nil
 	}
-	return r.claimDotenv(r.dir)
+	return r.claimDotenv(r.Dir)
 }
 
 // claimWorkspace makes the workspace writable, unless it lies inside something
@@ -157,17 +158,17 @@ func (r *resolver) claimWorkspace() error {
 // emptyWorkspace puts a private folder in the workspace's place if a layer says so, and drops what
 // cordon would show in it unasked. It comes last: other runs do write there, so all else must take it as writable.
 func (r *resolver) emptyWorkspace(layers []*layer) {
-	i := slices.IndexFunc(layers, func(l *layer) bool { return len(l.entries[keyEmptyWorkspace]) > 0 })
+	i := slices.IndexFunc(layers, func(l *layer) bool { return len(l.Entries(config.KeyEmptyWorkspace)) > 0 })
 	if i < 0 || r.spec.Workspace == "" {
 		return
 	}
-	if project := layers[i].project; project != "" {
-		r.note("%s extends strict, so the workspace is empty and nothing is kept", r.short(hostfs.Join(project, projectFile)))
+	if project := layers[i].Project; project != "" {
+		r.note("%s extends strict, so the workspace is empty and nothing is kept", r.Short(hostfs.Join(project, config.ProjectFile)))
 	}
 	r.claims = slices.DeleteFunc(r.claims, func(c claim) bool {
 		return c.rank == rankWorkspace && c.Access == policy.Writable || c.optional && c.effect != protects && hostfs.Within(c.Path, r.spec.Workspace)
 	})
-	r.add(r.Resolve(r.spec.Workspace), claim{Rule: policy.Rule{Access: policy.Private}, rank: rankWorkspace}, layers[i].entries[keyEmptyWorkspace][0].origin)
+	r.add(r.Resolve(r.spec.Workspace), claim{Rule: policy.Rule{Access: policy.Private}, rank: rankWorkspace}, layers[i].Entries(config.KeyEmptyWorkspace)[0].Origin)
 }
 
 // addWritable grants a part of the project, and repeats on it any protection

@@ -6,13 +6,14 @@ import (
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
 )
 
 var otherWorktree = policy.Origin{Source: "another worktree of the repository"}
 
 // claimLinkedWorktrees keeps the worktrees of a git folder from looking missing.
 func (r *resolver) claimLinkedWorktrees(common string) {
-	for _, gitFolder := range r.find(hostfs.Join(common, "worktrees/"+wildcard)) {
+	for _, gitFolder := range r.find(hostfs.Join(common, "worktrees/"+config.Wildcard)) {
 		if len(gitFolder.Links) > 0 {
 			continue // git makes no symlink there, and a command's could lead to another project's worktrees.
 		}

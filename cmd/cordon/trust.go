@@ -1,0 +1,35 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func trustCommand() *cobra.Command {
+	var opts options
+	cmd := &cobra.Command{
+		Use:   "trust",
+		Short: "Accept this project's .cordon.toml as it is now",
+		Long: "Accept this project's .cordon.toml, and all that it extends, as it is now.\n" +
+			"Until then, and after any change, the file can only narrow the policy.",
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return opts.trustProject() },
+	}
+	opts.addRootFlag(cmd.Flags())
+	return cmd
+}
+
+// trustProject accepts the project's policy, and prints the settings that needed trust.
+func (o *options) trustProject() error {
+	project, err := o.findProject()
+	if err != nil {
+		return err
+	}
+	name, granted, err := project.Trust(project.Workspace, project.Base)
+	if err != nil {
+		return err
+	}
+	var out table
+	out.row("trusted " + name)
+	for _, setting := range granted {
+		out.row("", setting.Value, setting.Origin.String())
+	}
+	return out.print()
+}

@@ -1,0 +1,22 @@
+// Package config turns policy files and flags into layers. Package loader then turns the layers and the disk into a
+// policy.Spec.
+//
+// A [Document] is one TOML file, or the flags, with each value checked. A [Chain] is a file and all that it extends.
+// A [Layer] is a document in its place in the stack that [Host.ReadLayers] builds: the user's policy, the projects'
+// .cordon.toml files, --policy, and the flags. A confined command can write a .cordon.toml, so until "cordon trust" has
+// accepted one, its layer only narrows the policy.
+//
+// Start reading at keys.go. Its table has one row for each key. Parsing, the hints for misspelt keys, the flags and
+// their help, what an untrusted file may do, what "cordon trust" lists and how a grant is spelt all follow that table.
+//
+// # Adding a policy key
+//
+//  1. Add a field to policy.Spec.
+//  2. Add a row to the table in keys.go. Give it a name, a type from values.go, and a set function that stores the
+//     value in the field. Give it a flag if it is to have one. A file that is not trusted cannot use the key, unless
+//     the row's untrusted field says more. For a key that is true or false, copy the row of session.per_conversation.
+//  3. Describe the key in docs/policy.md.
+//
+// A key whose meaning depends on the disk, as a path's does, has no set function. Package loader reads it with
+// [Layer.Entries].
+package config

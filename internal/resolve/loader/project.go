@@ -1,0 +1,56 @@
+package loader
+
+import (
+	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
+	"cordon/policies"
+)
+
+// A Project is a workspace that has been found, but whose policy has not been read.
+// It is for the subcommands that write or accept that policy.
+type Project struct {
+	*config.Host
+	// Workspace is empty if there is none. Objection then says why.
+	Workspace, Objection string
+	// Base is the workspace, or else the directory from which it was looked for.
+	Base string
+
+	r *resolver
+}
+
+// FindProject looks for the workspace as [Load] does. Of the request it uses only the directories and the environment.
+func FindProject(request Request) (*Project, error) {
+	r, err := newResolver(request)
+	if err != nil {
+		return nil, err
+	}
+	p := &Project{Host: r.Host, Workspace: r.workspace, Base: r.base(), r: r}
+	if r.workspace == "" {
+		p.Objection = r.spec.Notes[0]
+	}
+	return p, nil
+}
+
+// ReadRepository reads the workspace's git repository, if it has one. It must come before [Project.IsInIndex].
+func (p *Project) ReadRepository() error { return p.r.claimRepository(p.Workspace) }
+
+// IsInIndex reports whether git's index holds the file with exactly its present content.
+func (p *Project) IsInIndex(at hostfs.Location) bool { return p.r.indexState(at) == gitrepo.Same }
+
+// CouldBeWorkspace reports whether dir is neither the home, nor a directory of the system, of a tool or of cordon.
+func (p *Project) CouldBeWorkspace(dir string) bool { return p.r.unfit(dir) == "" }
+
+// CommandsCanChange reports whether a confined command may have written the file at path, or a symlink on the way.
+func (p *Project) CommandsCanChange(path string) bool { return p.r.commandsCanChange(path) }
+
+// Unconfined finds a program that cordon may run unconfined, because no confined command can have changed it.
+func (p *Project) Unconfined(argv []string) (policy.Outside, error) { return p.r.outside(argv) }
+
+// FindBuiltin resolves the paths of a built-in list. It leaves out those whose variable is not set.
+func (p *Project) FindBuiltin(paths policies.List) []hostfs.Location {
+	var found []hostfs.Location
+	p.r.eachBuiltin(paths, func(at hostfs.Location, _ config.Entry) { found = append(found, at) })
+	return found
+}
