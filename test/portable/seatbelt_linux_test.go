@@ -13,6 +13,7 @@ import (
 
 	"cordon/internal/base/policy"
 	"cordon/test/sbpl"
+	"cordon/policies"
 	"cordon/test/world"
 )
 
@@ -26,14 +27,26 @@ func TestTheLaunchersFailuresAreCordons(t *testing.T) {
 	world.Own(t).Confined("true", "--tier", "seatbelt").Exits(125).Says("only on macOS")
 }
 
+// freeUsualPorts returns the ports that development servers take by default, less those in use on this machine.
+func freeUsualPorts(w *world.World) (free []uint16) {
+	for _, entry := range policies.MacOSBase.Seatbelt.Ports {
+		port, err := policy.ParsePort(entry.Value)
+		w.Check(err)
+		listener, err := net.Listen("tcp", fmt.Sprint(":", port))
+		if err != nil {
+			continue
+		}
+		w.Check(listener.Close())
+		free = append(free, port)
+	}
+	return free
+}
+
 func TestWhichPortsARunOpens(t *testing.T) {
 	w := world.Seatbelt(t)
 	w.Need("perl")
 	const proxyPort = `echo "${HTTP_PROXY##*:}"`
-	usual := slices.DeleteFunc(policy.UsualServerPorts(), func(port uint16) bool {
-		listener, err := net.Listen("tcp", fmt.Sprint(":", port))
-		return err != nil || listener.Close() != nil
-	})
+	usual := freeUsualPorts(w)
 	hosts, granted := service(w, "tcp", fmt.Sprint("127.0.0.1:", usual[0])), service(w, "tcp", "127.0.0.1:0")
 	w.StartReady(w.Command("cordon", "--env", fmt.Sprint("PORT=", usual[1]), "-c",
 		serves+" & "+awaitsPort+"echo ready; wait"))
