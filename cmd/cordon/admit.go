@@ -86,7 +86,7 @@ func (o *options) commandsIn(argv []string) (commands []shell.Command, alone []s
 func (o *options) admitApproved(asked admission, words []string, waiting *commandRefusal) (admission, error) {
 	request := o.request
 	request.Environ, request.Approved = os.Environ(), words
-	spec, err := loader.Load(request)
+	spec, err := loader.LoadForRun(request)
 	if err != nil {
 		return asked, err
 	}

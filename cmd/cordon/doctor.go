@@ -15,7 +15,7 @@ import (
 
 	"cordon/internal/base/policy"
 	"cordon/internal/front/doctor"
-	"cordon/internal/resolve/loader"
+	"cordon/internal/resolve/config"
 )
 
 func doctorCommand(status *int) *cobra.Command {
@@ -70,7 +70,7 @@ func doctorCommand(status *int) *cobra.Command {
 func examine(binary, tier string) (doctor.Report, error) {
 	if tier != "" {
 		var err error
-		if tier, err = loader.CheckTier(tier); err != nil {
+		if tier, err = config.ParseTierFlag(tier); err != nil {
 			return doctor.Report{}, err
 		}
 	}

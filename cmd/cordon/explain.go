@@ -98,14 +98,14 @@ func explainPath(out *table, spec *policy.View, path string) {
 	}
 	end, rule := spec.Explain(path)
 	verdict, remark := policy.Hidden, ""
-	if i := slices.IndexFunc(spec.Vacant, func(r policy.Rule) bool { return hostfs.Within(end, r.Path) }); i >= 0 {
-		rule, remark = spec.Vacant[i], "it does not exist, and the command may not create it"
+	if i := slices.IndexFunc(spec.Absent, func(r policy.Rule) bool { return hostfs.Within(end, r.Path) }); i >= 0 {
+		rule, remark = spec.Absent[i], "it does not exist, and the command may not create it"
 	} else if rule.GitConfig && spec.Tier.Traits().System == policy.Linux {
 		remark = "git can still change harmless settings in it"
 	}
 	switch rule.Access {
 	case policy.ReadOnly, policy.Writable:
-		if verdict = rule.Access; slices.Contains(spec.Pins, end) {
+		if verdict = rule.Access; slices.Contains(spec.Unmovable, end) {
 			remark = "it cannot be renamed or removed"
 		}
 	case policy.Device:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -37,10 +38,8 @@ func (o *options) confine(words []string) outcome {
 		return o.refuse(words, usageError("--shell names the shell for a script, and there is none", "add -c SCRIPT"))
 	}
 	began := time.Now()
-	spec, err := o.load()
-	if err == nil {
-		err = loader.RememberWorkspace(spec)
-	}
+	o.request.Environ = os.Environ()
+	spec, err := loader.LoadForRun(o.request)
 	if err == nil && o.furnish != nil {
 		err = o.furnish(spec)
 	}

@@ -56,7 +56,7 @@ func Datagram(argv []string, to policy.Destination) Refusal {
 		Argv:   argv,
 		To:     to,
 		Reason: ReasonClosed,
-		Rule:   policy.EverythingElse.Origin,
+		Rule:   policy.DefaultRule.Origin,
 		Detail: "only TCP leaves the sandbox",
 	}
 }

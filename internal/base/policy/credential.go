@@ -15,7 +15,7 @@ type Credential struct {
 	// Env is the name of the environment variable that holds the placeholder token.
 	Env string
 	// Placeholder is that token.
-	StandIn string
+	Placeholder string
 	// From says where the real value is.
 	From SecretSource
 	// TTL is how long a value is used before it is fetched again. Zero means for the whole run.
@@ -67,7 +67,7 @@ type SecretSource struct {
 	// File is the path of a file that holds the value.
 	File string
 	// Command prints the value.
-	Command Outside
+	Command UnconfinedCommand
 }
 
 // String describes the source for the user. It does not include the real value.
@@ -87,7 +87,7 @@ func (s SecretSource) String() string {
 
 // An UnconfinedCommand is a command that cordon runs outside the sandbox, through the package unconfined. The loader
 // has checked that its program, its arguments and its environment lead to nothing that a confined command can write.
-type Outside struct {
+type UnconfinedCommand struct {
 	Argv []string
 	// Program is the absolute path of the file that Argv[0] names.
 	Program string

@@ -23,7 +23,7 @@ func (s *Spec) Decide(path string) Rule {
 			return s.Rules[i]
 		}
 		if path == "/" || !filepath.IsAbs(path) {
-			return EverythingElse
+			return DefaultRule
 		}
 		path = parentOf(path)
 	}
@@ -98,7 +98,7 @@ func (s *Spec) Caches() []string {
 func (s *Spec) Respell(path string) string {
 	names := strings.Split(path, "/")
 	best, bestDepth := "", 1 // The first name of an absolute path is the empty one before its leading slash.
-	for _, rule := range slices.Concat(s.Rules, s.Vacant) {
+	for _, rule := range slices.Concat(s.Rules, s.Absent) {
 		depth := strings.Count(rule.Path, "/") + 1
 		if depth <= bestDepth || depth > len(names) {
 			continue

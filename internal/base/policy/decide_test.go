@@ -10,7 +10,7 @@ import (
 
 // specWith returns a Spec with these rules, and the one for "/".
 func specWith(rules ...Rule) *Spec {
-	rules = append(rules, EverythingElse)
+	rules = append(rules, DefaultRule)
 	slices.SortFunc(rules, func(a, b Rule) int { return hostfs.ComparePaths(a.Path, b.Path) })
 	return &Spec{Home: "/home/dev", Dir: "/home/dev/src/app", Rules: rules}
 }
@@ -78,7 +78,7 @@ func TestPrivateDir(t *testing.T) {
 		"/home/dev/.npm/x":              "",
 		"/etc/shadow":                   "",
 	} {
-		rule, isPrivate := spec.PrivateFolder(path)
+		rule, isPrivate := spec.PrivateDir(path)
 		if isPrivate != (want != "") || isPrivate && rule.Path != want {
 			t.Errorf("%s: got %s (%t), want %q", path, rule.Path, isPrivate, want)
 		}
@@ -97,7 +97,7 @@ func TestQuestionsAboutAPath(t *testing.T) {
 			[]string{"/tmp/x", "/home/dev/.npm/x", "/dev/shm/x"}, []string{"/home/dev/src/app/x", "/usr/x"},
 		},
 		{
-			"is in the user's area", spec.IsUsersPlace,
+			"is in the user's area", spec.IsUserArea,
 			[]string{"/home/dev/Downloads/x", "/home/dev/go/src", "/srv/checkouts/other"},
 			[]string{"/home/dev", "/home/dev/.config/x", "/home/dev/go/pkg/mod", "/tmp/x"},
 		},
@@ -125,7 +125,7 @@ func TestOuterWritable(t *testing.T) {
 
 func TestRespell(t *testing.T) {
 	spec := specWith(Rule{Path: "/Users/caf\u00e9"}, Rule{Path: "/Users/caf\u00e9/.git/hooks"})
-	spec.Vacant = []Rule{{Path: "/Users/caf\u00e9/.mcp.json"}}
+	spec.Absent = []Rule{{Path: "/Users/caf\u00e9/.mcp.json"}}
 	for path, want := range map[string]string{
 		"/users/CAFE\u0301/.GIT/Hooks/Pre-Commit": "/Users/caf\u00e9/.git/hooks/Pre-Commit",
 		"/users/caf\u00e9/.MCP.json":              "/Users/caf\u00e9/.mcp.json",
@@ -184,7 +184,7 @@ func TestCanAlter(t *testing.T) {
 			t.Errorf("%s: want %t", path, want)
 		}
 	}
-	spec.Pins = []string{spec.Dir + "/writable/link"}
+	spec.Unmovable = []string{spec.Dir + "/writable/link"}
 	if spec.CanAlter(spec.Dir + "/writable/link/x") {
 		t.Error("an unmovable symlink counts as replaceable")
 	}

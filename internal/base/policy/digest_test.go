@@ -55,7 +55,7 @@ func TestTheDigestChangesOnlyWithWhatIsAllowed(t *testing.T) {
 
 	spec := fullSpec(t)
 	spec.Env[0].Value = "another"
-	spec.Network.Credentials[0].StandIn = "another"
+	spec.Network.Credentials[0].Placeholder = "another"
 	spec.Rules = slices.DeleteFunc(spec.Rules, func(rule Rule) bool { return rule.Closed })
 	slices.Reverse(spec.Network.Allow)
 	if spec.Digest() != before {

@@ -47,6 +47,6 @@ func (s *Spec) CanAlter(path string) bool {
 		return true
 	}
 	return slices.ContainsFunc(found.Links, func(link hostfs.Link) bool {
-		return s.Decide(link.Path).Access == Writable && !slices.Contains(s.Pins, link.Path)
+		return s.Decide(link.Path).Access == Writable && !slices.Contains(s.Unmovable, link.Path)
 	})
 }

@@ -10,7 +10,7 @@ import (
 
 // PrivateDir returns the rule of the private directory in which path lies, and reports whether there is one.
 // A private directory inside another of the same lifetime, as $TMPDIR may be in /tmp, counts as part of the outer one.
-func (s *Spec) PrivateFolder(path string) (rule Rule, isPrivate bool) {
+func (s *Spec) PrivateDir(path string) (rule Rule, isPrivate bool) {
 	rule = s.innermostInView(path)
 	for rule.Access == Private && rule.Path != "/" {
 		outer := s.innermostInView(filepath.Dir(rule.Path))
@@ -43,7 +43,7 @@ func (s *Spec) ModeOf(private Rule) uint32 {
 // IsOffHost reports whether a file that the command writes at path goes to a private directory or to a cache's
 // overlay, so that the user will not find it at that path on the host.
 func (s *Spec) IsOffHost(path string) bool {
-	_, isPrivate := s.PrivateFolder(path)
+	_, isPrivate := s.PrivateDir(path)
 	return isPrivate || s.Decide(path).Access == Cached || s.IsSharedMemory(path)
 }
 
@@ -54,7 +54,7 @@ func (s *Spec) IsSharedMemory(path string) bool { return s.Decide(path).Lifetime
 // IsUserArea reports whether path lies where a person keeps files: beside a checkout, or in the home directory but
 // outside the directories for tools' state. A program that writes there means the host's directory. Such a write is
 // refused even if the directory is private, because the file would seem to be saved and then be lost.
-func (s *Spec) IsUsersPlace(path string) bool {
+func (s *Spec) IsUserArea(path string) bool {
 	if s.IsBesideCheckout(path) {
 		return true
 	}

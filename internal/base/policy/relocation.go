@@ -23,6 +23,6 @@ type RelocatedEntry struct {
 	Kind fs.FileMode
 	// Text is a file's content or a symlink's.
 	Text string
-	// Yields is set for a symlink to the host's downloads, which gives way to a folder of the session's.
-	Yields bool
+	// Replaceable is set for a symlink to the host's downloads, which a directory of the session's may replace.
+	Replaceable bool
 }

@@ -21,7 +21,7 @@ type Rule struct {
 	Bundle bool
 	// HostRewrites is set for a Replaced file that holds no secret and that the host rewrites in normal use, such as
 	// /etc/resolv.conf. When that happens during a run, the user is not warned.
-	Routine bool
+	HostRewrites bool
 	// Public is set for a Replaced system file that holds no secret, so the host's own version may be read instead.
 	Public bool
 	// Dotenv is set for a Hidden .env file of the project. The reduced tier cannot hide one, and leaves it readable.
@@ -33,7 +33,7 @@ type Rule struct {
 }
 
 // DefaultRule governs every path that no other rule covers. It hides them, so access is denied by default.
-var EverythingElse = Rule{Path: "/", Access: Hidden, IsDir: true, Origin: defaultOrigin}
+var DefaultRule = Rule{Path: "/", Access: Hidden, IsDir: true, Origin: defaultOrigin}
 
 // defaultOrigin is the origin of what holds when no policy says anything.
 var defaultOrigin = Origin{Source: "default"}

@@ -32,15 +32,15 @@ type Spec struct {
 	Links []hostfs.Link
 	// Unmovable lists the writable directories and symlinks that the command must not rename or remove. Each lies
 	// on the way to a hidden or protected path, which the next run would not find if it were moved.
-	Pins []string
+	Unmovable []string
 	// Absent has the rules for protected paths that do not exist, in directories where the command could create
 	// them. No mount can cover a missing path, so the guard has to enforce these.
-	Vacant []Rule
+	Absent []Rule
 	// Reserved lists cordon's own binary, settings and state. No policy can give more access to them.
 	Reserved []string
 
 	// GitDirs lists the writable git directories of the project and its submodules.
-	GitFolders []string
+	GitDirs []string
 	// GitHooks lists the directories with the user's own git hooks. A new repository may hold copies of those.
 	GitHooks []string
 	// HiddenWorktrees are the other checkouts of the project's repositories, whose files the command does not see.
@@ -133,5 +133,5 @@ type Worktree struct {
 	// Path is the directory with the checked-out files.
 	Path string
 	// GitDir is the directory that holds the checkout's index and HEAD.
-	GitFolder string
+	GitDir string
 }

@@ -1,7 +1,4 @@
 package policy
 
-// MacOSFile is the built-in file for macOS.
-const MacOSFile = "data/macos"
-
-// OnMac reports whether the seatbelt tier is the only one.
+// OnMac reports whether cordon was built for macOS, where the seatbelt tier is the only one.
 func OnMac() bool { return ThisSystem == MacOS }

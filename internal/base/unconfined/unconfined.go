@@ -23,7 +23,7 @@ const maxOutput = 64 << 10
 //
 // The command starts in /, because many tools obey files in the working directory. It has no input and no terminal.
 // Its standard error is discarded, because that may hold a secret.
-func Output(ctx context.Context, command policy.Outside) (string, error) {
+func Output(ctx context.Context, command policy.UnconfinedCommand) (string, error) {
 	var out boundedBuffer
 	cmd := exec.CommandContext(ctx, command.Program, command.Argv[1:]...) //nolint:gosec // a trusted policy names it
 	cmd.Dir = "/"

@@ -34,7 +34,7 @@ func runAs(ctx context.Context, t *testing.T, role string) (string, error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	command := policy.Outside{Program: binary, Argv: []string{"tool", "show"}}
+	command := policy.UnconfinedCommand{Program: binary, Argv: []string{"tool", "show"}}
 	command.Environ = []string{roleVariable + "=" + role}
 	return Output(ctx, command)
 }

@@ -158,7 +158,7 @@ func (b *builder) fileFor(rule policy.Rule) string {
 func (b *builder) keepInPlace(dir string, parent *placedMount) *placedMount {
 	outerPurpose := b.purpose
 	var buried *placedMount
-	for _, path := range b.view.Pins {
+	for _, path := range b.view.Unmovable {
 		if !hostfs.Within(path, dir) {
 			continue
 		}

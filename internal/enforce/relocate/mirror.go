@@ -77,7 +77,7 @@ func (m *mirror) add(path string) {
 	case rule.Access == policy.Replaced:
 		entry.Text = m.rewritePaths(rule.Content)
 	case rule.Access == policy.Cached && (rule.Downloads || !rule.Origin.IsBuiltin()):
-		entry.Kind, entry.Text, entry.Yields = fs.ModeSymlink, path, true
+		entry.Kind, entry.Text, entry.Replaceable = fs.ModeSymlink, path, true
 	case rule.Access.ShowsHost() && !m.needsMirror(path):
 		entry.Kind, entry.Text = fs.ModeSymlink, path
 	case rule.Access != policy.Hidden || m.view.LeadsSomewhere(path):

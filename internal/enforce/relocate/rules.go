@@ -28,7 +28,7 @@ func HostFilesWillDo(spec *policy.Spec, rule policy.Rule) bool {
 
 // isHarmlessToRead reports whether the host's file behind a Replaced rule exists, and holds no secret.
 func isHarmlessToRead(rule policy.Rule) bool {
-	return (rule.Routine || rule.Public) && rule.Path != policy.BundlePath
+	return (rule.HostRewrites || rule.Public) && rule.Path != policy.BundlePath
 }
 
 // AsReadOnly returns the rule that takes the place of one for which [HostFilesWillDo].
@@ -42,7 +42,7 @@ func AsReadOnly(rule policy.Rule) policy.Rule {
 // AddRules grants the relocated directories, and marks the view as one without mounts.
 // It comes last, once the tier has adapted the other rules.
 func AddRules(view *policy.View, to *policy.Relocation) {
-	origin := policy.EverythingElse.Origin
+	origin := policy.DefaultRule.Origin
 	for _, dir := range []string{to.Mirror, to.Temporary, to.Memory} {
 		view.Rules = append(view.Rules, policy.Rule{Path: dir, Access: policy.Private, IsDir: true, Origin: origin})
 	}

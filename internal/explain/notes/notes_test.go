@@ -31,7 +31,7 @@ func newView(t *testing.T, files ...string) *policy.View {
 	view.Dir = view.Workspace
 	view.Reserved = []string{home + "/state"}
 	view.Rules = []policy.Rule{
-		policy.EverythingElse,
+		policy.DefaultRule,
 		{Path: home, Access: policy.Private, IsDir: true},
 		{Path: view.Workspace, Access: policy.Writable, IsDir: true},
 	}

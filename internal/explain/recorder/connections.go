@@ -31,7 +31,7 @@ func (r *Recorder) whyUnreachable(protocol string, to policy.Destination, isLoca
 	verdict := r.view.Network.Decide(to)
 	switch {
 	case isLocal && to.Port != policy.PortDNS:
-		refusal := event.Refusal{To: to, Reason: event.ReasonHost, Rule: policy.EverythingElse.Origin}
+		refusal := event.Refusal{To: to, Reason: event.ReasonHost, Rule: policy.DefaultRule.Origin}
 		if protocol == "tcp" && verdict.Objection != policy.Denied {
 			refusal.Needs = to
 		}

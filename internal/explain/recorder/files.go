@@ -134,7 +134,7 @@ func keepsWritesInside(access policy.Access) bool {
 // rule relies on its place, or it was granted without the directory that holds it.
 func (r *Recorder) fixedPathDenial(path string, rule policy.Rule) (d event.Denial, isFixed bool) {
 	d = event.Denial{Kind: event.KindWrite, Target: path, Reason: event.ReasonPinned}
-	if slices.Contains(r.view.Pins, path) {
+	if slices.Contains(r.view.Unmovable, path) {
 		// The rule to name is the one that protects something beneath the path.
 		for _, inner := range r.view.Rules {
 			if inner.Access != policy.Writable && hostfs.Within(inner.Path, path) {

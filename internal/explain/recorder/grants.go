@@ -129,7 +129,7 @@ func (r *Recorder) grantFor(key policy.GrantKey, path string) policy.Grant {
 func (r *Recorder) isWritable(path string) bool { return r.view.Decide(path).Access == policy.Writable }
 
 func (r *Recorder) isPrivate(path string) bool {
-	_, isPrivate := r.view.PrivateFolder(path)
+	_, isPrivate := r.view.PrivateDir(path)
 	return isPrivate
 }
 

@@ -43,14 +43,14 @@ func newTestRun(t *testing.T, tier string) *testRun {
 	view.Home = r.home
 	view.Workspace = r.path("~/project")
 	view.Dir = view.Workspace
-	view.Pins = []string{r.path("~/project/.git")}
+	view.Unmovable = []string{r.path("~/project/.git")}
 	view.Dropped = []policy.Variable{
 		{Name: "EDITOR", Value: "nano"},
 		{Name: "API_TOKEN", Value: "dummy"},
 		{Name: "NONE"},
 	}
 	view.Rules = []policy.Rule{
-		policy.EverythingElse,
+		policy.DefaultRule,
 		{Path: r.path("~/.ssh"), Access: policy.Hidden, Secret: true},
 		{Path: r.path("~/granted"), Access: policy.Writable},
 		{Path: r.path("~/tools"), Access: policy.ReadOnly, IsDir: true},

@@ -81,7 +81,7 @@ func (r *Recorder) addMove(m move) {
 		if m.isCopy || !r.store.Keeps(m.To) {
 			return
 		}
-		dir, isPrivate := r.view.PrivateFolder(m.To)
+		dir, isPrivate := r.view.PrivateDir(m.To)
 		if !isPrivate {
 			dir = r.view.Decide(m.To) // a cache
 		}

@@ -88,10 +88,6 @@ func (c *toolCall) loadFileSpec() (*policy.Spec, error) {
 	if !isDirectory || !hostfs.Within(request.Dir, c.conversation.Project) {
 		request.Dir = c.conversation.Project
 	}
-	spec, err := loader.Load(request)
-	if err != nil {
-		return nil, err
-	}
 	// A file tool can write to the workspace just as a command can.
-	return spec, loader.RememberWorkspace(spec)
+	return loader.LoadForRun(request)
 }

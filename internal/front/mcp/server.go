@@ -19,6 +19,7 @@ import (
 	"cordon/internal/base/jsonfile"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/report"
+	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/loader"
 )
 
@@ -60,7 +61,7 @@ func New(request loader.Request, labels map[string]string) (*Server, error) {
 	if request.Session != "" {
 		return nil, &policy.Error{Cause: "--session does not apply to mcp", Hint: "each server has a session of its own"}
 	}
-	request.Snapshot, request.UsualTimeout = loader.NewSnapshot(), longestTimeout
+	request.Snapshot, request.UsualTimeout = config.NewSnapshot(), longestTimeout
 	spec, err := loader.Load(request)
 	if err != nil {
 		return nil, err

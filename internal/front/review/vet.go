@@ -41,17 +41,17 @@ type future struct {
 func (f future) objection(path string, c *Change) string {
 	rule := f.spec.Decide(path)
 	isLink := c.next.kind() == unix.S_IFLNK
-	if at := slices.IndexFunc(f.spec.Vacant, func(r policy.Rule) bool {
+	if at := slices.IndexFunc(f.spec.Absent, func(r policy.Rule) bool {
 		return hostfs.Within(path, r.Path) || isLink && hostfs.Within(r.Path, path)
 	}); at >= 0 {
-		rule = f.spec.Vacant[at]
+		rule = f.spec.Absent[at]
 	}
 	switch {
 	case filepath.Base(path) == scratchName && c.next.Mode != 0:
 		return "apply needs that name"
 	case rule.Access != policy.Writable:
 		return "protected (" + rule.Origin.String() + ")"
-	case c.host.Mode != 0 && (!c.host.isDir() || !c.next.isDir()) && slices.Contains(f.spec.Pins, path):
+	case c.host.Mode != 0 && (!c.host.isDir() || !c.next.isDir()) && slices.Contains(f.spec.Unmovable, path):
 		return "a rule relies on its place"
 	case c.next.Mode != 0 && gitrepo.WouldBeObeyed(f, path, c.next.isDir()):
 		return "protected (a repository's hooks and config)"

@@ -77,7 +77,7 @@ func (c *Candidate) prevailsOver(current policy.Rule) bool {
 	if c.isMissing && current.Access.ShowsHost() {
 		return false // The mount point would have to be created on the host.
 	}
-	isUnspecified := current == policy.EverythingElse || current.Access == policy.Private
+	isUnspecified := current == policy.DefaultRule || current.Access == policy.Private
 	// A private directory for this very path, such as $TMPDIR, stays the command's own and keeps its lifetime.
 	isPrivateAlready := current.Access == policy.Private && current.Path == c.Path
 

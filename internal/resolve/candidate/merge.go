@@ -13,9 +13,9 @@ import (
 // moreLinks are further symlinks that the command is to find, beside those that lead to what is granted.
 func (s *Set) Merge(spec *policy.Spec, moreLinks []hostfs.Link) {
 	s.mergeRules(spec)
-	spec.Vacant = s.creatable(spec)
+	spec.Absent = s.creatable(spec)
 	spec.Links = s.linksToRecreate(spec, moreLinks)
-	spec.Pins = s.unmovable(spec)
+	spec.Unmovable = s.unmovable(spec)
 }
 
 // comparePrecedence sorts a candidate after those over which it can prevail.
@@ -38,7 +38,7 @@ func (s *Set) mergeRules(spec *policy.Spec) {
 	slices.SortStableFunc(sorted, comparePrecedence)
 
 	spec.Rules = make([]policy.Rule, 0, len(sorted)+1)
-	spec.Rules = append(spec.Rules, policy.EverythingElse)
+	spec.Rules = append(spec.Rules, policy.DefaultRule)
 	for _, c := range sorted {
 		if c.Rank == RankReserved {
 			spec.Reserved = append(spec.Reserved, c.Path)

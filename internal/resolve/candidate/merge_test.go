@@ -134,8 +134,8 @@ func TestMissingPaths(t *testing.T) {
 	set.Add(missing("/scratch"), wish("", policy.Private, RankBuiltin))
 	spec := merged(set)
 
-	if want := []policy.Rule{{Path: "/work/.envrc", Access: policy.ReadOnly}}; !slices.Equal(spec.Vacant, want) {
-		t.Errorf("the absent paths are %+v", spec.Vacant)
+	if want := []policy.Rule{{Path: "/work/.envrc", Access: policy.ReadOnly}}; !slices.Equal(spec.Absent, want) {
+		t.Errorf("the absent paths are %+v", spec.Absent)
 	}
 	for path, want := range map[string]string{"/work/.env": "/work", "/work/tmp": "/work", "/scratch": "/scratch"} {
 		if got := spec.Decide(path).Path; got != want {
@@ -163,7 +163,7 @@ func TestTheWayToANarrowedPathIsUnmovable(t *testing.T) {
 	set.Hide(existing("/work/a/b/secret"), Candidate{})
 	set.Protect(existing("/elsewhere", hostfs.Link{Path: "/work/c/link", Target: "/elsewhere"}), Candidate{})
 	want := []string{"/work/a", "/work/a/b", "/work/c", "/work/c/link"}
-	if got := merged(set).Pins; !slices.Equal(got, want) {
+	if got := merged(set).Unmovable; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

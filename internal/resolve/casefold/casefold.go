@@ -24,7 +24,7 @@ import (
 // must pass [Probe] before a command runs.
 func Check(spec *policy.Spec, resolver *hostfs.Resolver) (undecided []string, err error) {
 	c := checker{spec: spec, resolver: resolver, checked: map[string]bool{}}
-	for _, rule := range slices.Concat(spec.Rules, spec.Vacant) {
+	for _, rule := range slices.Concat(spec.Rules, spec.Absent) {
 		if !reliesOnSpelling(spec, rule) {
 			continue
 		}

@@ -21,7 +21,7 @@ func TestTwoFilesThatDifferInCaseAreNoSignOfFolding(t *testing.T) {
 		}
 	}
 	spec := &policy.Spec{Rules: []policy.Rule{
-		policy.EverythingElse,
+		policy.DefaultRule,
 		{Path: dir, Access: policy.Writable, IsDir: true},
 		{Path: dir + "/.env", Access: policy.Hidden},
 		{Path: dir + "/empty", Access: policy.Writable, IsDir: true},

@@ -50,8 +50,7 @@ type Agent struct {
 	// Data is the agent's file.
 	Data *policies.Agent
 
-	byKey map[string][]policies.Entry
-	host  *host
+	host *host
 }
 
 // ReadAgent reads an agent's file for a caller with this environment.

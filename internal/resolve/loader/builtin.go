@@ -55,7 +55,7 @@ func (r *resolver) claimBuiltin() {
 	for _, rule := range []policy.Rule{
 		{Path: "/dev", Access: policy.Hidden}, {Path: "/dev/pts", Access: policy.Terminals}, {Path: "/proc", Access: policy.Processes},
 	} {
-		rule.IsDir, rule.Origin = true, policy.EverythingElse.Origin
+		rule.IsDir, rule.Origin = true, policy.DefaultRule.Origin
 		r.claims = append(r.claims, claim{Rule: rule})
 	}
 	r.eachBuiltin(r.builtin.Workspace.Never, func(at hostfs.Location, _ config.Entry) { r.never = append(r.never, at.Path) })

@@ -26,7 +26,7 @@ func (r *resolver) checkCase() error {
 		return nil // Seatbelt matches names as the disk does.
 	}
 	checked := map[string]bool{}
-	for _, rule := range slices.Concat(r.spec.Rules, r.spec.Vacant) {
+	for _, rule := range slices.Concat(r.spec.Rules, r.spec.Absent) {
 		if !r.reliesOnSpelling(rule) {
 			continue
 		}

@@ -52,7 +52,7 @@ const (
 
 // over returns the rule that results from laying c over current, if c applies.
 func (c *claim) over(current policy.Rule) (policy.Rule, bool) {
-	unspoken := current == policy.EverythingElse || current.Access == policy.Private
+	unspoken := current == policy.DefaultRule || current.Access == policy.Private
 	if c.absent && current.Access.ShowsHost() {
 		return current, false // a mount point would have to be made on the host
 	}
@@ -147,7 +147,7 @@ func (r *resolver) settle() {
 	})
 
 	spec := &r.spec
-	spec.Rules = append(make([]policy.Rule, 0, len(order)+1), policy.EverythingElse)
+	spec.Rules = append(make([]policy.Rule, 0, len(order)+1), policy.DefaultRule)
 	for _, c := range order {
 		if c.rank == rankOwn {
 			spec.Reserved = append(spec.Reserved, c.Path)
@@ -162,11 +162,11 @@ func (r *resolver) settle() {
 		}
 	}
 	for _, c := range r.vacant {
-		if spec.Decide(c.Path).Access == policy.Writable && !slices.ContainsFunc(spec.Vacant, func(known policy.Rule) bool { return known.Path == c.Path }) {
-			spec.Vacant = append(spec.Vacant, c.Rule)
+		if spec.Decide(c.Path).Access == policy.Writable && !slices.ContainsFunc(spec.Absent, func(known policy.Rule) bool { return known.Path == c.Path }) {
+			spec.Absent = append(spec.Absent, c.Rule)
 		}
 	}
-	spec.GitFolders = slices.DeleteFunc(spec.GitFolders, func(dir string) bool { return spec.Decide(dir).Access != policy.Writable })
+	spec.GitDirs = slices.DeleteFunc(spec.GitDirs, func(dir string) bool { return spec.Decide(dir).Access != policy.Writable })
 	// A hook that a command can write would vouch for itself.
 	spec.GitHooks = slices.DeleteFunc(spec.GitHooks, func(dir string) bool { return spec.Decide(r.Resolve(dir).Path).Access == policy.Writable })
 	r.settleLinks()
@@ -209,9 +209,9 @@ func (r *resolver) settlePins() {
 	}
 	for _, path := range r.pins {
 		for ; movable(path); path = filepath.Dir(path) {
-			spec.Pins = append(spec.Pins, path)
+			spec.Unmovable = append(spec.Unmovable, path)
 		}
 	}
-	slices.SortFunc(spec.Pins, hostfs.ComparePaths)
-	spec.Pins = slices.Compact(spec.Pins)
+	slices.SortFunc(spec.Unmovable, hostfs.ComparePaths)
+	spec.Unmovable = slices.Compact(spec.Unmovable)
 }

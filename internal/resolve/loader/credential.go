@@ -28,9 +28,9 @@ func (r *resolver) addCredential(c policy.Credential, l *layer) (err error) {
 		}
 	}
 	all := &r.spec.Network.Credentials
-	c.StandIn = "cordon_" + rand.Text()
+	c.Placeholder = "cordon_" + rand.Text()
 	if i := slices.IndexFunc(*all, func(other policy.Credential) bool { return other.Env == c.Env }); i >= 0 {
-		c.StandIn = (*all)[i].StandIn
+		c.Placeholder = (*all)[i].Placeholder
 	}
 	*all = append(*all, c)
 	return err
@@ -75,9 +75,9 @@ func (r *resolver) giveStandIns() {
 	for _, c := range r.spec.Network.Credentials {
 		for i := range r.spec.Env {
 			if v := &r.spec.Env[i]; v.Name == c.From.Variable || len(c.From.Value) >= shortest {
-				v.Value = strings.ReplaceAll(v.Value, c.From.Value, c.StandIn)
+				v.Value = strings.ReplaceAll(v.Value, c.From.Value, c.Placeholder)
 			}
 		}
-		r.spec.SetVariable(policy.Variable{Name: c.Env, Value: c.StandIn, Origin: c.Origin})
+		r.spec.SetVariable(policy.Variable{Name: c.Env, Value: c.Placeholder, Origin: c.Origin})
 	}
 }

@@ -43,7 +43,7 @@ func (r *resolver) setEnvironment(layers []*layer) {
 	r.spec.Dropped = make([]policy.Variable, 0, len(r.Env))
 	for name, value := range r.Env {
 		if kept, passed := env[name]; !passed || kept.Value != value {
-			r.spec.Dropped = append(r.spec.Dropped, policy.Variable{Name: name, Value: value, Origin: policy.EverythingElse.Origin})
+			r.spec.Dropped = append(r.spec.Dropped, policy.Variable{Name: name, Value: value, Origin: policy.DefaultRule.Origin})
 		}
 	}
 	r.spec.Env = slices.SortedFunc(maps.Values(env), func(a, b policy.Variable) int { return strings.Compare(a.Name, b.Name) })

@@ -90,7 +90,7 @@ func (r *resolver) checkBrokersTrust() error {
 func (r *resolver) claimBundles() {
 	origin := policy.Origin{Source: "the run's certificate authority"}
 	show := func(at hostfs.Location, text string, how effect) {
-		r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: text, Bundle: true, Routine: true}, effect: how, optional: true}, origin)
+		r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: text, Bundle: true, HostRewrites: true}, effect: how, optional: true}, origin)
 	}
 	var all strings.Builder
 	var seen []string

@@ -21,7 +21,7 @@ func (r *resolver) claimLookups() (ownNames []string) {
 	}
 	n := &r.spec.Network
 	replace := func(at hostfs.Location, text, why string) {
-		r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: text, Routine: true}, effect: replaces, optional: true}, policy.Origin{Source: why})
+		r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: text, HostRewrites: true}, effect: replaces, optional: true}, policy.Origin{Source: why})
 	}
 	if at := r.Resolve("/etc/resolv.conf"); at.Is(unix.S_IFREG) {
 		replace(at, "nameserver "+n.Gateway.String()+"\nsearch .\n", "the run's resolver")

@@ -12,8 +12,8 @@ import (
 	"cordon/internal/base/policy"
 )
 
-func (r *resolver) outside(argv []string) (policy.Outside, error) {
-	o := policy.Outside{Argv: argv}
+func (r *resolver) outside(argv []string) (policy.UnconfinedCommand, error) {
+	o := policy.UnconfinedCommand{Argv: argv}
 	written := slices.Concat(r.projects, []string{r.workspace})
 	for _, c := range r.claims {
 		if c.Access == policy.Writable {

@@ -46,7 +46,9 @@ func (p *Project) CouldBeWorkspace(dir string) bool { return p.r.unfit(dir) == "
 func (p *Project) CommandsCanChange(path string) bool { return p.r.commandsCanChange(path) }
 
 // Unconfined finds a program that cordon may run unconfined, because no confined command can have changed it.
-func (p *Project) Unconfined(argv []string) (policy.Outside, error) { return p.r.outside(argv) }
+func (p *Project) Unconfined(argv []string) (policy.UnconfinedCommand, error) {
+	return p.r.outside(argv)
+}
 
 // FindBuiltin resolves the paths of a built-in list. It leaves out those whose variable is not set.
 func (p *Project) FindBuiltin(paths policies.List) []hostfs.Location {

@@ -79,7 +79,7 @@ func (r *resolver) protectGitFolder(dir, worktree string, seen map[string]bool) 
 			}
 		}
 	}
-	r.spec.GitFolders = append(r.spec.GitFolders, dir)
+	r.spec.GitDirs = append(r.spec.GitDirs, dir)
 	r.claimLinkedWorktrees(dir)
 	var settings []gitrepo.Entry
 	config := hostfs.Join(dir, "config")

@@ -30,14 +30,14 @@ func (r *resolver) claimLinkedWorktrees(common string) {
 			r.add(at, closed, otherWorktree)
 		}
 		r.add(r.Resolve(hostfs.Join(dir, ".git")), closed, otherWorktree)
-		r.worktrees = append(r.worktrees, policy.Worktree{Path: at.Path, GitFolder: gitFolder.Path})
+		r.worktrees = append(r.worktrees, policy.Worktree{Path: at.Path, GitDir: gitFolder.Path})
 	}
 }
 
 // noteMainWorktree is for a workspace that is a linked worktree. The main one holds the git folder, so it cannot be closed.
 func (r *resolver) noteMainWorktree(repo repository) {
 	if repo.pointsBack && repo.dir != repo.common && filepath.Base(repo.common) == ".git" {
-		r.worktrees = append(r.worktrees, policy.Worktree{Path: filepath.Dir(repo.common), GitFolder: repo.common})
+		r.worktrees = append(r.worktrees, policy.Worktree{Path: filepath.Dir(repo.common), GitDir: repo.common})
 	}
 }
 

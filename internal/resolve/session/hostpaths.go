@@ -12,7 +12,7 @@ import (
 // It works for a path in a private directory, and for a file that commands have added to a cache.
 // For anything that the session does not store it returns "".
 func (l Layout) StoredAt(path string) string {
-	if rule, isPrivate := l.spec.PrivateFolder(path); isPrivate && l.FolderFor(rule) != "" {
+	if rule, isPrivate := l.spec.PrivateDir(path); isPrivate && l.FolderFor(rule) != "" {
 		return l.FolderFor(rule) + strings.TrimPrefix(path, rule.Path)
 	}
 	cache := l.spec.Decide(path)

@@ -42,7 +42,7 @@ func (s *Session) createRelocation(view *policy.View) error {
 
 func (s *Session) createRelocatedEntry(mirror *os.Root, view *policy.View, entry policy.RelocatedEntry) error {
 	path := inMirror(entry.Path)
-	if entry.Yields {
+	if entry.Replaceable {
 		// If the session has a directory of its own for these downloads, that stays in place of the symlink.
 		if info, err := os.Lstat(view.RelocatedPath(entry.Path)); err == nil && info.IsDir() {
 			entry.Kind = fs.ModeDir
@@ -54,7 +54,7 @@ func (s *Session) createRelocatedEntry(mirror *os.Root, view *policy.View, entry
 	switch {
 	case entry.Kind.IsRegular():
 		return writeIfChanged(mirror, path, entry.Text)
-	case entry.Yields:
+	case entry.Replaceable:
 		return s.prepareDownloads(mirror, view, entry)
 	}
 	return nil

@@ -21,7 +21,7 @@ func TestDownloadsAreCopiedUpAndMerged(t *testing.T) {
 	relocate := func(s *Session) {
 		view.Relocation = *s.Moved()
 		view.Relocation.Entries = []policy.RelocatedEntry{
-			{Path: cache, Kind: fs.ModeSymlink, Text: cache, Yields: true},
+			{Path: cache, Kind: fs.ModeSymlink, Text: cache, Replaceable: true},
 			{Path: "/etc/rc", Text: "settings"},
 		}
 		must(t, s.Furnish(view))

@@ -148,7 +148,7 @@ func outOfScope(req *http.Request) error {
 // withPlaceholder returns the first of the secrets that has a placeholder, or nil.
 func withPlaceholder(secrets []*secret, placeholder string) *secret {
 	for _, s := range secrets {
-		if s.StandIn == placeholder {
+		if s.Placeholder == placeholder {
 			return s
 		}
 	}

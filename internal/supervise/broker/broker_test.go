@@ -26,10 +26,10 @@ func credentialFor(tb testing.TB, host, token string) policy.Credential {
 		tb.Fatal(err)
 	}
 	return policy.Credential{
-		Env:     "TOKEN",
-		StandIn: token,
-		From:    policy.SecretSource{Variable: "TOKEN", Value: realValue},
-		Hosts:   []policy.HostRule{rule},
+		Env:         "TOKEN",
+		Placeholder: token,
+		From:        policy.SecretSource{Variable: "TOKEN", Value: realValue},
+		Hosts:       []policy.HostRule{rule},
 	}
 }
 

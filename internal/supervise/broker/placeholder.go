@@ -136,8 +136,8 @@ func (b *Broker) findPlaceholders(value string) (use placeholderUse, found bool)
 func (b *Broker) placeholdersIn(text string) []string {
 	var found []string
 	for _, s := range b.secrets {
-		if strings.Contains(text, s.StandIn) && !slices.Contains(found, s.StandIn) {
-			found = append(found, s.StandIn)
+		if strings.Contains(text, s.Placeholder) && !slices.Contains(found, s.Placeholder) {
+			found = append(found, s.Placeholder)
 		}
 	}
 	return found

@@ -35,7 +35,7 @@ func (g *Guard) refuseMakingProtected(change event.Change, at event.Place) Verdi
 func (g *Guard) ruleAgainstMaking(change event.Change, path string) (rule policy.Rule, found bool) {
 	// event.Make covers symlinks, and one in place of a parent directory would redirect the protected path.
 	mayRedirect := func(rule policy.Rule) bool { return change == event.Make && hostfs.Within(rule.Path, path) }
-	for _, rule := range g.spec.Vacant {
+	for _, rule := range g.spec.Absent {
 		if mayRedirect(rule) || hostfs.Within(path, rule.Path) {
 			return rule, true
 		}

@@ -111,7 +111,7 @@ func TestGitDoesNotActOnWhatIsHidden(t *testing.T) {
 	p.write(index, "")
 	p.write(".git/worktrees/topic/gitdir", p.path(topic+"/.git"))
 	p.write(topic+"/.git", "gitdir: "+p.path(".git/worktrees/topic"))
-	p.spec.HiddenWorktrees = []policy.Worktree{{Path: p.path(topic), GitFolder: p.path(".git/worktrees/topic")}}
+	p.spec.HiddenWorktrees = []policy.Worktree{{Path: p.path(topic), GitDir: p.path(".git/worktrees/topic")}}
 	p.write(".git/lfs/objects/ab", "")
 	p.makeGitDir("../hidden/.git")
 	p.write("old/.git/objects/info/alternates", p.path("../hidden/.git/objects"))

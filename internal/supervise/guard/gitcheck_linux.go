@@ -48,7 +48,7 @@ func (g *Guard) isDueForCheck(path string, tracked *trackedPath) bool {
 	if idle < 10*time.Millisecond {
 		return false // git may be halfway through writing a file.
 	}
-	return idle <= time.Second || slices.Contains(g.spec.GitFolders, path)
+	return idle <= time.Second || slices.Contains(g.spec.GitDirs, path)
 }
 
 // obeyedFiles returns the files that git would execute or obey in gitDir and that the guard has to protect, by their

@@ -54,7 +54,7 @@ func New(spec *policy.View, store event.Store) *Guard {
 			g.readOnly = append(g.readOnly, rule)
 		}
 	}
-	g.protected = slices.Concat(spec.Vacant, g.readOnly)
+	g.protected = slices.Concat(spec.Absent, g.readOnly)
 
 	if spec.HasMounts {
 		g.view = &mountView{guard: g, root: -1}
@@ -65,7 +65,7 @@ func New(spec *policy.View, store event.Store) *Guard {
 	// Under review the command writes to a copy of the workspace. A change in the host's files is then not the
 	// run's, and the copy is checked when it is applied.
 	if !spec.Review {
-		g.absent = slices.Clone(spec.Vacant)
+		g.absent = slices.Clone(spec.Absent)
 		g.trackOwnRepositories()
 		g.view.recordProtected()
 	}
@@ -122,7 +122,7 @@ func (g *Guard) isWritable(path string) bool { return g.spec.Decide(path).Access
 func (g *Guard) isVisible(path string) bool { return g.spec.Decide(path).Access.ShowsHost() }
 
 func (g *Guard) isPrivate(path string) bool {
-	_, isPrivate := g.spec.PrivateFolder(path)
+	_, isPrivate := g.spec.PrivateDir(path)
 	return isPrivate
 }
 

@@ -46,7 +46,7 @@ func (h *hostView) refuseAsMountWould(change event.Change, at event.Place) Verdi
 		return refusalByPolicy(unix.EACCES, at.Path)
 	}
 	displacesFile := change == event.Remove || change == event.Replace
-	if displacesFile && slices.Contains(h.guard.spec.Pins, at.Path) {
+	if displacesFile && slices.Contains(h.guard.spec.Unmovable, at.Path) {
 		return refusalByPolicy(unix.EBUSY, at.Path)
 	}
 	return Verdict{}

@@ -23,7 +23,7 @@ func (g *Guard) refuseMisledLock(change event.Change, at event.Place) Verdict {
 		return Verdict{}
 	}
 	for _, worktree := range g.spec.HiddenWorktrees {
-		if at.Path == worktree.GitFolder+"/index"+gitrepo.LockSuffix {
+		if at.Path == worktree.GitDir+"/index"+gitrepo.LockSuffix {
 			const why = "git would take that worktree's files for deleted"
 			return refusalForHidden(worktree.Path, policy.GrantWrite, why)
 		}

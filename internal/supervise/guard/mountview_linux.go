@@ -119,7 +119,7 @@ func (m *mountView) restoreMount(rule policy.Rule) {
 			continue
 		}
 		cause = errors.New("it keeps changing") // This is the cause if the next look finds the file exposed again.
-		if !rule.Routine {
+		if !rule.HostRewrites {
 			g.report(rule.Path, event.ReasonReplaced, rule.Origin.String(), "")
 		}
 	}

@@ -57,9 +57,9 @@ func newProject(t *testing.T) *project {
 		{Path: p.path("../shm"), Access: policy.Private, Lifetime: policy.ForRun},
 		{Path: p.path("../visible"), Access: policy.ReadOnly},
 	}
-	p.spec.Vacant = []policy.Rule{{Path: p.path(".vscode/tasks.json"), Access: policy.ReadOnly}}
-	p.spec.Pins = []string{p.path(".git")}
-	p.spec.GitFolders = []string{p.path(".git")}
+	p.spec.Absent = []policy.Rule{{Path: p.path(".vscode/tasks.json"), Access: policy.ReadOnly}}
+	p.spec.Unmovable = []string{p.path(".git")}
+	p.spec.GitDirs = []string{p.path(".git")}
 	p.spec.GitHooks = []string{p.path(".git/hooks")}
 	return p
 }

@@ -101,7 +101,7 @@ func isGitDirWith(dir, newEntry string) bool {
 
 // trackOwnRepositories starts to track the git directories of the project and its submodules.
 func (g *Guard) trackOwnRepositories() {
-	for _, dir := range g.spec.GitFolders {
+	for _, dir := range g.spec.GitDirs {
 		if id := identify(dir); id != unknownFile {
 			g.repositories.byID[id] = &repository{before: g.obeyedFiles(dir)}
 			g.repositories.touch(dir)

@@ -22,7 +22,7 @@ func (g *Guard) refuseUnsaved(change event.Change, at event.Place) Verdict {
 	}
 	meant := g.spec.UsualPath(at.Path)
 	makesParentOfToolState := change == event.MakeFolder && g.spec.LeadsToToolState(meant)
-	if g.spec.IsUsersPlace(meant) && !makesParentOfToolState {
+	if g.spec.IsUserArea(meant) && !makesParentOfToolState {
 		return g.unsavedWrite(at.Path)
 	}
 	// A program such as cp creates a file under the target's name only because it does not see the host's directory.

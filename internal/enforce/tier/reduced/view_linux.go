@@ -48,7 +48,7 @@ func checkWithoutSupervisor(view *policy.View, hasListener bool) error {
 	const advice = "it needs a seccomp listener, which a sandbox around cordon or WSL2 may hold, " +
 		"and for paths the full watch"
 	if !hasListener || view.Watch < policy.WatchFull {
-		for _, rule := range slices.Concat(view.Rules, view.Vacant) {
+		for _, rule := range slices.Concat(view.Rules, view.Absent) {
 			if rule.Origin.IsUsers() && rule.Access == policy.ReadOnly && view.OuterWritable(rule.Path) != "" {
 				cause := "the reduced tier cannot keep " + hostfs.Shorten(rule.Path, view.Home) + " read-only here"
 				return policy.Mistake(rule.Origin, cause, advice)

@@ -25,12 +25,12 @@ func reportDenial(sink event.Sink, view *policy.View, d darwin.Denial) {
 	}
 	at := by.Find(view.Respell(d.Target))
 	// A protected path that does not exist cannot be made, and neither can a missing directory on the way to it.
-	absent := slices.IndexFunc(view.Vacant, func(rule policy.Rule) bool {
+	absent := slices.IndexFunc(view.Absent, func(rule policy.Rule) bool {
 		return hostfs.Within(at.Path, rule.Path) || !at.Exists && hostfs.Within(rule.Path, at.Path)
 	})
 	switch isWrite := strings.HasPrefix(d.Operation, "file-write"); {
 	case isWrite && absent >= 0:
-		rule := view.Vacant[absent].Origin.String()
+		rule := view.Absent[absent].Origin.String()
 		sink.Guarded(by, event.Denial{Kind: event.KindWrite, Target: at.Path, Reason: event.ReasonProtected, Rule: rule})
 	case d.Operation == "file-write-unlink":
 		sink.Blocked(by, event.Remove, at)

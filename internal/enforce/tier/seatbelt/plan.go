@@ -69,8 +69,8 @@ func fileRules(view *policy.View) (*darwin.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &darwin.Policy{Pins: view.Pins}
-	for _, rule := range slices.Concat(view.Rules, view.Vacant) {
+	p := &darwin.Policy{Pins: view.Unmovable}
+	for _, rule := range slices.Concat(view.Rules, view.Absent) {
 		if rule.Path != binary {
 			p.Files = append(p.Files, darwin.Rule{Path: rule.Path, Access: rightsOf(rule.Access)})
 		}

@@ -46,7 +46,7 @@ func (v *view) hostPathWithMounts(path string, writes bool) (string, error) {
 		return stored, nil
 	}
 	// No command may have run in the session yet.
-	private, _ := v.PrivateFolder(resolved)
+	private, _ := v.PrivateDir(resolved)
 	return stored, v.withSession(func(s *session.Session) error {
 		return s.MakeFolder(s.FolderFor(private), v.ModeOf(private))
 	})
@@ -55,7 +55,7 @@ func (v *view) hostPathWithMounts(path string, writes bool) (string, error) {
 // meansHostFile reports whether the model, in naming a path in a private directory, most likely means the host's file.
 // The call is then refused, because a redirection would make the model believe that it had used that file.
 func (v *view) meansHostFile(path, stored string, rule policy.Rule, writes bool) bool {
-	if writes && v.IsUsersPlace(path) {
+	if writes && v.IsUserArea(path) {
 		return true
 	}
 	if hostfs.Exists(stored) {

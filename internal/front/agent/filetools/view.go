@@ -95,15 +95,15 @@ func (v *view) checkGuarded(path string) error {
 		rule := policy.Rule{Path: v.Workspace, Access: policy.ReadOnly, Origin: policy.Origin{Source: source}}
 		return &deniedError{path, rule}
 	}
-	for _, absent := range v.Vacant {
+	for _, absent := range v.Absent {
 		if hostfs.Within(path, absent.Path) {
 			return protectedBy(absent.Origin.String())
 		}
 	}
-	if slices.Contains(v.Pins, path) {
+	if slices.Contains(v.Unmovable, path) {
 		return protectedBy("a rule relies on its place")
 	}
-	if gitrepo.MayBeObeyed(path, v.Decide(path).Path, v.GitFolders) {
+	if gitrepo.MayBeObeyed(path, v.Decide(path).Path, v.GitDirs) {
 		return protectedBy("a repository's hooks and config")
 	}
 	return nil
