@@ -9,23 +9,23 @@ import (
 
 // Dir returns a process's working directory.
 func Dir(pid int) (string, error) {
-	var folders [2]struct { // proc_vnodepathinfo
+	var dirs [2]struct { // struct proc_vnodepathinfo, which has the working directory and then the root
 		_    [152]byte
 		path [unix.PathMax]byte
 	}
-	err := ask(pidInfo, pid, vnodePaths, unsafe.Pointer(&folders), unsafe.Sizeof(folders))
-	return unix.ByteSliceToString(folders[0].path[:]), err
+	err := queryDirectories.ask(pid, unsafe.Pointer(&dirs), unsafe.Sizeof(dirs))
+	return unix.ByteSliceToString(dirs[0].path[:]), err
 }
 
 // Program returns the file that a process executes.
 func Program(pid int) (string, error) {
 	var path [4 * unix.PathMax]byte
-	err := ask(pidInfo, pid, programPath, unsafe.Pointer(&path), unsafe.Sizeof(path))
+	err := queryProgram.ask(pid, unsafe.Pointer(&path), unsafe.Sizeof(path))
 	return unix.ByteSliceToString(path[:]), err
 }
 
-// Numbering is the same for processes to which a pid means the same.
+// Numbering names the pid namespace, of which macOS has only one.
 func Numbering() string { return "host" }
 
-// Detached starts a process with no terminal. Nothing ties it to its parent's life.
+// Detached returns the attributes of a child that has no terminal. macOS cannot have it killed when its parent ends.
 func Detached() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setsid: true} }

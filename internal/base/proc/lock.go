@@ -39,13 +39,13 @@ func LockFile(path string) (unlock func(), err error) {
 	if err != nil {
 		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	lock := Lock{fd}
+	lock := Lock{FD: fd}
 	if err := lock.Take(); err != nil {
 		_ = unix.Close(fd)
 		return nil, err
 	}
 	return func() {
-		_ = lock.Release() // closing releases it too
+		_ = lock.Release() // Closing the file releases the lock too.
 		_ = unix.Close(fd)
 	}, nil
 }
@@ -130,7 +130,7 @@ func (l Lock) continueIfStopped(pid int) *os.Process {
 // continueChildren is for a holder whose whole process group was stopped, since it may be waiting for its pid 1.
 // That child needs no stopping afterwards, as it does only what its parent asks.
 func continueChildren(parent int) {
-	all, _ := Table() // if that fails, the wait ends with ErrLockHeld
+	all, _ := Table() // If this fails, the wait ends with ErrLockHeld.
 	for _, p := range all {
 		if p.Parent == parent && p.IsStopped {
 			_ = unix.Kill(p.PID, unix.SIGCONT)
@@ -139,7 +139,7 @@ func continueChildren(parent int) {
 }
 
 func (l Lock) stopAgain(holder *os.Process) {
-	_ = holder.Signal(unix.SIGSTOP) // it may have ended
+	_ = holder.Signal(unix.SIGSTOP) // It may have ended.
 	// Its other threads run on until one of them has taken the signal.
 	for deadline := time.Now().Add(stopPatience); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
 		if found, isAlive := Find(holder.Pid); !isAlive || found.IsStopped {

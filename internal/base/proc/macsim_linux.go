@@ -19,29 +19,29 @@ func UsageOf(pid int) (Usage, error) {
 	return Usage{Memory: stat.Resident, Threads: stat.Threads, CPU: stat.CPU}, nil
 }
 
-// FreeMemory returns what is left for programs.
+// FreeMemory returns how many bytes of memory programs could still get.
 func FreeMemory() (int64, error) {
 	var info unix.Sysinfo_t
 	err := unix.Sysinfo(&info)
 	return int64(info.Freeram) * int64(info.Unit), err
 }
 
-// Numbers returns those that a process may have.
+// Numbers returns the pids that are in use. Linux allows too many to return them all, as on macOS.
 func Numbers() (pids []int) {
-	all, _ := Table() // too many are possible to try each
+	all, _ := Table()
 	for _, p := range all {
 		pids = append(pids, p.PID)
 	}
 	return pids
 }
 
-// RusageUnit is that of the memory in a rusage, in bytes.
+// RusageUnit is the size in bytes of the unit of ru_maxrss in a struct rusage.
 const RusageUnit = 1024
 
-// ListensOn returns a process's TCP ports, as far as they can be told.
+// ListensOn returns the TCP ports on which a process listens. It leaves out those that it cannot find out.
 func ListensOn(pid int) (ports []uint16) {
 	held := map[string]bool{}
-	descriptors, _ := filepath.Glob(fileOf(pid, "fd/*"))
+	descriptors, _ := filepath.Glob(Path(pid, "fd/*"))
 	for _, path := range descriptors {
 		target, _ := os.Readlink(path)
 		held[target] = true

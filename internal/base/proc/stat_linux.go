@@ -152,4 +152,5 @@ func dirOf(pid int) string { return "/proc/" + strconv.Itoa(pid) }
 
 func threadDirOf(pid, thread int) string { return dirOf(pid) + "/task/" + strconv.Itoa(thread) }
 
-func fileOf(pid int, name string) string { return dirOf(pid) + "/" + name }
+// Path returns the path of an entry of a process's or a thread's directory in /proc.
+func Path(pid int, entry string) string { return dirOf(pid) + "/" + entry }

@@ -88,7 +88,7 @@ func (s *Stat) useLivingThread(threads []int) {
 }
 
 // Threads lists the ids of a process's threads.
-func Threads(pid int) ([]int, error) { return numbersIn(fileOf(pid, "task")) }
+func Threads(pid int) ([]int, error) { return numbersIn(Path(pid, "task")) }
 
 // Children lists the children of all the threads of a process. A process that has ended has none.
 func Children(pid int) []int {

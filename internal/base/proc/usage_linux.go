@@ -76,7 +76,7 @@ func (s *Stat) BorrowsMemory() bool {
 // BytesWritten returns what the process and its reaped children have sent towards storage, less what was truncated
 // or removed before it got there. It is 0 if the process has ended or is undumpable.
 func (s *Stat) BytesWritten() int64 {
-	content, _ := os.ReadFile(fileOf(s.PID, "io"))
+	content, _ := os.ReadFile(Path(s.PID, "io"))
 	counts := string(content)
 	return NumberAfter(counts, "write_bytes:") - NumberAfter(counts, "cancelled_write_bytes:")
 }

@@ -45,11 +45,8 @@ func spelled(lookup notify.Lookup, err error) string {
 // isInInnerSandbox reports whether the caller has a seccomp filter besides cordon's, as the command of an inner cordon
 // does. A call that is made here for such a caller would get round the inner Landlock rules.
 func (r request) isInInnerSandbox() bool {
-	countFilters := func(pid int) int {
-		count, _ := strconv.Atoi(proc.Field(pid, "Seccomp_filters")) // Every kernel with Landlock has this field.
-		return count
-	}
-	return countFilters(r.call.Thread) != countFilters(r.run.Reaper)+1
+	const filters = "Seccomp_filters" // Every kernel with Landlock has this field.
+	return proc.IntField(r.call.Thread, filters) != proc.IntField(r.run.Reaper, filters)+1
 }
 
 func (r request) openDevice() {
@@ -134,7 +131,7 @@ func (r request) openProcessMemory(process string, flags int) (int, error) {
 		pid, _ = strconv.Atoi(process) // Anything but a number gives 0, which no process has.
 	}
 	// The file is opened before the check. It stays tied to one process, even if the pid is reused afterwards.
-	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/mem", flags, 0)
+	fd, err := unix.Open(proc.Path(pid, "mem"), flags, 0)
 	if err != nil {
 		return -1, err
 	}
@@ -148,7 +145,6 @@ func (r request) openProcessMemory(process string, flags int) (int, error) {
 
 // tracerOf returns the process one of whose threads traces pid, or 0.
 func tracerOf(pid int) int {
-	thread, _ := strconv.Atoi(proc.Field(pid, "TracerPid"))
-	process, _ := strconv.Atoi(proc.Field(thread, "Tgid"))
-	return process
+	thread := proc.IntField(pid, "TracerPid")
+	return proc.IntField(thread, "Tgid")
 }

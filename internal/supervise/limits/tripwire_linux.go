@@ -175,7 +175,7 @@ func (t *Tripwire) trip(deed string) {
 // isListening reports whether a TCP socket listens on a port in the network namespace of a process.
 func isListening(pid int, port uint16) bool {
 	found := false
-	proc.Listeners("/proc/"+strconv.Itoa(pid)+"/net/", "tcp", func(listener proc.Listener) {
+	proc.Listeners(proc.NetworkOf(pid), "tcp", func(listener proc.Listener) {
 		if listener.Name == proc.PortName(port) {
 			found = true
 		}

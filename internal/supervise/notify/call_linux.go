@@ -1,9 +1,6 @@
 package notify
 
 import (
-	"strconv"
-	"strings"
-
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/proc"
@@ -49,12 +46,12 @@ func (in *inspector) close() {
 }
 
 // ProcPath returns the path of an entry of the calling thread's directory in /proc.
-func (c *Call) ProcPath(entry string) string { return "/proc/" + strconv.Itoa(c.Thread) + "/" + entry }
+func (c *Call) ProcPath(entry string) string { return proc.Path(c.Thread, entry) }
 
 // PID returns the id of the calling thread's process, or 0 if that is gone.
 func (c *Call) PID() int {
 	if c.pid == 0 {
-		c.pid, _ = strconv.Atoi(proc.Field(c.Thread, "Tgid"))
+		c.pid = proc.IntField(c.Thread, "Tgid")
 	}
 	return c.pid
 }
@@ -62,37 +59,7 @@ func (c *Call) PID() int {
 // Argv returns the start of the caller's command line. After [Call.AdoptArgv] it returns that of the new program.
 func (c *Call) Argv() []string {
 	if c.argv == nil {
-		c.argv = Argv(c.Thread)
+		c.argv = proc.LeadingArguments(c.Thread)
 	}
 	return c.argv
-}
-
-// Argv returns the start of any process's command line, or an empty list if that cannot be opened.
-func Argv(pid int) []string {
-	fd, err := unix.Open("/proc/"+strconv.Itoa(pid)+"/cmdline", unix.O_RDONLY|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return []string{}
-	}
-	defer unix.Close(fd)
-	var line [unix.PathMax]byte
-	n, err := unix.Read(fd, line[:])
-	if err != nil {
-		n = 0 // The process is gone.
-	}
-	return splitCommandLine(string(line[:n]))
-}
-
-// splitCommandLine splits the content of /proc/PID/cmdline into words.
-func splitCommandLine(line string) []string {
-	argv := strings.Split(strings.TrimRight(line, "\x00"), "\x00")
-	if len(argv) > 1 {
-		return argv
-	}
-	// Some programs, such as npm, overwrite their arguments with one title in which spaces separate the words.
-	// A single word may also be the path of a program that has a space in it.
-	isProgramPath := strings.HasPrefix(argv[0], "/") && !strings.Contains(argv[0], " -")
-	if isProgramPath {
-		return argv
-	}
-	return strings.Split(argv[0], " ")
 }

@@ -5,6 +5,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/proc"
 )
 
 // DescriptorLink returns the link in /proc that leads to the file behind one of the caller's file descriptors.
@@ -61,7 +63,7 @@ func (c *Call) openDescriptor(owner int, fd int32) (int, error) {
 	if fd == unix.AT_FDCWD {
 		return c.openInProc("cwd")
 	}
-	link := "/proc/" + strconv.Itoa(owner) + "/fd/" + strconv.Itoa(int(fd))
+	link := proc.Path(owner, "fd/"+strconv.Itoa(int(fd)))
 	opened, err := unix.Open(link, unix.O_PATH|unix.O_CLOEXEC, 0)
 	if errors.Is(err, unix.ENOENT) {
 		return -1, unix.EBADF

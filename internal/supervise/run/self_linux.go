@@ -3,9 +3,9 @@ package run
 import (
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/base/proc"
 	"cordon/internal/enforce/confine"
 	"cordon/internal/enforce/spawn"
-	"cordon/internal/supervise/notify"
 )
 
 // IsInside reports whether this process is confined by a cordon.
@@ -18,4 +18,4 @@ func Die(signal unix.Signal) { _ = spawn.Raise(signal) }
 // DiscardTyped drops the terminal's waiting input, which the command may have had the terminal send.
 func DiscardTyped() error { return unix.IoctlSetInt(0, unix.TCFLSH, unix.TCIFLUSH) }
 
-func commandLine(pid int) []string { return notify.Argv(pid) }
+func commandLine(pid int) []string { return proc.LeadingArguments(pid) }

@@ -74,5 +74,5 @@ func protocolOf(call *notify.Call) string {
 }
 
 func (w *watcher) isHostOnly(call *notify.Call, protocol, name string) bool {
-	return w.hostListeners.isHostOnly(call.ProcPath("net/"), protocol, name)
+	return w.hostListeners.isHostOnly(proc.NetworkOf(call.Thread), protocol, name)
 }
