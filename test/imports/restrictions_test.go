@@ -26,12 +26,10 @@ var restrictions = []restriction{
 			"internal/front/mcp/server.go":              "speaks its protocol on stdout",
 			"internal/supervise/notify/tell_linux.go":   "writes a note to a process's stderr, and never to cordon's",
 			"internal/enforce/spawn/faults_on_linux.go": "is built only for the tests",
+			"policies/generate/*":                       "is a program of its own",
 		},
 	},
-	{names: "os.Exit syscall.Exit unix.Exit", places: map[string]string{
-		"cmd/cordon/*":        "chooses the exit code",
-		"policies/generate/*": "is a program of its own",
-	}},
+	{names: "os.Exit syscall.Exit unix.Exit", places: map[string]string{"cmd/cordon/*": "chooses the exit code"}},
 	{names: "unsafe", places: map[string]string{
 		"internal/base/hostfs/spelling_darwin.go": "asks macOS for a name's spelling on disk",
 		"internal/base/proc/*_darwin.go":          "asks macOS about processes",
