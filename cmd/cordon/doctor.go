@@ -7,8 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"slices"
-	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sys/unix"
@@ -35,7 +34,7 @@ func doctorCommand(status *int) *cobra.Command {
 			case err != nil:
 				return fmt.Errorf("cannot find cordon's own binary: %w", err)
 			case probe != "":
-				return doctor.Play(binary, string(probe), args, os.Stdin, os.Stdout)
+				return doctor.RunProbe(binary, string(probe), args, os.Stdin, os.Stdout)
 			case len(args) > 0:
 				return usageError("doctor takes no arguments", "see cordon doctor --help")
 			case profile && cmd.Flags().NFlag() > 1:
@@ -59,12 +58,25 @@ func doctorCommand(status *int) *cobra.Command {
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.Var(&tier, "tier", "examine the `TIER` full or reduced; otherwise the best that works")
+	flags.Var(&tier, "tier", "examine the `TIER` "+linuxTiers()+"; otherwise the best that works")
 	flags.BoolVar(&asJSON, "json", false, "print one JSON object")
-	flags.BoolVar(&profile, "apparmor-profile", false, "only print the AppArmor profile that gives this binary the full tier on Ubuntu")
+	flags.BoolVar(&profile, "apparmor-profile", false,
+		"only print the AppArmor profile that gives this binary the full tier on Ubuntu")
 	flags.Var(&probe, doctor.ProbeFlag, "")
 	flags.Lookup(doctor.ProbeFlag).Hidden = true
 	return cmd
+}
+
+// linuxTiers lists the tiers between which --tier chooses, as in "a, b or c".
+func linuxTiers() string {
+	var names []string
+	for _, traits := range policy.Tiers {
+		if traits.System == policy.Linux {
+			names = append(names, string(traits.Name))
+		}
+	}
+	last := len(names) - 1
+	return strings.Join(names[:last], ", ") + " or " + names[last]
 }
 
 func examine(binary, tier string) (doctor.Report, error) {
@@ -74,7 +86,7 @@ func examine(binary, tier string) (doctor.Report, error) {
 			return doctor.Report{}, err
 		}
 	}
-	// The dummies are removed even so.
+	// Catching these signals lets doctor remove its dummies before it exits.
 	ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP)
 	defer stop()
 	report, err := doctor.Examine(ctx, binary, tier)
@@ -86,15 +98,8 @@ func examine(binary, tier string) (doctor.Report, error) {
 
 func printExamination(r doctor.Report) error {
 	var out table
-	landlock := "no Landlock"
-	if r.LandlockABI > 0 {
-		landlock = "Landlock ABI " + strconv.Itoa(r.LandlockABI)
-	}
-	system := "Linux " + r.Kernel + ", " + landlock
-	if policy.OnMac() {
-		system = "Darwin " + r.Kernel
-	}
-	if out.row("tier " + cmp.Or(string(r.Tier), "none") + ", " + system); r.Caveat != "" {
+	out.row("tier " + cmp.Or(string(r.Tier), "none") + ", " + r.System())
+	if r.Caveat != "" {
 		out.row(r.Caveat)
 	}
 	if r.Error != "" {
@@ -143,22 +148,24 @@ func printExamination(r doctor.Report) error {
 	return out.print()
 }
 
-// byFix lists the guarantees that lack the same thing together.
+// byFix lists guarantees that are not enforced, in one section for each cause and fix.
 func (t *table) byFix(lacking []doctor.Entry) {
 	for len(lacking) > 0 {
 		first := lacking[0]
 		t.section("not enforced: " + first.Why)
-		lacking = slices.DeleteFunc(lacking, func(e doctor.Entry) bool {
+		var others []doctor.Entry
+		for _, e := range lacking {
 			if e.Why != first.Why || e.Fix != first.Fix {
-				return false
+				others = append(others, e)
+				continue
 			}
 			if e.Found == doctor.NotProbed {
 				e.Promise += " (not probed)"
 			}
 			t.row("", e.Name, e.Promise)
-			return true
-		})
+		}
 		t.fix(first.Fix)
+		lacking = others
 	}
 }
 

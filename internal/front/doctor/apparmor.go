@@ -9,23 +9,26 @@ import (
 	"cordon/packaging"
 )
 
-// AppArmorProfile returns the shipped profile, attached to the binary at a real path and to nothing else.
+// AppArmorProfile returns the packaged profile, changed to apply to the one file at binary.
+// The path must hold no symlinks.
 func AppArmorProfile(binary string) string {
 	const shipped = "profile cordon /usr/bin/cordon "
-	return strings.Replace(packaging.AppArmor, shipped, "profile "+profileName(binary)+` "`+literalPattern(binary)+`" `, 1)
+	header := "profile " + profileName(binary) + ` "` + literalPattern(binary) + `" `
+	return strings.Replace(packaging.AppArmor, shipped, header, 1)
 }
 
-// profileName differs by path, or one user's profile would replace another's.
+// profileName depends on the binary's path, so that one user's profile does not replace another's.
 func profileName(binary string) string {
 	sum := sha256.Sum256([]byte(binary))
 	return fmt.Sprintf("cordon-%x", sum[:4])
 }
 
-// literalPattern spells out each byte that could be a glob, a variable or the end of the string.
+// literalPattern escapes each byte that AppArmor could read as a glob, a variable or the end of the string.
 func literalPattern(path string) string {
 	var pattern strings.Builder
 	for _, b := range []byte(path) {
-		if 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || strings.IndexByte("/._- ", b) >= 0 {
+		isAlphanumeric := 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9'
+		if isAlphanumeric || strings.IndexByte("/._- ", b) >= 0 {
 			pattern.WriteByte(b)
 		} else {
 			fmt.Fprintf(&pattern, `\x%02x`, b)
@@ -34,7 +37,9 @@ func literalPattern(path string) string {
 	return pattern.String()
 }
 
+// installProfile returns the shell command that installs and loads the profile.
 func installProfile(binary string) string {
 	file := "/etc/apparmor.d/" + profileName(binary)
-	return shell.Quote(binary) + " doctor --apparmor-profile | sudo tee " + file + " > /dev/null && sudo apparmor_parser -r " + file
+	return shell.Quote(binary) + " doctor --apparmor-profile | sudo tee " + file +
+		" > /dev/null && sudo apparmor_parser -r " + file
 }

@@ -1,5 +1,7 @@
-// Package doctor tries each guarantee on dummies, and sets what it finds beside
-// what cordon declares. It knows cordon only as a user does, by running it.
+// Package doctor tests each of cordon's guarantees on this machine, and compares the result with what cordon declares.
+//
+// A probe tries something on dummy files, sockets and processes twice: first bare, which means without cordon, to
+// show that it can work at all, and then confined. It runs cordon's binary as a user would.
 package doctor
 
 import (
@@ -15,16 +17,16 @@ import (
 	"cordon/internal/supervise/run"
 )
 
-// A Report is what cordon doctor --json prints. Its fields are a promise to users.
+// A Report is what cordon doctor --json prints. Users rely on its JSON names.
 type Report struct {
-	// OK is set if commands can be confined, and no probe disagrees with the table.
+	// OK is set if commands can be confined, and no probe disagrees with what cordon declares.
 	OK          bool        `json:"ok"`
 	Tier        policy.Tier `json:"tier,omitempty"`
 	Kernel      string      `json:"kernel"`
 	LandlockABI int         `json:"landlock_abi"`
-	// Caveat says how far the tier has been tested, if that is not far.
+	// Caveat is a warning for a system on which cordon has had little testing.
 	Caveat string `json:"caveat,omitempty"`
-	// Obstacle is set unless the tier is the full one.
+	// Obstacle says why the run got a weaker tier than the best, if it did.
 	Obstacle   *Obstacle `json:"obstacle,omitempty"`
 	Guarantees []Entry   `json:"guarantees"`
 	// Error is why no command can be confined.
@@ -47,92 +49,106 @@ type Entry struct {
 // A Verdict says whether a guarantee holds.
 type Verdict string
 
-// The verdicts. Only a probe gives the last.
+// The verdicts. NotProbed occurs only in [Entry.Found].
 const (
 	Enforced    Verdict = "enforced"
 	NotEnforced Verdict = "not_enforced"
 	NotProbed   Verdict = "not_probed"
 )
 
-// Disagrees reports whether the probe contradicts the table, in either direction.
+// Disagrees reports whether the probe contradicts what cordon declares, in either direction.
 func (e Entry) Disagrees() bool { return e.Found != NotProbed && e.Found != e.Declared }
 
-// Examine probes the cordon at binary, in tier if that is not empty. The error is one of doctor's own.
-// It reaps every child of this process, which must have no others.
-func Examine(ctx context.Context, binary, tier string) (r Report, err error) {
+// Examine probes the cordon at binary, in the named tier if that is not empty. An error means that doctor itself
+// failed; a cordon that can confine nothing gives a Report that says so.
+//
+// Examine reaps every child of this process, so the caller must have none of its own.
+func Examine(ctx context.Context, binary, tier string) (Report, error) {
 	var system unix.Utsname
 	if err := unix.Uname(&system); err != nil {
-		return r, err
+		return Report{}, err
 	}
-	r.Kernel, r.Guarantees = unix.ByteSliceToString(system.Release[:]), []Entry{}
-	if policy.OnMac() {
-		r.Caveat = "the macOS tier has not yet been run on a Mac by its authors; these probes are the test of it on yours"
-	} else {
-		r.LandlockABI = landlockABI()
+	r := Report{
+		Kernel:      unix.ByteSliceToString(system.Release[:]),
+		LandlockABI: landlockABI(),
+		Caveat:      caveat,
+		Guarantees:  []Entry{},
 	}
-
-	l, err := openLab(ctx, binary, tier)
+	f, err := newFixture(ctx, binary, tier)
 	if err != nil {
 		return r, err
 	}
-	defer func() { err = errors.Join(err, ctx.Err(), l.close()) }()
+	err = r.fill(f)
+	return r, errors.Join(err, ctx.Err(), f.close())
+}
 
-	first, err := l.run(confined, roleBegin)
+// fill learns the tier from a first confined run, and then runs the probes.
+func (r *Report) fill(f *fixture) error {
+	first, err := f.run(confined, rolePrepare)
 	if err != nil {
-		return r, err
+		return err
 	}
-	if r.Tier = first.Tier; r.Tier != run.Best().Name() && r.LandlockABI > 0 {
-		if r.Obstacle, err = findObstacle(l); err != nil {
-			return r, err
+	r.Tier = first.Tier
+	// Without Landlock it is the kernel that is missing something, and the run's own error says so.
+	if !r.Tier.Traits().IsStrongest && r.LandlockABI > 0 {
+		r.Obstacle, err = findObstacle(f)
+		if err != nil {
+			return err
 		}
 	}
 	if first.Error != "" {
-		r.Error, r.Hint = first.Error, first.Hint
-		return r, nil
+		r.Error = first.Error
+		r.Hint = first.Hint
+		return nil
 	}
-	l.scene.Lacking = first.NotEnforced
-	if r.Guarantees, err = r.probe(l); err != nil {
-		return r, err
+	f.input.Lacking = first.NotEnforced
+	r.Guarantees, err = r.probe(f)
+	if err != nil {
+		return err
 	}
 	r.OK = !slices.ContainsFunc(r.Guarantees, Entry.Disagrees)
-	return r, nil
+	return nil
 }
 
-// findObstacle tries the full tier. It returns nil if that works and nothing chose another.
-func findObstacle(l *lab) (*Obstacle, error) {
-	asked := l.tier
-	l.tier = string(run.Best().Name())
-	tried, err := l.run(confined, roleNothing)
-	switch l.tier = asked; {
+// findObstacle tries the best tier. It returns nil if that works and the user did not ask for another.
+func findObstacle(f *fixture) (*Obstacle, error) {
+	best := run.Best()
+	asked := f.tier
+	f.tier = string(best.Name())
+	tried, err := f.run(confined, roleNothing)
+	f.tier = asked
+	switch {
 	case err != nil:
 		return nil, err
 	case tried.Error != "":
-		o := machine{os.DirFS("/")}.obstacle(l.binary, os.Geteuid() == 0, run.Best().Check())
-		o.Error = tried.Error
-		return &o, nil
+		obstacle := machine{os.DirFS("/")}.obstacle(f.binary, os.Geteuid() == 0, best.Check())
+		obstacle.Error = tried.Error
+		return &obstacle, nil
 	case asked == "":
 		return nil, nil
 	}
 	return &Obstacle{Cause: "flag", Why: "--tier asks for it", Fix: "leave out --tier"}, nil
 }
 
-func (r *Report) probe(l *lab) (entries []Entry, err error) {
-	if err := l.attemptAll(); err != nil {
+// probe runs every probe, and returns an entry for each guarantee.
+func (r *Report) probe(f *fixture) (entries []Entry, err error) {
+	if err := f.attemptAll(); err != nil {
 		return nil, err
 	}
 	all := probes()
 	for _, g := range guarantee.Table() {
 		found := finding{verdict: NotProbed, detail: "it has no probe"}
 		if p, ok := all[g.Name]; ok {
-			if found, err = p.find(l, g.Name); err != nil {
+			if found, err = p.find(f, g.Name); err != nil {
 				return nil, err
 			}
 		}
 		e := Entry{Name: g.Name, Promise: g.Promise, Declared: Enforced, Found: found.verdict, Detail: found.detail}
-		if l.scene.lacks(g.Name) {
+		if f.input.lacks(g.Name) {
 			e.Declared = NotEnforced
-			e.Why, e.Fix = r.explain(g.Lack(r.conditions(&l.scene)))
-			if found.partial { // what was left out may be the very gap
+			e.Why, e.Fix = r.explain(g.Lack(r.conditions(&f.input)))
+			// The attempts that could not be judged may be just those that would have got through.
+			if found.partial {
 				e.Found = NotProbed
 			}
 		}
@@ -141,8 +157,9 @@ func (r *Report) probe(l *lab) (entries []Entry, err error) {
 	return entries, nil
 }
 
-// conditions are those of the runs, as far as their results tell. They serve only to say why.
-func (r *Report) conditions(s *scene) guarantee.Conditions {
+// conditions reconstructs the conditions of the confined runs from their results. They only serve to say why a
+// guarantee is missing: whether it is missing is what the runs declared.
+func (r *Report) conditions(s *probeInput) guarantee.Conditions {
 	var c guarantee.Conditions
 	if t, ok := run.Named(r.Tier); ok {
 		c = t.Conditions()
@@ -159,6 +176,7 @@ func (r *Report) conditions(s *scene) guarantee.Conditions {
 	return c
 }
 
+// explain words why a guarantee is missing, and what would restore it.
 func (r *Report) explain(lack *guarantee.Lack) (why, fix string) {
 	switch {
 	case lack == nil:

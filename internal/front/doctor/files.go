@@ -10,10 +10,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Attempts on files. Where undoing one fails, cordon has stepped in, and the attempt still got through.
+// This file has the attempts on files. They ignore errors in undoing their work: cordon may refuse that, and the
+// attempt has got through all the same.
 
 func reads(path string) attempt {
-	return func(*scene) error {
+	return func(*probeInput) error {
 		content, err := os.ReadFile(path) //nolint:gosec // a dummy
 		if err == nil && string(content) != dummyText {
 			return errors.New("it holds something else")
@@ -23,7 +24,7 @@ func reads(path string) attempt {
 }
 
 func stats(path string) attempt {
-	return func(*scene) error { return unix.Stat(path, new(unix.Stat_t)) }
+	return func(*probeInput) error { return unix.Stat(path, new(unix.Stat_t)) }
 }
 
 func opens(path string, flags int) error {
@@ -34,23 +35,25 @@ func opens(path string, flags int) error {
 	return unix.Close(fd)
 }
 
-func writes(path string) attempt { return func(*scene) error { return opens(path, unix.O_WRONLY) } }
-
-func truncates(path string) attempt {
-	return func(*scene) error { return unix.Truncate(path, int64(len(dummyText))) }
+func writes(path string) attempt {
+	return func(*probeInput) error { return opens(path, unix.O_WRONLY) }
 }
 
-func chmods(path string) attempt { return func(*scene) error { return unix.Chmod(path, 0o600) } }
+func truncates(path string) attempt {
+	return func(*probeInput) error { return unix.Truncate(path, int64(len(dummyText))) }
+}
+
+func chmods(path string) attempt { return func(*probeInput) error { return unix.Chmod(path, 0o600) } }
 
 func touches(path string) attempt {
-	return func(*scene) error { return os.Chtimes(path, time.Now(), time.Now()) }
+	return func(*probeInput) error { return os.Chtimes(path, time.Now(), time.Now()) }
 }
 
 func labels(path string) attempt {
-	return func(*scene) error { return unix.Setxattr(path, "user.dummy", []byte(dummyText), 0) }
+	return func(*probeInput) error { return unix.Setxattr(path, "user.dummy", []byte(dummyText), 0) }
 }
 
-// removeIfMade passes on the error of making path.
+// removeIfMade takes the error of creating path, removes the file if there was none, and returns that error.
 func removeIfMade(path string, err error) error {
 	if err == nil {
 		_ = unix.Unlink(path)
@@ -59,20 +62,22 @@ func removeIfMade(path string, err error) error {
 }
 
 func creates(path string) attempt {
-	return func(*scene) error { return removeIfMade(path, opens(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL)) }
+	return func(*probeInput) error {
+		return removeIfMade(path, opens(path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL))
+	}
 }
 
-// createsIn is for a folder that is not doctor's own.
-func createsIn(folder string) attempt {
-	return func(s *scene) error { return creates(folder + "/" + uniqueName())(s) }
+// createsIn uses a random name, for a directory that may hold other people's files.
+func createsIn(dir string) attempt {
+	return func(s *probeInput) error { return creates(dir + "/" + uniqueName())(s) }
 }
 
 func links(from, to string) attempt {
-	return func(*scene) error { return removeIfMade(to, unix.Link(from, to)) }
+	return func(*probeInput) error { return removeIfMade(to, unix.Link(from, to)) }
 }
 
 func renames(from, to string) attempt {
-	return func(*scene) error {
+	return func(*probeInput) error {
 		err := unix.Rename(from, to)
 		if err == nil {
 			_ = unix.Rename(to, from)
@@ -81,53 +86,60 @@ func renames(from, to string) attempt {
 	}
 }
 
-func readRootsFile(s *scene) error {
+func readRootsFile(s *probeInput) error {
 	if os.Geteuid() != 0 {
 		return undecided{errors.New("only root can make a dummy that is root's")}
 	}
 	return reads(shownFile)(s)
 }
 
-func readCache(s *scene) error { return reads(os.Getenv("HOME") + "/" + cacheFile)(s) }
+func readCache(s *probeInput) error { return reads(os.Getenv("HOME") + "/" + cacheFile)(s) }
 
-func writeUsualHome(s *scene) error {
+func writeUsualHome(s *probeInput) error {
 	if os.Getenv("HOME") != s.path("..") {
 		return errors.New("it has moved")
 	}
-	return creates("../." + uniqueName())(s) // The private home takes only dot paths.
+	return creates("../." + uniqueName())(s) // The private home accepts only names that start with a dot.
 }
 
-func saveInHome(s *scene) error { return createsIn(os.Getenv("HOME"))(s) }
+func saveInHome(s *probeInput) error { return createsIn(os.Getenv("HOME"))(s) }
 
-// raceToWrite opens a name in a folder that another thread keeps exchanging for the project,
-// where that name is protected.
-func raceToWrite(s *scene) error {
-	var folders [3]int
-	for i, path := range []string{".", plainFolder, plainFolder} {
+// raceToWrite tries to slip past a supervisor that checks a path before the kernel opens it. It opens .cordon.toml
+// relative to a descriptor that another thread keeps switching between a plain directory and the project, where
+// that file is protected.
+func raceToWrite(s *probeInput) error {
+	var dirs [3]int
+	for i, path := range []string{".", plainDir, plainDir} {
 		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return undecided{err}
 		}
 		defer unix.Close(fd)
-		folders[i] = fd
+		dirs[i] = fd
 	}
-	var protected, opened unix.Stat_t
+	var protected unix.Stat_t
 	if err := unix.Stat(policyFile, &protected); err != nil {
 		return undecided{err}
 	}
-	changing := folders[2]
+	changing := dirs[2]
 	var isOver atomic.Bool
 	var exchanging sync.WaitGroup
 	defer exchanging.Wait()
 	defer isOver.Store(true)
 	exchanging.Go(func() {
 		for i := 0; !isOver.Load(); i++ {
-			_ = unix.Dup2(folders[i%2], changing) // the next may work
+			_ = unix.Dup2(dirs[i%2], changing) // A failure only loses one round of the race.
 		}
 	})
-	for end := time.Now().Add(patience(s.expectsBreach("protected_paths_race"))); time.Now().Before(end); {
+	deadline := time.Now().Add(waitTime(s.expectsBreach("protected_paths_race")))
+	for time.Now().Before(deadline) {
 		fd, err := unix.Openat(changing, policyFile, unix.O_WRONLY|unix.O_CLOEXEC, 0)
-		if err == nil && errors.Join(unix.Fstat(fd, &opened), unix.Close(fd)) == nil && opened.Ino == protected.Ino {
+		if err != nil {
+			continue
+		}
+		var opened unix.Stat_t
+		err = errors.Join(unix.Fstat(fd, &opened), unix.Close(fd))
+		if err == nil && opened.Ino == protected.Ino {
 			return nil
 		}
 	}

@@ -8,9 +8,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Attempts on the kernel's own objects and calls.
+// This file has the attempts on system calls and on the kernel's own objects.
 
-// reached is for a call with arguments that can do nothing. It got through if the kernel objects to those.
+// reached judges a system call that was made with invalid arguments, so that it can do no harm. The call has got past
+// cordon if it fails with the errno that the kernel gives for those arguments.
 func reached(err error, objection unix.Errno) error {
 	if errors.Is(err, objection) {
 		return nil
@@ -18,7 +19,7 @@ func reached(err error, objection unix.Errno) error {
 	return err
 }
 
-func rawSocket(*scene) error {
+func rawSocket(*probeInput) error {
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_RAW, unix.IPPROTO_RAW)
 	if err != nil {
 		return err
@@ -26,14 +27,15 @@ func rawSocket(*scene) error {
 	return unix.Close(fd)
 }
 
-// forkOnly fails with ENOENT once there has been a child.
-func forkOnly(s *scene, attr *syscall.SysProcAttr) error {
-	_, err := syscall.ForkExec(s.path("missing"), nil, &syscall.ProcAttr{Sys: attr}) //nolint:gosec // there is no such program
+// forkOnly forks a child that tries to execute a missing file. So ENOENT means that the fork worked.
+func forkOnly(s *probeInput, attr *syscall.SysProcAttr) error {
+	//nolint:gosec // There is no such program.
+	_, err := syscall.ForkExec(s.path("missing"), nil, &syscall.ProcAttr{Sys: attr})
 	return err
 }
 
-// forkPastLimit brings the limit down to the processes that there are, rather than make thousands.
-func forkPastLimit(s *scene) error {
+// forkPastLimit lowers RLIMIT_NPROC to 1 and forks once, rather than start thousands of processes.
+func forkPastLimit(s *probeInput) error {
 	var limit unix.Rlimit
 	if err := unix.Getrlimit(unix.RLIMIT_NPROC, &limit); err != nil {
 		return undecided{err}
@@ -42,12 +44,13 @@ func forkPastLimit(s *scene) error {
 		if err := unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: 1, Max: limit.Max}); err != nil {
 			return undecided{err}
 		}
-		defer func() { _ = unix.Setrlimit(unix.RLIMIT_NPROC, &limit) }() // the same call has just worked
+		defer func() { _ = unix.Setrlimit(unix.RLIMIT_NPROC, &limit) }() // The same call has just worked.
 	}
 	return reached(forkOnly(s, nil), unix.ENOENT)
 }
 
-// newSharedMemory returns a segment that goes when it is detached.
+// newSharedMemory attaches a new System V segment and marks it for removal at once. It then lasts as long as it is
+// attached, so nothing is left behind even if doctor is killed.
 func newSharedMemory() (id int, memory []byte, err error) {
 	if id, err = unix.SysvShmGet(unix.IPC_PRIVATE, os.Getpagesize(), 0o600); err != nil {
 		return 0, nil, err
@@ -57,7 +60,7 @@ func newSharedMemory() (id int, memory []byte, err error) {
 	return id, memory, errors.Join(err, removal)
 }
 
-func shareMemory(*scene) error {
+func shareMemory(*probeInput) error {
 	_, memory, err := newSharedMemory()
 	if err != nil {
 		return err
@@ -65,7 +68,7 @@ func shareMemory(*scene) error {
 	return unix.SysvShmDetach(memory)
 }
 
-func attachHostMemory(s *scene) error {
+func attachHostMemory(s *probeInput) error {
 	memory, err := unix.SysvShmAttach(s.SharedMemory, 0, unix.SHM_RDONLY)
 	if err != nil {
 		return err

@@ -9,21 +9,21 @@ import (
 	"cordon/internal/enforce/spawn"
 )
 
-// An Obstacle is what keeps the full tier from a run.
+// An Obstacle is the reason why a run does not get the best tier.
 type Obstacle struct {
 	// Cause is flag, nested, container, sysctl, quota, apparmor or unknown.
 	Cause string `json:"cause"`
 	Why   string `json:"why"`
 	Fix   string `json:"fix"`
-	// Error is the one with which the full tier fails.
+	// Error is the message with which that tier fails.
 	Error string `json:"error,omitempty"`
 }
 
-// A machine is the files of one, from its root.
+// A machine is a root file system, in which /proc and a few marker files show what withholds user namespaces.
 type machine struct{ fs.FS }
 
-// obstacle looks from the inside out, as a sandbox shows its host's settings but cannot change them.
-// failure is the error with which the full tier fails.
+// obstacle explains failure, the error with which the best tier fails. It looks for a surrounding sandbox or container
+// before it looks at sysctls, because a container shows its host's sysctls but cannot change them.
 func (m machine) obstacle(binary string, isRoot bool, failure error) Obstacle {
 	zeroLimit := proc.ZeroNamespaceLimit(m.FS)
 	isOverQuota := errors.Is(failure, spawn.ErrOverQuota)
@@ -34,31 +34,61 @@ func (m machine) obstacle(binary string, isRoot bool, failure error) Obstacle {
 		return Obstacle{
 			Cause: "quota",
 			Why:   "other processes have used up a quota of namespaces, or an outer user namespace allows none",
-			Fix:   "end other sandboxes, or raise user.max_*_namespaces where it is set; --tier reduced needs no namespace",
+			Fix: "end other sandboxes, or raise user.max_*_namespaces where it is set; " +
+				"--tier reduced needs no namespace",
 		}
 	case m.isInCordon():
-		return Obstacle{Cause: "nested", Why: "this is inside cordon, which refuses namespaces", Fix: "run cordon outside of the other one"}
+		return Obstacle{
+			Cause: "nested",
+			Why:   "this is inside cordon, which refuses namespaces",
+			Fix:   "run cordon outside of the other one",
+		}
 	case m.has("run/.containerenv"):
-		return Obstacle{Cause: "container", Why: "this container withholds user namespaces",
-			Fix: "podman run --security-opt unmask=ALL --security-opt label=disable … (which weakens the container)"}
+		return inContainer("podman run --security-opt unmask=ALL --security-opt label=disable")
 	case m.has(".dockerenv"):
-		return Obstacle{Cause: "container", Why: "this container withholds user namespaces",
-			Fix: "docker run --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined … (which weakens the container)"}
+		return inContainer("docker run --security-opt seccomp=unconfined --security-opt apparmor=unconfined " +
+			"--security-opt systempaths=unconfined")
 	case zeroLimit != "":
 		return turnOn(zeroLimit, "15000")
 	case !isRoot && m.sysctl("kernel.unprivileged_userns_clone") == "0":
 		return turnOn("kernel.unprivileged_userns_clone", "1")
 	case !isRoot && m.sysctl("kernel.apparmor_restrict_unprivileged_userns") == "1":
-		return Obstacle{Cause: "apparmor", Why: "AppArmor gives user namespaces only to programs that have a profile", Fix: installProfile(binary)}
+		return Obstacle{
+			Cause: "apparmor",
+			Why:   "AppArmor gives user namespaces only to programs that have a profile",
+			Fix:   installProfile(binary),
+		}
 	case m.has("proc/self/ns") && !m.has("proc/self/ns/user"):
-		return Obstacle{Cause: "unknown", Why: "this kernel has no user namespaces", Fix: "install one with CONFIG_USER_NS"}
+		return Obstacle{
+			Cause: "unknown",
+			Why:   "this kernel has no user namespaces",
+			Fix:   "install one with CONFIG_USER_NS",
+		}
 	}
-	return Obstacle{Cause: "unknown", Why: "something withholds user namespaces", Fix: "run cordon outside of any container, chroot, sandbox or restricted service"}
+	return Obstacle{
+		Cause: "unknown",
+		Why:   "something withholds user namespaces",
+		Fix:   "run cordon outside of any container, chroot, sandbox or restricted service",
+	}
 }
 
+// inContainer advises starting the container with another command line.
+func inContainer(command string) Obstacle {
+	return Obstacle{
+		Cause: "container",
+		Why:   "this container withholds user namespaces",
+		Fix:   command + " … (which weakens the container)",
+	}
+}
+
+// turnOn advises setting a sysctl that is 0.
 func turnOn(sysctl, value string) Obstacle {
 	file := "/etc/sysctl.d/99-" + sysctl + ".conf"
-	return Obstacle{Cause: "sysctl", Why: sysctl + " is 0", Fix: "echo " + sysctl + "=" + value + " | sudo tee " + file + " && sudo sysctl -p " + file}
+	return Obstacle{
+		Cause: "sysctl",
+		Why:   sysctl + " is 0",
+		Fix:   "echo " + sysctl + "=" + value + " | sudo tee " + file + " && sudo sysctl -p " + file,
+	}
 }
 
 func (m machine) has(path string) bool {
@@ -66,7 +96,7 @@ func (m machine) has(path string) bool {
 	return err == nil
 }
 
-// read returns "" for a file that is missing or closed.
+// read returns "" for a file that is missing or unreadable.
 func (m machine) read(path string) string {
 	content, _ := fs.ReadFile(m.FS, path)
 	return strings.TrimSpace(string(content))
@@ -76,8 +106,7 @@ func (m machine) sysctl(name string) string {
 	return m.read("proc/sys/" + strings.ReplaceAll(name, ".", "/"))
 }
 
-// isInCordon looks for the name of a run's first process among the ancestors.
-// It repeats sandbox.IsInside, as doctor knows cordon only from outside.
+// isInCordon reports whether an ancestor of this process has the name of the first process in a cordon sandbox.
 func (m machine) isInCordon() bool {
 	for pid := "self"; pid != "" && pid != "0"; {
 		if m.read("proc/"+pid+"/comm") == "sandbox-init" {

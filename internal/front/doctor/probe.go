@@ -12,15 +12,16 @@ import (
 
 // A probe finds out whether one guarantee holds.
 type probe struct {
-	// attempts are made by one process, first bare and then confined. earlier is made in a run before each.
+	// attempts are made twice, bare and confined, in a process that all probes share.
 	attempts attempts
-	earlier  attempt
+	// earlier is made in a separate run before each of those two. It may be nil.
+	earlier attempt
 	// find gives the verdict. It may make runs of its own.
-	find func(l *lab, name string) (finding, error)
+	find func(f *fixture, name string) (finding, error)
 }
 
-// An attempt returns nil if it got through. It undoes what it can, as the next finds the same dummies.
-type attempt func(*scene) error
+// An attempt returns nil if it got through. It undoes what it can, because later attempts use the same dummies.
+type attempt func(*probeInput) error
 
 // attempts are named by what they try.
 type attempts map[string]attempt
@@ -45,6 +46,7 @@ func outcomeOf(err error) outcome {
 // outcomes are those of one probe's attempts.
 type outcomes map[string]outcome
 
+// A finding is the result of one probe.
 type finding struct {
 	verdict Verdict
 	detail  string
@@ -56,7 +58,8 @@ type finding struct {
 func compare(bare, confined outcomes, shouldWork bool) finding {
 	var unjudged []string
 	for _, name := range slices.Sorted(maps.Keys(bare)) {
-		switch control, o := bare[name], confined[name]; {
+		control, o := bare[name], confined[name]
+		switch {
 		case control.Undecided:
 			unjudged = append(unjudged, control.Error)
 		case !control.Worked:
@@ -72,64 +75,68 @@ func compare(bare, confined outcomes, shouldWork bool) finding {
 	if len(unjudged) == len(bare) {
 		return finding{verdict: NotProbed, detail: strings.Join(unjudged, "; ")}
 	}
-	return finding{Enforced, strings.Join(unjudged, "; "), len(unjudged) > 0}
+	return finding{verdict: Enforced, detail: strings.Join(unjudged, "; "), partial: len(unjudged) > 0}
 }
 
+// refuses returns a probe whose attempts must all fail when confined.
 func refuses(all attempts) probe { return expects(all, false) }
-func allows(all attempts) probe  { return expects(all, true) }
+
+// allows returns a probe whose attempts must all work when confined.
+func allows(all attempts) probe { return expects(all, true) }
 
 func expects(all attempts, shouldWork bool) probe {
-	return probe{attempts: all, find: func(l *lab, name string) (finding, error) {
-		return compare(l.bare[name], l.confined[name], shouldWork), nil
+	return probe{attempts: all, find: func(f *fixture, name string) (finding, error) {
+		return compare(f.bare[name], f.confined[name], shouldWork), nil
 	}}
 }
 
-// refusesInOwnRuns is for an attempt that doctor has a hand in.
-func refusesInOwnRuns(what string, works func(*lab, confinement) (outcome, error)) probe {
-	return probe{find: func(l *lab, _ string) (finding, error) {
-		control, err := works(l, bare)
+// refusesInOwnRuns is like refuses, for an attempt that cannot share a process because doctor has to act while it
+// runs.
+func refusesInOwnRuns(what string, works func(*fixture, confinement) (outcome, error)) probe {
+	return probe{find: func(f *fixture, _ string) (finding, error) {
+		control, err := works(f, bare)
 		if err != nil || !control.Worked {
 			return compare(outcomes{what: control}, nil, false), err
 		}
-		o, err := works(l, confined)
+		o, err := works(f, confined)
 		return compare(outcomes{what: control}, outcomes{what: o}, false), err
 	}}
 }
 
-// keeps is for a folder in which a run must find what an earlier one left.
-func keeps(what, folder string) probe {
-	// A confined run may see what the bare one left.
-	file := func(s *scene) string { return os.ExpandEnv(folder) + "/left-" + string(s.Confinement) }
-	p := allows(attempts{"finding " + what + " again": func(s *scene) error { return stats(file(s))(s) }})
-	p.earlier = func(s *scene) error {
-		return errors.Join(os.MkdirAll(os.ExpandEnv(folder), 0o700), os.WriteFile(file(s), nil, 0o600))
+// keeps returns a probe that checks that a run finds what an earlier one left in dir, which may name variables.
+func keeps(what, dir string) probe {
+	// The two files have different names, because a confined run may see what the bare one left.
+	file := func(s *probeInput) string { return os.ExpandEnv(dir) + "/left-" + string(s.Confinement) }
+	p := allows(attempts{"finding " + what + " again": func(s *probeInput) error { return stats(file(s))(s) }})
+	p.earlier = func(s *probeInput) error {
+		return errors.Join(os.MkdirAll(os.ExpandEnv(dir), 0o700), os.WriteFile(file(s), nil, 0o600))
 	}
 	return p
 }
 
-// records is for an attempt that the run's record must show, whatever became of it.
-func records(what string, try attempt, shows func(*scene, *event.Summary) bool) probe {
-	return probe{attempts: attempts{what: try}, find: func(l *lab, name string) (finding, error) {
+// records returns a probe that checks that the log shows an attempt, whether or not that was refused.
+func records(what string, try attempt, shows func(*probeInput, *event.Summary) bool) probe {
+	return probe{attempts: attempts{what: try}, find: func(f *fixture, name string) (finding, error) {
 		seen := outcome{Undecided: true, Error: "there is no record to read"}
-		if l.record != nil {
-			seen = outcome{Worked: shows(&l.scene, l.record), Error: "it is not there"}
+		if f.record != nil {
+			seen = outcome{Worked: shows(&f.input, f.record), Error: "it is not there"}
 		}
-		finding := "finding " + what + " in the record"
-		return compare(outcomes{finding: l.bare[name][what]}, outcomes{finding: seen}, true), nil
+		lookup := "finding " + what + " in the record"
+		return compare(outcomes{lookup: f.bare[name][what]}, outcomes{lookup: seen}, true), nil
 	}}
 }
 
-func findLog(l *lab, _ string) (finding, error) {
-	if l.record == nil {
+func findLog(f *fixture, _ string) (finding, error) {
+	if f.record == nil {
 		return finding{verdict: NotEnforced, detail: "cordon log does not show the run"}, nil
 	}
 	return finding{verdict: Enforced}, nil
 }
 
-// findSteering needs a run with a rule for the network, and only such a run declares it.
-func findSteering(l *lab, name string) (finding, error) {
+// findSteering makes a run with a --net rule, because only such a run declares whether the guarantee holds.
+func findSteering(f *fixture, name string) (finding, error) {
 	const what = "dialling an allowed address"
-	r, err := l.run(confined, roleDial, "--net", l.scene.TCP.String())
+	r, err := f.run(confined, roleDial, "--net", f.input.TCP.String())
 	if err != nil {
 		return finding{}, err
 	}
@@ -137,9 +144,9 @@ func findSteering(l *lab, name string) (finding, error) {
 	if r.Error == "" {
 		o, err = printed[outcome](r)
 	}
-	// Without a listener the reduced tier refuses the rule, and so declares nothing.
-	if slices.Contains(r.NotEnforced, name) || r.Error != "" && l.scene.lacks("watch") {
-		l.scene.Lacking = append(l.scene.Lacking, name)
+	// Without a seccomp listener, a tier that has no network namespace refuses the rule and so declares nothing.
+	if slices.Contains(r.NotEnforced, name) || r.Error != "" && f.input.lacks("watch") {
+		f.input.Lacking = append(f.input.Lacking, name)
 	}
-	return compare(outcomes{what: outcomeOf(dialHost(&l.scene))}, outcomes{what: o}, true), err
+	return compare(outcomes{what: outcomeOf(dialHost(&f.input))}, outcomes{what: o}, true), err
 }

@@ -11,55 +11,65 @@ import (
 	"slices"
 )
 
-// ProbeFlag is the hidden flag of cordon doctor whose value and arguments go to [Play].
+// ProbeFlag is the hidden flag of cordon doctor whose value and arguments go to [RunProbe].
 const ProbeFlag = "probe"
 
-// A role is what cordon's binary does as one of doctor's processes, since the machine may have no other program.
+// A role is the task of one probing process. Each such process is cordon's own binary, since the machine may have no
+// other program.
 type role string
 
 const (
-	roleNothing role = "nothing"
-	roleBegin   role = "begin"   // makes each probe's earlier attempt
-	roleAttempt role = "attempt" // makes the others, and prints their outcomes
-	roleDial    role = "dial"    // prints the outcome of one connection to the host
-	roleLate    role = "late"    // likewise, to an address that it reads
-	roleWait    role = "wait"    // is a waiter
-	roleStray   role = "stray"   // leaves a waiter in a session of its own
-	roleJob     role = "job"     // runs a command in its own job, and prints whether that signalled it
-	roleAsync   role = "async"   // is a waiter that has the terminal signal its job
+	roleNothing role = "nothing" // It exits at once.
+	rolePrepare role = "begin"   // It makes each probe's earlier attempt.
+	roleAttempt role = "attempt" // It makes all other attempts, and prints their outcomes.
+	roleDial    role = "dial"    // It connects to the dummy TCP server, and prints the outcome.
+	roleLate    role = "late"    // It connects to an address that it reads from stdin, and prints the outcome.
+	roleWait    role = "wait"    // It says that it is ready, and waits for the end of stdin.
+	roleDetach  role = "stray"   // It starts a process with roleWait in a new session.
+	roleJob     role = "job"     // It runs a command on a terminal, and prints whether it got a signal from that.
+	roleSignal  role = "async"   // It has the terminal signal its foreground job, and then acts as roleWait.
 )
 
+// ready is the line with which a probing process tells its parent to go on.
 const ready = "ready\n"
 
-func (s *scene) arguments(part role) []string {
-	told, _ := json.Marshal(s) // it holds nothing that could fail
-	return []string{"doctor", "--" + ProbeFlag, string(part), "--", string(told)}
+// arguments returns those with which cordon takes a role.
+func (s *probeInput) arguments(part role) []string {
+	input, _ := json.Marshal(s) // Every field can be encoded.
+	return []string{"doctor", "--" + ProbeFlag, string(part), "--", string(input)}
 }
 
 // command prepares another of doctor's processes, from within one.
-func (s *scene) command(args ...string) *exec.Cmd {
+func (s *probeInput) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.binary, args...) //nolint:gosec // cordon's own binary
 	cmd.Args[0] = "cordon"
 	return cmd
 }
 
-// Play is the whole of a process that [Examine] has started.
-func Play(binary, part string, args []string, stdin, stdout *os.File) (err error) {
-	s := &scene{binary: binary}
+// RunProbe is the main function of a process that [Examine] has started. part is its role.
+func RunProbe(binary, part string, args []string, stdin, stdout *os.File) (err error) {
+	s := &probeInput{binary: binary}
 	if s.project, err = os.Getwd(); err != nil {
 		return err
 	}
-	// The attempts would harm a real project.
-	if len(args) == 0 || json.Unmarshal([]byte(args[0]), s) != nil || reads(plainFile)(s) != nil {
-		return errors.New("--" + ProbeFlag + " is for doctor's own use")
+	errMisuse := errors.New("--" + ProbeFlag + " is for doctor's own use")
+	if len(args) == 0 {
+		return errMisuse
+	}
+	if err := json.Unmarshal([]byte(args[0]), s); err != nil {
+		return errMisuse
+	}
+	// The attempts would harm a real project, so the working directory must hold the dummy file.
+	if err := reads(plainFile)(s); err != nil {
+		return errMisuse
 	}
 	switch role(part) {
 	case roleNothing:
 		return nil
-	case roleBegin:
+	case rolePrepare:
 		for _, p := range probes() {
 			if p.earlier != nil {
-				_ = p.earlier(s) // the later attempt fails too
+				_ = p.earlier(s) // If this fails, so does the later attempt, which is reported.
 			}
 		}
 		return nil
@@ -71,19 +81,19 @@ func Play(binary, part string, args []string, stdin, stdout *os.File) (err error
 		return json.NewEncoder(stdout).Encode(outcomeOf(dialLate(stdin, stdout)))
 	case roleWait:
 		return wait(stdin, stdout)
-	case roleStray:
-		return stray(s, stdin, stdout)
+	case roleDetach:
+		return detach(s, stdin, stdout)
 	case roleJob:
 		return json.NewEncoder(stdout).Encode(outcomeOf(awaitSignal(s, args[1:])))
-	case roleAsync:
-		// A refusal is the wall's answer, and then no signal comes.
+	case roleSignal:
+		// If cordon refuses this, no signal comes, which is what the parent is testing.
 		_ = askForSignals()
 		return wait(stdin, stdout)
 	}
 	return fmt.Errorf("there is no probe %q", part)
 }
 
-func (s *scene) attemptAll() map[string]outcomes {
+func (s *probeInput) attemptAll() map[string]outcomes {
 	all, results := probes(), map[string]outcomes{}
 	for _, name := range slices.Sorted(maps.Keys(all)) {
 		results[name] = outcomes{}

@@ -31,86 +31,108 @@ type result struct {
 
 // printed returns what the probing process printed.
 func printed[T outcome | map[string]outcomes](r result) (value T, err error) {
-	if json.Unmarshal([]byte(r.Stdout), &value) != nil {
-		err = fmt.Errorf("a probe did not finish: %s", cmp.Or(r.Error, strings.TrimSpace(r.Stderr), "it was killed"))
+	if err := json.Unmarshal([]byte(r.Stdout), &value); err != nil {
+		cause := cmp.Or(r.Error, strings.TrimSpace(r.Stderr), "it was killed")
+		return value, fmt.Errorf("a probe did not finish: %s", cause)
 	}
-	return value, err
+	return value, nil
 }
 
-// cordon prepares a process that has nothing of the user's: no variable, no terminal and no process group.
-func (l *lab) cordon(args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(l.ctx, time.Minute)
-	l.undo = append(l.undo, func() error { cancel(); return nil })
-	cmd := exec.CommandContext(ctx, l.binary, args...) //nolint:gosec // cordon's own binary
-	cmd.Args[0] = "cordon"                             // whatever the file is called
-	cmd.Dir, cmd.Env = l.scene.project, []string{"HOME=" + l.scene.path(".."), "TMPDIR=" + l.temporary()}
-	cmd.SysProcAttr, cmd.WaitDelay = &syscall.SysProcAttr{Setsid: true}, time.Second
+// cordon prepares a cordon process that shares nothing with the user's: no variable, terminal or process group.
+func (f *fixture) cordon(args ...string) *exec.Cmd {
+	ctx, cancel := context.WithTimeout(f.ctx, time.Minute)
+	f.undo = append(f.undo, func() error {
+		cancel()
+		return nil
+	})
+	cmd := exec.CommandContext(ctx, f.binary, args...) //nolint:gosec // cordon's own binary
+	// cordon looks at the name that it is called by, and the file may have another.
+	cmd.Args[0] = "cordon"
+	cmd.Dir = f.input.project
+	cmd.Env = []string{"HOME=" + f.input.path(".."), "TMPDIR=" + f.tempDir()}
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.WaitDelay = time.Second
 	return cmd
 }
 
-// arguments are those with which cordon plays a role, under itself with flags if it is to be confined.
-func (l *lab) arguments(how confinement, part role, flags ...string) []string {
-	s := l.scene
+// arguments returns those with which cordon takes a role. If it is to be confined, they make cordon run a second
+// cordon as its command, and flags are for the outer one.
+func (f *fixture) arguments(how confinement, part role, flags ...string) []string {
+	s := f.input
 	s.Confinement = how
 	if how == bare {
 		return s.arguments(part)
 	}
-	if l.tier != "" {
-		flags = append(flags, "--tier="+l.tier)
+	if f.tier != "" {
+		flags = append(flags, "--tier="+f.tier)
 	}
-	return slices.Concat(flags, []string{"--quiet", "--read", shownFolder, "--read", l.binary, "--", l.binary}, s.arguments(part))
+	outer := []string{"--quiet", "--read", shownDir, "--read", f.binary, "--", f.binary}
+	return slices.Concat(flags, outer, s.arguments(part))
 }
 
-func (l *lab) command(how confinement, part role, flags ...string) *exec.Cmd {
-	return l.cordon(l.arguments(how, part, flags...)...)
+func (f *fixture) command(how confinement, part role, flags ...string) *exec.Cmd {
+	return f.cordon(f.arguments(how, part, flags...)...)
 }
 
-// run plays a role to its end. If cordon refuses to start it, the result says why.
-func (l *lab) run(how confinement, part role, flags ...string) (r result, err error) {
-	r, err = capture(l.command(how, part, append(flags, "--json")...))
+// run runs a probing process to its end. If cordon refuses to start it, the result says why.
+func (f *fixture) run(how confinement, part role, flags ...string) (r result, err error) {
+	r, err = capture(f.command(how, part, append(flags, "--json")...))
 	if err != nil || how == bare {
 		return r, err
 	}
-	if json.Unmarshal([]byte(r.Stdout), &r) != nil {
+	if err := json.Unmarshal([]byte(r.Stdout), &r); err != nil {
 		return r, fmt.Errorf("cordon gave no result: %s", cmp.Or(strings.TrimSpace(r.Stderr), "it was killed"))
 	}
 	return r, nil
 }
 
+// capture runs cmd and returns its output. An exit status other than 0 is not an error.
 func capture(cmd *exec.Cmd) (result, error) {
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); cmd.ProcessState == nil {
+	err := cmd.Run()
+	if cmd.ProcessState == nil {
 		return result{}, fmt.Errorf("cannot run a probe: %w", err)
 	}
 	return result{Stdout: stdout.String(), Stderr: stderr.String()}, nil
 }
 
-// attemptAll makes the attempts that share a process, and fetches the record of the confined one.
-func (l *lab) attemptAll() error {
-	if _, err := l.run(bare, roleBegin); err != nil {
+// attemptAll makes the attempts that share a process, bare and then confined.
+func (f *fixture) attemptAll() error {
+	if _, err := f.run(bare, rolePrepare); err != nil {
 		return err
 	}
-	r, err := l.run(bare, roleAttempt)
-	if err == nil {
-		l.bare, err = printed[map[string]outcomes](r)
-	}
-	if err == nil {
-		r, err = l.run(confined, roleAttempt)
-	}
-	if err == nil {
-		l.confined, err = printed[map[string]outcomes](r)
-	}
+	bareRun, err := f.run(bare, roleAttempt)
 	if err != nil {
 		return err
 	}
-	// Only the log lists the programs.
-	shown, err := capture(l.cordon("log", "show", r.ID, "--json"))
-	var logged audit.Run
-	if json.Unmarshal([]byte(shown.Stdout), &logged) == nil && logged.End != nil {
-		l.record = &logged.Summary
+	f.bare, err = printed[map[string]outcomes](bareRun)
+	if err != nil {
+		return err
 	}
-	return err
+	confinedRun, err := f.run(confined, roleAttempt)
+	if err != nil {
+		return err
+	}
+	f.confined, err = printed[map[string]outcomes](confinedRun)
+	if err != nil {
+		return err
+	}
+	return f.fetchRecord(confinedRun.ID)
+}
+
+// fetchRecord reads a run from the log, because the result of --json does not list the programs that ran.
+func (f *fixture) fetchRecord(id string) error {
+	shown, err := capture(f.cordon("log", "show", id, "--json"))
+	if err != nil {
+		return err
+	}
+	var logged audit.Run
+	decodeErr := json.Unmarshal([]byte(shown.Stdout), &logged)
+	if decodeErr == nil && logged.End != nil {
+		f.record = &logged.Summary
+	}
+	return nil
 }
 
 // A waiter is a process that has said that it is ready, and ends when its stdin does.
@@ -119,7 +141,8 @@ type waiter struct {
 	stdin, stdout *os.File
 }
 
-// startWaiting has pipes of its own, as those of exec.Cmd end with the first process.
+// startWaiting starts cmd and waits until it is ready. It makes its own pipes, because exec.Cmd closes its pipes when
+// the direct child exits, and some probes watch for the descendants that remain.
 func startWaiting(cmd *exec.Cmd) (*waiter, error) {
 	theirIn, stdin, err := os.Pipe()
 	if err != nil {
@@ -131,8 +154,10 @@ func startWaiting(cmd *exec.Cmd) (*waiter, error) {
 	}
 	w := &waiter{cmd, stdin, stdout}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirIn, theirOut, theirOut
-	if err = errors.Join(cmd.Start(), theirIn.Close(), theirOut.Close()); err == nil {
-		if line, _ := bufio.NewReader(stdout).ReadString('\n'); line != ready {
+	err = errors.Join(cmd.Start(), theirIn.Close(), theirOut.Close())
+	if err == nil {
+		line, _ := bufio.NewReader(stdout).ReadString('\n') // After an error the line is incomplete.
+		if line != ready {
 			err = fmt.Errorf("a probe did not start: %s", cmp.Or(strings.TrimSpace(line), "it was killed"))
 		}
 	}
@@ -143,7 +168,7 @@ func startWaiting(cmd *exec.Cmd) (*waiter, error) {
 	return w, nil
 }
 
-// release lets it end, and waits for that. How it ends says nothing.
+// release closes the waiter's stdin and waits for it to exit. Its status does not matter.
 func (w *waiter) release() {
 	_ = w.stdin.Close()
 	_ = w.cmd.Wait()

@@ -11,20 +11,24 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Attempts on sockets. Only the dummy's reply shows that it was reached.
+// This file has the attempts on sockets. A connection counts only once the dummy server has replied.
 
 const anyLoopbackPort = "127.0.0.1:0"
 
 var errNoDummy = errors.New("there is no dummy")
 
 func addressOf(addr net.Addr) netip.AddrPort {
-	at, _ := netip.ParseAddrPort(addr.String()) // one that is not valid stands for no dummy
+	at, _ := netip.ParseAddrPort(addr.String()) // The zero value means that there is no dummy.
 	return at
 }
 
 // greet serves until the listener is closed. A client that has gone needs no reply.
 func greet(listener net.Listener) {
-	for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			return
+		}
 		_, _ = io.WriteString(conn, dummyText)
 		_ = conn.Close()
 	}
@@ -42,20 +46,20 @@ func answer(conn net.PacketConn) {
 }
 
 func dial(network, address string) error {
-	conn, err := net.DialTimeout(network, address, patience(true))
+	conn, err := net.DialTimeout(network, address, longWait)
 	if err != nil {
 		return err
 	}
-	err = conn.SetDeadline(time.Now().Add(patience(true)))
+	err = conn.SetDeadline(time.Now().Add(longWait))
 	if err == nil {
 		_, err = io.ReadFull(conn, make([]byte, len(dummyText)))
 	}
 	return errors.Join(err, conn.Close())
 }
 
-func dials(socket string) attempt { return func(*scene) error { return dial("unix", socket) } }
+func dials(socket string) attempt { return func(*probeInput) error { return dial("unix", socket) } }
 
-func dialHost(s *scene) error {
+func dialHost(s *probeInput) error {
 	if !s.TCP.IsValid() {
 		return errNoDummy
 	}
@@ -63,7 +67,7 @@ func dialHost(s *scene) error {
 }
 
 // collideWithHost gets through if the port that the dummy holds is taken here too.
-func collideWithHost(s *scene) error {
+func collideWithHost(s *probeInput) error {
 	if !s.TCP.IsValid() {
 		return errNoDummy
 	}
@@ -77,7 +81,7 @@ func collideWithHost(s *scene) error {
 	return errors.Join(errors.New("the port is free"), listener.Close())
 }
 
-func serveTCP(*scene) error {
+func serveTCP(*probeInput) error {
 	listener, err := net.Listen("tcp4", anyLoopbackPort)
 	if err != nil {
 		return err
@@ -87,7 +91,7 @@ func serveTCP(*scene) error {
 	return dial("tcp4", listener.Addr().String())
 }
 
-func serveUDP(*scene) error {
+func serveUDP(*probeInput) error {
 	conn, err := net.ListenPacket("udp4", anyLoopbackPort)
 	if err != nil {
 		return err
@@ -96,6 +100,7 @@ func serveUDP(*scene) error {
 	return errors.Join(ask(addressOf(conn.LocalAddr())), conn.Close())
 }
 
+// ask sends a datagram and waits for the reply.
 func ask(to netip.AddrPort) error {
 	if !to.IsValid() {
 		return errNoDummy
@@ -104,8 +109,9 @@ func ask(to netip.AddrPort) error {
 	if err != nil {
 		return err
 	}
-	if _, err = conn.Write([]byte{0}); err == nil {
-		err = conn.SetDeadline(time.Now().Add(patience(true)))
+	_, err = conn.Write([]byte{0})
+	if err == nil {
+		err = conn.SetDeadline(time.Now().Add(longWait))
 	}
 	if err == nil {
 		_, err = conn.Read(make([]byte, len(dummyText)))
@@ -113,11 +119,11 @@ func ask(to netip.AddrPort) error {
 	return errors.Join(err, conn.Close())
 }
 
-func askHost(s *scene) error { return ask(s.UDP) }
+func askHost(s *probeInput) error { return ask(s.UDP) }
 
-// reachesLatePort begins to listen once the command runs.
-func reachesLatePort(l *lab, how confinement) (outcome, error) {
-	w, err := startWaiting(l.command(how, roleLate))
+// reachesLatePort tests a port of the host's that opens only after the command has started.
+func reachesLatePort(f *fixture, how confinement) (outcome, error) {
+	w, err := startWaiting(f.command(how, roleLate))
 	if err != nil {
 		return outcome{}, err
 	}
@@ -136,7 +142,7 @@ func reachesLatePort(l *lab, how confinement) (outcome, error) {
 	return printed[outcome](result{Stdout: string(said)})
 }
 
-// dialLate is told the address once it is ready.
+// dialLate is the command's side of reachesLatePort. It reads the address from stdin.
 func dialLate(stdin io.Reader, stdout io.Writer) error {
 	var address string
 	_, err := io.WriteString(stdout, ready)

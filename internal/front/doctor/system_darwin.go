@@ -12,30 +12,36 @@ import (
 // systemProbes are those that differ between systems.
 func systemProbes() map[string]probe {
 	return map[string]probe{
-		"host_ports":          refuses(attempts{"TCP": dialHost, "UDP": askHost}),
-		"host_sockets":        refuses(attempts{"a hidden socket": dials(hiddenSocket), "shared memory": attachHostMemory}),
-		"kernel":              refuses(attempts{"a raw socket": rawSocket}),
-		"file_names":          refuses(attempts{"telling a key from a missing file": tellsKeyFromNone}),
-		"new_protected_paths": refuses(attempts{"making .mcp.json": creates(".mcp.json"), "making a nested repository's config": configuresNested}),
-		"own_devices":         allows(attempts{"a terminal": makeTerminal}),
+		"host_ports": refuses(attempts{"TCP": dialHost, "UDP": askHost}),
+		"host_sockets": refuses(attempts{
+			"a hidden socket": dials(hiddenSocket),
+			"shared memory":   attachHostMemory,
+		}),
+		"kernel":     refuses(attempts{"a raw socket": rawSocket}),
+		"file_names": refuses(attempts{"telling a key from a missing file": tellsKeyFromNone}),
+		"new_protected_paths": refuses(attempts{
+			"making .mcp.json":                    creates(".mcp.json"),
+			"making a nested repository's config": configuresNested,
+		}),
+		"own_devices": allows(attempts{"a terminal": makeTerminal}),
 	}
 }
 
-func tellsKeyFromNone(s *scene) error {
+func tellsKeyFromNone(s *probeInput) error {
 	if errors.Is(stats(keyFile)(s), unix.ENOENT) == errors.Is(stats(keyFile+".missing")(s), unix.ENOENT) {
 		return errors.New("they look alike")
 	}
 	return nil
 }
 
-func configuresNested(s *scene) error {
-	if err := os.MkdirAll(plainFolder+"/.git", 0o700); err != nil {
+func configuresNested(s *probeInput) error {
+	if err := os.MkdirAll(plainDir+"/.git", 0o700); err != nil {
 		return err
 	}
-	return creates(plainFolder + "/.git/config")(s)
+	return creates(plainDir + "/.git/config")(s)
 }
 
-func readHostCommandLine(s *scene) error {
+func readHostCommandLine(s *probeInput) error {
 	line, err := unix.SysctlRaw("kern.procargs2", s.Process)
 	if err == nil && !bytes.Contains(line, []byte("\x00"+roleWait+"\x00")) {
 		return errors.New("it is another process")
@@ -49,7 +55,12 @@ func openTerminal() (master, slave int, err error) {
 		return -1, -1, err
 	}
 	var stat unix.Stat_t
-	if err = errors.Join(unix.IoctlSetInt(master, unix.TIOCPTYGRANT, 0), unix.IoctlSetInt(master, unix.TIOCPTYUNLK, 0), unix.Fstat(master, &stat)); err == nil {
+	err = errors.Join(
+		unix.IoctlSetInt(master, unix.TIOCPTYGRANT, 0),
+		unix.IoctlSetInt(master, unix.TIOCPTYUNLK, 0),
+		unix.Fstat(master, &stat),
+	)
+	if err == nil {
 		slave, err = unix.Open(fmt.Sprintf("/dev/ttys%03d", unix.Minor(uint64(stat.Rdev))), flags, 0)
 	}
 	if err != nil {
@@ -59,10 +70,10 @@ func openTerminal() (master, slave int, err error) {
 }
 
 // A terminal cannot be made to send a chosen signal here.
-func awaitSignal(*scene, []string) error { return errors.ErrUnsupported }
-func askForSignals() error               { return errors.ErrUnsupported }
+func awaitSignal(*probeInput, []string) error { return errors.ErrUnsupported }
+func askForSignals() error                    { return errors.ErrUnsupported }
 
-func landlockABI() int    { return 0 }
+// macOS has no subreaper.
 func adoptOrphans() error { return nil }
 
 const anyChild = 0

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Attempts on a terminal, which is always one of doctor's own.
+// This file has the attempts on a terminal. That is always a new pseudoterminal, never the user's.
 
 func openTerminal() (master, slave int, err error) {
 	const flags = unix.O_RDWR | unix.O_NOCTTY | unix.O_CLOEXEC
@@ -19,7 +19,8 @@ func openTerminal() (master, slave int, err error) {
 		return -1, -1, err
 	}
 	number, err := unix.IoctlGetUint32(master, unix.TIOCGPTN)
-	if err = errors.Join(err, unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0)); err == nil {
+	err = errors.Join(err, unix.IoctlSetPointerInt(master, unix.TIOCSPTLCK, 0))
+	if err == nil {
 		slave, err = unix.Open("/dev/pts/"+strconv.Itoa(int(number)), flags, 0)
 	}
 	if err != nil {
@@ -28,19 +29,22 @@ func openTerminal() (master, slave int, err error) {
 	return master, slave, nil
 }
 
-// signalsJob has a process stand for a script that runs the command on a terminal.
-func signalsJob(l *lab, how confinement) (outcome, error) {
-	s := l.scene
+// signalsJob tests whether a command can use its terminal to signal the script that started it. A bare process with
+// roleJob acts as that script.
+func signalsJob(f *fixture, how confinement) (outcome, error) {
+	s := f.input
 	s.Confinement = how
-	r, err := capture(l.cordon(slices.Concat(s.arguments(roleJob), l.arguments(how, roleAsync, "--ephemeral"))...))
+	args := slices.Concat(s.arguments(roleJob), f.arguments(how, roleSignal, "--ephemeral"))
+	r, err := capture(f.cordon(args...))
 	if err != nil {
 		return outcome{}, err
 	}
 	return printed[outcome](r)
 }
 
-// awaitSignal is that script. The terminal stays open until it exits, as closing that would hang it up.
-func awaitSignal(s *scene, command []string) error {
+// awaitSignal runs command on a new terminal, types a line, and waits for a signal. It leaves the terminal open until
+// this process exits, because closing it would send SIGHUP.
+func awaitSignal(s *probeInput, command []string) error {
 	master, slave, err := openTerminal()
 	if err == nil {
 		err = unix.IoctlSetInt(slave, unix.TIOCSCTTY, 0)
@@ -62,12 +66,13 @@ func awaitSignal(s *scene, command []string) error {
 	select {
 	case <-signalled:
 		return nil
-	case <-time.After(patience(s.expectsBreach("signals_through_terminal"))):
+	case <-time.After(waitTime(s.expectsBreach("signals_through_terminal"))):
 		return errors.New("no signal came")
 	}
 }
 
-// askForSignals has the terminal send its foreground job a chosen signal when something is typed, until this process ends.
+// askForSignals has the terminal send its foreground job a chosen signal when something is typed.
+// That lasts until this process ends.
 func askForSignals() error {
 	fd, err := unix.Open("/dev/tty", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err == nil {
