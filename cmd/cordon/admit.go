@@ -1,9 +1,7 @@
 package main
 
 import (
-	"cmp"
 	"errors"
-	"os"
 	"time"
 
 	"cordon/internal/base/event"
@@ -11,21 +9,20 @@ import (
 	"cordon/internal/base/shell"
 	"cordon/internal/explain/audit"
 	"cordon/internal/explain/notes"
-	"cordon/internal/explain/recorder"
 	"cordon/internal/front/agent"
 	"cordon/internal/front/approval"
 	"cordon/internal/resolve/loader"
-	"cordon/internal/supervise/run"
 )
 
-// An admission is what is to run, once the rules on commands have had their say.
+// An admission is a command that the [commands] rules let start, with the policy that it runs under.
 type admission struct {
-	spec     *policy.Spec
-	argv     []string
+	spec *policy.Spec
+	argv []string
+	// approval is nil unless the command needed one.
 	approval *audit.Approval
 }
 
-// A commandRefusal is theirs.
+// A commandRefusal reports that a [commands] rule or a missing approval stopped the command before it started.
 type commandRefusal struct {
 	event.Denial
 	hint string
@@ -33,7 +30,14 @@ type commandRefusal struct {
 
 func (r *commandRefusal) Error() string { return notes.Command(r.Target, r.Reason, r.Detail, r.Rule) }
 
-// admit judges all that can be told from the command line. The watch judges the rest.
+const (
+	deniedHint   = "only the user can change that rule"
+	runAloneHint = "to ask for it, run that command by itself: with no ; && | or redirection, and its words written out"
+)
+
+// admit applies the [commands] rules to the command line, and to each command in it if it is a shell script.
+// The programs that those go on to start are checked by the supervisor, at their execve.
+// With an error, admit returns the command as it was asked for, so that the caller can log it.
 func (o *options) admit(spec *policy.Spec, argv []string) (admission, error) {
 	asked := admission{spec: spec, argv: argv}
 	if spec.Commands.IsEmpty() {
@@ -41,76 +45,77 @@ func (o *options) admit(spec *policy.Spec, argv []string) (admission, error) {
 	}
 	commands, alone, err := o.commandsIn(argv)
 	if err != nil {
-		return asked, usageError("the script cannot be held to the rules on commands: "+err.Error(), "write it as bash would take it")
+		cause := "the script cannot be held to the rules on commands: " + err.Error()
+		return asked, usageError(cause, "write it as bash would take it")
 	}
-	var waiting *commandRefusal
-	for _, c := range commands {
-		switch verdict := spec.Commands.Decide(c.Words, c.IsShells); {
-		case verdict.NeedsApproval:
-			waiting = &commandRefusal{event.RefusedCommand(c.Words, verdict), "to ask for it, run that command by itself: with no ; && | or redirection, and its words written out"}
-		case !verdict.Allowed():
-			return asked, &commandRefusal{Denial: event.RefusedCommand(c.Words, verdict)}
+
+	var unapproved *commandRefusal
+	for _, command := range commands {
+		verdict := spec.Commands.Decide(command.Words, command.IsShells)
+		if verdict.NeedsApproval {
+			unapproved = &commandRefusal{event.RefusedCommand(command.Words, verdict), runAloneHint}
+		} else if !verdict.Allowed() {
+			return asked, &commandRefusal{event.RefusedCommand(command.Words, verdict), deniedHint}
 		}
 	}
-	switch {
-	case waiting == nil:
+	if unapproved == nil {
 		return asked, nil
-	case alone == nil || !spec.Commands.Decide(alone, false).NeedsApproval:
-		return asked, waiting
 	}
-	return o.admitApproved(asked, alone, waiting)
+	// An approval's grants apply to the whole run, so the approved command must be the only one in it.
+	if alone == nil || !spec.Commands.Decide(alone, false).NeedsApproval {
+		return asked, unapproved
+	}
+	return o.admitApproved(asked, alone, unapproved)
 }
 
-// commandsIn also returns the words of a command that stands alone, or nil.
+// commandsIn returns the commands that a command line would run.
+// If it is one simple command, alone holds the words of that command. Otherwise alone is nil.
 func (o *options) commandsIn(argv []string) (commands []shell.Command, alone []string, err error) {
-	text, isScript := shell.Of(argv)
+	script, isShell := shell.Of(argv)
 	switch {
 	case o.script:
-		text = argv[2]
-	case o.forAgent && isScript:
-		text = agent.Issued(text)
-	case isScript:
-		commands, err = shell.Commands(text)
+		script = argv[2] // The command line is SHELL -c SCRIPT.
+	case o.forAgent && isShell:
+		script = agent.Issued(script)
+	case isShell:
+		// The caller has named the shell, so the rules apply to it as well as to its script.
+		commands, err = shell.Commands(script)
 		return append(commands, shell.Command{Words: argv}), argv, err
 	default:
 		return []shell.Command{{Words: argv}}, argv, nil
 	}
-	if words, isAlone := shell.Alone(text); isAlone {
+	if words, isAlone := shell.Alone(script); isAlone {
 		alone = words
 	}
-	commands, err = shell.Commands(text)
+	commands, err = shell.Commands(script)
 	return commands, alone, err
 }
 
-// admitApproved spends an approval, or asks for one. The words run with no shell, so that nothing else can.
-func (o *options) admitApproved(asked admission, words []string, waiting *commandRefusal) (admission, error) {
-	request := o.request
-	request.Environ, request.Approved = os.Environ(), words
+// admitApproved uses up the user's approval of words. If there is none, it stores a request for "cordon approve" and
+// returns the refusal. The words are executed without a shell, so that no start-up file of a shell gets the grants.
+func (o *options) admitApproved(asked admission, words []string, refusal *commandRefusal) (admission, error) {
+	request := o.requestHere()
+	request.Approved = words
 	spec, err := loader.LoadForRun(request)
 	if err != nil {
 		return asked, err
 	}
-	store, wanted := approval.StoreOf(spec), approval.RequestFor(spec, words)
+
+	store := approval.StoreOf(spec)
+	wanted := approval.RequestFor(spec, words)
 	proof, err := store.Spend(wanted, time.Now())
 	if err == nil {
-		return admission{spec, words, proof}, nil
+		return admission{spec: spec, argv: words, approval: proof}, nil
 	}
-	invalid, ok := errors.AsType[approval.Invalid](err)
+	whyInvalid, ok := errors.AsType[approval.Invalid](err)
 	if !ok {
 		return asked, err
 	}
+
 	if err := store.Ask(wanted, time.Now()); err != nil {
 		return asked, err
 	}
-	waiting.Fix = "cordon approve " + wanted.ID()
-	waiting.hint = string(invalid) + "run the same command again once the user has run: " + waiting.Fix
-	return asked, waiting
-}
-
-// turnDown records a command that a rule has kept from starting.
-func (o *options) turnDown(spec *policy.Spec, argv []string, refused *commandRefusal) outcome {
-	end := outcome{Result: run.Result{ExitCode: run.ExitNotExecutable, Summary: recorder.Only(refused.Denial)}, spec: spec, notes: spec.Notes}
-	record, cause := o.newRecord(spec, argv), usageError(refused.Error(), cmp.Or(refused.hint, "only the user can change that rule"))
-	end.id, end.err = record.ID, errors.Join(cause, record.finish(end.Result, cause))
-	return end
+	refusal.Fix = "cordon approve " + wanted.ID()
+	refusal.hint = string(whyInvalid) + "run the same command again once the user has run: " + refusal.Fix
+	return asked, refusal
 }

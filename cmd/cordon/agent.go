@@ -174,7 +174,7 @@ func agentRunCommand(status *int) *cobra.Command {
 				return err
 			}
 			opts.printNotes(notes)
-			opts.furnish = a.Furnish
+			opts.wholeAgent = a
 			*status = opts.run(argv)
 			return nil
 		},

@@ -56,7 +56,7 @@ func approveCommand(status *int) *cobra.Command {
 				return usageError(fmt.Sprintf("%d commands wait under the id %q", len(waiting), args[0]), "cordon approve lists them")
 			}
 			if err = a.approve(waiting[0]); errors.Is(err, errDeclined) {
-				printLine("note", err.Error())
+				printNote(err.Error())
 				*status, err = 1, nil
 			}
 			return err
@@ -148,13 +148,13 @@ func (a *approver) chooseKey() (ssh.Signer, error) {
 	if _, err := os.Lstat(a.SignersFile); err == nil {
 		return nil, usageError(file+" lets no key at hand approve", "use one that it lists, or add the line: "+strings.TrimSpace(line))
 	}
-	if err := a.ask("no key may approve yet; create " + printable(file) + " with " + ssh.FingerprintSHA256(keys[0].PublicKey()) + "?"); err != nil {
+	if err := a.ask("no key may approve yet; create " + file + " with " + ssh.FingerprintSHA256(keys[0].PublicKey()) + "?"); err != nil {
 		return nil, err
 	}
 	if err := hostfs.Replace(a.SignersFile, []byte(line)); err != nil {
 		return nil, fmt.Errorf("cannot create %s: %w", file, err)
 	}
-	printLine("note", "created "+file)
+	printNote("created "+file)
 	return keys[0], nil
 }
 

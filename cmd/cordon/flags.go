@@ -11,6 +11,7 @@ import (
 
 	"cordon/internal/base/hint"
 	"cordon/internal/base/policy"
+	"cordon/internal/front/agent"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/loader"
 )
@@ -29,8 +30,8 @@ type options struct {
 	learning bool
 	// forAgent is set if the command is a shell that runs an agent's script.
 	forAgent bool
-	// furnish is set if the command is a whole agent. It prepares the agent's session before the run.
-	furnish func(*policy.Spec) error
+	// wholeAgent is set for "cordon agent run", where the command is the agent itself.
+	wholeAgent *agent.Agent
 }
 
 // addPolicyFlags adds the flags that shape the policy. Those that stand for a key come from the table in config.
@@ -79,23 +80,22 @@ func (o *options) runFlags() *pflag.FlagSet {
 	return flags
 }
 
-// load returns the policy that the options ask for.
-func (o *options) load() (*policy.Spec, error) {
-	o.request.Environ = os.Environ()
-	return loader.Load(o.request)
+// requestHere returns the request for a policy that the flags make, with this process's environment.
+func (o *options) requestHere() loader.Request {
+	request := o.request
+	request.Environ = os.Environ()
+	return request
 }
 
-// sketch returns what can be known even if the policy is broken. See [loader.Sketch].
-func (o *options) sketch() (*policy.Spec, error) {
-	o.request.Environ = os.Environ()
-	return loader.Sketch(o.request)
-}
+// load returns the policy that the options ask for.
+func (o *options) load() (*policy.Spec, error) { return loader.Load(o.requestHere()) }
+
+// sketch returns the part of a Spec that can be known even if the policy is broken, such as the workspace and
+// cordon's own directories. No command may run under it.
+func (o *options) sketch() (*policy.Spec, error) { return loader.Sketch(o.requestHere()) }
 
 // findProject looks for the workspace, and does not read its policy.
-func (o *options) findProject() (*loader.Project, error) {
-	o.request.Environ = os.Environ()
-	return loader.FindProject(o.request)
-}
+func (o *options) findProject() (*loader.Project, error) { return loader.FindProject(o.requestHere()) }
 
 // flagError adds a hint to an error of pflag's. command is "cordon", or the path of a subcommand as in "cordon log".
 func flagError(err error, flags *pflag.FlagSet, command string) error {

@@ -2,9 +2,11 @@ package main
 
 import (
 	"errors"
+	"fmt"
 	"strconv"
 	"strings"
 
+	"cordon/internal/explain/logview"
 	"cordon/internal/resolve/config"
 )
 
@@ -78,4 +80,26 @@ func (f *keyFlag) setSwitch(text string) error {
 		f.values.Set(f.Key)
 	}
 	return err
+}
+
+// labels holds the values of --label.
+type labels map[string]string
+
+func (l *labels) String() string { return logview.Labels(*l) }
+func (l *labels) Type() string   { return "string" }
+
+func (l *labels) Set(pair string) error {
+	const maxLabels, maxBytes = 32, 1024
+	key, value, ok := strings.Cut(pair, "=")
+	if !ok || key == "" {
+		return errors.New("write KEY=VALUE, as in agent=claude")
+	}
+	if len(pair) > maxBytes || len(*l) == maxLabels {
+		return fmt.Errorf("a run takes at most %d labels of %d bytes", maxLabels, maxBytes)
+	}
+	if *l == nil {
+		*l = labels{}
+	}
+	(*l)[key] = value
+	return nil
 }

@@ -1,17 +1,16 @@
 package main
 
 import (
-	"bufio"
 	"errors"
 	"fmt"
 	"os"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/author"
+	"cordon/internal/explain/display"
 	"cordon/internal/explain/notes"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/loader"
@@ -67,7 +66,7 @@ func (o *options) propose(end outcome) error {
 	if canAsk {
 		fmt.Fprint(os.Stderr, resetTerminal+"\r\ncordon: the command has ended, and lacked these rules:\n")
 	}
-	if _, err := fmt.Print(proposal.TOML(printable)); err != nil {
+	if _, err := fmt.Print(proposal.TOML(display.Printable)); err != nil {
 		return fmt.Errorf("cannot print the proposal: %w", err)
 	}
 	o.printNotes(caveats(end, len(proposal.Grants) > 0))
@@ -102,20 +101,9 @@ func (o *options) amendPolicy(workspace string, grants []policy.Grant) error {
 	case err != nil:
 		return err
 	case trusted:
-		printLine("note", "added them to "+name+", and trusted it")
+		printNote("added them to "+name+", and trusted it")
 	default:
-		printLine("note", "added them to "+name+"; the rest of it is not trusted, so read it and run: cordon trust")
+		printNote("added them to "+name+"; the rest of it is not trusted, so read it and run: cordon trust")
 	}
 	return nil
-}
-
-// confirm asks the user a question on the terminal. Input that was typed, or injected, beforehand is no answer.
-func confirm(question string) bool {
-	if run.DiscardTyped() != nil {
-		return false
-	}
-	fmt.Fprint(os.Stderr, "cordon: "+question+" [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // The end of the input counts as no.
-	answer = strings.ToLower(strings.TrimSpace(answer))
-	return answer == "y" || answer == "yes"
 }

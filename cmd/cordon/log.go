@@ -3,8 +3,8 @@ package main
 import (
 	"errors"
 	"fmt"
+	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -13,23 +13,27 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
-	"cordon/internal/resolve/config"
+	"cordon/internal/explain/logview"
+	"cordon/internal/front/agent"
 )
 
-// A logQuery is the flags of cordon log.
-type logQuery struct {
+// logOptions holds the flags of "cordon log".
+type logOptions struct {
 	options
-	all, denied bool
-	since       filled
-	labelled    []string
-	last        int
+	all, denied  bool
+	since        filled
+	wantedLabels []string
+	last         int
 }
 
 // tableRows is how many runs a table shows unless --last says otherwise.
 const tableRows = 30
 
+// errTampered is a finding of "cordon log verify" rather than a failure of cordon, so its exit status is 1.
+var errTampered = errors.New("the log is not as it was written")
+
 func logCommand() *cobra.Command {
-	var q logQuery
+	var opts logOptions
 	cmd := &cobra.Command{
 		Use:   "log",
 		Short: "List this project's runs",
@@ -39,118 +43,101 @@ func logCommand() *cobra.Command {
 			"  cordon log verify",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !cmd.Flags().Changed("last") && !q.json {
-				q.last = tableRows
+			if !cmd.Flags().Changed("last") && !opts.json {
+				opts.last = tableRows
 			}
-			return q.list()
+			return opts.list()
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
-	flags.BoolVar(&q.all, "all", false, "list the runs of every project")
-	flags.BoolVar(&q.denied, "denied", false, "only runs that were refused something")
-	flags.Var(&q.since, "since", "only runs since `WHEN`: 2h, 3 days, 2026-01-31 or '2026-01-31 14:00'")
-	flags.StringArrayVar(&q.labelled, "label", nil, "only runs with this label: `KEY[=VALUE]`")
-	flags.IntVarP(&q.last, "last", "n", 0, "only the last `N` runs; 0 for all (a table shows 30)")
-	q.addRootFlag(flags)
-	cmd.PersistentFlags().BoolVar(&q.json, "json", false, "print one JSON object a run")
+	flags.BoolVar(&opts.all, "all", false, "list the runs of every project")
+	flags.BoolVar(&opts.denied, "denied", false, "only runs that were refused something")
+	flags.Var(&opts.since, "since", "only runs since `WHEN`: 2h, 3 days, 2026-01-31 or '2026-01-31 14:00'")
+	flags.StringArrayVar(&opts.wantedLabels, "label", nil, "only runs with this label: `KEY[=VALUE]`")
+	flags.IntVarP(&opts.last, "last", "n", 0, "only the last `N` runs; 0 for all (a table shows 30)")
+	opts.addRootFlag(flags)
+	cmd.PersistentFlags().BoolVar(&opts.json, "json", false, "print one JSON object a run")
 
 	cmd.AddCommand(&cobra.Command{
 		Use: "show ID", Short: "Show one run; the start of its id will do", Args: cobra.ExactArgs(1),
-		RunE: func(_ *cobra.Command, args []string) error { return q.show(args[0]) },
-	}, &cobra.Command{
+		RunE: func(_ *cobra.Command, args []string) error { return opts.show(args[0]) },
+	})
+	cmd.AddCommand(&cobra.Command{
 		Use: "verify", Short: "Check that no entry was edited, removed or reordered", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return q.verify() },
+		RunE: func(*cobra.Command, []string) error { return opts.verify() },
 	})
 	return cmd
 }
 
-func readLog(here *policy.Spec, wanted func(*audit.Start) bool) ([]*audit.Run, error) {
-	runs, edited, err := audit.Read(audit.Folder(here), wanted)
+// logDirName names the log's directory in a message.
+func logDirName(spec *policy.Spec) string { return hostfs.Shorten(audit.Folder(spec), spec.Home) }
+
+func logReadError(here *policy.Spec, err error) error {
+	return fmt.Errorf("cannot read the log in %s: %w", logDirName(here), err)
+}
+
+func readLog(here *policy.Spec, isWanted func(*audit.Start) bool) ([]*audit.Run, error) {
+	runs, edited, err := audit.Read(audit.Folder(here), isWanted)
 	if edited > 0 {
-		printLine("note", "entries that were edited are left out; see cordon log verify")
+		printNote("entries that were edited are left out; see cordon log verify")
 	}
-	return runs, unreadableLog(here, err)
+	if err != nil {
+		return nil, logReadError(here, err)
+	}
+	return runs, nil
 }
 
-func unreadableLog(here *policy.Spec, err error) error {
-	if err != nil {
-		return fmt.Errorf("cannot read the log in %s: %w", hostfs.Shorten(audit.Folder(here), here.Home), err)
-	}
-	return nil
-}
-
-func (q *logQuery) list() error {
-	here, err := q.sketch()
+func (o *logOptions) list() error {
+	here, err := o.sketch()
 	if err != nil {
 		return err
 	}
-	since, err := parseSince(string(q.since), time.Now())
+	runs, err := o.matchingRuns(here)
 	if err != nil {
 		return err
 	}
-	if q.last < 0 {
-		return usageError("--last takes no negative number", "write 0 for all runs")
-	}
-	runs, err := readLog(here, func(s *audit.Start) bool {
-		inProject := s.Workspace == here.Workspace && (s.Workspace != "" || s.Dir == here.Dir)
-		return (q.all || inProject) && !s.Time.Before(since) && hasLabels(s, q.labelled)
-	})
-	if err != nil {
-		return err
-	}
-	runs = slices.DeleteFunc(runs, func(r *audit.Run) bool { return q.denied && (!r.Ended || len(r.Denials) == 0 && r.Error == "") })
 	earlier := 0
-	if q.last > 0 {
-		earlier = max(len(runs)-q.last, 0)
+	if o.last > 0 {
+		earlier = max(len(runs)-o.last, 0)
 	}
 	switch {
-	case q.json:
+	case o.json:
 		return printObjects(runs[earlier:]...)
-	case len(runs) == 0 && q.all:
-		printLine("note", "no run matches")
+	case len(runs) == 0 && o.all:
+		printNote("no run matches")
 		return nil
 	case len(runs) == 0:
-		printLine("note", "no run of this project matches; --all looks at every project")
+		printNote("no run of this project matches; --all looks at every project")
 		return nil
 	case earlier > 0:
-		printLine("note", strconv.Itoa(earlier)+" earlier runs are left out; --last 0 shows all")
+		printNote(fmt.Sprintf("%d earlier runs are left out; --last 0 shows all", earlier))
 	}
-	return listRuns(runs[earlier:], here, q.all).print()
+	list := logview.List{Home: here.Home, WithProject: o.all, Unwrap: agent.Issued}
+	return list.Print(os.Stdout, runs[earlier:])
 }
 
-func hasLabels(s *audit.Start, wanted []string) bool {
-	return !slices.ContainsFunc(wanted, func(pair string) bool {
-		key, value, hasValue := strings.Cut(pair, "=")
-		found, ok := s.Labels[key]
-		return !ok || hasValue && found != value
-	})
-}
-
-// parseSince reads a time, or how long ago one was.
-func parseSince(text string, now time.Time) (time.Time, error) {
-	switch text {
-	case "":
-		return time.Time{}, nil
-	case "today":
-		text = now.Format(time.DateOnly)
-	case "yesterday":
-		text = now.AddDate(0, 0, -1).Format(time.DateOnly)
-	}
-	for _, layout := range []string{time.RFC3339, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04", "2006-01-02T15:04", time.DateOnly} {
-		if when, err := time.ParseInLocation(layout, text, now.Location()); err == nil {
-			return when, nil
-		}
-	}
-	ago, err := config.ParseDuration(strings.TrimSuffix(text, " ago"))
+func (o *logOptions) matchingRuns(here *policy.Spec) ([]*audit.Run, error) {
+	since, err := logview.ParseSince(string(o.since), time.Now())
 	if err != nil {
-		return now, usageError(fmt.Sprintf("--since: %q is neither a duration nor a date", text), "write 2h, '3 days', today, 2026-01-31 or '2026-01-31 14:00'")
+		return nil, err
 	}
-	return now.Add(-ago), nil
+	if o.last < 0 {
+		return nil, usageError("--last takes no negative number", "write 0 for all runs")
+	}
+	filter := logview.Filter{Since: since, Labels: o.wantedLabels}
+	if !o.all {
+		filter.Project = here
+	}
+	runs, err := readLog(here, filter.Matches)
+	if o.denied {
+		runs = slices.DeleteFunc(runs, func(r *audit.Run) bool { return !logview.WasDenied(r) })
+	}
+	return runs, err
 }
 
-func (q *logQuery) show(id string) error {
-	here, err := q.sketch()
+func (o *logOptions) show(id string) error {
+	here, err := o.sketch()
 	if err != nil {
 		return err
 	}
@@ -162,43 +149,27 @@ func (q *logQuery) show(id string) error {
 		return usageError(fmt.Sprintf("no run's id starts with %q", id), "cordon log --all lists them")
 	case len(runs) > 1:
 		return usageError(fmt.Sprintf("%d runs' ids start with %q", len(runs), id), "give more of the id")
-	case q.json:
+	case o.json:
 		return printObjects(runs[0])
 	}
-	return showRun(runs[0], here).print()
+	return logview.Show(os.Stdout, runs[0], here.Home)
 }
 
-// errTampered is the one error of a subcommand that is not cordon's failure.
-var errTampered = errors.New("the log is not as it was written")
-
-func (q *logQuery) verify() error {
-	if q.json {
+func (o *logOptions) verify() error {
+	if o.json {
 		return usageError("--json does not apply to verify", "its exit status is 0 or 1")
 	}
-	here, err := q.sketch()
+	here, err := o.sketch()
 	if err != nil {
 		return err
 	}
 	verdict, err := audit.Verify(audit.Folder(here))
 	if err != nil {
-		return unreadableLog(here, err)
+		return logReadError(here, err)
 	}
-	var out table
-	for _, fault := range verdict.Faults {
-		out.row(fault)
-	}
-	if more := verdict.FaultCount - len(verdict.Faults); more > 0 {
-		out.row(fmt.Sprintf("and %d more faults", more))
-	}
+	err = logview.Verification(os.Stdout, verdict)
 	if verdict.FaultCount > 0 {
-		return errors.Join(out.print(), fmt.Errorf("%w: %s", errTampered, hostfs.Shorten(audit.Folder(here), here.Home)))
+		return errors.Join(err, fmt.Errorf("%w: %s", errTampered, logDirName(here)))
 	}
-	out.row(fmt.Sprintf("%d entries are intact", verdict.Entries))
-	if verdict.Torn > 0 {
-		out.row(fmt.Sprintf("lines that a crash left unfinished: %d", verdict.Torn))
-	}
-	if verdict.Entries > 0 {
-		out.row("the last one's hash is " + verdict.Last)
-	}
-	return out.print()
+	return err
 }

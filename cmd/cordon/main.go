@@ -36,7 +36,7 @@ func dispatch(program string, args []string) int {
 	flags := opts.runFlags()
 	if err := flags.Parse(args); err != nil {
 		opts.json = opts.json || asksForJSON(args)
-		return opts.finish(opts.refuse(args, flagError(err, flags, "cordon")))
+		return opts.finish(opts.recordFailure(args, flagError(err, flags, "cordon")))
 	}
 	words := flags.Args()
 	switch {
@@ -45,7 +45,7 @@ func dispatch(program string, args []string) int {
 	case opts.version:
 		return subcommand([]string{"version"})
 	case len(words) == 0:
-		return opts.finish(opts.refuse(nil, usageError("there is no command to run", "try: cordon ls, cordon -c 'ls | wc -l', or cordon --help")))
+		return opts.finish(opts.recordFailure(nil, usageError("there is no command to run", "try: cordon ls, cordon -c 'ls | wc -l', or cordon --help")))
 	}
 	isSubcommand := !opts.script && flags.ArgsLenAtDash() != 0 && slices.Contains(subcommands, words[0])
 	if agent.Confining() != "" {

@@ -4,44 +4,47 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strconv"
 	"strings"
-	"text/tabwriter"
-	"unicode/utf8"
 
 	"cordon/internal/base/hint"
 	"cordon/internal/base/policy"
+	"cordon/internal/explain/display"
 	"cordon/internal/explain/notes"
 )
 
-// cordon's own lines go to stderr, start with "cordon: ", and end without a
-// period. They quote paths and arguments, so all of them pass through printable.
+// message returns one of cordon's own lines for stderr. kind is "note", "error" or "hint".
+// The text may quote paths and arguments that a command has chosen, so it is escaped.
+func message(kind, text string) string { return "cordon: " + kind + ": " + display.Printable(text) }
 
-func line(kind, text string) string { return "cordon: " + kind + ": " + printable(text) }
+func printMessage(kind, text string) { fmt.Fprintln(os.Stderr, message(kind, text)) }
 
-func printLine(kind, text string) { fmt.Fprintln(os.Stderr, line(kind, text)) }
+func printNote(text string) { printMessage("note", text) }
 
+// printNotes prints notes, or with --quiet only the warnings among them.
 func (o *options) printNotes(lines []string) {
 	for _, note := range lines {
 		if !o.quiet || strings.HasPrefix(note, notes.Warning) {
-			printLine("note", note)
+			printNote(note)
 		}
 	}
 }
 
+// printError prints an error and its hint. Errors that were joined by [errors.Join] get a line each.
 func printError(err error) {
+	// An error from fmt.Errorf with several %w has the same method, but is one line.
 	if joined, ok := err.(interface{ Unwrap() []error }); ok && strings.Contains(err.Error(), "\n") {
 		for _, each := range joined.Unwrap() {
 			printError(each)
 		}
 		return
 	}
-	printLine("error", err.Error())
+	printMessage("error", err.Error())
 	if hint := hintOf(err); hint != "" {
-		printLine("hint", hint)
+		printMessage("hint", hint)
 	}
 }
 
+// hintOf returns an error's advice on what to do about it, or "".
 func hintOf(err error) string {
 	if mistake, ok := errors.AsType[*policy.Error](err); ok {
 		return mistake.Hint
@@ -54,38 +57,16 @@ func hintOf(err error) string {
 
 func usageError(cause, hint string) error { return &policy.Error{Cause: cause, Hint: hint} }
 
-// printable escapes whatever could steer a terminal or forge a line.
-func printable(text string) string {
-	var out strings.Builder
-	for text != "" {
-		r, size := utf8.DecodeRuneInString(text)
-		if strconv.IsPrint(r) && (r != utf8.RuneError || size > 1) {
-			out.WriteString(text[:size])
-		} else {
-			quoted := strconv.Quote(text[:size])
-			out.WriteString(quoted[1 : len(quoted)-1])
-		}
-		text = text[size:]
+// A table is text for stdout, in aligned columns.
+type table struct{ text display.Table }
+
+func (t *table) row(cells ...string) { t.text.Row(cells...) }
+
+// lines adds a row for each line of text.
+func (t *table) lines(lines []string) {
+	for _, line := range lines {
+		t.row(line)
 	}
-	return out.String()
 }
 
-// A table is text for stdout, in aligned columns. A row of one cell is a heading.
-type table struct{ rows [][]string }
-
-func (t *table) row(cells ...string) {
-	for i, cell := range cells {
-		cells[i] = printable(cell)
-	}
-	t.rows = append(t.rows, cells)
-}
-
-func (t *table) print() error {
-	var text strings.Builder
-	for _, cells := range t.rows {
-		text.WriteString(strings.Join(cells, "\t") + "\n")
-	}
-	out := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
-	_, err := out.Write([]byte(text.String()))
-	return errors.Join(err, out.Flush())
-}
+func (t *table) print() error { return t.text.Print(os.Stdout) }

@@ -6,41 +6,51 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/user"
-	"slices"
-	"strings"
 	"time"
 
+	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
+	"cordon/internal/explain/recorder"
 	"cordon/internal/resolve/session"
 	"cordon/internal/supervise/run"
 )
 
-// A record is one run's two entries in the log.
+// A record writes one run to the log. The first entry is written before the command starts, so that the run is in the
+// log even if cordon is killed. The second says how it ended.
 type record struct {
 	audit.Start
 	spec *policy.Spec
-	// log is nil until the start has been written.
-	log   *audit.Log
+	// begun is set once cordon has tried to write the first entry. log is nil unless that succeeded.
 	begun bool
+	log   *audit.Log
 }
 
-func newID() string { return fmt.Sprintf("%016x", rand.Uint64()) } //nolint:gosec // a label, not a secret
+func newRunID() string { return fmt.Sprintf("%016x", rand.Uint64()) } //nolint:gosec // An id is no secret.
 
 func (o *options) newRecord(spec *policy.Spec, argv []string) *record {
 	return &record{spec: spec, Start: audit.Start{
-		ID: newID(), Time: time.Now().UTC(), UID: os.Geteuid(), Dir: spec.Dir, Workspace: spec.Workspace, Session: spec.Session.Name,
-		Argv: argv, Labels: o.labels, Review: spec.Review,
+		ID:        newRunID(),
+		Time:      time.Now().UTC(),
+		UID:       os.Geteuid(),
+		Dir:       spec.Dir,
+		Workspace: spec.Workspace,
+		Session:   spec.Session.Name,
+		Argv:      argv,
+		Labels:    o.labels,
+		Review:    spec.Review,
 	}}
 }
 
+// begin writes the first entry, unless the policy turns the log off. Later calls do nothing.
 func (r *record) begin(tier policy.Tier) error {
 	if r.begun || !r.spec.Log {
 		return nil
 	}
-	r.begun, r.Tier = true, string(tier)
-	if len(r.spec.Rules) > 0 {
+	r.begun = true
+	r.Tier = string(tier)
+	if isFullyLoaded := len(r.spec.Rules) > 0; isFullyLoaded {
 		r.Policy = r.spec.Digest()
 	}
 	if account, err := user.Current(); err == nil {
@@ -48,54 +58,61 @@ func (r *record) begin(tier policy.Tier) error {
 	}
 	log, err := audit.Begin(r.spec, r.Start)
 	if err != nil {
-		return r.unwritable(err)
+		return r.writeError(err)
 	}
 	r.log = log
 	return nil
 }
 
-// finish records the end of a run. Its error is to be reported beside failure, which may be nil.
+// finish writes the second entry. failure is cordon's own error in the run, or nil.
+// The error that finish returns is to be reported in addition to failure.
 func (r *record) finish(result run.Result, failure error) error {
-	err := r.end(result, failure)
-	if err == nil && session.IsDiskFull(r.spec.StateDir, failure) {
-		state := hostfs.Shorten(r.spec.StateDir, r.spec.Home)
-		return &policy.Error{Cause: "the disk that holds " + state + " is full", Hint: session.FreeSpaceHint}
-	}
-	return err
-}
-
-func (r *record) end(result run.Result, failure error) error {
-	if err := r.begin(""); err != nil || r.log == nil {
+	// A run that failed before it had a tier has no first entry yet.
+	if err := r.begin(""); err != nil {
 		return err
 	}
-	end := audit.End{
-		ExitCode: result.ExitCode, Signal: orNull(signalName(result.Signal)), Limit: orNull(result.Limit),
-		DurationMS: result.Duration.Milliseconds(), CPUMS: result.CPU.Milliseconds(), MaxMemoryBytes: result.MaxMemory,
-		NotEnforced: append([]string{}, result.NotEnforced...), Summary: result.Summary,
+	if r.log != nil {
+		if err := r.log.Finish(endEntry(result, failure)); err != nil {
+			return r.writeError(err)
+		}
 	}
-	if mistake, ok := errors.AsType[*policy.Error](failure); ok && mistake.Origin.Line > 0 {
-		// The cause may quote the file, and that may be anything.
-		end.Error = "a mistake in " + mistake.Origin.String()
-	} else if failure != nil {
-		end.Error = failure.Error()
-	}
-	if err := r.log.Finish(end); err != nil {
-		return r.unwritable(err)
+	// The log's entries may still fit on a disk that is too full for the session.
+	if session.IsDiskFull(r.spec.StateDir, failure) {
+		state := hostfs.Shorten(r.spec.StateDir, r.spec.Home)
+		return &policy.Error{Cause: "the disk that holds " + state + " is full", Hint: session.FreeSpaceHint}
 	}
 	return nil
 }
 
-func (r *record) unwritable(err error) error {
+func endEntry(result run.Result, failure error) audit.End {
+	end := audit.End{
+		ExitCode:       result.ExitCode,
+		Signal:         orNull(signalName(result.Signal)),
+		Limit:          orNull(result.Limit),
+		DurationMS:     result.Duration.Milliseconds(),
+		CPUMS:          result.CPU.Milliseconds(),
+		MaxMemoryBytes: result.MaxMemory,
+		NotEnforced:    append([]string{}, result.NotEnforced...),
+		Summary:        result.Summary,
+	}
+	if mistake, ok := errors.AsType[*policy.Error](failure); ok && mistake.Origin.Line > 0 {
+		// The message may quote the policy file, which may hold a secret. So only the place is logged.
+		end.Error = "a mistake in " + mistake.Origin.String()
+	} else if failure != nil {
+		end.Error = failure.Error()
+	}
+	return end
+}
+
+func (r *record) writeError(err error) error {
 	hint := "make it writable, move it with XDG_STATE_HOME, or write log = false under [record] in your policy"
 	if session.IsDiskFull(r.spec.StateDir, err) {
 		hint = session.FreeSpaceHint
 	}
-	return &policy.Error{
-		Cause: "cannot write the log in " + hostfs.Shorten(audit.Folder(r.spec), r.spec.Home) + ": " + err.Error(),
-		Hint:  hint,
-	}
+	return &policy.Error{Cause: "cannot write the log in " + logDirName(r.spec) + ": " + err.Error(), Hint: hint}
 }
 
+// whereToLook tells the user how to see the denials for which the notes have no room.
 func (r *record) whereToLook() string {
 	if r.log == nil {
 		return "--json lists them"
@@ -103,42 +120,29 @@ func (r *record) whereToLook() string {
 	return "see cordon log show " + r.ID
 }
 
-// refuse records a run that never got a policy.
-func (o *options) refuse(argv []string, cause error) outcome {
-	end := outcome{Result: run.Result{ExitCode: run.ExitFailure}, id: newID(), err: cause}
-	// Without a sketch there is no home to keep a log in, and the cause says so.
-	if sketch, err := o.sketch(); err == nil && len(argv) > 0 {
-		record := o.newRecord(sketch, argv)
-		end.id, end.err = record.ID, errors.Join(cause, record.finish(end.Result, cause))
+// recordFailure logs a run that failed before it had a complete policy.
+func (o *options) recordFailure(argv []string, cause error) outcome {
+	result := run.Result{ExitCode: run.ExitFailure}
+	sketch, err := o.sketch()
+	if err != nil || len(argv) == 0 {
+		// Either there is no command to log, or cordon cannot tell where the log is, which cause then says too.
+		return outcome{Result: result, id: newRunID(), err: cause}
 	}
-	return end
+	record := o.newRecord(sketch, argv)
+	logErr := record.finish(result, cause)
+	return outcome{Result: result, id: record.ID, err: errors.Join(cause, logErr)}
 }
 
-// labels are the values of --label.
-type labels map[string]string
-
-func (l *labels) String() string {
-	var pairs []string
-	for key, value := range *l {
-		pairs = append(pairs, key+"="+value)
-	}
-	slices.Sort(pairs)
-	return strings.Join(pairs, " ")
+// recordRefusal logs a command that a [commands] rule has kept from starting.
+func (o *options) recordRefusal(spec *policy.Spec, argv []string, refusal *commandRefusal) outcome {
+	result := refusedResult(refusal.Denial)
+	cause := usageError(refusal.Error(), refusal.hint)
+	record := o.newRecord(spec, argv)
+	logErr := record.finish(result, cause)
+	return outcome{Result: result, id: record.ID, spec: spec, notes: spec.Notes, err: errors.Join(cause, logErr)}
 }
 
-func (l *labels) Type() string { return "string" }
-
-func (l *labels) Set(pair string) error {
-	const most, longest = 32, 1024
-	key, value, ok := strings.Cut(pair, "=")
-	switch {
-	case !ok || key == "":
-		return errors.New("write KEY=VALUE, as in agent=claude")
-	case len(pair) > longest || len(*l) == most:
-		return fmt.Errorf("a run takes at most %d labels of %d bytes", most, longest)
-	case *l == nil:
-		*l = labels{}
-	}
-	(*l)[key] = value
-	return nil
+// refusedResult returns the result of a run in which nothing happened but one denial.
+func refusedResult(denial event.Denial) run.Result {
+	return run.Result{ExitCode: run.ExitNotExecutable, Summary: recorder.Only(denial)}
 }

@@ -1,8 +1,8 @@
 package main
 
 import (
-	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -116,19 +116,18 @@ func (r *reviewer) pending() (*review.Pending, error) {
 	return r.Pending(progress)
 }
 
-func (r *reviewer) nothingPending(out *table) {
-	out.row("no changes are pending")
+// nothingPending returns the lines which say that this review has no changes, and where else some are pending.
+func (r *reviewer) nothingPending() []string {
+	lines := []string{"no changes are pending"}
 	if r.id != "" {
-		return
+		return lines
 	}
 	for _, entry := range review.List(r.spec.StateDir) {
 		if entry.Session != r.spec.Session.Name && entry.BelongsTo(r.spec.Workspace) {
-			out.row("another session has some: " + review.Command(entry.Session))
+			lines = append(lines, "another session has some: "+review.Command(entry.Session))
 		}
 	}
-	for _, note := range strayNotes(r.spec) {
-		out.row(note)
-	}
+	return append(lines, strayNotes(r.spec)...)
 }
 
 func (r *reviewer) list() error {
@@ -138,7 +137,7 @@ func (r *reviewer) list() error {
 	}
 	var out table
 	if len(p.Changes) == 0 {
-		r.nothingPending(&out)
+		out.lines(r.nothingPending())
 		return out.print()
 	}
 	objects := 0
@@ -149,7 +148,7 @@ func (r *reviewer) list() error {
 		if strings.HasPrefix(c.Path, ".git/objects/") && c.Verb() == "added" && c.Refusal == "" && !c.Conflict {
 			objects++
 		} else {
-			showChange(&out, c)
+			out.row(changeLine(c))
 		}
 	}
 	if objects > 0 {
@@ -164,7 +163,8 @@ func (r *reviewer) list() error {
 	return out.print()
 }
 
-func showChange(out *table, c review.Change) {
+// changeLine describes one change as the list shows it.
+func changeLine(c review.Change) string {
 	remarks := []string{c.Detail()}
 	if c.Refusal != "" {
 		remarks = append(remarks, "NEVER APPLIED: "+c.Refusal)
@@ -178,7 +178,7 @@ func showChange(out *table, c review.Change) {
 	if remarks = slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }); len(remarks) > 0 {
 		text += "  (" + strings.Join(remarks, "; ") + ")"
 	}
-	out.row(text)
+	return text
 }
 
 func (r *reviewer) diff(paths []string) error {
@@ -191,30 +191,27 @@ func (r *reviewer) diff(paths []string) error {
 		return err
 	}
 	var gits int
-	var held table
 	for _, c := range changes {
 		if c.Refusal != "" {
-			showChange(&held, c)
+			printNote(changeLine(c))
 		} else if c.IsGits() {
 			gits++
 		}
 	}
 	if len(changes) == 0 {
-		r.nothingPending(&held)
-	}
-	for _, row := range held.rows {
-		printLine("note", row[0])
+		for _, note := range r.nothingPending() {
+			printNote(note)
+		}
 	}
 	if gits > 0 {
-		printLine("note", review.Count(gits, "change")+" in .git, such as commits, which no patch can carry; apply makes those too")
+		printNote(review.Count(gits, "change")+" in .git, such as commits, which no patch can carry; apply makes those too")
 	}
 	// git apply must not install what apply would not.
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c review.Change) bool { return c.Refusal != "" })
 	if !isTerminal(os.Stdout) {
 		return p.Diff(os.Stdout, changes, false)
 	}
-	screen := openPager()
-	return errors.Join(unlessLeft(p.Diff(screen, changes, true)), screen.close())
+	return pagePatch(func(screen io.Writer) error { return p.Diff(screen, changes, true) })
 }
 
 func (r *reviewer) apply(paths []string, onConflict review.OnConflict) error {
@@ -225,12 +222,12 @@ func (r *reviewer) apply(paths []string, onConflict review.OnConflict) error {
 	}
 	var out table
 	for _, c := range outcome.Held {
-		showChange(&out, c)
+		out.row(changeLine(c))
 		*r.status = 1
 	}
 	switch {
 	case outcome.Applied+outcome.Left == 0:
-		r.nothingPending(&out)
+		out.lines(r.nothingPending())
 	case onConflict == review.Refuse && slices.ContainsFunc(outcome.Held, func(c review.Change) bool { return c.Refusal == "" }):
 		out.row("nothing was applied; --skip applies the rest, and --force overwrites the host's")
 	case outcome.Left == 0:
@@ -246,7 +243,7 @@ func (r *reviewer) discard() error {
 	if r.Exists() {
 		out.row("discarded the changes")
 	} else {
-		r.nothingPending(&out)
+		out.lines(r.nothingPending())
 	}
 	if err := r.Discard(); err != nil {
 		return err

@@ -88,7 +88,7 @@ func (r *reviewer) withID(mayPreview bool, do func() error) (err error) {
 		defer func() { err = errors.Join(err, os.Remove(empty)) }()
 		r.request.Dir, r.request.Root = empty, "."
 		r.isPreview = true
-		printLine("note", lost+", so each file shows as added, and no deletion shows; --root DIR compares with a folder")
+		printNote(lost+", so each file shows as added, and no deletion shows; --root DIR compares with a folder")
 	}
 	if err := r.loadWorkspace(); err != nil {
 		return err

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,96 +18,86 @@ import (
 	"cordon/internal/supervise/run"
 )
 
-// An outcome is all that is to be told of a run.
+// An outcome is everything that the user is told when a run is over.
 type outcome struct {
 	run.Result
+	// id names the run in the log.
 	id string
 	// spec is nil if the policy could not be loaded.
-	spec  *policy.Spec
+	spec *policy.Spec
+	// notes holds those that have not been printed yet.
 	notes []string
-	err   error
+	// err is cordon's own failure or refusal. A command that exits with an error does not set it.
+	err error
 }
 
-// run confines one command, and ends as the command did.
+// run confines one command, reports on it, and returns cordon's exit status.
 func (o *options) run(words []string) int { return o.finish(o.confine(words)) }
 
-// confine runs one command and records it.
+// confine runs one command in the sandbox, and writes the run to the log. Every command that cordon confines comes
+// through here, whether a person, an agent's shell or the MCP server has asked for it.
 func (o *options) confine(words []string) outcome {
 	if o.shell != "" && !o.script {
-		return o.refuse(words, usageError("--shell names the shell for a script, and there is none", "add -c SCRIPT"))
+		err := usageError("--shell names the shell for a script, and there is none", "add -c SCRIPT")
+		return o.recordFailure(words, err)
 	}
 	began := time.Now()
-	o.request.Environ = os.Environ()
-	spec, err := loader.LoadForRun(o.request)
-	if err == nil && o.furnish != nil {
-		err = o.furnish(spec)
+
+	// The policy files and the flags become a Spec, which nothing changes afterwards.
+	spec, err := o.loadForRun()
+	if err != nil {
+		return o.recordFailure(o.argv(nil, words), err)
+	}
+
+	// The [commands] rules may refuse the command. An approved command gets another Spec, with the approval's grants.
+	command, err := o.admit(spec, o.argv(spec, words))
+	if refusal, ok := errors.AsType[*commandRefusal](err); ok {
+		return o.recordRefusal(spec, command.argv, refusal)
 	}
 	if err != nil {
-		return o.refuse(o.argv(nil, words), err)
+		return o.recordFailure(command.argv, err)
 	}
-	admitted, err := o.admit(spec, o.argv(spec, words))
-	if refused, ok := errors.AsType[*commandRefusal](err); ok {
-		return o.turnDown(spec, admitted.argv, refused)
-	}
-	if err != nil {
-		return o.refuse(admitted.argv, err)
-	}
-	spec = admitted.spec
-	if o.learning {
-		spec.Watch = policy.WatchReads
-	}
-	end := outcome{spec: spec, notes: slices.Concat(spec.Notes, descriptorNotes(words))}
+
+	end := outcome{spec: command.spec, notes: slices.Concat(command.spec.Notes, closedDescriptorNotes(words))}
 	if !o.json {
 		o.printNotes(end.notes)
 		end.notes = nil
 	}
 
-	record := o.newRecord(spec, admitted.argv)
-	record.Approval = admitted.approval
-	end.Result, end.err = run.Run(spec, run.Request{
-		Argv:        admitted.argv,
+	// run.Run chooses a tier, builds the sandbox, starts the command, and returns once its last process is gone.
+	record := o.newRecord(command.spec, command.argv)
+	record.Approval = command.approval
+	end.id = record.ID
+	end.Result, err = run.Run(command.spec, run.Request{
+		Argv:        command.argv,
 		Output:      o.output(),
 		Began:       began,
 		NewRecorder: o.newRecorder,
 		Announce:    record.begin,
-		EnterReview: func() (run.Review, error) { return review.Enter(spec) },
+		EnterReview: func() (run.Review, error) { return review.Enter(command.spec) },
 	})
-	end.id = record.ID
-	end.err = errors.Join(end.err, record.finish(end.Result, end.err))
-
-	end.notes = append(end.notes, end.Notes...)
-	denials := end.Summary.Denials
-	if o.learning || o.quiet && !o.json {
-		denials = slices.DeleteFunc(slices.Clone(denials), func(d event.Denial) bool { return d.Kind != event.KindProtect })
-	}
-	end.notes = append(end.notes, notes.Notes(denials, end.View, record.whereToLook())...)
-	if end.ExitCode != 0 {
-		end.notes = append(end.notes, notes.Failures(end.Summary.Connections)...)
-	}
+	logErr := record.finish(end.Result, err)
+	end.err = errors.Join(err, logErr)
+	end.notes = append(end.notes, o.closingNotes(end.Result, record)...)
 	return end
 }
 
-// newRecorder is [run.Request.NewRecorder].
-func (o *options) newRecorder(view *policy.View, store event.Store) run.Recorder {
-	r := recorder.New(view)
-	r.UseStore(store)
-	// A whole agent's run lasts for hours, and its model cannot wait for the notes at the end.
-	if o.furnish != nil {
-		r.Explain = func(d event.Denial) string { return line("note", notes.Notes([]event.Denial{d}, view, "")[0]) }
+// loadForRun loads the policy, and writes the files that must exist before a command starts.
+func (o *options) loadForRun() (*policy.Spec, error) {
+	spec, err := loader.LoadForRun(o.requestHere())
+	if err != nil {
+		return nil, err
 	}
-	return r
+	if o.wholeAgent != nil {
+		if err := o.wholeAgent.Furnish(spec); err != nil {
+			return nil, err
+		}
+	}
+	return spec, nil
 }
 
-func (o *options) output() run.Output {
-	switch {
-	case o.json:
-		return run.Captured
-	case o.learning:
-		return run.OnStderr
-	}
-	return run.Inherited
-}
-
+// argv returns the command line to execute. With -c, that is a shell followed by the script and its arguments.
+// spec is nil if there is no policy to say which shell the command can see.
 func (o *options) argv(spec *policy.Spec, words []string) []string {
 	if !o.script {
 		return words
@@ -120,29 +109,77 @@ func (o *options) argv(spec *policy.Spec, words []string) []string {
 	return slices.Concat([]string{cmp.Or(shell, "bash"), "-c"}, words)
 }
 
-// finish reports a run, and returns its exit status unless a signal stands for that.
+// output says where the command's output goes. With --json and in "cordon learn", stdout is kept for cordon's result.
+func (o *options) output() run.Output {
+	switch {
+	case o.json:
+		return run.Captured
+	case o.learning:
+		return run.OnStderr
+	}
+	return run.Inherited
+}
+
+// newRecorder returns what collects the files, connections and denials of a run.
+func (o *options) newRecorder(view *policy.View, store event.Store) run.Recorder {
+	r := recorder.New(view)
+	r.UseStore(store)
+	if o.wholeAgent != nil {
+		// Such a run lasts for hours, so the model is told of each denial at once rather than at the end.
+		r.Explain = func(denial event.Denial) string {
+			return message("note", notes.Notes([]event.Denial{denial}, view, "")[0])
+		}
+	}
+	return r
+}
+
+// closingNotes says what the run had to do without, what the command was refused, and how to allow that.
+func (o *options) closingNotes(result run.Result, record *record) []string {
+	denials := result.Summary.Denials
+	// "cordon learn" turns the denials into a proposal, and --quiet drops their notes.
+	// An attempt on a protected path is reported even so.
+	if o.learning || o.quiet && !o.json {
+		isOrdinary := func(d event.Denial) bool { return d.Kind != event.KindProtect }
+		denials = slices.DeleteFunc(slices.Clone(denials), isOrdinary)
+	}
+	lines := slices.Concat(result.Notes, notes.Notes(denials, result.View, record.whereToLook()))
+	if result.ExitCode != 0 {
+		lines = append(lines, notes.Failures(result.Summary.Connections)...)
+	}
+	return lines
+}
+
+// closedDescriptorNotes warns of an argument such as /dev/fd/63, which is what the caller's shell makes of <(…).
+// The command does not inherit that descriptor.
+func closedDescriptorNotes(words []string) []string {
+	for _, word := range words {
+		number := strings.TrimPrefix(strings.TrimPrefix(word, "/dev/fd/"), "/proc/self/fd/")
+		fd, err := strconv.Atoi(number)
+		if number != word && err == nil && fd > 2 {
+			return []string{word + " is closed, as the command inherits only stdin, stdout and stderr; " +
+				"write <(…) inside a -c script"}
+		}
+	}
+	return nil
+}
+
+// finish prints the outcome of a run, and returns cordon's exit status. If a signal that was not sent for a limit
+// killed the command, cordon dies of the same signal, so that its caller sees what it would have seen without cordon.
 func (o *options) finish(end outcome) int {
 	if o.json {
 		if err := printJSON(end); err != nil {
 			printError(fmt.Errorf("cannot print the result: %w", err))
-			return max(end.ExitCode, 1) // not 125, which says that the command did not start
+			// The status is not run.ExitFailure, because that tells the caller that the command did not start.
+			return max(end.ExitCode, 1)
 		}
-	} else if o.printNotes(end.notes); end.err != nil {
-		printError(end.err)
+	} else {
+		o.printNotes(end.notes)
+		if end.err != nil {
+			printError(end.err)
+		}
 	}
 	if end.Signal != 0 && end.Limit == "" {
 		run.Die(end.Signal)
 	}
 	return end.ExitCode
-}
-
-// descriptorNotes explains why the caller's own <(…) is about to fail.
-func descriptorNotes(words []string) []string {
-	for _, word := range words {
-		number := strings.TrimPrefix(strings.TrimPrefix(word, "/dev/fd/"), "/proc/self/fd/")
-		if fd, err := strconv.Atoi(number); err == nil && fd > 2 && number != word {
-			return []string{word + " is closed, as the command inherits only stdin, stdout and stderr; write <(…) inside a -c script"}
-		}
-	}
-	return nil
 }

@@ -76,7 +76,7 @@ func listSessions(here *policy.Spec, stored []session.Entry, _ []string) error {
 		out.row(s.ID, cmp.Or(s.Name, "?"), sizeText(session.Size(here.StateDir, s.ID)), lastUse, hostfs.Shorten(cmp.Or(s.Project, "?"), here.Home))
 	}
 	for _, note := range strayNotes(here) {
-		printLine("note", note)
+		printNote(note)
 	}
 	return out.print()
 }
