@@ -30,17 +30,22 @@ func agentCommand(status *int) *cobra.Command {
 	return cmd
 }
 
-func namesAnAgent(cmd *cobra.Command, args []string) error {
+// checkAgentName checks that one agent is named. Only "agent run" takes further arguments.
+func checkAgentName(cmd *cobra.Command, args []string) error {
 	if len(args) == 0 || len(args) > 1 && cmd.Name() != "run" {
 		return usageError(cmd.Name()+" takes the name of one agent", "the agents are "+strings.Join(agent.Names, ", "))
 	}
 	return nil
 }
 
-func installCommand(verb, short string, do func(*agent.Agent, string) (agent.Report, error)) *cobra.Command {
+// A settingsChange is [agent.Agent.Add] or [agent.Agent.Remove]. An empty project stands for the user's own settings.
+type settingsChange func(a *agent.Agent, project string) (agent.Report, error)
+
+// installCommand returns "agent add" or "agent remove".
+func installCommand(verb, short string, change settingsChange) *cobra.Command {
 	var inProject bool
 	cmd := &cobra.Command{
-		Use: verb + " NAME", Short: short, Args: namesAnAgent, ValidArgs: agent.Names,
+		Use: verb + " NAME", Short: short, Args: checkAgentName, ValidArgs: agent.Names,
 		RunE: func(_ *cobra.Command, args []string) error {
 			a, err := agent.Open(args[0])
 			if err != nil {
@@ -50,19 +55,23 @@ func installCommand(verb, short string, do func(*agent.Agent, string) (agent.Rep
 			if err != nil {
 				return err
 			}
-			project := ""
+			var project string
 			if inProject {
-				if project = here.Workspace; project == "" {
-					return usageError("--project needs a project, and "+hostfs.Shorten(here.Dir, here.Home)+" is none", "change to its folder")
-				}
+				project = here.Workspace
 			}
-			report, err := do(a, project)
+			if inProject && project == "" {
+				cause := "--project needs a project, and " + hostfs.Shorten(here.Dir, here.Home) + " is none"
+				return usageError(cause, "change to its folder")
+			}
+
+			// The files that were changed before an error are listed too.
+			report, err := change(a, project)
 			var out table
 			for _, path := range report.Changed {
 				out.row("changed " + path)
 			}
 			if err == nil {
-				concludeInstall(&out, a, here, report, verb == "add")
+				showInstallResult(&out, a, here, report, verb == "add")
 			}
 			return cmp.Or(out.print(), err)
 		},
@@ -71,7 +80,8 @@ func installCommand(verb, short string, do func(*agent.Agent, string) (agent.Rep
 	return cmd
 }
 
-func concludeInstall(out *table, a *agent.Agent, here *policy.Spec, report agent.Report, added bool) {
+// showInstallResult says whether the agent's commands will be confined, now that its settings have been changed.
+func showInstallResult(out *table, a *agent.Agent, here *policy.Spec, report agent.Report, wasAdded bool) {
 	if len(report.Changed) == 0 {
 		out.row("nothing needed to change")
 	}
@@ -79,80 +89,94 @@ func concludeInstall(out *table, a *agent.Agent, here *policy.Spec, report agent
 		out.row("note: " + note)
 	}
 	status := a.Inspect(here.Dir, here.Session.Project)
-	wrong := slices.DeleteFunc(status.Findings, func(f agent.Finding) bool { return f.Remedy == "" })
+	problems := slices.DeleteFunc(status.Findings, func(f agent.Finding) bool { return !isProblem(f) })
 	switch {
-	case !added && status.Added:
+	case !wasAdded && status.Added:
 		out.row("cordon is still in other settings of " + a.Title() + "'s; see cordon agent status " + a.Name)
-	case !added:
+	case !wasAdded:
 		out.row("from its next start, " + a.Title() + " runs its commands unconfined")
-	case len(wrong) == 0:
+	case len(problems) == 0:
 		out.row("from its next start, " + a.Title() + " runs each command confined")
 	default:
 		out.row("before " + a.Title() + " runs its commands confined here:")
-		showFindings(out, wrong)
+		showFindings(out, problems)
 	}
 }
 
-func showFindings(out *table, findings []agent.Finding) (allWell bool) {
-	allWell = true
+func isProblem(f agent.Finding) bool { return f.Remedy != "" }
+
+func showFindings(out *table, findings []agent.Finding) {
 	for _, f := range findings {
-		if f.Remedy == "" {
+		if isProblem(f) {
+			out.row("", "WRONG", f.Subject, f.Text)
+			out.row("", "", "", f.Remedy)
+		} else {
 			out.row("", "ok", f.Subject, f.Text)
-			continue
 		}
-		out.row("", "WRONG", f.Subject, f.Text)
-		out.row("", "", "", f.Remedy)
-		allWell = false
 	}
-	return allWell
 }
 
 func agentStatusCommand(status *int) *cobra.Command {
 	return &cobra.Command{
-		Use: "status [NAME]...", Short: "Check that an agent which is started here has its commands confined", ValidArgs: agent.Names,
+		Use:   "status [NAME]...",
+		Short: "Check that an agent which is started here has its commands confined",
 		Long: "Check that an agent which is started here has its commands confined. The exit status is 1 if not.\n" +
 			"Without a name, check each that has been added.",
-		RunE: func(_ *cobra.Command, named []string) error {
-			here, err := new(options).sketch()
-			if err != nil {
-				return err
-			}
-			names := named
-			if len(names) == 0 {
-				names = agent.Names
-			}
-			var out table
-			anyAdded := false
-			for _, name := range names {
-				a, err := agent.Open(name)
-				if err != nil {
-					return err
-				}
-				found := a.Inspect(here.Dir, here.Session.Project)
-				if anyAdded = anyAdded || found.Added; !found.Added && len(found.Findings) == 1 && len(named) == 0 {
-					out.row(name + ": not added")
-					continue
-				}
-				if out.row(name + ":"); found.Added {
-					found.Findings = append(found.Findings, tryCommand())
-				}
-				if !showFindings(&out, found.Findings) {
-					*status = 1
-				}
-			}
-			if !anyAdded {
+		ValidArgs: agent.Names,
+		RunE: func(_ *cobra.Command, names []string) error {
+			areConfined, err := checkAgents(names)
+			if !areConfined {
 				*status = 1
 			}
-			return out.print()
+			return err
 		},
 	}
 }
 
-// tryCommand is the chain's last link: the policy and the machine.
+// checkAgents prints the status of the named agents, or of all if none is named.
+// It reports whether cordon has been added to at least one of them, and no problem was found.
+func checkAgents(names []string) (areConfined bool, err error) {
+	here, err := new(options).sketch()
+	if err != nil {
+		return false, err
+	}
+	checksAll := len(names) == 0
+	if checksAll {
+		names = agent.Names
+	}
+	var out table
+	var anyAdded, anyProblem bool
+	for _, name := range names {
+		a, err := agent.Open(name)
+		if err != nil {
+			return false, err
+		}
+		found := a.Inspect(here.Dir, here.Session.Project)
+		if checksAll && !found.Added && len(found.Findings) == 1 {
+			out.row(name + ": not added") // The one finding says no more than this.
+			continue
+		}
+		if found.Added {
+			anyAdded = true
+			found.Findings = append(found.Findings, tryCommand())
+		}
+		anyProblem = anyProblem || slices.ContainsFunc(found.Findings, isProblem)
+		out.row(name + ":")
+		showFindings(&out, found.Findings)
+	}
+	return anyAdded && !anyProblem, out.print()
+}
+
+// tryCommand confines "true", to find out whether the policy and the machine let any command run.
 func tryCommand() agent.Finding {
-	end := (&options{json: true}).confine([]string{"true"})
+	opts := options{json: true} // This captures the output and the notes.
+	end := opts.confine([]string{"true"})
 	if end.err != nil || end.ExitCode != 0 {
-		return agent.Finding{Subject: "run", Text: fmt.Sprint("no command can run here: ", end.err), Remedy: cmp.Or(hintOf(end.err), "see cordon doctor")}
+		return agent.Finding{
+			Subject: "run",
+			Text:    fmt.Sprint("no command can run here: ", end.err),
+			Remedy:  cmp.Or(hintOf(end.err), "see cordon doctor"),
+		}
 	}
 	return agent.Finding{Subject: "run", Text: "a command ran in the " + end.Tier + " tier"}
 }
@@ -160,17 +184,19 @@ func tryCommand() agent.Finding {
 func agentRunCommand(status *int) *cobra.Command {
 	var opts options
 	cmd := &cobra.Command{
-		Use: "run [flags] NAME [ARG...]", Short: "Run the agent itself confined, with its file tools and MCP servers", Args: namesAnAgent, ValidArgs: agent.Names,
+		Use:   "run [flags] NAME [ARG...]",
+		Short: "Run the agent itself confined, with its file tools and MCP servers",
+		Args:  checkAgentName, ValidArgs: agent.Names,
 		RunE: func(_ *cobra.Command, args []string) error {
 			a, err := agent.Open(args[0])
 			if err != nil {
 				return err
 			}
 			argv, notes, err := a.Whole(&opts.request, args[1:])
-			if err == nil {
-				err = opts.labels.Set("agent=" + a.Name)
-			}
 			if err != nil {
+				return err
+			}
+			if err := opts.labels.Set("agent=" + a.Name); err != nil {
 				return err
 			}
 			opts.printNotes(notes)

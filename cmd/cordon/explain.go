@@ -68,7 +68,7 @@ func (o *explainOptions) explain(words []string) error {
 }
 
 func macOSTier() policy.Tier {
-	at := slices.IndexFunc(policy.Tiers, func(traits policy.Traits) bool { return traits.System == policy.MacOS })
+	at := slices.IndexFunc(policy.Tiers, func(t policy.TierTraits) bool { return t.System == policy.MacOS })
 	return policy.Tiers[at].Name
 }
 

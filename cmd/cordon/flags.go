@@ -28,7 +28,7 @@ type options struct {
 	labels        labels
 	// learning is set for "cordon learn".
 	learning bool
-	// forAgent is set if the command is a shell that runs an agent's script.
+	// forAgent is set if the command is a shell with a script that an agent has issued.
 	forAgent bool
 	// wholeAgent is set for "cordon agent run", where the command is the agent itself.
 	wholeAgent *agent.Agent

@@ -13,63 +13,71 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/explain/recorder"
 	"cordon/internal/front/agent"
 	"cordon/internal/supervise/run"
 )
 
 const (
-	// exitBlock is the one status at which every agent refuses the call. A panic has it too.
+	// exitBlock is the one exit status at which every agent refuses the tool call. A Go panic exits with it too.
 	exitBlock = 2
-	// hookPatience ends before an agent's, which would run the call unchecked.
-	hookPatience = 10 * time.Second
+	// hookTimeout is shorter than any agent's own timeout, after which the agent would make the call unchecked.
+	hookTimeout = 10 * time.Second
 )
 
-const hookHelp = "An agent's settings call this before each use of a tool, once `cordon agent add` has put it there.\n" +
+const hookHelp = "An agent's settings call this before each use of a tool, " +
+	"once `cordon agent add` has put it there.\n" +
 	"It reads the agent's JSON on stdin and answers on stdout. After any error it exits with 2, which blocks the call."
 
-// hook takes what follows `cordon hook`. It comes before every tool call, and so does without the tree of subcommands.
+// hook takes the arguments that follow "cordon hook". With only an agent's name, it decides on one tool call.
+// Its answer may rewrite a shell command into a second call of the hook, with four arguments, which runs the command.
 func hook(args []string) int {
-	block := func(err error) int {
-		printError(err)
-		return exitBlock
-	}
-	isRun := len(args) == 4 && args[1] == agent.RunWord
-	if len(args) != 1 && !isRun {
-		return block(usageError("hook takes the name of an agent", "see cordon hook --help"))
+	isRewritten := len(args) == 4 && args[1] == agent.RunWord
+	if len(args) != 1 && !isRewritten {
+		return blockCall(usageError("hook takes the name of an agent", "see cordon hook --help"))
 	}
 	a, err := agent.Open(args[0])
 	switch {
 	case err != nil:
-		return block(err)
-	case isRun && agent.Confining() != "":
-		return become(cmp.Or(shellOnPath(), "sh"), "-c", args[3])
-	case isRun:
-		return runForAgent(a.Rewritten(args[2], args[3]))
+		return blockCall(err)
+	case !isRewritten:
+		return answerHook(a)
+	case agent.Confining() != "":
+		return execute(bashOr("sh"), "-c", args[3]) // The whole agent is confined already.
 	}
-	time.AfterFunc(hookPatience, func() { os.Exit(block(errors.New("the hook has taken too long"))) })
+	return runForAgent(a.Rewritten(args[2], args[3]))
+}
+
+func blockCall(err error) int {
+	printError(err)
+	return exitBlock
+}
+
+// answerHook reads an agent's tool call from stdin, and prints the decision.
+func answerHook(a *agent.Agent) int {
+	time.AfterFunc(hookTimeout, func() { os.Exit(blockCall(errors.New("the hook has taken too long"))) })
 	answer, err := a.Hook(os.Stdin)
 	if refused := answer.Refused; refused != nil {
-		record := (&options{labels: refused.Labels}).newRecord(refused.Spec, []string{refused.Denial.Program, refused.Denial.Target})
-		// The call is refused whether or not the log takes it.
-		_ = record.finish(run.Result{ExitCode: run.ExitNotExecutable, Summary: recorder.Only(refused.Denial)}, nil)
+		opts := options{labels: refused.Labels}
+		record := opts.newRecord(refused.Spec, []string{refused.Denial.Program, refused.Denial.Target})
+		_ = record.finish(refusedResult(refused.Denial), nil) // The call is refused even if it cannot be logged.
 	}
 	if err == nil && answer.Text != "" {
 		_, err = fmt.Println(answer.Text)
 	}
 	if err != nil {
-		return block(err)
+		return blockCall(err)
 	}
 	return 0
 }
 
-// agentShell is cordon-shell, as an agent's shell.
+// agentShell does the work of cordon-shell, which the agent with this name calls in the place of its shell.
 func agentShell(name string, args []string) int {
 	if agent.Confining() != "" {
+		// This process is confined already, so the real shell will do. Claude Code passes a script without -c.
 		if len(args) == 1 && !strings.HasPrefix(args[0], "-") {
 			args = []string{"-c", args[0]}
 		}
-		return become(append([]string{cmp.Or(agent.UsersShell(), shellOnPath(), "sh")}, args...)...)
+		return execute(cmp.Or(agent.UsersShell(), bashOr("sh")), args...)
 	}
 	a, err := agent.Open(name)
 	if err != nil {
@@ -78,70 +86,70 @@ func agentShell(name string, args []string) int {
 	return runForAgent(a.AsShell(args))
 }
 
+// runForAgent runs a command that an agent has issued. err is the error, if any, from working out that command.
 func runForAgent(command *agent.Command, err error) int {
-	switch {
-	case err != nil:
+	if err != nil {
 		printError(err)
 		return run.ExitFailure
-	case command.IsUsers:
-		return become(append([]string{"/bin/sh"}, command.Arguments...)...)
+	}
+	if command.IsUsers {
+		// This is a hook or an MCP server that the user has declared in the agent's settings. It runs unconfined.
+		return execute("/bin/sh", command.Arguments...)
 	}
 	opts := options{request: command.Request, labels: command.Labels, forAgent: true}
-	end := opts.confine(append([]string{cmp.Or(command.Shell, shellOnPath(), "/bin/sh")}, command.Arguments...))
+	shell := cmp.Or(command.Shell, bashOr("/bin/sh"))
+	end := opts.confine(append([]string{shell}, command.Arguments...))
 	command.Finish()
 	if end.ExitCode != 0 && command.FailureNote != "" {
 		end.notes = append(end.notes, command.FailureNote)
 	}
 	if end.ExitCode == run.ExitFailure && end.err != nil {
-		end.notes = append(end.notes, "the command did not start, perhaps as the agent's own sandbox is in the way; the user can find out with: cordon agent status "+command.Labels["agent"])
+		end.notes = append(end.notes, "the command did not start, perhaps as the agent's own sandbox is in the way; "+
+			"the user can find out with: cordon agent status "+command.Labels["agent"])
 	}
 	return opts.finish(end)
 }
 
-// shellOnPath returns bash, if there is one.
-func shellOnPath() string {
+// runAlreadyConfined serves an agent's command that has put "cordon" before its words. That command is in a sandbox
+// already, which this process cannot change. So the words are executed as they are, and a policy flag is refused.
+func (o *options) runAlreadyConfined(flags *pflag.FlagSet) int {
+	var refused string
+	flags.Visit(func(given *pflag.Flag) {
+		if !slices.Contains([]string{"script", "shell", "quiet"}, given.Name) {
+			refused = given.Name
+		}
+	})
+	if refused != "" {
+		cause := "an agent's command is confined already, and cannot choose --" + refused
+		printError(usageError(cause, "the user can change the policy; leave cordon out"))
+		return run.ExitNotExecutable
+	}
+	o.shell = cmp.Or(o.shell, bashOr("sh"))
+	argv := o.argv(nil, flags.Args())
+	return execute(argv[0], argv[1:]...)
+}
+
+// bashOr returns "bash" if that is on PATH, and otherwise fallback.
+func bashOr(fallback string) string {
 	if _, err := exec.LookPath("bash"); err != nil {
-		return ""
+		return fallback
 	}
 	return "bash"
 }
 
-// become executes a command in cordon's place.
-func become(argv ...string) int {
-	path, err := exec.LookPath(argv[0])
+// execute replaces this process by a program, as execvp does. If that fails, it returns a shell's exit status for it.
+func execute(program string, args ...string) int {
+	path, err := exec.LookPath(program)
 	if err == nil || errors.Is(err, exec.ErrDot) {
-		if err = unix.Exec(path, argv, os.Environ()); errors.Is(err, unix.ENOEXEC) {
-			err = unix.Exec("/bin/sh", slices.Concat([]string{"sh", path}, argv[1:]), os.Environ())
+		err = unix.Exec(path, append([]string{program}, args...), os.Environ())
+		if errors.Is(err, unix.ENOEXEC) {
+			// The file is a script without a #! line.
+			err = unix.Exec("/bin/sh", append([]string{"sh", path}, args...), os.Environ())
 		}
 	}
-	if printError(err); errors.Is(err, exec.ErrNotFound) || errors.Is(err, unix.ENOENT) {
+	printError(err)
+	if errors.Is(err, exec.ErrNotFound) || errors.Is(err, unix.ENOENT) {
 		return run.ExitNotFound
 	}
 	return run.ExitNotExecutable
-}
-
-// usersOwn are the subcommands that are not for an agent's commands.
-var usersOwn = []string{"trust", "approve", "agent", "learn", "review"}
-
-// insideAgent answers a cordon that an agent's command has started, unless that only asks a question.
-// The walls are up already, and this cordon could not move them.
-func (o *options) insideAgent(flags *pflag.FlagSet, isSubcommand bool) (status int, answered bool) {
-	words, chosen := flags.Args(), ""
-	flags.Visit(func(f *pflag.Flag) {
-		if !slices.Contains([]string{"script", "shell", "quiet"}, f.Name) {
-			chosen = f.Name
-		}
-	})
-	switch {
-	case isSubcommand && !slices.Contains(usersOwn, words[0]):
-		return 0, false
-	case isSubcommand:
-		printError(usageError("cordon "+words[0]+" is not for an agent's commands", "the user can run it in a terminal of their own"))
-	case chosen != "":
-		printError(usageError("an agent's command is confined already, and cannot choose --"+chosen, "the user can change the policy; leave cordon out"))
-	default:
-		o.shell = cmp.Or(o.shell, shellOnPath(), "sh")
-		return become(o.argv(nil, words)...), true
-	}
-	return run.ExitNotExecutable, true
 }

@@ -2,5 +2,5 @@
 
 package main
 
-// actAsInit is only for macOS. On Linux init is a fork of the supervisor, and executes nothing.
+// actAsInit is only for macOS. On Linux a sandbox's init is a fork of the supervisor, and cordon is not started anew.
 func actAsInit([]string) bool { return false }

@@ -85,7 +85,8 @@ func caveats(end outcome, hasGrants bool) []string {
 	if count := end.Summary.LeftOut["denials"]; count > 0 {
 		lines = append(lines, strconv.Itoa(count)+" more refusals did not fit; learn again with these rules")
 	} else if end.ExitCode != 0 && hasGrants {
-		lines = append(lines, "the command failed, and may need more once it gets further; learn again with these rules")
+		lines = append(lines,
+			"the command failed, and may need more once it gets further; learn again with these rules")
 	}
 	return lines
 }
@@ -101,9 +102,9 @@ func (o *options) amendPolicy(workspace string, grants []policy.Grant) error {
 	case err != nil:
 		return err
 	case trusted:
-		printNote("added them to "+name+", and trusted it")
+		printNote("added them to " + name + ", and trusted it")
 	default:
-		printNote("added them to "+name+"; the rest of it is not trusted, so read it and run: cordon trust")
+		printNote("added them to " + name + "; the rest of it is not trusted, so read it and run: cordon trust")
 	}
 	return nil
 }

@@ -1,7 +1,10 @@
-// Command cordon runs one command so that it can do ordinary work in its
-// project and nothing else.
+// Command cordon runs one command so that it can do ordinary work in its project and nothing else.
 //
-// Following cgroup limits and naming mappings are of no use to it, and slow its start.
+// Start reading at confine in run.go, which is a whole run from the policy to the log. Each subcommand has a file of
+// its own. No other package prints to cordon's stdout or stderr, or chooses its exit status.
+//
+// These settings keep Go's runtime from reading the cgroup's CPU limit and from naming its memory mappings.
+// cordon needs neither, and both would slow down the start of every command.
 //
 //go:debug updatemaxprocs=0
 //go:debug containermaxprocs=0
@@ -19,19 +22,31 @@ import (
 
 func main() { os.Exit(dispatch(os.Args[0], os.Args[1:])) }
 
-// dispatch tells a subcommand from a command to confine. Only the former pays
-// for building the tree of subcommands.
+// dispatch does what the command line asks for, and returns the exit status.
+// The binary is also an agent's shell, by way of a symlink, and on macOS the first process of a sandbox.
 func dispatch(program string, args []string) int {
-	switch isShell := filepath.Base(program) == agent.ShellName; {
-	case isShell && agent.OfShell(program) != "":
-		return agentShell(agent.OfShell(program), args)
-	case !isShell && actAsInit(args):
+	if filepath.Base(program) == agent.ShellName {
+		if name := agent.OfShell(program); name != "" {
+			return agentShell(name, args)
+		}
+		return runCommandLine(slices.Concat([]string{"-c", "--"}, args))
+	}
+	if actAsInit(args) {
 		return run.ExitFailure
-	case isShell:
-		args = slices.Concat([]string{"-c", "--"}, args)
-	case len(args) > 0 && args[0] == "hook" && !slices.Contains([]string{"-h", "--help"}, append(args, "")[1]):
+	}
+	if isHookCall(args) {
 		return hook(args[1:])
 	}
+	return runCommandLine(args)
+}
+
+func isHookCall(args []string) bool {
+	asksForHelp := len(args) > 1 && (args[1] == "-h" || args[1] == "--help")
+	return len(args) > 0 && args[0] == "hook" && !asksForHelp
+}
+
+// runCommandLine tells a command to confine from a subcommand. Only a subcommand pays for building cobra's tree.
+func runCommandLine(args []string) int {
 	var opts options
 	flags := opts.runFlags()
 	if err := flags.Parse(args); err != nil {
@@ -45,16 +60,23 @@ func dispatch(program string, args []string) int {
 	case opts.version:
 		return subcommand([]string{"version"})
 	case len(words) == 0:
-		return opts.finish(opts.recordFailure(nil, usageError("there is no command to run", "try: cordon ls, cordon -c 'ls | wc -l', or cordon --help")))
+		err := usageError("there is no command to run", "try: cordon ls, cordon -c 'ls | wc -l', or cordon --help")
+		return opts.finish(opts.recordFailure(nil, err))
 	}
-	isSubcommand := !opts.script && flags.ArgsLenAtDash() != 0 && slices.Contains(subcommands, words[0])
-	if agent.Confining() != "" {
-		if status, answered := opts.insideAgent(flags, isSubcommand); answered {
-			return status
-		}
+
+	// "cordon -- log" confines a program that is named log.
+	followsDashes := flags.ArgsLenAtDash() == 0
+	isSubcommand := !opts.script && !followsDashes && slices.Contains(subcommands, words[0])
+	isAgentsCommand := agent.Confining() != ""
+	switch {
+	case isSubcommand && isAgentsCommand && slices.Contains(userOnlySubcommands, words[0]):
+		cause := "cordon " + words[0] + " is not for an agent's commands"
+		printError(usageError(cause, "the user can run it in a terminal of their own"))
+		return run.ExitNotExecutable
+	case isSubcommand:
+		return subcommand(args)
+	case isAgentsCommand:
+		return opts.runAlreadyConfined(flags)
 	}
-	if !isSubcommand {
-		return opts.run(words)
-	}
-	return subcommand(args)
+	return opts.run(words)
 }

@@ -22,21 +22,23 @@ func mcpCommand(status *int) *cobra.Command {
 			"The policy is fixed when the server starts. --timeout is the most that a call may ask for.",
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
+			// The server starts cordon anew for each tool call, with this hidden flag.
 			if isCall {
 				call, err := mcp.ReadCall(os.Stdin)
 				if err != nil {
 					return fmt.Errorf("cannot read the server's call: %w", err)
 				}
-				*status = (&options{request: call.Request, labels: call.Labels, script: true, json: true}).run([]string{call.Script})
+				callOpts := options{request: call.Request, labels: call.Labels, script: true, json: true}
+				*status = callOpts.run([]string{call.Script})
 				return nil
 			}
-			opts.request.Environ = os.Environ()
-			server, err := mcp.New(opts.request, opts.labels)
+			server, err := mcp.New(opts.requestHere(), opts.labels)
 			if err != nil {
 				return err
 			}
 			opts.printNotes(server.Notes)
-			ctx, stop := signal.NotifyContext(context.Background(), unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE)
+			stopSignals := []os.Signal{unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGPIPE}
+			ctx, stop := signal.NotifyContext(context.Background(), stopSignals...)
 			defer stop()
 			return server.Serve(ctx, version)
 		},

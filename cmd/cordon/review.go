@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -17,7 +16,7 @@ import (
 	"cordon/internal/front/review"
 )
 
-// A reviewer is the user at work on one session's changes.
+// A reviewer holds the flags of "cordon review", and the review that they name.
 type reviewer struct {
 	options
 	*review.Review
@@ -25,7 +24,7 @@ type reviewer struct {
 	status *int
 	// id is the value of --id.
 	id string
-	// isPreview is set if an empty folder stands in for a project that is gone.
+	// isPreview is set if the project is gone, and the changes are compared with an empty directory.
 	isPreview bool
 }
 
@@ -75,7 +74,7 @@ func reviewCommand(status *int) *cobra.Command {
 	return cmd
 }
 
-// withReview runs do on the review that the flags name. mayPreview is for [reviewer.withID].
+// withReview runs do on the review that the flags name. mayPreview is set if do changes nothing.
 func (r *reviewer) withReview(mayPreview bool, do func() error) error {
 	if r.id != "" {
 		return r.withID(mayPreview, do)
@@ -87,8 +86,10 @@ func (r *reviewer) withReview(mayPreview bool, do func() error) error {
 	return do()
 }
 
+// loadWorkspace loads the policy, which says where the workspace is and which of its paths are protected.
 func (r *reviewer) loadWorkspace() (err error) {
-	if r.spec, err = r.load(); err != nil {
+	r.spec, err = r.load()
+	if err != nil {
 		return err
 	}
 	if r.spec.Workspace == "" {
@@ -99,10 +100,11 @@ func (r *reviewer) loadWorkspace() (err error) {
 	return nil
 }
 
-// resolve leaves a path's last name alone, which may be a symlink that is pending.
+// resolve makes paths absolute. It follows no symlink inside the workspace, because the link may be the change.
 func (r *reviewer) resolve(paths []string) (resolved []string) {
 	for _, path := range paths {
-		if path = filepath.Clean(hostfs.Absolute(r.spec.Dir, path)); !hostfs.Within(path, r.spec.Workspace) {
+		path = filepath.Clean(hostfs.Absolute(r.spec.Dir, path))
+		if !hostfs.Within(path, r.spec.Workspace) {
 			path = hostfs.RealPath(path)
 		}
 		resolved = append(resolved, path)
@@ -111,8 +113,8 @@ func (r *reviewer) resolve(paths []string) (resolved []string) {
 }
 
 func (r *reviewer) pending() (*review.Pending, error) {
-	progress, done := newProgress()
-	defer done()
+	progress, erase := newProgress()
+	defer erase()
 	return r.Pending(progress)
 }
 
@@ -140,10 +142,11 @@ func (r *reviewer) list() error {
 		out.lines(r.nothingPending())
 		return out.print()
 	}
+	// A commit adds many git objects, so they share one row.
 	objects := 0
 	for _, c := range p.Changes {
 		if r.isPreview {
-			c.Conflict = false // every file that the project had is missing from the empty folder
+			c.Conflict = false // Every file that the project had would seem to be deleted on the host.
 		}
 		if strings.HasPrefix(c.Path, ".git/objects/") && c.Verb() == "added" && c.Refusal == "" && !c.Conflict {
 			objects++
@@ -156,16 +159,17 @@ func (r *reviewer) list() error {
 	}
 	out.row(review.Count(len(p.Changes), "change") + " pending; next: " + r.Command() + " diff, apply or discard")
 	if r.id == "" {
-		for _, note := range strayNotes(r.spec) {
-			out.row(note)
-		}
+		out.lines(strayNotes(r.spec))
 	}
 	return out.print()
 }
 
 // changeLine describes one change as the list shows it.
 func changeLine(c review.Change) string {
-	remarks := []string{c.Detail()}
+	var remarks []string
+	if detail := c.Detail(); detail != "" {
+		remarks = append(remarks, detail)
+	}
 	if c.Refusal != "" {
 		remarks = append(remarks, "NEVER APPLIED: "+c.Refusal)
 	} else if c.Conflict {
@@ -175,7 +179,7 @@ func changeLine(c review.Change) string {
 	if c.IsDir() {
 		text += "/"
 	}
-	if remarks = slices.DeleteFunc(remarks, func(remark string) bool { return remark == "" }); len(remarks) > 0 {
+	if len(remarks) > 0 {
 		text += "  (" + strings.Join(remarks, "; ") + ")"
 	}
 	return text
@@ -190,12 +194,12 @@ func (r *reviewer) diff(paths []string) error {
 	if err != nil {
 		return err
 	}
-	var gits int
+	var inGitDir int
 	for _, c := range changes {
 		if c.Refusal != "" {
 			printNote(changeLine(c))
 		} else if c.IsGits() {
-			gits++
+			inGitDir++
 		}
 	}
 	if len(changes) == 0 {
@@ -203,10 +207,11 @@ func (r *reviewer) diff(paths []string) error {
 			printNote(note)
 		}
 	}
-	if gits > 0 {
-		printNote(review.Count(gits, "change")+" in .git, such as commits, which no patch can carry; apply makes those too")
+	if inGitDir > 0 {
+		printNote(review.Count(inGitDir, "change") + " in .git, such as commits, which no patch can carry; " +
+			"apply makes those too")
 	}
-	// git apply must not install what apply would not.
+	// A change that "review apply" refuses stays out of the patch too, or "git apply" would make it.
 	changes = slices.DeleteFunc(slices.Clone(changes), func(c review.Change) bool { return c.Refusal != "" })
 	if !isTerminal(os.Stdout) {
 		return p.Diff(os.Stdout, changes, false)
@@ -215,9 +220,10 @@ func (r *reviewer) diff(paths []string) error {
 }
 
 func (r *reviewer) apply(paths []string, onConflict review.OnConflict) error {
-	progress, done := newProgress()
+	progress, erase := newProgress()
 	outcome, err := r.Apply(r.resolve(paths), onConflict, progress)
-	if done(); err != nil {
+	erase()
+	if err != nil {
 		return err
 	}
 	var out table
@@ -225,15 +231,16 @@ func (r *reviewer) apply(paths []string, onConflict review.OnConflict) error {
 		out.row(changeLine(c))
 		*r.status = 1
 	}
+	hasConflict := slices.ContainsFunc(outcome.Held, func(c review.Change) bool { return c.Refusal == "" })
 	switch {
 	case outcome.Applied+outcome.Left == 0:
 		out.lines(r.nothingPending())
-	case onConflict == review.Refuse && slices.ContainsFunc(outcome.Held, func(c review.Change) bool { return c.Refusal == "" }):
+	case onConflict == review.Refuse && hasConflict:
 		out.row("nothing was applied; --skip applies the rest, and --force overwrites the host's")
 	case outcome.Left == 0:
-		out.row("applied " + strconv.Itoa(outcome.Applied))
+		out.row(fmt.Sprintf("applied %d", outcome.Applied))
 	default:
-		out.row("applied " + strconv.Itoa(outcome.Applied) + "; " + review.Count(outcome.Left, "change") + " still pending")
+		out.row(fmt.Sprintf("applied %d; %s still pending", outcome.Applied, review.Count(outcome.Left, "change")))
 	}
 	return out.print()
 }

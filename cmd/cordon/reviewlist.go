@@ -35,7 +35,7 @@ func (r *reviewer) listAll() error {
 	return out.print()
 }
 
-// strayNotes has a line for each review that its project's path no longer leads to, unless it is the workspace's.
+// strayNotes returns a line for each pending review whose project was moved or deleted, unless it was moved here.
 func strayNotes(here *policy.Spec) []string {
 	var notes []string
 	for _, entry := range review.List(here.StateDir) {
@@ -65,8 +65,8 @@ func (r *reviewer) findByID() (review.Entry, *policy.Spec, error) {
 	return entries[at], here, nil
 }
 
-// withID runs do on the review that --id names. Its changes are compared with the folder that --root names, or else
-// with their own project. If that cannot be found, they can only be looked at, and only if mayPreview is set.
+// withID runs do on the review that --id names. Its changes are compared with the directory that --root names, or
+// else with their own project. If that cannot be found, they can only be looked at, and only if mayPreview is set.
 func (r *reviewer) withID(mayPreview bool, do func() error) (err error) {
 	entry, here, err := r.findByID()
 	if err != nil {
@@ -75,12 +75,13 @@ func (r *reviewer) withID(mayPreview bool, do func() error) (err error) {
 	lost := hostfs.Shorten(entry.Project, here.Home) + " was moved or deleted"
 	switch {
 	case r.request.Root != "", entry.BelongsTo(here.Workspace):
+		// The flags lead to the right workspace as they are.
 	case !entry.IsStray():
 		r.request.Dir, r.request.Root = entry.Project, "."
 	case !mayPreview:
 		return usageError(lost, "name the folder that is to get the changes: "+entry.Command()+" apply --root DIR")
 	default:
-		// An empty folder stands in for the project, so that the policy still says what is protected.
+		// An empty directory takes the place of the project, so that the policy still says what is protected.
 		empty, makeErr := os.MkdirTemp("", "cordon-review-")
 		if makeErr != nil {
 			return fmt.Errorf("cannot make an empty folder to compare the changes with: %w", makeErr)
@@ -88,7 +89,7 @@ func (r *reviewer) withID(mayPreview bool, do func() error) (err error) {
 		defer func() { err = errors.Join(err, os.Remove(empty)) }()
 		r.request.Dir, r.request.Root = empty, "."
 		r.isPreview = true
-		printNote(lost+", so each file shows as added, and no deletion shows; --root DIR compares with a folder")
+		printNote(lost + ", so each file shows as added, and no deletion shows; --root DIR compares with a folder")
 	}
 	if err := r.loadWorkspace(); err != nil {
 		return err

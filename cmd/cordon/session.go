@@ -11,43 +11,20 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/explain/display"
 	"cordon/internal/resolve/session"
 )
 
 func sessionCommand() *cobra.Command {
 	var opts options
 	var all bool
-	// withSessions runs do on the stored sessions.
-	withSessions := func(do func(here *policy.Spec, stored []session.Entry, args []string) error) func(*cobra.Command, []string) error {
-		return func(_ *cobra.Command, args []string) error {
-			here, err := opts.sketch()
-			if err != nil {
-				return err
-			}
-			stored, err := session.List(here.StateDir)
-			if err != nil {
-				return fmt.Errorf("cannot list the sessions: %w", err)
-			}
-			return do(here, stored, args)
-		}
+	list := &cobra.Command{
+		Use: "list", Short: "List every project's sessions", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return opts.listSessions() },
 	}
-
 	remove := &cobra.Command{
-		Use:   "rm [NAME | ID]...",
-		Short: "Remove this project's default session, or those named",
-		RunE: withSessions(func(here *policy.Spec, stored []session.Entry, names []string) error {
-			if all && len(names) > 0 {
-				return usageError("--all takes no name", "ask for one or the other")
-			}
-			session.RemoveLeftovers(here.StateDir)
-			if !all {
-				var err error
-				if stored, err = chooseSessions(here, stored, names); err != nil {
-					return err
-				}
-			}
-			return removeSessions(here, stored)
-		}),
+		Use: "rm [NAME | ID]...", Short: "Remove this project's default session, or those named",
+		RunE: func(_ *cobra.Command, names []string) error { return opts.removeSessions(names, all) },
 	}
 	remove.Flags().BoolVar(&all, "all", false, "remove every project's sessions")
 	opts.addRootFlag(remove.Flags())
@@ -61,11 +38,28 @@ func sessionCommand() *cobra.Command {
 			return usageError("session needs list or rm", "see cordon session --help")
 		},
 	}
-	cmd.AddCommand(remove, &cobra.Command{Use: "list", Short: "List every project's sessions", Args: cobra.NoArgs, RunE: withSessions(listSessions)})
+	cmd.AddCommand(remove, list)
 	return cmd
 }
 
-func listSessions(here *policy.Spec, stored []session.Entry, _ []string) error {
+// storedSessions returns the sessions of all projects.
+func (o *options) storedSessions() (here *policy.Spec, stored []session.Entry, err error) {
+	here, err = o.sketch()
+	if err != nil {
+		return nil, nil, err
+	}
+	stored, err = session.List(here.StateDir)
+	if err != nil {
+		return nil, nil, fmt.Errorf("cannot list the sessions: %w", err)
+	}
+	return here, stored, nil
+}
+
+func (o *options) listSessions() error {
+	here, stored, err := o.storedSessions()
+	if err != nil {
+		return err
+	}
 	var out table
 	out.row("ID", "NAME", "SIZE", "LAST USE", "PROJECT")
 	for _, s := range stored {
@@ -73,41 +67,30 @@ func listSessions(here *policy.Spec, stored []session.Entry, _ []string) error {
 		if s.InUse {
 			lastUse = "in use"
 		}
-		out.row(s.ID, cmp.Or(s.Name, "?"), sizeText(session.Size(here.StateDir, s.ID)), lastUse, hostfs.Shorten(cmp.Or(s.Project, "?"), here.Home))
+		size := display.Size(session.Size(here.StateDir, s.ID))
+		out.row(s.ID, cmp.Or(s.Name, "?"), size, lastUse, hostfs.Shorten(cmp.Or(s.Project, "?"), here.Home))
 	}
-	for _, note := range strayNotes(here) {
-		printNote(note)
-	}
+	o.printNotes(strayNotes(here))
 	return out.print()
 }
 
-func sizeText(bytes int64) string {
-	size, units := float64(bytes)/1e3, []string{"kB", "MB", "GB", "TB"}
-	for size >= 999.95 && len(units) > 1 {
-		size, units = size/1e3, units[1:]
+// removeSessions goes on after a session that cannot be removed.
+func (o *options) removeSessions(names []string, all bool) error {
+	here, chosen, err := o.storedSessions()
+	if err != nil {
+		return err
 	}
-	return fmt.Sprintf("%.1f %s", size, units[0])
-}
-
-func chooseSessions(here *policy.Spec, stored []session.Entry, names []string) ([]session.Entry, error) {
-	if len(names) == 0 {
-		names = []string{cmp.Or(here.Session.Name, policy.DefaultSession)}
+	if all && len(names) > 0 {
+		return usageError("--all takes no name", "ask for one or the other")
 	}
-	named := func(s session.Entry, name string) bool {
-		return s.ID == name || s.Project == here.Session.Project && s.Name == name
-	}
-	for _, name := range names {
-		if !slices.ContainsFunc(stored, func(s session.Entry) bool { return named(s, name) }) {
-			return nil, usageError(fmt.Sprintf("%s has no session %q", hostfs.Shorten(here.Session.Project, here.Home), name),
-				"cordon session list shows them all; name any of them by its ID")
+	session.RemoveLeftovers(here.StateDir)
+	if !all {
+		chosen, err = chooseSessions(here, chosen, names)
+		if err != nil {
+			return err
 		}
 	}
-	return slices.DeleteFunc(stored, func(s session.Entry) bool {
-		return !slices.ContainsFunc(names, func(name string) bool { return named(s, name) })
-	}), nil
-}
 
-func removeSessions(here *policy.Spec, chosen []session.Entry) error {
 	var out table
 	var failures []error
 	for _, s := range chosen {
@@ -119,4 +102,23 @@ func removeSessions(here *policy.Spec, chosen []session.Entry) error {
 		}
 	}
 	return errors.Join(append(failures, out.print())...)
+}
+
+// chooseSessions returns the named sessions. A name is looked up in this project, and an id in any.
+func chooseSessions(here *policy.Spec, stored []session.Entry, names []string) ([]session.Entry, error) {
+	if len(names) == 0 {
+		names = []string{cmp.Or(here.Session.Name, policy.DefaultSession)}
+	}
+	isNamed := func(s session.Entry, name string) bool {
+		return s.ID == name || s.Project == here.Session.Project && s.Name == name
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(stored, func(s session.Entry) bool { return isNamed(s, name) }) {
+			cause := fmt.Sprintf("%s has no session %q", hostfs.Shorten(here.Session.Project, here.Home), name)
+			return nil, usageError(cause, "cordon session list shows them all; name any of them by its ID")
+		}
+	}
+	return slices.DeleteFunc(stored, func(s session.Entry) bool {
+		return !slices.ContainsFunc(names, func(name string) bool { return isNamed(s, name) })
+	}), nil
 }

@@ -20,6 +20,9 @@ var subcommands = []string{
 	"version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
 }
 
+// userOnlySubcommands are refused to an agent's commands, because they change what such commands may do.
+var userOnlySubcommands = []string{"trust", "approve", "agent", "learn", "review"}
+
 // help is the text of "cordon --help". The flags take the place of its %s.
 const help = `cordon runs a command so that it can do ordinary work in its project and nothing
 else: no secrets, no writes outside, no network, no other processes.

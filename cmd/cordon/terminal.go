@@ -84,7 +84,7 @@ func pagePatch(write func(io.Writer) error) error {
 	return err
 }
 
-// startPager starts $PAGER, or less if that is not set, and returns the pipe to it. It returns nil if there is no pager.
+// startPager starts $PAGER, or less if that is not set, and returns the pipe to it. Without a pager it returns nil.
 func startPager() (*exec.Cmd, io.WriteCloser) {
 	command, isSet := os.LookupEnv("PAGER")
 	if _, err := exec.LookPath("less"); err == nil && !isSet {

@@ -20,6 +20,14 @@ func TestPrintable(t *testing.T) {
 	}
 }
 
+func TestSize(t *testing.T) {
+	for bytes, want := range map[int64]string{0: "0.0 kB", 999_940: "999.9 kB", 999_960: "1.0 MB", 2e15: "2000.0 TB"} {
+		if got := Size(bytes); got != want {
+			t.Errorf("%d is written as %q, want %q", bytes, got, want)
+		}
+	}
+}
+
 func TestACellCannotForgeARowOrAColumn(t *testing.T) {
 	var table Table
 	table.Row("heading:")

@@ -7,6 +7,7 @@ package display
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -29,6 +30,16 @@ func Printable(text string) string {
 		text = text[size:]
 	}
 	return out.String()
+}
+
+// Size writes a number of bytes with one decimal, in kB or a larger decimal unit.
+func Size(bytes int64) string {
+	const roundsToThousand = 999.95
+	size, units := float64(bytes)/1e3, []string{"kB", "MB", "GB", "TB"}
+	for size >= roundsToThousand && len(units) > 1 {
+		size, units = size/1e3, units[1:]
+	}
+	return fmt.Sprintf("%.1f %s", size, units[0])
 }
 
 // A Table is text in aligned columns. Its zero value is an empty table.
