@@ -113,8 +113,10 @@ func (w *writer) terminals(own string) {
 	if own != "" {
 		devices = append(devices, "(literal "+w.parameter(own)+")")
 	}
-	w.allow("file-read* file-write*", append(devices, `(require-all `+anyTerminal+` (extension "com.apple.sandbox.pty"))`)...)
-	w.allow("file-read-metadata", anyTerminal, `(literal "/dev/stdin")`, `(literal "/dev/stdout")`, `(literal "/dev/stderr")`)
+	const commandsTerminal = `(require-all ` + anyTerminal + ` (extension "com.apple.sandbox.pty"))`
+	w.allow("file-read* file-write*", append(devices, commandsTerminal)...)
+	w.allow("file-read-metadata",
+		anyTerminal, `(literal "/dev/stdin")`, `(literal "/dev/stdout")`, `(literal "/dev/stderr")`)
 	// ttyname lists the folder.
 	w.allow("file-read*", `(literal "/dev")`)
 	w.allow("file-ioctl", append(devices, anyTerminal)...)

@@ -18,7 +18,10 @@ func launch(t *testing.T, stages [3][]Step) (ran bool, err error) {
 		return false, err
 	}
 	if err = tree.Prepare(stages[1]); err == nil {
-		err = tree.Launch(stages[2], Command{Programs: []string{"/no/such", "/bin/sh"}, Argv: []string{"sh", "-c", `: > "$0"`, mark}})
+		err = tree.Launch(stages[2], Command{
+			Programs: []string{"/no/such", "/bin/sh"},
+			Argv:     []string{"sh", "-c", `: > "$0"`, mark},
+		})
 	}
 	if err == nil {
 		err = tree.Started()
@@ -62,7 +65,13 @@ func TestAFallbackRunsOnlyAfterAFailure(t *testing.T) {
 	for _, c := range []struct {
 		steps []Step
 		runs  bool
-	}{{good.Else(bad), true}, {bad.Else(good), true}, {bad.Else(bad), false}, {append(good.Else(good), bad), false}, {bad.Else(good)[:1], false}} {
+	}{
+		{good.Else(bad), true},
+		{bad.Else(good), true},
+		{bad.Else(bad), false},
+		{append(good.Else(good), bad), false},
+		{bad.Else(good)[:1], false},
+	} {
 		if ran, err := launch(t, [3][]Step{2: c.steps}); ran != c.runs || (err == nil) != c.runs {
 			t.Errorf("%v: ran %v, error %v", c.steps, ran, err)
 		}
