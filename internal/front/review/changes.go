@@ -5,31 +5,35 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
 )
 
-// A Change is what is to become of one path.
+// A Change is what applying would do to one path.
 type Change struct {
-	// Path starts at the workspace.
+	// Path is relative to the workspace.
 	Path string
-	// Conflict is set if the host has changed it too.
+	// Conflict is set if the host has changed the path too.
 	Conflict bool
-	// Refusal says why it can never be applied, or is empty.
+	// Refusal says why the change can never be applied, or is empty.
 	Refusal string
 
+	// host is what the workspace has at the path, and next is what it would have afterwards.
 	host, next node
-	// isCovered is set beneath a folder that hides the host's.
-	isCovered bool
+	// isUnderOpaque is set if the upper directory hides a directory of the host's that is above the path.
+	isUnderOpaque bool
 }
 
 // Verb names the kind of change.
 func (c *Change) Verb() string {
 	switch {
-	case c.host.Mode == 0:
+	case !c.host.exists():
 		return "added"
-	case c.next.Mode == 0:
+	case !c.next.exists():
 		return "deleted"
 	case c.host.kind() != c.next.kind():
 		return "replaced"
@@ -37,193 +41,126 @@ func (c *Change) Verb() string {
 	return "modified"
 }
 
-// Detail tells what is not plain from that, or is empty.
+var kindNames = map[uint32]string{unix.S_IFDIR: "a folder", unix.S_IFLNK: "a symlink", unix.S_IFREG: "a file"}
+
+// Detail says what the user should know beyond the verb, or is empty.
 func (c *Change) Detail() string {
-	kinds := map[uint32]string{unix.S_IFDIR: "a folder", unix.S_IFLNK: "a symlink", unix.S_IFREG: "a file"}
+	bothExist := c.host.exists() && c.next.exists()
 	switch {
-	case c.Verb() == "replaced":
-		return "by " + kinds[c.next.kind()]
-	case c.Verb() == "modified" && c.host.Mode != c.next.Mode:
-		return fmt.Sprintf("mode %o to %o", c.host.Mode&0o7777, c.next.Mode&0o7777)
-	case c.next.kind() == unix.S_IFREG && c.next.Mode&(unix.S_ISUID|unix.S_ISGID) != 0:
-		return fmt.Sprintf("mode %o: it runs with your rights for anyone", c.next.Mode&0o7777)
-	case c.next.kind() == unix.S_IFLNK:
-		return kinds[unix.S_IFLNK]
+	case bothExist && c.host.kind() != c.next.kind():
+		return "by " + kindNames[c.next.kind()]
+	case bothExist && c.host.Mode != c.next.Mode:
+		return fmt.Sprintf("mode %o to %o", c.host.perm(), c.next.perm())
+	case c.next.isRegular() && c.next.Mode&(unix.S_ISUID|unix.S_ISGID) != 0:
+		return fmt.Sprintf("mode %o: it runs with your rights for anyone", c.next.perm())
+	case c.next.isSymlink():
+		return kindNames[unix.S_IFLNK]
 	}
 	return ""
 }
 
-// IsDir reports whether it is about a folder.
+// IsDir reports whether the path will be a directory, or was one if it is deleted.
 func (c *Change) IsDir() bool { return cmp.Or(c.next, c.host).isDir() }
 
-// removes reports whether what the host has must first go.
-func (c *Change) removes() bool {
-	return c.host.Mode != 0 && (c.next.Mode == 0 || c.host.isDir() != c.next.isDir())
+// IsGits reports whether the path is a .git or lies in one. git applies no patch there.
+func (c *Change) IsGits() bool { return strings.Contains("/"+strings.ToLower(c.Path)+"/", "/.git/") }
+
+// needsRemoval reports whether what the host has must be unlinked. A rename can replace one file with another, but
+// not a file with a directory or the reverse.
+func (c *Change) needsRemoval() bool {
+	return c.host.exists() && (!c.next.exists() || c.host.isDir() != c.next.isDir())
 }
 
-// Progress hears of each path. total is 0 while that is not known.
+// A Progress is called for each path that is read or applied. total is 0 while it is not known.
 type Progress func(doing string, done, total int)
 
-// Pending are a review's changes at one moment.
+// Pending holds a review's changes as they were at one moment.
 type Pending struct {
 	*Review
-	// Changes has each folder before what it holds.
+	// Changes lists each directory before its contents.
 	Changes []Change
 
-	host, copy *tree
-	progress   Progress
-	// stored are the bases that there were, and bases those of the paths that were met.
+	// host is the workspace, and upper is the overlay's upper directory.
+	host, upper *tree
+	progress    Progress
+	// stored has the bases that were known before the scan, and bases has those of the paths that it visited.
 	stored, bases map[string]base
 }
 
-// Pending compares the copy with the workspace, as far as commands have touched it. progress may be nil.
+// Pending compares the upper directory with the workspace. progress may be nil.
 func (r *Review) Pending(progress Progress) (*Pending, error) {
-	p := &Pending{Review: r, host: &tree{r.spec.Workspace, nil, map[string]uint32{}}, copy: &tree{r.upper(), nil, map[string]uint32{}}, progress: progress}
-	if p.progress == nil {
-		p.progress = func(string, int, int) {}
+	if progress == nil {
+		progress = func(string, int, int) {}
 	}
-	since, err := r.readSince()
-	if err = cmp.Or(r.checkFormat(), err); err == nil {
-		p.stored, err = readBases(r.dir)
-	}
-	if r.isForeign {
-		since = 0 // No command has seen this folder's files, so none of them can serve as a base.
-	}
-	if err == nil {
-		err = p.scan(since)
-	}
-	if err != nil {
+	p := &Pending{Review: r, host: newTree(r.spec.Workspace), upper: newTree(r.upperDir()), progress: progress}
+	if err := p.load(); err != nil {
 		return nil, fmt.Errorf("cannot read the changes under review: %w", err)
 	}
 	return p, nil
 }
 
-func (p *Pending) scan(since int64) error {
-	if p.Changes, p.bases = nil, map[string]base{}; errors.Is(unix.Access(p.upper(), unix.F_OK), unix.ENOENT) {
-		return nil
-	}
-	err := p.visit(".", place{true, true, false, since})
-	if err == nil {
-		p.vet()
-	}
-	return errors.Join(err, p.close())
-}
-
-func (p *Pending) close() error { return errors.Join(p.host.close(), p.copy.close()) }
-
-// A place is a folder, as its entries need to know it.
-type place struct {
-	onHost, inCopy, covers bool
-	// since is for new bases. It is 0 if no command can have changed anything that has none.
-	since int64
-}
-
-func (p *Pending) visit(path string, in place) (err error) {
-	c := Change{Path: path, isCovered: in.covers}
-	if in.onHost {
-		c.host, err = p.host.stat(path)
-	}
-	if in.inCopy && err == nil {
-		c.next, err = p.copy.stat(path)
-	}
-	// A device stands for what was deleted. Sockets and FIFOs are not kept.
-	isSpecial := func(n node) bool { return n.Mode != 0 && !n.isDir() && !n.hasContent() }
-	if err != nil || isSpecial(c.host) && c.host.kind() == c.next.kind() || filepath.Base(path) == scratchName && c.next.Mode == 0 && !in.covers {
+func (p *Pending) load() error {
+	if err := p.checkFormat(); err != nil {
 		return err
 	}
-	if isSpecial(c.next) {
-		c.next = node{}
-	}
-	was, err := p.baseOf(&c, in.since)
+	since, err := p.readSince()
 	if err != nil {
 		return err
 	}
-	p.progress("reading", len(p.bases), 0)
-	isChange, err := p.judge(&c, was)
-	at := len(p.Changes)
-	if isChange {
-		p.Changes = append(p.Changes, c)
+	if p.isForeign {
+		// No command has seen this directory's files, so none of them can serve as a base.
+		since = 0
 	}
-	if err == nil && (c.host.isDir() || c.next.isDir()) {
-		err = p.visitFolder(&c, was, in)
+	p.stored, err = readBases(p.dir)
+	if err != nil {
+		return err
 	}
-	// The host has removed a folder that commands had only passed through.
-	if isChange && len(p.Changes) == at+1 && c.host.Mode == 0 && was.isDir() && was.Mode == c.next.Mode {
-		p.Changes = p.Changes[:at]
-	}
-	return err
+	return p.scan(since)
 }
 
-func (p *Pending) visitFolder(c *Change, was base, in place) (err error) {
-	inner := place{c.host.isDir(), c.next.isDir(), in.covers || !c.next.isDir(), in.since}
-	var names, hosts []string
-	if inner.inCopy {
-		var mark [1]byte
-		if names, err = p.copy.names(c.Path); err != nil {
-			return err
+func (p *Pending) close() error { return errors.Join(p.host.close(), p.upper.close()) }
+
+// Select returns the changes at and beneath the absolute paths, with those that create the directories above them.
+// Without paths it returns all changes. It fails if a path matches none.
+func (p *Pending) Select(paths []string) ([]Change, error) {
+	if len(paths) == 0 {
+		return p.Changes, nil
+	}
+	isNamed := map[string]bool{}
+	isAboveNamed := map[string]bool{}
+	for _, path := range paths {
+		isNamed[path] = true
+		addParents(isAboveNamed, path)
+	}
+	var chosen []Change
+	hasMatched := map[string]bool{}
+	for _, c := range p.Changes {
+		path := filepath.Join(p.spec.Workspace, c.Path)
+		isChosen := isAboveNamed[path] && c.next.isDir() && !c.host.isDir()
+		for ; path != "/"; path = filepath.Dir(path) {
+			if isNamed[path] {
+				hasMatched[path] = true
+				isChosen = true
+			}
 		}
-		fd, _ := p.copy.folder(c.Path) // it is open
-		size, _ := unix.Fgetxattr(fd, "user.overlay.opaque", mark[:])
-		inner.covers = inner.covers || size == 1 && mark[0] == 'y'
-	}
-	// No command has seen what the host has put in a folder since that was hidden, nor what is in one that it has just moved here.
-	if was.sum == covering || c.host.Changed > in.since && c.host.Modified <= in.since && c.Path != "." {
-		inner.since = 0
-	}
-	if inner.covers && inner.onHost {
-		was.sum = covering
-		p.bases[c.Path] = was
-		hosts, err = p.host.names(c.Path)
-	}
-	names = append(names, hosts...)
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		if err == nil {
-			err = p.visit(filepath.Join(c.Path, name), inner)
+		if isChosen {
+			chosen = append(chosen, c)
 		}
 	}
-	return err
+	for _, path := range paths {
+		if !hasMatched[path] {
+			return nil, &policy.Error{
+				Cause: "no change is pending at " + hostfs.Shorten(path, p.spec.Home),
+				Hint:  p.command + " lists them",
+			}
+		}
+	}
+	return chosen, nil
 }
 
-func (p *Pending) baseOf(c *Change, since int64) (b base, err error) {
-	b, isKnown := p.stored[c.Path]
-	if !isKnown {
-		b = base{c.host, since, "-"}
+// addParents adds every directory above path to set. It stops at "/" or ".", each of which is its own parent.
+func addParents(set map[string]bool, path string) {
+	for dir := filepath.Dir(path); !set[dir]; dir = filepath.Dir(dir) {
+		set[dir] = true
 	}
-	if b.sum == "-" && b.hasContent() && c.next.hasContent() && !b.isRaced() && b.stillHolds(c.host) {
-		b.sum, err = p.host.sum(c.Path, c.host)
-	}
-	p.bases[c.Path] = b
-	return b, err
-}
-
-// judge compares three ways, and sets Conflict. What an interrupted apply has left is none.
-func (p *Pending) judge(c *Change, was base) (isChange bool, err error) {
-	host, next := c.host, c.next
-	switch {
-	case next.Mode == 0 && (host.Mode == 0 || filepath.Base(c.Path) == scratchName):
-		return host.Mode != 0, nil
-	case host.isDir() && next.isDir():
-		isHosts := was.isDir() && host.Mode != was.Mode && host.Mode != was.Mode|0o700
-		c.Conflict = isHosts
-		return host.Mode != next.Mode && (!isHosts || next.Mode != was.Mode), nil
-	}
-	sum := func(t *tree, n node) string {
-		text, sumErr := t.sum(c.Path, n)
-		err = cmp.Or(err, sumErr)
-		return text
-	}
-	mayEqual := func(a, b node) bool {
-		return a.hasContent() && a.Mode == b.Mode && (a.Size == b.Size || isIndex(c.Path))
-	}
-	isBase := func(t *tree, n node) bool { return was.sum != "-" && mayEqual(n, was.node) && sum(t, n) == was.sum }
-	switch {
-	case was.stillHolds(host) && !was.isRaced():
-		isChange = !isBase(p.copy, next)
-	case isBase(p.copy, next), mayEqual(host, next) && sum(p.host, host) == sum(p.copy, next):
-	default:
-		isHalfReplaced := host.Mode == 0 && next.Mode != 0 && was.isDir() != next.isDir()
-		isChange, c.Conflict = true, !isHalfReplaced && !isBase(p.host, host)
-	}
-	return isChange, err
 }

@@ -13,40 +13,49 @@ import (
 	"strings"
 
 	"github.com/rogpeppe/go-internal/diff"
-	"golang.org/x/sys/unix"
 )
 
-// IsGits reports whether a change is in a .git folder, where git applies no patch.
-func (c *Change) IsGits() bool { return strings.Contains("/"+strings.ToLower(c.Path)+"/", "/.git/") }
-
-// Diff writes the changes as git diff --binary would. forEyes leaves the content of binary files out.
-func (p *Pending) Diff(to io.Writer, changes []Change, forEyes bool) error {
-	out := bufio.NewWriter(to) // whose Flush reports every error
+// Diff writes the changes as git diff --binary would. With omitBinary it only names the binary files that differ.
+func (p *Pending) Diff(to io.Writer, changes []Change, omitBinary bool) error {
+	// A bufio.Writer keeps its first error for Flush, so the single writes need no checks.
+	out := bufio.NewWriter(to)
 	var err error
 	for _, c := range changes {
-		before, after := c.host, c.next
-		if !before.hasContent() {
-			before = node{}
-		}
-		if !after.hasContent() {
-			after = node{}
-		}
-		switch {
-		case err != nil, c.IsGits(), before.Mode == 0 && after.Mode == 0:
-		case before.Mode != 0 && after.Mode != 0 && before.kind() != after.kind():
-			err = errors.Join(p.diffFile(out, c.Path, before, node{}, forEyes), p.diffFile(out, c.Path, node{}, after, forEyes))
-		default:
-			err = p.diffFile(out, c.Path, before, after, forEyes)
+		err = p.diffChange(out, c, omitBinary)
+		if err != nil {
+			break
 		}
 	}
 	return errors.Join(err, out.Flush(), p.close())
 }
 
+func (p *Pending) diffChange(out *bufio.Writer, c Change, omitBinary bool) error {
+	// A patch knows only regular files and symlinks.
+	var before, after node
+	if c.host.hasContent() {
+		before = c.host
+	}
+	if c.next.hasContent() {
+		after = c.next
+	}
+	switch {
+	case c.IsGits(), !before.exists() && !after.exists():
+		return nil
+	case before.exists() && after.exists() && before.kind() != after.kind():
+		// git writes a change between a file and a symlink as a deletion and an addition.
+		deleteErr := p.diffFile(out, c.Path, before, node{}, omitBinary)
+		addErr := p.diffFile(out, c.Path, node{}, after, omitBinary)
+		return errors.Join(deleteErr, addErr)
+	}
+	return p.diffFile(out, c.Path, before, after, omitBinary)
+}
+
+// gitMode returns the mode that git would record, or "" if there is no file.
 func gitMode(n node) string {
 	switch {
-	case n.Mode == 0:
+	case !n.exists():
 		return ""
-	case n.kind() == unix.S_IFLNK:
+	case n.isSymlink():
 		return "120000"
 	case n.Mode&0o100 != 0:
 		return "100755"
@@ -57,18 +66,20 @@ func gitMode(n node) string {
 // A side is one version of a file.
 type side struct {
 	content
+	// name is as the patch spells it, and id is git's object id.
 	name, mode, id string
-	// text is nil for a binary file.
-	text []byte
+	// isBinary is also set for a file that is too large to compare by lines. text is then unused.
+	isBinary bool
+	text     []byte
 }
 
-func readSide(t *tree, prefix, path string, n node) (s side, err error) {
+// readSide reads one version of path. The caller closes it, even after an error.
+func readSide(t *tree, prefix, path string, n node) (side, error) {
 	const largestText = 8 << 20
-	if s.content, err = t.open(path, n); err != nil {
+	opened, err := t.open(path, n)
+	s := side{content: opened, name: "/dev/null", mode: gitMode(n), id: strings.Repeat("0", 2*sha1.Size)}
+	if err != nil || !n.exists() {
 		return s, err
-	}
-	if s.name, s.mode, s.id, s.text = "/dev/null", gitMode(n), strings.Repeat("0", 2*sha1.Size), []byte{}; n.Mode == 0 {
-		return s, nil
 	}
 	var text bytes.Buffer
 	sum := sha1.New() //nolint:gosec // git's choice
@@ -77,62 +88,82 @@ func readSide(t *tree, prefix, path string, n node) (s side, err error) {
 	if s.Size() <= largestText {
 		to = io.MultiWriter(sum, &text)
 	}
-	_, err = io.Copy(to, io.NewSectionReader(s, 0, s.Size()))
-	s.name, s.id, s.text = quote(prefix+path), fmt.Sprintf("%x", sum.Sum(nil)), append(s.text, text.Bytes()...)
-	if s.Size() > largestText || bytes.IndexByte(s.text, 0) >= 0 {
-		s.text = nil
-	}
+	_, err = io.Copy(to, s.fromStart())
+	s.name = quote(prefix + path)
+	s.id = fmt.Sprintf("%x", sum.Sum(nil))
+	s.text = text.Bytes()
+	s.isBinary = s.Size() > largestText || bytes.IndexByte(s.text, 0) >= 0
 	return s, err
 }
 
-func (p *Pending) diffFile(out *bufio.Writer, path string, before, after node, forEyes bool) error {
+func (p *Pending) diffFile(out *bufio.Writer, path string, before, after node, omitBinary bool) error {
 	a, errA := readSide(p.host, "a/", path, before)
 	defer a.close()
-	b, errB := readSide(p.copy, "b/", path, after)
+	b, errB := readSide(p.upper, "b/", path, after)
 	defer b.close()
-	if err := errors.Join(errA, errB); err != nil || a.id == b.id && a.mode == b.mode {
+	if err := errors.Join(errA, errB); err != nil {
 		return err
 	}
-	line := func(words ...string) { _, _ = out.WriteString(strings.Join(words, " ") + "\n") }
-	switch line("diff --git", quote("a/"+path), quote("b/"+path)); {
-	case a.mode == "":
-		line("new file mode", b.mode)
-	case b.mode == "":
-		line("deleted file mode", a.mode)
-	case a.mode != b.mode:
-		line("old mode", a.mode+"\nnew mode", b.mode)
+	if a.id == b.id && a.mode == b.mode {
+		return nil
 	}
+	writeHeader(out, path, a, b)
 	switch {
 	case a.id == b.id:
-		return nil
-	case a.mode == b.mode:
-		line("index", a.id+".."+b.id, a.mode)
+		// Only the mode differs, which the header has said.
+	case !a.isBinary && !b.isBinary:
+		// The library's first line is a header of its own.
+		_, hunks, _ := bytes.Cut(diff.Diff(a.name, a.text, b.name, b.text), []byte("\n"))
+		_, _ = out.Write(hunks)
+	case omitBinary:
+		writeLine(out, "Binary files", a.name, "and", b.name, "differ")
 	default:
-		line("index", a.id+".."+b.id)
+		return writeBinary(out, b.content)
 	}
+	return nil
+}
+
+func writeLine(out *bufio.Writer, words ...string) {
+	_, _ = out.WriteString(strings.Join(words, " ") + "\n")
+}
+
+func writeHeader(out *bufio.Writer, path string, a, b side) {
+	writeLine(out, "diff --git", quote("a/"+path), quote("b/"+path))
 	switch {
-	case a.text != nil && b.text != nil:
-		if patch := diff.Diff(a.name, a.text, b.name, b.text); patch != nil {
-			_, hunks, _ := bytes.Cut(patch, []byte("\n"))
-			_, _ = out.Write(hunks)
-		}
-		return nil
-	case forEyes:
-		line("Binary files", a.name, "and", b.name, "differ")
-		return nil
+	case a.mode == "":
+		writeLine(out, "new file mode", b.mode)
+	case b.mode == "":
+		writeLine(out, "deleted file mode", a.mode)
+	case a.mode != b.mode:
+		writeLine(out, "old mode", a.mode)
+		writeLine(out, "new mode", b.mode)
 	}
-	line("GIT binary patch\nliteral", fmt.Sprint(b.Size()))
+	if a.id == b.id {
+		return
+	}
+	if a.mode == b.mode {
+		writeLine(out, "index", a.id+".."+b.id, a.mode)
+	} else {
+		writeLine(out, "index", a.id+".."+b.id)
+	}
+}
+
+// writeBinary writes a file's whole new content, compressed with zlib and encoded in base 85.
+func writeBinary(out *bufio.Writer, c content) error {
+	writeLine(out, "GIT binary patch")
+	writeLine(out, "literal", fmt.Sprint(c.Size()))
 	lines := bufio.NewWriterSize(base85Lines{out}, bytesPerLine)
-	packer := zlib.NewWriter(lines)
-	_, err := io.Copy(packer, io.NewSectionReader(b, 0, b.Size()))
-	err = errors.Join(err, packer.Close(), lines.Flush())
-	line()
+	compressor := zlib.NewWriter(lines)
+	_, err := io.Copy(compressor, c.fromStart())
+	err = errors.Join(err, compressor.Close(), lines.Flush())
+	writeLine(out)
 	return err
 }
 
 const bytesPerLine = 52
 
-// base85Lines writes as git does, whose alphabet is its own.
+// base85Lines writes the lines of a binary patch. Each starts with a letter that gives its length. git's alphabet
+// differs from that of encoding/ascii85.
 type base85Lines struct{ *bufio.Writer }
 
 func (w base85Lines) Write(data []byte) (int, error) {

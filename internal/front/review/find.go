@@ -10,14 +10,14 @@ import (
 	"cordon/internal/resolve/session"
 )
 
-const reviewsFolder = "/reviews/"
+const reviewsDir = "/reviews/"
 
 // List returns every review that has pending changes.
 func List(stateDir string) []Entry {
 	var entries []Entry
-	folders, _ := os.ReadDir(stateDir + reviewsFolder) // there may be none
-	for _, folder := range folders {
-		if entry, err := readEntry(stateDir, folder.Name()); err == nil {
+	dirs, _ := os.ReadDir(stateDir + reviewsDir) // It is missing until the first review.
+	for _, dir := range dirs {
+		if entry, err := readEntry(stateDir, dir.Name()); err == nil {
 			entries = append(entries, entry)
 		}
 	}
@@ -26,39 +26,39 @@ func List(stateDir string) []Entry {
 
 // Of returns the review of the session that spec names. It follows a project that was moved.
 func Of(spec *policy.Spec) *Review {
-	r := &Review{spec: spec, command: Command(spec.Session.Name), lock: -1}
+	r := &Review{spec: spec, command: Command(spec.Session.Name), lock: notOpen}
 	isTaken := map[string]bool{}
 	for _, entry := range List(spec.StateDir) {
 		isTaken[entry.ID] = true
 		if entry.Session != spec.Session.Name || !entry.BelongsTo(spec.Workspace) {
 			continue
 		}
-		// Of two, the one that was made at this path comes first.
+		// If two reviews match, the one that was made at this path wins.
 		if r.dir == "" || entry.Project == spec.Workspace {
 			r.dir = entry.dir
 		}
 	}
 	if r.dir == "" {
-		// The session's id may be taken by the changes of an earlier folder at this path.
+		// The session's id may be taken by the changes of an earlier directory at this path.
 		id := session.ID(spec.Session.Project, spec.Session.Name)
 		for isTaken[id] {
 			sum := sha256.Sum256([]byte(id))
 			id = fmt.Sprintf("%x", sum[:8])
 		}
-		r.dir = spec.StateDir + reviewsFolder + id
+		r.dir = spec.StateDir + reviewsDir + id
 	}
 	return r
 }
 
-// On returns the review, to be compared with spec's workspace and applied there. That may be any folder.
+// On returns the review, to be compared with spec's workspace and applied there. That may be any directory.
 func (e Entry) On(spec *policy.Spec) *Review {
-	return &Review{spec: spec, dir: e.dir, command: e.Command(), isForeign: !e.BelongsTo(spec.Workspace), lock: -1}
+	return &Review{spec: spec, dir: e.dir, command: e.Command(), isForeign: !e.BelongsTo(spec.Workspace), lock: notOpen}
 }
 
-// Command returns the one that lists the review's changes from anywhere.
+// Command returns the command line that lists the review's changes from anywhere.
 func (e Entry) Command() string { return "cordon review --id " + shell.Quote(e.ID) }
 
-// Command returns the one that lists a session's changes in its project.
+// Command returns the command line that lists a session's changes in its project.
 func Command(sessionName string) string {
 	if sessionName == policy.DefaultSession {
 		return "cordon review"

@@ -11,31 +11,35 @@ import (
 	"cordon/internal/resolve/session"
 )
 
-// projectFile says which folder the changes were made on, and where that folder last was.
-const projectFile = layerFolder + "/project"
+// projectFile says which directory the changes were made on, and where that directory last was.
+const projectFile = layerDir + "/project"
 
-// An identity tells a folder from every other, wherever it is moved within its file system.
+// An identity tells a directory from every other, wherever it is moved within its file system.
 // It has no device number, since those can change with a reboot.
 type identity struct {
 	inode uint64
-	// birth tells the folder from a later one that gets its inode. It is empty if the file system has nothing for that.
+	// birth tells the directory from a later one that reuses its inode. It is empty if the file system gives
+	// neither a birth time nor a file handle.
 	birth string
 }
 
-// identify returns the zero identity if no folder is at path.
+// identify returns the zero identity if no directory is at path.
 func identify(path string) identity {
 	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
+	err := unix.Lstat(path, &stat)
+	if err != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 		return identity{}
 	}
-	return identity{stat.Ino, birthOf(path)}
+	return identity{inode: stat.Ino, birth: birthOf(path)}
 }
 
-// writeProject leaves a file that is right as it is, since replacing one can wait for the disk.
+// writeProject writes the projectFile of the review in dir. It leaves one that is already right, because replacing a
+// file can wait for the disk.
 func writeProject(dir, project string) error {
-	folder := identify(project)
-	text := fmt.Sprintf("%s %d %q %q\n", formatVersion, folder.inode, folder.birth, project)
-	if have, _ := hostfs.Read(dir+projectFile, longestLine); have == text {
+	id := identify(project)
+	text := fmt.Sprintf("%s %d %q %q\n", formatVersion, id.inode, id.birth, project)
+	current, _ := hostfs.Read(dir+projectFile, longestLine) // One that cannot be read is replaced.
+	if current == text {
 		return nil
 	}
 	return hostfs.Replace(dir+projectFile, []byte(text))
@@ -44,18 +48,18 @@ func writeProject(dir, project string) error {
 // An Entry describes a review that has pending changes.
 type Entry struct {
 	ID, Session string
-	// Project is where its folder last was.
+	// Project is where its directory last was.
 	Project string
 
 	dir string
-	// folder is nil for a review without a projectFile.
-	folder *identity
+	// madeOn identifies the project's directory. It is nil for a review without a projectFile.
+	madeOn *identity
 }
 
 // readEntry fails if nothing is pending in a review, or if its format is unknown.
 func readEntry(stateDir, id string) (Entry, error) {
-	e := Entry{ID: id, dir: stateDir + reviewsFolder + id}
-	if err := unix.Access(e.dir+layerFolder, unix.F_OK); err != nil {
+	e := Entry{ID: id, dir: stateDir + reviewsDir + id}
+	if err := unix.Access(e.dir+layerDir, unix.F_OK); err != nil {
 		return Entry{}, err
 	}
 	about, err := hostfs.Read(e.dir+aboutFile, longestLine)
@@ -69,38 +73,40 @@ func readEntry(stateDir, id string) (Entry, error) {
 	if errors.Is(err, fs.ErrNotExist) {
 		return e, nil
 	}
-	// If the file is damaged, the review belongs to no folder, and can still be settled by its id.
-	e.folder = new(identity)
+	// If the file is damaged, the review belongs to no directory, and can still be applied or discarded by id.
+	e.madeOn = new(identity)
 	var project string
-	if _, err := fmt.Sscanf(text, formatVersion+" %d %q %q", &e.folder.inode, &e.folder.birth, &project); err == nil {
+	_, err = fmt.Sscanf(text, formatVersion+" %d %q %q", &e.madeOn.inode, &e.madeOn.birth, &project)
+	if err == nil {
 		e.Project = project
 	}
 	return e, nil
 }
 
-// BelongsTo reports whether the changes were made on the folder that is now at path.
+// BelongsTo reports whether the changes were made on the directory that is now at path.
 func (e Entry) BelongsTo(path string) bool {
 	now := identify(path)
 	switch {
 	case now == identity{}:
 		return false
-	case e.folder == nil:
+	case e.madeOn == nil:
 		return e.matchesByID(path, now)
 	case now.birth == "":
-		// An inode alone may be that of a new folder, or of one on another disk.
-		return *e.folder == now && path == e.Project
+		// An inode alone may be that of a new directory, or of one on another disk.
+		return *e.madeOn == now && path == e.Project
 	}
-	return *e.folder == now
+	return *e.madeOn == now
 }
 
-// matchesByID is BelongsTo for a review without a projectFile. Its id holds the folder's time of birth, where that is
-// known. Folders that were made together share that time, so a moved one must also have the inode that the bases name.
+// matchesByID is BelongsTo for a review without a projectFile. Its id is a hash that covers the directory's birth
+// time, where that is known. Directories that were made together share that time, so a moved one must also have the
+// inode that the bases name.
 func (e Entry) matchesByID(path string, now identity) bool {
 	id, knowsBirth := session.IDBeforeMove(e.Project, path, e.Session)
 	if id != e.ID {
 		return false
 	}
-	bases, _ := readBases(e.dir) // a run that was killed has left none
+	bases, _ := readBases(e.dir) // A run that was killed has left none.
 	root, hasBase := bases["."]
 	if hasBase && root.Inode != now.inode {
 		return false

@@ -2,7 +2,7 @@ package review
 
 import "errors"
 
-// Nothing is ever pending here.
+// macOS has no overlayfs, so no review ever has changes there.
 
 func chmodAt(int, string, uint32) error { return errors.ErrUnsupported }
 func syncDisk(int) error                { return errors.ErrUnsupported }

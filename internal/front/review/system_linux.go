@@ -7,9 +7,10 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// chmodAt follows no symlink.
-func chmodAt(folder int, name string, mode uint32) error {
-	fd, err := unix.Openat(folder, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
+// chmodAt is a chmod that does not follow a symlink at name. fchmodat has no such flag before Linux 6.6, and fchmod
+// refuses an O_PATH descriptor, so it goes through /proc.
+func chmodAt(dir int, name string, mode uint32) error {
+	fd, err := unix.Openat(dir, name, unix.O_PATH|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
 		return err
 	}
@@ -19,7 +20,7 @@ func chmodAt(folder int, name string, mode uint32) error {
 
 func syncDisk(fd int) error { return unix.Syncfs(fd) }
 
-// birthOf returns the time at which a folder was made, or else its file handle, which holds the inode's generation.
+// birthOf returns the time at which a directory was made, or else its file handle, which holds the inode's generation.
 func birthOf(path string) string {
 	var stat unix.Statx_t
 	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW, unix.STATX_BTIME, &stat)

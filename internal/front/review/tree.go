@@ -1,10 +1,7 @@
 package review
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -13,215 +10,182 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
-
-	"cordon/internal/base/gitrepo"
 )
 
-// A tree is the workspace or the upper folder. Its paths are relative, and no symlink in them is ever followed.
+// maxDepth bounds the descriptors that a tree holds, however deep a command has nested its directories.
+const maxDepth = 500
+
+// A tree gives access to the workspace or to the upper directory, by paths relative to its root. It opens a path one
+// component at a time with O_NOFOLLOW, so no symlink can lead a read or a write out of it.
 type tree struct {
 	root string
-	// way has the open folders down to the last one used.
-	way []step
-	// opened has the true modes of the folders that were closed to their owner.
-	opened map[string]uint32
+	// openDirs has the directories from the root down to the one that was used last.
+	openDirs []dirHandle
+	// savedModes has the real modes of the directories that makeAccessible has changed. close restores them.
+	savedModes map[string]uint32
 }
 
-type step struct {
+type dirHandle struct {
 	path string
 	fd   int
 }
 
-// A node is what a tree has at a path. The zero one is nothing.
-type node struct {
-	Mode              uint32
-	Size              int64
-	Inode, Links      uint64
-	Modified, Changed int64
-}
+func newTree(root string) *tree { return &tree{root: root, savedModes: map[string]uint32{}} }
 
-func (n node) kind() uint32 { return n.Mode & unix.S_IFMT }
-func (n node) isDir() bool  { return n.kind() == unix.S_IFDIR }
-
-// hasContent is true of a regular file and a symlink.
-func (n node) hasContent() bool { return n.kind() == unix.S_IFREG || n.kind() == unix.S_IFLNK }
-
-func (t *tree) fail(path string, err error) error {
+// pathError adds the full path to err, which may be nil.
+func (t *tree) pathError(path string, err error) error {
 	if err == nil {
 		return nil
 	}
 	return &fs.PathError{Op: "cannot use", Path: filepath.Join(t.root, path), Err: err}
 }
 
-// folder returns a descriptor that lasts until the next call.
-func (t *tree) folder(path string) (int, error) {
-	const deepest = 500
-	for len(t.way) > 0 {
-		last := t.way[len(t.way)-1]
+// openDir returns a descriptor of the directory at path. The tree owns it, and may close it in its next operation.
+func (t *tree) openDir(path string) (int, error) {
+	for len(t.openDirs) > 0 {
+		last := t.openDirs[len(t.openDirs)-1]
 		if last.path == path {
 			return last.fd, nil
 		}
 		if last.path == "." || strings.HasPrefix(path, last.path+"/") {
 			break
 		}
-		_, t.way = unix.Close(last.fd), t.way[:len(t.way)-1]
+		_ = unix.Close(last.fd)
+		t.openDirs = t.openDirs[:len(t.openDirs)-1]
 	}
-	parent, name, err := t.parent(path)
+	parent, name, err := t.openParent(path)
 	if err != nil {
 		return -1, err
 	}
-	if len(t.way) == deepest {
-		return -1, t.fail(path, unix.ENAMETOOLONG)
+	if len(t.openDirs) == maxDepth {
+		return -1, t.pathError(path, unix.ENAMETOOLONG)
 	}
-	if errors.Is(unix.Faccessat(parent, name, unix.R_OK|unix.X_OK, 0), unix.EACCES) {
-		t.openUp(path, parent, name)
+	if err := unix.Faccessat(parent, name, unix.R_OK|unix.X_OK, 0); errors.Is(err, unix.EACCES) {
+		t.makeAccessible(path, parent, name)
 	}
 	fd, err := unix.Openat(parent, name, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_NOFOLLOW|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return -1, t.fail(path, err)
+		return -1, t.pathError(path, err)
 	}
-	t.way = append(t.way, step{path, fd})
+	t.openDirs = append(t.openDirs, dirHandle{path: path, fd: fd})
 	return fd, nil
 }
 
-func (t *tree) parent(path string) (fd int, name string, err error) {
+// openParent returns the two arguments with which a call such as openat names path.
+func (t *tree) openParent(path string) (dir int, name string, err error) {
 	if path == "." {
 		return unix.AT_FDCWD, t.root, nil
 	}
-	fd, err = t.folder(filepath.Dir(path))
-	return fd, filepath.Base(path), err
+	dir, err = t.openDir(filepath.Dir(path))
+	return dir, filepath.Base(path), err
 }
 
-// openUp gives the owner all rights on a folder until close. If that fails, so does what needed them.
-func (t *tree) openUp(path string, parent int, name string) {
+// makeAccessible gives the owner all rights on the directory at path, which is name in parent, until close.
+// It reports no error, because the operation that needs those rights then fails with a better one.
+func (t *tree) makeAccessible(path string, parent int, name string) {
 	var stat unix.Stat_t
-	if unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR || stat.Mode&0o700 == 0o700 {
+	if err := unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return
 	}
-	if mode := nodeOf(&stat).Mode; chmodAt(parent, name, mode|0o700) == nil {
-		t.opened[path] = mode
+	n := nodeOf(&stat)
+	if !n.isDir() || n.Mode&0o700 == 0o700 {
+		return
+	}
+	if err := chmodAt(parent, name, n.Mode|0o700); err == nil {
+		t.savedModes[path] = n.Mode
 	}
 }
 
-// at calls do with a path's folder and its name there. A folder that is read-only is opened up for that.
-func (t *tree) at(path string, do func(folder int, name string) error) error {
-	folder, name, err := t.parent(path)
+// at calls do with the directory that holds path, and with its name there. If do fails with EACCES, at makes that
+// directory accessible and calls do once more.
+func (t *tree) at(path string, do func(dir int, name string) error) error {
+	dir, name, err := t.openParent(path)
 	if err != nil {
 		return err
 	}
-	if err = do(folder, name); errors.Is(err, unix.EACCES) && path != "." {
-		t.openUp(filepath.Dir(path), folder, ".")
-		err = do(folder, name)
+	err = do(dir, name)
+	if errors.Is(err, unix.EACCES) && path != "." {
+		t.makeAccessible(filepath.Dir(path), dir, ".")
+		err = do(dir, name)
 	}
-	return t.fail(path, err)
+	return t.pathError(path, err)
 }
 
-func nodeOf(stat *unix.Stat_t) node {
-	return node{uint32(stat.Mode), stat.Size, stat.Ino, uint64(stat.Nlink), stat.Mtim.Nano(), stat.Ctim.Nano()} //nolint:unconvert,nolintlint // narrower on other systems
-}
-
+// stat returns the zero node if path is missing, or if something above it is not a directory.
 func (t *tree) stat(path string) (node, error) {
 	var stat unix.Stat_t
-	err := t.at(path, func(folder int, name string) error {
-		return unix.Fstatat(folder, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+	err := t.at(path, func(dir int, name string) error {
+		return unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
 	})
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
 		return node{}, nil
 	}
 	n := nodeOf(&stat)
-	if mode, isOpened := t.opened[path]; isOpened && n.isDir() {
+	if mode, isSaved := t.savedModes[path]; isSaved && n.isDir() {
 		n.Mode = mode
 	}
 	return n, err
 }
 
+// names lists the directory at path.
 func (t *tree) names(path string) ([]string, error) {
-	fd, err := t.folder(path)
+	shared, err := t.openDir(path)
 	if err != nil {
 		return nil, err
 	}
-	if fd, err = unix.Openat(fd, ".", unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
-		return nil, t.fail(path, err)
-	}
-	folder := os.NewFile(uintptr(fd), filepath.Join(t.root, path))
-	defer folder.Close()
-	return folder.Readdirnames(0)
-}
-
-// content is a regular file's, or a symlink's.
-type content struct {
-	*io.SectionReader
-	file *os.File
-}
-
-func (c content) close() { _ = c.file.Close() }
-
-// open returns what n has at path. Nothing is empty.
-func (t *tree) open(path string, n node) (c content, err error) {
-	if c.SectionReader = io.NewSectionReader(strings.NewReader(""), 0, 0); !n.hasContent() {
-		return c, nil
-	}
-	err = t.at(path, func(folder int, name string) error {
-		if n.kind() == unix.S_IFLNK {
-			var target [unix.PathMax]byte
-			size, err := unix.Readlinkat(folder, name, target[:])
-			c.SectionReader = io.NewSectionReader(strings.NewReader(string(target[:max(size, 0)])), 0, int64(size))
-			return err
-		}
-		const flags = unix.O_RDONLY | unix.O_NOFOLLOW | unix.O_NONBLOCK | unix.O_NOCTTY | unix.O_CLOEXEC
-		fd, err := unix.Openat(folder, name, flags, 0)
-		if errors.Is(err, unix.EACCES) && n.Mode&0o400 == 0 && chmodAt(folder, name, n.Mode|0o400) == nil {
-			fd, err = unix.Openat(folder, name, flags, 0)
-			err = errors.Join(err, chmodAt(folder, name, n.Mode))
-		}
-		if err == nil {
-			c.file = os.NewFile(uintptr(fd), filepath.Join(t.root, path))
-			c.SectionReader = io.NewSectionReader(c.file, 0, n.Size)
-		}
-		return err
-	})
-	return c, err
-}
-
-// isIndex recognises git's, which even git status rewrites.
-func isIndex(path string) bool {
-	return filepath.Base(path) == "index" && strings.Contains("/"+path, "/.git/")
-}
-
-// sum tells contents apart.
-func (t *tree) sum(path string, n node) (string, error) {
-	c, err := t.open(path, n)
+	// Reading moves a descriptor's offset, so it takes one of its own.
+	fd, err := unix.Openat(shared, ".", unix.O_RDONLY|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return "", err
+		return nil, t.pathError(path, err)
 	}
-	defer c.close()
-	if isIndex(path) {
-		if staged := gitrepo.StagedDigest(c); staged != nil {
-			return fmt.Sprintf("%x", staged), nil
-		}
-	}
-	sum := sha256.New()
-	_, err = io.Copy(sum, c)
-	return fmt.Sprintf("%x", sum.Sum(nil)), err
+	dir := os.NewFile(uintptr(fd), filepath.Join(t.root, path))
+	defer dir.Close()
+	return dir.Readdirnames(0)
 }
 
+// isOpaque reports whether overlayfs has marked the directory at path as one that hides the host's.
+func (t *tree) isOpaque(path string) bool {
+	fd, err := t.openDir(path)
+	if err != nil {
+		return false
+	}
+	var value [1]byte
+	size, err := unix.Fgetxattr(fd, "user.overlay.opaque", value[:])
+	return err == nil && size == 1 && value[0] == 'y'
+}
+
+func (t *tree) unlink(path string, flags int) error {
+	return t.at(path, func(dir int, name string) error { return unix.Unlinkat(dir, name, flags) })
+}
+
+func (t *tree) removeDir(path string) error {
+	delete(t.savedModes, path)
+	return t.unlink(path, unix.AT_REMOVEDIR)
+}
+
+// setMode gives path a mode that close leaves as it is.
 func (t *tree) setMode(path string, mode uint32) error {
-	delete(t.opened, path)
-	return t.at(path, func(folder int, name string) error { return chmodAt(folder, name, mode) })
+	delete(t.savedModes, path)
+	return t.at(path, func(dir int, name string) error { return chmodAt(dir, name, mode) })
 }
 
-// close gives the folders their modes back, the deepest first. The tree can be used again.
+// close restores the saved modes, the deepest first, and closes the directories. The tree can be used again.
 func (t *tree) close() (err error) {
-	for _, path := range slices.Backward(slices.SortedFunc(maps.Keys(t.opened), byDepth)) {
-		err = errors.Join(err, t.setMode(path, t.opened[path]))
+	deepestFirst := func(a, b string) int { return depth(b) - depth(a) }
+	for _, path := range slices.SortedFunc(maps.Keys(t.savedModes), deepestFirst) {
+		err = errors.Join(err, t.setMode(path, t.savedModes[path]))
 	}
-	for _, s := range t.way {
-		_ = unix.Close(s.fd)
+	for _, dir := range t.openDirs {
+		_ = unix.Close(dir.fd)
 	}
-	t.way = nil
+	t.openDirs = nil
 	return err
 }
 
-func byDepth(a, b string) int {
-	depth := func(path string) int { return strings.Count(filepath.Join("a", path), "/") }
-	return depth(a) - depth(b)
+// depth counts the components of a relative path.
+func depth(path string) int {
+	if path == "." {
+		return 0
+	}
+	return strings.Count(path, "/") + 1
 }

@@ -5,82 +5,93 @@ import (
 	"path/filepath"
 	"slices"
 
-	"golang.org/x/sys/unix"
-
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 )
 
-// vet holds the changes to the policy as it is now, whatever the commands were granted or got past.
+// vet sets Refusal on each change that the policy forbids. It goes by the policy as it is when the user reviews, so
+// it does not matter what the commands were granted, or whether they got past the sandbox's own checks.
 func (p *Pending) vet() {
-	after := future{p, make(map[string]*Change, len(p.Changes))}
+	after := future{Pending: p, changes: make(map[string]*Change, len(p.Changes))}
 	for i := range p.Changes {
-		after.changes[filepath.Join(p.spec.Workspace, p.Changes[i].Path)] = &p.Changes[i]
+		c := &p.Changes[i]
+		after.changes[filepath.Join(p.spec.Workspace, c.Path)] = c
 	}
-	isRefused := map[string]bool{}
+	isRefusedName := map[string]bool{}
 	for path, c := range after.changes {
-		if c.Refusal = after.objection(path, c); c.Refusal != "" && c.next.Mode != 0 {
-			isRefused[filepath.Base(path)] = true
+		c.Refusal = after.refusal(path, c)
+		if c.Refusal != "" && c.next.exists() {
+			isRefusedName[filepath.Base(path)] = true
 		}
 	}
-	// A repository that was moved must not lose what cannot follow it.
+	// A moved repository shows as files deleted in one place and added in another. If adding its config or a hook is
+	// refused, deleting the original would lose the only copy.
 	for path, c := range after.changes {
-		if c.next.Mode == 0 && c.IsGits() && isRefused[filepath.Base(path)] {
+		if !c.next.exists() && c.IsGits() && isRefusedName[filepath.Base(path)] {
 			c.Refusal = "it may have been moved to where it is protected"
 		}
 	}
 }
 
-// A future is the workspace as it would be with all changes, or with any part of them.
+// A future is the workspace as it could be after applying. The user may apply any subset of the changes, so it takes
+// a path to exist if it does either before or after its change.
 type future struct {
 	*Pending
+	// changes has the changes by their absolute paths.
 	changes map[string]*Change
 }
 
-func (f future) objection(path string, c *Change) string {
-	rule := f.spec.Decide(path)
-	isLink := c.next.kind() == unix.S_IFLNK
-	if at := slices.IndexFunc(f.spec.Absent, func(r policy.Rule) bool {
-		return hostfs.Within(path, r.Path) || isLink && hostfs.Within(r.Path, path)
-	}); at >= 0 {
-		rule = f.spec.Absent[at]
-	}
+// refusal returns why the change at an absolute path must not be applied, or "".
+func (f future) refusal(path string, c *Change) string {
+	rule := f.ruleFor(path, c)
+	staysDir := c.host.isDir() && c.next.isDir()
 	switch {
-	case filepath.Base(path) == scratchName && c.next.Mode != 0:
+	case filepath.Base(path) == scratchName && c.next.exists():
 		return "apply needs that name"
 	case rule.Access != policy.Writable:
 		return "protected (" + rule.Origin.String() + ")"
-	case c.host.Mode != 0 && (!c.host.isDir() || !c.next.isDir()) && slices.Contains(f.spec.Unmovable, path):
+	case c.host.exists() && !staysDir && slices.Contains(f.spec.Unmovable, path):
 		return "a rule relies on its place"
-	case c.next.Mode != 0 && gitrepo.WouldBeObeyed(f, path, c.next.isDir()):
+	case c.next.exists() && gitrepo.WouldBeObeyed(f, path, c.next.isDir()):
 		return "protected (a repository's hooks and config)"
 	}
 	return ""
 }
 
+// ruleFor returns the rule that governs a change. The rule for a protected path that does not exist yet also governs
+// a new symlink above that path, since the symlink's target would supply it.
+func (f future) ruleFor(path string, c *Change) policy.Rule {
+	for _, rule := range f.spec.Absent {
+		if hostfs.Within(path, rule.Path) || c.next.isSymlink() && hostfs.Within(rule.Path, path) {
+			return rule
+		}
+	}
+	return f.spec.Decide(path)
+}
+
 func (f future) relative(path string) string {
-	relative, _ := filepath.Rel(f.spec.Workspace, path) // both are absolute
+	relative, _ := filepath.Rel(f.spec.Workspace, path) // It cannot fail for two absolute paths.
 	return relative
 }
 
-// Has is part of [gitrepo.Tree].
+// Has is part of [gitrepo.Tree]. A path that cannot be examined counts as present, which is the safe answer.
 func (f future) Has(path string) bool {
 	if !hostfs.Within(path, f.spec.Workspace) {
 		return false
 	}
 	n, err := f.host.stat(f.relative(path))
-	return f.changes[path] != nil || n.Mode != 0 || err != nil
+	return f.changes[path] != nil || n.exists() || err != nil
 }
 
 // Text is part of [gitrepo.Tree].
 func (f future) Text(path string) (string, bool) {
 	const largest = 1 << 20
 	c := f.changes[path]
-	if c.next.kind() != unix.S_IFREG || c.next.Size > largest {
+	if c == nil || !c.next.isRegular() || c.next.Size > largest {
 		return "", false
 	}
-	file, err := f.copy.open(c.Path, c.next)
+	file, err := f.upper.open(c.Path, c.next)
 	if err != nil {
 		return "", false
 	}
