@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -21,7 +22,8 @@ import (
 	"cordon/internal/resolve/loader"
 )
 
-// CallFlag has cordon mcp run the one [Call] on its stdin. Each needs a process, which is its supervisor.
+// CallFlag makes cordon mcp run the one [Call] on its stdin. The server starts such a process for each call, because
+// a cordon process supervises only one command.
 const CallFlag = "call"
 
 // A Call is one script, and all that is needed to run it.
@@ -31,7 +33,7 @@ type Call struct {
 	Script  string
 }
 
-// ReadCall reads to the end, so that nothing is left for the script.
+// ReadCall decodes a Call. It reads its input to the end, so that the script finds nothing there.
 func ReadCall(from io.Reader) (call Call, err error) {
 	text, err := io.ReadAll(from)
 	if err == nil {
@@ -40,22 +42,47 @@ func ReadCall(from io.Reader) (call Call, err error) {
 	return call, err
 }
 
-func (c Call) run(ctx context.Context) (result report.Report, err error) {
-	const grace = 2 * time.Second
-	var in, out, complaint bytes.Buffer
-	self, err := os.Executable()
-	if err := errors.Join(err, gob.NewEncoder(&in).Encode(c)); err != nil {
-		return result, err
+// run carries the call out in a new cordon process, which it ends if ctx does.
+func (c Call) run(ctx context.Context) (report.Report, error) {
+	cmd, err := c.command(ctx)
+	if err != nil {
+		return report.Report{}, err
 	}
-	cmd := exec.CommandContext(ctx, self, "mcp", "--"+CallFlag) //nolint:gosec // cordon itself
-	cmd.Args[0], cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr = "cordon", &in, &out, &complaint, proc.Detached()
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool { return pair == loader.InsideVariable+"="+os.Getenv(loader.InsideVariable) })
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(unix.SIGTERM) }, grace
-	runtime.LockOSThread() // it dies with the thread that starts it
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	// The child gets its parent-death signal when the thread that started it exits, so that thread must stay.
+	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	// Its status is the script's.
-	if err := cmd.Run(); json.Unmarshal(out.Bytes(), &result) != nil {
-		return result, errors.Join(ctx.Err(), fmt.Errorf("cordon gave no result (%w) %s", err, plain(complaint.String())))
+	// The exit status is the script's. So only the lack of a result means that cordon has failed.
+	runErr := cmd.Run()
+	var result report.Report
+	if err := json.Unmarshal(stdout.Bytes(), &result); err != nil {
+		noResult := fmt.Errorf("cordon gave no result (%w) %s", runErr, plain(stderr.String()))
+		return result, errors.Join(ctx.Err(), noResult)
 	}
 	return result, nil
+}
+
+func (c Call) command(ctx context.Context) (*exec.Cmd, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, err
+	}
+	var encoded bytes.Buffer
+	if err := gob.NewEncoder(&encoded).Encode(c); err != nil {
+		return nil, err
+	}
+	cmd := exec.CommandContext(ctx, self, "mcp", "--"+CallFlag) //nolint:gosec // cordon itself
+	// cordon looks at the name that it is called by, and the file may have another.
+	cmd.Args[0] = "cordon"
+	cmd.Stdin = &encoded
+	cmd.SysProcAttr = proc.Detached()
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		return strings.HasPrefix(pair, loader.InsideVariable+"=")
+	})
+	// SIGTERM lets cordon end the script and log the run. SIGKILL follows after WaitDelay.
+	cmd.Cancel = func() error { return cmd.Process.Signal(unix.SIGTERM) }
+	cmd.WaitDelay = 2 * time.Second
+	return cmd, nil
 }

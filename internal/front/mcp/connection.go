@@ -40,8 +40,11 @@ type batch struct {
 
 func newConnection(in io.Reader, out io.Writer) *connection {
 	return &connection{
-		in: bufio.NewReader(in), messages: make(chan jsonrpc.Message), closed: make(chan struct{}),
-		out: out, unanswered: map[jsonrpc.ID]*batch{},
+		in:         bufio.NewReader(in),
+		messages:   make(chan jsonrpc.Message),
+		closed:     make(chan struct{}),
+		out:        out,
+		unanswered: map[jsonrpc.ID]*batch{},
 	}
 }
 
@@ -74,7 +77,8 @@ func (c *connection) readLines() error {
 	}
 }
 
-// accept returns the messages on a line, or else answers it with an error. The error that it returns is one of writing.
+// accept returns the messages on a line, or else answers the line with a JSON-RPC error. It fails only if that answer
+// cannot be written.
 func (c *connection) accept(l line) ([]jsonrpc.Message, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -91,7 +95,7 @@ func (c *connection) accept(l line) ([]jsonrpc.Message, error) {
 		return nil, c.writeLine(refusal(l.outline.id(), jsonrpc.CodeParseError, cause))
 	}
 	var items []json.RawMessage
-	if json.Unmarshal(text, &items) == nil && len(items) > 0 {
+	if err := json.Unmarshal(text, &items); err == nil && len(items) > 0 {
 		return c.acceptBatch(items)
 	}
 	message, refused := c.decode(text, nil)

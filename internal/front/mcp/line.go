@@ -11,7 +11,7 @@ import (
 // maxLineSize bounds a request, and so the memory that it takes.
 const maxLineSize = 16 << 20
 
-// A line is one of the client's. Of one that is too long only the outline is kept.
+// A line is one line of the client's input. If it is too long, only its outline is kept.
 type line struct {
 	text      []byte
 	isTooLong bool
@@ -82,7 +82,7 @@ func idOf(text []byte) json.RawMessage {
 	var message struct {
 		ID json.RawMessage `json:"id"`
 	}
-	if json.Unmarshal(text, &message) != nil || len(message.ID) == 0 {
+	if err := json.Unmarshal(text, &message); err != nil || len(message.ID) == 0 {
 		return nil
 	}
 	if first := message.ID[0]; first == '"' || first == '-' || '0' <= first && first <= '9' {
