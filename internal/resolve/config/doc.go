@@ -15,7 +15,11 @@
 //  2. Add a row to the table in keys.go. Give it a name, a type from values.go, and a set function that stores the
 //     value in the field. Give it a flag if it is to have one. A file that is not trusted cannot use the key, unless
 //     the row's untrusted field says more. For a key that is true or false, copy the row of session.per_conversation.
-//  3. Describe the key in docs/policy.md.
+//  3. If "cordon explain" is to show the setting, add a line to Policy in internal/explain/describe. If two runs that
+//     differ in it are to have different digests in the log, add it to policy.Spec.Digest.
+//  4. Describe the key in docs/policy.md, and its flag in docs/command-line.md.
+//
+// The tests in keys_test.go walk the table, so they check the new row without being told of it.
 //
 // A key whose meaning depends on the disk, as a path's does, has no set function. Package loader reads it with
 // [Layer.Entries].

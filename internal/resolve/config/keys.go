@@ -189,7 +189,11 @@ func switchKey(name string, flag Flag, isOn func(*Merged) bool, set func(*Merged
 		set(m, e)
 		return false
 	}
-	return key{name: name, value: trueOrFalse, flag: flag, untrusted: keepIfStricter, set: set, narrow: narrow}
+	value := trueOrFalse
+	if !strings.HasPrefix(name, "session.") {
+		value.example = lastPart(name) + " = true" // The usual example is about sessions.
+	}
+	return key{name: name, value: value, flag: flag, untrusted: keepIfStricter, set: set, narrow: narrow}
 }
 
 // limitKey returns the row of a resource's limit. An untrusted file can only lower it.
