@@ -1,54 +1,65 @@
-// Package guarantee is the one table of what a run is promised, and under which
-// conditions. not_enforced, cordon doctor and docs/tiers.md all come from it.
+// Package guarantee lists what cordon promises about a run, and what each promise needs from the tier, the kernel and
+// the policy. A run's not_enforced list, "cordon doctor" and the table in docs/tiers.md all come from [Table].
+//
+// The package only describes. Nothing in it confines a command.
 package guarantee
 
 import "cordon/internal/base/policy"
 
-// The versions of Landlock's ABI that something depends on.
+// These are the versions of Landlock's ABI that added something which cordon uses.
 const (
-	ABIRefer       = 2
-	ABITruncation  = 3
-	ABIDevices     = 5
-	ABIScopes      = 6
-	ABIUnixSockets = 9
+	ABIRefer       = 2 // A file can be renamed or linked into another directory.
+	ABITruncation  = 3 // Truncating a file can be refused.
+	ABIDevices     = 5 // An ioctl on a device can be refused.
+	ABIScopes      = 6 // Signals and abstract Unix sockets can be limited to the sandbox.
+	ABIUnixSockets = 9 // Connecting to a Unix socket by its path can be refused.
 )
 
-// Conditions are what a run's guarantees depend on.
+// Conditions are the facts about one run that decide which guarantees hold.
 type Conditions struct {
-	// HasNamespaces and Exceptions are the same for every run in a tier. Exceptions has, by name,
-	// the guarantees that need something else in this tier than the table says.
+	// HasNamespaces is set if the tier gives the command its own mount, PID and network namespaces.
 	HasNamespaces bool
-	Exceptions    map[string]Need
+	// Exceptions lets a tier replace the table's [Need] for a guarantee. Its keys are the guarantees' names.
+	Exceptions map[string]Need
 
-	LandlockABI       int
+	// LandlockABI is the version that the kernel offers, or 0 if it has no Landlock.
+	LandlockABI int
+	// IsRoot is set if cordon runs as root. HasCgroup is set if the run has a cgroup of its own.
 	IsRoot, HasCgroup bool
-	// HasListener is set if the kernel gave a seccomp listener. Watch is the level that the policy asks for.
+	// HasListener is set if the kernel gave cordon a listener for seccomp's user notifications.
 	HasListener bool
-	Watch       policy.Watch
+	// Watch says which system calls the policy asks cordon to observe through that listener.
+	Watch policy.Watch
 
-	// Unlogged is set if the log is off, and Uncounted if there is no limit on processes.
-	Unlogged, Uncounted bool
-	// Unsteered is set if the network is open, but only through the proxy.
-	Unsteered bool
-	// Apart is set if the run could not open or join its session.
-	Apart bool
-	// CacheInMemory is set if a cache's overlay ends with the run, and CacheBare if a cache has none.
-	CacheInMemory, CacheBare bool
+	// LogOff is set if the policy turns the log off.
+	LogOff bool
+	// NoProcessLimit is set if the policy does not limit the number of processes.
+	NoProcessLimit bool
+	// ProxyOnly is set if the policy allows connections, but only a program that uses the proxy can make them.
+	ProxyOnly bool
+	// NoSharedSession is set if the run could not open or join its session.
+	NoSharedSession bool
+	// CacheInMemory is set if what the command adds to a cache is lost when the run ends.
+	CacheInMemory bool
+	// CacheWithoutOverlay is set if no overlay could be mounted on one of the caches.
+	CacheWithoutOverlay bool
 	// NoServers is set on macOS if the profile opens no port for the command's own servers.
 	NoServers bool
 }
 
 // A Guarantee is one promise.
 type Guarantee struct {
-	// Name is as results list it.
-	Name, Promise string
-	need          Need
+	// Name stands for the guarantee in a run's result and in the log. Users rely on it.
+	Name string
+	// Promise says in words what holds.
+	Promise string
+	need    Need
 }
 
-// A Lack is why a guarantee does not hold, and what would mend that.
+// A Lack says why a guarantee does not hold, and what the user can do about that. Fix may be empty.
 type Lack struct{ Why, Fix string }
 
-// Lack returns nil if the guarantee holds.
+// Lack says why the guarantee does not hold under these conditions. It returns nil if it does hold.
 func (g Guarantee) Lack(c Conditions) *Lack {
 	if need, differs := c.Exceptions[g.Name]; differs {
 		return need(c)
@@ -56,79 +67,7 @@ func (g Guarantee) Lack(c Conditions) *Lack {
 	return g.need(c)
 }
 
-// NoNamespaces is the one Lack without a Fix. That depends on the machine, and cordon doctor finds it.
-var NoNamespaces = &Lack{Why: "the reduced tier has no namespaces"}
-
-// A Need returns the first thing that is missing for a guarantee, or nil if that holds.
-type Need func(Conditions) *Lack
-
-func unless(holds bool, lack *Lack) *Lack {
-	if holds {
-		return nil
-	}
-	return lack
-}
-
-// Always is the Need of a guarantee that holds in any case.
-func Always(Conditions) *Lack { return nil }
-
-// Never returns the Need of a guarantee that cannot hold, for this reason.
-func Never(why string) Need { return func(Conditions) *Lack { return &Lack{Why: why} } }
-
-func namespaces(c Conditions) *Lack { return unless(c.HasNamespaces, NoNamespaces) }
-
-func listener(c Conditions) *Lack {
-	return unless(c.HasListener, &Lack{"there is no seccomp listener to be had", "run cordon outside of other sandboxes, and not on WSL2"})
-}
-
-func watch(level policy.Watch) Need {
-	return both(func(c Conditions) *Lack {
-		return unless(c.Watch >= level, &Lack{"the policy turns the watch down", `write watch = "full" under [record]`})
-	}, listener)
-}
-
-func landlock(abi int, linux string) Need {
-	return func(c Conditions) *Lack {
-		return unless(c.LandlockABI >= abi, &Lack{"this kernel's Landlock is too old", "install Linux " + linux + " or later"})
-	}
-}
-
-func cgroup(c Conditions) *Lack {
-	return unless(c.HasCgroup, &Lack{"the run has no cgroup", "set --pids"})
-}
-
-func counted(c Conditions) *Lack {
-	return unless(!c.Uncounted, &Lack{"the policy has no limit on processes", "set --pids"})
-}
-
-func notRoot(c Conditions) *Lack {
-	return unless(!c.IsRoot, &Lack{"you are root", "run cordon as an ordinary user"})
-}
-
-func both(first, second Need) Need {
-	return func(c Conditions) *Lack {
-		if lack := first(c); lack != nil {
-			return lack
-		}
-		return second(c)
-	}
-}
-
-func either(first, second Need) Need {
-	return func(c Conditions) *Lack { return unless(first(c) == nil, second(c)) }
-}
-
-// byNamespaces is for a guarantee that needs one thing with namespaces, and another without.
-func byNamespaces(with, without Need) Need {
-	return func(c Conditions) *Lack {
-		if c.HasNamespaces {
-			return with(c)
-		}
-		return without(c)
-	}
-}
-
-// NotEnforced names the guarantees that do not hold.
+// NotEnforced returns the names of the guarantees that do not hold, in the order of [Table].
 func NotEnforced(c Conditions) (names []string) {
 	for _, g := range Table() {
 		if g.Lack(c) != nil {

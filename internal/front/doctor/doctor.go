@@ -168,11 +168,11 @@ func (r *Report) conditions(s *probeInput) guarantee.Conditions {
 	c.IsRoot = os.Geteuid() == 0
 	c.Watch = policy.WatchFull
 	c.HasListener = !s.lacks("watch")
-	c.Unlogged = s.lacks("log")
-	c.Unsteered = s.lacks("net_steering")
-	c.Apart = s.lacks("session")
+	c.LogOff = s.lacks("log")
+	c.ProxyOnly = s.lacks("net_steering")
+	c.NoSharedSession = s.lacks("session")
 	c.CacheInMemory = s.lacks("cache_kept")
-	c.CacheBare = s.lacks("cache_overlay")
+	c.CacheWithoutOverlay = s.lacks("cache_overlay")
 	return c
 }
 

@@ -26,7 +26,7 @@ func cell(g guarantee.Guarantee, name policy.Tier, hasListener bool) string {
 	t, _ := Named(name)
 	best := t.Conditions()
 	best.LandlockABI, best.Watch = newest, policy.WatchFull
-	best.HasListener, best.Unsteered = hasListener, !hasListener
+	best.HasListener, best.ProxyOnly = hasListener, !hasListener
 	if g.Lack(best) != nil {
 		return "no"
 	}
@@ -44,10 +44,12 @@ func cell(g guarantee.Guarantee, name policy.Tier, hasListener bool) string {
 	}{
 		{"not root", func(c *guarantee.Conditions) { c.IsRoot = true }},
 		{"the watch", func(c *guarantee.Conditions) { c.Watch = policy.WatchOff }},
-		{"the log", func(c *guarantee.Conditions) { c.Unlogged = true }},
-		{"`pidfd_getfd`", func(c *guarantee.Conditions) { c.Unsteered = c.Unsteered || c.HasNamespaces }},
-		{"a state folder", func(c *guarantee.Conditions) { c.Apart = true }},
-		{"overlays", func(c *guarantee.Conditions) { c.CacheBare, c.CacheInMemory = c.HasNamespaces, c.HasNamespaces }},
+		{"the log", func(c *guarantee.Conditions) { c.LogOff = true }},
+		{"`pidfd_getfd`", func(c *guarantee.Conditions) { c.ProxyOnly = c.ProxyOnly || c.HasNamespaces }},
+		{"a state folder", func(c *guarantee.Conditions) { c.NoSharedSession = true }},
+		{"overlays", func(c *guarantee.Conditions) {
+			c.CacheWithoutOverlay, c.CacheInMemory = c.HasNamespaces, c.HasNamespaces
+		}},
 	} {
 		less := best
 		c.change(&less)

@@ -107,10 +107,10 @@ func (r *run) conditions() guarantee.Conditions {
 	c.IsRoot = os.Geteuid() == 0
 	c.HasCgroup = r.meter.HasCgroup()
 	c.Watch = r.view.Watch
-	c.Unlogged = !r.view.Log
-	c.Uncounted = r.view.Limits[policy.Pids].Amount == 0
-	c.Unsteered = r.view.Network.IsOpen() && !r.observer.steers
-	c.Apart = !r.view.Session.Ephemeral && !r.session.IsShared()
+	c.LogOff = !r.view.Log
+	c.NoProcessLimit = r.view.Limits[policy.Pids].Amount == 0
+	c.ProxyOnly = r.view.Network.IsOpen() && !r.observer.steers
+	c.NoSharedSession = !r.view.Session.Ephemeral && !r.session.IsShared()
 	return c
 }
 
