@@ -25,7 +25,7 @@ import (
 type approver struct {
 	approval.Store
 	home          string
-	key, duration filled
+	key, duration onceValue
 	yes           bool
 }
 

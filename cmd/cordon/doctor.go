@@ -19,7 +19,7 @@ import (
 
 func doctorCommand(status *int) *cobra.Command {
 	var (
-		tier, probe     filled
+		tier, probe     onceValue
 		asJSON, profile bool
 	)
 	cmd := &cobra.Command{

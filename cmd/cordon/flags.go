@@ -37,7 +37,7 @@ type options struct {
 // addPolicyFlags adds the flags that shape the policy. Those that stand for a key come from the table in config.
 func (o *options) addPolicyFlags(flags *pflag.FlagSet) {
 	builtin := strings.Join(config.BuiltinPolicies(), ", ")
-	flags.Var((*filled)(&o.request.Policy), "policy", "add a policy, by `NAME` ("+builtin+") or as a file")
+	flags.Var((*onceValue)(&o.request.Policy), "policy", "add a policy, by `NAME` ("+builtin+") or as a file")
 	o.addRootFlag(flags)
 	if o.request.Limits == nil {
 		o.request.Limits = map[policy.Resource]string{} // The MCP server adds a limit of its own.
@@ -52,13 +52,13 @@ func (o *options) addPolicyFlags(flags *pflag.FlagSet) {
 }
 
 func (o *options) addRootFlag(flags *pflag.FlagSet) {
-	flags.Var((*filled)(&o.request.Root), "root", "make `DIR` the workspace")
+	flags.Var((*onceValue)(&o.request.Root), "root", "make `DIR` the workspace")
 }
 
 // addCommandFlags adds the flags of every subcommand that runs a command.
 func (o *options) addCommandFlags(flags *pflag.FlagSet) {
 	flags.BoolVarP(&o.script, "script", "c", false, "take the first argument as a shell script")
-	flags.Var((*filled)(&o.shell), "shell", "run the script with `SHELL` instead of bash")
+	flags.Var((*onceValue)(&o.shell), "shell", "run the script with `SHELL` instead of bash")
 	o.addPolicyFlags(flags)
 	o.addLabelFlag(flags)
 }

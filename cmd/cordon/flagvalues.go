@@ -10,21 +10,21 @@ import (
 	"cordon/internal/resolve/config"
 )
 
-// A filled is the value of a flag that may be given once, and not as an empty string.
+// A onceValue is the value of a flag that may be given only once, and not as an empty string.
 // To take --policy "$UNSET" for no flag at all would run the command with less confinement than was meant.
-type filled string
+type onceValue string
 
-func (f *filled) String() string { return string(*f) }
-func (f *filled) Type() string   { return "string" }
+func (v *onceValue) String() string { return string(*v) }
+func (v *onceValue) Type() string   { return "string" }
 
-func (f *filled) Set(value string) error {
+func (v *onceValue) Set(value string) error {
 	switch {
 	case value == "":
 		return errors.New("the value is empty")
-	case *f != "" && string(*f) != value:
+	case *v != "" && string(*v) != value:
 		return errors.New("the flag was already given")
 	}
-	*f = filled(value)
+	*v = onceValue(value)
 	return nil
 }
 
@@ -56,14 +56,14 @@ func (f *keyFlag) Set(text string) error {
 	case config.Switch:
 		return f.setSwitch(text)
 	case config.Once:
-		return f.setOne(filled(f.String()), text)
+		return f.setOne(onceValue(f.String()), text)
 	default:
 		return f.setOne("", text)
 	}
 }
 
 // setOne stores the value of a flag that takes one. It refuses a value that differs from earlier, unless that is empty.
-func (f *keyFlag) setOne(earlier filled, text string) error {
+func (f *keyFlag) setOne(earlier onceValue, text string) error {
 	if err := earlier.Set(text); err != nil {
 		return err
 	}

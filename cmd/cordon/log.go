@@ -21,7 +21,7 @@ import (
 type logOptions struct {
 	options
 	all, denied  bool
-	since        filled
+	since        onceValue
 	wantedLabels []string
 	last         int
 }

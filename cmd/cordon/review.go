@@ -69,8 +69,8 @@ func reviewCommand(status *int) *cobra.Command {
 	})
 	flags := cmd.PersistentFlags()
 	r.addRootFlag(flags)
-	flags.Var((*filled)(&r.request.Session), "session", "take the changes of the project's session `NAME`")
-	flags.Var((*filled)(&r.id), "id", "take the changes with this `ID`, even if their project was moved or deleted")
+	flags.Var((*onceValue)(&r.request.Session), "session", "take the changes of the project's session `NAME`")
+	flags.Var((*onceValue)(&r.id), "id", "take the changes with this `ID`, even if their project was moved or deleted")
 	return cmd
 }
 

@@ -89,7 +89,7 @@ func (o *options) loadForRun() (*policy.Spec, error) {
 		return nil, err
 	}
 	if o.wholeAgent != nil {
-		if err := o.wholeAgent.Furnish(spec); err != nil {
+		if err := o.wholeAgent.PrepareSession(spec); err != nil {
 			return nil, err
 		}
 	}

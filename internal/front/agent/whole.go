@@ -129,9 +129,9 @@ func (a *Agent) thoseSet(variables ...string) []string {
 	return slices.DeleteFunc(variables, func(name string) bool { return a.Getenv(name) == "" })
 }
 
-// Furnish puts into the session what the agent needs there. Call it once the policy that [Agent.Whole] has asked for
-// is loaded, before the agent starts.
-func (a *Agent) Furnish(spec *policy.Spec) error {
+// PrepareSession puts into the session what the agent needs there. Call it once the policy that [Agent.Whole] has
+// asked for is loaded, before the agent starts.
+func (a *Agent) PrepareSession(spec *policy.Spec) error {
 	if a.adapter.prepareSession == nil {
 		return nil
 	}
