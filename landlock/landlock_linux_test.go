@@ -101,7 +101,8 @@ func TestARuleLosesOnlyTheRightsThatTheKernelWouldReject(t *testing.T) {
 }
 
 func TestTheRightsDoNotOverlapAndNoneMakesDevices(t *testing.T) {
-	const reading = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE | unix.LANDLOCK_ACCESS_FS_READ_DIR
+	const reading = unix.LANDLOCK_ACCESS_FS_EXECUTE | unix.LANDLOCK_ACCESS_FS_READ_FILE |
+		unix.LANDLOCK_ACCESS_FS_READ_DIR
 	const makingDevices = unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK
 	if Read != reading || List != unix.LANDLOCK_ACCESS_FS_READ_DIR {
 		t.Errorf("Read is %#x and List %#x", Read, List)

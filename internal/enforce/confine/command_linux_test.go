@@ -85,7 +85,8 @@ func TestNoWallMayFailToStand(t *testing.T) {
 	steps := commandSteps(t, planOnly(policy.Spec{}, guarantee.ABIScopes), CommandWalls{})
 	wantCalls(t, steps, "prlimit64(", "ruleset = landlock_create_ruleset(", "landlock_restrict_self(", "close(ruleset)",
 		"close_range(", "seccomp(", "shutdown(", "read(")
-	for _, step := range slices.Concat(steps, ConcealInit(), NoNewPrivileges(), EmptyBoundingSet(), DropCapabilities()) {
+	steps = slices.Concat(steps, ConcealInit(), NoNewPrivileges(), EmptyBoundingSet(), DropCapabilities())
+	for _, step := range steps {
 		if strings.Contains(step.String(), ") or ") {
 			t.Errorf("the set-up goes on if this fails: %v", step)
 		}

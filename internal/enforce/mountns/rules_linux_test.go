@@ -33,7 +33,7 @@ func TestTheStepsOfEachRule(t *testing.T) {
 		rule   policy.Rule
 		want   []string
 	}{
-		{"a secret in the private home is simply absent", []policy.Rule{home}, dir("/home/me/.ssh", policy.Hidden), nil},
+		{"a secret in the private home is absent", []policy.Rule{home}, dir("/home/me/.ssh", policy.Hidden), nil},
 		{"a hidden path in the empty root is simply absent", nil, dir("/root", policy.Hidden), nil},
 		{"a rule that repeats its parent's", []policy.Rule{work}, dir("/work/src", policy.Writable), nil},
 		{"a read-only directory in / is bound by name", nil, dir("/usr", policy.ReadOnly), []string{
@@ -60,7 +60,7 @@ func TestTheStepsOfEachRule(t *testing.T) {
 			`move_mount(work, "", "/proc/view/work")`,
 			`close(work)`,
 		}},
-		{"a protected path is found from its parent", []policy.Rule{work}, dir("/work/a/hooks", policy.ReadOnly), []string{
+		{"a path is found from its parent", []policy.Rule{work}, dir("/work/a/hooks", policy.ReadOnly), []string{
 			`source = openat2("/work/a/hooks", NO_SYMLINKS)`,
 			`hooks = open_tree(source, CLONE|RECURSIVE)`,
 			`close(source)`,
@@ -162,7 +162,8 @@ func TestAClosedDirectoryExistsButCannotBeListed(t *testing.T) {
 func TestASiblingWithALongerNameIsNotInsideAMount(t *testing.T) {
 	sibling := dir("/work2", policy.Writable)
 	steps := build(t, viewOf(dir("/work", policy.Writable), sibling), Sources{})
-	wantInOrder(t, callsFor(steps, sibling), `mkdirat("/proc/1/work2", 0755)`, `move_mount(work2, "", "/proc/view/work2")`)
+	wantInOrder(t, callsFor(steps, sibling),
+		`mkdirat("/proc/1/work2", 0755)`, `move_mount(work2, "", "/proc/view/work2")`)
 }
 
 func TestUnmovablePathsAreMountPointsUnderTheWritableMount(t *testing.T) {

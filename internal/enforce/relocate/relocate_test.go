@@ -126,11 +126,12 @@ func TestAReadableDirectoryWithACacheIsMirroredEntryByEntry(t *testing.T) {
 
 func TestGitsConfigStillMeansTheRealHome(t *testing.T) {
 	const config = "[includeIf \"gitdir:~/work/\"]\n\tpath = \"" + home + "/extra\"\n"
+	const rewritten = "[includeIf \"gitdir:" + work + "/\"]\n\tpath = \"/mirror" + home + "/extra\"\n"
 	to := relocated(viewOf(
 		policy.Rule{Path: home + "/.gitconfig", Access: policy.Replaced, Content: config},
 		policy.Rule{Path: home + "/extra", Access: policy.Replaced, Content: "[user]\n"}))
 	for _, want := range []policy.RelocatedEntry{
-		{Path: home + "/.gitconfig", Text: "[includeIf \"gitdir:" + work + "/\"]\n\tpath = \"/mirror" + home + "/extra\"\n"},
+		{Path: home + "/.gitconfig", Text: rewritten},
 		{Path: home + "/extra", Text: "[user]\n"},
 	} {
 		if !slices.Contains(to.Entries, want) {

@@ -17,7 +17,6 @@ func limited(resource policy.Resource, limit policy.Limit) *policy.Spec {
 }
 
 func TestBounds(t *testing.T) {
-	const tebibyte = 1 << 40
 	type rlimits = map[int]int64
 	others := func() (int64, error) { return 300, nil }
 	for _, c := range []struct {
@@ -29,11 +28,11 @@ func TestBounds(t *testing.T) {
 		{"no limit", &policy.Spec{}, others, rlimits{}},
 		{"memory is the supervisor's job", limited(policy.Memory, policy.Limit{Amount: 1 << 20}), nil, rlimits{}},
 		{"open files come later", limited(policy.OpenFiles, policy.Limit{Amount: 10}), nil, rlimits{}},
-		{"a small disk", limited(policy.Disk, policy.Limit{Amount: 1 << 20}), nil, rlimits{unix.RLIMIT_FSIZE: 4 * tebibyte}},
-		{"an automatic disk", limited(policy.Disk, policy.Limit{Auto: true}), nil, rlimits{unix.RLIMIT_FSIZE: 4 * tebibyte}},
+		{"a small disk", limited(policy.Disk, policy.Limit{Amount: 1 << 20}), nil, rlimits{unix.RLIMIT_FSIZE: 4 << 40}},
+		{"an automatic disk", limited(policy.Disk, policy.Limit{Auto: true}), nil, rlimits{unix.RLIMIT_FSIZE: 4 << 40}},
 		{
-			"a huge disk", limited(policy.Disk, policy.Limit{Amount: 5 * tebibyte}), nil,
-			rlimits{unix.RLIMIT_FSIZE: 10 * tebibyte},
+			"a huge disk", limited(policy.Disk, policy.Limit{Amount: 5 << 40}), nil,
+			rlimits{unix.RLIMIT_FSIZE: 10 << 40},
 		},
 		{
 			"CPU time has a margin", limited(policy.CPUTime, policy.Limit{Amount: int64(3500 * time.Millisecond)}), nil,

@@ -101,7 +101,8 @@ func TestLocateFollowsNoSymlink(t *testing.T) {
 	if err := os.Symlink("/", dir+"/link"); err != nil {
 		t.Fatal(err)
 	}
-	if ran, err := launch(t, [3][]Step{1: {Locate(dir+"/link/etc", NewSlot("fd"))}}); ran || !errors.Is(err, unix.ELOOP) {
+	ran, err := launch(t, [3][]Step{1: {Locate(dir+"/link/etc", NewSlot("fd"))}})
+	if ran || !errors.Is(err, unix.ELOOP) {
 		t.Errorf("ran %v, error %v", ran, err)
 	}
 }

@@ -201,7 +201,8 @@ func TestEveryFailureKillsAtOnceAndIsReported(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			superviseFakes(t, 0, script, outcome{code: 137, signal: unix.SIGKILL, err: unix.EIO, log: []string{"0s kill"}})
+			superviseFakes(t, 0, script,
+				outcome{code: 137, signal: unix.SIGKILL, err: unix.EIO, log: []string{"0s kill"}})
 		})
 	}
 }

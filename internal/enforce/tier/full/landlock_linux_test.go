@@ -1,7 +1,6 @@
 package full
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -64,14 +63,14 @@ func (h home) defaultRules(t *testing.T) []landlock.Rule {
 func (h home) works(t *testing.T, wall []spawn.Step, script string) bool {
 	t.Helper()
 	check(t, os.RemoveAll(h.project+"/link"))
-	tree, err := spawn.StartReaper(spawn.BecomeSubreaper())
+	tree, err := spawn.StartReaper(
+		slices.Concat(spawn.BecomeSubreaper(), confine.NoNewPrivileges(), confine.DropCapabilities()))
 	check(t, err)
 	defer func() {
 		_, err := tree.Close()
 		check(t, err)
 	}()
-	enter := []spawn.Step{spawn.Chdir(h.project)}
-	check(t, tree.Launch(slices.Concat(enter, confine.NoNewPrivileges(), confine.DropCapabilities(), wall), spawn.Command{
+	check(t, tree.Launch(append([]spawn.Step{spawn.Chdir(h.project)}, wall...), spawn.Command{
 		Programs: []string{"/bin/sh"},
 		Argv:     []string{"sh", "-c", "exec > /dev/null 2>&1; " + script},
 		Env:      h.env,
@@ -119,6 +118,10 @@ func TestLandlockAloneKeepsTheHomeClosed(t *testing.T) {
 		h.write(t, a.file)
 	}
 	rules := h.defaultRules(t)
+	const readEnviron = "cat /proc/$PPID/environ"
+	if !h.works(t, nil, readEnviron) {
+		t.Error("init's environment cannot be read without Landlock either")
+	}
 
 	// The later versions only refuse more, except that the second one lets files move between directories.
 	for _, abi := range slices.Compact([]int{1, min(guarantee.ABIRefer, newest), newest}) {
@@ -137,7 +140,7 @@ func TestLandlockAloneKeepsTheHomeClosed(t *testing.T) {
 				t.Errorf("ABI %d does not stop %q on %s", abi, a.script, a.file)
 			}
 		}
-		if h.works(t, wall, fmt.Sprintf("cat /proc/%d/environ", os.Getpid())) {
+		if h.works(t, wall, readEnviron) {
 			t.Errorf("ABI %d: another process's environment can be read", abi)
 		}
 	}

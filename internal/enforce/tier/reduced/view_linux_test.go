@@ -42,7 +42,7 @@ func TestWhatBecomesOfEachRule(t *testing.T) {
 		{policy.Rule{Path: "/made-up/home/.npmrc", Access: policy.Replaced, Content: "a"}, policy.Hidden},
 		{policy.Rule{Path: "/made-up/home/.ssh", Secret: true}, policy.Hidden},
 		{policy.Rule{Path: "/made-up/home/.cache", Access: policy.Cached, Origin: builtin}, policy.Hidden},
-		{policy.Rule{Path: "/made-up/home/go", Access: policy.Cached, Origin: builtin, Downloads: true}, policy.ReadOnly},
+		{policy.Rule{Path: "/made-up/go", Access: policy.Cached, Origin: builtin, Downloads: true}, policy.ReadOnly},
 		{policy.Rule{Path: "/made-up/work/.git/hooks", Access: policy.ReadOnly}, policy.ReadOnly},
 		{policy.Rule{Path: "/made-up/work/.env", Dotenv: true, Content: "a notice"}, policy.ReadOnly},
 		{policy.Rule{Path: "/made-up/home/.env", Dotenv: true, Content: "a notice"}, policy.Hidden},

@@ -31,7 +31,9 @@ func reportDenial(sink event.Sink, view *policy.View, d darwin.Denial) {
 	switch isWrite := strings.HasPrefix(d.Operation, "file-write"); {
 	case isWrite && absent >= 0:
 		rule := view.Absent[absent].Origin.String()
-		sink.Guarded(by, event.Denial{Kind: event.KindWrite, Target: at.Path, Reason: event.ReasonProtected, Rule: rule})
+		sink.Guarded(by, event.Denial{
+			Kind: event.KindWrite, Target: at.Path, Reason: event.ReasonProtected, Rule: rule,
+		})
 	case d.Operation == "file-write-unlink":
 		sink.Blocked(by, event.Remove, at)
 	case isWrite:
@@ -88,5 +90,7 @@ func bypassedProxy(view *policy.View, target string) event.Denial {
 }
 
 func closedConnection(target, detail string) event.Denial {
-	return event.Denial{Kind: event.KindConnect, Target: target, Reason: event.ReasonClosed, Rule: "default", Detail: detail}
+	return event.Denial{
+		Kind: event.KindConnect, Target: target, Reason: event.ReasonClosed, Rule: "default", Detail: detail,
+	}
 }

@@ -43,7 +43,8 @@ func smallSpec() *policy.Spec {
 
 func planOf(t *testing.T, spec *policy.Spec) (*policy.View, *sbpl.Profile) {
 	t.Helper()
-	plan, profile, err := makePlan(spec, tier.Options{Certificate: func() (string, error) { return "", nil }}, fakeMac{})
+	options := tier.Options{Certificate: func() (string, error) { return "", nil }}
+	plan, profile, err := makePlan(spec, options, fakeMac{})
 	if err != nil {
 		t.Fatal(err)
 	}
