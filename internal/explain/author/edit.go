@@ -99,7 +99,9 @@ func (a addition) possibleEdits(text string) []string {
 	try(`(`+assignment+`)`+oneValue, func(key, _ string) string { return key + a.value })
 
 	// The key is absent, but its table is there: with a [header], in dotted keys, or inline.
-	try(`(\[\s*`+a.table+`\s*\])([^\r\n]*)`, func(header, rest string) string { return header + rest + newline + a.line })
+	try(`(\[\s*`+a.table+`\s*\])([^\r\n]*)`, func(header, rest string) string {
+		return header + rest + newline + a.line
+	})
 	try(`(?m)^([ \t]*`+a.table+`\.)()`, func(dotted, _ string) string { return dotted + a.line + newline + dotted })
 	try(`(\b`+a.table+`\s*=\s*\{)()`, func(open, _ string) string { return open + " " + a.line + "," })
 

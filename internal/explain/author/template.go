@@ -73,7 +73,8 @@ func (in *inspector) passLines() string {
 			values = append(values, config.QuoteTOML(variable.Value))
 		}
 	}
-	return "# Only common variables are passed. Name any others that the project needs.\n" + commentedList("pass", values)
+	return "# Only common variables are passed. Name any others that the project needs.\n" +
+		commentedList("pass", values)
 }
 
 // setLines returns the lines that would lead each tool to its mirror.

@@ -30,7 +30,8 @@ func parseLimit(resource policy.Resource, text string, origin policy.Origin) (po
 		return policy.Limit{}, policy.Mistake(origin, err.Error(), advice)
 	}
 	if amount == 0 {
-		return policy.Limit{}, policy.Mistake(origin, fmt.Sprintf("%q could mean nothing at all or no limit", text), advice)
+		cause := fmt.Sprintf("%q could mean nothing at all or no limit", text)
+		return policy.Limit{}, policy.Mistake(origin, cause, advice)
 	}
 	return policy.Limit{Amount: amount, Origin: origin}, nil
 }

@@ -58,8 +58,8 @@ func (h *Host) readChain(ref Entry, dir, project string) (Chain, error) {
 				`end the chain with extends = "default"`)
 		}
 		if len(chain) > maxExtends+1 {
-			return nil, policy.Mistake(ref.Origin, fmt.Sprintf("extends is nested more than %d levels deep", maxExtends),
-				"merge some of the files")
+			cause := fmt.Sprintf("extends is nested more than %d levels deep", maxExtends)
+			return nil, policy.Mistake(ref.Origin, cause, "merge some of the files")
 		}
 		extends := f.entries[keyExtends]
 		if len(extends) == 0 {

@@ -133,7 +133,8 @@ func readSecretFile(value tomlValue, origin policy.Origin) (string, error) {
 
 func readSecretCommand(value tomlValue, origin policy.Origin) ([]string, error) {
 	if _, isOneString := value.(string); isOneString {
-		return nil, policy.Mistake(origin, "credential.from.command takes a list of words, as no shell reads it", sourceHint)
+		return nil, policy.Mistake(origin, "credential.from.command takes a list of words, as no shell reads it",
+			sourceHint)
 	}
 	return readStrings(value, origin, `command = ["gh", "auth", "token"]`)
 }

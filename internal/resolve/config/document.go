@@ -82,7 +82,8 @@ func (d *Document) Add(name, text string, origin policy.Origin) error {
 // addVariable stores one value of env.set.
 func (d *Document) addVariable(name, value string, origin policy.Origin) error {
 	if !shell.IsVariableName(name) {
-		return policy.Mistake(origin, fmt.Sprintf("%q is not the name of a variable", name), "use letters, digits and _")
+		return policy.Mistake(origin, fmt.Sprintf("%q is not the name of a variable", name),
+			"use letters, digits and _")
 	}
 	origin.Key = KeySet
 	return d.Add(KeySet, name+"="+value, origin)

@@ -119,7 +119,8 @@ var keys = []key{
 
 	{
 		name: keyTimeout, value: duration,
-		flag:      Flag{Name: "timeout", Usage: "end the command after `DURATION`, such as 30s or '2 min'", Kind: Latest},
+		flag: Flag{Name: "timeout", Usage: "end the command after `DURATION`, such as 30s or '2 min'",
+			Kind: Latest},
 		untrusted: keepIfStricter, set: setTimeout, narrow: narrowTimeout,
 	},
 	limitKey(policy.Memory, "end the command if it uses more memory than `SIZE`, such as 512m or '2 GiB'"),

@@ -46,7 +46,7 @@ func TestEveryRowIsComplete(t *testing.T) {
 			t.Errorf("%s has two rows", k.name)
 		}
 		if needsNarrow := k.set != nil && k.untrusted == keepIfStricter; needsNarrow != (k.narrow != nil) {
-			t.Errorf("%s must have a narrow function if, and only if, it has a set function and is keepIfStricter", k.name)
+			t.Errorf("%s must have narrow if, and only if, it has set and is keepIfStricter", k.name)
 		}
 		if k.flag.Name == "" {
 			continue
@@ -58,7 +58,8 @@ func TestEveryRowIsComplete(t *testing.T) {
 		if k.value.isList != (k.flag.Kind == Repeated) {
 			t.Errorf("--%s must be Repeated if, and only if, %s takes a list", k.flag.Name, k.name)
 		}
-		if namesValue := strings.Contains(k.flag.Usage, "`"); k.flag.Usage == "" || namesValue == (k.flag.Kind == Switch) {
+		namesValue := strings.Contains(k.flag.Usage, "`")
+		if k.flag.Usage == "" || namesValue == (k.flag.Kind == Switch) {
 			t.Errorf("--%s needs help, which names its value in backquotes unless it is a switch", k.flag.Name)
 		}
 	}

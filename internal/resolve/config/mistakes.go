@@ -58,7 +58,8 @@ func wrongType(origin policy.Origin, value tomlValue, wanted, example string) er
 	case []tomlValue, []tomlTable:
 		found = "a list"
 	}
-	return policy.Mistake(origin, fmt.Sprintf("%s takes %s, but here is %s", origin.Key, wanted, found), "write "+example)
+	cause := fmt.Sprintf("%s takes %s, but here is %s", origin.Key, wanted, found)
+	return policy.Mistake(origin, cause, "write "+example)
 }
 
 // unknownKey reports a key that is not in the table of keys. startsWithTable says whether path[0] is used as a table.

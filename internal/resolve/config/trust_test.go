@@ -33,7 +33,8 @@ func TestTrustTurnsTheIgnoredKeysOn(t *testing.T) {
 	writeFile(t, host.Dir+"/"+ProjectFile, "[fs]\nwrite = '~/out'\nhide = 'a'\n[net]\nallow = 'a.example'")
 	before := ownLayer(t, host, host.Dir)
 	notes := host.NotesOnIgnored([]*Layer{before}, host.Dir)
-	if len(notes) != 1 || !strings.Contains(notes[0], "not trusted, so it only narrows (ignored: fs.write, net.allow)") {
+	const want = "not trusted, so it only narrows (ignored: fs.write, net.allow)"
+	if len(notes) != 1 || !strings.Contains(notes[0], want) {
 		t.Errorf("the notes are %q", notes)
 	}
 

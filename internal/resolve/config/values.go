@@ -63,7 +63,9 @@ const (
 )
 
 func listOfStrings(parse func(*Entry) error) valueType {
-	return valueType{isList: true, text: stringText, wanted: "a list of strings", example: `["one", "two"]`, parse: parse}
+	return valueType{
+		isList: true, text: stringText, wanted: "a list of strings", example: `["one", "two"]`, parse: parse,
+	}
 }
 
 func oneWord(example string, parse func(*Entry) error) valueType {
@@ -233,7 +235,8 @@ func parseTrueOrFalse(e *Entry) error {
 func checkSessionName(e *Entry) error {
 	const longest = 128
 	name := e.Value
-	isPrintable := utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) })
+	isUnprintable := func(r rune) bool { return !strconv.IsPrint(r) }
+	isPrintable := utf8.ValidString(name) && !strings.ContainsFunc(name, isUnprintable)
 	if name != "" && len(name) <= longest && name == strings.TrimSpace(name) && isPrintable {
 		return nil
 	}
