@@ -26,6 +26,9 @@ const (
 )
 
 // rules returns the rules that replace the usual ones for a process without namespaces.
+//
+// Each call that is mediated here needs a row in package notify's table and a handler in package emulate, whose tests
+// check that the three agree.
 func (h *Host) rules(options Options) map[string]code {
 	rules := map[string]code{}
 	h.addSocketRules(rules)

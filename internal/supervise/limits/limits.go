@@ -25,8 +25,8 @@ type Breach struct {
 	Auto bool
 }
 
-// Enter reports the breach as the reason why the command argv was ended.
-func (b *Breach) Enter(sink event.Sink, argv []string) {
+// Report tells the sink that the breach is the reason why the command argv was ended.
+func (b *Breach) Report(sink event.Sink, argv []string) {
 	if b.Auto {
 		sink.Exhausted(argv, b.Resource, b.Used)
 	} else {

@@ -34,7 +34,7 @@ type Tripwire struct {
 	// recent has the time of each refusal within the last burstTime.
 	recent     map[refusal]time.Time
 	lastSerial int
-	deed       string
+	cause      string
 }
 
 // A refusal is one entry in the count of a burst. Repeated refusals of one target share an entry, unless each has a
@@ -54,11 +54,11 @@ func NewTripwire(init int, end func()) *Tripwire {
 	}
 }
 
-// Deed says, in words for people, what the command did to trip the wire. It is "" if the wire has not been tripped.
-func (t *Tripwire) Deed() string {
+// Cause says, in words for people, what the command did to trip the wire. It is "" if the wire has not been tripped.
+func (t *Tripwire) Cause() string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	return t.deed
+	return t.cause
 }
 
 // Wrap returns a sink that shows refused system calls and connection attempts to the tripwire, and passes every
@@ -165,9 +165,9 @@ func (t *Tripwire) count(r refusal) {
 }
 
 // trip ends the command, unless that has been done already. The caller holds mu.
-func (t *Tripwire) trip(deed string) {
-	if t.deed == "" {
-		t.deed = deed
+func (t *Tripwire) trip(cause string) {
+	if t.cause == "" {
+		t.cause = cause
 		t.end()
 	}
 }

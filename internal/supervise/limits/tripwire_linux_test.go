@@ -40,12 +40,12 @@ func TestABurstTripsTheWireOnce(t *testing.T) {
 	w.refuse(burstSize - 1)
 	w.clock = w.clock.Add(burstTime + 1)
 	w.refuse(burstSize - 1)
-	if w.ends != 0 || w.Deed() != "" {
+	if w.ends != 0 || w.Cause() != "" {
 		t.Fatal("refusals that are spread out have tripped the wire")
 	}
 	w.refuse(1)
-	if w.ends != 1 || w.Deed() != "20 refused connections within 10s" {
-		t.Fatalf("a burst gives %d ends and the deed %q", w.ends, w.Deed())
+	if w.ends != 1 || w.Cause() != "20 refused connections within 10s" {
+		t.Fatalf("a burst gives %d ends and the cause %q", w.ends, w.Cause())
 	}
 	w.refuse(burstSize)
 	if w.ends != 1 {

@@ -161,6 +161,8 @@ type Signature struct {
 
 // table describes every call that a filter of cordon's traps or mediates. It has the names of both amd64 and arm64,
 // on which calls of the same name take the same arguments.
+//
+// Package watch derives its traps from this table. The mediated calls are also named in seccomp/host_linux.go.
 var table = []Signature{
 	{Name: "execve", Op: Execute, File: path0, follow: always, OperandsArg: arg1},
 	{Name: "execveat", Op: Execute, File: at0, follow: always, OperandsArg: arg2},

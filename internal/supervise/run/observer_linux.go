@@ -147,5 +147,5 @@ func (o *observer) tripped() string {
 	if o.tripwire == nil {
 		return ""
 	}
-	return o.tripwire.Deed()
+	return o.tripwire.Cause()
 }

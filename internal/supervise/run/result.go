@@ -73,7 +73,7 @@ func (r *run) report() error {
 		r.recorder.Tripped(argv, deed)
 		result.setLimit(event.Tripwire)
 	} else if r.breach != nil {
-		r.breach.Enter(r.recorder, argv)
+		r.breach.Report(r.recorder, argv)
 		result.setLimit(string(r.breach.Resource))
 	}
 	if r.supervisor.timedOut {
