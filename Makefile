@@ -15,10 +15,12 @@ dist:
 
 test:
 	$(GO) test -count=1 -timeout 40m ./...
+	$(GO) test -count=1 -tags macsim ./darwin ./internal/enforce/macinit
 
 # The unit tests and the check of imports, but no black-box suite.
 test-quick:
 	$(GO) test -count=1 $$($(GO) list ./... | grep -vE '^cordon/test(/|$$)') ./test/imports
+	$(GO) test -count=1 -tags macsim ./darwin ./internal/enforce/macinit
 
 # The black-box suites that run on macOS too.
 test-portable:

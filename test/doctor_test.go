@@ -102,7 +102,7 @@ func TestAFalseDeclarationIsCaught(t *testing.T) {
 	source, err := filepath.Abs("../internal/base/guarantee/table.go")
 	w.Check(err)
 	lines := strings.Split(w.Read(source), "\n")
-	for name, need := range map[string]string{"process_list": "always", "secrets": "fullTier"} {
+	for name, need := range map[string]string{"process_list": "Always", "secrets": "namespaces"} {
 		start := `{"` + name + `", `
 		i := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, start) })
 		if i < 0 {

@@ -37,6 +37,7 @@ func TestSessionsAreRemovedFromAFullDisk(t *testing.T) {
 	w := world.Ordinary(t)
 	w.Mkdir("~/.cache/pip")
 	inOwnNamespaces(w, fullDisk+`
+		cordon -q -c 'mkdir -p ~/.many; touch ~/.many/{1..30}' # A new session must fit in what this one frees.
 		cordon -q -c 'mkdir -p ~/.a/b/c; head -c 1000000 /dev/zero > ~/.a/b/c/big; chmod 0 ~/.a/b ~'
 		fill
 		if cordon true $(seq 2000); then exit 1; fi

@@ -42,7 +42,9 @@ func TestEachStepOfTheSetUpFailsInTurn(t *testing.T) {
 			for step := 0; ; step++ {
 				w.Setenv("FAIL", fmt.Sprint(step))
 				o := w.Finish(w.Command(cordon, "--tier", c.tier, "--json", "sh", "-c", ": > ran", w.Top))
-				purpose, found := strings.CutPrefix(strings.TrimSpace(o.Stderr), "failing: ")
+				// A run that cannot join tries whether it could make namespaces, so a second step may fail.
+				firstLine, _, _ := strings.Cut(o.Stderr, "\n")
+				purpose, found := strings.CutPrefix(firstLine, "failing: ")
 				if !found {
 					break
 				}
