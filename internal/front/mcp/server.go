@@ -46,7 +46,7 @@ func New(request loader.Request, labels map[string]string) (*Server, error) {
 	}
 	request.Snapshot = config.NewSnapshot()
 	request.UsualTimeout = defaultMaxTimeout
-	spec, err := loader.Load(request)
+	spec, err := loader.LoadForRun(request)
 	if err != nil {
 		return nil, err
 	}

@@ -3,7 +3,6 @@ package loader
 import (
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,124 +10,134 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
-	"cordon/internal/resolve/config"
+	"cordon/internal/resolve/candidate"
 	"cordon/policies"
 )
 
-// builtinEntry returns an entry of a built-in file in the form that those of other policies have.
-func builtinEntry(e policies.Entry) config.Entry {
-	return config.Entry{Value: e.Value, Origin: policy.BuiltinOrigin(e)}
+// addBuiltin adds the built-in rules that do not depend on the workspace.
+func (r *resolver) addBuiltin() {
+	r.addKernelDir("/dev", policy.Hidden)
+	r.addKernelDir("/dev/pts", policy.Terminals)
+	r.addKernelDir("/proc", policy.Processes)
+	for at := range r.FindBuiltin(r.Builtin.Workspace.Never) {
+		r.SystemDirs = append(r.SystemDirs, at.Path)
+	}
+	r.readCacheSettings()
+	r.addPrivateDirs()
+	r.addReadable()
+	for at, e := range r.FindBuiltin(r.Builtin.FS.Devices) {
+		if at.Is(unix.S_IFCHR) {
+			r.AddOptional(at, policy.Rule{Access: policy.Device, Origin: policy.BuiltinOrigin(e)}, candidate.Always)
+		}
+	}
+	r.addCaches()
+	for at, e := range r.FindBuiltin(r.Builtin.Agents.Protect) {
+		r.ProtectBuiltin(at, e)
+	}
+	r.hideSecrets()
 }
 
-// eachBuiltin calls do for every absolute path in a list of the built-in files.
-func (r *resolver) eachBuiltin(paths policies.List, do func(at hostfs.Location, e config.Entry)) {
-	for _, e := range paths {
-		// Most variables are not set, and expand would spend time on saying so.
-		name, rest := config.CutVariable(e.Value)
-		if name != "" && r.Env[name] == "" {
+// addKernelDir adds a rule that holds whether or not the host has the directory.
+func (r *resolver) addKernelDir(path string, access policy.Access) {
+	at := hostfs.Location{Node: hostfs.Node{Mode: unix.S_IFDIR}, Path: path}
+	r.Candidates.Add(at, candidate.Candidate{Rule: policy.Rule{Access: access, Origin: policy.DefaultRule.Origin}})
+}
+
+// startsWithVariable reports whether the caller's environment decides where a built-in path leads. It may then lead
+// anywhere, even into the workspace.
+func startsWithVariable(e policies.Entry) bool { return strings.HasPrefix(e.Value, "$") }
+
+// addReadable shows the system's directories and the known toolchains.
+func (r *resolver) addReadable() {
+	for at, e := range r.FindBuiltin(r.Builtin.FS.Read) {
+		origin := policy.BuiltinOrigin(e)
+		if startsWithVariable(e) {
+			r.Offer(at, origin)
 			continue
 		}
-		path, err := r.Expand(e.Value, config.FileSyntax)
-		if strings.HasSuffix(name, "PATH") { // a list, of which tools write to the first
-			path = filepath.SplitList(r.Env[name])[0] + rest
-		}
-		if err == nil && filepath.IsAbs(path) {
-			for _, at := range r.find(path) {
-				do(at, builtinEntry(e))
-			}
+		r.ToolPaths = append(r.ToolPaths, at.Path)
+		if r.IsGrantable(at) {
+			r.AddOptional(at, policy.Rule{Access: policy.ReadOnly, Origin: origin}, candidate.Always)
 		}
 	}
 }
 
-// firstBuiltin returns the first value of a list that has all its variables.
-func (r *resolver) firstBuiltin(values policies.List) (string, policy.Origin) {
-	for _, e := range values {
-		if text, err := r.Expand(e.Value, config.FileSyntax); err == nil {
-			return text, policy.BuiltinOrigin(e)
-		}
-	}
-	return "", policy.Origin{}
-}
-
-// claimBuiltin makes the built-in claims that do not depend on the workspace.
-func (r *resolver) claimBuiltin() {
-	for _, rule := range []policy.Rule{
-		{Path: "/dev", Access: policy.Hidden}, {Path: "/dev/pts", Access: policy.Terminals}, {Path: "/proc", Access: policy.Processes},
-	} {
-		rule.IsDir, rule.Origin = true, policy.DefaultRule.Origin
-		r.claims = append(r.claims, claim{Rule: rule})
-	}
-	r.eachBuiltin(r.builtin.Workspace.Never, func(at hostfs.Location, _ config.Entry) { r.never = append(r.never, at.Path) })
-	r.readStoredVariables()
-	r.claimPrivate()
-	r.eachBuiltin(r.builtin.FS.Read, func(at hostfs.Location, e config.Entry) {
-		if e.Value[0] == '$' {
-			r.offer(at, e.Origin) // the variable may well point into the workspace
-			return
-		}
-		r.toolFolders = append(r.toolFolders, at.Path)
-		if r.grantable(at) {
-			r.add(at, claim{Rule: policy.Rule{Access: policy.ReadOnly}, optional: true}, e.Origin)
-		}
-	})
-	r.eachBuiltin(r.builtin.FS.Devices, func(at hostfs.Location, e config.Entry) {
+// hideSecrets hides the known places of secrets, such as ~/.ssh, even if a policy grants a directory above them.
+func (r *resolver) hideSecrets() {
+	for at, e := range r.FindBuiltin(r.Builtin.FS.Hide) {
+		r.ToolPaths = append(r.ToolPaths, at.Path)
 		if at.Is(unix.S_IFCHR) {
-			r.add(at, claim{Rule: policy.Rule{Access: policy.Device}, optional: true}, e.Origin)
+			continue // People link a history file to /dev/null, which must stay usable.
 		}
-	})
-	r.claimCaches()
-	r.eachBuiltin(r.builtin.Agents.Protect, func(at hostfs.Location, e config.Entry) { r.narrow(at, claim{effect: protects, binds: true}, e.Origin) })
-	r.eachBuiltin(r.builtin.FS.Hide, func(at hostfs.Location, e config.Entry) {
-		r.toolFolders = append(r.toolFolders, at.Path)
-		// People link a history file to /dev/null, which must not hide that.
-		if !at.Is(unix.S_IFCHR) {
-			r.narrow(at, claim{Rule: policy.Rule{Secret: true}, binds: true}, e.Origin)
-		}
-	})
-}
-
-// offer makes a path readable unless some rule has a say about it.
-func (r *resolver) offer(at hostfs.Location, origin policy.Origin) {
-	if r.grantable(at) {
-		r.add(at, claim{Rule: policy.Rule{Access: policy.ReadOnly}, effect: offers, optional: true}, origin)
+		rule := policy.Rule{Secret: true, Origin: policy.BuiltinOrigin(e)}
+		r.Candidates.Hide(at, candidate.Candidate{Rule: rule, BindsWorkspace: true})
 	}
 }
 
-// grantable reports whether cordon may show a path that the user did not name.
-func (r *resolver) grantable(at hostfs.Location) bool {
-	return (at.Is(unix.S_IFDIR) || at.Is(unix.S_IFREG)) && !hostfs.Within(r.Home, at.Path)
+// addPrivateDirs adds the directories that are the command's own, such as the home and /tmp.
+func (r *resolver) addPrivateDirs() {
+	files := &r.Builtin.FS
+	for _, kind := range []struct {
+		paths    policies.List
+		lifetime policy.Lifetime
+		applies  candidate.Condition
+	}{
+		{files.Private, policy.ForSession, candidate.Always},
+		{files.Temporary, policy.UntilReboot, candidate.Always},
+		{files.Memory, policy.ForRun, candidate.Always},
+		{files.ScratchTemporary, policy.UntilReboot, candidate.IfUnspecifiedOrReadOnly},
+		{files.Scratch, policy.ForSession, candidate.IfUnspecifiedOrReadOnly},
+	} {
+		for at, e := range r.FindBuiltin(kind.paths) {
+			isFile := at.Err == nil && !at.Is(unix.S_IFDIR)
+			if at.Path == "/" || isFile {
+				continue
+			}
+			// A variable such as $TMPDIR may name a directory that holds much else.
+			holdsMuchElse := r.IsSystemDir(at.Path) || hostfs.Within(r.Home, at.Path)
+			if kind.applies != candidate.Always && holdsMuchElse {
+				continue
+			}
+			rule := policy.Rule{Access: policy.Private, Lifetime: kind.lifetime, Origin: policy.BuiltinOrigin(e)}
+			r.AddOptional(at, rule, kind.applies)
+		}
+	}
 }
 
-// claimRootOnly hides what root could still read, with no capability, merely
-// by owning it.
-func (r *resolver) claimRootOnly() error {
+// hideRootOnly hides files such as /etc/shadow from a command that runs as root. It has no capabilities, but it could
+// still read them, because it owns them.
+func (r *resolver) hideRootOnly() error {
 	if os.Geteuid() != 0 {
 		return nil
 	}
-	for _, e := range r.builtin.FS.RootOnly {
-		at := r.Resolve(e.Value)
-		names, err := closedEntries(at.Path)
+	for _, e := range r.Builtin.FS.RootOnly {
+		dir := r.Resolve(e.Value).Path
+		names, err := unreadableByOthers(dir)
 		if err != nil {
 			return fmt.Errorf("cannot find what only root may read: %w", err)
 		}
 		for _, name := range names {
-			r.narrow(r.Resolve(hostfs.Join(at.Path, name)), claim{Rule: policy.Rule{Secret: true}}, policy.BuiltinOrigin(e))
+			r.HideSecret(r.Resolve(hostfs.Join(dir, name)), candidate.RankBuiltin, policy.BuiltinOrigin(e))
 		}
 	}
 	return nil
 }
 
-// closedEntries lists the entries of dir that other users may not read.
-func closedEntries(dir string) ([]string, error) {
-	folder, err := os.Open(dir)
+// unreadableByOthers lists the entries of dir that other users may not read, and those that cannot be examined.
+func unreadableByOthers(dir string) ([]string, error) {
+	directory, err := os.Open(dir)
 	if err != nil {
 		return nil, err
 	}
-	defer folder.Close()
-	names, err := folder.Readdirnames(0)
-	fd := int(folder.Fd())
+	defer directory.Close()
+	names, err := directory.Readdirnames(0)
+	if err != nil {
+		return nil, err
+	}
+	fd := int(directory.Fd())
 	return slices.DeleteFunc(names, func(name string) bool {
 		var stat unix.Stat_t
-		return unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW) == nil && stat.Mode&unix.S_IROTH != 0
-	}), err
+		err := unix.Fstatat(fd, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
+		return err == nil && stat.Mode&unix.S_IROTH != 0
+	}), nil
 }

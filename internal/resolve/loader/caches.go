@@ -3,83 +3,88 @@ package loader
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/config"
 	"cordon/policies"
 )
 
-// claimPrivate makes the claims on the folders that are the command's own.
-func (r *resolver) claimPrivate() {
-	for _, kind := range []struct {
-		paths    policies.List
-		effect   effect
-		lifetime policy.Lifetime
-	}{
-		{r.builtin.FS.Private, decides, policy.ForSession}, {r.builtin.FS.Temporary, decides, policy.UntilReboot}, {r.builtin.FS.Memory, decides, policy.ForRun},
-		{r.builtin.FS.ScratchTemporary, lends, policy.UntilReboot}, {r.builtin.FS.Scratch, lends, policy.ForSession},
-	} {
-		r.eachBuiltin(kind.paths, func(at hostfs.Location, e config.Entry) {
-			fits := kind.effect == decides || !slices.Contains(r.never, at.Path) && !hostfs.Within(r.Home, at.Path)
-			if fits && at.Path != "/" && (at.Err != nil || at.Is(unix.S_IFDIR)) {
-				r.add(at, claim{Rule: policy.Rule{Access: policy.Private, Lifetime: kind.lifetime}, effect: kind.effect, optional: true}, e.Origin)
-			}
-		})
-	}
-}
+// addCaches adds the tools' caches that exist on the host.
+func (r *resolver) addCaches() {
+	r.addListedCaches(r.Builtin.Cache.Downloads, policy.Rule{Downloads: true})
+	r.addListedCaches(r.Builtin.Cache.Written, policy.Rule{})
 
-// claimCaches makes the claims on the caches that the host has.
-func (r *resolver) claimCaches() {
-	claimEach := func(paths policies.List, areDownloads bool) {
-		r.eachBuiltin(paths, func(at hostfs.Location, e config.Entry) {
-			how := lends // a variable may well point into the workspace
-			if e.Value[0] != '$' {
-				how, r.toolFolders = covers, append(r.toolFolders, at.Path)
-			}
-			r.claimCache(at, how, areDownloads, e.Origin)
-		})
-	}
-	claimEach(r.builtin.Cache.Downloads, true)
-	claimEach(r.builtin.Cache.Written, false)
-	for _, e := range r.builtin.Cache.Options {
+	// A variable such as MAVEN_OPTS holds options, of which one may name a cache.
+	for _, e := range r.Builtin.Cache.Options {
 		variable, option, _ := strings.Cut(e.Value, " ")
 		for word := range strings.FieldsSeq(r.Env[variable]) {
-			if path, ok := strings.CutPrefix(word, option); ok && filepath.IsAbs(path) {
-				r.claimCache(r.Resolve(path), lends, true, policy.BuiltinOrigin(e))
+			if path, isOption := strings.CutPrefix(word, option); isOption && filepath.IsAbs(path) {
+				rule := policy.Rule{Downloads: true, Origin: policy.BuiltinOrigin(e)}
+				r.addCache(r.Resolve(path), rule, candidate.IfUnspecifiedOrReadOnly)
 			}
 		}
 	}
 }
 
-func (r *resolver) claimCache(at hostfs.Location, how effect, downloads bool, origin policy.Origin) {
-	// A variable may also name a folder that holds much else.
-	if at.Is(unix.S_IFDIR) && r.grantable(at) && !slices.Contains(r.never, at.Path) && at.Path != r.Resolve(hostfs.Join(r.HomeName, config.UsualCacheDir)).Path {
-		r.add(at, claim{Rule: policy.Rule{Access: policy.Cached, Downloads: downloads}, effect: how, optional: true}, origin)
-	}
-}
-
-// readStoredVariables takes the place of a cache from a tool's own settings, if no variable has it.
-func (r *resolver) readStoredVariables() {
-	for _, tool := range r.builtin.CacheSettings {
-		// Such a file grants a folder, so no command may write it.
-		r.eachBuiltin(tool.Files, func(at hostfs.Location, e config.Entry) { r.narrow(at, claim{effect: protects}, e.Origin) })
-		file, _ := r.firstBuiltin(tool.Files)
-		if !filepath.IsAbs(file) || r.Resolve(file).Err != nil || r.exposedTree(r.Resolve(file).Path) != "" {
+func (r *resolver) addListedCaches(paths policies.List, rule policy.Rule) {
+	for at, e := range r.FindBuiltin(paths) {
+		rule.Origin = policy.BuiltinOrigin(e)
+		if startsWithVariable(e) {
+			r.addCache(at, rule, candidate.IfUnspecifiedOrReadOnly)
 			continue
 		}
-		text, _ := hostfs.Read(file, config.MaxFileSize) // the tool could not read it either
+		r.ToolPaths = append(r.ToolPaths, at.Path)
+		r.addCache(at, rule, candidate.UnlessHidden)
+	}
+}
+
+// addCache adds rule with the access Cached, unless a variable has named a directory that holds much else.
+func (r *resolver) addCache(at hostfs.Location, rule policy.Rule, applies candidate.Condition) {
+	if !at.Is(unix.S_IFDIR) || !r.IsGrantable(at) || r.IsSystemDir(at.Path) {
+		return
+	}
+	if allCaches := r.Resolve(hostfs.Join(r.HomeName, config.UsualCacheDir)); at.Path == allCaches.Path {
+		return
+	}
+	rule.Access = policy.Cached
+	r.AddOptional(at, rule, applies)
+}
+
+// readCacheSettings finds the caches whose place a tool has stored in a file, as "go env -w" does. It treats each such
+// setting as if the caller had set the corresponding variable.
+func (r *resolver) readCacheSettings() {
+	for _, tool := range r.Builtin.CacheSettings {
+		// Such a file gets a directory granted, so no command may write it.
+		for at, e := range r.FindBuiltin(tool.Files) {
+			r.Protect(at, candidate.RankBuiltin, policy.BuiltinOrigin(e))
+		}
+		file, _ := r.FirstBuiltin(tool.Files)
+		if !filepath.IsAbs(file) {
+			continue
+		}
+		if at := r.Resolve(file); at.Err != nil || r.IsExposed(at.Path) {
+			continue
+		}
+		text, _ := hostfs.Read(file, config.MaxFileSize) // After an error the tool would not have read it either.
 		for line := range strings.Lines(text) {
 			key, value, _ := strings.Cut(line, "=")
-			for _, e := range tool.Keys {
-				if from, name, _ := strings.Cut(e.Value, " "); from == strings.TrimSpace(key) && r.Env[cmp.Or(name, from)] == "" {
-					r.Env[cmp.Or(name, from)] = r.fromHome(strings.TrimSpace(value))
-				}
-			}
+			r.applyCacheSetting(tool.Keys, strings.TrimSpace(key), strings.TrimSpace(value))
+		}
+	}
+}
+
+// applyCacheSetting sets the variable that key stands for, unless the caller has. See [policies.CacheSetting].
+func (r *resolver) applyCacheSetting(known policies.List, key, value string) {
+	for _, e := range known {
+		knownKey, variable, _ := strings.Cut(e.Value, " ")
+		variable = cmp.Or(variable, knownKey)
+		if knownKey == key && r.Env[variable] == "" {
+			r.Env[variable] = r.ExpandHome(value)
 		}
 	}
 }

@@ -3,81 +3,112 @@ package loader
 import (
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/config"
 )
 
-// addCredential finds the source of an entry, and keeps that from the command.
-func (r *resolver) addCredential(c policy.Credential, l *layer) (err error) {
-	switch from := &c.From; {
-	case from.Variable != "":
-		if from.Value = strings.TrimSpace(r.Env[from.Variable]); from.Value == "" {
-			return policy.Mistake(c.Origin, fmt.Sprintf("the credential %s comes from $%s, which is not set", c.Env, from.Variable), "set the variable, or remove the entry")
-		}
-	case from.File != "":
-		from.File, err = r.hideSource(config.Entry{Value: from.File, Origin: c.Origin}, l)
-	default:
-		if from.Command, err = r.outside(from.Command.Argv); err != nil {
-			return policy.Mistake(c.Origin, fmt.Sprintf("the credential %s: %v", c.Env, err), "name a program that is installed outside your projects")
-		}
-	}
-	all := &r.spec.Network.Credentials
-	c.Placeholder = "cordon_" + rand.Text()
-	if i := slices.IndexFunc(*all, func(other policy.Credential) bool { return other.Env == c.Env }); i >= 0 {
-		c.Placeholder = (*all)[i].Placeholder
-	}
-	*all = append(*all, c)
-	return err
-}
-
-// hideSources applies what the entries of a file that only narrows take away.
-func (r *resolver) hideSources(l *layer) error {
-	for _, c := range l.Credentials {
-		if c.From.File == "" {
-			continue
-		}
-		if err := r.claimEntry(l, config.Entry{Value: c.From.File, Origin: c.Origin}, claim{Rule: policy.Rule{Access: policy.Hidden, Secret: true}, rank: l.rank}); err != nil {
-			return err
+// addCredentials applies the [[credential]] tables.
+func (r *resolver) addCredentials(layers []*config.Layer) error {
+	for i, l := range layers {
+		for _, c := range l.Credentials {
+			var err error
+			if l.NarrowsOnly {
+				err = r.hideIgnoredCredential(c, l, layerRank(i))
+			} else {
+				err = r.addCredential(c, l)
+			}
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (r *resolver) hideSource(e config.Entry, l *layer) (string, error) {
-	path, err := r.Expand(e.Value, l.Syntax)
-	if err != nil {
-		return "", policy.Mistake(e.Origin, fmt.Sprintf("%q: %v", e.Value, err), "write the file's path")
+// hideIgnoredCredential is for a layer that may only narrow. Its credential is not used, but its file is still hidden.
+func (r *resolver) hideIgnoredCredential(c policy.Credential, l *config.Layer, rank candidate.Rank) error {
+	if c.From.File == "" {
+		return nil
 	}
-	at := r.Resolve(hostfs.Absolute(l.Dir, strings.ReplaceAll(path, config.Wildcard, "*")))
-	planted := slices.IndexFunc(at.Links, func(link hostfs.Link) bool { return r.exposedTree(link.Path) != "" })
-	switch {
-	case at.Err != nil:
-		return "", policy.Mistake(e.Origin, "cannot read the credential in "+r.Short(at.Path)+": "+hostfs.Cause(at.Err), r.hintForMissing(at, e))
-	case !at.Is(unix.S_IFREG):
-		return "", policy.Mistake(e.Origin, r.Short(at.Path)+" is not a plain file", "name the file that holds the value and nothing else")
-	case planted >= 0:
-		return "", policy.Mistake(e.Origin, r.Short(at.Links[planted].Path)+" is a symlink in a folder that confined commands can write",
-			"if you mean "+r.Short(at.Path)+", name that")
-	}
-	r.narrow(at, claim{Rule: policy.Rule{Secret: true}, rank: rankOwn}, e.Origin)
-	return at.Path, nil
+	hidden := candidate.Candidate{Rule: policy.Rule{Secret: true}, Rank: rank}
+	return r.addRestriction(l, config.Entry{Value: c.From.File, Origin: c.Origin}, r.Candidates.Hide, hidden)
 }
 
-// giveStandIns puts each stand-in in its variable, and wherever else the environment has the real value.
-func (r *resolver) giveStandIns() {
-	const shortest = 8 // a shorter one may be there by chance
-	for _, c := range r.spec.Network.Credentials {
-		for i := range r.spec.Env {
-			if v := &r.spec.Env[i]; v.Name == c.From.Variable || len(c.From.Value) >= shortest {
+// addCredential finds a credential's source, keeps that from the command, and chooses its placeholder token.
+func (r *resolver) addCredential(c policy.Credential, l *config.Layer) error {
+	switch {
+	case c.From.Variable != "":
+		c.From.Value = strings.TrimSpace(r.Env[c.From.Variable])
+		if c.From.Value == "" {
+			cause := fmt.Sprintf("the credential %s comes from $%s, which is not set", c.Env, c.From.Variable)
+			return policy.Mistake(c.Origin, cause, "set the variable, or remove the entry")
+		}
+	case c.From.File != "":
+		at, err := r.findCredentialFile(c.From.File, c.Origin, l)
+		if err != nil {
+			return err
+		}
+		r.HideSecret(at, candidate.RankReserved, c.Origin)
+		c.From.File = at.Path
+	default:
+		command, err := r.Unconfined(c.From.Command.Argv)
+		if err != nil {
+			return policy.Mistake(c.Origin, fmt.Sprintf("the credential %s: %v", c.Env, err),
+				"name a program that is installed outside your projects")
+		}
+		c.From.Command = command
+	}
+	c.Placeholder = r.placeholderFor(c.Env)
+	r.Spec.Network.Credentials = append(r.Spec.Network.Credentials, c)
+	return nil
+}
+
+// placeholderFor returns the token that goes into a variable. Credentials for the same variable have to share one.
+func (r *resolver) placeholderFor(variable string) string {
+	for _, other := range r.Spec.Network.Credentials {
+		if other.Env == variable {
+			return other.Placeholder
+		}
+	}
+	return "cordon_" + rand.Text()
+}
+
+func (r *resolver) findCredentialFile(written string, origin policy.Origin, l *config.Layer) (hostfs.Location, error) {
+	at, err := r.resolveSinglePath(l.Dir, written, l.Syntax)
+	switch {
+	case err != nil:
+		return at, policy.Mistake(origin, fmt.Sprintf("%q: %v", written, err), "write the file's path")
+	case at.Err != nil:
+		return at, policy.Mistake(origin, "cannot read the credential in "+r.Short(at.Path)+": "+hostfs.Cause(at.Err),
+			r.hintForMissing(at, written))
+	case !at.Is(unix.S_IFREG):
+		return at, policy.Mistake(origin, r.Short(at.Path)+" is not a plain file",
+			"name the file that holds the value and nothing else")
+	}
+	for _, link := range at.Links {
+		if r.IsExposed(link.Path) {
+			return at, r.plantedLinkMistake(origin, link, at.Path)
+		}
+	}
+	return at, nil
+}
+
+// setPlaceholders puts each placeholder token into its variable, and wherever else the environment has the real value.
+func (r *resolver) setPlaceholders() {
+	const shortestDistinctive = 8 // A shorter value may be part of another variable by chance.
+	for _, c := range r.Spec.Network.Credentials {
+		for i := range r.Spec.Env {
+			v := &r.Spec.Env[i]
+			if v.Name == c.From.Variable || len(c.From.Value) >= shortestDistinctive {
 				v.Value = strings.ReplaceAll(v.Value, c.From.Value, c.Placeholder)
 			}
 		}
-		r.spec.SetVariable(policy.Variable{Name: c.Env, Value: c.Placeholder, Origin: c.Origin})
+		r.Spec.SetVariable(policy.Variable{Name: c.Env, Value: c.Placeholder, Origin: c.Origin})
 	}
 }

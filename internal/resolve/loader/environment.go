@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cmp"
 	"maps"
 	"path/filepath"
 	"slices"
@@ -12,55 +13,77 @@ import (
 	"cordon/internal/resolve/config"
 )
 
-// setEnvironment builds the command's environment from listed names only.
-func (r *resolver) setEnvironment(layers []*layer) {
-	env := map[string]policy.Variable{}
-	for _, e := range r.builtin.Env.Pass {
-		r.pass(env, builtinEntry(e), false)
+// An environment holds the command's variables by name, while they are being chosen.
+type environment map[string]policy.Variable
+
+func (env environment) set(name, value string, origin policy.Origin) {
+	env[name] = policy.Variable{Name: name, Value: value, Origin: origin}
+}
+
+// setEnvironment builds the command's environment. A variable of the caller's is passed only if something names it.
+func (r *resolver) setEnvironment(layers []*config.Layer) {
+	env := environment{}
+	for _, e := range r.Builtin.Env.Pass {
+		r.passUnlessSecret(env, e.Value, policy.BuiltinOrigin(e))
 	}
-	// A granted socket is of no use without the variable that says where it is.
-	for i := range r.claims {
-		if c := &r.claims[i]; c.Access == policy.Socket {
-			for name, value := range r.Env {
-				if path := strings.TrimPrefix(value, "unix://"); filepath.IsAbs(path) && r.Resolve(path).Path == c.Path {
-					env[name] = policy.Variable{Name: name, Value: value, Origin: c.Origin}
-				}
-			}
-		}
-	}
+	r.passSocketVariables(env)
 	for _, l := range layers {
 		for _, e := range l.Entries(config.KeyPass) {
-			r.pass(env, e, true)
+			// Only an exact name that a policy gives passes a value that looks like a secret.
+			if strings.Contains(e.Value, "*") {
+				r.passUnlessSecret(env, e.Value, e.Origin)
+			} else if value, isSet := r.Env[e.Value]; isSet {
+				env.set(e.Value, value, e.Origin)
+			}
 		}
 		for _, e := range l.Entries(config.KeySet) {
 			name, value, _ := strings.Cut(e.Value, "=")
-			env[name] = policy.Variable{Name: name, Value: value, Origin: e.Origin}
+			env.set(name, value, e.Origin)
 		}
 	}
-	if r.agent != nil {
-		env[InsideVariable] = policy.Variable{Name: InsideVariable, Value: r.agent.Name, Origin: r.agent.origin()}
+	if agent := r.request.Agent; agent != nil {
+		env.set(InsideVariable, agent.Name, agent.origin())
 	}
-	r.spec.Dropped = make([]policy.Variable, 0, len(r.Env))
+
+	r.Spec.Env = slices.SortedFunc(maps.Values(env), func(a, b policy.Variable) int { return cmp.Compare(a.Name, b.Name) })
+	r.Spec.Dropped = make([]policy.Variable, 0, len(r.Env))
 	for name, value := range r.Env {
-		if kept, passed := env[name]; !passed || kept.Value != value {
-			r.spec.Dropped = append(r.spec.Dropped, policy.Variable{Name: name, Value: value, Origin: policy.DefaultRule.Origin})
+		if kept, isPassed := env[name]; !isPassed || kept.Value != value {
+			dropped := policy.Variable{Name: name, Value: value, Origin: policy.DefaultRule.Origin}
+			r.Spec.Dropped = append(r.Spec.Dropped, dropped)
 		}
 	}
-	r.spec.Env = slices.SortedFunc(maps.Values(env), func(a, b policy.Variable) int { return strings.Compare(a.Name, b.Name) })
 }
 
-// pass copies the variables that e names. Only an exact name that the user
-// wrote passes a value that looks like a secret.
-func (r *resolver) pass(env map[string]policy.Variable, e config.Entry, byUser bool) {
-	if !strings.Contains(e.Value, "*") {
-		if value, ok := r.Env[e.Value]; ok && (byUser || !secret.IsValue(value)) {
-			env[e.Value] = policy.Variable{Name: e.Value, Value: value, Origin: e.Origin}
+// passUnlessSecret passes the caller's variables that match a pattern, unless their value looks like a secret.
+// If the pattern has a wildcard, their name must not suggest one either.
+func (r *resolver) passUnlessSecret(env environment, pattern string, origin policy.Origin) {
+	if !strings.Contains(pattern, "*") {
+		if value, isSet := r.Env[pattern]; isSet && !secret.IsValue(value) {
+			env.set(pattern, value, origin)
 		}
 		return
 	}
 	for name, value := range r.Env {
-		if glob.Match(e.Value, "*", name) && !secret.IsName(name) && !secret.IsValue(value) {
-			env[name] = policy.Variable{Name: name, Value: value, Origin: e.Origin}
+		if glob.Match(pattern, "*", name) && !secret.IsName(name) && !secret.IsValue(value) {
+			env.set(name, value, origin)
+		}
+	}
+}
+
+// passSocketVariables passes each variable that names a granted socket, such as SSH_AUTH_SOCK. Without it, programs
+// would not find the socket.
+func (r *resolver) passSocketVariables(env environment) {
+	for i := range r.Candidates.All {
+		socket := &r.Candidates.All[i]
+		if socket.Access != policy.Socket {
+			continue
+		}
+		for name, value := range r.Env {
+			path := strings.TrimPrefix(value, "unix://")
+			if filepath.IsAbs(path) && r.Resolve(path).Path == socket.Path {
+				env.set(name, value, socket.Origin)
+			}
 		}
 	}
 }

@@ -1,63 +1,66 @@
 package loader
 
 import (
-	"slices"
-
-	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/config"
 )
 
-// A layer is a [config.Layer] with the rank of its claims.
-type layer struct {
-	*config.Layer
-	rank int
-}
-
-// ranked gives each layer a higher rank than the one before.
-func ranked(read []*config.Layer) []*layer {
-	layers := make([]*layer, len(read))
-	for i, l := range read {
-		layers[i] = &layer{l, rankLayers + i}
-	}
-	return layers
-}
+// layerRank returns the rank of the candidates of the layer with this index.
+func layerRank(index int) candidate.Rank { return candidate.RankFirstLayer + candidate.Rank(index) }
 
 // readLayers returns the agent's layer, if there is an agent, and then those of [config.Host.ReadLayers].
 // It lists their sources in the Spec, and protects their files. With an error it returns the layers beneath it.
-func (r *resolver) readLayers(request Request) ([]*config.Layer, error) {
+func (r *resolver) readLayers() ([]*config.Layer, error) {
 	var layers []*config.Layer
-	if r.agent != nil {
-		own, err := r.agentLayer()
+	if agent := r.request.Agent; agent != nil {
+		doc, err := agent.document()
 		if err != nil {
 			return nil, err
 		}
-		layers = append(layers, own)
-		r.spec.Agent = r.agent.Name
+		layers = append(layers, &config.Layer{Document: doc, Dir: r.Base()})
+		r.Spec.Agent = agent.Name
 	}
 	read, err := r.ReadLayers(config.Sources{
-		Workspace: r.workspace, Base: r.base(), Enclosing: r.enclosing(), Policy: request.Policy, Flags: request.Flags,
+		Workspace: r.Workspace,
+		Base:      r.Base(),
+		Enclosing: r.enclosingDirs(),
+		Policy:    r.request.Policy,
+		Flags:     r.request.Flags,
 	})
 	layers = append(layers, read...)
+
 	for _, l := range layers {
 		if l.Syntax != config.FlagSyntax {
-			r.spec.Sources = append(r.spec.Sources, policy.Source{Name: l.Source, NarrowsOnly: l.NarrowsOnly})
+			r.Spec.Sources = append(r.Spec.Sources, policy.Source{Name: l.Source, NarrowsOnly: l.NarrowsOnly})
 		}
 		if l.File == nil {
 			continue
 		}
-		r.narrow(*l.File, claim{effect: protects, rank: rankOwn}, policy.Origin{Source: "a policy file in use"})
-		if l.Project == "" && !r.isOwn(l.File.Path) {
-			r.named = append(r.named, *l.File)
+		r.Protect(*l.File, candidate.RankReserved, policy.Origin{Source: "a policy file in use"})
+		if l.Project == "" && !r.IsCordons(l.File.Path) {
+			r.namedPolicies = append(r.namedPolicies, *l.File)
 		}
 	}
 	return layers, err
 }
 
-// enclosing lists the working directory, the workspace and the folders above
-// them, outermost first.
-func (r *resolver) enclosing() []string {
-	dirs := slices.Concat(hostfs.Upward(r.Dir), hostfs.Upward(r.base()))
-	slices.SortFunc(dirs, hostfs.ComparePaths)
-	return slices.Compact(dirs)
+// setCommands applies commands.allow and [[approval]]. Both only restrict, so they count in every layer.
+func (r *resolver) setCommands(layers []*config.Layer) {
+	commands, approved := &r.Spec.Commands, r.request.Approved
+	for _, l := range layers {
+		if l.AllowsCommands != nil {
+			list := policy.CommandList{Origin: *l.AllowsCommands}
+			for _, e := range l.Entries(config.KeyAllowCommands) {
+				list.Patterns = append(list.Patterns, e.Value)
+			}
+			commands.Allow = append(commands.Allow, list)
+		}
+		for _, approval := range l.Approvals {
+			isGiven := approved != nil && policy.MatchesCommand(approval.Pattern, approved)
+			if !isGiven {
+				commands.Approvals = append(commands.Approvals, approval.CommandRule)
+			}
+		}
+	}
 }

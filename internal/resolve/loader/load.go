@@ -1,25 +1,31 @@
+// Package loader turns the layers of policy, and what is on the disk, into the [policy.Spec] of one run.
+//
+// Each step adds candidates for rules to a [draft.Draft], and package candidate then decides between them. Start with
+// resolver.load in this file, which lists the steps. [Load] writes nothing; prepare.go has all that a run must write.
 package loader
 
 import (
-	"cmp"
-	"fmt"
 	"time"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/resolve/casefold"
 	"cordon/internal/resolve/config"
-	"cordon/policies"
+	"cordon/internal/resolve/draft"
+	"cordon/internal/resolve/gitrules"
+	"cordon/internal/resolve/netrules"
 )
 
 // A Request is what the caller asks for: the flags, and where they were given.
 type Request struct {
-	// Dir is the working directory; if empty, that of this process.
+	// Dir is the working directory. If it is empty, that of this process is used.
 	Dir     string
 	Environ []string
-	// From is the real path from which the workspace is looked for, if not from Dir.
+	// From is the real path from which the workspace is looked for. If it is empty, Dir is used.
 	From string
-	// Agent and Snapshot may be nil.
-	Agent    *Agent
+	// Agent is the coding agent for which the run is made, or nil.
+	Agent *Agent
+	// Snapshot, unless it is nil, makes every load use the policy files as the first one found them.
 	Snapshot *config.Snapshot
 	// UsualTimeout holds unless a policy has another.
 	UsualTimeout time.Duration
@@ -34,156 +40,179 @@ type Request struct {
 	Approved []string
 }
 
-// A resolver holds the work in progress on one Spec.
-type resolver struct {
-	*host
-	spec policy.Spec
-
-	// system is the one whose built-in rules apply. It is macOS also when Linux explains the seatbelt tier.
-	system  policy.System
-	builtin *policies.Rules
-	agent   *Agent
-	// from is where the workspace was looked for.
-	from, workspace string
-	// projects are the workspace and the marked folders above it or above the
-	// working directory. What narrows any of them applies.
-	projects []string
-	// never holds the folders that cannot be a workspace.
-	never []string
-	// toolFolders are the fixed paths that the built-in files grant or hide.
-	toolFolders []string
-	// rootLinks lead from --root to the workspace.
-	rootLinks    []hostfs.Link
-	repositories map[string]repository
-	// named are the policy files that apply without trust.
-	named []hostfs.Location
-	// masked are the .env files that are hidden although git tracks them.
-	masked []string
-
-	tokens []token
-	// worktrees are the other checkouts of the repositories.
-	worktrees []policy.Worktree
-
-	claims []claim
-	// vacant are the claims to protect what does not exist.
-	vacant []claim
-	pins   []string
+// Load returns the policy that applies to request. A mistake of the user's is reported as a [*policy.Error].
+//
+// It writes nothing, and so the Spec may name directories that do not exist yet. Use [LoadForRun] to confine anything.
+func Load(request Request) (*policy.Spec, error) {
+	r, err := resolve(request, assumeDirs)
+	if err != nil {
+		return nil, err
+	}
+	return r.result(), nil
 }
 
-// Load resolves the policy that applies to request. Mistakes are [*Error].
-func Load(request Request) (*policy.Spec, error) {
+// A resolver holds the state of one load.
+type resolver struct {
+	*draft.Draft
+	request Request
+	git     *gitrules.Rules
+	// rootLinks are the symlinks that lead from --root to the workspace.
+	rootLinks []hostfs.Link
+	// namedPolicies are the policy files in use that apply without trust, other than the user's own.
+	namedPolicies []hostfs.Location
+
+	dirMode dirMode
+	pending pendingWrites
+}
+
+// newResolver returns a resolver that has the built-in rules which do not depend on the workspace. Those are needed
+// first, because they say which directories cannot be one.
+func newResolver(request Request) (*resolver, error) {
+	host, err := config.NewHost(request.Dir, request.Environ)
+	if err != nil {
+		return nil, err
+	}
+	host.Snapshot = request.Snapshot
+	system := policy.ThisSystem
+	if policy.Tier(request.Tier).Traits().System == policy.MacOS {
+		system = policy.MacOS
+	}
+	d := draft.New(host, system)
+	r := &resolver{Draft: d, request: request, git: gitrules.New(d)}
+	r.addBuiltin()
+	return r, nil
+}
+
+func resolve(request Request, mode dirMode) (*resolver, error) {
 	r, err := newResolver(request)
 	if err != nil {
 		return nil, err
 	}
-	read, err := r.readLayers(request)
+	r.dirMode = mode
+	return r, r.load()
+}
+
+// load runs the steps. Their order decides which mistake is reported first, and what each step knows to be writable.
+// It does not decide which rule prevails: the candidates' ranks do.
+func (r *resolver) load() error {
+	if err := r.findWorkspace(); err != nil {
+		return err
+	}
+	layers, err := r.readLayers()
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if request.Approved != nil {
-		read, r.spec.Granted = r.WithApproval(read, request.Approved, r.spec.Agent)
+	if r.request.Approved != nil {
+		layers, r.Spec.Granted = r.WithApproval(layers, r.request.Approved, r.Spec.Agent)
 	}
-	r.spec.Timeout = request.UsualTimeout
-	merged, err := config.Merge(&r.spec, read)
+
+	// These settings do not depend on the disk.
+	r.Spec.Timeout = r.request.UsualTimeout
+	merged, err := config.Merge(&r.Spec, layers)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if request.WatchReads {
-		r.spec.Watch = policy.WatchReads
+	if r.request.WatchReads {
+		r.Spec.Watch = policy.WatchReads
 	}
-	layers := ranked(read)
-	for _, l := range layers {
-		if err := r.claimLayer(l); err != nil {
-			return nil, err
-		}
+	r.setCommands(layers)
+
+	if err := r.addFileRules(layers); err != nil {
+		return err
 	}
-	for _, step := range []func() error{r.claimProjects, r.claimAgent, r.claimWorkspace, r.claimGitConfig, r.claimRootOnly, r.claimNamedPolicies} {
-		if err := step(); err != nil {
-			return nil, err
-		}
+	if err := r.addNetworkAndEnvironment(layers); err != nil {
+		return err
 	}
-	if err := r.setNetwork(layers); err != nil {
-		return nil, err
-	}
-	ownNames := r.claimLookups()
-	r.eachBuiltin(r.builtin.Toolchain.Settings, r.claimSettings)
-	r.setEnvironment(layers)
-	if err := r.checkBrokersTrust(); err != nil {
-		return nil, err
-	}
-	r.tellOfGateway(ownNames)
-	r.giveStandIns()
-	r.claimToolchainsOnPath()
-	r.tellTools()
-	r.claimSSHIncludes()
-	r.setCommands(layers, request.Approved)
-	if err := config.CheckSession(read); err != nil {
-		return nil, err
+	if err := config.CheckSession(layers); err != nil {
+		return err
 	}
 	r.setSession(merged)
 	if err := r.prepareReview(merged.ReviewOrigin); err != nil {
-		return nil, err
+		return err
 	}
-	if err := r.claimOwnFiles(); err != nil {
-		return nil, err
+
+	// These steps have to see every grant.
+	if err := r.addCordonsFiles(); err != nil {
+		return err
 	}
-	if err := r.checkLinks(); err != nil {
-		return nil, err
+	if err := r.checkSymlinks(); err != nil {
+		return err
 	}
 	r.emptyWorkspace(layers)
-	r.settle()
-	if err := r.checkCase(); err != nil {
-		return nil, err
+
+	r.Candidates.Merge(&r.Spec, r.PWDLinks())
+	return r.finish(layers)
+}
+
+// addFileRules adds what the layers, the projects, the agent and git have to say about files.
+func (r *resolver) addFileRules(layers []*config.Layer) error {
+	for i, l := range layers {
+		if err := r.addLayer(l, layerRank(i)); err != nil {
+			return err
+		}
 	}
+	if err := r.addProjects(); err != nil {
+		return err
+	}
+	if err := r.addAgent(); err != nil {
+		return err
+	}
+	r.addWorkspace()
+	if err := r.git.AddUserConfig(); err != nil {
+		return err
+	}
+	if err := r.hideRootOnly(); err != nil {
+		return err
+	}
+	return r.protectNamedPolicies()
+}
+
+// addNetworkAndEnvironment builds the command's environment, and adds the rules that follow from it or from the network.
+func (r *resolver) addNetworkAndEnvironment(layers []*config.Layer) error {
+	if err := r.addCredentials(layers); err != nil {
+		return err
+	}
+	if err := netrules.SetGateway(r.Draft); err != nil {
+		return err
+	}
+	loopbackNames := netrules.ReplaceLookupFiles(r.Draft)
+	r.offerToolchainSettings()
+
+	r.setEnvironment(layers)
+	if err := netrules.SetVariables(r.Draft, loopbackNames); err != nil {
+		return err
+	}
+	r.setPlaceholders()
+
+	// The first two go by the command's PATH, which a policy may have set.
+	r.offerToolchainsOnPath()
+	r.addToolSettings()
+	netrules.CopySSHIncludes(r.Draft)
+	return nil
+}
+
+// finish sets the fields of the Spec that depend on the merged rules.
+func (r *resolver) finish(layers []*config.Layer) error {
+	spec := &r.Spec
+	if r.System == policy.Linux { // Seatbelt matches names as the disk does, so case is no danger on macOS.
+		var err error
+		r.pending.caseProbes, err = casefold.Check(spec, r.Resolver)
+		if err != nil {
+			return err
+		}
+	}
+	spec.Notes = append(spec.Notes, r.NotesOnIgnored(layers, r.Workspace)...)
+	r.git.Finish()
 	r.listToolState()
 	r.listCheckoutParents()
-	r.spec.Unmarked = r.spec.Decide(r.workspace).Access == policy.Writable && !r.isProject(r.workspace)
-	r.spec.Notes = append(r.spec.Notes, r.NotesOnIgnored(read, r.workspace)...)
-	r.noteMasked()
-	r.noteTokens()
-	if request.Snapshot != nil {
-		request.Snapshot.Taken = true
-	}
-	return &r.spec, nil
+	spec.Unmarked = spec.Decide(r.Workspace).Access == policy.Writable && !r.IsProject(r.Workspace)
+	return nil
 }
 
-// newResolver goes as far as knowing the workspace. If only that fails, it returns a resolver too.
-func newResolver(request Request) (*resolver, error) {
-	h, err := config.NewHost(request.Dir, request.Environ)
-	if err != nil {
-		return nil, err
+// result returns the Spec of a load that has succeeded.
+func (r *resolver) result() *policy.Spec {
+	if r.Snapshot != nil {
+		r.Snapshot.Taken = true
 	}
-	h.Snapshot = request.Snapshot
-	r := &resolver{
-		host: &host{h}, system: policy.Linux, builtin: &policies.Base, agent: request.Agent,
-		repositories: map[string]repository{}, claims: make([]claim, 0, 128),
-	}
-	if policy.ThisSystem == policy.MacOS || policy.Tier(request.Tier).Traits().System == policy.MacOS {
-		r.system, r.builtin = policy.MacOS, &policies.MacOSBase
-	}
-	r.spec = policy.Spec{
-		Dir: r.Dir, Home: r.Home, StateDir: r.Resolve(r.StateDir).Path, ConfigDir: r.ConfigDir,
-		Sources: []policy.Source{{Name: policy.BuiltinFileOrigin(policy.DefaultPolicyFile).Source}},
-	}
-	r.claimBuiltin()
-	return r, r.findWorkspace(request.Root, request.From)
-}
-
-// base is where relative paths start.
-func (r *resolver) base() string { return cmp.Or(r.workspace, r.from, r.Dir) }
-
-func (r *resolver) note(format string, args ...any) {
-	r.spec.Notes = append(r.spec.Notes, fmt.Sprintf(format, args...))
-}
-
-// hasGuard reports whether the supervisor will check what the command writes to git's directories. macOS cannot.
-func (r *resolver) hasGuard() bool { return r.system == policy.Linux }
-
-// LoadForRun is [Load] for a run that will start a command.
-func LoadForRun(request Request) (*policy.Spec, error) {
-	spec, err := Load(request)
-	if err != nil {
-		return nil, err
-	}
-	return spec, RememberWorkspace(spec)
+	return &r.Spec
 }

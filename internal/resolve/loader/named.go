@@ -10,60 +10,87 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/base/store"
+	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/config"
 )
 
-// A policy file that the user names needs no trust, so no command may change it,
-// not even in a run that does not use it. cordon lists those that lie within a
-// command's reach, a line each: the format's version, and the quoted path.
+// A policy file that the user names, with --policy or with extends, needs no trust. So no command may change it, not
+// even in a run that does not use it. cordon keeps a list of those that lie within the reach of commands. Each line has
+// the format's version and a quoted path.
 const (
-	namedFile   = "named-policies"
-	namedPrefix = "1 "
+	namedListFile   = "named-policies"
+	namedLinePrefix = store.VersionText + " "
+	maxNamedList    = 16 * config.MaxFileSize
 )
 
-// claimNamedPolicies adds this run's named policies to the list, and protects all on it.
-func (r *resolver) claimNamedPolicies() error {
-	list := hostfs.Join(r.StateDir, namedFile)
-	unreadable := func(cause string) error {
-		return policy.Mistake(policy.Origin{Source: r.Short(list)}, "cannot read the list of policy files to protect: "+cause, "repair it, or remove it")
+func (r *resolver) namedListPath() string { return hostfs.Join(r.StateDir, namedListFile) }
+
+// protectNamedPolicies protects the files on the list, and finds those of this run that have to be added to it.
+func (r *resolver) protectNamedPolicies() error {
+	listed, err := r.readNamedList()
+	if err != nil {
+		return err
 	}
-	text, err := hostfs.Read(list, 16*config.MaxFileSize)
-	if err != nil && !hostfs.IsMissing(err) {
-		return unreadable(hostfs.Cause(err))
-	}
-	var known []string
-	for line := range strings.Lines(text) {
-		path, err := strconv.Unquote(strings.TrimSpace(strings.TrimPrefix(line, namedPrefix)))
-		if err != nil || !filepath.IsAbs(path) {
-			return unreadable("it has a line of another format")
-		}
-		if known = append(known, path); r.isWritable(path) {
-			r.narrow(r.Resolve(path), claim{effect: protects, rank: rankOwn}, policy.Origin{Source: "a policy file that was named before"})
+	for _, path := range listed {
+		if r.Candidates.MayBeWritable(path) {
+			r.Protect(r.Resolve(path), candidate.RankReserved, policy.Origin{Source: "a policy file that was named before"})
 		}
 	}
 
-	var added string
-	for _, at := range r.named {
+	for _, at := range r.namedPolicies {
 		paths := []string{at.Path}
 		for _, link := range at.Links {
 			paths = append(paths, link.Path)
 		}
 		for _, path := range paths {
-			if !slices.Contains(known, path) && (r.exposedTree(path) != "" || r.mayHaveBeenWritten(filepath.Dir(path))) {
-				known, added = append(known, path), added+namedPrefix+strconv.Quote(path)+"\n"
+			if slices.Contains(listed, path) || slices.Contains(r.pending.namedPolicies, path) {
+				continue
+			}
+			if r.IsExposed(path) || r.MayHaveBeenWorkspace(filepath.Dir(path)) {
+				r.pending.namedPolicies = append(r.pending.namedPolicies, path)
 			}
 		}
-	}
-	if added != "" {
-		if err := appendTo(list, added); err != nil {
-			r.note("runs that do not use this policy can change its file, as %s cannot be written: %s", r.Short(list), hostfs.Cause(err))
-		}
-		clear(r.Nodes) // the state folder may be new
 	}
 	return nil
 }
 
-func appendTo(path, text string) error {
+func (r *resolver) readNamedList() ([]string, error) {
+	unreadable := func(cause string) error {
+		return policy.Mistake(policy.Origin{Source: r.Short(r.namedListPath())},
+			"cannot read the list of policy files to protect: "+cause, "repair it, or remove it")
+	}
+	text, err := hostfs.Read(r.namedListPath(), maxNamedList)
+	if err != nil && !hostfs.IsMissing(err) {
+		return nil, unreadable(hostfs.Cause(err))
+	}
+	var paths []string
+	for line := range strings.Lines(text) {
+		path, err := strconv.Unquote(strings.TrimSpace(strings.TrimPrefix(line, namedLinePrefix)))
+		if err != nil || !filepath.IsAbs(path) {
+			return nil, unreadable("it has a line of another format")
+		}
+		paths = append(paths, path)
+	}
+	return paths, nil
+}
+
+// storeNamedPolicies adds this run's files to the list. If it cannot, this run is still safe, so it only warns.
+func (r *resolver) storeNamedPolicies() {
+	if len(r.pending.namedPolicies) == 0 {
+		return
+	}
+	var lines strings.Builder
+	for _, path := range r.pending.namedPolicies {
+		lines.WriteString(namedLinePrefix + strconv.Quote(path) + "\n")
+	}
+	if err := appendToFile(r.namedListPath(), lines.String()); err != nil {
+		r.Note("runs that do not use this policy can change its file, as %s cannot be written: %s",
+			r.Short(r.namedListPath()), hostfs.Cause(err))
+	}
+}
+
+func appendToFile(path, text string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}

@@ -26,33 +26,38 @@ func FindProject(request Request) (*Project, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Project{Host: r.Host, Workspace: r.workspace, Base: r.base(), r: r}
-	if r.workspace == "" {
-		p.Objection = r.spec.Notes[0]
+	if err := r.findWorkspace(); err != nil {
+		return nil, err
+	}
+	p := &Project{Host: r.Host, Workspace: r.Workspace, Base: r.Base(), r: r}
+	if r.Workspace == "" {
+		p.Objection = r.Spec.Notes[0]
 	}
 	return p, nil
 }
 
 // ReadRepository reads the workspace's git repository, if it has one. It must come before [Project.IsInIndex].
-func (p *Project) ReadRepository() error { return p.r.claimRepository(p.Workspace) }
+func (p *Project) ReadRepository() error { return p.r.git.AddRepository(p.Workspace) }
 
 // IsInIndex reports whether git's index holds the file with exactly its present content.
-func (p *Project) IsInIndex(at hostfs.Location) bool { return p.r.indexState(at) == gitrepo.Same }
+func (p *Project) IsInIndex(at hostfs.Location) bool { return p.r.git.IndexState(at) == gitrepo.Same }
 
 // CouldBeWorkspace reports whether dir is neither the home, nor a directory of the system, of a tool or of cordon.
-func (p *Project) CouldBeWorkspace(dir string) bool { return p.r.unfit(dir) == "" }
+func (p *Project) CouldBeWorkspace(dir string) bool { return p.r.CouldBeWorkspace(dir) }
 
 // CommandsCanChange reports whether a confined command may have written the file at path, or a symlink on the way.
-func (p *Project) CommandsCanChange(path string) bool { return p.r.commandsCanChange(path) }
+func (p *Project) CommandsCanChange(path string) bool { return p.r.CommandsCanChange(path) }
 
 // Unconfined finds a program that cordon may run unconfined, because no confined command can have changed it.
 func (p *Project) Unconfined(argv []string) (policy.UnconfinedCommand, error) {
-	return p.r.outside(argv)
+	return p.r.Unconfined(argv)
 }
 
 // FindBuiltin resolves the paths of a built-in list. It leaves out those whose variable is not set.
 func (p *Project) FindBuiltin(paths policies.List) []hostfs.Location {
 	var found []hostfs.Location
-	p.r.eachBuiltin(paths, func(at hostfs.Location, _ config.Entry) { found = append(found, at) })
+	for at := range p.r.FindBuiltin(paths) {
+		found = append(found, at)
+	}
 	return found
 }

@@ -7,27 +7,31 @@ import (
 	"cordon/internal/resolve/config"
 )
 
-// Sketch returns what can be known without a valid policy: the folders, the
-// secrets, and whether to log. It has no rules, and confines nothing.
+// Sketch returns what can be known without a valid policy: the directories, the session, whether to log, and the
+// variables to redact from the log. The result has no rules, and must not be used to confine anything.
 func Sketch(request Request) (*policy.Spec, error) {
 	r, err := newResolver(request)
-	if r == nil {
-		return nil, err
-	}
-	read, _ := r.readLayers(request) // those beneath a broken one still count
-	merged, err := config.Merge(new(policy.Spec), read)
 	if err != nil {
 		return nil, err
 	}
-	r.spec.Watch, r.spec.Log = merged.Watch, merged.Log
-	r.setEnvironment(ranked(read))
+	_ = r.findWorkspace()       // After a mistake there is no workspace.
+	layers, _ := r.readLayers() // The layers beneath a broken one still count.
+	merged, err := config.Merge(new(policy.Spec), layers)
+	if err != nil {
+		return nil, err
+	}
+
+	spec := &r.Spec
+	spec.Watch, spec.Log = merged.Watch, merged.Log
+	r.setEnvironment(layers)
+	// The flags' own layer may be missing, and a value of --env may still be a secret.
 	for _, variable := range request.Env {
 		name, value, _ := strings.Cut(variable, "=")
-		r.spec.Dropped = append(r.spec.Dropped, policy.Variable{Name: name, Value: value})
+		spec.Dropped = append(spec.Dropped, policy.Variable{Name: name, Value: value})
 	}
-	r.spec.Workspace, r.spec.Session.Project = r.workspace, r.base()
-	if config.CheckSession(read) == nil { // a mistake there leaves it without a name
+	spec.Workspace, spec.Session.Project = r.Workspace, r.Base()
+	if config.CheckSession(layers) == nil { // After a mistake the session has no name.
 		r.setSession(merged)
 	}
-	return &r.spec, nil
+	return spec, nil
 }

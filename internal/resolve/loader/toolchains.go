@@ -1,9 +1,9 @@
 package loader
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -11,56 +11,85 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/base/secret"
 	"cordon/internal/resolve/config"
+	"cordon/policies"
 )
 
-// claimSettings offers a toolchain's settings, if they seem to hold no secret.
-func (r *resolver) claimSettings(at hostfs.Location, e config.Entry) {
-	if at.Err != nil {
-		return
-	}
-	// The command gets the very text that was checked.
-	if text, err := hostfs.Read(at.Path, config.MaxFileSize); err == nil && !secret.InSettings(text) {
-		r.add(at, claim{Rule: policy.Rule{Access: policy.Replaced, Content: text}, effect: offers, optional: true}, e.Origin)
+// offerToolchainSettings gives the command the toolchains' files of settings that seem to hold no secret. It gets a
+// copy of the very text that was checked.
+func (r *resolver) offerToolchainSettings() {
+	for at, e := range r.FindBuiltin(r.Builtin.Toolchain.Settings) {
+		if at.Err != nil {
+			continue
+		}
+		text, err := hostfs.Read(at.Path, config.MaxFileSize)
+		if err == nil && !secret.InSettings(text) {
+			r.OfferText(at, text, policy.BuiltinOrigin(e))
+		}
 	}
 }
 
-// claimToolchainsOnPath offers the folders on the command's PATH, and the
-// toolchain around each.
-func (r *resolver) claimToolchainsOnPath() {
-	path, _ := r.spec.Getenv("PATH")
-	for _, name := range filepath.SplitList(path) {
-		if !filepath.IsAbs(name) {
+// commandsPath returns the directories in the command's PATH.
+func (r *resolver) commandsPath() []string {
+	path, _ := r.Spec.Getenv("PATH")
+	return filepath.SplitList(path)
+}
+
+// offerToolchainsOnPath shows the directories on the command's PATH, and the toolchain around each.
+func (r *resolver) offerToolchainsOnPath() {
+	for _, dir := range r.commandsPath() {
+		if !filepath.IsAbs(dir) {
 			continue
 		}
-		at := r.Resolve(name)
-		if !at.Is(unix.S_IFDIR) || slices.Contains(r.never, at.Path) {
+		at := r.Resolve(dir)
+		if !at.Is(unix.S_IFDIR) || r.IsSystemDir(at.Path) {
 			continue
 		}
-		r.offer(at, policy.Origin{Source: "a folder on PATH"})
+		r.Offer(at, policy.Origin{Source: "a folder on PATH"})
 
 		prefix := r.Resolve(filepath.Dir(at.Path))
-		prefix.Links = at.Links
+		prefix.Links = at.Links // If one of those was planted, this grant has to be dropped too.
 		if filepath.Base(at.Path) == "bin" && r.isToolchain(prefix.Path) {
-			r.offer(prefix, policy.Origin{Source: "the toolchain behind a folder on PATH"})
+			r.Offer(prefix, policy.Origin{Source: "the toolchain behind a folder on PATH"})
 		}
 	}
 }
 
-// isToolchain reports whether dir holds one toolchain and nothing else. A
-// project does not, nor a folder such as ~/.local or ~/.cargo, of which the
-// built-in files grant or hide only parts.
+// isToolchain reports whether dir holds one toolchain and nothing else. A project does not, and neither does a
+// directory such as ~/.local or ~/.cargo, of which the built-in files grant or hide only parts.
 func (r *resolver) isToolchain(dir string) bool {
-	if slices.Contains(r.never, dir) || r.isProject(dir) ||
-		slices.ContainsFunc(r.toolFolders, func(known string) bool { return hostfs.Within(known, dir) || hostfs.Within(dir, known) }) {
+	overlaps := func(known string) bool { return hostfs.Within(known, dir) || hostfs.Within(dir, known) }
+	if r.IsSystemDir(dir) || r.IsProject(dir) || slices.ContainsFunc(r.ToolPaths, overlaps) {
 		return false
 	}
-	for _, e := range r.builtin.Toolchain.Markers {
-		for _, marker := range r.find(hostfs.Join(dir, strings.ReplaceAll(e.Value, "*", config.Wildcard))) {
-			// A marker inside a project may have been planted there.
-			if tree := r.exposedTree(marker.Path); marker.Err == nil && !hostfs.Within(tree, dir) {
+	for _, e := range r.Builtin.Toolchain.Markers {
+		for _, marker := range r.FindIn(dir, e.Value) {
+			// A marker in a project inside dir may have been planted, in order to get all of dir shown.
+			if marker.Err == nil && !hostfs.Within(r.ExposedTree(marker.Path), dir) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// addToolSettings gives each program on the command's PATH the setting that it needs in order to work in the sandbox.
+func (r *resolver) addToolSettings() {
+	path := r.commandsPath()
+	for _, tool := range r.Builtin.ToolSettings {
+		hasTool := func(dir string) bool { return r.Lstat(hostfs.Join(dir, tool.Name)).Err == nil }
+		if slices.ContainsFunc(path, hasTool) {
+			r.addToolSetting(tool)
+		}
+	}
+}
+
+func (r *resolver) addToolSetting(tool policies.ToolSetting) {
+	name := tool.Variable.Value
+	usersValue, _ := r.Spec.Getenv(name)
+	value, origin := r.FirstBuiltin(tool.Values)
+	r.SetDefaultVariable(policy.Variable{Name: name, Value: value, Origin: origin})
+
+	if file, origin := r.FirstBuiltin(tool.Files); filepath.IsAbs(file) {
+		r.OfferText(r.Resolve(file), tool.Key.Value+cmp.Or(usersValue, value)+"\n", origin)
+	}
 }

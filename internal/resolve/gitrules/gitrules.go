@@ -1,0 +1,56 @@
+// Package gitrules adds the rules that depend on git to a draft of a Spec.
+//
+// git on the host runs hooks and obeys its config, so a command that could write those would escape the sandbox the
+// next time that the user runs git. repository.go finds and protects them. userconfig.go shows the user's own git
+// config without its credentials, and dotenv.go hides the .env files whose content git does not track.
+package gitrules
+
+import (
+	"slices"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/resolve/candidate"
+	"cordon/internal/resolve/draft"
+)
+
+// Rules holds what has been learnt about the repositories of one draft.
+type Rules struct {
+	*draft.Draft
+	// repositories has an entry for each project that was passed to [Rules.AddRepository].
+	repositories map[string]repository
+	// otherWorktrees are the other checkouts of those repositories.
+	otherWorktrees []policy.Worktree
+	// tokens are the credentials in the repositories' config files.
+	tokens []token
+	// modifiedDotenv are the .env files that are hidden although git tracks them.
+	modifiedDotenv []string
+}
+
+// New returns the Rules for a draft.
+func New(d *draft.Draft) *Rules { return &Rules{Draft: d, repositories: map[string]repository{}} }
+
+// Finish completes the Spec's fields and notes about git. Call it once the candidates have been merged.
+func (r *Rules) Finish() {
+	spec := &r.Spec
+	isWritable := func(path string) bool { return spec.Decide(path).Access == policy.Writable }
+	spec.GitDirs = slices.DeleteFunc(spec.GitDirs, func(dir string) bool { return !isWritable(dir) })
+	// The guard accepts copies of the hooks in GitHooks, so a hook that a command can write would vouch for itself.
+	spec.GitHooks = slices.DeleteFunc(spec.GitHooks, func(dir string) bool { return isWritable(r.Resolve(dir).Path) })
+
+	for _, tree := range r.otherWorktrees {
+		if !spec.Decide(tree.Path).Access.ShowsHost() {
+			spec.HiddenWorktrees = append(spec.HiddenWorktrees, tree)
+		}
+	}
+	r.noteModifiedDotenv()
+	r.noteReadableToken()
+}
+
+// hasGuard reports whether the supervisor will check what the command writes to git's directories. macOS cannot.
+func (r *Rules) hasGuard() bool { return r.System == policy.Linux }
+
+// protect protects a path for a reason that no built-in file has an entry for.
+func (r *Rules) protect(at hostfs.Location, reason string) {
+	r.Protect(at, candidate.RankBuiltin, policy.Origin{Source: reason})
+}

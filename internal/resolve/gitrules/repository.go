@@ -1,0 +1,233 @@
+package gitrules
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
+	"cordon/internal/resolve/candidate"
+	"cordon/internal/resolve/config"
+)
+
+// A repository says where git keeps a project. Both paths are empty if the project has none.
+type repository struct {
+	// gitDir holds the index, and commonDir the config and the hooks. They differ only for a linked worktree.
+	gitDir, commonDir string
+	// pointsBack is set for a linked worktree or a submodule whose git directory has been checked to belong to it.
+	pointsBack bool
+}
+
+// gitFileReason is why a .git that is a file, and holds the path of the git directory, is protected.
+const gitFileReason = "a pointer to a git folder"
+
+// AddRepository protects what git would execute or obey in a project.
+func (r *Rules) AddRepository(project string) error {
+	repo := r.findRepository(project)
+	r.repositories[project] = repo
+	if project == r.Workspace && repo.commonDir != "" {
+		r.Spec.GitHooks = append(r.Spec.GitHooks, hostfs.Join(repo.commonDir, "hooks"))
+		r.addMainWorktree(repo)
+	}
+
+	visited := map[string]bool{}
+	if err := r.protectGitDir(repo.gitDir, project, visited); err != nil {
+		return err
+	}
+	return r.protectGitDir(repo.commonDir, project, visited)
+}
+
+// SeparateGitDir returns the git directory of a linked worktree or a submodule, which a commit there has to write.
+// It reports false for any other project, and if the directory cannot be shown to belong to this one.
+func (r *Rules) SeparateGitDir(project string) (string, bool) {
+	repo := r.repositories[project]
+	return repo.commonDir, repo.pointsBack
+}
+
+// findRepository follows a project's .git, and keeps the command from making it lead elsewhere.
+func (r *Rules) findRepository(project string) repository {
+	dotGit := r.Resolve(hostfs.Join(project, ".git"))
+	r.Candidates.KeepLinksInPlace(dotGit)
+	if dotGit.Err == nil {
+		// Without its .git, the next run would take a larger directory for the workspace.
+		r.Candidates.KeepInPlace(dotGit.Path)
+	}
+
+	var repo repository
+	switch {
+	case dotGit.Is(unix.S_IFDIR):
+		repo.gitDir = dotGit.Path
+	case dotGit.Is(unix.S_IFREG):
+		r.protect(dotGit, gitFileReason)
+		repo.gitDir = r.followPointer(project, ".git", "gitdir: ")
+	case !r.hasGuard():
+		r.protect(dotGit, "a new repository's config cannot be checked")
+	}
+	if repo.gitDir != "" {
+		repo.commonDir = cmp.Or(r.followPointer(repo.gitDir, "commondir", ""), repo.gitDir)
+	}
+
+	if dotGit.Is(unix.S_IFREG) {
+		repo.pointsBack = r.pointsBack(repo, project)
+		if !repo.pointsBack && project == r.Workspace && !hostfs.Within(repo.gitDir, project) {
+			r.Note("the git folder that .git names does not point back at this project, so it is not granted")
+		}
+	}
+	return repo
+}
+
+// followPointer reads a file of git's that holds a path after prefix. It returns the real path, or "".
+func (r *Rules) followPointer(dir, name, prefix string) string {
+	text, err := hostfs.Read(hostfs.Join(dir, name), unix.PathMax)
+	target, hasPrefix := strings.CutPrefix(strings.TrimRight(text, "\r\n"), prefix)
+	if err != nil || !hasPrefix || target == "" {
+		return ""
+	}
+	at := r.Resolve(hostfs.Absolute(dir, target))
+	r.Candidates.KeepLinksInPlace(at)
+	if at.IsMissing() {
+		return ""
+	}
+	return at.Path
+}
+
+// pointsBack reports whether the git directory that a project's .git file names also names the project. A command can
+// write such a file, and would otherwise get any directory granted in the next run.
+func (r *Rules) pointsBack(repo repository, project string) bool {
+	// A command that works in another project can also make that project look like a git directory.
+	hasUsualName := strings.Contains(repo.commonDir+"/", ".git/") || strings.Contains(repo.commonDir+"/", "/.bare/")
+	if !hasUsualName || r.IsProject(repo.commonDir) || !r.CouldBeWorkspace(repo.commonDir) {
+		return false
+	}
+
+	if repo.gitDir != repo.commonDir { // This is a linked worktree.
+		if filepath.Dir(repo.gitDir) != hostfs.Join(repo.commonDir, "worktrees") {
+			return false
+		}
+		return r.followPointer(repo.gitDir, "gitdir", "") == hostfs.Join(project, ".git")
+	}
+
+	text, err := hostfs.Read(hostfs.Join(repo.gitDir, "config"), config.MaxFileSize)
+	if err != nil {
+		return false
+	}
+	return slices.ContainsFunc(parseConfig(text), func(e gitrepo.Entry) bool {
+		return e.Key() == "core.worktree" && r.Resolve(hostfs.Absolute(repo.gitDir, e.Value)).Path == project
+	})
+}
+
+// protectGitDir protects the hooks and the config in a git directory, and in those of its submodules.
+// worktree is where its files are checked out, or "" if only its config says so.
+func (r *Rules) protectGitDir(dir, worktree string, visited map[string]bool) error {
+	if dir == "" || visited[dir] {
+		return nil
+	}
+	visited[dir] = true
+	r.Spec.GitDirs = append(r.Spec.GitDirs, dir)
+	r.protectListedFiles(dir)
+	r.addLinkedWorktrees(dir)
+
+	settings, err := r.protectIncludes(hostfs.Join(dir, "config"))
+	if err != nil {
+		return err
+	}
+	if worktree == "" {
+		worktree = r.protectSubmoduleCheckout(dir, settings)
+	}
+	if worktree != "" {
+		r.protectHooksPath(worktree, settings)
+	}
+	for _, e := range settings {
+		for _, submodule := range r.submoduleGitDirs(dir, worktree, e) {
+			if err := r.protectGitDir(submodule, "", visited); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// protectListedFiles protects what the built-in key git.protect lists in a git directory.
+func (r *Rules) protectListedFiles(dir string) {
+	for _, e := range r.Builtin.Git.Protect {
+		isConfig := strings.HasPrefix(filepath.Base(e.Value), "config")
+		rule := policy.Rule{GitConfig: isConfig, Origin: policy.BuiltinOrigin(e)}
+		for _, at := range r.FindIn(dir, e.Value) {
+			// The guard judges a new file in a git directory by its content. It cannot if a symlink leads elsewhere.
+			if at.IsMissing() && len(at.Links) == 0 && r.hasGuard() {
+				continue
+			}
+			r.Candidates.Protect(at, candidate.Candidate{Rule: rule, BindsWorkspace: true})
+		}
+	}
+}
+
+// protectIncludes protects the files that a repository's config includes. It returns the settings of them all.
+func (r *Rules) protectIncludes(configPath string) ([]gitrepo.Entry, error) {
+	files, err := r.readConfig(configPath)
+	if err != nil {
+		return nil, err
+	}
+	var settings []gitrepo.Entry
+	for _, file := range files {
+		if file.Path != configPath {
+			r.protect(file.Location, "part of the repository's config")
+		}
+		r.findToken(file)
+		settings = append(settings, file.entries...)
+	}
+	return settings, nil
+}
+
+// protectSubmoduleCheckout protects the .git file in the directory that core.worktree names. It returns that
+// directory, or "" if there is no such setting.
+func (r *Rules) protectSubmoduleCheckout(gitDir string, settings []gitrepo.Entry) string {
+	i := slices.IndexFunc(settings, func(e gitrepo.Entry) bool { return e.Key() == "core.worktree" })
+	if i < 0 {
+		return ""
+	}
+	worktree := hostfs.Absolute(gitDir, settings[i].Value)
+	if dotGit := r.Resolve(hostfs.Join(worktree, ".git")); !dotGit.Is(unix.S_IFDIR) {
+		r.protect(dotGit, gitFileReason)
+	}
+	return worktree
+}
+
+// protectHooksPath protects every directory that core.hooksPath names. A relative one starts at worktree.
+func (r *Rules) protectHooksPath(worktree string, settings []gitrepo.Entry) {
+	for _, e := range settings {
+		if e.Key() != "core.hookspath" || e.Value == "" {
+			continue
+		}
+		for _, path := range r.possiblePaths(worktree, e.Value) {
+			r.protect(r.Resolve(path), "git's core.hooksPath")
+		}
+	}
+}
+
+// submoduleGitDirs returns the existing git directories that a setting of the repository in gitDir may stand for.
+func (r *Rules) submoduleGitDirs(gitDir, worktree string, e gitrepo.Entry) []string {
+	if e.Section != "submodule" || e.Subsection == "" {
+		return nil
+	}
+	paths := []string{hostfs.Join(gitDir, "modules/"+e.Subsection)}
+	if e.Name == "gitdir" && e.Value != "" {
+		// With extensions.submodulePathConfig this setting names the directory. The path starts at the checkout in
+		// which it was set, which may be the main one.
+		paths = append(paths,
+			hostfs.Absolute(cmp.Or(worktree, gitDir), e.Value),
+			hostfs.Absolute(filepath.Dir(gitDir), e.Value))
+	}
+	var dirs []string
+	for _, path := range paths {
+		if at := r.Resolve(path); !at.IsMissing() {
+			dirs = append(dirs, at.Path)
+		}
+	}
+	return dirs
+}
