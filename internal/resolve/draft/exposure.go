@@ -43,7 +43,9 @@ func (d *Draft) CommandsCanChange(path string) bool {
 	if d.commandsWrite(at.Path) {
 		return true
 	}
-	return slices.ContainsFunc(at.Links, func(link hostfs.Link) bool { return d.commandsWrite(filepath.Dir(link.Path)) })
+	return slices.ContainsFunc(at.Links, func(link hostfs.Link) bool {
+		return d.commandsWrite(filepath.Dir(link.Path))
+	})
 }
 
 // commandsWrite is [Draft.CommandsCanChange] for a path without symlinks.
@@ -87,7 +89,8 @@ func RememberWorkspace(spec *policy.Spec) error {
 		err = os.WriteFile(record, []byte(store.VersionText+" "+strconv.Quote(spec.Workspace)+"\n"), 0o600)
 	}
 	if err != nil {
-		return fmt.Errorf("cannot remember that commands write to %s: %w", hostfs.Shorten(spec.Workspace, spec.Home), err)
+		name := hostfs.Shorten(spec.Workspace, spec.Home)
+		return fmt.Errorf("cannot remember that commands write to %s: %w", name, err)
 	}
 	return nil
 }

@@ -70,7 +70,8 @@ func (api API) destinations() (hosts []string, localPort string, err error) {
 	}
 	base, err := url.Parse(api.Base)
 	if err != nil || base.Hostname() == "" || (base.Scheme != "https" && base.Scheme != "http") {
-		cause := fmt.Sprintf("the agent's API is at %q, which is not an http or https URL", policy.WithoutLogin(api.Base))
+		cause := fmt.Sprintf("the agent's API is at %q, which is not an http or https URL",
+			policy.WithoutLogin(api.Base))
 		return nil, "", policy.Mistake(policy.Origin{}, cause, "correct the agent's base URL")
 	}
 	usualPort := policy.PortHTTPS

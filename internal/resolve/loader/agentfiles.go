@@ -41,7 +41,8 @@ func (r *resolver) addAgent() error {
 	r.protectAgentsProjectSettings(rules)
 	r.offerAgentsProgram()
 
-	// Agents start login shells. The system's profile resets their PATH, and the user's own, being hidden, cannot mend it.
+	// Agents start login shells. The system's profile resets their PATH. The user's own profile would set it again,
+	// but it is hidden, so this one takes its place.
 	profile := "# Written by cordon.\nexport PATH=" + shell.Quote(r.Env["PATH"]) + "\n"
 	for _, found := range r.findAgentsPaths(rules.Profiles) {
 		r.OfferText(found.Location, profile, found.origin)
@@ -117,7 +118,8 @@ func (r *resolver) addAgentsGrants(rules policies.AgentRules) {
 	for _, found := range r.findAgentsGrants(rules.Write) {
 		if r.IsGrantable(found.Location) || (mayBeMissing && found.IsMissing()) {
 			found.Err = nil // The rule is to hold as if the path existed.
-			r.AddOptional(found.Location, policy.Rule{Access: policy.Writable, Origin: found.origin}, candidate.UnlessHidden)
+			rule := policy.Rule{Access: policy.Writable, Origin: found.origin}
+			r.AddOptional(found.Location, rule, candidate.UnlessHidden)
 		}
 	}
 	for _, found := range r.findAgentsGrants(rules.Cache) {

@@ -45,7 +45,8 @@ func (r *resolver) setEnvironment(layers []*config.Layer) {
 		env.set(InsideVariable, agent.Name, agent.origin())
 	}
 
-	r.Spec.Env = slices.SortedFunc(maps.Values(env), func(a, b policy.Variable) int { return cmp.Compare(a.Name, b.Name) })
+	byName := func(a, b policy.Variable) int { return cmp.Compare(a.Name, b.Name) }
+	r.Spec.Env = slices.SortedFunc(maps.Values(env), byName)
 	r.Spec.Dropped = make([]policy.Variable, 0, len(r.Env))
 	for name, value := range r.Env {
 		if kept, isPassed := env[name]; !isPassed || kept.Value != value {

@@ -73,7 +73,7 @@ func (r *resolver) expandEntry(l *config.Layer, e config.Entry) (path string, is
 // addGrant adds an entry of one of the grantingKeys.
 func (r *resolver) addGrant(l *config.Layer, e config.Entry, access policy.Access, rank candidate.Rank) error {
 	if l.NarrowsOnly {
-		r.addRestrictingPartOfGrant(l, e, access, rank)
+		r.addNarrowingGrant(l, e, access, rank)
 		return nil
 	}
 	path, isAllowed, err := r.expandEntry(l, e)
@@ -98,9 +98,9 @@ func (r *resolver) addGrant(l *config.Layer, e config.Entry, access policy.Acces
 	return nil
 }
 
-// addRestrictingPartOfGrant is for a layer that may only narrow. Of fs.read there remains that it makes a writable path
+// addNarrowingGrant is for a layer that may only narrow. Of fs.read there remains that it makes a writable path
 // read-only. Every other grant is ignored.
-func (r *resolver) addRestrictingPartOfGrant(l *config.Layer, e config.Entry, access policy.Access, rank candidate.Rank) {
+func (r *resolver) addNarrowingGrant(l *config.Layer, e config.Entry, access policy.Access, rank candidate.Rank) {
 	if access != policy.ReadOnly {
 		l.Ignore(e)
 		return

@@ -105,7 +105,8 @@ func (r *resolver) resolveSinglePath(dir, text string, syntax config.PathSyntax)
 }
 
 func (r *resolver) noteNoWorkspace(dir, objection string) {
-	r.Note("no workspace, because %s %s; change to a project's folder, or name one with --root", r.Short(dir), objection)
+	r.Note("no workspace, because %s %s; change to a project's folder, or name one with --root",
+		r.Short(dir), objection)
 }
 
 // enclosingDirs lists the working directory, the workspace and the directories above them, the outermost first.

@@ -167,7 +167,7 @@ func (r *resolver) addFileRules(layers []*config.Layer) error {
 	return r.protectNamedPolicies()
 }
 
-// addNetworkAndEnvironment builds the command's environment, and adds the rules that follow from it or from the network.
+// addNetworkAndEnvironment builds the command's environment, and adds the rules that follow from it or from [net].
 func (r *resolver) addNetworkAndEnvironment(layers []*config.Layer) error {
 	if err := r.addCredentials(layers); err != nil {
 		return err

@@ -34,7 +34,8 @@ func (r *resolver) protectNamedPolicies() error {
 	}
 	for _, path := range listed {
 		if r.Candidates.MayBeWritable(path) {
-			r.Protect(r.Resolve(path), candidate.RankReserved, policy.Origin{Source: "a policy file that was named before"})
+			origin := policy.Origin{Source: "a policy file that was named before"}
+			r.Protect(r.Resolve(path), candidate.RankReserved, origin)
 		}
 	}
 

@@ -59,7 +59,7 @@ func (r *resolver) mayFollow(link hostfs.Link, c *candidate.Candidate) bool {
 // isReadableByDefault reports whether a built-in rule that follows no symlink shows path, as that for /usr does.
 func (r *resolver) isReadableByDefault(path string) bool {
 	return r.Candidates.Any(func(c *candidate.Candidate) bool {
-		isBuiltinGrant := c.Rank == candidate.RankBuiltin && c.Access == policy.ReadOnly && c.Applies == candidate.Always
-		return isBuiltinGrant && len(c.Links) == 0 && hostfs.Within(path, c.Path)
+		isReadGrant := c.Access == policy.ReadOnly && c.Applies == candidate.Always
+		return isReadGrant && c.Rank == candidate.RankBuiltin && len(c.Links) == 0 && hostfs.Within(path, c.Path)
 	})
 }

@@ -81,6 +81,7 @@ func replaceHosts(d *draft.Draft) (loopbackNames []string) {
 }
 
 func replaceFile(d *draft.Draft, at hostfs.Location, text, reason string) {
-	rule := policy.Rule{Access: policy.Replaced, Content: text, HostRewrites: true, Origin: policy.Origin{Source: reason}}
+	origin := policy.Origin{Source: reason}
+	rule := policy.Rule{Access: policy.Replaced, Content: text, HostRewrites: true, Origin: origin}
 	d.AddOptional(at, rule, candidate.IfUnspecifiedOrShown)
 }

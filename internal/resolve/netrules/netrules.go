@@ -60,7 +60,8 @@ func SetVariables(d *draft.Draft, loopbackNames []string) error {
 	}
 
 	gateway := netip.AddrPortFrom(d.Spec.Network.Gateway, policy.PortProxy).String()
-	direct := append([]string{"localhost", ".localhost", "127.0.0.1", "127.0.0.0/8", "0.0.0.0", "::1"}, loopbackNames...)
+	direct := []string{"localhost", ".localhost", "127.0.0.1", "127.0.0.0/8", "0.0.0.0", "::1"}
+	direct = append(direct, loopbackNames...)
 	setProxyVariables(d, policies.Network.Proxy.HTTP, "http://"+gateway)
 	setProxyVariables(d, policies.Network.Proxy.SOCKS, "socks5h://"+gateway)
 	setProxyVariables(d, policies.Network.Proxy.Except, strings.Join(direct, ","))
