@@ -81,9 +81,8 @@ func (api API) destinations() (hosts []string, localPort string, err error) {
 	port := cmp.Or(base.Port(), strconv.Itoa(usualPort))
 
 	addr, _ := netip.ParseAddr(base.Hostname()) // For a name, addr stays invalid.
-	loopbacks := policy.Loopbacks()
 	switch {
-	case base.Hostname() == "localhost" || slices.Contains(loopbacks[:], addr):
+	case base.Hostname() == "localhost" || slices.Contains(policy.Loopbacks(), addr):
 		return []string{"127.0.0.1:" + port, "[::1]:" + port}, port, nil
 	case base.Scheme == "http" && len(api.Keys) > 0:
 		cause := "the agent's API at " + base.Host + " is plain HTTP, over which no key leaves this machine"
