@@ -140,7 +140,7 @@ func TestLinuxLinksNoSupervisorOfMacOS(t *testing.T) {
 
 func TestEveryPackageIsLinkedAndHasUnitTests(t *testing.T) {
 	// These hold data, or nothing but types.
-	withoutLogic := []string{"packaging", "policies", "internal/explain/report"}
+	withoutLogic := []string{"packaging", "policies"}
 	isImported := map[string]bool{"cmd/cordon": true, "policies/generate": true}
 	hasTests, packages := map[string]bool{}, map[string]bool{}
 	for _, file := range allFiles(t) {

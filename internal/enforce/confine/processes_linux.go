@@ -13,17 +13,28 @@ import (
 
 // This file implements [tier.Processes], but for FollowStop, which is in terminal_linux.go.
 
-// CatchSignals must come after the fork, so that the command inherits the dispositions that cordon was started with.
-func (s *Sandbox) CatchSignals(c chan<- os.Signal) {
-	caught := []os.Signal{
-		unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH,
-		unix.SIGTSTP, unix.SIGCONT, unix.SIGABRT, unix.SIGTRAP, unix.SIGXCPU, unix.SIGXFSZ, unix.SIGVTALRM, unix.SIGIO,
-		unix.SIGPWR, unix.SIGSYS,
+// rareSignals returns the relayed signals that Go's runtime drops unless they are caught.
+func rareSignals() []os.Signal {
+	signals := []os.Signal{
+		unix.SIGUSR1, unix.SIGUSR2, unix.SIGALRM, unix.SIGWINCH, unix.SIGXCPU, unix.SIGXFSZ, unix.SIGVTALRM, unix.SIGIO,
+		unix.SIGPWR,
 	}
 	// Go's runtime keeps the real-time signals below 35 to itself.
 	for number := unix.Signal(35); number <= 64; number++ {
-		caught = append(caught, number)
+		signals = append(signals, number)
 	}
+	return signals
+}
+
+// PrepareSignals makes [Sandbox.CatchSignals] quick. Go switches threads twice when a signal is first caught, which
+// takes a millisecond for all of them. This catches the rare ones, and still drops them, so it may be called early.
+func PrepareSignals() { signal.Notify(make(chan os.Signal, 1), rareSignals()...) }
+
+// CatchSignals must come after the fork, so that the command inherits the dispositions that cordon was started with.
+func (s *Sandbox) CatchSignals(c chan<- os.Signal) {
+	caught := append(rareSignals(),
+		unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGTSTP, unix.SIGCONT, unix.SIGABRT, unix.SIGTRAP,
+		unix.SIGSYS)
 	// Each of the gateway's connections that breaks raises SIGPIPE in cordon, and those must not reach the command.
 	if !s.plan.View.Network.HasConnections() {
 		caught = append(caught, unix.SIGPIPE)

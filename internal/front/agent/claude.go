@@ -130,7 +130,8 @@ func keepNewKeys(state *jsonfile.File, previousCopy string) {
 	for _, key := range previous.Keys(nil) {
 		path := jsonfile.Path{key}
 		if state.Get(path) == "" && key != "mcpServers" {
-			_ = state.Set(path, previous.Get(path)) // This can fail for a key that is a number, which Claude Code never writes.
+			// This can fail for a key that is a number, which Claude Code never writes.
+			_ = state.Set(path, previous.Get(path))
 		}
 	}
 }

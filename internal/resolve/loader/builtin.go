@@ -5,6 +5,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -104,23 +105,40 @@ func (r *resolver) addPrivateDirs() {
 	}
 }
 
-// hideRootOnly hides files such as /etc/shadow from a command that runs as root. It has no capabilities, but it could
-// still read them, because it owns them.
+// A rootOnlyFile is one that only root may read, with the entry of the built-in files that names its directory.
+type rootOnlyFile struct {
+	path  string
+	entry policies.Entry
+}
+
+// findRootOnly finds files such as /etc/shadow, if cordon runs as root. The command has no capabilities, but it could
+// still read them, because it owns them. That takes a stat for each file in /etc, so it goes on beside the other steps.
+func findRootOnly(dirs policies.List) (await func() ([]rootOnlyFile, error)) {
+	await = sync.OnceValues(func() (files []rootOnlyFile, err error) {
+		if os.Geteuid() != 0 {
+			return nil, nil
+		}
+		for _, e := range dirs {
+			names, err := unreadableByOthers(e.Value)
+			if err != nil {
+				return nil, fmt.Errorf("cannot find what only root may read: %w", err)
+			}
+			for _, name := range names {
+				files = append(files, rootOnlyFile{hostfs.Join(e.Value, name), e})
+			}
+		}
+		return files, nil
+	})
+	go func() { _, _ = await() }() // hideRootOnly gets the result.
+	return await
+}
+
 func (r *resolver) hideRootOnly() error {
-	if os.Geteuid() != 0 {
-		return nil
+	files, err := r.awaitRootOnly()
+	for _, file := range files {
+		r.HideSecret(r.Resolve(file.path), candidate.RankBuiltin, policy.BuiltinOrigin(file.entry))
 	}
-	for _, e := range r.Builtin.FS.RootOnly {
-		dir := r.Resolve(e.Value).Path
-		names, err := unreadableByOthers(dir)
-		if err != nil {
-			return fmt.Errorf("cannot find what only root may read: %w", err)
-		}
-		for _, name := range names {
-			r.HideSecret(r.Resolve(hostfs.Join(dir, name)), candidate.RankBuiltin, policy.BuiltinOrigin(e))
-		}
-	}
-	return nil
+	return err
 }
 
 // unreadableByOthers lists the entries of dir that other users may not read, and those that cannot be examined.

@@ -56,6 +56,8 @@ type resolver struct {
 	*draft.Draft
 	request Request
 	git     *gitrules.Rules
+	// awaitRootOnly is the result of [findRootOnly].
+	awaitRootOnly func() ([]rootOnlyFile, error)
 	// rootLinks are the symlinks that lead from --root to the workspace.
 	rootLinks []hostfs.Link
 	// namedPolicies are the policy files in use that apply without trust, other than the user's own.
@@ -78,7 +80,7 @@ func newResolver(request Request) (*resolver, error) {
 		system = policy.MacOS
 	}
 	d := draft.New(host, system)
-	r := &resolver{Draft: d, request: request, git: gitrules.New(d)}
+	r := &resolver{Draft: d, request: request, git: gitrules.New(d), awaitRootOnly: findRootOnly(d.Builtin.FS.RootOnly)}
 	r.addBuiltin()
 	return r, nil
 }

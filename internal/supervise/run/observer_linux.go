@@ -48,7 +48,8 @@ func (r *run) newObserver() *observer {
 		close(o.stopped)
 		o.running.Wait()
 		if o.mounts != nil {
-			_, _ = unix.Close(o.mounts.Root), unix.Close(o.mounts.Namespace)
+			// The last close unmounts the whole view, and nothing has to wait for that.
+			go func() { _, _ = unix.Close(o.mounts.Root), unix.Close(o.mounts.Namespace) }()
 		}
 	})
 	return o

@@ -31,23 +31,17 @@ func (s *sandbox) forkInit() error {
 	if err := s.Fork("pid 1, forked into new user and pid namespaces", start, enter); err != nil {
 		return err
 	}
+	return s.Add(slices.Concat(confine.ConcealInit(), confine.NoNewPrivileges(), mountns.Proc(), chooseCommandPID()))
+}
 
-	// Root owns the kernel's entries in /proc, and needs no capability to change them.
-	var kernelEntries []string
-	if os.Geteuid() == 0 {
-		var err error
-		if kernelEntries, err = mountns.KernelEntries(); err != nil {
-			return err
-		}
+// freezeProc returns the steps that close the kernel's part of init's /proc.
+func freezeProc() ([]spawn.Step, error) {
+	if os.Geteuid() != 0 {
+		return mountns.FreezeProc(nil), nil
 	}
-	return s.Add(slices.Concat(
-		confine.ConcealInit(),
-		confine.EmptyBoundingSet(),
-		confine.NoNewPrivileges(),
-		mountns.Proc(),
-		chooseCommandPID(),
-		mountns.FreezeProc(kernelEntries),
-	))
+	// Root owns the kernel's entries in /proc, and needs no capability to change them.
+	kernelEntries, err := mountns.KernelEntries()
+	return mountns.FreezeProc(kernelEntries), err
 }
 
 // makeNamespaces is for a run that is alone in its session. init starts in new user and pid namespaces.

@@ -25,6 +25,10 @@ func (s *sandbox) makePlan() error {
 	if err != nil {
 		return err
 	}
+	closeProc, err := freezeProc()
+	if err != nil {
+		return err
+	}
 	// Whether the machine offers this tier must be known before anything is made in the session.
 	if _, err := s.Try(nil); err != nil {
 		return s.explainFailure(err)
@@ -47,7 +51,12 @@ func (s *sandbox) makePlan() error {
 		}
 	}
 
-	// 4. The first wall around the files: init builds the view from an empty root, so that only what a rule grants is
+	// 4. The kernel's settings in /proc become read-only, and no execve can give root a capability back.
+	if err := s.Add(slices.Concat(closeProc, confine.EmptyBoundingSet())); err != nil {
+		return err
+	}
+
+	// 5. The first wall around the files: init builds the view from an empty root, so that only what a rule grants is
 	// there. It then has no more use for the capabilities that the user namespace has given it.
 	mounts, err := mountns.Steps(view, mountns.Sources{Store: s.store, Overlays: overlays, Terminal: s.TerminalPath()})
 	if err != nil {
@@ -57,7 +66,7 @@ func (s *sandbox) makePlan() error {
 		return err
 	}
 
-	// 5. init forks the command, which applies the second wall around the files, Landlock, and then seccomp.
+	// 6. init forks the command, which applies the second wall around the files, Landlock, and then seccomp.
 	return s.ConfineCommand(confine.CommandWalls{
 		Files:               landlockRules(view),
 		Filter:              filter,
