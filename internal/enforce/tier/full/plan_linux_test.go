@@ -51,10 +51,10 @@ func TestInitBuildsTheViewAndDropsItsPrivilegesBeforeTheCommand(t *testing.T) {
 		`mount("cordon", "/proc", "tmpfs"`,
 		fmt.Sprintf("unshare(%#x)", unix.CLONE_NEWIPC|unix.CLONE_NEWUTS),
 		fmt.Sprintf("prctl(%d, 0)", unix.PR_SET_DUMPABLE),
-		fmt.Sprintf("prctl(%d, 0)", unix.PR_CAPBSET_DROP),
 		fmt.Sprintf("prctl(%d, 1)", unix.PR_SET_NO_NEW_PRIVS),
 		`mount("proc"`,
 		`mount("cordon", "/proc/layer1/mount", "overlay"`,
+		fmt.Sprintf("prctl(%d, 0)", unix.PR_CAPBSET_DROP),
 		"pivot_root(")
 	wantInOrder(t, init[len(init)-1:], "capset(")
 	wantInOrder(t, command, "landlock_restrict_self(", "close_range(", "seccomp(", "read(")
