@@ -53,6 +53,11 @@ func EmptyBoundingSet() []spawn.Step {
 	return spawn.For(forbidPrivileges, steps...)
 }
 
+// ProbeBoundingSet is the first step of [EmptyBoundingSet], and so fails where those would.
+func ProbeBoundingSet() []spawn.Step {
+	return spawn.For(forbidPrivileges, spawn.Prctl(unix.PR_CAPBSET_DROP, spawn.Int(0)))
+}
+
 // DropCapabilities gives up those that the process has now: root's, or those that a new user namespace has brought.
 func DropCapabilities() []spawn.Step {
 	return spawn.For("drop all capabilities", spawn.Call("capset", unix.SYS_CAPSET,

@@ -25,6 +25,13 @@ func Proc() []spawn.Step {
 		mount("proc", ProcPath, "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""))
 }
 
+// ProbeAttributes changes nothing, as the /proc of [Proc] has these attributes already. It fails where mount_setattr
+// is refused, which [FreezeProc] and the view need.
+func ProbeAttributes() []spawn.Step {
+	return spawn.For("close the kernel's part of /proc",
+		setAttributes(spawn.Int(unix.AT_FDCWD), spawn.String(ProcPath), 0, writable))
+}
+
 // FreezeProc makes the named entries of that /proc read-only, and masks those that hold secrets.
 // Each entry gets a mount of its own. All mounts are then made read-only, and /proc itself writable again.
 func FreezeProc(frozen []string) []spawn.Step {

@@ -31,7 +31,10 @@ func (s *sandbox) forkInit() error {
 	if err := s.Fork("pid 1, forked into new user and pid namespaces", start, enter); err != nil {
 		return err
 	}
-	return s.Add(slices.Concat(confine.ConcealInit(), confine.NoNewPrivileges(), mountns.Proc(), chooseCommandPID()))
+	// Only a refusal of these first steps lets a run take another tier. So they include one of each kind of call with
+	// which /proc is closed and the bounding set emptied later.
+	return s.Add(slices.Concat(confine.ConcealInit(), confine.NoNewPrivileges(), confine.ProbeBoundingSet(),
+		mountns.Proc(), mountns.ProbeAttributes(), chooseCommandPID()))
 }
 
 // freezeProc returns the steps that close the kernel's part of init's /proc.
