@@ -16,6 +16,7 @@ dist:
 test:
 	$(GO) test -count=1 -timeout 40m ./...
 	$(GO) test -count=1 -tags macsim ./darwin ./internal/enforce/macinit
+	$(GO) test -count=1 -tags macsim -run DuringTheStart ./internal/supervise/run
 
 # The unit tests and the check of imports, but no black-box suite.
 test-quick:

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/proc"
+	"cordon/internal/enforce/tier"
 )
 
 // This file implements [tier.Processes], but for FollowStop, which is in terminal_linux.go.
@@ -31,7 +32,7 @@ func rareSignals() []os.Signal {
 func PrepareSignals() { signal.Notify(make(chan os.Signal, 1), rareSignals()...) }
 
 // CatchSignals must come after the fork, so that the command inherits the dispositions that cordon was started with.
-func (s *Sandbox) CatchSignals(c chan<- os.Signal) {
+func (s *Sandbox) CatchSignals(signals tier.Signals) {
 	caught := append(rareSignals(),
 		unix.SIGINT, unix.SIGTERM, unix.SIGHUP, unix.SIGQUIT, unix.SIGTSTP, unix.SIGCONT, unix.SIGABRT, unix.SIGTRAP,
 		unix.SIGSYS)
@@ -39,7 +40,7 @@ func (s *Sandbox) CatchSignals(c chan<- os.Signal) {
 	if !s.plan.View.Network.HasConnections() {
 		caught = append(caught, unix.SIGPIPE)
 	}
-	signal.Notify(c, caught...)
+	signals.Catch(caught...)
 	if s.terminal != nil {
 		signal.Ignore(unix.SIGTTIN, unix.SIGTTOU) // cordon stops only when the command does.
 	}
@@ -57,6 +58,9 @@ func (s *Sandbox) SignalAll(signal unix.Signal) { s.tree.SignalAll(signal) }
 
 // Next waits for init's next report.
 func (s *Sandbox) Next() (unix.WaitStatus, error) { return s.tree.Next() }
+
+// HasEnded goes by the parent, because another process may have got the command's pid.
+func (s *Sandbox) HasEnded() bool { return proc.Parent(s.tree.CommandPID()) != s.runningInit() }
 
 // IsAnyBusy reports whether a process beneath init is running, or waiting for the disk.
 func (s *Sandbox) IsAnyBusy() bool {

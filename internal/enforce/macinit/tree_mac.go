@@ -159,6 +159,9 @@ func (t *Tree) Relay(signal unix.Signal) {
 	}
 }
 
+// HasEnded reports whether init has reaped the command.
+func (t *Tree) HasEnded() bool { return proc.Parent(t.command) != t.Init.PID }
+
 // ask has init pick the pids that are in its sandbox. There is no answer if the command has stopped or killed init.
 func (t *Tree) ask(pids []int) (inside []int, isAnswered bool) {
 	const patience = 200 * time.Millisecond

@@ -42,8 +42,8 @@ type Sandbox interface {
 
 // Processes are the command and all that it has started.
 type Processes interface {
-	// CatchSignals has the signals that are meant for the command sent to c, for the supervisor to pass to Relay.
-	CatchSignals(c chan<- os.Signal)
+	// CatchSignals has the signals that are meant for the command queued, for the supervisor to pass to Relay.
+	CatchSignals(signals Signals)
 	// Relay passes such a signal on to the command, unless the command has had it too.
 	Relay(signal unix.Signal)
 	// SignalAll sends a signal to every process.
@@ -51,6 +51,8 @@ type Processes interface {
 	// Next waits for the command to stop or end, and may do so beside the other methods. It returns a
 	// [*spawn.ExecError] if the command could not be executed, and io.EOF once no process is left.
 	Next() (unix.WaitStatus, error)
+	// HasEnded reports whether init has reaped the command. Next may not have said so yet.
+	HasEnded() bool
 	// FollowStop does what a shell expects of a job whose command has stopped, and reports whether cordon itself was
 	// stopped meanwhile. No call of Next may be waiting.
 	FollowStop(stop Stop) (wasStopped bool, err error)

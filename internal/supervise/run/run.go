@@ -7,7 +7,6 @@ package run
 import (
 	"context"
 	"errors"
-	"os"
 	"sync"
 	"time"
 
@@ -88,6 +87,8 @@ func Run(spec *policy.Spec, request Request) (Result, error) {
 
 // start builds the sandbox and releases the command. After an error the command has not run.
 func (r *run) start() (err error) {
+	signals := tier.NewSignals()
+	catchSignalsEarly(signals)
 	streams, err := r.openStreams()
 	if err != nil {
 		return err
@@ -108,7 +109,6 @@ func (r *run) start() (err error) {
 	r.result.View = r.view
 
 	// Taking signals over is slow, as Go switches threads twice for each, so it goes on beside the steps below.
-	signals := make(chan os.Signal, signalQueue)
 	var catching sync.WaitGroup
 	catching.Go(func() { r.sandbox.CatchSignals(signals) })
 	defer catching.Wait()

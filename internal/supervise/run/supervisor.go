@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -19,14 +20,12 @@ const (
 	linger, longestLinger = 100 * time.Millisecond, time.Second
 	// grace is the time between SIGTERM and SIGKILL.
 	grace = 2 * time.Second
-	// signalQueue is how many signals can wait to be relayed. Go drops any more.
-	signalQueue = 128
 )
 
 // A supervisor stands in for the command, as the caller sees it, until all of the command's processes are gone.
 type supervisor struct {
 	processes tier.Processes
-	signals   <-chan os.Signal
+	signals   tier.Signals
 	timeout   time.Duration
 	// hasPolledLimits is as in [tier.Stop].
 	hasPolledLimits bool
@@ -39,6 +38,8 @@ type supervisor struct {
 	alarm *time.Timer
 	// isEnding is set once the processes have been sent SIGTERM.
 	isEnding bool
+	// awaitsReport is set once the deadline has been put off for the report of the command's end.
+	awaitsReport bool
 
 	// status is the command's. It is death by SIGKILL unless another has been reported.
 	status   unix.WaitStatus
@@ -47,7 +48,7 @@ type supervisor struct {
 	survivors [][]string
 }
 
-func newSupervisor(processes tier.Processes, signals <-chan os.Signal, view *policy.View) *supervisor {
+func newSupervisor(processes tier.Processes, signals tier.Signals, view *policy.View) *supervisor {
 	return &supervisor{
 		processes: processes, signals: signals, timeout: view.Timeout, hasPolledLimits: limits.IsChosen(view),
 		halts: make(chan error, 1), status: unix.WaitStatus(unix.SIGKILL),
@@ -93,8 +94,12 @@ func (s *supervisor) wait() error {
 	go askForReport()
 	for {
 		select {
-		case received := <-s.signals:
-			s.relay(received)
+		case received := <-s.signals.Term:
+			s.relay(s.signals.Burst(received))
+		case received := <-s.signals.Control:
+			s.relay(s.signals.Burst(received))
+		case received := <-s.signals.Other:
+			s.relay(s.signals.Burst(received))
 		case reason := <-s.halts:
 			return killAll(reason)
 		case <-s.alarm.C:
@@ -128,9 +133,11 @@ func (s *supervisor) finish(err error) error {
 	}
 }
 
-func (s *supervisor) relay(received os.Signal) {
-	if signal, ok := received.(unix.Signal); ok {
-		s.processes.Relay(signal)
+func (s *supervisor) relay(burst []os.Signal) {
+	for _, received := range burst {
+		if signal, ok := received.(unix.Signal); ok {
+			s.processes.Relay(signal)
+		}
 	}
 }
 
@@ -148,11 +155,7 @@ func (s *supervisor) follow(status unix.WaitStatus) error {
 	})
 	// The Ctrl-Z behind this stop may still be in the queue, and must not cause another.
 	if wasStopped {
-		for range len(s.signals) {
-			if received := <-s.signals; received != unix.SIGTSTP {
-				s.relay(received)
-			}
-		}
+		s.relay(slices.DeleteFunc(s.signals.Burst(), func(received os.Signal) bool { return received == unix.SIGTSTP }))
 	}
 	return err
 }
@@ -160,6 +163,13 @@ func (s *supervisor) follow(status unix.WaitStatus) error {
 // answerAlarm asks the processes to end, because the time is up for the command or for those that have outlived it.
 func (s *supervisor) answerAlarm() {
 	hasEnded := !s.endedAt.IsZero()
+	// If cordon was stopped past the deadline, the alarm can overtake the report of a command that has ended in time.
+	// The wait for that report is bounded, because init may have been stopped before it could send it.
+	if !hasEnded && !s.awaitsReport && s.processes.HasEnded() {
+		s.awaitsReport = true
+		s.alarm.Reset(longestLinger)
+		return
+	}
 	if hasEnded && time.Since(s.endedAt) < longestLinger && s.processes.IsAnyBusy() {
 		s.alarm.Reset(linger)
 		return

@@ -27,7 +27,9 @@ type fakeProcesses struct {
 	began time.Time
 	// reports are the results of Next. Closing the channel says that no process is left.
 	reports chan statusReport
-	signals chan os.Signal
+	signals tier.Signals
+	// isReaped is the result of HasEnded.
+	isReaped bool
 	// busyFor is how long after the start a process is still at work.
 	busyFor   time.Duration
 	survivors []int
@@ -43,6 +45,7 @@ func (p *fakeProcesses) note(what string) {
 func (p *fakeProcesses) Relay(signal unix.Signal)     { p.note("relay " + unix.SignalName(signal)) }
 func (p *fakeProcesses) SignalAll(signal unix.Signal) { p.note(unix.SignalName(signal)) }
 func (p *fakeProcesses) IsAnyBusy() bool              { return time.Since(p.began) < p.busyFor }
+func (p *fakeProcesses) HasEnded() bool               { return p.isReaped }
 func (p *fakeProcesses) Survivors() []int             { return p.survivors }
 
 func (p *fakeProcesses) FollowStop(stop tier.Stop) (bool, error) { return p.onStop(stop) }
@@ -83,7 +86,7 @@ type outcome struct {
 func superviseFakes(t *testing.T, timeout time.Duration, script func(*fakeProcesses, *supervisor), want outcome) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		p := &fakeProcesses{began: time.Now(), reports: make(chan statusReport, 1), signals: make(chan os.Signal, 8)}
+		p := &fakeProcesses{began: time.Now(), reports: make(chan statusReport, 1), signals: tier.NewSignals()}
 		s := newSupervisor(p, p.signals, policy.NewView(&policy.Spec{Timeout: timeout}))
 		script(p, s)
 		if err := s.wait(); !errors.Is(err, want.err) {
@@ -131,6 +134,21 @@ func TestACleanExitAfterTheTimeoutIsStillATimeout(t *testing.T) {
 		outcome{code: ExitTimeout, limit: "timeout", log: []string{"1m0s SIGTERM", "1m0s SIGCONT", "1m2s kill"}})
 }
 
+func TestAnEndWhoseReportTheAlarmOvertakesIsNoTimeout(t *testing.T) {
+	superviseFakes(t, time.Minute, func(p *fakeProcesses, _ *supervisor) {
+		p.isReaped = true
+		p.reportAfter(time.Minute+time.Millisecond, exited(3))
+		p.allGoneAfter(time.Minute + 2*time.Millisecond)
+	}, outcome{code: 3})
+}
+
+func TestAReportThatNeverComesDoesNotLiftTheTimeout(t *testing.T) {
+	superviseFakes(t, time.Minute, func(p *fakeProcesses, _ *supervisor) { p.isReaped = true }, outcome{
+		code: ExitTimeout, signal: unix.SIGKILL, limit: "timeout",
+		log: []string{"1m1s SIGTERM", "1m1s SIGCONT", "1m3s kill"},
+	})
+}
+
 func TestSurvivorsGetAMomentToEnd(t *testing.T) {
 	for busyFor, log := range map[time.Duration][]string{
 		0:                      {"100ms SIGTERM", "100ms SIGCONT", "2.1s kill"},
@@ -161,19 +179,19 @@ func TestSurvivorsAreNamed(t *testing.T) {
 
 func TestSignalsAreRelayedAndEndNothingThemselves(t *testing.T) {
 	superviseFakes(t, 0, func(p *fakeProcesses, _ *supervisor) {
-		p.signals <- unix.SIGINT
-		p.signals <- unix.SIGTERM
+		p.signals.Control <- unix.SIGINT
+		time.AfterFunc(time.Second, func() { p.signals.Term <- unix.SIGTERM })
 		p.reportAfter(time.Hour, exited(0))
 		p.allGoneAfter(time.Hour + time.Millisecond)
-	}, outcome{log: []string{"0s relay SIGINT", "0s relay SIGTERM"}})
+	}, outcome{log: []string{"0s relay SIGINT", "1s relay SIGTERM"}})
 }
 
 func TestOneCtrlZStopsTheJobOnce(t *testing.T) {
 	superviseFakes(t, time.Hour, func(p *fakeProcesses, _ *supervisor) {
 		p.onStop = func(stop tier.Stop) (bool, error) {
 			p.note(fmt.Sprint("follow ", unix.SignalName(stop.Signal), " until ", stop.Deadline.Sub(p.began)))
-			p.signals <- unix.SIGTSTP
-			p.signals <- unix.SIGWINCH
+			p.signals.Control <- unix.SIGTSTP
+			p.signals.Other <- unix.SIGWINCH
 			return true, nil
 		}
 		p.reportAfter(time.Second, stoppedBy(unix.SIGTSTP))
@@ -208,7 +226,7 @@ func TestEveryFailureKillsAtOnceAndIsReported(t *testing.T) {
 }
 
 func TestAHaltThatComesWithTheEndIsNotLost(t *testing.T) {
-	s := newSupervisor(&fakeProcesses{}, nil, policy.NewView(&policy.Spec{}))
+	s := newSupervisor(&fakeProcesses{}, tier.Signals{}, policy.NewView(&policy.Spec{}))
 	s.halt(unix.EIO)
 	if err := s.finish(io.EOF); !errors.Is(err, unix.EIO) {
 		t.Errorf("got %v", err)

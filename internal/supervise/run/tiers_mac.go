@@ -13,3 +13,6 @@ var (
 	// automaticTiers are tried in this order if a policy names none.
 	automaticTiers = allTiers
 )
+
+// catchSignalsEarly keeps a signal during the start from ending cordon, which would leave a run's symlinks behind.
+func catchSignalsEarly(signals tier.Signals) { seatbelt.CatchSignals(signals) }

@@ -15,3 +15,6 @@ var (
 	// automaticTiers are tried in this order if a policy names none.
 	automaticTiers = []tier.Tier{full.Tier{}, reduced.Tier{}}
 )
+
+// catchSignalsEarly does nothing on Linux, where init must be forked with the dispositions that cordon was given.
+func catchSignalsEarly(tier.Signals) {}

@@ -4,8 +4,6 @@ package seatbelt
 
 import (
 	"io"
-	"os"
-	"os/signal"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -20,7 +18,12 @@ import (
 // stoppedByTerminal is the wait status of a process that SIGTSTP has stopped.
 const stoppedByTerminal = unix.WaitStatus(unix.SIGTSTP<<8 | 0x7f)
 
-func (*sandbox) CatchSignals(c chan<- os.Signal) { signal.Notify(c, macinit.Relayed()...) }
+// CatchSignals may come before [Tier.Start], as init is executed and so inherits no handler.
+func CatchSignals(signals tier.Signals) { signals.Catch(macinit.Relayed()...) }
+
+func (*sandbox) CatchSignals(signals tier.Signals) { CatchSignals(signals) }
+
+func (s *sandbox) HasEnded() bool { return s.tree.HasEnded() }
 
 // Relay leaves out what the terminal sends to the whole foreground process group, as the command is in that too.
 func (s *sandbox) Relay(signal unix.Signal) {
