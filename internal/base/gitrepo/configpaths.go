@@ -75,11 +75,18 @@ func SubmoduleGitDirs(entries []Entry, gitDir, checkout string) []string {
 	return paths
 }
 
+// optionalPrefix tells newer versions of git that a file may be missing. Older ones take it for part of the name.
+const optionalPrefix = ":(optional)"
+
+// IsAbsolute reports whether a path in git's config means the same wherever git runs.
+func IsAbsolute(value, home string) bool {
+	return filepath.IsAbs(expandPrefix(strings.TrimPrefix(value, optionalPrefix), home))
+}
+
 // ExpandPath returns each absolute path that some version of git takes a setting's value for. The first is that of
 // the newest versions. A relative value starts at dir.
 func ExpandPath(value, dir, home string) []string {
-	// To newer versions this prefix says that the file may be missing. Older ones take it for part of the name.
-	if path, isOptional := strings.CutPrefix(value, ":(optional)"); isOptional {
+	if path, isOptional := strings.CutPrefix(value, optionalPrefix); isOptional {
 		return []string{hostfs.Absolute(dir, expandPrefix(path, home)), hostfs.Absolute(dir, value)}
 	}
 	return []string{hostfs.Absolute(dir, expandPrefix(value, home))}

@@ -25,26 +25,6 @@ const (
 	SetAsideMark = ".cordon-"
 )
 
-// A ProtectedPath is a path in a git directory that a command must not change.
-type ProtectedPath struct {
-	// Pattern is relative to the git directory. A * stands for any one name.
-	Pattern string
-	// IsConfig is set for a config file, in which harmless settings may still change.
-	IsConfig bool
-	// Source says where the built-in data lists the path.
-	Source policies.Entry
-}
-
-// ProtectedPaths returns the paths that git.protect lists in policies/data/git.toml.
-func ProtectedPaths() []ProtectedPath {
-	var paths []ProtectedPath
-	for _, listed := range policies.Base.Git.Protect {
-		isConfig := IsConfigName(filepath.Base(listed.Value))
-		paths = append(paths, ProtectedPath{Pattern: listed.Value, IsConfig: isConfig, Source: listed})
-	}
-	return paths
-}
-
 // ObeyedNames lists the entries of a git directory that git executes or obeys. The deeper protected paths are such
 // entries too, of the git directories of submodules and linked worktrees.
 func ObeyedNames() []string {

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"cordon/internal/base/hostfs"
+	"cordon/policies"
 )
 
 const (
@@ -19,13 +20,13 @@ func TestObeyedNamesComeFromTheData(t *testing.T) {
 	if got := ObeyedNames(); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	for _, path := range ProtectedPaths() {
-		name := filepath.Base(path.Pattern)
+	for _, path := range policies.Base.Git.Protect {
+		name := filepath.Base(path.Value)
 		if !IsObeyedName(name) && name != "gitdir" {
-			t.Errorf("%s is protected in the project's repository, but in no other", path.Pattern)
+			t.Errorf("%s is protected in the project's repository, but in no other", path.Value)
 		}
-		if path.IsConfig != strings.HasPrefix(name, "config") || path.Source.Line == 0 {
-			t.Errorf("wrong description: %+v", path)
+		if IsConfigName(name) != strings.HasPrefix(name, "config") {
+			t.Errorf("%s is taken for the wrong kind of file", path.Value)
 		}
 	}
 }

@@ -53,5 +53,3 @@ func GrantAmount(resource Resource, amount int64) Grant {
 
 // TakesOne reports whether the key has one value, and not a list.
 func (k GrantKey) TakesOne() bool { return strings.HasPrefix(string(k), LimitsTable) }
-
-func (k GrantKey) TakesPath() bool { return strings.HasPrefix(string(k), "fs.") }

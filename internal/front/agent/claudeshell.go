@@ -9,6 +9,7 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/proc"
+	"cordon/internal/base/shell"
 	"cordon/internal/front/agent/claudeconfig"
 	"cordon/internal/resolve/loader"
 )
@@ -69,7 +70,7 @@ func (a *Agent) projectPolicy(id string) (*conversation, *policy.Spec, error) {
 // isOwnHook reports whether script does nothing but call the hook of this very binary.
 func (a *Agent) isOwnHook(script string) bool {
 	word, isHook := strings.CutSuffix(script, " hook "+a.Name)
-	program := unquote(word)
+	program := shell.UnquotePortable(word)
 	return isHook && filepath.IsAbs(program) && hostfs.RealPath(program) == hostfs.RealPath(a.binary)
 }
 
@@ -124,7 +125,7 @@ func (a *Agent) commandIfDeclared(source claudeconfig.Source, script string) *Co
 	}
 	// The words are quoted anew, so that the words that were compared are the words that run.
 	for i, word := range words {
-		words[i] = quote(word)
+		words[i] = shell.QuotePortable(word)
 	}
 	return unconfinedCommand(strings.Join(words, " "))
 }

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"cordon/internal/base/shell"
 )
 
 // Claude Code wraps each command of the model's in a script of this form:
@@ -25,7 +27,7 @@ func Issued(script string) string {
 	}
 	word := strings.TrimSuffix(rest[:end], " < /dev/null")
 	// Claude Code writes a single quote between double quotes, which unquote does not know.
-	return unquote(strings.ReplaceAll(word, `'"'"'`, `'\''`))
+	return shell.UnquotePortable(strings.ReplaceAll(word, `'"'"'`, `'\''`))
 }
 
 // cwdFileOf returns the file to which a script writes its last working directory, or "" if it names no such file.
@@ -34,7 +36,7 @@ func cwdFileOf(script string) string {
 	if start < 0 {
 		return ""
 	}
-	path := unquote(script[start+len(cwdRedirect):])
+	path := shell.UnquotePortable(script[start+len(cwdRedirect):])
 	name := filepath.Base(path)
 	if filepath.IsAbs(path) && strings.HasPrefix(name, "claude-") && strings.HasSuffix(name, "-cwd") {
 		return path

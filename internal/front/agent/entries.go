@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cordon/internal/base/jsonfile"
+	"cordon/internal/base/shell"
 )
 
 // An entry is one thing that "agent add" puts in an agent's settings.
@@ -87,8 +88,8 @@ func (a *Agent) ownHandlers(file *jsonfile.File, list jsonfile.Path) (found []js
 // callsAnyCordon reports whether a command line is a [Agent.hookCommand], even of a binary that has since been moved.
 func (a *Agent) callsAnyCordon(commandLine string) bool {
 	word, isHook := strings.CutSuffix(commandLine, " hook "+a.Name)
-	program := unquote(word)
-	if !isHook || quote(program) != word {
+	program := shell.UnquotePortable(word)
+	if !isHook || shell.QuotePortable(program) != word {
 		return false
 	}
 	return program == a.binary || strings.Contains(program, "cordon")

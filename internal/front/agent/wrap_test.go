@@ -1,37 +1,10 @@
 package agent
 
 import (
-	"math/rand/v2"
 	"testing"
+
+	"cordon/internal/base/shell"
 )
-
-func TestQuote(t *testing.T) {
-	for text, want := range map[string]string{
-		"":           "''",
-		"/bin/a-1.x": "/bin/a-1.x",
-		"a b\n$c":    "'a b\n$c'",
-		`it's a\b`:   `'it'\''s a'\\'b'`,
-		`''`:         `\'\'`,
-	} {
-		if got := quote(text); got != want {
-			t.Errorf("%q gives %s, want %s", text, got, want)
-		}
-	}
-}
-
-func TestUnquoteIsTheInverseOfQuote(t *testing.T) {
-	const characters = "a '\"\\\n$\xff"
-	random := rand.New(rand.NewPCG(1, 2))
-	for range 1000 {
-		text := make([]byte, random.IntN(8))
-		for i := range text {
-			text[i] = characters[random.IntN(len(characters))]
-		}
-		if got := unquote(quote(string(text))); got != string(text) {
-			t.Fatalf("%q comes back as %q", text, got)
-		}
-	}
-}
 
 func TestWrappingMovesAScriptToThisConversation(t *testing.T) {
 	newHome(t)
@@ -40,7 +13,7 @@ func TestWrappingMovesAScriptToThisConversation(t *testing.T) {
 	for script, want := range map[string]string{
 		"ls -l":                                 prefix + "mine 'ls -l'",
 		a.wrap("other", a.wrap("third", "a b")): prefix + "mine 'a b'",
-		prefix + "other ls; rm x":               prefix + "mine " + quote(prefix+"other ls; rm x"),
+		prefix + "other ls; rm x":               prefix + "mine " + shell.QuotePortable(prefix+"other ls; rm x"),
 	} {
 		if got := a.wrap("mine", script); got != want {
 			t.Errorf("%s gives %s", script, got)

@@ -94,15 +94,15 @@ func (r *Review) checkFormat() error {
 	return nil
 }
 
-// tryLock takes the lock, or converts the one that is held, without waiting. how is LOCK_SH or LOCK_EX.
-func (r *Review) tryLock(how int) bool { return unix.Flock(r.lock, how|unix.LOCK_NB) == nil }
+// tryLock takes the lock, or converts the one that is held, without waiting.
+func (r *Review) tryLock(mode store.FlockMode) bool { return store.TryFlock(r.lock, mode) == nil }
 
 // lockExclusive fails if any run is using the layer. After success the caller must unlock.
 func (r *Review) lockExclusive() error {
 	if err := r.openLock(); err != nil {
 		return err
 	}
-	if r.tryLock(unix.LOCK_EX) {
+	if r.tryLock(store.Exclusive) {
 		return nil
 	}
 	r.unlock()

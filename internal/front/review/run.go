@@ -59,10 +59,10 @@ func (r *Review) lockShared() error {
 	for {
 		// If no other run uses the layer, the session's mount namespace may still hold an outdated overlay of it.
 		// Removing a mount point from outside that namespace detaches the mount.
-		if r.tryLock(unix.LOCK_EX) {
+		if r.tryLock(store.Exclusive) {
 			_ = unix.Rmdir(r.Layer() + "/mount") // There may be none.
 		}
-		if r.tryLock(unix.LOCK_SH) {
+		if r.tryLock(store.Shared) {
 			return nil
 		}
 		if time.Now().After(deadline) {
@@ -92,7 +92,7 @@ func (r *Review) checkNotBusyElsewhere() error {
 	if err != nil || entry.Project == r.spec.Workspace {
 		return nil
 	}
-	if r.tryLock(unix.LOCK_EX) {
+	if r.tryLock(store.Exclusive) {
 		return nil
 	}
 	oldPath := hostfs.Shorten(entry.Project, r.spec.Home)
@@ -163,7 +163,7 @@ func (r *Run) Leave() (note string, err error) {
 		// What is at that path now would give wrong bases. They are taken later, as after a run that was killed.
 		return "the workspace was moved or deleted meanwhile, and its changes are pending; see: cordon review list", nil
 	}
-	if !r.tryLock(unix.LOCK_EX) {
+	if !r.tryLock(store.Exclusive) {
 		return "its changes to the workspace are pending; see them with: " + r.command, nil
 	}
 	p, err := r.Pending(nil)

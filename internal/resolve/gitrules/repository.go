@@ -12,7 +12,6 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/candidate"
-	"cordon/internal/resolve/config"
 )
 
 // A repository says where git keeps a project. Both paths are empty if the project has none.
@@ -64,12 +63,12 @@ func (r *Rules) findRepository(project string) repository {
 		repo.gitDir = dotGit.Path
 	case dotGit.Is(unix.S_IFREG):
 		r.protect(dotGit, gitFileReason)
-		repo.gitDir = r.followPointer(project, ".git", "gitdir: ")
+		repo.gitDir = r.followPointer(gitrepo.GitFileTarget(project))
 	case !r.hasGuard():
 		r.protect(dotGit, "a new repository's config cannot be checked")
 	}
 	if repo.gitDir != "" {
-		repo.commonDir = cmp.Or(r.followPointer(repo.gitDir, "commondir", ""), repo.gitDir)
+		repo.commonDir = cmp.Or(r.followPointer(gitrepo.CommonDirTarget(repo.gitDir)), repo.gitDir)
 	}
 
 	if dotGit.Is(unix.S_IFREG) {
@@ -81,14 +80,12 @@ func (r *Rules) findRepository(project string) repository {
 	return repo
 }
 
-// followPointer reads a file of git's that holds a path after prefix. It returns the real path, or "".
-func (r *Rules) followPointer(dir, name, prefix string) string {
-	text, err := hostfs.Read(hostfs.Join(dir, name), unix.PathMax)
-	target, hasPrefix := strings.CutPrefix(strings.TrimRight(text, "\r\n"), prefix)
-	if err != nil || !hasPrefix || target == "" {
+// followPointer takes the path that a file of git's names, or "". It returns the real path, or "".
+func (r *Rules) followPointer(target string) string {
+	if target == "" {
 		return ""
 	}
-	at := r.Resolve(hostfs.Absolute(dir, target))
+	at := r.Resolve(target)
 	r.Candidates.KeepLinksInPlace(at)
 	if at.IsMissing() {
 		return ""
@@ -109,10 +106,10 @@ func (r *Rules) pointsBack(repo repository, project string) bool {
 		if filepath.Dir(repo.gitDir) != hostfs.Join(repo.commonDir, "worktrees") {
 			return false
 		}
-		return r.followPointer(repo.gitDir, "gitdir", "") == hostfs.Join(project, ".git")
+		return r.followPointer(gitrepo.BackPointerTarget(repo.gitDir)) == hostfs.Join(project, ".git")
 	}
 
-	text, err := hostfs.Read(hostfs.Join(repo.gitDir, "config"), config.MaxFileSize)
+	text, err := hostfs.Read(hostfs.Join(repo.gitDir, "config"), gitrepo.MaxConfigSize)
 	if err != nil {
 		return false
 	}
@@ -142,11 +139,13 @@ func (r *Rules) protectGitDir(dir, worktree string, visited map[string]bool) err
 	if worktree != "" {
 		r.protectHooksPath(worktree, settings)
 	}
-	for _, e := range settings {
-		for _, submodule := range r.submoduleGitDirs(dir, worktree, e) {
-			if err := r.protectGitDir(submodule, "", visited); err != nil {
-				return err
-			}
+	for _, path := range gitrepo.SubmoduleGitDirs(settings, dir, worktree) {
+		submodule := r.Resolve(path)
+		if submodule.IsMissing() {
+			continue
+		}
+		if err := r.protectGitDir(submodule.Path, "", visited); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -155,7 +154,7 @@ func (r *Rules) protectGitDir(dir, worktree string, visited map[string]bool) err
 // protectListedFiles protects what the built-in key git.protect lists in a git directory.
 func (r *Rules) protectListedFiles(dir string) {
 	for _, e := range r.Builtin.Git.Protect {
-		isConfig := strings.HasPrefix(filepath.Base(e.Value), "config")
+		isConfig := gitrepo.IsConfigName(filepath.Base(e.Value))
 		rule := policy.Rule{GitConfig: isConfig, Origin: policy.BuiltinOrigin(e)}
 		for _, at := range r.FindIn(dir, e.Value) {
 			// The guard judges a new file in a git directory by its content. It cannot if a symlink leads elsewhere.
@@ -200,34 +199,7 @@ func (r *Rules) protectSubmoduleCheckout(gitDir string, settings []gitrepo.Entry
 
 // protectHooksPath protects every directory that core.hooksPath names. A relative one starts at worktree.
 func (r *Rules) protectHooksPath(worktree string, settings []gitrepo.Entry) {
-	for _, e := range settings {
-		if e.Key() != "core.hookspath" || e.Value == "" {
-			continue
-		}
-		for _, path := range r.possiblePaths(worktree, e.Value) {
-			r.protect(r.Resolve(path), "git's core.hooksPath")
-		}
+	for _, path := range gitrepo.HooksPaths(settings, worktree, r.HomeName) {
+		r.protect(r.Resolve(path), "git's core.hooksPath")
 	}
-}
-
-// submoduleGitDirs returns the existing git directories that a setting of the repository in gitDir may stand for.
-func (r *Rules) submoduleGitDirs(gitDir, worktree string, e gitrepo.Entry) []string {
-	if e.Section != "submodule" || e.Subsection == "" {
-		return nil
-	}
-	paths := []string{hostfs.Join(gitDir, "modules/"+e.Subsection)}
-	if e.Name == "gitdir" && e.Value != "" {
-		// With extensions.submodulePathConfig this setting names the directory. The path starts at the checkout in
-		// which it was set, which may be the main one.
-		paths = append(paths,
-			hostfs.Absolute(cmp.Or(worktree, gitDir), e.Value),
-			hostfs.Absolute(filepath.Dir(gitDir), e.Value))
-	}
-	var dirs []string
-	for _, path := range paths {
-		if at := r.Resolve(path); !at.IsMissing() {
-			dirs = append(dirs, at.Path)
-		}
-	}
-	return dirs
 }

@@ -75,10 +75,10 @@ func isSecret(e gitrepo.Entry) bool {
 // offerNamedFiles shows the files that settings such as core.excludesFile name, if they lie in the directory within.
 func (r *Rules) offerNamedFiles(configPath string, settings []gitrepo.Entry, within string) {
 	for _, e := range settings {
-		if !r.Builtin.Git.Paths.Contains(e.Key()) || !r.isAbsolute(e.Value) {
+		if !r.Builtin.Git.Paths.Contains(e.Key()) || !gitrepo.IsAbsolute(e.Value, r.HomeName) {
 			continue
 		}
-		named := r.Resolve(r.possiblePaths("/", e.Value)[0])
+		named := r.Resolve(gitrepo.ExpandPath(e.Value, "/", r.HomeName)[0])
 		if !hostfs.Within(named.Path, within) {
 			continue
 		}
