@@ -90,9 +90,9 @@ func (w *writer) files(p *Policy) {
 	}
 
 	ways := slices.Concat(p.Links, []string{"/tmp", "/var", "/etc"})
-	pins := slices.Clone(p.Pins)
+	unmovable := slices.Clone(p.Unmovable)
 	for _, rule := range p.Files {
-		pins = append(pins, rule.Path)
+		unmovable = append(unmovable, rule.Path)
 		if rule.Access != 0 {
 			ways = append(ways, filepath.Dir(rule.Path))
 		}
@@ -101,8 +101,10 @@ func (w *writer) files(p *Policy) {
 	w.allow("file-read*", w.filters("literal", "%", append([]string{"/"}, p.Listed...)...)...)
 	w.allow("file-read-metadata", w.filters("literal", "%", withAncestors(ways)...)...)
 	w.comment("A rule goes by its path, so nothing on that may be renamed, removed or made.")
-	pins = slices.DeleteFunc(withAncestors(pins), func(path string) bool { return !p.mayHave(Write, path) })
-	w.deny("file-write-unlink file-write-create", w.filters("literal", "%", pins...)...)
+	unmovable = slices.DeleteFunc(withAncestors(unmovable), func(path string) bool {
+		return !p.mayHave(Write, path)
+	})
+	w.deny("file-write-unlink file-write-create", w.filters("literal", "%", unmovable...)...)
 }
 
 // mayHave reports whether any rule could give a right at path. If none does, the profile need not deny it there.

@@ -19,8 +19,8 @@ var base string
 type Policy struct {
 	// Files are in any order. For a path the most specific rule wins.
 	Files []Rule
-	// Pins are further paths that cannot be renamed, removed or made.
-	Pins []string
+	// Unmovable are further paths that cannot be renamed, removed or made.
+	Unmovable []string
 	// Links are symlinks that can be followed, and Listed are folders whose names can be read, wherever they lie.
 	Links, Listed []string
 	// Terminal is the path of the caller's terminal, or "".

@@ -86,10 +86,10 @@ func printPlan(chosen tier.Tier, spec *policy.Spec) error {
 		return err
 	}
 	var out table
-	for _, stage := range plan.Stages {
-		out.row(stage.Process + ":")
-		for i, step := range stage.Steps {
-			if i == 0 || step.Purpose != stage.Steps[i-1].Purpose {
+	for _, child := range plan.Children {
+		out.row(child.Name + ":")
+		for i, step := range child.Steps {
+			if i == 0 || step.Purpose != child.Steps[i-1].Purpose {
 				out.row("  " + step.Purpose)
 			}
 			out.row("    " + step.String())

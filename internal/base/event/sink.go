@@ -37,7 +37,8 @@ type SystemCall struct {
 // Most attempts are reported before the kernel carries them out, and seccomp never tells their result. So it is the
 // sink that works out from the policy whether such an attempt is going to be refused.
 type Sink interface {
-	// Started gives the command line that the user has asked for. It comes before any attempt of the command's.
+	// Started gives the command line that the user has asked for.
+	// It must be called before any attempt of the command's is reported.
 	Started(argv []string)
 	// Ran reports that the program at path is being executed.
 	Ran(path string)
@@ -67,8 +68,8 @@ type Sink interface {
 	// DialledPath is Dialled for a Unix socket's file. Here hostOnly is set only if the connection is refused because
 	// the socket is the host's.
 	DialledPath(by Process, at Place, hostOnly bool)
-	// AddTraffic reports the gateway's connections and refusals. It comes after the gateway has closed, when the counts
-	// of bytes are final.
+	// AddTraffic reports the gateway's connections and refusals. It must be called after the gateway has closed,
+	// when the counts of bytes are final.
 	AddTraffic(report TrafficReport)
 
 	// Refused reports a system call that the seccomp filter has refused.

@@ -17,6 +17,8 @@ const (
 
 // Conditions are the facts about one run that decide which guarantees hold.
 type Conditions struct {
+	// Tier serves only to word a [Lack].
+	Tier policy.Tier
 	// HasNamespaces is set if the tier gives the command its own mount, PID and network namespaces.
 	HasNamespaces bool
 	// Exceptions lets a tier replace the table's [Need] for a guarantee. Its keys are the guarantees' names.
@@ -57,7 +59,12 @@ type Guarantee struct {
 }
 
 // A Lack says why a guarantee does not hold, and what the user can do about that. Fix may be empty.
-type Lack struct{ Why, Fix string }
+type Lack struct {
+	Why, Fix string
+	// IsNamespaces is set if namespaces are what is missing. There is then no Fix, because that depends on why the
+	// machine refuses them, which "cordon doctor" finds out.
+	IsNamespaces bool
+}
 
 // Lack says why the guarantee does not hold under these conditions. It returns nil if it does hold.
 func (g Guarantee) Lack(c Conditions) *Lack {

@@ -68,7 +68,7 @@ func TestEachNameIsUsedOnceAndEachLackIsExplained(t *testing.T) {
 			t.Errorf("%s is listed twice", g.Name)
 		}
 		seen[g.Name] = true
-		if lack := g.Lack(worst); lack != nil && lack != NoNamespaces && (lack.Why == "" || lack.Fix == "") {
+		if lack := g.Lack(worst); lack != nil && !lack.IsNamespaces && (lack.Why == "" || lack.Fix == "") {
 			t.Errorf("%s has no reason or no fix: %+v", g.Name, lack)
 		}
 	}
@@ -92,5 +92,11 @@ func TestTheProxyIsBlamedOnTheWatchFirst(t *testing.T) {
 	c.Watch = policy.WatchOff
 	if got := directConnections(c).Why; got != "the policy turns the watch down" {
 		t.Errorf("without it: %s", got)
+	}
+}
+
+func TestMissingNamespacesAreBlamedOnTheRunsTier(t *testing.T) {
+	if got := namespaces(Conditions{Tier: "other"}).Why; got != "the other tier has no namespaces" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -9,10 +9,6 @@ import (
 // A Need returns the first thing that is missing for a guarantee, or nil if nothing is.
 type Need func(Conditions) *Lack
 
-// NoNamespaces has no Fix, because that depends on why the machine refuses namespaces. "cordon doctor" recognises this
-// value, and finds that out.
-var NoNamespaces = &Lack{Why: "the reduced tier has no namespaces"}
-
 // Always is the Need of a guarantee that holds in any case.
 func Always(Conditions) *Lack { return nil }
 
@@ -53,7 +49,7 @@ func lackIf(isMissing bool, why, fix string) *Lack {
 
 func namespaces(c Conditions) *Lack {
 	if !c.HasNamespaces {
-		return NoNamespaces
+		return &Lack{Why: "the " + string(c.Tier) + " tier has no namespaces", IsNamespaces: true}
 	}
 	return nil
 }

@@ -137,7 +137,7 @@ func (e *expander) literal(literal string, inDoubleQuotes bool) string {
 }
 
 // startsEscape reports whether text starts with a backslash that escapes the next character. Between double quotes,
-// a backslash does that to only a few.
+// a backslash does that only to a dollar sign, a backquote, a double quote and another backslash.
 func startsEscape(text string, inDoubleQuotes bool) bool {
 	if len(text) < 2 || text[0] != '\\' {
 		return false

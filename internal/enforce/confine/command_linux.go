@@ -64,7 +64,7 @@ func (s *Sandbox) ConfineCommand(walls CommandWalls) error {
 		// The supervisor sends the word once the run is in the log and it is ready to answer the listener.
 		spawn.For("wait until the run is in the log", spawn.Await(s.Handover)),
 	)
-	s.plan.Stages = append(s.plan.Stages, tier.Stage{Process: "the command, before execve", Steps: steps})
+	s.plan.Children = append(s.plan.Children, tier.Child{Name: "the command, before execve", Steps: steps})
 	return nil
 }
 

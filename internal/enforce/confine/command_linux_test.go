@@ -34,7 +34,7 @@ func commandSteps(t *testing.T, s *Sandbox, walls CommandWalls) []spawn.Step {
 	if err := s.ConfineCommand(walls); err != nil {
 		t.Fatal(err)
 	}
-	return s.Plan().Stages[0].Steps
+	return s.Plan().Children[0].Steps
 }
 
 // wantCalls requires exactly one step for each text, which starts with that text.
@@ -176,5 +176,5 @@ func TestAPlanThatIsOnlyPrintedStartsNothing(t *testing.T) {
 	if failure, err := s.Try([]spawn.Step{spawn.Chdir("/c")}); failure != nil || err != nil {
 		t.Fatal(failure, err)
 	}
-	wantCalls(t, s.Plan().Stages[0].Steps, `chdir("/a")`, `chdir("/b")`, `chdir("/c")`)
+	wantCalls(t, s.Plan().Children[0].Steps, `chdir("/a")`, `chdir("/b")`, `chdir("/c")`)
 }

@@ -74,7 +74,7 @@ func (s *Sandbox) Plan() *tier.Plan { return &s.plan }
 
 // Fork has start fork the first child, which takes steps. process describes that child in the plan.
 func (s *Sandbox) Fork(process string, start func([]spawn.Step) (*spawn.Tree, error), steps []spawn.Step) (err error) {
-	s.plan.Stages = []tier.Stage{{Process: process, Steps: steps}}
+	s.plan.Children = []tier.Child{{Name: process, Steps: steps}}
 	if !s.isReal {
 		return nil
 	}
@@ -107,7 +107,7 @@ func (s *Sandbox) Try(steps []spawn.Step) (failure *spawn.StepError, err error) 
 }
 
 func (s *Sandbox) writeDown(steps []spawn.Step) {
-	init := &s.plan.Stages[0]
+	init := &s.plan.Children[0]
 	init.Steps = append(init.Steps, steps...)
 }
 
@@ -116,7 +116,7 @@ func (s *Sandbox) InitPID() (int, error) { return s.tree.InitPID() }
 
 // ForkCommand has init fork the command's process, which takes the steps of [Sandbox.ConfineCommand].
 func (s *Sandbox) ForkCommand(command spawn.Command) error {
-	return s.tree.Launch(s.plan.Stages[1].Steps, command)
+	return s.tree.Launch(s.plan.Children[1].Steps, command)
 }
 
 // Receive returns the next file descriptor that a step sends over Handover. what names it for an error.

@@ -32,7 +32,8 @@ type Sandbox interface {
 	Release() error
 	Processes
 
-	// Report tells sink of the denials that only the tier has learned of. It comes once no process is left.
+	// Report tells sink of the denials that only the tier has learned of.
+	// It must be called only after the command's last process is gone.
 	Report(sink event.Sink, commandFailed bool)
 	// Conditions returns [Tier.Conditions], and those that the tier has found out during this run.
 	Conditions() guarantee.Conditions
@@ -54,7 +55,7 @@ type Processes interface {
 	// HasEnded reports whether init has reaped the command. Next may not have said so yet.
 	HasEnded() bool
 	// FollowStop does what a shell expects of a job whose command has stopped, and reports whether cordon itself was
-	// stopped meanwhile. No call of Next may be waiting.
+	// stopped meanwhile. It must not be called while a call of Next is waiting.
 	FollowStop(stop Stop) (wasStopped bool, err error)
 	// IsAnyBusy reports whether a process is running, or waiting for the disk.
 	IsAnyBusy() bool

@@ -58,19 +58,19 @@ func (s *Session) Relocation(spec *policy.Spec) (*policy.Relocation, error) {
 		}
 		s.IsApart = true
 	}
-	relocation := s.Moved()
+	relocation := s.RelocatedDirs()
 	s.Shorten(relocation)
 	return relocation, nil
 }
 
-// Leave lets go of the session's namespaces. It comes once the command's last process is gone.
+// Leave lets go of the session's namespaces. It must be called only after the command's last process is gone.
 func (s *Session) Leave() {
 	if s.Session != nil {
 		s.Session.Leave()
 	}
 }
 
-// Close comes after Leave, and after the sandbox has been closed.
+// Close must be called after Leave, and after the sandbox has been closed.
 func (s *Session) Close() error {
 	if s.Session != nil {
 		s.Session.Close()

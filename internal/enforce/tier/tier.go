@@ -50,18 +50,18 @@ func OwnStreams() [3]*os.File { return [3]*os.File{os.Stdin, os.Stdout, os.Stder
 // A Plan is how one run is confined. cordon explain --steps prints it.
 type Plan struct {
 	View *policy.View
-	// Stages are the system calls that build the walls, in order.
-	Stages []Stage
+	// Children are the processes whose system calls build the walls: init, and then the command.
+	Children []Child
 	// Profile is the text that confines the command, in a tier that works from one instead of from steps.
 	Profile string
 	// IsGuarded is set if the supervisor is to guard the protected paths, and to answer a seccomp listener.
 	IsGuarded bool
 }
 
-// A Stage is the steps that one process takes.
-type Stage struct {
-	Process string
-	Steps   []spawn.Step
+// A Child is one forked process, and the steps that it takes.
+type Child struct {
+	Name  string
+	Steps []spawn.Step
 }
 
 // An Unavailable says that this machine never offers a tier, so that a policy which names none may take the next.

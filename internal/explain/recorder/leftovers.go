@@ -54,7 +54,8 @@ func (r *Recorder) privateWorktrees() []leftover {
 	return found
 }
 
-// reportLeftovers adds a denial for each leftover. No process may be left.
+// reportLeftovers adds a denial for each leftover.
+// It must be called only after the command's last process is gone.
 func (r *Recorder) reportLeftovers() {
 	for _, left := range slices.Concat(r.leftovers, r.privateWorktrees()) {
 		d := event.Denial{

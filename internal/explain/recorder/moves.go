@@ -110,7 +110,8 @@ func (r *Recorder) updateMovesAfterRemoval(path string) {
 	r.moves = remaining
 }
 
-// reportMoves adds a denial for each file that has left the host. No process may be left.
+// reportMoves adds a denial for each file that has left the host.
+// It must be called only after the command's last process is gone.
 func (r *Recorder) reportMoves() {
 	for _, m := range r.moves {
 		sourceIsGone := m.sourceRemoved && (!m.isCopy || !hostfs.Exists(m.From))

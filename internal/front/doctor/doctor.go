@@ -164,6 +164,7 @@ func (r *Report) conditions(s *probeInput) guarantee.Conditions {
 	if t, ok := run.Named(r.Tier); ok {
 		c = t.Conditions()
 	}
+	c.Tier = r.Tier
 	c.LandlockABI = r.LandlockABI
 	c.IsRoot = os.Geteuid() == 0
 	c.Watch = policy.WatchFull
@@ -181,7 +182,7 @@ func (r *Report) explain(lack *guarantee.Lack) (why, fix string) {
 	switch {
 	case lack == nil:
 		return "the run says so", ""
-	case lack == guarantee.NoNamespaces && r.Obstacle != nil:
+	case lack.IsNamespaces && r.Obstacle != nil:
 		return lack.Why + "; " + r.Obstacle.Why, r.Obstacle.Fix
 	}
 	return lack.Why, lack.Fix

@@ -69,8 +69,7 @@ var keys = []key{
 	{name: keyExtends, value: policyName, untrusted: keep},
 	{
 		name: keyTier, value: tierName,
-		flag: Flag{Name: "tier", Usage: "require the `TIER` full, or force reduced; otherwise the best that works",
-			Kind: Once, listedLast: true},
+		flag:      Flag{Name: "tier", Usage: tierUsage(), Kind: Once, listedLast: true},
 		untrusted: keepIfStricter, set: setTier, narrow: narrowTier,
 	},
 
@@ -177,6 +176,22 @@ var keys = []key{
 		name: "strict.tripwires", value: trueOrFalse, untrusted: keep, builtinOnly: true,
 		set: func(m *Merged, e Entry) { m.Tripwires = m.Tripwires || e.on },
 	},
+}
+
+// tierUsage returns the help of --tier. It names only the tiers of Linux, as no other system has a choice.
+func tierUsage() string {
+	var strongest, weaker []string
+	for _, traits := range policy.Tiers {
+		switch {
+		case traits.System != policy.Linux:
+		case traits.IsStrongest:
+			strongest = append(strongest, string(traits.Name))
+		default:
+			weaker = append(weaker, string(traits.Name))
+		}
+	}
+	return "require the `TIER` " + strings.Join(strongest, " or ") + ", or force " + strings.Join(weaker, " or ") +
+		"; otherwise the best that works"
 }
 
 // switchKey returns the row of a key that is true or false, where true is the stricter.

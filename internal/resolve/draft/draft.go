@@ -1,7 +1,7 @@
-// Package draft holds a Spec while the loader works on it, and answers the questions that all of its steps share: where
+// Package draft holds a Spec while the loader works on it, and answers the questions that all of its parts share: where
 // a pattern leads, whether a directory may be a workspace, and whether a confined command may have written a file.
 //
-// The steps themselves are in the packages loader, gitrules and netrules. Only [RememberWorkspace] writes to the disk.
+// The parts themselves are in the packages loader, gitrules and netrules. Only [RememberWorkspace] writes to the disk.
 package draft
 
 import (

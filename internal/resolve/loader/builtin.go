@@ -112,7 +112,7 @@ type rootOnlyFile struct {
 }
 
 // findRootOnly finds files such as /etc/shadow, if cordon runs as root. The command has no capabilities, but it could
-// still read them, because it owns them. That takes a stat for each file in /etc, so it goes on beside the other steps.
+// still read them, because it owns them. That takes a stat for each file in /etc, so it goes on beside the other parts.
 func findRootOnly(dirs policies.List) (await func() ([]rootOnlyFile, error)) {
 	await = sync.OnceValues(func() (files []rootOnlyFile, err error) {
 		if os.Geteuid() != 0 {

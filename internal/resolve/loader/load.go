@@ -1,7 +1,8 @@
 // Package loader turns the layers of policy, and what is on the disk, into the [policy.Spec] of one run.
 //
-// Each step adds candidates for rules to a [draft.Draft], and package candidate then decides between them. Start with
-// resolver.load in this file, which lists the steps. [Load] writes nothing; prepare.go has all that a run must write.
+// Each part of loading adds candidates for rules to a [draft.Draft], and package candidate then decides between them.
+// Start with resolver.load in this file, which lists the parts. [Load] writes nothing; prepare.go has all that a run
+// must write.
 package loader
 
 import (
@@ -94,7 +95,7 @@ func resolve(request Request, mode dirMode) (*resolver, error) {
 	return r, r.load()
 }
 
-// load runs the steps. Their order decides which mistake is reported first, and what each step knows to be writable.
+// load runs the parts. Their order decides which mistake is reported first, and what each part knows to be writable.
 // It does not decide which rule prevails: the candidates' ranks do.
 func (r *resolver) load() error {
 	if err := r.findWorkspace(); err != nil {
@@ -133,7 +134,7 @@ func (r *resolver) load() error {
 		return err
 	}
 
-	// These steps have to see every grant.
+	// These parts have to see every grant.
 	if err := r.addCordonsFiles(); err != nil {
 		return err
 	}

@@ -74,7 +74,7 @@ func isWorkspacePart(c candidate.Candidate) bool {
 }
 
 // emptyWorkspace puts a private directory in the workspace's place if a layer asks for that, and drops what cordon
-// would show in it unasked. It must come last: other runs do write there, so each step has to take it as writable.
+// would show in it unasked. It must come last: other runs do write there, so each part has to take it as writable.
 func (r *resolver) emptyWorkspace(layers []*config.Layer) {
 	i := slices.IndexFunc(layers, func(l *config.Layer) bool { return len(l.Entries(config.KeyEmptyWorkspace)) > 0 })
 	if i < 0 || r.Spec.Workspace == "" {

@@ -25,7 +25,7 @@ import (
 // becomes a copy of the file. A symlink to a directory becomes a merged directory: a real one in the session, with a
 // symlink to each entry of the host's.
 //
-// Nothing here confines a command, so errors are ignored. If a step fails, the command's change fails too,
+// Nothing here confines a command, so errors are ignored. If a call fails, the command's change fails too,
 // or the command does not see a download of the host's.
 
 // mergedDirRecords has a record for each merged directory, so that later runs can link to what the host has added.

@@ -20,7 +20,7 @@ func EditAtHome(spec *policy.Spec, name string, edit func(string) (string, error
 	defer s.Close()
 	// Tiers with and without mounts keep separate homes, and the next run's tier is not known yet.
 	mountedErr := s.editFile(s.dir+"/"+homeDir, name, edit)
-	relocatedErr := s.editFile(s.Moved().Mirror, "."+spec.Home+"/"+name, edit)
+	relocatedErr := s.editFile(s.RelocatedDirs().Mirror, "."+spec.Home+"/"+name, edit)
 	return errors.Join(mountedErr, relocatedErr)
 }
 

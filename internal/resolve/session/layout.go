@@ -78,8 +78,9 @@ func (l Layout) LayerFor(lower string) string {
 // AddedTo returns that overlay's upper directory, which has the files that commands have written over lower.
 func (l Layout) AddedTo(lower string) string { return l.LayerFor(lower) + "/upper" }
 
-// Moved returns where a tier without mounts keeps the private directories. [Session.Furnish] creates them.
-func (l Layout) Moved() *policy.Relocation {
+// RelocatedDirs returns where a tier without mounts keeps the private directories.
+// [Session.MakeRelocatedDirs] creates them.
+func (l Layout) RelocatedDirs() *policy.Relocation {
 	tmp := l.bootDir + "/moved-tmp"
 	return &policy.Relocation{
 		Mirror:        l.dir + "/folders/moved",

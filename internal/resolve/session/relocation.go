@@ -12,8 +12,9 @@ import (
 	"cordon/internal/base/policy"
 )
 
-// Furnish creates the private directories of a tier without mounts, with the entries that view.Relocation lists.
-func (s *Session) Furnish(view *policy.View) error {
+// MakeRelocatedDirs creates the private directories of a tier without mounts, with the entries that
+// view.Relocation lists.
+func (s *Session) MakeRelocatedDirs(view *policy.View) error {
 	if err := s.createRelocation(view); err != nil {
 		return fmt.Errorf("cannot make the command's own folders: %w", err)
 	}

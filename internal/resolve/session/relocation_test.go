@@ -19,12 +19,12 @@ func TestDownloadsAreCopiedUpAndMerged(t *testing.T) {
 	spec.Rules = []policy.Rule{{Path: "/"}, {Path: cache, Access: policy.Cached, Downloads: true}}
 	view := policy.NewView(spec)
 	relocate := func(s *Session) {
-		view.Relocation = *s.Moved()
+		view.Relocation = *s.RelocatedDirs()
 		view.Relocation.Entries = []policy.RelocatedEntry{
 			{Path: cache, Kind: fs.ModeSymlink, Text: cache, Replaceable: true},
 			{Path: "/etc/rc", Text: "settings"},
 		}
-		must(t, s.Furnish(view))
+		must(t, s.MakeRelocatedDirs(view))
 	}
 
 	runIn(t, spec, func(s *Session) {

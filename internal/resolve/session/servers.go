@@ -18,9 +18,9 @@ func initFileName(initProcess proc.Identity) string {
 	return fmt.Sprintf("keeper-%d-%d", initProcess.PID, initProcess.Started)
 }
 
-// ListKeeper registers a run's init process, until unregister is called. The session's other runs with equal network
+// RegisterInit lists a run's init process, until unregister is called. The session's other runs with equal network
 // rules may then reach its descendants' servers on freePorts, which are the ports that were free when the run began.
-func (s *Session) ListKeeper(initProcess proc.Identity, freePorts []uint16) (unregister func(), err error) {
+func (s *Session) RegisterInit(initProcess proc.Identity, freePorts []uint16) (unregister func(), err error) {
 	file := s.Servers() + "/" + initFileName(initProcess)
 	unregister = func() { _ = os.Remove(file) } // A file that stays behind matches no process.
 	if err := os.MkdirAll(s.Servers(), 0o700); err != nil {

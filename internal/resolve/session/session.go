@@ -171,7 +171,7 @@ func (s *Session) Ready() error {
 
 // Leave closes the namespaces. Call it once the command and its children have ended.
 //
-// It reports no error: if any step fails, the session is left as it would be by a killed run, which it survives.
+// It reports no error: if anything fails, the session is left as it would be by a killed run, which it survives.
 func (s *Session) Leave() {
 	if s.mutexErr == nil {
 		s.mutexErr = s.file.Lock()

@@ -147,7 +147,7 @@ func TestLayout(t *testing.T) {
 		{l.FolderFor(varTmp), "/s/folders/tmp-7ad74bcab7b84738"},
 		{l.FolderFor(shm), ""},
 		{l.AddedTo("/tmp"), "/s/layers/e9671acd244849c5/upper"},
-		{l.Moved().Mirror, "/s/folders/moved"},
+		{l.RelocatedDirs().Mirror, "/s/folders/moved"},
 		{l.StoredAt(testHome + "/.a/b"), "/s/home/.a/b"},
 		{l.StoredAt("/dev/shm/a"), ""},
 		{l.StoredAt("/etc/passwd"), ""},
@@ -207,6 +207,6 @@ func TestEditingAFileInTheHomeFollowsNoSymlinkOut(t *testing.T) {
 		must(t, EditAtHome(spec, ".rc", func(text string) (string, error) { return text + "x", nil }))
 	}
 	wantContent(t, l.FolderFor(homeRule)+"/.rc", "xx")
-	wantContent(t, l.Moved().Mirror+testHome+"/.rc", "xx")
+	wantContent(t, l.RelocatedDirs().Mirror+testHome+"/.rc", "xx")
 	wantContent(t, outside, "outside")
 }

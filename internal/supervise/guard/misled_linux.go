@@ -84,6 +84,7 @@ func (g *Guard) refuseMisledRemoval(at event.Place, argv func() []string) Verdic
 }
 
 // refusePruningWorktree keeps the git directory of a linked worktree that still exists on the host.
+// git prunes a worktree whose checkout it cannot find, and to git a hidden checkout looks deleted.
 //
 // The project's own worktrees appear in the view as unreadable directories, so git leaves them alone. That does not
 // cover the worktrees of a nested repository, nor one that is added during the run.

@@ -46,7 +46,7 @@ func (r *run) startMeter() error {
 	return nil
 }
 
-// closeMeter comes once init has been reaped, and adds what the meter has seen to the result.
+// closeMeter adds what the meter has seen to the result. It must be called only after init has been reaped.
 func (r *run) closeMeter() error {
 	result := &r.result
 	// What wait4 reports leaves out the processes that were killed along with init, and those that nobody waited for.

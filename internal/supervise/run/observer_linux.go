@@ -134,7 +134,8 @@ func (o *observer) remount(rule policy.Rule, dir int) error {
 	return spawn.Run(slices.Concat(spawn.EnterUserNamespace(user), mountns.Remount(rule, o.mounts.Namespace, dir)))
 }
 
-// finish has the guard take its last look, and returns what it has found. It comes once no process is left.
+// finish has the guard take its last look, and returns what it has found.
+// It must be called only after the command's last process is gone.
 func (o *observer) finish() ([]event.Denial, error) {
 	o.stop()
 	if o.guard == nil {

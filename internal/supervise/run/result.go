@@ -52,7 +52,8 @@ type Result struct {
 	MaxMemory     int64
 }
 
-// report fills in the result. It comes once the command's last process is gone, so nothing changes any more.
+// report fills in the result. It must be called only after the command's last process is gone,
+// when nothing changes any more.
 func (r *run) report() error {
 	result, argv := &r.result, r.request.Argv
 	result.setStatus(r.supervisor.status, r.supervisor.timedOut)
@@ -69,8 +70,8 @@ func (r *run) report() error {
 	}
 
 	r.breach, r.meterErr = r.meter.Finish()
-	if deed := r.observer.tripped(); deed != "" {
-		r.recorder.Tripped(argv, deed)
+	if attempt := r.observer.tripped(); attempt != "" {
+		r.recorder.Tripped(argv, attempt)
 		result.setLimit(event.Tripwire)
 	} else if r.breach != nil {
 		r.breach.Report(r.recorder, argv)

@@ -42,7 +42,7 @@ type Recorder interface {
 // A Review keeps a run's changes to the workspace in an overlay's layer, for the user to look at.
 type Review interface {
 	Layer() string
-	// Leave comes after the run, and returns a note on the pending changes, or "".
+	// Leave must be called after the run. It returns a note on the pending changes, or "".
 	Leave() (note string, err error)
 }
 

@@ -13,8 +13,8 @@ import (
 
 // cacheOutcome lists the caches that did not get an upper layer in the session.
 type cacheOutcome struct {
-	// inMemory have got one that ends with the run, and bare have got none.
-	inMemory, bare []string
+	// inMemory have got one that ends with the run, and withoutOverlay have got none.
+	inMemory, withoutOverlay []string
 	// cause is the last failure.
 	cause error
 }
@@ -24,7 +24,7 @@ type cacheOutcome struct {
 func (s *sandbox) mountCaches() (*mountns.Overlays, error) {
 	view := s.Plan().View
 	overlays := mountns.NewOverlays(view.Caches())
-	s.caches.bare = view.Caches()
+	s.caches.withoutOverlay = view.Caches()
 	if s.layerFor != nil {
 		if err := s.tryOverlays(overlays, s.layerFor); err != nil {
 			return nil, err
@@ -35,10 +35,10 @@ func (s *sandbox) mountCaches() (*mountns.Overlays, error) {
 		return nil, err
 	}
 
-	withoutOverlay(view, s.caches.bare)
-	if len(s.caches.bare) > 0 {
+	doWithoutOverlay(view, s.caches.withoutOverlay)
+	if len(s.caches.withoutOverlay) > 0 {
 		s.note("the host's downloads are read-only and its other caches out of sight (%s): %v",
-			shortList(s.caches.bare, view.Home), s.caches.cause)
+			shortList(s.caches.withoutOverlay, view.Home), s.caches.cause)
 	} else if len(s.caches.inMemory) > 0 && s.layerFor != nil {
 		s.note("what this run added to a cache is not kept (%s): %v",
 			shortList(s.caches.inMemory, view.Home), s.caches.cause)
@@ -46,12 +46,12 @@ func (s *sandbox) mountCaches() (*mountns.Overlays, error) {
 	return overlays, nil
 }
 
-// tryOverlays mounts what it can for the caches that are still bare. One overlay of the whole home is the cheapest, but
-// the kernel refuses that if anything is mounted in the home. Each cache then gets an overlay of its own.
+// tryOverlays mounts what it can for the caches that still have none. One overlay of the whole home is the cheapest,
+// but the kernel refuses that if anything is mounted in the home. Each cache then gets an overlay of its own.
 func (s *sandbox) tryOverlays(overlays *mountns.Overlays, layerFor func(lower string) (string, error)) error {
-	for _, lower := range slices.Concat([]string{s.Plan().View.Home}, s.caches.bare) {
+	for _, lower := range slices.Concat([]string{s.Plan().View.Home}, s.caches.withoutOverlay) {
 		var inside, outside []string
-		for _, cache := range s.caches.bare {
+		for _, cache := range s.caches.withoutOverlay {
 			if hostfs.Within(cache, lower) {
 				inside = append(inside, cache)
 			} else {
@@ -78,7 +78,7 @@ func (s *sandbox) tryOverlays(overlays *mountns.Overlays, layerFor func(lower st
 			s.caches.cause = failure
 			continue
 		}
-		s.caches.bare = outside
+		s.caches.withoutOverlay = outside
 		if layer == "" {
 			s.caches.inMemory = append(s.caches.inMemory, inside...)
 		}
@@ -86,9 +86,9 @@ func (s *sandbox) tryOverlays(overlays *mountns.Overlays, layerFor func(lower st
 	return nil
 }
 
-// withoutOverlay changes the rules for caches that have no overlay. A cache of downloads is of use even if it is
+// doWithoutOverlay changes the rules for caches that have no overlay. A cache of downloads is of use even if it is
 // read-only. Any other must take writes, so the command gets an empty private directory there.
-func withoutOverlay(view *policy.View, caches []string) {
+func doWithoutOverlay(view *policy.View, caches []string) {
 	for i := range view.Rules {
 		switch rule := &view.Rules[i]; {
 		case !slices.Contains(caches, rule.Path):

@@ -44,7 +44,7 @@ func wantInOrder(t *testing.T, steps []spawn.Step, starts ...string) {
 func TestInitBuildsTheViewAndDropsItsPrivilegesBeforeTheCommand(t *testing.T) {
 	plan, err := Tier{}.Plan(specWithCaches(), planOptions())
 	check(t, err)
-	init, command := plan.Stages[0].Steps, plan.Stages[1].Steps
+	init, command := plan.Children[0].Steps, plan.Children[1].Steps
 	wantInOrder(t, init,
 		`write(file, "deny"`,
 		fmt.Sprintf("unshare(%#x)", unix.CLONE_NEWNET),
@@ -103,14 +103,14 @@ func TestCachesFallBackToSmallerLayersAndThenToMemory(t *testing.T) {
 	if want := []string{"/home", "/home/.cache", "/home/.npm", "/opt/cache"}; !slices.Equal(asked, want) {
 		t.Errorf("layers were asked for %q, want %q", asked, want)
 	}
-	if !slices.Equal(s.caches.inMemory, []string{"/home/.cache", "/opt/cache"}) || len(s.caches.bare) > 0 {
+	if !slices.Equal(s.caches.inMemory, []string{"/home/.cache", "/opt/cache"}) || len(s.caches.withoutOverlay) > 0 {
 		t.Errorf("got %+v", s.caches)
 	}
 }
 
 func TestACacheWithoutAnOverlayIsNeverWritableOnTheHost(t *testing.T) {
 	view := policy.NewView(specWithCaches())
-	withoutOverlay(view, []string{"/home/.cache", "/home/.npm"})
+	doWithoutOverlay(view, []string{"/home/.cache", "/home/.npm"})
 	for path, want := range map[string]policy.Access{
 		"/home/.cache": policy.Private, "/home/.npm": policy.ReadOnly, "/opt/cache": policy.Cached,
 	} {

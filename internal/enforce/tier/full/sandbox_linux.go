@@ -111,7 +111,7 @@ func (s *sandbox) Conditions() guarantee.Conditions {
 	conditions := s.Sandbox.Conditions()
 	conditions.HasNamespaces = true
 	conditions.CacheInMemory = len(s.caches.inMemory) > 0 && !s.Plan().View.Session.Ephemeral
-	conditions.CacheWithoutOverlay = len(s.caches.bare) > 0
+	conditions.CacheWithoutOverlay = len(s.caches.withoutOverlay) > 0
 	return conditions
 }
 

@@ -39,7 +39,8 @@ func landlockRules(view *policy.View) (rules []landlock.Rule, err error) {
 
 // grantAround adds the rules that make dir readable, except for the hidden paths in it. Landlock cannot take away a
 // part of a directory, so the directory itself may only be listed, and each of its other entries gets a rule.
-// This is what keeps ~/.ssh closed under --read ~.
+// This is what keeps the files in ~/.ssh closed under --read ~. The right to list extends to every directory beneath,
+// so a hidden directory inside a readable one can still be listed.
 func grantAround(rules []landlock.Rule, dir string, hidden []string) ([]landlock.Rule, error) {
 	const mostRules = 20_000
 	if len(hidden) == 0 {

@@ -70,7 +70,7 @@ func TestTheOrderOfTheWalls(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	steps := slices.Concat(plan.Stages[0].Steps, plan.Stages[1].Steps)
+	steps := slices.Concat(plan.Children[0].Steps, plan.Children[1].Steps)
 	for _, start := range []string{
 		fmt.Sprintf("prctl(%d, 1)", unix.PR_SET_CHILD_SUBREAPER),
 		fmt.Sprintf("prctl(%d, 0)", unix.PR_SET_DUMPABLE),

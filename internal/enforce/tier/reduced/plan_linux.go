@@ -51,7 +51,8 @@ func (s *sandbox) makePlan() error {
 	}
 
 	// 4. init forks the command, which applies the only wall around the files, Landlock, and then seccomp.
-	// No Landlock rule covers a hidden path such as ~/.ssh, so opening it fails with EACCES.
+	// No Landlock rule covers a hidden path such as the real ~/.ssh, so opening a file there fails with EACCES.
+	// The command's $HOME is its private home, so $HOME/.ssh is another path, and gives ENOENT.
 	files, err := landlockRules(view)
 	if err != nil {
 		return err

@@ -31,7 +31,7 @@ func (Tier) View(spec *policy.Spec) (*policy.View, error) {
 		return nil, err
 	}
 	view := policy.NewView(spec)
-	return view, adapt(view, layout.Moved())
+	return view, adapt(view, layout.RelocatedDirs())
 }
 
 // Plan makes no directory in the session.
@@ -80,7 +80,7 @@ func (s *sandbox) relocation() (*policy.Relocation, error) {
 		return s.options.Session.Relocation(s.spec)
 	}
 	layout, err := session.LayoutOf(s.spec)
-	return layout.Moved(), err
+	return layout.RelocatedDirs(), err
 }
 
 // makePrivateDirs makes them, unless the plan is only printed.
@@ -88,7 +88,7 @@ func (s *sandbox) makePrivateDirs() error {
 	if s.options.Session == nil {
 		return nil
 	}
-	if err := s.options.Session.Furnish(s.Plan().View); err != nil {
+	if err := s.options.Session.MakeRelocatedDirs(s.Plan().View); err != nil {
 		return err
 	}
 	return s.options.Session.Ready()

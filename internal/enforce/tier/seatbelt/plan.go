@@ -44,7 +44,8 @@ func makePlan(spec *policy.Spec, options tier.Options, mac machine) (*tier.Plan,
 		return nil, darwin.Profile{}, err
 	}
 
-	// 2. The profile refuses every file but those that a rule grants. So opening ~/.ssh/id_ed25519 fails with EPERM.
+	// 2. The profile refuses every file but those that a rule grants. So opening the real ~/.ssh fails with EPERM.
+	// The command's $HOME is its private home, so $HOME/.ssh is another path, and gives ENOENT.
 	rules, err := fileRules(view)
 	if err != nil {
 		return nil, darwin.Profile{}, err
@@ -69,7 +70,7 @@ func fileRules(view *policy.View) (*darwin.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &darwin.Policy{Pins: view.Unmovable}
+	p := &darwin.Policy{Unmovable: view.Unmovable}
 	for _, rule := range slices.Concat(view.Rules, view.Absent) {
 		if rule.Path != binary {
 			p.Files = append(p.Files, darwin.Rule{Path: rule.Path, Access: rightsOf(rule.Access)})

@@ -44,9 +44,9 @@ type sandbox struct {
 	// freePorts are those at which the command can reach servers of its own.
 	freePorts []uint16
 
-	tree    *macinit.Tree
-	unlist  func()
-	command macinit.Command
+	tree       *macinit.Tree
+	unregister func()
+	command    macinit.Command
 	// usage is the command's, once it has ended.
 	usage              unix.Rusage
 	hasEnded, isKilled atomic.Bool
@@ -112,7 +112,7 @@ func (s *sandbox) startInit(profile darwin.Profile) error {
 	if err != nil {
 		return fmt.Errorf("cannot start the sandbox: %w", err)
 	}
-	s.unlist, err = s.options.Session.ListKeeper(s.tree.Init, s.freePorts)
+	s.unregister, err = s.options.Session.RegisterInit(s.tree.Init, s.freePorts)
 	return err
 }
 
@@ -127,7 +127,7 @@ func (s *sandbox) relocation() (*policy.Relocation, error) {
 }
 
 func (s *sandbox) makePrivateDirs(view *policy.View) error {
-	if err := s.options.Session.Furnish(view); err != nil {
+	if err := s.options.Session.MakeRelocatedDirs(view); err != nil {
 		return err
 	}
 	return s.options.Session.Ready()
@@ -215,8 +215,8 @@ func (s *sandbox) Conditions() guarantee.Conditions {
 
 func (s *sandbox) Close() (tier.Usage, error) {
 	var err error
-	if s.unlist != nil {
-		s.unlist()
+	if s.unregister != nil {
+		s.unregister()
 	}
 	if s.tree != nil {
 		err = s.tree.Close()

@@ -38,7 +38,7 @@ type anyMac struct{ spec *policy.Spec }
 
 func (m anyMac) relocation() (*policy.Relocation, error) {
 	layout, err := session.LayoutOf(m.spec)
-	return layout.Moved(), err
+	return layout.RelocatedDirs(), err
 }
 
 func (anyMac) openPorts(view *policy.View) (uint16, []uint16, error) {

@@ -103,7 +103,7 @@ func (v *view) commandPath(path string) string {
 // hostPathWithoutMounts is for a tier whose commands use their private directories by the host's paths, through $HOME
 // and $TMPDIR. Nothing is redirected there. A path in /tmp is refused, with the path that commands can see instead.
 func (v *view) hostPathWithoutMounts(path string, writes bool) (string, error) {
-	relocation := v.layout.Moved()
+	relocation := v.layout.RelocatedDirs()
 	resolved := hostfs.RealPath(path)
 	if hostfs.Within(resolved, relocation.Temporary) || !writes && hostfs.Within(resolved, relocation.Mirror) {
 		return resolved, nil
