@@ -12,7 +12,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -88,7 +87,9 @@ func Steps(abi int, rules []Rule, closeTCP bool) []spawn.Step {
 	attr := spawn.Words(
 		spawn.Flags(uintptr(config.HandledAccessFS)), spawn.Flags(handledNet), spawn.Flags(uintptr(config.Scoped)))
 	create := spawn.Call("landlock_create_ruleset", unix.SYS_LANDLOCK_CREATE_RULESET, attr, spawn.Int(attrSize))
-	steps := spawn.For("make a Landlock ruleset", create.Into(rulesetFD))
+	const stepsPerRule = 3
+	steps := make([]spawn.Step, 0, stepsPerRule*(len(rules)+1))
+	steps = append(steps, spawn.For("make a Landlock ruleset", create.Into(rulesetFD))...)
 
 	// When cordon runs inside another cordon, the outer seccomp filter may refuse openat2.
 	_, err := unix.Openat2(unix.AT_FDCWD, "", new(unix.OpenHow))
@@ -105,7 +106,7 @@ func Steps(abi int, rules []Rule, closeTCP bool) []spawn.Step {
 		case rule.Path == "":
 			steps = append(steps, allowDescriptor(rule)...)
 		default:
-			steps = append(steps, allowPath(rule, hasOpenat2)...)
+			steps = appendAllowPath(steps, rule, hasOpenat2)
 		}
 	}
 
@@ -129,7 +130,7 @@ func allowDescriptor(rule Rule) []spawn.Step {
 		spawn.Close(pathFD))
 }
 
-func allowPath(rule Rule, hasOpenat2 bool) []spawn.Step {
+func appendAllowPath(steps []spawn.Step, rule Rule, hasOpenat2 bool) []spawn.Step {
 	var before, after []spawn.Step
 	open, add, done := spawn.Locate(rule.Path, pathFD), addRule(rule.Access), spawn.Close(pathFD)
 	if !hasOpenat2 {
@@ -138,8 +139,10 @@ func allowPath(rule Rule, hasOpenat2 bool) []spawn.Step {
 	if rule.Optional {
 		open, add, done = open.Tolerate(unix.ENOENT), add.Tolerate(unix.EBADF), done.Tolerate(unix.EBADF)
 	}
-	steps := slices.Concat(before, []spawn.Step{open, add, done}, after)
-	return spawn.For("add a Landlock rule for "+rule.Path, steps...)
+	purpose := "add a Landlock rule for " + rule.Path
+	steps = append(steps, spawn.For(purpose, before...)...)
+	steps = append(steps, spawn.For(purpose, open, add, done)...)
+	return append(steps, spawn.For(purpose, after...)...)
 }
 
 // locateStepwise does what [spawn.Locate] does, without openat2: it opens one name at a time, with O_NOFOLLOW.

@@ -122,12 +122,12 @@ func TestARuleWithNoRightLeftIsLeftOut(t *testing.T) {
 
 func TestOnlyAnOptionalPathMayBeMissing(t *testing.T) {
 	rule := Rule{Path: "/a", IsDir: true, Access: List}
-	wantCalls(t, allowPath(rule, true),
+	wantCalls(t, appendAllowPath(nil, rule, true),
 		`path = openat2(-100, "/a", {O_PATH, no symlinks}, 24)`,
 		`landlock_add_rule(ruleset, 1, {0x8, path})`,
 		`close(path)`)
 	rule.Optional = true
-	wantCalls(t, allowPath(rule, true),
+	wantCalls(t, appendAllowPath(nil, rule, true),
 		`path = openat2(-100, "/a", {O_PATH, no symlinks}, 24) or ENOENT`,
 		`landlock_add_rule(ruleset, 1, {0x8, path}) or EBADF`,
 		`close(path) or EBADF`)
@@ -135,7 +135,7 @@ func TestOnlyAnOptionalPathMayBeMissing(t *testing.T) {
 
 func TestWithoutOpenat2NoSymlinkIsFollowedEither(t *testing.T) {
 	const flags = unix.O_PATH | unix.O_NOFOLLOW | unix.O_CLOEXEC
-	wantCalls(t, allowPath(Rule{Path: "/a/b", IsDir: true, Access: List}, false),
+	wantCalls(t, appendAllowPath(nil, Rule{Path: "/a/b", IsDir: true, Access: List}, false),
 		fmt.Sprintf(`folder = openat(-100, "/", %#x)`, flags),
 		fmt.Sprintf(`folder = openat(folder, "a", %#x)`, flags|unix.O_DIRECTORY),
 		`close(folder)`,

@@ -40,8 +40,8 @@ type Sandbox struct {
 	wakesItself bool
 }
 
-// Open begins the plan of a run with this view. If options has no session, the steps are only written down.
-// Otherwise they are taken too. The sandbox must be closed.
+// Open begins the plan of a run with this view. If options has no session, init's steps are written down.
+// Otherwise they are taken. The sandbox must be closed.
 func Open(view *policy.View, options tier.Options) (*Sandbox, error) {
 	abi, err := landlock.ABI()
 	if err != nil {
@@ -86,8 +86,8 @@ func (s *Sandbox) Fork(process string, start func([]spawn.Step) (*spawn.Tree, er
 
 // Add has init take steps, and does not wait for that. A failure ends init, and a later call reports it.
 func (s *Sandbox) Add(steps []spawn.Step) error {
-	s.writeDown(steps)
 	if !s.isReal {
+		s.writeDown(steps)
 		return nil
 	}
 	return s.tree.Prepare(steps)
@@ -96,8 +96,8 @@ func (s *Sandbox) Add(steps []spawn.Step) error {
 // Try has init take steps that may fail without ending it. It waits, and returns the step that failed or nil.
 // err is set if one of the steps that were added before has failed.
 func (s *Sandbox) Try(steps []spawn.Step) (failure *spawn.StepError, err error) {
-	s.writeDown(steps)
 	if !s.isReal {
+		s.writeDown(steps)
 		return nil, nil
 	}
 	if err := s.tree.Try(steps); err != nil {

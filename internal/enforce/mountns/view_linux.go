@@ -82,7 +82,8 @@ type builder struct {
 
 // Steps builds the view and makes it the root. The steps come after those of [Proc].
 func Steps(view *policy.View, from Sources) ([]spawn.Step, error) {
-	b := &builder{Sources: from, view: view, made: map[string]bool{}}
+	const usualSteps = 256
+	b := &builder{Sources: from, view: view, steps: make([]spawn.Step, 0, usualSteps), made: map[string]bool{}}
 	umask := spawn.NewSlot("umask")
 	b.purpose = "prepare the new root"
 	b.add(spawn.Call("umask", unix.SYS_UMASK, spawn.Int(0)).Into(umask))

@@ -3,6 +3,7 @@ package spawn
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -21,8 +22,9 @@ type arena struct {
 	used   uintptr
 	// writers has the op that last filled each slot.
 	writers map[*Slot]*op
-	// steps are all that have been compiled. The number of an op is its index here.
-	steps []Step
+	// batches have all the steps that have been compiled, and count says how many. Their ops are numbered in order.
+	batches [][]Step
+	count   int
 }
 
 func newArena() (*arena, error) {
@@ -80,14 +82,18 @@ func (a *arena) compile(steps []Step) ([]op, error) {
 		return nil, err
 	}
 	for i := range steps {
-		ops[i].number = uint32(len(a.steps) + i)
+		ops[i].number = uint32(a.count + i)
 		if err := a.compileStep(&steps[i], &ops[i]); err != nil {
 			return nil, fmt.Errorf("cannot %s: %w", steps[i].Purpose, err)
 		}
 	}
-	a.steps = append(a.steps, steps...)
+	a.batches = append(a.batches, steps)
+	a.count += len(steps)
 	return ops, nil
 }
+
+// step returns the step from which the op with this number was compiled.
+func (a *arena) step(number uint32) Step { return slices.Concat(a.batches...)[number] }
 
 func (a *arena) compileStep(step *Step, o *op) (err error) {
 	if len(step.args) > maxArgs {
@@ -159,7 +165,7 @@ func (a *arena) placeWords(fields []Arg) (uintptr, error) {
 		// The op that fills the slot will copy its result here. It can do that for one field only,
 		// and only if it belongs to this batch, as an earlier one may have run already.
 		writer := a.writers[field.slot]
-		if writer == nil || writer.copyTo != 0 || int(writer.number) < len(a.steps) {
+		if writer == nil || writer.copyTo != 0 || int(writer.number) < a.count {
 			return 0, errMisused
 		}
 		writer.copyTo = addressOf(&words[i])

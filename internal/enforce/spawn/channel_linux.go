@@ -43,7 +43,7 @@ func (t *Tree) await(kind reportKind) (report, int, error) {
 }
 
 func (t *Tree) stepError(r report) *StepError {
-	return &StepError{Step: t.arena.steps[r.step], Errno: unix.Errno(r.value)}
+	return &StepError{Step: t.arena.step(r.step), Errno: unix.Errno(r.value)}
 }
 
 // receive waits for the next report. It returns [io.EOF] once no child has the channel open.

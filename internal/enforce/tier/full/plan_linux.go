@@ -62,7 +62,10 @@ func (s *sandbox) makePlan() error {
 	if err != nil {
 		return err
 	}
-	if err := s.Add(slices.Concat(mounts, mountns.SendView(s.Handover), confine.DropCapabilities())); err != nil {
+	if err := s.Add(mounts); err != nil {
+		return err
+	}
+	if err := s.Add(slices.Concat(mountns.SendView(s.Handover), confine.DropCapabilities())); err != nil {
 		return err
 	}
 

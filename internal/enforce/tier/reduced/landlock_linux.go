@@ -53,10 +53,11 @@ func grantAround(rules []landlock.Rule, dir string, hidden []string) ([]landlock
 	if len(rules)+len(entries) > mostRules {
 		return nil, fmt.Errorf("the reduced tier cannot hide %s among so many entries of %s", hidden[0], dir)
 	}
+	rules = slices.Grow(rules, 1+len(entries))
 	rules = append(rules, landlock.Rule{Path: dir, IsDir: true, Access: landlock.List})
 	for _, entry := range entries {
 		path := hostfs.Join(dir, entry.Name())
-		beneath := slices.DeleteFunc(slices.Clone(hidden), func(each string) bool { return !hostfs.Within(each, path) })
+		beneath := within(hidden, path)
 		switch {
 		case slices.Contains(beneath, path):
 			// It is hidden, and so gets no rule.
@@ -73,6 +74,16 @@ func grantAround(rules []landlock.Rule, dir string, hidden []string) ([]landlock
 		}
 	}
 	return rules, nil
+}
+
+// within returns those of paths that are dir or lie beneath it.
+func within(paths []string, dir string) (found []string) {
+	for _, path := range paths {
+		if hostfs.Within(path, dir) {
+			found = append(found, path)
+		}
+	}
+	return found
 }
 
 // hiddenIn lists the hidden paths in dir from which the user could read something, were it not for cordon.
