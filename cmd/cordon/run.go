@@ -44,7 +44,6 @@ func (o *options) confine(words []string) outcome {
 	began := time.Now()
 
 	// The policy files and the flags become a Spec, which nothing changes afterwards.
-	run.Prepare()
 	spec, err := o.loadForRun()
 	if err != nil {
 		return o.recordFailure(o.argv(nil, words), err)

@@ -89,6 +89,7 @@ func Run(spec *policy.Spec, request Request) (Result, error) {
 func (r *run) start() (err error) {
 	signals := tier.NewSignals()
 	catchSignalsEarly(signals)
+	prepareSignals()
 	streams, err := r.openStreams()
 	if err != nil {
 		return err

@@ -16,8 +16,8 @@ func IsInside() bool {
 	return errors.Is(err, unix.EPERM)
 }
 
-// Prepare has nothing to do on macOS.
-func Prepare() {}
+// prepareSignals has nothing to do on macOS.
+func prepareSignals() {}
 
 // Die ends this process by the signal that ended the command, so that the caller sees what it would have seen without
 // cordon. Go's runtime would catch most signals, so a shell takes cordon's place first. It returns only if that fails.

@@ -11,8 +11,8 @@ import (
 // IsInside reports whether this process is confined by a cordon.
 func IsInside() bool { return confine.IsInside() }
 
-// Prepare begins the slow work that a coming [Run] needs whatever its policy is. It does not wait for that.
-func Prepare() { go confine.PrepareSignals() }
+// prepareSignals begins the slow part of taking the signals over, and does not wait for it.
+func prepareSignals() { go confine.PrepareSignals() }
 
 // Die ends this process by the signal that ended the command, so that the caller sees what it would have seen
 // without cordon. It returns only if that fails.
