@@ -18,7 +18,7 @@ type restriction struct {
 var restrictions = []restriction{
 	{
 		names: `fmt.Print fmt.Printf fmt.Println print println log log/slog os.Stdout os.Stderr
-			syscall.Stdout syscall.Stderr unix.Stdout unix.Stderr sdk.StdioTransport`,
+			syscall.Stdout syscall.Stderr unix.Stdout unix.Stderr`,
 		places: map[string]string{
 			"cmd/cordon/*":                              "does all printing",
 			"internal/enforce/macinit/tree_mac.go":      "only compares a descriptor's number",

@@ -56,12 +56,12 @@ func (c Call) run(ctx context.Context) (report.Report, error) {
 	defer runtime.UnlockOSThread()
 	// The exit status is the script's. So only the lack of a result means that cordon has failed.
 	runErr := cmd.Run()
-	var result report.Report
-	if err := json.Unmarshal(stdout.Bytes(), &result); err != nil {
+	var outcome report.Report
+	if err := json.Unmarshal(stdout.Bytes(), &outcome); err != nil {
 		noResult := fmt.Errorf("cordon gave no result (%w) %s", runErr, plain(stderr.String()))
-		return result, errors.Join(ctx.Err(), noResult)
+		return outcome, errors.Join(ctx.Err(), noResult)
 	}
-	return result, nil
+	return outcome, nil
 }
 
 func (c Call) command(ctx context.Context) (*exec.Cmd, error) {

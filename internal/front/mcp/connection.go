@@ -10,20 +10,15 @@ import (
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
-	"cordon/internal/base/jsonfile"
 )
 
-// A connection carries JSON-RPC messages, one a line. It takes the place of the SDK's stdio transport, which ends the
-// server at the first line that it cannot decode. This one answers such a line with an error, and goes on.
+// A connection carries JSON-RPC messages, one a line. It answers a line that it cannot decode with an error, and
+// goes on.
 type connection struct {
 	in       *bufio.Reader
 	messages chan jsonrpc.Message
 	// readErr says why the input has ended. It is set before messages is closed.
-	readErr   error
-	closed    chan struct{}
-	closeOnce sync.Once
+	readErr error
 
 	// mu guards the fields below it.
 	mu  sync.Mutex
@@ -42,22 +37,20 @@ func newConnection(in io.Reader, out io.Writer) *connection {
 	return &connection{
 		in:         bufio.NewReader(in),
 		messages:   make(chan jsonrpc.Message),
-		closed:     make(chan struct{}),
 		out:        out,
 		unanswered: map[jsonrpc.ID]*batch{},
 	}
 }
 
-// Connect starts reading. That needs a goroutine, because Close must end a Read and cannot interrupt stdin.
-func (c *connection) Connect(context.Context) (sdk.Connection, error) {
+// start begins reading. That needs a goroutine, because ctx must end a read and cannot interrupt stdin.
+func (c *connection) start(ctx context.Context) {
 	go func() {
-		c.readErr = c.readLines()
+		c.readErr = c.readLines(ctx)
 		close(c.messages)
 	}()
-	return c, nil
 }
 
-func (c *connection) readLines() error {
+func (c *connection) readLines(ctx context.Context) error {
 	for {
 		line, err := readLine(c.in)
 		if err != nil {
@@ -70,8 +63,8 @@ func (c *connection) readLines() error {
 		for _, message := range messages {
 			select {
 			case c.messages <- message:
-			case <-c.closed:
-				return io.EOF
+			case <-ctx.Done():
+				return context.Cause(ctx)
 			}
 		}
 	}
@@ -153,24 +146,22 @@ func refusal(id json.RawMessage, code int64, cause string) json.RawMessage {
 		ID      json.RawMessage `json:"id"`
 		Error   jsonrpc.Error   `json:"error"`
 	}
-	return json.RawMessage(jsonfile.Encode(response{"2.0", id, jsonrpc.Error{Code: code, Message: cause}}))
+	return encode(response{"2.0", id, jsonrpc.Error{Code: code, Message: cause}})
 }
 
-func (c *connection) Read(ctx context.Context) (jsonrpc.Message, error) {
+func (c *connection) read(ctx context.Context) (jsonrpc.Message, error) {
 	select {
 	case message, isOpen := <-c.messages:
 		if !isOpen {
 			return nil, c.readErr
 		}
 		return message, nil
-	case <-c.closed:
-		return nil, io.EOF
 	case <-ctx.Done():
-		return nil, ctx.Err()
+		return nil, context.Cause(ctx)
 	}
 }
 
-func (c *connection) Write(_ context.Context, message jsonrpc.Message) error {
+func (c *connection) write(message jsonrpc.Message) error {
 	text, err := jsonrpc.EncodeMessage(message)
 	if err != nil {
 		return err
@@ -195,17 +186,10 @@ func (c *connection) writeIfComplete(b *batch) error {
 	if b.missing > 0 || len(b.answers) == 0 {
 		return nil
 	}
-	return c.writeLine([]byte(jsonfile.Encode(b.answers)))
+	return c.writeLine(encode(b.answers))
 }
 
 func (c *connection) writeLine(text []byte) error {
 	_, err := c.out.Write(append(text, '\n'))
 	return err
 }
-
-func (c *connection) Close() error {
-	c.closeOnce.Do(func() { close(c.closed) })
-	return nil
-}
-
-func (c *connection) SessionID() string { return "" }

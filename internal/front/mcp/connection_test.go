@@ -16,12 +16,10 @@ func ping(id string) string { return `{"jsonrpc":"2.0","method":"ping","id":` + 
 func receive(t *testing.T, in string, out io.Writer) (*connection, []*jsonrpc.Request) {
 	t.Helper()
 	c := newConnection(strings.NewReader(in), out)
-	if _, err := c.Connect(t.Context()); err != nil {
-		t.Fatal(err)
-	}
+	c.start(t.Context())
 	var requests []*jsonrpc.Request
 	for {
-		message, err := c.Read(t.Context())
+		message, err := c.read(t.Context())
 		if errors.Is(err, io.EOF) {
 			return c, requests
 		}
@@ -65,7 +63,7 @@ func TestBatchIsAnsweredOnceItIsComplete(t *testing.T) {
 		if out.Len() > 0 {
 			t.Fatalf("the answer came early: %s", &out)
 		}
-		if err := c.Write(t.Context(), &jsonrpc.Response{ID: request.ID, Result: []byte("{}")}); err != nil {
+		if err := c.write(&jsonrpc.Response{ID: request.ID, Result: []byte("{}")}); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -3,12 +3,14 @@ package mcp
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"sync"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/report"
@@ -68,49 +70,41 @@ func New(request loader.Request, labels map[string]string) (*Server, error) {
 
 // Serve answers on stdin and stdout until the client leaves or ctx ends. Then it destroys the session.
 func (s *Server) Serve(ctx context.Context, version string) error {
-	server := sdk.NewServer(&sdk.Implementation{Name: "cordon", Version: version}, nil)
-	handle := func(callCtx context.Context, req *sdk.CallToolRequest, in input) (*sdk.CallToolResult, output, error) {
-		// A call ends if the client cancels it, and also if the server is told to stop.
-		callCtx, cancel := context.WithCancel(callCtx)
-		defer cancel()
-		stop := context.AfterFunc(ctx, cancel)
-		defer stop()
-		return s.execute(callCtx, req.Session.InitializeParams(), in)
-	}
-	sdk.AddTool(server, s.tool(), handle)
 	s.busy.Go(func() { sweep(s.spec.StateDir) })
-	err := server.Run(ctx, newConnection(os.Stdin, os.Stdout))
-	if ctx.Err() != nil || errors.Is(err, io.EOF) || errors.Is(err, sdk.ErrConnectionClosed) {
+	p := &peer{server: s, self: &implementation{"cordon", version}, conn: newConnection(os.Stdin, os.Stdout)}
+	err := p.converse(ctx)
+	if ctx.Err() != nil || errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) {
 		err = nil
 	}
 	s.busy.Wait()
 	return errors.Join(err, s.destroySession())
 }
 
-// execute answers one call of the tool. client may be nil.
-func (s *Server) execute(
-	ctx context.Context, client *sdk.InitializeParams, in input,
-) (*sdk.CallToolResult, output, error) {
+// execute answers one call of the tool. client is the client's name, or "".
+func (s *Server) execute(ctx context.Context, client string, arguments json.RawMessage) (result, error) {
+	in, err := parseInput(arguments)
+	if err != nil {
+		return result{}, fmt.Errorf(`validating "arguments": %w`, err)
+	}
 	timeout, err := s.timeoutFor(in)
 	if err != nil {
-		return nil, output{}, err
+		return result{}, err
 	}
 	if err := checkScript(in.Script); err != nil {
-		return nil, output{}, err
+		return result{}, err
 	}
 	call := s.template
 	call.Script = in.Script
 	call.Request.Timeout = timeout.String()
 	call.Labels = s.labelsFor(client)
-	result, err := s.runWhenFree(ctx, call)
+	outcome, err := s.runWhenFree(ctx, call)
 	if err != nil {
-		return nil, output{}, err
+		return result{}, err
 	}
 	if timeout < s.maxTimeout() {
-		result = adviseTimeoutArgument(result)
+		outcome = adviseTimeoutArgument(outcome)
 	}
-	answer, structured := answerFor(result)
-	return answer, structured, nil
+	return answerFor(outcome), nil
 }
 
 // runWhenFree waits until fewer than maxConcurrentCalls are running, and then runs call.
@@ -121,7 +115,5 @@ func (s *Server) runWhenFree(ctx context.Context, call Call) (report.Report, err
 	case <-ctx.Done():
 		return report.Report{}, ctx.Err()
 	}
-	s.busy.Add(1)
-	defer s.busy.Done()
 	return call.run(ctx)
 }

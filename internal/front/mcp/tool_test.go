@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/report"
@@ -52,14 +50,14 @@ func TestCheckScript(t *testing.T) {
 
 func TestLabels(t *testing.T) {
 	s := &Server{template: Call{Labels: map[string]string{"agent": "the user's"}}}
-	got := s.labelsFor(&sdk.InitializeParams{ClientInfo: &sdk.Implementation{Name: strings.Repeat("x", 200)}})
+	got := s.labelsFor(strings.Repeat("x", 200))
 	if want := map[string]string{"agent": "the user's", "client": strings.Repeat("x", 100)}; !maps.Equal(got, want) {
 		t.Errorf("the labels are %v", got)
 	}
 	if len(s.template.Labels) != 1 {
 		t.Errorf("a call has changed the server's labels to %v", s.template.Labels)
 	}
-	if got := new(Server).labelsFor(nil); !maps.Equal(got, map[string]string{"agent": "mcp"}) {
+	if got := new(Server).labelsFor(""); !maps.Equal(got, map[string]string{"agent": "mcp"}) {
 		t.Errorf("without a client the labels are %v", got)
 	}
 }
@@ -99,7 +97,7 @@ func TestOnlyCordonsOwnFailuresAreErrors(t *testing.T) {
 		"cordon refuses":   {report.Report{Error: "no"}, true},
 		"a limit ends it":  {report.Report{Limit: new("timeout")}, true},
 	} {
-		if answer, _ := answerFor(c.result); answer.IsError != c.isError {
+		if answer := answerFor(c.result); answer.IsError != c.isError {
 			t.Errorf("%s: IsError is %v", name, answer.IsError)
 		}
 	}
@@ -107,14 +105,14 @@ func TestOnlyCordonsOwnFailuresAreErrors(t *testing.T) {
 
 func TestAnswerIsPlainAndShort(t *testing.T) {
 	const red = "\x1b[31mx"
-	answer, _ := answerFor(report.Report{
+	answer := answerFor(report.Report{
 		Stdout: red, Stderr: red, Error: red, Notes: []string{red},
 		Written: slices.Repeat([]string{red}, 60),
 		Removed: slices.Repeat([]string{strings.Repeat("x", 3000)}, 5),
 		Denials: []event.Denial{{Target: red}}, Connections: []event.Connection{{Target: red}},
 		LeftOut: map[string]int{"written": 1},
 	})
-	text := answer.Content[0].(*sdk.TextContent).Text
+	text := answer.Content[0].Text
 	var got output
 	if err := json.Unmarshal([]byte(text), &got); err != nil {
 		t.Fatal(err)
