@@ -54,7 +54,7 @@ func (h home) defaultRules(t *testing.T) []landlock.Rule {
 	spec, err := loader.Load(loader.Request{Dir: h.project, Environ: h.env})
 	check(t, err)
 	view := policy.NewView(spec)
-	withoutOverlay(view, view.Caches())
+	doWithoutOverlay(view, view.Caches())
 	view.Rules = slices.DeleteFunc(view.Rules, func(rule policy.Rule) bool { return !rule.Access.ShowsHost() })
 	return landlockRules(view)[1:] // The first rule lists the whole view, which would be the host's files here.
 }
