@@ -1,11 +1,9 @@
 package mountns
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
-	"io/fs"
-	"os"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -56,32 +54,41 @@ func FreezeProc(frozen []string) []spawn.Step {
 // KernelEntries lists the entries of /proc that are neither a process nor a symlink, such as sys. They are shared with
 // the host, and root needs no capability to change the settings in them, or their modes.
 func KernelEntries() ([]string, error) {
-	proc, err := os.Open("/proc")
+	names, err := entriesBeforeProcesses()
 	if err != nil {
 		return nil, fmt.Errorf("cannot list /proc: %w", err)
-	}
-	defer proc.Close()
-
-	// The kernel lists the processes last, so the listing can stop at the first of them.
-	var names []string
-	for {
-		entries, err := proc.ReadDir(1)
-		if errors.Is(err, io.EOF) {
-			break
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot list /proc: %w", err)
-		}
-		name := entries[0].Name()
-		if name[0] >= '0' && name[0] <= '9' {
-			break
-		}
-		if entries[0].Type() != fs.ModeSymlink {
-			names = append(names, name)
-		}
 	}
 	if !slices.Contains(names, "sys") {
 		return nil, errors.New("cannot tell which parts of /proc to close to root, as this one does not show them")
 	}
 	return names, nil
+}
+
+// entriesBeforeProcesses reads /proc up to the first process, as the kernel lists those last, and leaves out symlinks.
+// The kernel makes an inode for each process that fits in the buffer, so os.ReadDir's large one would be slow.
+func entriesBeforeProcesses() (names []string, err error) {
+	proc, err := unix.Open("/proc", unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(proc)
+
+	// These are offsets in struct linux_dirent64.
+	const lengthAt, typeAt, nameAt = 16, 18, 19
+	buffer := make([]byte, 512)
+	for {
+		n, err := unix.Getdents(proc, buffer)
+		if err != nil || n == 0 {
+			return names, err
+		}
+		for entry := buffer[:n]; len(entry) > 0; entry = entry[binary.NativeEndian.Uint16(entry[lengthAt:]):] {
+			name := unix.ByteSliceToString(entry[nameAt:])
+			if name[0] >= '0' && name[0] <= '9' {
+				return names, nil
+			}
+			if entry[typeAt] != unix.DT_LNK && name != "." && name != ".." {
+				names = append(names, name)
+			}
+		}
+	}
 }

@@ -11,7 +11,6 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -24,16 +23,12 @@ import (
 // must pass [Probe] before a command runs.
 func Check(spec *policy.Spec, resolver *hostfs.Resolver) (undecided []string, err error) {
 	c := checker{spec: spec, resolver: resolver, checked: map[string]bool{}}
-	for _, rule := range slices.Concat(spec.Rules, spec.Absent) {
-		if !reliesOnSpelling(spec, rule) {
-			continue
-		}
-		// Each name in the rule's path serves to test its directory, so most runs need not list any.
-		for _, path := range slices.Backward(hostfs.Upward(rule.Path)) {
-			if path == "/" {
+	for _, rules := range [][]policy.Rule{spec.Rules, spec.Absent} {
+		for _, rule := range rules {
+			if !reliesOnSpelling(spec, rule) {
 				continue
 			}
-			if err := c.check(filepath.Dir(path), filepath.Base(path)); err != nil {
+			if err := c.checkAbove(rule.Path); err != nil {
 				return nil, err
 			}
 		}
@@ -76,6 +71,19 @@ type checker struct {
 }
 
 var errUndecided = errors.New("only a new file could tell")
+
+// checkAbove examines the directories above path, from the top down.
+// Each name in the path serves to test its directory, so most runs need not list any.
+func (c *checker) checkAbove(path string) error {
+	dir := filepath.Dir(path)
+	if path == "/" || c.checked[dir] {
+		return nil
+	}
+	if err := c.checkAbove(dir); err != nil {
+		return err
+	}
+	return c.check(dir, filepath.Base(path))
+}
 
 // check examines dir. name is that of an entry that it may have, or "".
 func (c *checker) check(dir, name string) error {

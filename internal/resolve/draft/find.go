@@ -59,6 +59,13 @@ func (d *Draft) FindBuiltin(paths policies.List) iter.Seq2[hostfs.Location, poli
 			if !filepath.IsAbs(path) {
 				continue
 			}
+			// Most paths have no wildcard, and need no slice.
+			if !strings.Contains(path, config.Wildcard) {
+				if !yield(d.Resolve(path), e) {
+					return
+				}
+				continue
+			}
 			for _, at := range d.Find(path) {
 				if !yield(at, e) {
 					return
