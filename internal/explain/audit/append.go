@@ -27,6 +27,11 @@ func Begin(spec *policy.Spec, start Start) (*Log, error) {
 	if err != nil {
 		return log, err
 	}
+	// encoding/json is slow the first time that it meets a type. Here that delays nothing, as the sandbox is still
+	// being built, while in Finish the user would wait for it.
+	if _, err := encodeFields(endEntry{}); err != nil {
+		return log, err
+	}
 	return log, appendEntry(log.dir, typeStart, fields)
 }
 

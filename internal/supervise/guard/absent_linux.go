@@ -66,8 +66,16 @@ func (g *Guard) refuseMovingOntoProtected(from, to string) Verdict {
 // checkAbsent deals with the protected paths that have appeared since the last check.
 func (g *Guard) checkAbsent() {
 	stillAbsent := g.absent[:0]
+	// Most of the paths share a parent that is absent too, so one lookup answers for them all.
+	isAbsent := map[string]bool{}
 	for _, rule := range g.absent {
-		if hasAppeared := g.checkAbsentPath(rule); !hasAppeared {
+		parent := filepath.Dir(rule.Path)
+		if _, isKnown := isAbsent[parent]; !isKnown {
+			found, err := findFileOrSymlinkAbove(parent)
+			isAbsent[parent] = found == "" && err == nil
+		}
+		hasAppeared := !isAbsent[parent] && g.checkAbsentPath(rule)
+		if !hasAppeared {
 			stillAbsent = append(stillAbsent, rule)
 		}
 	}
