@@ -39,7 +39,7 @@ func parentOf(path string) string {
 	return path[:lastSlash]
 }
 
-// LeadsToVisible reports whether the command's view has something at or beneath path. A hidden directory for which
+// LeadsSomewhere reports whether the command's view has something at or beneath path. A hidden directory for which
 // this holds still exists in the view, as the way to the working directory, to a symlink or to a visible path.
 func (s *Spec) LeadsSomewhere(path string) bool {
 	if hostfs.Within(s.Dir, path) {

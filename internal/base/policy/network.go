@@ -36,7 +36,7 @@ type PortRule struct {
 // An Upstream holds the values of the caller's http_proxy, https_proxy and no_proxy variables.
 type Upstream struct{ HTTP, HTTPS, Except string }
 
-// A HostsEntry is a name in /etc/hosts, with its address.
+// A ListedName is a name in /etc/hosts, with its address.
 type ListedName struct {
 	Host Host
 	Addr netip.Addr
@@ -179,7 +179,7 @@ func Loopbacks() []netip.Addr {
 	return []netip.Addr{netip.AddrFrom4([4]byte{127, 0, 0, 1}), netip.IPv6Loopback()}
 }
 
-// NameFromHostsFile replaces the address in to with the first allowed name that the host's /etc/hosts gives for it.
+// Meant replaces the address in to with the first allowed name that the host's /etc/hosts gives for it.
 // If there is none, it returns to unchanged. In a tier without mounts the command reads that file itself, so the
 // gateway sees no DNS query from which it could learn the name.
 func (n *Network) Meant(to Destination) Destination {

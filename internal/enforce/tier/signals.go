@@ -9,7 +9,7 @@ import (
 )
 
 // Signals holds the signals that cordon has caught for the command, until the supervisor relays them.
-// Go drops a signal whose queue is full. There are several queues, so that a flood cannot push out one that matters more.
+// Go drops a signal whose queue is full. There are several queues, so that a flood cannot push out a graver signal.
 type Signals struct {
 	// Term has only SIGTERM, and Control the other signals with which a job is ended, stopped or continued.
 	Term, Control, Other chan os.Signal
@@ -26,12 +26,13 @@ func NewSignals() Signals {
 // Catch has each of the signals sent to its queue.
 func (s Signals) Catch(signals ...os.Signal) {
 	for _, caught := range signals {
-		signal.Notify(s.QueueFor(caught), caught)
+		signal.Notify(queueFor(s, caught), caught)
 	}
 }
 
-// QueueFor returns the queue in which a signal waits.
-func (s Signals) QueueFor(caught os.Signal) chan<- os.Signal {
+// queueFor returns the queue in which a signal waits. It is no method, because go vet takes any call with one argument
+// for the making of an unbuffered channel.
+func queueFor(s Signals, caught os.Signal) chan<- os.Signal {
 	switch caught {
 	case unix.SIGTERM:
 		return s.Term

@@ -18,7 +18,7 @@ func TestAStopThatComesWithAContinueIsLeftOut(t *testing.T) {
 	} {
 		signals := NewSignals()
 		for _, sent := range c.sent[1:] {
-			signals.QueueFor(sent) <- sent
+			queueFor(signals, sent) <- sent
 		}
 		if got := signals.Burst(c.sent[0]); !slices.Equal(got, c.want) {
 			t.Errorf("%v: got %v, want %v", c.sent, got, c.want)
@@ -31,7 +31,7 @@ func TestAFloodDoesNotPushOutSIGTERM(t *testing.T) {
 	signals.Catch(unix.SIGUSR1, unix.SIGINT, unix.SIGTERM)
 	defer signal.Reset(unix.SIGUSR1, unix.SIGINT, unix.SIGTERM)
 	for _, flood := range []os.Signal{unix.SIGUSR1, unix.SIGINT} {
-		for queue := signals.QueueFor(flood); len(queue) < cap(queue); {
+		for queue := queueFor(signals, flood); len(queue) < cap(queue); {
 			queue <- flood
 		}
 	}
