@@ -14,12 +14,13 @@ import (
 func (b *builder) mountRule(rule policy.Rule, hasRulesBeneath bool) {
 	parent := b.mountHolding(rule.Path)
 	// In a directory of cordon's own making, such as the private home, the host's file is simply not there.
-	// This is how ~/.ssh is hidden. Only inside a mount of the host's files does hiding take a mask.
-	if rule.Access == policy.Hidden && parent.source != "" && !rule.Closed {
+	// This is how ~/.ssh is hidden by default, and opening it fails with ENOENT. Only inside a mount of the host's
+	// files, as under --read ~, does hiding take a mask.
+	if rule.Access == policy.Hidden && parent.isOwnDir() && !rule.Closed {
 		return
 	}
 	b.purpose = "make " + rule.Path + " " + rule.Access.String()
-	if rule.Access == policy.Socket && parent.source != "" && !parent.isStored {
+	if rule.Access == policy.Socket && parent.isOwnDir() && !parent.isStored {
 		// gpg looks for its agent's socket only in a directory that is closed to other users.
 		b.makeDir(filepath.Dir(parent.onStage(rule.Path)), 0o700)
 	}
@@ -110,7 +111,7 @@ func (b *builder) attach(tree *spawn.Slot, path string, parent *placedMount) {
 	switch {
 	case parent.tree != nil:
 		locate = spawn.LocateIn(parent.tree, parent.relative(path), targetFD)
-	case parent.source != "" && !parent.isExposed:
+	case parent.isOwnDir() && !parent.isExposed:
 		// The parent is on the stage, where no command has written, so the path can be trusted.
 		b.add(moveMount(tree, spawn.Int(unix.AT_FDCWD), spawn.String(newRoot+path)))
 		return

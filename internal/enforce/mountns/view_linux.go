@@ -57,6 +57,9 @@ type placedMount struct {
 	tree *spawn.Slot
 }
 
+// isOwnDir reports whether the mount is a directory that cordon has made, and so holds none of the host's files.
+func (m *placedMount) isOwnDir() bool { return m.source != "" }
+
 // relative returns a path that lies in the mount, as seen from the mount's own root.
 func (m *placedMount) relative(path string) string {
 	return cmp.Or(strings.TrimPrefix(strings.TrimPrefix(path, m.Path), "/"), ".")
@@ -144,9 +147,9 @@ func (b *builder) needMountPoint(path string, isDir bool) {
 	switch parent := b.mountHolding(path); {
 	case parent.isStored:
 		b.checkStore(b.Store.MakeMountPoint(parent.source, parent.relative(path), isDir))
-	case parent.source != "" && isDir:
+	case parent.isOwnDir() && isDir:
 		b.makeDir(parent.onStage(path), 0o755)
-	case parent.source != "":
+	case parent.isOwnDir():
 		b.makeEmptyFile(parent.onStage(path))
 	}
 }
@@ -157,7 +160,7 @@ func (b *builder) needSymlink(link hostfs.Link) {
 	switch parent := b.mountHolding(link.Path); {
 	case parent.isStored:
 		b.checkStore(b.Store.MakeLink(parent.source, parent.relative(link.Path), link.Target))
-	case parent.source != "":
+	case parent.isOwnDir():
 		b.makeSymlink(parent.onStage(link.Path), link.Target)
 	}
 }

@@ -39,7 +39,8 @@ func (c *child) quit() {
 	exit(1)
 }
 
-// killChildren kills the processes in the file that list holds open, which has a space after each pid.
+// killChildren sends SIGKILL to each child of init. list is a file descriptor of init's file children in /proc,
+// in which a space follows each pid.
 // None of the pids can have been reused, as init has not reaped these children yet.
 //
 //go:nosplit

@@ -27,7 +27,7 @@ type installation struct {
 	receipt       *receipt
 }
 
-// A fileChange is the new content of a file. Empty text removes a file that cordon has created.
+// A fileChange is the new content of a file. Empty text removes the file, so use that only for one that cordon created.
 type fileChange struct{ path, text string }
 
 // A Report says what [Agent.Add] or [Agent.Remove] has done.

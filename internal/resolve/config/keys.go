@@ -130,7 +130,8 @@ var keys = []key{
 	limitKey(policy.OpenFiles, "let each process have `COUNT` open files"),
 	limitKey(policy.Output, "with --json, keep `SIZE` of stdout and of stderr"),
 
-	// An untrusted file has no say in the next three keys. It gets a note only if it asks for a change.
+	// An untrusted file cannot change the next three keys. They are keepIfStricter only so that it gets no note for
+	// repeating the present value.
 	{
 		name: "record.watch", value: watchLevel, untrusted: keepIfStricter,
 		set:    func(m *Merged, e Entry) { m.Watch = e.watch },

@@ -43,6 +43,7 @@ func (m *Merged) apply(l *Layer) {
 		if k.set == nil {
 			continue
 		}
+		// Entries is empty for a key that this layer must ignore.
 		for _, e := range l.Entries(k.name) {
 			if !l.NarrowsOnly || k.untrusted == keep {
 				k.set(m, e)

@@ -45,10 +45,10 @@ var (
 	tierName   = valueType{text: stringText, wanted: "one word", example: `tier = "full"`, parse: parseTier}
 	duration   = valueType{text: numberText, wanted: "a duration", example: `timeout = "30s"`, parse: parseTimeout}
 
-	watchLevel  = oneWord(recordExample, parseWatchLevel)
-	logSwitch   = oneWord(recordExample, parseLogSwitch)
-	sessionName = oneWord(sessionExample, checkSessionName)
-	trueOrFalse = oneWord(sessionExample, parseTrueOrFalse)
+	watchLevel  = oneString(recordExample, parseWatchLevel)
+	logSwitch   = oneString(recordExample, parseLogSwitch)
+	sessionName = oneString(sessionExample, checkSessionName)
+	trueOrFalse = oneString(sessionExample, parseTrueOrFalse)
 
 	// assignments is a TOML table, which [Document.define] reads. Its entries read NAME=VALUE.
 	assignments = valueType{isList: true, parse: checkNotEmpty}
@@ -68,7 +68,7 @@ func listOfStrings(parse func(*Entry) error) valueType {
 	}
 }
 
-func oneWord(example string, parse func(*Entry) error) valueType {
+func oneString(example string, parse func(*Entry) error) valueType {
 	return valueType{text: scalarText, wanted: "one word", example: example, parse: parse}
 }
 

@@ -29,7 +29,7 @@ func (d *Draft) ExposedTree(path string) string {
 	return ""
 }
 
-// IsExposed reports whether path has a [Draft.ExposedTree].
+// IsExposed reports whether path lies beneath a directory that confined commands write, in this run or in another.
 func (d *Draft) IsExposed(path string) bool { return d.ExposedTree(path) != "" }
 
 // MayHaveBeenWorkspace reports whether dir would be the workspace of a command that ran there, even without a mark.

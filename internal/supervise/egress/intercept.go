@@ -40,8 +40,8 @@ func (g *Gateway) serverConfig(host policy.Host) *tls.Config {
 	}
 }
 
-// onOwnStack runs job on a new goroutine and waits for it. A TLS handshake grows its goroutine's stack, and with a
-// thousand open connections it matters that none of them keeps such a stack.
+// onOwnStack runs job on a short-lived goroutine, and waits for it. A TLS handshake grows its goroutine's stack. This
+// way that stack is freed at once, and not kept for the life of each of a thousand connections.
 func onOwnStack(job func() error) error {
 	done := make(chan error)
 	go func() { done <- job() }()
