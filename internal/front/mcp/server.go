@@ -44,7 +44,8 @@ type Server struct {
 // calls may do.
 func New(request loader.Request, labels map[string]string) (*Server, error) {
 	if request.Session != "" {
-		return nil, &policy.Error{Cause: "--session does not apply to mcp", Hint: "each server has a session of its own"}
+		const hint = "each server has a session of its own"
+		return nil, &policy.Error{Cause: "--session does not apply to mcp", Hint: hint}
 	}
 	request.Snapshot = config.NewSnapshot()
 	request.UsualTimeout = defaultMaxTimeout
