@@ -1,5 +1,5 @@
-// Package glob matches text against patterns that have one kind of wildcard. Unlike path.Match it has no escapes or
-// character classes, no pattern is malformed, and the wildcard also matches a slash.
+// Package glob matches text against patterns whose only wildcards are stars. Unlike path.Match it has no escapes or
+// character classes, and no pattern is malformed. In [Match] a star also matches a slash; in [MatchPath] it does not.
 package glob
 
 import "strings"
