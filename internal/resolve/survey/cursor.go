@@ -91,7 +91,7 @@ func (c *cursor) close() {
 
 func (c *cursor) closeLevel(depth int) {
 	if l := &c.levels[depth]; l.fd != notOpen {
-		unix.Close(l.fd)
+		_ = unix.Close(l.fd) // It was only read.
 		l.fd = notOpen
 	}
 }

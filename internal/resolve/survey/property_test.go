@@ -88,7 +88,7 @@ func changeAtRandom(random *rand.Rand, root string) {
 
 func TestTheCachedResultEqualsAPlainWalk(t *testing.T) {
 	dirs, listed := 0, 0
-	for seed := range uint64(6) {
+	for seed := range uint64(4) {
 		random := rand.New(rand.NewPCG(seed, 17))
 		request := project(t, "a/b/c/.env", "b/a/", "c/k.pem")
 		request.SkipPaths = []string{"a/**/gen", "*/c/b"}

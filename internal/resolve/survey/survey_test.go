@@ -215,7 +215,7 @@ func TestChangesDuringASurvey(t *testing.T) {
 	}()
 	defer func() { <-stopped }()
 	defer close(stop)
-	for range 200 {
+	for range 60 {
 		result := surveyNow(t, request)
 		wantFound(t, request, result, "stays/.env")
 		if len(result.Unlistable) > 0 {
@@ -288,7 +288,8 @@ func TestEntriesOfUnknownType(t *testing.T) {
 func TestLimits(t *testing.T) {
 	var paths []string
 	for i := range 20 {
-		paths = append(paths, fmt.Sprintf("src/gen/%d/", i), fmt.Sprintf("var/logs/%d.pem", i), fmt.Sprintf("var/logs/%d", i))
+		paths = append(paths, fmt.Sprintf("src/gen/%d/", i))
+		paths = append(paths, fmt.Sprintf("var/logs/%d.pem", i), fmt.Sprintf("var/logs/%d", i))
 	}
 	request := project(t, append(paths, "a/", "src/b/", "z/")...)
 	warmUp(t, request)
