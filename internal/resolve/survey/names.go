@@ -83,7 +83,8 @@ func (p *patterns) rolesOf(name string) role {
 
 func rolesAmong(wildcards []*wildcard, name string) (roles role) {
 	for _, w := range wildcards {
-		if !strings.HasSuffix(name, w.suffix) || !strings.HasPrefix(name, w.prefix) || !strings.Contains(name, w.infix) {
+		hasEnds := strings.HasSuffix(name, w.suffix) && strings.HasPrefix(name, w.prefix)
+		if !hasEnds || !strings.Contains(name, w.infix) {
 			continue
 		}
 		if matches, _ := path.Match(w.pattern, name); matches { // add has checked the syntax.
