@@ -59,6 +59,7 @@ func generate(dir fs.FS) ([]byte, error) {
 		fromDataFile("Signals", new(policies.SignalsData)),
 		fromDataFile("Notes", new(policies.NotesData)),
 		fromDataFile("Projects", new(policies.ProjectsData)),
+		fromDataFile("SecretFiles", new(policies.SecretFilesData)),
 	}
 	for _, v := range variables {
 		if err := decodeFiles(dir, v.value, v.files...); err != nil {

@@ -1,8 +1,11 @@
 // Package secret is the one place that answers "does this look like a secret?", for a name, a value or the text of a
 // file. secret.go recognizes secrets, and redact.go removes them from text.
 //
-// The answers are guesses from well-known spellings. No wall depends on them: a variable or a file reaches the
-// command only if a rule allows it. They decide what a wildcard passes, what gets a warning and what the log omits.
+// The answers there are guesses from well-known spellings. No wall depends on them: they decide what a wildcard passes,
+// what gets a warning and what the log omits.
+//
+// The other files answer the opposite question, "is this plainly no secret?", and say no when in doubt. A command sees
+// what they accept: harmless.go judges values, url.go URLs, prose.go comments, and words.go names.
 package secret
 
 import (
