@@ -84,6 +84,8 @@ func (f *extentFinder) shellEnd(start int) int {
 	for ; i < len(f.text); i++ {
 		c := f.text[i]
 		switch {
+		case strings.HasPrefix(f.text[i:], "\\\r\n"):
+			i += 2
 		case c == '\\' && quote != '\'':
 			i++
 		case c == quote:

@@ -38,7 +38,7 @@ func scanLines(f Format, text string) (spans []span, ok bool) {
 func (s *lineScanner) scanLine(lineStart int) int {
 	start, end := skip(s.text, lineStart, blanks), lineEnd(s.text, lineStart)
 	line := strings.TrimRight(s.text[start:end], blanks)
-	if line == "" || isListed(policies.SecretFiles.Content.Directives, line) || s.isBareLine(line) {
+	if line == "" || policies.SecretFiles.Content.Directives.Contains(line) || s.isBareLine(line) {
 		s.followsFragment, s.followsWarning = false, false
 		return end
 	}
@@ -133,13 +133,21 @@ func (s *lineScanner) scanValue(h head, end int, isLive bool) {
 	s.followsFragment = !v.isHarmless && (isUnclosed || isWrapped)
 }
 
-// hasAssignment reports whether a word of value, other than the first, reads like NAME=.
+// hasAssignment reports whether a later line of value reads like a setting, or a later word like NAME=value.
+// In a connection string such as "host=a user=b", the names are not in upper case.
 func hasAssignment(value string) bool {
-	words := strings.FieldsFunc(value, func(r rune) bool { return strings.ContainsRune(whitespace, r) })
-	for _, word := range words[min(1, len(words)):] {
-		name, rest, ok := strings.Cut(word, "=")
-		isPadding := strings.Trim(rest, "=") == "" && name != "" && !secret.IsPlain(name)
-		if ok && !isPadding {
+	firstLineEnd := lineEnd(value, 0)
+	for i := 1; i < len(value); i++ {
+		if !strings.Contains(whitespace, value[i-1:i]) {
+			continue
+		}
+		name := wordAt(value, i, "_.-#")
+		if name == "" {
+			continue
+		}
+		rest, isAssigned := strings.CutPrefix(value[skip(value, i+len(name), blanks):], "=")
+		isPadding := rest == "" || strings.Contains("=\r\n", rest[:1])
+		if isAssigned && !isPadding && (i > firstLineEnd || name == strings.ToUpper(name)) {
 			return true
 		}
 	}

@@ -32,7 +32,7 @@ func mayHoldKey(text string, isPartial bool) bool {
 	}
 	return slices.ContainsFunc(blocks, func(block string) bool {
 		label, _, _ := strings.Cut(block, "-----")
-		return !isListed(content.PublicLabels, label)
+		return !content.PublicLabels.Contains(label)
 	})
 }
 
@@ -59,8 +59,4 @@ func holdsAccount(text string) bool {
 // bareName makes private_key, private-key and privateKey the same.
 func bareName(name string) string {
 	return strings.ToLower(strings.ReplaceAll(strings.ReplaceAll(name, "_", ""), "-", ""))
-}
-
-func isListed(list policies.List, text string) bool {
-	return slices.ContainsFunc(list, func(entry policies.Entry) bool { return entry.Value == text })
 }

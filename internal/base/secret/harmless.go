@@ -84,16 +84,32 @@ func isHarmlessItem(value string) bool {
 		isName := consistsOf(name, func(r rune) bool { return isUpper(r) || r == '_' })
 		return isName && strings.Contains(name, "_") && IsPlain(name)
 	}
-	if path, ok := strings.CutPrefix(value, "/"); ok && path != "" {
-		return all(strings.Split(strings.TrimSuffix(path, "/"), "/"), commonValues.has)
+	if path, ok := strings.CutPrefix(strings.TrimPrefix(value, "."), "/"); ok && path != "" {
+		return all(strings.Split(strings.TrimSuffix(path, "/"), "/"), isCommonName)
 	}
-	return booleans.has(value) || commonValues.has(value) || isQuantity(value) || isVersion(value) ||
-		isLocale(value) || isPlace(value) || IsLocalHost(value) || isLocalURL(value)
+	return booleans.has(value) || isCommonName(value) || isQuantity(value) || isVersion(value) ||
+		isDjangoModule(value) || isLocale(value) || isPlace(value) || IsLocalHost(value) || isLocalURL(value)
 }
 
-// isHarmlessList accepts "a,b" and `["a", "b"]`.
+// isCommonName accepts a common word, or two as in app.py and myapp_development.
+func isCommonName(value string) bool {
+	if i := strings.IndexAny(value, "._-"); i > 0 && commonValues.has(value[:i]) && commonValues.has(value[i+1:]) {
+		return true
+	}
+	return commonValues.has(value)
+}
+
+// isDjangoModule accepts the likes of mysite.settings.dev, without which Django does not start.
+func isDjangoModule(value string) bool {
+	names := strings.Split(value, ".")
+	isName := func(name string) bool { return consistsOf(name, shell.IsNameRune) }
+	isModule := len(names) > 1 && (names[0] == "django" || slices.Contains(names, "settings"))
+	return isModule && all(names, isName) && IsPlain(value)
+}
+
+// isHarmlessList accepts "a,b", `["a", "b"]`, and local hosts with spaces between them.
 func isHarmlessList(value string) bool {
-	if value == "[]" || value == "{}" {
+	if value == "[]" || value == "{}" || all(strings.Split(value, " "), IsLocalHost) {
 		return true
 	}
 	if strings.HasPrefix(value, "[") && strings.HasSuffix(value, "]") {

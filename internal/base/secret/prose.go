@@ -44,9 +44,8 @@ func SpeaksOfSecret(comment string) bool {
 func isJoiner(r rune) bool { return strings.ContainsRune("-/.'’", r) }
 
 func isCommonWord(word string) bool {
-	isListed := func(word string) bool { return proseWords.has(word) || commonValues.has(word) || booleans.has(word) }
 	parts := strings.FieldsFunc(word, isJoiner)
-	return isListed(word) || word == ".env" || len(parts) == 2 && all(parts, isListed)
+	return isListedWord(word) || word == ".env" || len(parts) == 2 && all(parts, isListedWord)
 }
 
 // isProseWord accepts a word in lower case, in upper case, or with a capital first letter.

@@ -39,6 +39,10 @@ func (s *wordSet) has(word string) bool {
 	return s.words[strings.ToLower(word)]
 }
 
+func isListedWord(word string) bool {
+	return proseWords.has(word) || commonValues.has(word) || booleans.has(word)
+}
+
 const digits = "0123456789"
 
 func isDigit(r rune) bool  { return '0' <= r && r <= '9' }
@@ -88,15 +92,23 @@ func isPlainWord(word string) bool {
 	}
 	// Random text changes case every second letter or so, and makes parts without a vowel.
 	parts := splitCamel(word)
-	odd := 0
+	if all(parts, isListedWord) {
+		return true
+	}
+	odd, numbered := 0, 0
 	for _, part := range parts {
-		isShort := len(part) < 3 && !commonValues.has(part) && !proseWords.has(part)
+		isShort := len(part) < 3 && !isListedWord(part)
 		if isShort || !isPronounceable(strings.TrimRight(part, digits)) {
 			odd++
 		}
+		if strings.ContainsAny(part, digits) {
+			numbered++
+		}
 	}
 	isLongEnough := len(parts) == 1 || len(word) >= 3*len(parts)
-	return isLongEnough && odd <= 1 && all(parts, isPlainPart)
+	const longestInCapitals = 12
+	isMostlyLower := len(word) <= longestInCapitals || 2*count(word, isLower) > len(word)
+	return isLongEnough && isMostlyLower && odd <= 1 && numbered <= 1 && all(parts, isPlainPart)
 }
 
 // isPlainPart judges a word without a change of case, such as "oauth2", "I18N" or "PGSSLROOTCERT".
@@ -109,20 +121,20 @@ func isPlainPart(part string) bool {
 	case strings.ContainsAny(stem, digits):
 		return len(part) <= longestWithInnerDigits && len(strings.FieldsFunc(part, isLetter)) == 1
 	default:
-		return len(stem) <= longestAcronym || len(stem) <= longest && 5*countVowels(stem) >= len(stem)
+		return len(stem) <= longestAcronym || len(stem) <= longest && 5*count(stem, isVowel) >= len(stem)
 	}
 }
 
 func isVowel(r rune) bool { return strings.ContainsRune("aeiouyAEIOUY", r) }
 
-func countVowels(word string) int {
-	count := 0
+func count(word string, test func(rune) bool) int {
+	n := 0
 	for _, r := range word {
-		if isVowel(r) {
-			count++
+		if test(r) {
+			n++
 		}
 	}
-	return count
+	return n
 }
 
 // isPronounceable reports whether word is made of letters, in an order that a language might put them in.
@@ -135,5 +147,5 @@ func isPronounceable(word string) bool {
 		return true
 	}
 	isShortRun := func(run string) bool { return len(run) <= mostConsonants }
-	return 6*countVowels(word) >= len(word) && all(strings.FieldsFunc(word, isVowel), isShortRun)
+	return 6*count(word, isVowel) >= len(word) && all(strings.FieldsFunc(word, isVowel), isShortRun)
 }
