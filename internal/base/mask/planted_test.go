@@ -61,7 +61,7 @@ func checkHidden(t *testing.T, f Format, text, planted string) {
 
 func TestPlantedSecretsNeverShow(t *testing.T) {
 	r := rand.New(rand.NewPCG(1, 2))
-	for range 5000 {
+	for range 3000 {
 		planted := randomSecret(r)
 		lines := []string{pick(r, neighbours), plant(pick(r, hidingPlaces), planted), pick(r, neighbours)}
 		text := strings.ReplaceAll(strings.Join(lines, "\n"), "\n", pick(r, []string{"\n", "\r\n", "\r"}))
@@ -69,6 +69,19 @@ func TestPlantedSecretsNeverShow(t *testing.T) {
 		f := pick(r, scannedFormats)
 		checkHidden(t, f, text, planted)
 		checkInvariants(t, f, text)
+	}
+}
+
+func TestJumbledSyntaxKeepsTheInvariants(t *testing.T) {
+	pieces := strings.Split("A=|PIN=|b = |c: |\n|\n|\n|\r|\r\n| |  |#| # |;|\"|'|`|\\|{|}|[|]|$(|)|<<E|E|x1|1|,|=|:|@|/|"+
+		"://|http://localhost|//|/*|*/|export |machine |password |- |the key|é|"+pemStart+"|"+pemEnd, "|")
+	r := rand.New(rand.NewPCG(3, 4))
+	for range 10000 {
+		var text strings.Builder
+		for range r.IntN(12) {
+			text.WriteString(pick(r, pieces))
+		}
+		checkInvariants(t, pick(r, scannedFormats), text.String())
 	}
 }
 

@@ -69,6 +69,7 @@ func TestIsProse(t *testing.T) {
 		"the password is swordfish":                     false,
 		"the PIN is 1234":                               false,
 		"old key: abc123def456":                         false,
+		"password: postgres":                            false,
 		"swordfish":                                     false,
 		"bob / swordfish":                               false,
 		"ask for xKmPvLqZr":                             false,

@@ -13,14 +13,17 @@ import (
 func IsProse(comment string, isNearSecret bool) bool {
 	const shortestSentence = 4
 	words, rare := 0, 0
-	for field := range strings.FieldsSeq(comment) {
+	fields := strings.Fields(comment)
+	for i, field := range fields {
+		// In "password: postgres", a common word is the secret.
+		isStated := i > 0 && i == len(fields)-1 && introducesValue(fields[i-1])
 		word := strings.TrimRight(strings.TrimLeft(field, "(\"'`*[<#"), ".,:;!?)\"'`*]>")
 		if isDecoration(field) || IsPlainURL(word) || isVariableName(word) {
 			continue
 		}
 		words++
 		switch {
-		case isCommonWord(word):
+		case isCommonWord(word) && !isStated:
 		case isHarmlessItem(word) || all(strings.FieldsFunc(word, isJoiner), isProseWord) && word != "":
 			rare++
 		default:
@@ -39,6 +42,10 @@ func IsProse(comment string, isNearSecret bool) bool {
 // SpeaksOfSecret reports whether a comment has a word that may announce a secret.
 func SpeaksOfSecret(comment string) bool {
 	return mentionsSecret(comment) || slices.ContainsFunc(wordsOfName(comment), proseWarnings.has)
+}
+
+func introducesValue(field string) bool {
+	return field == "is" || field == "was" || field == "/" || strings.HasSuffix(field, ":")
 }
 
 func isJoiner(r rune) bool { return strings.ContainsRune("-/.'’", r) }
