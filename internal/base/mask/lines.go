@@ -146,7 +146,7 @@ func hasAssignment(value string) bool {
 			continue
 		}
 		rest, isAssigned := strings.CutPrefix(value[skip(value, i+len(name), blanks):], "=")
-		isPadding := rest == "" || strings.Contains("=\r\n", rest[:1])
+		isPadding := rest == "" || strings.ContainsAny(rest[:1], "=\r\n")
 		if isAssigned && !isPadding && (i > firstLineEnd || name == strings.ToUpper(name)) {
 			return true
 		}
