@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/gitindex"
 )
 
 // A content is the bytes of a regular file, or the target of a symlink.
@@ -93,7 +93,7 @@ func (t *tree) sum(path string, n node) (string, error) {
 	}
 	defer c.close()
 	if isGitIndex(path) {
-		if staged := gitrepo.StagedDigest(c); staged != nil {
+		if staged := gitindex.StagedDigest(c); staged != nil {
 			return fmt.Sprintf("%x", staged), nil
 		}
 	}

@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/gitindex"
 	"cordon/internal/base/glob"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
@@ -47,10 +47,10 @@ func (r *Rules) hideDotenvFile(dir, name string, origin policy.Origin) {
 	// The command can read what git's index holds anyway. That the name is tracked is not enough, because a command
 	// can run git add on the mask.
 	state := r.IndexState(at)
-	if state == gitrepo.Same {
+	if state == gitindex.Same {
 		return
 	}
-	if state == gitrepo.Modified {
+	if state == gitindex.Modified {
 		r.modifiedDotenv = append(r.modifiedDotenv, at.Path)
 	}
 	r.Candidates.Hide(at, candidate.Candidate{Rule: policy.Rule{
@@ -70,9 +70,9 @@ func onlyPrintable(r rune) rune {
 }
 
 // IndexState compares a file with the index of the innermost repository around it that has been added.
-func (r *Rules) IndexState(at hostfs.Location) gitrepo.State {
+func (r *Rules) IndexState(at hostfs.Location) gitindex.State {
 	if !at.Is(unix.S_IFREG) {
-		return gitrepo.Untracked
+		return gitindex.Untracked
 	}
 	for _, project := range slices.Backward(r.Projects) {
 		gitDir := r.repositories[project].gitDir
@@ -80,21 +80,16 @@ func (r *Rules) IndexState(at hostfs.Location) gitrepo.State {
 			return compareWithIndex(gitDir, project, at.Path)
 		}
 	}
-	return gitrepo.Untracked
+	return gitindex.Untracked
 }
 
 // compareWithIndex takes a file for untracked if anything cannot be read, so that it stays hidden.
-func compareWithIndex(gitDir, project, path string) gitrepo.State {
-	index, err := hostfs.Open(hostfs.Join(gitDir, "index"))
-	if err != nil {
-		return gitrepo.Untracked
-	}
-	defer index.Close()
+func compareWithIndex(gitDir, project, path string) gitindex.State {
 	content, err := hostfs.Read(path, config.MaxFileSize)
 	if err != nil {
-		return gitrepo.Untracked
+		return gitindex.Untracked
 	}
-	return gitrepo.IndexState(index, strings.TrimPrefix(path, project+"/"), content)
+	return gitindex.Compare(gitDir, strings.TrimPrefix(path, project+"/"), content)
 }
 
 // noteModifiedDotenv warns of tracked files whose content, to git in the sandbox, seems to have become the mask.

@@ -1,7 +1,7 @@
 package loader
 
 import (
-	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/gitindex"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/config"
@@ -40,7 +40,7 @@ func FindProject(request Request) (*Project, error) {
 func (p *Project) ReadRepository() error { return p.r.git.AddRepository(p.Workspace) }
 
 // IsInIndex reports whether git's index holds the file with exactly its present content.
-func (p *Project) IsInIndex(at hostfs.Location) bool { return p.r.git.IndexState(at) == gitrepo.Same }
+func (p *Project) IsInIndex(at hostfs.Location) bool { return p.r.git.IndexState(at) == gitindex.Same }
 
 // CouldBeWorkspace reports whether dir is neither the home, nor a directory of the system, of a tool or of cordon.
 func (p *Project) CouldBeWorkspace(dir string) bool { return p.r.CouldBeWorkspace(dir) }
