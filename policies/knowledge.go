@@ -137,13 +137,7 @@ type SecretHints struct {
 
 // ProjectsData is the content of data/projects.toml, which "cordon init" uses.
 type ProjectsData struct {
-	Search     ProjectSearch      `toml:"search"`
 	Toolchains []ProjectToolchain `toml:"toolchain"`
-}
-
-// ProjectSearch names the directories that "cordon init" does not enter.
-type ProjectSearch struct {
-	Skip List `toml:"skip"`
 }
 
 // A ProjectToolchain says how to tell that a project uses a toolchain, and what to suggest for it.

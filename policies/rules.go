@@ -6,6 +6,7 @@ type Rules struct {
 	FS        FileRules      `toml:"fs"`
 	Cache     CacheRules     `toml:"cache"`
 	Workspace WorkspaceRules `toml:"workspace"`
+	Survey    SurveyRules    `toml:"survey"`
 	Toolchain ToolchainRules `toml:"toolchain"`
 	Git       GitRules       `toml:"git"`
 	SSH       SSHRules       `toml:"ssh"`
@@ -38,9 +39,6 @@ type FileRules struct {
 	State List `toml:"state"`
 	// RootOnly holds directories whose entries are hidden from root if other users may not read them.
 	RootOnly List `toml:"root_only"`
-	// Dotenv holds patterns for the names of .env files, and DotenvTemplates for those that hold no secret.
-	Dotenv          List `toml:"dotenv"`
-	DotenvTemplates List `toml:"dotenv_templates"`
 }
 
 // CacheRules name the caches of tools. The command sees the host's content, and its writes stay in its session.
@@ -57,6 +55,15 @@ type WorkspaceRules struct {
 	Never List `toml:"never"`
 	// MarkedOnly holds trees in which a workspace needs .git or .cordon.toml.
 	MarkedOnly List `toml:"marked_only"`
+}
+
+// SurveyRules hold patterns for the names of directories and files in a project.
+type SurveyRules struct {
+	// Skip names the directories that the survey does not enter, and Shallow those whose subdirectories it does not.
+	Skip    List `toml:"skip"`
+	Shallow List `toml:"shallow"`
+	// Settings names the agents' settings that are protected in any subdirectory.
+	Settings List `toml:"settings"`
 }
 
 // ToolchainRules help to find the toolchains that no rule names.
@@ -91,6 +98,8 @@ type AgentSettings struct {
 // EnvRules hold patterns for the variables that are passed to the command.
 type EnvRules struct {
 	Pass List `toml:"pass"`
+	// NotByValue holds those that do not pass merely because their value is harmless.
+	NotByValue List `toml:"not_by_value"`
 }
 
 // OfflineRules hold the variables, as "NAME=VALUE", that are set while the network is closed.

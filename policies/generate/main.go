@@ -19,6 +19,7 @@ const outputFile = "generated.go"
 // baseFiles lie beneath every policy. Their order is the order of the entries in each list.
 var baseFiles = []string{
 	"data/system.toml", "data/secrets.toml", "data/toolchains.toml", "data/caches.toml", "data/git.toml",
+	"data/survey.toml",
 	"default.toml",
 }
 

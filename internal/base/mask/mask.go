@@ -92,6 +92,22 @@ func Fingerprint(s Setting) string {
 	return hex.EncodeToString(sum[:16])
 }
 
+// Fingerprints returns those of the settings that a command has or may have written. Of several values for one key
+// only the last counts. Otherwise a command could write every PIN, and see which one is shown.
+func Fingerprints(settings []Setting) (fingerprints []string) {
+	isSeen := map[string]bool{}
+	for _, s := range slices.Backward(settings) {
+		if !isSeen[s.Key] || s.Key == CommentKey || s.Key == UnparsedKey {
+			isSeen[s.Key] = true
+			fingerprints = append(fingerprints, Fingerprint(s))
+		}
+	}
+	return fingerprints
+}
+
+// HasKeys reports whether a file in this format can be shown as a masked copy. Any other is ordinary or closed.
+func (f Format) HasKeys() bool { return f != Key && f != Account && f != Closed }
+
 // Settings returns everything in text that [Copy] hides with zero Options.
 func Settings(f Format, text string) []Setting {
 	_, spans, isClosed := scan(f, text)

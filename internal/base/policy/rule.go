@@ -13,7 +13,7 @@ type Rule struct {
 	Content string
 	// Lifetime says how long a Private directory keeps its files.
 	Lifetime Lifetime
-	// GitConfig is set for a ReadOnly git config file in which the guard makes harmless changes for the command.
+	// GitConfig is set for a ReadOnly or masked git config file in which the guard makes harmless changes for the command.
 	GitConfig bool
 	// Downloads is set for a cache of downloaded packages, which is of use even where it can only be read.
 	Downloads bool
@@ -24,8 +24,13 @@ type Rule struct {
 	HostRewrites bool
 	// Public is set for a Replaced system file that holds no secret, so the host's own version may be read instead.
 	Public bool
-	// Dotenv is set for a Hidden .env file of the project. The reduced tier cannot hide one, and leaves it readable.
-	Dotenv bool
+	// Found is set for a secret file that cordon has found in a visible directory, such as the project's .env.
+	// The reduced tier cannot hide one, and leaves it readable.
+	Found bool
+	// Optional is set for a Replaced file that hides nothing, so that a tier without mounts can leave the rule out.
+	Optional bool
+	// Masking is set for a Replaced secret file, whose Content is a copy with placeholders for the secrets.
+	Masking *Masking
 	// Closed is set for a Hidden path that must not look missing: it exists, but cannot be opened.
 	// See [Spec.HiddenWorktrees].
 	Closed bool

@@ -41,6 +41,14 @@ type Spec struct {
 
 	// GitDirs lists the writable git directories of the project and its submodules.
 	GitDirs []string
+	// NestedGitFiles lists the hooks directories and the configs of the other repositories in the workspace. The guard
+	// protects those of any repository. These also get a read-only mount, if they still exist when the run starts.
+	NestedGitFiles []string
+	// Checkouts lists the writable work trees in which something is hidden or masked.
+	Checkouts []Checkout
+	// HiddenTracked lists the files that git tracks in hidden directories. Each appears there, closed, because git
+	// would record a missing one as deleted.
+	HiddenTracked []string
 	// GitHooks lists the directories with the user's own git hooks. A new repository may hold copies of those.
 	GitHooks []string
 	// HiddenWorktrees are the other checkouts of the project's repositories, whose files the command does not see.

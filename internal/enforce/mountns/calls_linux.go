@@ -25,17 +25,23 @@ var (
 	sourceFD, targetFD = spawn.NewSlot("source"), spawn.NewSlot("target")
 )
 
+// wholeTree has a call act on a file descriptor's mount, and on all that is mounted beneath it.
+const wholeTree = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
+
 // copyTree makes a detached copy of the mount at source, with all that is mounted beneath it, and restricts the copy.
 // It works on file descriptors, because a running command may be swapping parts of the path for symlinks.
 func copyTree(source string, tree *spawn.Slot, attributes spawn.Arg) []spawn.Step {
-	const wholeTree = unix.AT_EMPTY_PATH | unix.AT_RECURSIVE
 	return []spawn.Step{
 		spawn.Locate(source, sourceFD),
-		spawn.Call("open_tree", unix.SYS_OPEN_TREE, spawn.From(sourceFD), noPath,
-			spawn.Flags(wholeTree|unix.OPEN_TREE_CLONE|unix.OPEN_TREE_CLOEXEC)).Into(tree),
+		openTree(sourceFD, tree),
 		spawn.Close(sourceFD),
 		setAttributes(spawn.From(tree), noPath, wholeTree, attributes),
 	}
+}
+
+func openTree(source, tree *spawn.Slot) spawn.Step {
+	flags := spawn.Flags(wholeTree | unix.OPEN_TREE_CLONE | unix.OPEN_TREE_CLOEXEC)
+	return spawn.Call("open_tree", unix.SYS_OPEN_TREE, spawn.From(source), noPath, flags).Into(tree)
 }
 
 // moveMount attaches a detached mount at path in dir.

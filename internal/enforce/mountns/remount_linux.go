@@ -34,7 +34,7 @@ func Remount(rule policy.Rule, namespace, dir int) []spawn.Step {
 	}
 	tree := spawn.NewSlot("tree")
 	parent := &placedMount{Rule: policy.Rule{Path: filepath.Dir(rule.Path)}, tree: spawn.NewSlot("folder")}
-	b.add(copyTree(source, tree, readOnly)...)
+	b.add(copyTree(source, tree, attributesOfMask(rule))...)
 	b.add(spawn.Copy(spawn.Int(dir), parent.tree), spawn.Enter(spawn.Int(namespace), unix.CLONE_NEWNS))
 	b.attach(tree, rule.Path, parent)
 	return b.steps

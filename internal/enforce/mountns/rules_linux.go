@@ -52,7 +52,7 @@ func (b *builder) mountByAccess(m, parent *placedMount) {
 			m.source = b.newDir(b.modeOfHiddenDir(m.Rule))
 			b.bindTrusted(m.source, m, parent, readOnly)
 		} else {
-			b.bindTrusted(b.fileFor(m.Rule), m, parent, readOnly)
+			b.bindTrusted(b.fileFor(m.Rule), m, parent, attributesOfMask(m.Rule))
 		}
 	case policy.Private:
 		b.makePrivateDir(m)
@@ -144,10 +144,40 @@ func (b *builder) modeOfHiddenDir(rule policy.Rule) uintptr {
 
 // fileFor returns the file on the stage that the command sees in place of a hidden or replaced one.
 func (b *builder) fileFor(rule policy.Rule) string {
-	if rule.Access == policy.Hidden && rule.Content == "" {
+	switch {
+	case rule.Masking != nil:
+		return b.newMaskedCopy(rule.Content, rule.Masking.Source.Modified)
+	case rule.Access == policy.Hidden && rule.Content == "":
 		return closedFile
+	default:
+		return b.newFile(rule.Content)
 	}
-	return b.newFile(rule.Content)
+}
+
+// attributesOfMask returns how to mount what the command sees in place of a path. That is cordon's own file in
+// memory, so even a write to it could not reach the host's.
+func attributesOfMask(rule policy.Rule) spawn.Arg {
+	if rule.Masking != nil && rule.Masking.RecordsReads {
+		return writable
+	}
+	return readOnly
+}
+
+// protectIfPresent mounts a path read-only on itself, unless it has gone since the policy was loaded. Another run may be
+// making and removing repositories all the time, as a test suite does.
+func (b *builder) protectIfPresent(path string) {
+	b.purpose = "make " + path + " read-only"
+	tree := spawn.NewSlot("tree")
+	b.add(spawn.Locate(newRoot+path, targetFD).Tolerate(unix.ENOENT))
+	for _, step := range []spawn.Step{
+		openTree(targetFD, tree),
+		setAttributes(spawn.From(tree), noPath, wholeTree, readOnly),
+		moveMount(tree, spawn.From(targetFD), noPath),
+		spawn.Close(tree),
+		spawn.Close(targetFD),
+	} {
+		b.add(step.Tolerate(unix.EBADF)) // A step that has failed leaves -1 in its slot.
+	}
 }
 
 // keepInPlace stops the command from renaming or removing those paths in a writable directory that the view says must

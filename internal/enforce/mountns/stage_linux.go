@@ -45,6 +45,16 @@ func (b *builder) newFile(content string) string {
 	return path
 }
 
+// newMaskedCopy is newFile for the masked copy of a secret file. It has the real file's modification time, so that no
+// build tool takes it for new, and an access time of zero, which the first read moves.
+func (b *builder) newMaskedCopy(content string, modified int64) string {
+	path := b.nextName()
+	b.add(spawn.WriteUnprinted(path, 0o444, content)...)
+	times := spawn.Ref("0, the real file's", unix.Timespec{}, unix.NsecToTimespec(modified))
+	b.add(spawn.Call("utimensat", unix.SYS_UTIMENSAT, spawn.Int(unix.AT_FDCWD), spawn.String(path), times, spawn.Int(0)))
+	return path
+}
+
 func (b *builder) nextName() string {
 	b.stageNames++
 	return stage + "/" + strconv.Itoa(b.stageNames)

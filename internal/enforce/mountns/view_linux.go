@@ -97,6 +97,13 @@ func Steps(view *policy.View, from Sources) ([]spawn.Step, error) {
 		hasRulesBeneath := i+1 < len(view.Rules) && hostfs.Within(view.Rules[i+1].Path, rule.Path)
 		b.mountRule(rule, hasRulesBeneath)
 	}
+	for _, path := range view.HiddenTracked {
+		b.purpose = "keep " + path + " from looking deleted"
+		b.needMountPoint(path, false) // In a hidden directory, that is a file which nobody can open.
+	}
+	for _, path := range view.NestedGitFiles {
+		b.protectIfPresent(path)
+	}
 	if b.Terminal != "" {
 		b.purpose = "show the terminal " + b.Terminal
 		b.needMountPoint(console, false)

@@ -7,11 +7,40 @@
 package relocate
 
 import (
+	"fmt"
 	"slices"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 )
+
+// DropMaskedCopies comes first. Without mounts no copy can take a file's place, so a masked file is hidden instead.
+// git cannot do without its config, though, so that stays readable: see [NoteOnCredential].
+func DropMaskedCopies(view *policy.View) {
+	view.Rules = slices.DeleteFunc(view.Rules, func(rule policy.Rule) bool { return rule.Optional })
+	for i := range view.Rules {
+		rule := &view.Rules[i]
+		if rule.Masking == nil {
+			continue
+		}
+		rule.Access = policy.Hidden
+		if rule.Masking.Format == policy.GitConfigFormat {
+			rule.Access, rule.Secret, rule.Found = policy.ReadOnly, false, false
+		}
+		rule.Content, rule.Masking = "", nil
+	}
+}
+
+// NoteOnCredential warns of the first credential in git's config that [DropMaskedCopies] leaves readable, or returns "".
+func NoteOnCredential(spec *policy.Spec) string {
+	for _, rule := range spec.Rules {
+		if rule.Masking != nil && rule.Masking.Format == policy.GitConfigFormat {
+			return fmt.Sprintf("the command can read the credential in %s (%s); move it to a credential helper",
+				hostfs.Shorten(rule.Path, spec.Home), rule.Masking.Keys[0])
+		}
+	}
+	return ""
+}
 
 // HostFilesWillDo reports whether the host's own files, read-only, can serve for a rule that would take a mount.
 // That is so for a cache that is of use without writes, and for a replaced file that holds no secret.

@@ -59,11 +59,21 @@ func Chdir(path string) Step { return Call("chdir", unix.SYS_CHDIR, String(path)
 // WriteFile opens path for writing, with extra flags and a mode for O_CREAT,
 // and writes content whole.
 func WriteFile(path string, flags, mode uintptr, content string) []Step {
+	return writeFile(path, flags, mode, String(content), len(content))
+}
+
+// WriteUnprinted is [WriteFile] for a new file whose content may hold any bytes, and is left out of a printed plan.
+func WriteUnprinted(path string, mode uintptr, content string) []Step {
+	data := Ref("content", append([]byte(content), 0)...) // Ref needs at least one byte.
+	return writeFile(path, unix.O_CREAT|unix.O_EXCL, mode, data, len(content))
+}
+
+func writeFile(path string, flags, mode uintptr, data Arg, size int) []Step {
 	fd := NewSlot("file")
 	return []Step{
 		Call("openat", unix.SYS_OPENAT, Int(unix.AT_FDCWD), String(path),
 			Flags(unix.O_WRONLY|unix.O_CLOEXEC|flags), Flags(mode)).Into(fd),
-		Call("write", unix.SYS_WRITE, From(fd), String(content), Int(len(content))),
+		Call("write", unix.SYS_WRITE, From(fd), data, Int(size)),
 		Close(fd),
 	}
 }

@@ -12,7 +12,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -62,10 +61,7 @@ func Init(project *loader.Project) (*Findings, error) {
 	if project.HasProjectFile(project.Workspace) {
 		return nil, errExists
 	}
-	if err := project.ReadRepository(); err != nil {
-		return nil, err
-	}
-	if err := filepath.WalkDir(project.Workspace, in.visit); err != nil {
+	if err := in.search(); err != nil {
 		return nil, err
 	}
 	in.findMirrors()
@@ -92,16 +88,26 @@ func createFile(path, text string) error {
 	return nil
 }
 
-// visit is the [fs.WalkDirFunc] that looks at each file of the project.
-func (in *inspector) visit(path string, entry fs.DirEntry, err error) error {
-	switch {
-	case err != nil:
-		in.Notes = append(in.Notes, "cannot look for secrets in "+in.project.Short(path)+": "+hostfs.Cause(err))
-	case !entry.IsDir():
-		in.checkForManifest(path)
-		in.checkForSecret(path)
-	case path != in.project.Workspace && policies.Projects.Search.Skip.Contains(entry.Name()):
-		return fs.SkipDir
+// search looks at the project's manifests and files of settings.
+func (in *inspector) search() error {
+	var names []string
+	for _, toolchain := range policies.Projects.Toolchains {
+		for _, e := range slices.Concat(toolchain.Markers, toolchain.Settings) {
+			names = append(names, e.Value)
+		}
+	}
+	found, err := in.project.Survey(names)
+	if err != nil {
+		return err
+	}
+	for _, dir := range found.Unlistable {
+		in.Notes = append(in.Notes, "cannot look for secrets in "+in.project.Short(dir))
+	}
+	for _, entry := range found.Entries {
+		if !entry.Type.IsDir() {
+			in.checkForManifest(entry.Path)
+			in.checkForSecret(entry.Path)
+		}
 	}
 	return nil
 }
@@ -132,27 +138,18 @@ func (in *inspector) neighboursOf(manifest string) []string {
 
 // checkForSecret records the file if it holds a secret that cordon would not hide by itself.
 func (in *inspector) checkForSecret(path string) {
-	// The .env files in the project's root are always hidden.
-	isNestedDotenv := isDotenv(filepath.Base(path)) && filepath.Dir(path) != in.project.Workspace
-	if !isNestedDotenv && !isSecretSettings(path) {
-		return
-	}
-	// Content that is in git's index is no secret, and git would take its mask for a change.
-	if at := in.project.Resolve(path); at.Is(unix.S_IFREG) && !in.project.IsInIndex(at) {
+	// Content that is in git's index is no secret.
+	if isSecretSettings(path) && !in.project.IsInIndex(path) {
 		in.Hidden = append(in.Hidden, path[len(in.project.Workspace)+1:])
 	}
-}
-
-func isDotenv(name string) bool {
-	return policies.Base.FS.Dotenv.Matches(name) && !policies.Base.FS.DotenvTemplates.Matches(name)
 }
 
 // isSecretSettings reports whether the file holds a toolchain's settings, and seems to have a secret among them.
 func isSecretSettings(path string) bool {
 	for _, toolchain := range policies.Projects.Toolchains {
 		if toolchain.Settings.Matches(filepath.Base(path)) {
-			text, _ := hostfs.Read(path, config.MaxFileSize) // A file that cannot be read is judged by its name.
-			return secret.InSettings(text) || strings.HasSuffix(path, ".key")
+			text, _ := hostfs.Read(path, config.MaxFileSize) // A command cannot read such a file either.
+			return secret.InSettings(text)
 		}
 	}
 	return false

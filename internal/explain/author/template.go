@@ -34,10 +34,11 @@ func (in *inspector) toml(key policy.GrantKey, value string) (text string, exact
 
 func (in *inspector) hideLines() string {
 	if len(in.Hidden) == 0 {
-		return "# The .env files in this folder are always hidden. Name other secrets here.\n# hide = [\"secrets\"]\n"
+		return "# cordon finds .env files, keys and the like by itself. Name other secrets here.\n" +
+			"# hide = [\"secrets\", \"**/*.vault\"]\n"
 	}
 	var out strings.Builder
-	out.WriteString("# Secrets, beside the .env files in this folder, which are always hidden.\nhide = [\n")
+	out.WriteString("# Secrets, beside the .env files, keys and the like that cordon finds by itself.\nhide = [\n")
 	for _, relative := range in.Hidden {
 		path := hostfs.Join(in.project.Workspace, relative)
 		text, exact := in.toml(policy.GrantHide, path)

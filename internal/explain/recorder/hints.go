@@ -8,6 +8,7 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/glob"
 	"cordon/internal/base/hostfs"
+	"cordon/internal/base/mask"
 	"cordon/internal/base/policy"
 	"cordon/policies"
 )
@@ -148,8 +149,8 @@ func (h Hints) isSecret(path string) bool {
 
 // NamesSecret reports whether a file's name gives it away as a secret.
 func (h Hints) NamesSecret(name string) bool {
-	isDotenv := policies.Base.FS.Dotenv.Matches(name) && !policies.Base.FS.DotenvTemplates.Matches(name)
-	return isDotenv || policies.Notes.Secret.Names.Matches(name)
+	kind, isKnown := mask.Recognize(name)
+	return (isKnown && kind.Format == mask.Dotenv) || policies.Notes.Secret.Names.Matches(name)
 }
 
 // TooBroad reports whether dir holds too much for cordon to suggest granting it.

@@ -37,6 +37,7 @@ func (s *Set) mergeRules(spec *policy.Spec) {
 	}
 	slices.SortStableFunc(sorted, comparePrecedence)
 
+	spec.Reserved = nil
 	spec.Rules = make([]policy.Rule, 0, len(sorted)+1)
 	spec.Rules = append(spec.Rules, policy.DefaultRule)
 	for _, c := range sorted {
@@ -47,10 +48,13 @@ func (s *Set) mergeRules(spec *policy.Spec) {
 			continue
 		}
 		// The rules stay sorted, and an earlier one for the same path can only be the last.
-		if last := &spec.Rules[len(spec.Rules)-1]; last.Path == c.Path {
-			*last = c.Rule
-		} else {
+		switch last := &spec.Rules[len(spec.Rules)-1]; {
+		case last.Path != c.Path:
 			spec.Rules = append(spec.Rules, c.Rule)
+		case c.Applies == IfWritable && last.Masking != nil:
+			last.GitConfig = false // Protecting a masked config must not reveal it.
+		default:
+			*last = c.Rule
 		}
 	}
 }

@@ -42,6 +42,12 @@ func (s *Set) Hide(at hostfs.Location, c Candidate) {
 	s.narrow(at, c)
 }
 
+// HideIfShown is [Set.Hide] for a location that needs no rule where the command does not see the host's files.
+func (s *Set) HideIfShown(at hostfs.Location, c Candidate) {
+	c.Access, c.Applies = policy.Hidden, IfShown
+	s.narrow(at, c)
+}
+
 // Protect adds c as a candidate that makes a location read-only if it would be writable. It sets c's access and its
 // condition. If the path does not exist, the command will not be allowed to create it.
 func (s *Set) Protect(at hostfs.Location, c Candidate) {

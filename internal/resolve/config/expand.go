@@ -12,6 +12,9 @@ import (
 // so a * in the name of the home directory or of the project stays a plain character.
 const Wildcard = "\x00"
 
+// AnyDepth takes the place of ** in an expanded path.
+const AnyDepth = Wildcard + Wildcard
+
 // These errors say why a variable in a path has no value.
 var (
 	ErrUnset     = errors.New("is not set")
@@ -34,8 +37,13 @@ const (
 // Expand replaces ~ and variables by their values, and each * by [Wildcard]. The result may be a relative path.
 func (h *Host) Expand(text string, syntax PathSyntax) (string, error) {
 	if strings.Contains(text, "**") {
-		return "", errors.New("** would mean searching a whole tree at every start; a * matches within one name")
+		return "", errors.New("** works only in fs.hide, fs.protect and fs.prune; a * matches within one name")
 	}
+	return h.ExpandAtAnyDepth(text, syntax)
+}
+
+// ExpandAtAnyDepth is [Host.Expand] for a key whose paths may have **, which becomes [AnyDepth].
+func (h *Host) ExpandAtAnyDepth(text string, syntax PathSyntax) (string, error) {
 	var out strings.Builder
 	rest, startsAtHome := strings.CutPrefix(text, "~")
 	if startsAtHome {

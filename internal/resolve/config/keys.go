@@ -13,6 +13,7 @@ const (
 	KeyWrite          = "fs.write"
 	KeyHide           = "fs.hide"
 	KeyProtect        = "fs.protect"
+	KeyPrune          = "fs.prune"
 	KeyCache          = "fs.cache"
 	KeySockets        = "fs.sockets"
 	KeyDevices        = "fs.devices"
@@ -82,6 +83,7 @@ var keys = []key{
 	{name: KeyWrite, value: paths, flag: Flag{Name: "write", Usage: "let the command read and write `PATH`"}},
 	{name: KeyHide, value: paths, flag: Flag{Name: "hide", Usage: "hide `PATH` from the command"}, untrusted: keep},
 	{name: KeyProtect, value: paths, untrusted: keep},
+	{name: KeyPrune, value: paths},
 	{name: KeyCache, value: paths},
 	{
 		name: KeySockets, value: paths,

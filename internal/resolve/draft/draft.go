@@ -1,7 +1,8 @@
 // Package draft holds a Spec while the loader works on it, and answers the questions that all of its parts share: where
 // a pattern leads, whether a directory may be a workspace, and whether a confined command may have written a file.
 //
-// The parts themselves are in the packages loader, gitrules and netrules. Only [RememberWorkspace] writes to the disk.
+// The parts themselves are in the packages loader, gitrules, netrules and secretrules.
+// Only [RememberWorkspace] and [Draft.SaveSurveys] write to the disk.
 package draft
 
 import (
@@ -12,6 +13,7 @@ import (
 	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/listing"
+	"cordon/internal/resolve/survey"
 	"cordon/policies"
 )
 
@@ -38,6 +40,10 @@ type Draft struct {
 	SystemDirs []string
 	// ToolPaths are the fixed paths that the built-in files grant or hide.
 	ToolPaths []string
+	// Pruned holds the expanded, absolute paths of fs.prune, which no survey enters.
+	Pruned []string
+
+	surveys []*survey.Result
 }
 
 // New returns a Draft without any candidates.

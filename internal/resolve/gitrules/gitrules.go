@@ -2,7 +2,7 @@
 //
 // git on the host runs hooks and obeys its config, so a command that could write those would escape the sandbox the
 // next time that the user runs git. repository.go finds and protects them. userconfig.go shows the user's own git
-// config without its credentials, and dotenv.go hides the .env files whose content git does not track.
+// config without its credentials.
 package gitrules
 
 import (
@@ -21,10 +21,8 @@ type Rules struct {
 	repositories map[string]repository
 	// otherWorktrees are the other checkouts of those repositories.
 	otherWorktrees []policy.Worktree
-	// tokens are the credentials in the repositories' config files.
-	tokens []token
-	// modifiedDotenv are the .env files that are hidden although git tracks them.
-	modifiedDotenv []string
+	// Included lists the files that the repositories' configs include.
+	Included []string
 }
 
 // New returns the Rules for a draft.
@@ -43,8 +41,6 @@ func (r *Rules) Finish() {
 			spec.HiddenWorktrees = append(spec.HiddenWorktrees, tree)
 		}
 	}
-	r.noteModifiedDotenv()
-	r.noteReadableToken()
 }
 
 // hasGuard reports whether the supervisor will check what the command writes to git's directories. macOS cannot.

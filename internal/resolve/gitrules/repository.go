@@ -176,8 +176,8 @@ func (r *Rules) protectIncludes(configPath string) ([]gitrepo.Entry, error) {
 	for _, file := range files {
 		if file.Path != configPath {
 			r.protect(file.Location, "part of the repository's config")
+			r.Included = append(r.Included, file.Path)
 		}
-		r.findToken(file)
 		settings = append(settings, file.entries...)
 	}
 	return settings, nil

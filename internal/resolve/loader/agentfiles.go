@@ -47,11 +47,6 @@ func (r *resolver) addAgent() error {
 	for _, found := range r.findAgentsPaths(rules.Profiles) {
 		r.OfferText(found.Location, profile, found.origin)
 	}
-
-	isCovered := agent.Start == r.Dir || slices.Contains(r.Projects, agent.Start)
-	if !isCovered && hostfs.Within(agent.Start, r.Workspace) && r.Resolve(agent.Start).Is(unix.S_IFDIR) {
-		return r.git.HideDotenv(agent.Start)
-	}
 	return nil
 }
 

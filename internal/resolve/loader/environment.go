@@ -10,6 +10,7 @@ import (
 	"cordon/internal/base/glob"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/secret"
+	"cordon/internal/base/shell"
 	"cordon/internal/resolve/config"
 )
 
@@ -20,9 +21,11 @@ func (env environment) set(name, value string, origin policy.Origin) {
 	env[name] = policy.Variable{Name: name, Value: value, Origin: origin}
 }
 
-// setEnvironment builds the command's environment. A variable of the caller's is passed only if something names it.
+// setEnvironment builds the command's environment. A variable of the caller's is passed only if something names it,
+// or if its value is plainly harmless.
 func (r *resolver) setEnvironment(layers []*config.Layer) {
 	env := environment{}
+	r.passHarmless(env, layers)
 	for _, e := range r.Builtin.Env.Pass {
 		r.passUnlessSecret(env, e.Value, policy.BuiltinOrigin(e))
 	}
@@ -52,6 +55,19 @@ func (r *resolver) setEnvironment(layers []*config.Layer) {
 		if kept, isPassed := env[name]; !isPassed || kept.Value != value {
 			dropped := policy.Variable{Name: name, Value: value, Origin: policy.DefaultRule.Origin}
 			r.Spec.Dropped = append(r.Spec.Dropped, dropped)
+		}
+	}
+}
+
+// passHarmless passes the variables whose values are plainly no secret, such as PORT=3000. It leaves out a stranger's
+// script, which is to learn nothing, and an approved command, whose approver has not seen the caller's variables.
+func (r *resolver) passHarmless(env environment, layers []*config.Layer) {
+	if r.request.Approved != nil || slices.ContainsFunc(layers, emptiesWorkspace) {
+		return
+	}
+	for name, value := range r.Env {
+		if shell.IsVariableName(name) && secret.IsHarmless(name, value) && !r.Builtin.Env.NotByValue.Matches(name) {
+			env.set(name, value, policy.Origin{Source: "a harmless value"})
 		}
 	}
 }

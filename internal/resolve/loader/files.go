@@ -50,6 +50,30 @@ func (r *resolver) addLayer(l *config.Layer, rank candidate.Rank) error {
 // expandEntry expands an entry's path. It reports false, with no error, if an untrusted file may not use that path.
 func (r *resolver) expandEntry(l *config.Layer, e config.Entry) (path string, isAllowed bool, err error) {
 	path, err = r.Expand(e.Value, l.Syntax)
+	return r.checkExpanded(l, e, path, err)
+}
+
+// expandAtAnyDepth is [resolver.expandEntry] for a key whose paths may have **.
+func (r *resolver) expandAtAnyDepth(l *config.Layer, e config.Entry) (path string, isAllowed bool, err error) {
+	path, err = r.ExpandAtAnyDepth(e.Value, l.Syntax)
+	if err != nil || !strings.Contains(path, config.AnyDepth) {
+		return r.checkExpanded(l, e, path, err)
+	}
+	if err := checkAnyDepth(path, e); err != nil {
+		return "", false, err
+	}
+	path = withoutTrailingAnyDepth(path)
+	if l.IsUntrusted() {
+		// As below, an untrusted file may not search outside its project.
+		start, _, _ := strings.Cut(hostfs.Absolute(l.Dir, path), config.Wildcard)
+		isInside := hostfs.Within(r.Resolve(start).Path, l.Project) && !strings.Contains(path, "..")
+		return path, isInside, nil
+	}
+	return path, true, nil
+}
+
+// checkExpanded takes the result of expanding an entry's path.
+func (r *resolver) checkExpanded(l *config.Layer, e config.Entry, path string, err error) (string, bool, error) {
 	switch {
 	case errors.Is(err, config.ErrUntrusted):
 		return "", false, nil
@@ -123,7 +147,7 @@ type restrictFunc func(hostfs.Location, candidate.Candidate)
 
 // addRestriction calls restrict with c for every path that an entry names.
 func (r *resolver) addRestriction(l *config.Layer, e config.Entry, restrict restrictFunc, c candidate.Candidate) error {
-	path, isAllowed, err := r.expandEntry(l, e)
+	path, isAllowed, err := r.expandAtAnyDepth(l, e)
 	if err != nil {
 		return err
 	}
@@ -143,10 +167,18 @@ func (r *resolver) addRestriction(l *config.Layer, e config.Entry, restrict rest
 	c.Origin = e.Origin
 	exists := false
 	for _, dir := range slices.Compact(dirs) {
-		for _, at := range r.Find(hostfs.Absolute(dir, path)) {
+		apply := func(at hostfs.Location) {
 			isInEnclosingProject := dir != l.Dir && at.Path != dir
 			c.BindsWorkspace = hostfs.Within(at.Path, l.Project) || isInEnclosingProject
 			restrict(at, c)
+		}
+		if strings.Contains(path, config.AnyDepth) {
+			r.addDeepPattern(hostfs.Absolute(dir, path), apply)
+			exists = adviceOnSpelling(e.Value) == "" // Whether it matches is known only after the survey.
+			continue
+		}
+		for _, at := range r.Find(hostfs.Absolute(dir, path)) {
+			apply(at)
 			exists = exists || !at.IsMissing()
 		}
 	}

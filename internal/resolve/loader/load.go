@@ -15,6 +15,7 @@ import (
 	"cordon/internal/resolve/draft"
 	"cordon/internal/resolve/gitrules"
 	"cordon/internal/resolve/netrules"
+	"cordon/internal/resolve/secretrules"
 )
 
 // A Request is what the caller asks for: the flags, and where they were given.
@@ -57,6 +58,12 @@ type resolver struct {
 	*draft.Draft
 	request Request
 	git     *gitrules.Rules
+	secrets *secretrules.Rules
+	// deepPatterns are the entries of fs.hide and fs.protect that have **.
+	deepPatterns []deepPattern
+	// shownByPath are the directories that are visible only because they are on PATH, and shownAsToolchain those that
+	// are because their bin is.
+	shownByPath, shownAsToolchain []string
 	// awaitRootOnly is the result of [findRootOnly].
 	awaitRootOnly func() ([]rootOnlyFile, error)
 	// rootLinks are the symlinks that lead from --root to the workspace.
@@ -81,7 +88,8 @@ func newResolver(request Request) (*resolver, error) {
 		system = policy.MacOS
 	}
 	d := draft.New(host, system)
-	r := &resolver{Draft: d, request: request, git: gitrules.New(d), awaitRootOnly: findRootOnly(d.Builtin.FS.RootOnly)}
+	r := &resolver{Draft: d, request: request, git: gitrules.New(d), secrets: secretrules.New(d)}
+	r.awaitRootOnly = findRootOnly(d.Builtin.FS.RootOnly)
 	r.addBuiltin()
 	return r, nil
 }
@@ -135,6 +143,9 @@ func (r *resolver) load() error {
 	}
 
 	// These parts have to see every grant.
+	if err := r.addSurveyed(layers); err != nil {
+		return err
+	}
 	if err := r.addCordonsFiles(); err != nil {
 		return err
 	}
@@ -144,6 +155,9 @@ func (r *resolver) load() error {
 	r.emptyWorkspace(layers)
 
 	r.Candidates.Merge(&r.Spec, r.PWDLinks())
+	if r.secrets.AddCheckouts() {
+		r.Candidates.Merge(&r.Spec, r.PWDLinks())
+	}
 	return r.finish(layers)
 }
 
@@ -206,6 +220,7 @@ func (r *resolver) finish(layers []*config.Layer) error {
 	}
 	spec.Notes = append(spec.Notes, r.NotesOnIgnored(layers, r.Workspace)...)
 	r.git.Finish()
+	r.secrets.ListNestedGitFiles()
 	r.listToolState()
 	r.listCheckoutParents()
 	spec.Unmarked = spec.Decide(r.Workspace).Access == policy.Writable && !r.IsProject(r.Workspace)

@@ -82,5 +82,7 @@ func (r *resolver) writeForRun() error {
 	}
 	r.storeNamedPolicies()
 	r.Listings.Save()
+	r.SaveSurveys()
+	r.secrets.Save()
 	return draft.RememberWorkspace(&r.Spec)
 }

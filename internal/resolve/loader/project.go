@@ -1,10 +1,10 @@
 package loader
 
 import (
-	"cordon/internal/base/gitindex"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/config"
+	"cordon/internal/resolve/survey"
 	"cordon/policies"
 )
 
@@ -36,11 +36,13 @@ func FindProject(request Request) (*Project, error) {
 	return p, nil
 }
 
-// ReadRepository reads the workspace's git repository, if it has one. It must come before [Project.IsInIndex].
-func (p *Project) ReadRepository() error { return p.r.git.AddRepository(p.Workspace) }
+// Survey finds the entries of the workspace that have these names, as a run's survey would.
+func (p *Project) Survey(names []string) (*survey.Result, error) {
+	return p.r.Survey(p.Workspace, names)
+}
 
-// IsInIndex reports whether git's index holds the file with exactly its present content.
-func (p *Project) IsInIndex(at hostfs.Location) bool { return p.r.git.IndexState(at) == gitindex.Same }
+// IsInIndex reports whether git's index holds a file of the workspace with exactly its present content.
+func (p *Project) IsInIndex(path string) bool { return p.r.secrets.IsInIndex(path) }
 
 // CouldBeWorkspace reports whether dir is neither the home, nor a directory of the system, of a tool or of cordon.
 func (p *Project) CouldBeWorkspace(dir string) bool { return p.r.CouldBeWorkspace(dir) }

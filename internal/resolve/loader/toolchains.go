@@ -44,14 +44,24 @@ func (r *resolver) offerToolchainsOnPath() {
 		if !at.Is(unix.S_IFDIR) || r.IsSystemDir(at.Path) {
 			continue
 		}
+		if r.isShownOnlyIfOffered(at) {
+			r.shownByPath = append(r.shownByPath, at.Path)
+		}
 		r.Offer(at, policy.Origin{Source: "a folder on PATH"})
 
 		prefix := r.Resolve(filepath.Dir(at.Path))
 		prefix.Links = at.Links // If one of those was planted, this grant has to be dropped too.
 		if filepath.Base(at.Path) == "bin" && r.isToolchain(prefix.Path) {
+			if r.isShownOnlyIfOffered(prefix) {
+				r.shownAsToolchain = append(r.shownAsToolchain, prefix.Path)
+			}
 			r.Offer(prefix, policy.Origin{Source: "the toolchain behind a folder on PATH"})
 		}
 	}
+}
+
+func (r *resolver) isShownOnlyIfOffered(dir hostfs.Location) bool {
+	return r.IsGrantable(dir) && !r.Candidates.MayBeShown(dir.Path)
 }
 
 // isToolchain reports whether dir holds one toolchain and nothing else. A project does not, and neither does a

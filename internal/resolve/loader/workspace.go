@@ -19,14 +19,8 @@ func (r *resolver) addProjects() error {
 		if err := r.git.AddRepository(dir); err != nil {
 			return err
 		}
-		if err := r.git.HideDotenv(dir); err != nil {
-			return err
-		}
 	}
-	if slices.Contains(r.Projects, r.Dir) {
-		return nil
-	}
-	return r.git.HideDotenv(r.Dir)
+	return nil
 }
 
 // addWorkspace makes the workspace writable, unless it lies in something that a project's policy or a built-in file
@@ -73,10 +67,12 @@ func isWorkspacePart(c candidate.Candidate) bool {
 	return c.Rank == candidate.RankWorkspace && c.Access == policy.Writable
 }
 
+func emptiesWorkspace(l *config.Layer) bool { return len(l.Entries(config.KeyEmptyWorkspace)) > 0 }
+
 // emptyWorkspace puts a private directory in the workspace's place if a layer asks for that, and drops what cordon
 // would show in it unasked. It must come last: other runs do write there, so each part has to take it as writable.
 func (r *resolver) emptyWorkspace(layers []*config.Layer) {
-	i := slices.IndexFunc(layers, func(l *config.Layer) bool { return len(l.Entries(config.KeyEmptyWorkspace)) > 0 })
+	i := slices.IndexFunc(layers, emptiesWorkspace)
 	if i < 0 || r.Spec.Workspace == "" {
 		return
 	}

@@ -89,7 +89,7 @@ func (h *hostView) comparedPaths() []string {
 	var hooksDirs, others []string
 	for _, rule := range h.guard.readOnly {
 		switch {
-		case rule.Dotenv || rule.Downloads: // The host changes these in its ordinary work.
+		case rule.Found || rule.Downloads: // The host changes these in its ordinary work.
 		case filepath.Base(rule.Path) == gitrepo.HooksDir:
 			hooksDirs = append(hooksDirs, rule.Path)
 		default:

@@ -94,7 +94,7 @@ func specToAdapt(home string) *policy.Spec {
 			{Path: home + "/downloads", Access: policy.Cached, IsDir: true, Origin: builtin, Downloads: true},
 			{Path: home + "/hosts", Access: policy.Replaced, Content: "names\n", Public: true},
 			{Path: work, Access: policy.Writable, IsDir: true},
-			{Path: work + "/.env", Dotenv: true, Content: "a notice\n"},
+			{Path: work + "/.env", Found: true, Content: "a notice\n"},
 		}, 16),
 		Env: slices.Grow([]policy.Variable{
 			{Name: "CACHE", Value: home + "/cache"},

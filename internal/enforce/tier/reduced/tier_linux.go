@@ -7,6 +7,7 @@ import (
 	"cordon/internal/base/guarantee"
 	"cordon/internal/base/policy"
 	"cordon/internal/enforce/confine"
+	"cordon/internal/enforce/relocate"
 	"cordon/internal/enforce/spawn"
 	"cordon/internal/enforce/tier"
 	"cordon/internal/resolve/session"
@@ -49,6 +50,9 @@ func (Tier) Start(spec *policy.Spec, options tier.Options) (tier.Sandbox, error)
 	s, err := open(spec, options)
 	if err != nil {
 		return nil, err
+	}
+	if note := relocate.NoteOnCredential(spec); note != "" {
+		options.Session.Note("%s", note)
 	}
 	return s, nil
 }

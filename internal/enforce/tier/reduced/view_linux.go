@@ -11,9 +11,10 @@ import (
 )
 
 // adapt changes view to what Landlock alone can give. Landlock cannot hide a path inside a writable directory,
-// so adapt fails for such a rule. The project's .env files are the exception: they stay readable, and the result
-// lists the guarantee hidden_in_workspace as not enforced.
+// so adapt fails for such a rule. The secret files that cordon has found are the exception: they stay readable,
+// and the result lists the guarantee hidden_in_workspace as not enforced.
 func adapt(view *policy.View, to *policy.Relocation) error {
+	relocate.DropMaskedCopies(view)
 	relocate.Environment(view, to, policy.TierReduced, nil)
 	asked := &policy.Spec{Rules: slices.Clone(view.Rules)}
 	for i, rule := range asked.Rules {
@@ -21,9 +22,10 @@ func adapt(view *policy.View, to *policy.Relocation) error {
 		switch {
 		case relocate.HostFilesWillDo(asked, rule):
 			rule = relocate.AsReadOnly(rule)
-		case rule.Dotenv && asked.Decide(filepath.Dir(rule.Path)).Access.ShowsHost():
+		case rule.Found && asked.Decide(filepath.Dir(rule.Path)).Access.ShowsHost():
 			rule = policy.Rule{
-				Path: rule.Path, Access: policy.ReadOnly, Dotenv: true, Secret: rule.Secret, Origin: rule.Origin,
+				Path: rule.Path, Access: policy.ReadOnly, IsDir: rule.IsDir,
+				Found: true, Secret: rule.Secret, Origin: rule.Origin,
 			}
 		case rule.Access == policy.Processes:
 			rule.Access = policy.ReadOnly // It is the host's own /proc.

@@ -44,8 +44,8 @@ func TestWhatBecomesOfEachRule(t *testing.T) {
 		{policy.Rule{Path: "/made-up/home/.cache", Access: policy.Cached, Origin: builtin}, policy.Hidden},
 		{policy.Rule{Path: "/made-up/go", Access: policy.Cached, Origin: builtin, Downloads: true}, policy.ReadOnly},
 		{policy.Rule{Path: "/made-up/work/.git/hooks", Access: policy.ReadOnly}, policy.ReadOnly},
-		{policy.Rule{Path: "/made-up/work/.env", Dotenv: true, Content: "a notice"}, policy.ReadOnly},
-		{policy.Rule{Path: "/made-up/home/.env", Dotenv: true, Content: "a notice"}, policy.Hidden},
+		{policy.Rule{Path: "/made-up/work/.env", Found: true, Content: "a notice"}, policy.ReadOnly},
+		{policy.Rule{Path: "/made-up/home/.env", Found: true, Content: "a notice"}, policy.Hidden},
 	} {
 		view := viewOf(c.rule)
 		if err := adapt(view, relocation()); err != nil {

@@ -31,7 +31,7 @@ func smallSpec() *policy.Spec {
 		{Path: home + "/.npmrc", Access: policy.Replaced, Content: "text"},
 		{Path: home + "/go", Access: policy.Cached, IsDir: true, Downloads: true},
 		{Path: work, Access: policy.Writable, IsDir: true},
-		{Path: work + "/.env", Dotenv: true},
+		{Path: work + "/.env", Found: true},
 	}
 	slices.SortFunc(rules, func(a, b policy.Rule) int { return hostfs.ComparePaths(a.Path, b.Path) })
 	return &policy.Spec{

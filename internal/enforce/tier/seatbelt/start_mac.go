@@ -22,6 +22,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/base/proc"
 	"cordon/internal/enforce/macinit"
+	"cordon/internal/enforce/relocate"
 	"cordon/internal/enforce/rlimit"
 	"cordon/internal/enforce/spawn"
 	"cordon/internal/enforce/tier"
@@ -69,6 +70,9 @@ func (Tier) Start(spec *policy.Spec, options tier.Options) (tier.Sandbox, error)
 	if err != nil {
 		_, closeErr := s.Close()
 		return nil, errors.Join(err, closeErr)
+	}
+	if note := relocate.NoteOnCredential(spec); note != "" {
+		options.Session.Note("%s", note)
 	}
 	return s, nil
 }

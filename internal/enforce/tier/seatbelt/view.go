@@ -14,6 +14,7 @@ import (
 
 // adapt changes view to what a profile can give. Unlike Landlock, Seatbelt can hide any path anywhere.
 func adapt(view *policy.View, to *policy.Relocation) {
+	relocate.DropMaskedCopies(view)
 	relocate.Environment(view, to, policy.TierSeatbelt, policies.MacOSBase.Seatbelt.Options)
 	for _, entry := range policies.MacOSBase.Seatbelt.Temporary {
 		name, file, _ := strings.Cut(entry.Value, " ")

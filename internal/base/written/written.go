@@ -1,0 +1,70 @@
+// Package written remembers which of a project's secret files and agents' settings confined commands have written
+// themselves. What a command wrote is no secret from the next one, and is not the user's to be protected.
+//
+// A record is found by the file's path, or else by its inode, so it outlasts both an editor's save and a rename.
+package written
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/store"
+)
+
+// A Record says what commands have done to one file or directory.
+type Record struct {
+	store.Header
+	Path string `json:"path"`
+	// Identity tells the file from every other that has had its path or its inode number.
+	Identity string `json:"identity"`
+	// IsMade is set if a command has created the file with that identity.
+	IsMade bool `json:"made"`
+	// Settings holds the mask.Fingerprint of each setting that commands have written there.
+	Settings []string `json:"settings"`
+}
+
+// identityOf returns "" if nothing is at path.
+func identityOf(path string) string {
+	version, err := hostfs.VersionAt(path)
+	if err != nil {
+		return ""
+	}
+	return fmt.Sprint(version.Device, ":", version.Inode, ":", hostfs.Birth(path))
+}
+
+// fileFor returns where the record for a path or for an identity is stored.
+func fileFor(stateDir, key string) string {
+	return hostfs.Join(stateDir, "written/"+store.LongName(key))
+}
+
+// Find returns the record of the file that is now at path. It is empty if there is none, or if it cannot be read.
+func Find(stateDir, path string) Record {
+	const maxSize = 1 << 20
+	identity := identityOf(path)
+	for _, key := range []string{identity, path} {
+		var record Record
+		if key != "" && store.ReadJSON(fileFor(stateDir, key), maxSize, &record) == nil {
+			record.IsMade = record.IsMade && record.Identity == identity
+			return record
+		}
+	}
+	return Record{}
+}
+
+// Store records what commands have done to the file that is now at path, in place of any earlier record.
+func Store(stateDir, path string, isMade bool, settings []string) error {
+	record := Record{
+		Header: store.NewHeader(), Path: path, Identity: identityOf(path), IsMade: isMade, Settings: settings,
+	}
+	text, err := json.Marshal(record)
+	if err != nil {
+		return err
+	}
+	err = hostfs.Replace(fileFor(stateDir, path), text)
+	if record.Identity == "" {
+		return err
+	}
+	return errors.Join(err, hostfs.Replace(fileFor(stateDir, record.Identity), text))
+}
