@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -70,6 +71,28 @@ func (h *Home) Write(path, text string) {
 func (h *Home) Symlink(path, target string) {
 	h.t.Helper()
 	h.must(os.Symlink(h.Path(target), h.Path(path)))
+}
+
+// Shell runs a script in the project, with git set up to commit. It skips the test if git is missing.
+func (h *Home) Shell(script string) string {
+	h.t.Helper()
+	if _, err := exec.LookPath("git"); err != nil {
+		if os.Getenv("CI") == "true" {
+			h.t.Fatal("CI lacks git")
+		}
+		h.t.Skip("this test needs git")
+	}
+	cmd := exec.Command("sh", "-ec", script)
+	cmd.Dir = h.Path(".")
+	cmd.Env = []string{
+		"PATH=" + os.Getenv("PATH"), "HOME=" + h.root, "GIT_CONFIG_NOSYSTEM=1", "GIT_TEST_FSYNC=0",
+		"GIT_AUTHOR_NAME=a", "GIT_COMMITTER_NAME=a", "EMAIL=a@example.test",
+	}
+	out, err := cmd.CombinedOutput()
+	if err != nil {
+		h.t.Fatalf("%s: %v: %s", script, err, out)
+	}
+	return string(out)
 }
 
 // Setenv adds a variable to the caller's environment. It hides an earlier one of that name.

@@ -53,12 +53,12 @@ func readPolicy(t *testing.T, workspace string) string {
 func TestInitHidesSecretsAndWidensNothing(t *testing.T) {
 	workspace := newWorkspace(t, map[string]string{
 		"go.mod": "replace a => ../library", "../library/go.mod": "",
-		".env": "A=dummy", "api/.env": "A=dummy", "api/.env.example": "", "node_modules/x/.env": "",
-		"odd*name/.env": "A=dummy",
+		"api/.env": "TOKEN=dummy", "api/pip.conf": "password=dummy", "web/pip.conf": "timeout=5",
+		"node_modules/x/pip.conf": "password=dummy", "odd*name/pip.conf": "password=dummy",
 	})
 	found, err := Init(open(t, workspace))
 	check(t, err)
-	if len(found.Toolchains) != 1 || !slices.Equal(found.Hidden, []string{"api/.env", "odd*name/.env"}) {
+	if len(found.Toolchains) != 1 || !slices.Equal(found.Hidden, []string{"api/pip.conf", "odd*name/pip.conf"}) {
 		t.Errorf("found %+v", found)
 	}
 

@@ -14,7 +14,7 @@ func TestWhichVariablesArePassed(t *testing.T) {
 	const withLogin = "https://user:dummy-password@example.com"
 	h := fakehome.New(t)
 	for name, value := range map[string]string{
-		"LANG": "C", "UNLISTED": "1", "PAGER": withLogin, "EDITOR": "vi",
+		"LANG": "C", "UNLISTED": "x7Qp2vLm9", "PAGER": withLogin, "EDITOR": "vi",
 		"APP_MODE": "fast", "APP_TOKEN": "dummy", "APP_URL": withLogin, "NAMED_TOKEN": "dummy",
 	} {
 		h.Setenv(name, value)
@@ -61,4 +61,37 @@ func TestNoFlagShowsACredentialsFile(t *testing.T) {
 	h.UserPolicy("[[credential]]\nenv = 'API_TOKEN'\nfrom = { file = '~/token' }\nhosts = ['api.example.com']")
 	h.Flag(config.KeyRead, "~/token")
 	h.Expect(policy.Hidden, "~/token")
+}
+
+func TestAHarmlessValuePassesUnasked(t *testing.T) {
+	h := fakehome.New(t)
+	harmless := map[string]string{"RAILS_ENV": "test", "PORT": "3000", "DEBUG": "1"}
+	withheld := map[string]string{
+		"ACME_DB": "hunter2hunter2", "CARD_PIN": "1234", "HTTP_PROXY": "http://localhost:3128", "GIT_CONFIG_COUNT": "1",
+	}
+	for _, variables := range []map[string]string{harmless, withheld} {
+		for name, value := range variables {
+			h.Setenv(name, value)
+		}
+	}
+	spec := h.Load()
+	for name, want := range harmless {
+		if got, _ := spec.Getenv(name); got != want {
+			t.Errorf("$%s is %q", name, got)
+		}
+	}
+	for name := range withheld {
+		if got, isPassed := spec.Getenv(name); isPassed {
+			t.Errorf("$%s is %q", name, got)
+		}
+	}
+
+	h.Request.Policy = "strict"
+	if _, isPassed := h.Load().Getenv("PORT"); isPassed {
+		t.Error("a stranger's script gets $PORT")
+	}
+	h.Request.Policy, h.Request.Approved = "", []string{"deploy"}
+	if _, isPassed := h.Load().Getenv("DEBUG"); isPassed {
+		t.Error("the caller can steer an approved command by $DEBUG")
+	}
 }

@@ -61,6 +61,8 @@ type resolver struct {
 	secrets *secretrules.Rules
 	// deepPatterns are the entries of fs.hide and fs.protect that have **.
 	deepPatterns []deepPattern
+	// surveyed has the roots of the surveys so far.
+	surveyed []string
 	// shownByPath are the directories that are visible only because they are on PATH, and shownAsToolchain those that
 	// are because their bin is.
 	shownByPath, shownAsToolchain []string

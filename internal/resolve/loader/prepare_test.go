@@ -64,20 +64,22 @@ func TestLoadForRunWritesWhatLoadAssumes(t *testing.T) {
 	}
 }
 
-func TestOnlyARunStoresTheListingOfALargeDirectory(t *testing.T) {
+func TestOnlyARunFillsTheCaches(t *testing.T) {
 	h := fakehome.New(t)
+	h.UserPolicy("[fs]\nhide = ['*.vault']")
 	for i := range 501 {
 		h.Write(strconv.Itoa(i), "")
 	}
 	time.Sleep(100 * time.Millisecond) // A directory that has only just changed is not cached.
-	listings := h.Path("~/.cache/cordon/listings")
 	h.Load()
-	if hostfs.Exists(listings) {
-		t.Error("Load has stored a listing")
+	if hostfs.Exists(h.Path("~/.cache/cordon")) {
+		t.Error("Load has filled a cache")
 	}
 	h.LoadForRun()
-	if !hostfs.Exists(listings) {
-		t.Error("LoadForRun has stored no listing")
+	for _, cache := range []string{"listings", "surveys"} {
+		if !hostfs.Exists(h.Path("~/.cache/cordon/" + cache)) {
+			t.Errorf("LoadForRun has stored no %s", cache)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -72,22 +73,16 @@ func (r *resolver) surveyProjects() error {
 	for _, e := range r.Builtin.Survey.Settings {
 		names = append(names, e.Value)
 	}
-	var roots []string
-	isReached := func(dir string) bool {
-		return slices.ContainsFunc(roots, func(root string) bool { return r.SurveyReaches(root, dir) })
-	}
-
 	for _, root := range r.Projects {
-		if isReached(root) || !r.Candidates.MayBeShown(root) {
+		if r.isSurveyed(root) || !r.Candidates.MayBeShown(root) {
 			continue
 		}
-		roots = append(roots, root)
-		found, err := r.Survey(root, names)
-		if err == nil {
-			err = r.takeProjectSurvey(root, found)
-		}
+		found, err := r.surveyProjectPart(root, names)
 		if err != nil {
 			return err
+		}
+		if slices.Contains(found.Unlistable, root) {
+			return policy.Mistake(policy.Origin{}, "cannot look for secrets in "+r.Short(root), "make the folder readable")
 		}
 	}
 
@@ -97,7 +92,7 @@ func (r *resolver) surveyProjects() error {
 		starts = append(starts, agent.Start)
 	}
 	for _, dir := range starts {
-		if !isReached(dir) && r.Candidates.MayBeShown(dir) && r.Resolve(dir).Is(unix.S_IFDIR) {
+		if !r.isSurveyed(dir) && r.Candidates.MayBeShown(dir) && r.Resolve(dir).Is(unix.S_IFDIR) {
 			if err := r.surveyForSecrets(r.SurveyTop, dir); err != nil {
 				return err
 			}
@@ -105,10 +100,10 @@ func (r *resolver) surveyProjects() error {
 	}
 
 	for _, root := range r.deepRoots() {
-		if isReached(root) {
+		if r.isSurveyed(root) {
 			continue
 		}
-		roots = append(roots, root)
+		r.surveyed = append(r.surveyed, root)
 		found, err := r.Survey(root, r.deepNames())
 		if err != nil {
 			return err
@@ -119,9 +114,20 @@ func (r *resolver) surveyProjects() error {
 	return nil
 }
 
-func (r *resolver) takeProjectSurvey(root string, found *survey.Result) error {
-	if slices.Contains(found.Unlistable, root) {
-		return policy.Mistake(policy.Origin{}, "cannot look for secrets in "+r.Short(root), "make the folder readable")
+func (r *resolver) isSurveyed(dir string) bool {
+	return slices.ContainsFunc(r.surveyed, func(root string) bool { return r.SurveyReaches(root, dir) })
+}
+
+// surveyProjectPart surveys a directory for all that matters in a project.
+func (r *resolver) surveyProjectPart(root string, names []string) (*survey.Result, error) {
+	const maxRoots = 500
+	if len(r.surveyed) == maxRoots {
+		return nil, r.TooLarge(r.Base(), maxRoots, "symlinks into folders of dependencies", r.Base())
+	}
+	r.surveyed = append(r.surveyed, root)
+	found, err := r.Survey(root, names)
+	if err != nil {
+		return nil, err
 	}
 	r.hideUnlistable(found)
 	r.applyDeepPatterns(found)
@@ -130,8 +136,31 @@ func (r *resolver) takeProjectSurvey(root string, found *survey.Result) error {
 		if r.Builtin.Survey.Settings.Contains(filepath.Base(entry.Path)) {
 			r.protectNestedSettings(entry.Path)
 		}
+		if entry.Type == fs.ModeSymlink {
+			if err := r.surveyBehindLink(entry.Path, names); err != nil {
+				return nil, err
+			}
+		}
 	}
-	return nil
+	return found, nil
+}
+
+// surveyBehindLink surveys the directory to which a symlink leads, if that is in a part of the project that is left
+// out. A command could otherwise move apps/web into node_modules, leave a symlink, and wait for the user's .env.
+func (r *resolver) surveyBehindLink(link string, names []string) error {
+	if info, err := os.Stat(link); err != nil || !info.IsDir() {
+		return nil // Most symlinks are to files, and this is the quickest way to tell.
+	}
+	at := r.Resolve(link)
+	isInProject := slices.ContainsFunc(r.Projects, func(project string) bool { return hostfs.Within(at.Path, project) })
+	if !isInProject || !at.Is(unix.S_IFDIR) || r.isSurveyed(at.Path) || !r.Candidates.MayBeShown(at.Path) {
+		return nil
+	}
+	found, err := r.surveyProjectPart(at.Path, names)
+	if err == nil && len(found.Entries)+len(found.Unlistable) > 0 {
+		r.Candidates.KeepLinksInPlace(at) // Without the symlink, the next run would not look there.
+	}
+	return err
 }
 
 // A surveyFunc is [draft.Draft.Survey] or [draft.Draft.SurveyTop].

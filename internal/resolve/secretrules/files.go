@@ -76,14 +76,22 @@ func (r *Rules) readFiles() (readings []reading) {
 		if at.IsMissing() || at.Is(unix.S_IFDIR) || at.Is(unix.S_IFCHR) || errors.Is(at.Err, unix.ELOOP) {
 			continue
 		}
-		// A command that makes such a symlink does not thereby make its target a secret.
-		if at.Path != file.path && (!r.Candidates.MayBeShown(at.Path) || written.Find(r.Spec.StateDir, file.path).IsMade) {
+		if at.Path != file.path && !r.isWorthFollowing(file.path, at.Path) {
 			continue
 		}
 		snapshot, err := hostfs.ReadExactly(at.Path, mask.MaxSize)
 		readings = append(readings, reading{secretFile: file, at: at, Snapshot: snapshot, err: err})
 	}
 	return readings
+}
+
+// isWorthFollowing reports whether the target of a symlink that is named like a secret file counts as one. In a project
+// it always does, since the user may edit it through a symlink that a command has made.
+func (r *Rules) isWorthFollowing(link, target string) bool {
+	if !r.Candidates.MayBeShown(target) {
+		return false
+	}
+	return r.Candidates.MayBeWritable(target) || !written.Find(r.Spec.StateDir, link).IsMade
 }
 
 // ruleFor reports false for a file that has nothing to hide.

@@ -28,7 +28,9 @@ func plainWalk(t *testing.T, request Request) (entries []Entry) {
 		if err != nil || file == request.Root {
 			return err
 		}
-		if matchesAny(request.Names, entry.Name()) {
+		// The request prunes some paths, so any symlink may lead out of sight.
+		isLink := entry.Type() == fs.ModeSymlink && !matchesAny(request.Skip, entry.Name())
+		if isLink || matchesAny(request.Names, entry.Name()) {
 			entries = append(entries, Entry{Path: file, Type: entry.Type()})
 		}
 		relative := strings.TrimPrefix(file, request.Root+"/")

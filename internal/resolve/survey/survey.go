@@ -16,6 +16,7 @@ package survey
 import (
 	"fmt"
 	"io/fs"
+	"os"
 	"slices"
 	"strings"
 
@@ -40,7 +41,7 @@ type Request struct {
 	CacheDir string
 }
 
-// An Entry is a file of any type whose name matches.
+// An Entry is a file of any type whose name matches, or a symlink that may lead into a directory that is not entered.
 type Entry struct {
 	// Path is absolute. Its directory's path is shorter than PATH_MAX, but it may not be.
 	Path string
@@ -192,7 +193,7 @@ func (w *walk) list(d *dir) error {
 	return w.readEntries(func(e dirent) bool {
 		d.entries++
 		roles := w.patterns.rolesOf(e.name)
-		if roles&roleReport != 0 {
+		if roles&roleReport != 0 || (e.fileType == fs.ModeSymlink && roles&roleSkip == 0 && w.mayLeadOutOfSight(e.name)) {
 			d.matches = append(d.matches, match{name: strings.Clone(e.name), fileType: e.fileType})
 		}
 		if e.fileType.IsDir() && !isShallow && roles&roleSkip == 0 && !w.isPruned(e.name) {
@@ -200,6 +201,22 @@ func (w *walk) list(d *dir) error {
 		}
 		return !w.seen.plus(d.size()).exceeds(w.limit)
 	})
+}
+
+// mayLeadOutOfSight reports whether a symlink may lead into a directory that is not entered. What the user puts behind
+// it would be missed there. Only the link's text counts, as that cannot change while its directory stays the same.
+// Where links lead on to others, the last one in sight has such a text.
+func (w *walk) mayLeadOutOfSight(link string) bool {
+	target, err := os.Readlink(w.pathOf(link))
+	if err != nil {
+		return false
+	}
+	for name := range strings.SplitSeq(target, "/") {
+		if name != "" && w.patterns.rolesOf(name)&(roleSkip|roleShallow) != 0 {
+			return true
+		}
+	}
+	return len(w.request.SkipPaths) > 0
 }
 
 func (w *walk) isPruned(name string) bool {

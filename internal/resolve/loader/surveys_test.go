@@ -1,0 +1,62 @@
+package loader_test
+
+import (
+	"testing"
+
+	"cordon/internal/base/policy"
+	"cordon/internal/resolve/config"
+	"cordon/test/fakehome"
+)
+
+func TestTwoStarsMatchAtAnyDepth(t *testing.T) {
+	h := fakehome.New(t)
+	for _, name := range []string{
+		"x.vault", "a/b/c/x.vault", "a/x.vaults", "a/[id]/keys/1.k", "a/[id]/keys/deeper/1.k", "b/keys/1.k",
+		"a/b/private/f", "all/f", "a/b/Justfile", "node_modules/p/x.vault", "node_modules/q/r/x.lic",
+	} {
+		h.Write(name, "")
+	}
+	h.Write(config.ProjectFile, `[fs]
+hide = ["**/*.vault", "a/**/keys/*.k", "**/private/**", "all/**", "node_modules/q/**/*.lic"]
+protect = ["**/Justfile"]`)
+	h.Expect(policy.Hidden, "x.vault", "a/b/c/x.vault", "a/[id]/keys/1.k", "a/b/private", "all", "node_modules/q/r/x.lic")
+	h.Expect(policy.ReadOnly, "a/b/Justfile")
+	h.Expect(policy.Writable, "a/x.vaults", "a/[id]/keys/deeper/1.k", "b/keys/1.k", "node_modules/p/x.vault")
+}
+
+func TestTwoStarsSearchWhatIsGranted(t *testing.T) {
+	h := fakehome.New(t)
+	h.Write("~/data/a/x.vault", "")
+	h.Write("a/x.vault", "")
+	h.UserPolicy("[fs]\nhide = ['~/**/*.vault']")
+	h.Flag(config.KeyRead, h.Path("~/data"))
+	h.Expect(policy.Hidden, "~/data/a/x.vault", "a/x.vault")
+}
+
+func TestTwoStarsAreRefusedElsewhere(t *testing.T) {
+	h := fakehome.New(t)
+	h.UserPolicy("[fs]\nread = ['~/data/**']")
+	h.ExpectMistake("** works only in fs.hide")
+	h.UserPolicy("[fs]\nhide = ['**.vault']")
+	h.ExpectMistake("** stands only for whole folders")
+	h.UserPolicy("")
+	h.Write(config.ProjectFile, "[fs]\nhide = ['~/**/*.vault']")
+	h.ExpectNote("ignored: fs.hide")
+}
+
+func TestAgentsSettingsAreProtectedInSubdirectories(t *testing.T) {
+	h := fakehome.New(t)
+	h.Write("apps/web/.claude/settings.json", "{}")
+	h.Write("apps/api/.mcp.json", "{}")
+	h.Write("apps/web/.claude/notes.md", "")
+	h.Expect(policy.ReadOnly, "apps/web/.claude/settings.json", "apps/api/.mcp.json")
+	h.Expect(policy.Writable, "apps/web/.claude/notes.md")
+}
+
+func TestADirectoryOnPathIsSurveyed(t *testing.T) {
+	h := fakehome.New(t)
+	h.Write("~/scripts/deploy/.env", "API_KEY=x7Qp2vLm9Zr4\n")
+	h.Setenv("PATH", h.Path("~/scripts")+":/usr/bin")
+	h.Expect(policy.ReadOnly, "~/scripts/deploy")
+	h.Expect(policy.Replaced, "~/scripts/deploy/.env")
+}
