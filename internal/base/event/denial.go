@@ -87,6 +87,12 @@ const (
 	ReasonUnresolved Reason = "unresolved" // cordon could not tell which file the system call was for
 )
 
+// The reasons for which git is kept from carrying what the command sees over to the user's repository.
+const (
+	ReasonMaskObject Reason = "mask-object" // git would store the masked copy of the target
+	ReasonIndex      Reason = "index"       // the new index would put a hidden file at risk, or cannot be checked
+)
+
 // The reasons for which a command or a connection is refused.
 const (
 	ReasonDenied     Reason = "denied"     // it matches net.deny or commands.deny

@@ -213,6 +213,12 @@ func (n note) aboutFileOrVariable() string {
 			n.programs, n.targets, n.destinations())
 	case event.ReasonMisleading:
 		return n.aboutMisleadingPath()
+	case event.ReasonMaskObject:
+		return fmt.Sprintf("%s must not record the masked copy of %s, which has placeholders for the real values (%s); "+
+			"leave that file out, or remove the copy that was made of it", n.programs, n.targets, n.rules)
+	case event.ReasonIndex:
+		return fmt.Sprintf("%s: %s; that has to be done outside cordon, and git status shows what git had changed by then",
+			n.mayNot(), n.details)
 	case event.ReasonPinned:
 		return n.aboutFixedPath()
 	default:
