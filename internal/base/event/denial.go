@@ -23,7 +23,8 @@ type Denial struct {
 	// Fix is the flag that allows it, quoted for a shell. It is empty if no narrow flag does, and for a secret.
 	Fix string `json:"fix"`
 	// Detail depends on Reason. It is the git setting or the command pattern, the new name of a file that was set
-	// aside, what was wrong with a connection, the amount that was too much, or where a private file really is.
+	// aside, what was wrong with a connection, the amount that was too much, where a private file really is, the
+	// hidden keys of a masked file, or the masked file from which placeholders were copied.
 	Detail string `json:"detail,omitempty"`
 
 	// The other fields are what a note is chosen by. They are not stored.
@@ -91,6 +92,12 @@ const (
 const (
 	ReasonMaskObject Reason = "mask-object" // git would store the masked copy of the target
 	ReasonIndex      Reason = "index"       // the new index would put a hidden file at risk, or cannot be checked
+)
+
+// The reasons that have to do with the masked copy of a secret file.
+const (
+	ReasonMasked       Reason = "masked"       // the command has placeholders in place of the file's values
+	ReasonPlaceholders Reason = "placeholders" // the command has copied such placeholders into this file of the host's
 )
 
 // The reasons for which a command or a connection is refused.

@@ -44,6 +44,8 @@ type Spec struct {
 	// NestedGitFiles lists the hooks directories and the configs of the other repositories in the workspace. The guard
 	// protects those of any repository. These also get a read-only mount, if they still exist when the run starts.
 	NestedGitFiles []string
+	// Revealed lists the secret files that have no rule only because env.pass shows all that they would hide.
+	Revealed []string
 	// Checkouts lists the writable work trees in which something is hidden or masked.
 	Checkouts []Checkout
 	// HiddenTracked lists the files that git tracks in hidden directories. Each appears there, closed, because git

@@ -13,6 +13,9 @@ import (
 	"cordon/internal/base/store"
 )
 
+// maxSize bounds a stored record.
+const maxSize = 1 << 20
+
 // A Record says what commands have done to one file or directory.
 type Record struct {
 	store.Header
@@ -25,8 +28,8 @@ type Record struct {
 	Settings []string `json:"settings"`
 }
 
-// identityOf returns "" if nothing is at path.
-func identityOf(path string) string {
+// IdentityOf returns the [Record.Identity] of the file at path, or "" if nothing is there.
+func IdentityOf(path string) string {
 	version, err := hostfs.VersionAt(path)
 	if err != nil {
 		return ""
@@ -34,15 +37,18 @@ func identityOf(path string) string {
 	return fmt.Sprint(version.Device, ":", version.Inode, ":", hostfs.Birth(path))
 }
 
-// fileFor returns where the record for a path or for an identity is stored.
+func dirIn(stateDir string) string { return hostfs.Join(stateDir, "written") }
+
+// fileFor returns where the record for a path or for an identity is stored. The records are spread over directories,
+// because [hostfs.Replace] lists the one in which it writes.
 func fileFor(stateDir, key string) string {
-	return hostfs.Join(stateDir, "written/"+store.LongName(key))
+	name := store.LongName(key)
+	return dirIn(stateDir) + "/" + name[:2] + "/" + name[2:]
 }
 
 // Find returns the record of the file that is now at path. It is empty if there is none, or if it cannot be read.
 func Find(stateDir, path string) Record {
-	const maxSize = 1 << 20
-	identity := identityOf(path)
+	identity := IdentityOf(path)
 	for _, key := range []string{identity, path} {
 		var record Record
 		if key != "" && store.ReadJSON(fileFor(stateDir, key), maxSize, &record) == nil {
@@ -56,7 +62,7 @@ func Find(stateDir, path string) Record {
 // Store records what commands have done to the file that is now at path, in place of any earlier record.
 func Store(stateDir, path string, isMade bool, settings []string) error {
 	record := Record{
-		Header: store.NewHeader(), Path: path, Identity: identityOf(path), IsMade: isMade, Settings: settings,
+		Header: store.NewHeader(), Path: path, Identity: IdentityOf(path), IsMade: isMade, Settings: settings,
 	}
 	text, err := json.Marshal(record)
 	if err != nil {

@@ -37,13 +37,23 @@ func topicOf(d event.Denial) topic {
 	if d.Kind == event.KindConnect {
 		t.detail = d.Detail
 	}
+	if isAboutMaskedCopy(d) {
+		t.grantKey = ""
+	}
 	return t
 }
 
 func topicAndRuleOf(d event.Denial) topic {
 	t := topicOf(d)
-	t.rule = d.Rule
+	if !isAboutMaskedCopy(d) {
+		t.rule = d.Rule
+	}
 	return t
+}
+
+// isAboutMaskedCopy reports whether d shares one note with all of its kind, which names no rule.
+func isAboutMaskedCopy(d event.Denial) bool {
+	return d.Reason == event.ReasonMasked || d.Reason == event.ReasonPlaceholders
 }
 
 // isLookup reports whether a program has tried to reach a DNS server of its own choice.
@@ -72,6 +82,8 @@ func (g group) rank() int {
 	switch d := g[0]; {
 	case d.Kind == event.KindProtect, d.Reason == event.ReasonMoved, d.Reason == event.ReasonLost:
 		return 0 // something has happened to the user's files
+	case d.Reason == event.ReasonPlaceholders:
+		return 0 // a file is not what the user takes it for
 	case d.Reason == event.ReasonSecret, d.Kind == event.KindTimeout, d.Kind == event.KindLimit:
 		return 1
 	default:

@@ -34,7 +34,7 @@ func Propose(denials []event.Denial, view *policy.View) Proposal {
 		switch rule := view.Decide(d.Grant.Value); {
 		case d.Grant.Key == "":
 			ungrantable = append(ungrantable, d)
-		case d.Reason == event.ReasonSecret:
+		case d.Reason == event.ReasonSecret, d.Reason == event.ReasonMasked:
 			p.withheld[d.Grant] = "a secret: only you can decide"
 		case rule.Path == d.Grant.Value && isUsersRestriction(rule):
 			// Within one policy file, the stricter of two rules for a path wins.

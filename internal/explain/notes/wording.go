@@ -219,6 +219,10 @@ func (n note) aboutFileOrVariable() string {
 	case event.ReasonIndex:
 		return fmt.Sprintf("%s: %s; that has to be done outside cordon, and git status shows what git had changed by then",
 			n.mayNot(), n.details)
+	case event.ReasonMasked:
+		return n.aboutMaskedRead()
+	case event.ReasonPlaceholders:
+		return n.aboutPlaceholders()
 	case event.ReasonPinned:
 		return n.aboutFixedPath()
 	default:

@@ -70,6 +70,11 @@ func (r *Recorder) tell(by event.Process, d event.Denial) {
 // Guarded records an attempt that the guard refused.
 func (r *Recorder) Guarded(by event.Process, d event.Denial) { r.deny(by, d) }
 
-// Found records a denial that was found by looking at the files, and not by watching a process. It is kept as it is:
-// no list of harmless refusals applies.
-func (r *Recorder) Found(d event.Denial) { r.denials.add(d, false) }
+// Found records a denial that was found by looking at the files, and not by watching a process. No list of harmless
+// refusals applies to it.
+func (r *Recorder) Found(d event.Denial) {
+	if d.Reason == event.ReasonMasked {
+		d.Fix = r.fixFor(d)
+	}
+	r.denials.add(d, false)
+}

@@ -114,6 +114,9 @@ func (r *Rules) ruleFor(file reading, passed []string, mayScan bool) (rule polic
 	tokens := r.tokens()
 	options := mask.Options{Known: r.knownSettings(file), Revealed: revealedKeys(settings, passed, tokens)}
 	if !mask.Copy(format, file.Text, options).IsChanged {
+		if mask.Copy(format, file.Text, mask.Options{Known: options.Known}).IsChanged {
+			r.Spec.Revealed = append(r.Spec.Revealed, file.at.Path)
+		}
 		return policy.Rule{}, false
 	}
 	options.Tokens = tokens

@@ -20,5 +20,7 @@ func (*observer) stop()                           {}
 func (*observer) finish() ([]event.Denial, error) { return nil, nil }
 func (*observer) tripped() string                 { return "" }
 
+func (*observer) maskedCopies(string, bool) []event.Denial { return nil }
+
 // openGatewayInside is never reached, as macOS has no network namespaces.
 func (*run) openGatewayInside(tier.Network) error { return errors.ErrUnsupported }

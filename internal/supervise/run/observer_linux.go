@@ -16,15 +16,18 @@ import (
 	"cordon/internal/supervise/emulate"
 	"cordon/internal/supervise/guard"
 	"cordon/internal/supervise/limits"
+	"cordon/internal/supervise/tracker"
 	"cordon/internal/supervise/watch"
 )
 
 // An observer runs the guard and the watch beside the command. If the plan is not guarded, it does nothing.
 type observer struct {
-	// guard, tripwire and mounts are each nil if the run has none.
-	guard    *guard.Guard
-	tripwire *limits.Tripwire
-	mounts   *tier.Mounts
+	// guard, tripwire, authorship, copies and mounts are each nil if the run has none.
+	guard      *guard.Guard
+	authorship *tracker.Authorship
+	copies     *tracker.Copies
+	tripwire   *limits.Tripwire
+	mounts     *tier.Mounts
 	// steers is set if the watch leads the command's direct connections to the gateway.
 	steers bool
 
@@ -47,6 +50,9 @@ func (r *run) newObserver() *observer {
 	o.stop = sync.OnceFunc(func() {
 		close(o.stopped)
 		o.running.Wait()
+		if o.copies != nil {
+			o.copies.Close()
+		}
 		if o.mounts != nil {
 			// The last close unmounts the whole view, and nothing has to wait for that.
 			go func() { _, _ = unix.Close(o.mounts.Root), unix.Close(o.mounts.Namespace) }()
@@ -67,6 +73,14 @@ func (r *run) observe(handles tier.Handles) error {
 	}
 
 	var sink event.Sink = r.recorder
+	if o.mounts != nil {
+		o.copies = tracker.NewCopies(r.view, o.mounts.Root)
+		sink = o.copies.Wrap(sink)
+	}
+	if !r.view.Review {
+		o.authorship = tracker.NewAuthorship(r.view)
+		sink = o.authorship.Wrap(sink)
+	}
 	if r.view.Tripwires {
 		init, err := r.sandbox.InitPID()
 		if err != nil {
@@ -110,9 +124,19 @@ func (o *observer) patrol() {
 				if err := o.guard.Check(); err != nil {
 					return err
 				}
+				o.pollTrackers()
 			}
 		}
 	})
+}
+
+func (o *observer) pollTrackers() {
+	if o.authorship != nil {
+		o.authorship.Poll()
+	}
+	if o.copies != nil {
+		o.copies.Poll()
+	}
 }
 
 func (o *observer) inBackground(job func() error) {
@@ -141,7 +165,21 @@ func (o *observer) finish() ([]event.Denial, error) {
 	if o.guard == nil {
 		return nil, nil
 	}
+	if o.authorship != nil {
+		o.authorship.Finish()
+	}
 	return o.guard.Finish()
+}
+
+// maskedCopies returns what there is to say about the masked copies that the command has used. It comes after finish.
+func (o *observer) maskedCopies(program string, mayBeToBlame bool) []event.Denial {
+	if o.copies == nil {
+		return nil
+	}
+	if mayBeToBlame {
+		return slices.Concat(o.copies.Left(program), o.copies.Read(program))
+	}
+	return o.copies.Left(program)
 }
 
 // tripped says what the command has done to trip a tripwire, or returns "".

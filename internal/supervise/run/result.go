@@ -84,6 +84,12 @@ func (r *run) report() error {
 		r.recorder.Outlived(survivor)
 	}
 
+	// A whole agent's status says nothing of the many commands that it has run.
+	mayBlameMasks := result.failedByItself() && !r.view.IsWholeAgent
+	for _, finding := range r.observer.maskedCopies(event.ProgramOf(argv), mayBlameMasks) {
+		r.recorder.Found(finding)
+	}
+
 	failed := result.ExitCode != 0
 	r.sandbox.Report(r.recorder, failed)
 	conditions := r.conditions()
@@ -124,6 +130,16 @@ func (r *Result) setStatus(status unix.WaitStatus, timedOut bool) {
 	}
 	if timedOut {
 		r.ExitCode, r.Limit = ExitTimeout, "timeout"
+	}
+}
+
+// failedByItself is false for a command that has succeeded, and for one that was stopped, as a server is with Ctrl-C.
+func (r *Result) failedByItself() bool {
+	switch unix.Signal(r.ExitCode - exitSignalBase) {
+	case unix.SIGHUP, unix.SIGINT, unix.SIGKILL, unix.SIGPIPE, unix.SIGTERM:
+		return false
+	default:
+		return r.ExitCode != 0 && r.Limit == ""
 	}
 }
 

@@ -158,6 +158,9 @@ func (w *watcher) link(call *notify.Call) error {
 	}
 	// The source can be written through the new name, so linking it counts as writing it.
 	if w.apply(call, w.Guard.Link(from, to), event.Write) {
+		if from.Exists {
+			w.Sink.Read(call, from, false)
+		}
 		w.judge(call, event.Make, to)
 	}
 	return nil

@@ -1,0 +1,205 @@
+package tracker
+
+import (
+	"cmp"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/mask"
+	"cordon/internal/base/policy"
+	"cordon/internal/base/written"
+)
+
+const (
+	// window is how long after the command's call a change to the file still counts as the command's.
+	window = 2 * time.Second
+	// maxSettings bounds the settings of one file.
+	maxSettings = 2000
+	// maxRead bounds the bytes that one run reads from secret files, and maxKept those that it keeps in memory.
+	maxRead, maxKept = 256 << 20, 16 << 20
+)
+
+// A file is a path with the name of a secret file or of an agent's settings, on which the command has had a call.
+type file struct {
+	path string
+	// format is empty for an agent's settings.
+	format mask.Format
+
+	// lastCall is when the command has last asked to write it, and descriptors the directory in /proc with the file
+	// descriptors of the process that did.
+	lastCall    time.Time
+	descriptors string
+	// renamedAt is when a directory was about to be renamed, so that the file would come to be at path.
+	renamedAt time.Time
+	isPolled  bool
+	// version is the one at the last look.
+	version hostfs.Version
+
+	// settings are those of the last state that was the command's. They may include the user's.
+	settings []mask.Setting
+	// earlier has the fingerprints that other runs have recorded, and hasChanged is set once settings supersede them.
+	earlier    []string
+	hasChanged bool
+
+	// made is the identity of the entry that a command has made at path, if any.
+	made string
+	// isUsers is set once an entry of the user's has been at path. No other then counts as made by the command.
+	isUsers bool
+}
+
+func (a *Authorship) newFile(path string) *file {
+	f := &file{path: path, earlier: written.Find(a.view.StateDir, path).Settings}
+	f.format, _ = formatOf(path)
+	if isSettings(path) {
+		isInside := func(rule policy.Rule) bool { return hostfs.Within(rule.Path, path) }
+		f.isUsers = slices.ContainsFunc(a.view.Rules, isInside) || slices.ContainsFunc(a.view.Absent, isInside)
+	}
+	return f
+}
+
+// isCommands reports whether what happened to the file at a time, in nanoseconds since 1970, was the command's doing.
+func (f *file) isCommands(at int64) bool {
+	// A file system may round its times down, or have the clock of another machine.
+	return time.Unix(0, at).Sub(f.lastCall).Abs() <= window
+}
+
+// look finds out whose the file's present state is.
+func (a *Authorship) look(f *file) {
+	info, err := os.Lstat(f.path)
+	if err != nil {
+		f.version = hostfs.Version{}
+		return
+	}
+	if f.format == "" || info.Mode().Type() == fs.ModeSymlink {
+		a.lookAtEntry(f)
+		return
+	}
+	settings, version, isKnown := a.read(f.path, f.format)
+	f.version = version
+	if f.isCommands(f.version.Changed) {
+		a.keep(f, settings)
+		f.hasChanged = true
+		return
+	}
+	a.users.isIncomplete = a.users.isIncomplete || !isKnown
+	// Another run may have written to it meanwhile.
+	own := slices.Concat(f.earlier, written.Find(a.view.StateDir, f.path).Settings)
+	for _, setting := range f.settings {
+		own = append(own, mask.Fingerprint(setting))
+	}
+	a.users.addUnless(settings, own)
+}
+
+// lookAtEntry is look for a symlink or for an agent's settings, where all that counts is who has made it.
+func (a *Authorship) lookAtEntry(f *file) {
+	f.version, _ = hostfs.VersionAt(f.path) // If it has just gone, so has its identity.
+	identity := written.IdentityOf(f.path)
+	if identity == "" || identity == f.made {
+		return
+	}
+	born := cmp.Or(hostfs.Birth(f.path), f.version.Changed)
+	// A temporary file may have been made long before the call that renames it.
+	isNew := born >= a.began.UnixNano() && (f.isCommands(born) || f.isCommands(f.version.Changed))
+	isMade := isNew || written.Find(a.view.StateDir, f.path).IsMade
+	if isMade && !f.isUsers && !a.usersEntries[identity] {
+		f.made = identity
+		return
+	}
+	f.isUsers = true
+	if len(a.usersEntries) < maxValues {
+		a.usersEntries[identity] = true
+	} else {
+		a.users.isIncomplete = true
+	}
+}
+
+// read returns the settings in a file, and a version that is no older than they are. isKnown is false if the file may
+// have others, as it cannot be read or is past a bound.
+func (a *Authorship) read(path string, format mask.Format) (_ []mask.Setting, _ hostfs.Version, isKnown bool) {
+	file, err := hostfs.Snapshot{}, errors.ErrUnsupported
+	if a.bytesRead <= maxRead {
+		file, err = hostfs.ReadExactly(path, mask.MaxSize)
+	}
+	version, _ := hostfs.VersionAt(path) // A missing file has the zero version, which is not the command's.
+	if err != nil {
+		return nil, version, hostfs.IsMissing(err) || errors.Is(err, hostfs.ErrNotRegular)
+	}
+	a.bytesRead += len(file.Text)
+	settings := mask.Settings(format, file.Text)
+	if len(settings) > maxSettings {
+		return nil, version, false
+	}
+	return settings, version, true
+}
+
+// keep sets f.settings, or empties them if there is no room.
+func (a *Authorship) keep(f *file, settings []mask.Setting) {
+	a.bytesKept -= sizeOf(f.settings)
+	f.settings = nil
+	if a.bytesKept+sizeOf(settings) > maxKept {
+		return
+	}
+	a.bytesKept += sizeOf(settings)
+	for _, s := range settings {
+		// Each is part of the file's text, which would otherwise stay in memory.
+		f.settings = append(f.settings, mask.Setting{Key: strings.Clone(s.Key), Value: strings.Clone(s.Value)})
+	}
+}
+
+func sizeOf(settings []mask.Setting) (size int) {
+	const overhead = 32
+	for _, s := range settings {
+		size += len(s.Key) + len(s.Value) + overhead
+	}
+	return size
+}
+
+// awaitsContent reports whether the file is still empty, and the process that has opened it still has it open.
+// openssl opens its output first, and may then take many seconds to find a key.
+func (f *file) awaitsContent(version hostfs.Version) bool {
+	const maxDescriptors = 64
+	if version.Inode == 0 || version.Size > 0 || f.descriptors == "" {
+		return false
+	}
+	dir, err := os.Open(f.descriptors)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	names, _ := dir.Readdirnames(maxDescriptors) // A process that has ended has none.
+	return slices.ContainsFunc(names, func(name string) bool {
+		target, _ := os.Readlink(f.descriptors + "/" + name)
+		return target == f.path
+	})
+}
+
+// store writes the file's record, unless that says the same already.
+func (a *Authorship) store(f *file) {
+	// Each file may be stored while the command runs, and again at the end.
+	const maxStored = 4 * maxFiles
+	identity := written.IdentityOf(f.path)
+	if identity == "" || (!f.hasChanged && f.made == "") {
+		return
+	}
+	isMade := identity == f.made && !f.isUsers && !a.users.isIncomplete
+	isUsers := func(s mask.Setting) bool {
+		return !slices.Contains(f.earlier, mask.Fingerprint(s)) && a.users.isIn(s.Value)
+	}
+	fingerprints := mask.Fingerprints(slices.DeleteFunc(slices.Clone(f.settings), isUsers))
+
+	old := written.Find(a.view.StateDir, f.path)
+	isSame := old.IsMade == isMade && slices.Equal(old.Settings, fingerprints)
+	isEmpty := !isMade && len(fingerprints) == 0
+	if isSame && (isEmpty || old.Path == f.path && old.Identity == identity) {
+		return
+	}
+	if a.stored < maxStored || len(fingerprints) < len(old.Settings) {
+		a.stored++
+		_ = written.Store(a.view.StateDir, f.path, isMade, fingerprints) // Without a record, the values are hidden.
+	}
+}

@@ -1,0 +1,73 @@
+package tracker
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/base/mask"
+	"cordon/internal/base/policy"
+	"cordon/policies"
+)
+
+// An outline is the fixed start and the fixed end of a pattern.
+type outline struct{ start, end string }
+
+var outlines = sync.OnceValue(func() (all []outline) {
+	const special = `*?[]\`
+	for _, pattern := range mask.NamePatterns() {
+		o := outline{pattern, pattern}
+		if first := strings.IndexAny(pattern, special); first >= 0 {
+			o = outline{pattern[:first], pattern[strings.LastIndexAny(pattern, special)+1:]}
+		}
+		all = append(all, o)
+	}
+	return all
+})
+
+// formatOf reports whether path has the name of a secret file. It runs for every change to a file, so it rules most
+// names out before it matches any pattern.
+func formatOf(path string) (format mask.Format, isSecret bool) {
+	name := filepath.Base(path)
+	for _, o := range outlines() {
+		if strings.HasPrefix(name, o.start) && strings.HasSuffix(name, o.end) {
+			kind, ok := mask.Recognize(name)
+			return kind.Format, ok
+		}
+	}
+	return "", false
+}
+
+// isSettings reports whether path has the name of an agent's settings, such as .claude.
+func isSettings(path string) bool { return policies.Base.Survey.Settings.Contains(filepath.Base(path)) }
+
+// dirsAbove returns the names of the directories between path and the workspace, or else the grant that it lies in.
+func dirsAbove(view *policy.View, path string) []string {
+	root := view.Workspace
+	if !hostfs.Within(path, root) {
+		root = view.Decide(path).Path
+	}
+	names := strings.Split(strings.TrimPrefix(path, root), "/")
+	return names[:len(names)-1]
+}
+
+// isAmongDependencies reports whether path lies in a directory such as node_modules or .git.
+func isAmongDependencies(view *policy.View, path string) bool {
+	return slices.ContainsFunc(dirsAbove(view, path), policies.Base.Survey.Skip.Matches)
+}
+
+// isLeftOut reports whether the survey does not look at path.
+func isLeftOut(view *policy.View, path string) bool {
+	if filepath.Dir(path) == view.Dir {
+		return false
+	}
+	dirs := dirsAbove(view, path)
+	isDeepInBuild := len(dirs) > 0 && slices.ContainsFunc(dirs[:len(dirs)-1], policies.Base.Survey.Shallow.Matches)
+	return isDeepInBuild || slices.ContainsFunc(dirs, policies.Base.Survey.Skip.Matches)
+}
+
+func isWritable(view *policy.View, path string) bool {
+	return view.Decide(path).Access == policy.Writable
+}
