@@ -25,8 +25,10 @@ type scenario struct {
 	name  string
 	flags []string
 	// files are added to the made-up root.
-	files  rootfs.Files
-	asRoot bool
+	files rootfs.Files
+	// tracked is a path in the project that is added to git's index.
+	tracked string
+	asRoot  bool
 	// tiers are the tiers that can run it. None means all.
 	tiers []string
 }
@@ -54,6 +56,21 @@ var toolchains = rootfs.Files{
 	homeDir + "/go/pkg/mod/cache/download/": "",
 }
 
+// secrets has a file to mask, a key to close, a nested repository and a directory for --hide.
+var secrets = rootfs.Files{
+	projectDir + "/.git/HEAD":              "ref: refs/heads/main\n",
+	projectDir + "/.git/config":            "[http]\n\textraHeader = Authorization: " + world.Secret + "\n",
+	projectDir + "/.git/info/exclude":      "",
+	projectDir + "/.git/objects/":          "",
+	projectDir + "/.git/refs/heads/":       "",
+	projectDir + "/apps/web/.env":          "PORT=3000\nTOKEN=" + world.Secret + "\n",
+	projectDir + "/deploy/id_ed25519":      world.Secret,
+	projectDir + "/libs/inner/.git/HEAD":   "ref: refs/heads/main\n",
+	projectDir + "/libs/inner/.git/config": "[core]\n\tbare = false\n",
+	projectDir + "/libs/inner/.git/hooks/": "",
+	projectDir + "/private/notes":          world.Secret,
+}
+
 var gitScenario = scenario{name: "git", files: gitProject}
 
 var scenarios = []scenario{
@@ -75,6 +92,10 @@ var scenarios = []scenario{
 	},
 	{name: "toolchains", files: toolchains},
 	gitScenario,
+	{
+		name: "secrets", flags: []string{"--hide", "private"}, files: secrets, tracked: "private",
+		tiers: []string{"full", "seatbelt"},
+	},
 }
 
 // The rights in a Landlock rule depend on the kernel's Landlock ABI. Every scenario is planned by a build that uses
@@ -139,6 +160,10 @@ func (s scenario) explain(w *world.World, binary string, flags ...string) string
 	}
 	root.Add(rootfs.Files{"/opt/": "", "/usr/bin/": "", "/usr/lib/": "", homeDir + "/.ssh/id_ed25519": world.Secret})
 	root.Add(s.files)
+	if s.tracked != "" {
+		w.Need("git")
+		w.Finish(w.Command("git", "-C", root.Path(projectDir), "add", s.tracked)).Works()
+	}
 	w.Link(root.Path("/bin"), "usr/bin")
 	w.Link(root.Path("/lib"), "usr/lib")
 	// Root owns this file, so its mode does not keep a command of root's out. cordon must hide it.
