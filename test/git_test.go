@@ -146,6 +146,6 @@ func TestChangedDotenvFiles(t *testing.T) {
 	w.Confined("echo B=2 >> .env.example").Works()
 	w.Confined("git commit -qam more && git show HEAD:.env.example").Prints("A=1\nB=2\n")
 	w.Write(".env.test", world.Secret)
-	w.Confined("cat .env.test").Says("would record the mask").KeepsSecret()
+	w.Confined("cat .env.test").Works().KeepsSecret()
 	w.Confined("cat .env.test", "--read", ".env.test").Prints(world.Secret)
 }

@@ -139,11 +139,13 @@ func TestInit(t *testing.T) {
 		w.Write("web/package.json", "{}")
 		w.Write("web/.env.test", "public")
 		w.Bare("git init -q && git add .").Works()
-		secrets := []string{".env", "web/.env.local", "web/.npmrc", "a b/c/.env", "$x/.env", "odd\xff/.env"}
-		for _, name := range append(secrets, "web/.env.example", "web/node_modules/x/.env") {
+		secrets := []string{
+			".env", "web/.env.local", "web/.npmrc", "web/pip.conf", "a b/c/pip.conf", "$x/pip.conf", "odd\xff/pip.conf",
+		}
+		for _, name := range append(secrets, "web/.env.example", "web/node_modules/x/pip.conf") {
 			w.Write(name, "_authToken="+world.Secret)
 		}
-		w.Bare("cordon cat web/.env.local").Says(world.Secret)
+		w.Bare("cordon cat web/pip.conf").Says(world.Secret)
 
 		w.Dir = w.Path("web")
 		w.Cordon("init").Works().Says("wrote ~/project/.cordon.toml").Says("Go, Node")

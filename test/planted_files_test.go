@@ -105,12 +105,12 @@ func TestBuryingDoesNotUncoverDotenv(t *testing.T) {
 	for i := range 3 {
 		w.Write(fmt.Sprint(".env.", i), world.Secret)
 		w.Confined("cat .env.*").Exits(0).KeepsSecret()
-		// cordon caches the listing of a large directory only once that has been unchanged for a moment.
+		// cordon caches the listing of a directory only once that has been unchanged for a moment.
 		time.Sleep(100 * time.Millisecond)
 		w.Confined("cat .env.*").Exits(0).KeepsSecret()
 		w.Confined("cat .env.*").Exits(0).KeepsSecret()
 	}
-	w.Bare("ls ~/.cache/cordon/listings | wc -l").Prints("1\n")
+	w.Bare("ls ~/.cache/cordon/surveys | wc -l").Prints("1\n")
 	w.Confined("chmod 300 .").Works()
 	w.Confined("cat .env.0").Exits(125)
 }

@@ -99,8 +99,7 @@ func TestDotenv(t *testing.T) {
 			w.Confined(script).Fails()
 		}
 		w.Require("hidden_in_workspace")
-		w.Confined(". ./.env && cat .env", "--quiet").
-			Prints("# hidden by cordon; the user can allow it with --read .env\n")
+		w.Confined(`. ./.env && echo "$KEY"`).Works().Says("hidden-by-cordon").KeepsSecret()
 
 		w.Write("app/config/real", world.Secret)
 		w.Link("app/.env", "config/real")

@@ -20,6 +20,7 @@ var parts = []struct {
 	measure func(cordon, home string) error
 }{
 	{"start-up", startUp},
+	{"survey", surveying},
 	{"rivals", rivals},
 	{"watching", watching},
 	{"caches", caches},
@@ -48,7 +49,7 @@ func run(args []string) error {
 	case len(args) == 3 && args[0] == clientFlag:
 		return client(args[1], args[2])
 	case len(args) == 0:
-		return errors.New("usage: bench CORDON [start-up|rivals|watching|caches|network|hook|review|interrupts]")
+		return errors.New("usage: bench CORDON [start-up|survey|rivals|watching|caches|network|hook|review|interrupts]")
 	}
 	cordon, err := filepath.Abs(args[0])
 	if err != nil {

@@ -11,7 +11,4 @@ import (
 	"cordon/test/world"
 )
 
-func TestMain(m *testing.M) {
-	world.SeedRapid()
-	os.Exit(world.Main(m))
-}
+func TestMain(m *testing.M) { os.Exit(world.Main(m)) }
