@@ -42,10 +42,15 @@ func (r *record) entry() Entry {
 // Find returns the entries at or beneath paths, which are clean and relative to the checkout, in the order of the
 // index. A missing index has none. It does not look into a directory that a sparse index has as one entry.
 func Find(gitDir string, paths []string) ([]Entry, error) {
+	return FindIn(hostfs.Join(gitDir, "index"), gitDir, paths)
+}
+
+// FindIn is [Find] for an index that has another name, such as index.lock.
+func FindIn(indexPath, gitDir string, paths []string) ([]Entry, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	f, err := openFile(hostfs.Join(gitDir, "index"))
+	f, err := openFile(indexPath)
 	if hostfs.IsMissing(err) {
 		return nil, nil
 	}
@@ -106,7 +111,7 @@ func searchFile(f file, hashSize int, wanted *selection, canStopEarly bool) (sea
 		if wanted.has(s.record.name) {
 			found = append(found, s.record.entry())
 			nameBytes += len(s.record.name)
-			if nameBytes > maxIndexSize {
+			if nameBytes > MaxSize {
 				return search{}, hostfs.ErrTooLarge
 			}
 		}

@@ -67,7 +67,7 @@ func checkFile(path string, info fs.FileInfo) error {
 	switch {
 	case !info.Mode().IsRegular():
 		return &fs.PathError{Op: "open", Path: path, Err: hostfs.ErrNotRegular}
-	case info.Size() > maxIndexSize:
+	case info.Size() > MaxSize:
 		return &fs.PathError{Op: "open", Path: path, Err: hostfs.ErrTooLarge}
 	}
 	return nil
@@ -101,7 +101,7 @@ func load(gitDir string) (*index, time.Time, error) {
 
 // parse reads one file. Like git, it does not verify the checksum.
 func parse(content []byte) (*index, error) {
-	if len(content) > maxIndexSize {
+	if len(content) > MaxSize {
 		return nil, hostfs.ErrTooLarge
 	}
 	return withEitherHash(func(hashSize int) (*index, error) {
@@ -136,7 +136,7 @@ type nameStore struct {
 
 func (s *nameStore) keep(name []byte) ([]byte, error) {
 	s.total += len(name)
-	if s.total > maxIndexSize {
+	if s.total > MaxSize {
 		return nil, hostfs.ErrTooLarge
 	}
 	if len(name) > cap(s.block)-len(s.block) {

@@ -12,10 +12,12 @@ import (
 // ErrDamaged is the error for a file that is no index, or that git would not have written.
 var ErrDamaged = errors.New("damaged git index")
 
+// MaxSize is the size in bytes of the largest index that is read.
+const MaxSize = 256 << 20
+
 const (
-	signature    = "DIRC"
-	headerSize   = 12
-	maxIndexSize = 256 << 20
+	signature  = "DIRC"
+	headerSize = 12
 	// maxEntrySize leaves room for a name that is longer than any path.
 	maxEntrySize = 8 << 10
 )
@@ -98,7 +100,7 @@ func scanBytes(content []byte, hashSize int) (*scanner, error) {
 // scanFile returns a scanner that reads a file piece by piece, which is several times faster than reading all of it
 // into new memory.
 func scanFile(file io.ReaderAt, hashSize int) (*scanner, error) {
-	s := &scanner{in: io.NewSectionReader(file, 0, maxIndexSize), buffer: make([]byte, 64<<10), hashSize: hashSize}
+	s := &scanner{in: io.NewSectionReader(file, 0, MaxSize), buffer: make([]byte, 64<<10), hashSize: hashSize}
 	if err := s.refill(); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -27,6 +28,17 @@ func Replace(path string, content []byte) error {
 // ReplaceAs writes a file atomically, with the given mode, in a directory that exists.
 func ReplaceAs(path string, content []byte, mode fs.FileMode) error {
 	return replace(path, content, func(file *os.File) error { return file.Chmod(mode) })
+}
+
+// ReplaceDated is ReplaceAs for a file that must have the given mtime from the start.
+func ReplaceDated(path string, content []byte, mode fs.FileMode, modified time.Time) error {
+	return replace(path, content, func(file *os.File) error {
+		if err := file.Chmod(mode); err != nil {
+			return err
+		}
+		at := unix.NsecToTimeval(modified.Truncate(time.Microsecond).UnixNano())
+		return unix.Futimes(int(file.Fd()), []unix.Timeval{at, at})
+	})
 }
 
 // Rewrite atomically writes a file that belongs to the user rather than to cordon. The file keeps its mode and its

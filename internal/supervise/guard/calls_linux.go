@@ -32,8 +32,16 @@ func (g *Guard) MakeFolder(at event.Place, argv func() []string) Verdict {
 	return g.judgeAndRecord(event.MakeFolder, at)
 }
 
-// Remove judges unlink and rmdir. argv returns the caller's command line.
-func (g *Guard) Remove(at event.Place, argv func() []string) Verdict {
+// Remove judges unlink. argv returns the caller's command line.
+func (g *Guard) Remove(at event.Place, argv func() []string) Verdict { return g.remove(at, argv, 0) }
+
+// RemoveFolder judges rmdir.
+func (g *Guard) RemoveFolder(at event.Place, argv func() []string) Verdict {
+	return g.remove(at, argv, unix.AT_REMOVEDIR)
+}
+
+// remove takes the flags of unlinkat.
+func (g *Guard) remove(at event.Place, argv func() []string, flags int) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if v := g.refuseRemovingSource(at.Path); v.refuses() {
@@ -42,7 +50,11 @@ func (g *Guard) Remove(at event.Place, argv func() []string) Verdict {
 	if v := g.refuseMisledRemoval(at, argv); v.refuses() {
 		return v
 	}
-	return g.judgeAndRecord(event.Remove, at)
+	v := g.judge(event.Remove, at)
+	if !v.refuses() {
+		v = g.removeUnderMount(at, flags)
+	}
+	return g.record(v, event.Remove, at)
 }
 
 // Rename judges a rename. swaps is set for RENAME_EXCHANGE.
@@ -66,6 +78,15 @@ func (g *Guard) Rename(from, to event.Place, swaps bool) Verdict {
 	if swaps && !v.refuses() {
 		v = g.judgeMove(to, from)
 	}
+	if !swaps && !v.refuses() {
+		v = g.commitIndex(from.Path, to.Path)
+	}
+	if !v.refuses() && !v.Done {
+		v = g.explainMount(from)
+	}
+	if !v.refuses() && !v.Done {
+		v = g.explainMount(to)
+	}
 	return g.record(v, event.Replace, to)
 }
 
@@ -78,6 +99,9 @@ func (g *Guard) Link(source, target event.Place) Verdict {
 	}
 	if g.isPrivate(source.Path) {
 		return Verdict{}
+	}
+	if g.isMasked(source.Path) {
+		return g.refuseUnlessMounted(source.Path) // The kernel answers EXDEV, which programs take as a cue to copy.
 	}
 	if v := g.judge(event.Write, source); v.refuses() {
 		return v
@@ -97,18 +121,30 @@ func (g *Guard) Chmod(at event.Place, mode uint32) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.spec.Decide(at.Path).GitConfig && g.isGuardedConfig(at.Path) {
-		if isDone := chmodConfig(at.Path, mode); isDone {
+		if g.isMasked(at.Path) {
+			if g.allowChmodOfCopy(at.Path, mode) {
+				return Verdict{}
+			}
+		} else if isDone := chmodConfig(at.Path, mode); isDone {
 			return Verdict{Done: true}
 		}
 	}
-	return g.judgeModeChange(at, mode&0o111 != 0)
+	v := g.judgeModeChange(at, mode&0o111 != 0)
+	if !v.refuses() {
+		v = g.chmodUnderMount(at, mode)
+	}
+	return g.record(v, event.Adjust, at)
 }
 
 // SetAttribute judges setxattr. The attribute may be an access control list, which also sets the mode.
 func (g *Guard) SetAttribute(at event.Place) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.judgeModeChange(at, true)
+	v := g.judgeModeChange(at, true)
+	if !v.refuses() {
+		v = g.explainMount(at)
+	}
+	return g.record(v, event.Adjust, at)
 }
 
 // Executing restores lost mounts before an execve, so that the new program finds no file unmasked. After an error
@@ -119,6 +155,7 @@ func (g *Guard) Executing() error {
 	// A run as root has many rules in /etc. Those files are rarely replaced, so they wait for the next Check.
 	isInEtc := func(rule policy.Rule) bool { return hostfs.Within(rule.Path, "/etc") }
 	g.view.restoreMounts(slices.DeleteFunc(slices.Clone(g.narrowing), isInEtc))
+	g.refreshCopies()
 	return g.err
 }
 
@@ -131,12 +168,21 @@ func (g *Guard) judge(change event.Change, at event.Place) Verdict {
 		if v := g.refuseUnsaved(change, at); v.refuses() {
 			return v
 		}
-		return g.refuseUnlessMounted(at.Path)
+		if v := g.refuseUnlessMounted(at.Path); v.refuses() {
+			return v
+		}
+		return g.refuseChangingCopy(change, at)
 	}
 	if change.Fails(at) {
 		return Verdict{} // The kernel answers ENOENT or EEXIST.
 	}
 	if v := g.refuseMisledLock(change, at); v.refuses() {
+		return v
+	}
+	if change == event.Create {
+		g.refreshBeforeLock(at.Path)
+	}
+	if v := g.refuseStoringCopy(change, at); v.refuses() {
 		return v
 	}
 	if v := g.refuseMakingProtected(change, at); v.refuses() {
@@ -156,7 +202,7 @@ func (g *Guard) refuseUnlessMounted(path string) Verdict {
 	}
 	g.view.restoreMounts(g.narrowing)
 	rule := g.spec.Decide(path)
-	wasRemovedByHost := rule.Access == policy.ReadOnly && kindOf(rule.Path) == 0
+	wasRemovedByHost := isProtecting(rule) && kindOf(rule.Path) == 0
 	if wasRemovedByHost || g.err != nil {
 		return refusal(unix.EACCES, path, event.ReasonProtected, rule.Origin.String())
 	}
@@ -199,11 +245,15 @@ func (g *Guard) judgeModeChange(at event.Place, mayMakeExecutable bool) Verdict 
 	if !v.refuses() && mayMakeExecutable && g.isDisabledHook(at.Path) {
 		v = refusalInRepository(at)
 	}
-	return g.record(v, event.Adjust, at)
+	return v
 }
 
 func (g *Guard) judgeAndRecord(change event.Change, at event.Place) Verdict {
-	return g.record(g.judge(change, at), change, at)
+	v := g.judge(change, at)
+	if !v.refuses() && !change.Fails(at) {
+		v = g.explainMount(at)
+	}
+	return g.record(v, change, at)
 }
 
 // record adds a verdict to the evidence, and returns it.

@@ -56,7 +56,8 @@ func (g *Guard) commitConfig(path string) Verdict {
 		defer config.Close()
 	}
 
-	if key, isAllowed := g.judgeConfigChange(gitDir, current, wanted); !isAllowed {
+	wanted, key, isAllowed := g.judgeNewConfig(path, current, wanted)
+	if !isAllowed {
 		return g.refusalOfSetting(path, key)
 	}
 	if config == nil {
@@ -67,10 +68,39 @@ func (g *Guard) commitConfig(path string) Verdict {
 	if err != nil {
 		return failure(err)
 	}
+	if g.isMasked(path) {
+		g.view.restoreMounts([]policy.Rule{g.spec.Decide(path)})
+		g.refreshCopy(path)
+	}
 	if err := unix.Unlinkat(dir, name+gitrepo.LockSuffix, 0); err != nil {
 		return failure(err)
 	}
 	return Verdict{Done: true}
+}
+
+// judgeNewConfig is judgeConfigChange for the text that a command has written. It returns the text for the host, in
+// which the credentials of a masked config are put back.
+func (g *Guard) judgeNewConfig(path, current, written string) (text, key string, isAllowed bool) {
+	gitDir := filepath.Dir(path)
+	if !g.isMasked(path) {
+		key, isAllowed = g.judgeConfigChange(gitDir, current, written)
+		return written, key, isAllowed
+	}
+	// The masked texts are judged first. A key can hold a credential, and so only one of theirs may get into a note.
+	// Nor must the verdict tell a command whether it has guessed a credential.
+	shown, _ := gitrepo.MaskConfig(current)
+	if key, isAllowed := g.judgeConfigChange(gitDir, shown, written); !isAllowed {
+		return "", key, false
+	}
+	text, err := gitrepo.UnmaskConfig(current, written)
+	if placeholder, ok := errors.AsType[*gitrepo.PlaceholderError](err); ok {
+		return "", placeholder.Key, false
+	}
+	if err != nil {
+		return "", "", false
+	}
+	_, isAllowed = g.judgeConfigChange(gitDir, current, text)
+	return text, "", isAllowed
 }
 
 // replaceText changes the content of an open file. If that fails, it tries to put the current text back.
@@ -95,8 +125,8 @@ func overwrite(file *os.File, text string, oldLength int) error {
 func (g *Guard) refusalOfSetting(path, key string) Verdict {
 	v := refusal(unix.EPERM, path, event.ReasonSetting, settingsRule)
 	v.Denial.Detail = key
-	// A grant needs a path that exists before the command starts.
-	if hostfs.Exists(path) && !g.repositories.isNew(filepath.Dir(path)) {
+	// A grant needs a path that exists before the command starts. One of a masked config would reveal its credentials.
+	if hostfs.Exists(path) && !g.isMasked(path) && !g.repositories.isNew(filepath.Dir(path)) {
 		v.Denial.Grant = policy.Grant{Key: policy.GrantWrite, Value: path}
 	}
 	return v
@@ -119,4 +149,15 @@ func chmodConfig(path string, mode uint32) bool {
 		return false
 	}
 	return unix.Fchmod(fd, mode&0o7777) == nil
+}
+
+// allowChmodOfCopy is chmodConfig for a masked config, where git must find the new mode on the copy. It makes the
+// copy's mount writable, and reports whether the call can go on. The host's file keeps its mode.
+func (g *Guard) allowChmodOfCopy(path string, mode uint32) bool {
+	const modeOfCopy = 0o444
+	shown, _ := g.copies.Shown(path)
+	if shown.Masking == nil || mode&0o7777&^(unix.S_IWUSR|unix.S_IXUSR) != modeOfCopy {
+		return false
+	}
+	return g.view.Mount(withRecordsReads(shown, true)) == nil
 }

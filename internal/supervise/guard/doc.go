@@ -6,6 +6,8 @@
 // call. A program that races can get past such a verdict, because the kernel resolves the path again afterwards. So
 // the guard also checks the files themselves, during the run and after it.
 //
+// It keeps the masked copies of secret files current, and keeps git from recording them: see masks_linux.go.
+//
 // Start at [New] and [Guard.Check] in guard_linux.go, then read calls_linux.go, which has the order of the verdicts.
 // view_linux.go is the one place where a run with a mount namespace differs from a run without. What git executes or
 // obeys is known to package gitrepo.

@@ -9,6 +9,8 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/copies"
+	"cordon/internal/supervise/indexes"
 )
 
 // A Guard protects the files of one run. Its methods may be called from any goroutine.
@@ -30,6 +32,11 @@ type Guard struct {
 	absent       []policy.Rule
 	repositories repositories
 	evidence     evidence
+	copies       *copies.Set
+	// checkouts has the work trees whose indexes the guard covers, by the paths of those.
+	checkouts map[string]*indexes.Checkout
+	// seesNoChanges is set if no call that changes a file reaches the guard.
+	seesNoChanges bool
 	// refusedMoves maps the source of each refused rename into /dev/shm to its target.
 	refusedMoves map[string]string
 	// isFinishing is set once no process of the run is left.
@@ -48,9 +55,11 @@ func New(spec *policy.View, store event.Store) *Guard {
 		repositories: newRepositories(),
 		evidence:     newEvidence(),
 		refusedMoves: map[string]string{},
+		checkouts:    map[string]*indexes.Checkout{},
 	}
+	g.copies = copies.New(g.narrowing)
 	for _, rule := range g.narrowing {
-		if rule.Access == policy.ReadOnly {
+		if isProtecting(rule) {
 			g.readOnly = append(g.readOnly, rule)
 		}
 	}
@@ -72,6 +81,12 @@ func New(spec *policy.View, store event.Store) *Guard {
 	return g
 }
 
+// isProtecting reports whether the command must not put a file of its own at a rule's path. A masked file may be one
+// that the host obeys, such as git's config.
+func isProtecting(rule policy.Rule) bool {
+	return rule.Access == policy.ReadOnly || rule.Masking != nil
+}
+
 func narrowingRules(spec *policy.View) []policy.Rule {
 	var rules []policy.Rule
 	for _, rule := range spec.Rules {
@@ -91,6 +106,7 @@ func (g *Guard) Check() error {
 	defer g.mu.Unlock()
 	g.checkFiles()
 	g.view.restoreMounts(g.narrowing)
+	g.refreshCopies()
 	return g.err
 }
 

@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"path/filepath"
 	"slices"
 	"time"
@@ -26,6 +27,8 @@ type hostView struct {
 
 func (*hostView) attach(int, mountFunc)       {}
 func (*hostView) restoreMounts([]policy.Rule) {}
+func (*hostView) IsMountPoint(string) bool    { return false }
+func (*hostView) Mount(policy.Rule) error     { return errors.ErrUnsupported }
 func (*hostView) isOnPrivateMount(int) bool   { return false }
 
 func (*hostView) kindOf(path string) uint32 { return kindOf(path) }

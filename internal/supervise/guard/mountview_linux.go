@@ -119,7 +119,8 @@ func (m *mountView) restoreMount(rule policy.Rule) {
 			continue
 		}
 		cause = errors.New("it keeps changing") // This is the cause if the next look finds the file exposed again.
-		if !rule.HostRewrites {
+		isMaskedConfig := rule.GitConfig && g.isMasked(rule.Path)
+		if !rule.HostRewrites && !isMaskedConfig {
 			g.report(rule.Path, event.ReasonReplaced, rule.Origin.String(), "")
 		}
 	}
@@ -155,16 +156,29 @@ func (m *mountView) mountAgain(rule policy.Rule, kind uint32) error {
 	if rule.Access == policy.Cached {
 		return errors.New("it is a cache")
 	}
+	rule.IsDir = kind == unix.S_IFDIR
+	return m.guard.mountCurrent(rule)
+}
+
+// IsMountPoint reports whether something is mounted on a path with no symlink in it.
+func (m *mountView) IsMountPoint(path string) bool {
+	kind, isExposed, err := m.isExposed(path)
+	return err == nil && kind != 0 && !isExposed
+}
+
+// Mount mounts a rule on top of what is at its path.
+func (m *mountView) Mount(rule policy.Rule) error {
 	parentPath := filepath.Dir(rule.Path)
 	parent, err := m.openPath(parentPath)
 	if err != nil {
 		return err
 	}
 	defer unix.Close(parent)
-	if !isSameFile(parent, parentPath) {
+	// Under review the command's directory is an overlay's. That matters only where the host's file is the source.
+	isOnOverlay := m.guard.spec.Review && rule.Masking != nil
+	if !isOnOverlay && !isSameFile(parent, parentPath) {
 		return errors.New("its folder has been moved")
 	}
-	rule.IsDir = kind == unix.S_IFDIR
 	return m.mount(rule, parent)
 }
 

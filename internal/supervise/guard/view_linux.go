@@ -3,12 +3,15 @@ package guard
 import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/indexes"
 )
 
 // A view is the file tree as the command sees it, and the means by which its protected files stay read-only.
 // [New] picks one of two. In a [mountView] mounts protect the files, and the guard keeps those mounts in place.
 // In a [hostView] the command uses the host's own paths, and only the guard protects the files.
 type view interface {
+	indexes.View
+
 	// attach is [Guard.KeepCovered].
 	attach(root int, mount mountFunc)
 

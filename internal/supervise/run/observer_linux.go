@@ -71,6 +71,9 @@ func (r *run) observe(handles tier.Handles) error {
 		o.mounts = handles.Mounts
 		o.guard.KeepCovered(o.mounts.Root, o.remount)
 	}
+	if err := o.guard.Begin(handles.Listener != nil); err != nil {
+		return err
+	}
 
 	var sink event.Sink = r.recorder
 	if o.mounts != nil {

@@ -119,7 +119,14 @@ func (w *watcher) remove(call *notify.Call) error {
 	if err != nil {
 		return err
 	}
-	w.applyAndReport(call, w.Guard.Remove(at, call.Argv), event.Remove, at)
+	judge := w.Guard.Remove
+	if call.Op == notify.RemoveDirectory || call.Flags()&unix.AT_REMOVEDIR != 0 {
+		judge = w.Guard.RemoveFolder
+	}
+	verdict := judge(at, call.Argv)
+	if goesOn := w.apply(call, verdict, event.Remove); goesOn || verdict.Done {
+		w.Sink.Changed(call, event.Remove, at)
+	}
 	return nil
 }
 
