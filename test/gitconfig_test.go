@@ -135,13 +135,15 @@ func TestGitConfigOfALinkedWorktree(t *testing.T) {
 	})
 }
 
-func TestATokenInARemoteGetsANote(t *testing.T) {
+func TestATokenInARemoteIsMasked(t *testing.T) {
 	w := world.Ordinary(t)
 	withRepository(w)
 	w.Bare("git remote add a https://dev@example.com/a && git remote add b ssh://git@example.com/b").Works()
-	w.Confined("true").Works()
+	w.Confined("cat .git/config").Prints(w.Read(".git/config"))
 	w.Bare("git remote add origin https://dev:" + world.Secret + "@example.com/a").Works()
-	w.Confined("true").Says("can read the credential in ~/project/.git/config (remote.origin.url)").KeepsSecret()
+	wantUnreadable(w, "git remote -v; cat .git/config")
+	w.Confined("true", "--tier", "reduced").KeepsSecret().
+		Says("can read the credential in ~/project/.git/config (remote.origin.url)")
 	w.Confined("true", "--hide", ".git").Works()
 }
 

@@ -138,11 +138,12 @@ func TestInit(t *testing.T) {
 		w.Write("go.mod", "module m\nreplace lib => ../lib\n")
 		w.Write("web/package.json", "{}")
 		w.Write("web/.env.test", "public")
+		w.Write("web/.env.example", "_authToken=put-yours-here")
 		w.Bare("git init -q && git add .").Works()
 		secrets := []string{
 			".env", "web/.env.local", "web/.npmrc", "web/pip.conf", "a b/c/pip.conf", "$x/pip.conf", "odd\xff/pip.conf",
 		}
-		for _, name := range append(secrets, "web/.env.example", "web/node_modules/x/pip.conf") {
+		for _, name := range append(secrets, "web/node_modules/x/pip.conf") {
 			w.Write(name, "_authToken="+world.Secret)
 		}
 		w.Bare("cordon cat web/pip.conf").Says(world.Secret)

@@ -20,13 +20,13 @@ func withNeighbours(w *world.World) {
 	for _, name := range []string{
 		"~/.bashrc", "~/notes", "~/data/set", "~/it's here/a file", "~/.cargo/bin/tool",
 		"~/.aws/credentials", "~/.ssh/id",
-		"~/sibling/.env", "~/.config/app/settings", ".env", ".git/hooks/pre-commit", ".git/config",
+		"~/sibling/.env", "~/.config/app/settings", ".env", "id_rsa", ".git/hooks/pre-commit", ".git/config",
 		w.Top + "/shared/file",
 	} {
 		w.Write(name, "X="+world.Secret+"\n")
 	}
 	w.Write("~/tools/run", "#!/bin/sh\n")
-	w.Setenv("STAGE", "test")
+	w.Setenv("STAGE", "acme-blue")
 	w.Setenv("API_TOKEN", world.Secret)
 }
 
@@ -101,7 +101,7 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 			"may not read ~/tools/run: hidden (default); allow it with --read ~/tools/run",
 		},
 		{
-			"test \"$STAGE\" = test", "", "env",
+			"test \"$STAGE\" = acme-blue", "", "env",
 			"bash may not see the variable STAGE: hidden (default); allow it with --env STAGE",
 		},
 		{"sh -c 'printenv STAGE'", "", "env", "allow it with --env STAGE"},
@@ -217,7 +217,7 @@ func TestNotesOnSecretsInviteNoRetry(t *testing.T) {
 		withNeighbours(w)
 		w.Link("~/keys", ".ssh")
 		for _, script := range []string{
-			"cat ~/.aws/credentials", "ls ~/.ssh", "cat ~/keys/id", "cat .env", ". ./.env", "cat ../sibling/.env",
+			"cat ~/.aws/credentials", "ls ~/.ssh", "cat ~/keys/id", "cat id_rsa", ". ./id_rsa", "cat ../sibling/.env",
 			"echo $API_TOKEN",
 			"mkdir -p ~/.ssh; echo key >> ~/.ssh/authorized_keys",
 		} {

@@ -53,7 +53,12 @@ func TestNothingWrittenWidensTheNextRun(t *testing.T) {
 			for _, file := range []string{
 				"~/private/key", "~/private/bin/key", "~/private/repo.git/key", ".env", "conf/secret",
 			} {
-				w.Write(file, world.Secret+" = 1\n")
+				// An error in a policy would quote a key, but the keys of a .env are no secret.
+				text := world.Secret + " = 1\n"
+				if file == ".env" {
+					text = "API_KEY = '" + world.Secret + "'\n"
+				}
+				w.Write(file, text)
 			}
 			w.Bare("git init -q --bare ~/private/repo.git").Works()
 			w.Write(".cordon.toml", "fs.hide = 'conf/secret'\n")

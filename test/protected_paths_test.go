@@ -220,7 +220,7 @@ func TestTheHostReplacesAFileDuringARun(t *testing.T) {
 					`git config user.email a@example.com`, "--hide", "conf/secret")
 				w.Bare("SECRET=" + world.Secret + "; git config user.name Host; " + replace).Works()
 				got := running.Resume()
-				if strings.Contains(got, world.Secret) || !strings.Contains(got, "# hidden by cordon") ||
+				if strings.Contains(got, world.Secret) || !strings.Contains(got, "# hidden-by-cordon") ||
 					!strings.Contains(got, "replaced from outside") {
 					w.T.Errorf("unexpected %s", got)
 				}
@@ -236,7 +236,7 @@ func TestAReplacedFileIsCoveredWithoutTheWatch(t *testing.T) {
 	w.Write(".env", "old\n")
 	running := w.Pause("pause; sleep 0.5; cat .env", "--policy", w.Write("~/off.toml", "record.watch = 'off'"))
 	w.Bare("echo " + world.Secret + " > new; mv new .env").Works()
-	if got := running.Resume(); !strings.HasPrefix(got, "# hidden by cordon") {
+	if got := running.Resume(); !strings.HasPrefix(got, "# hidden-by-cordon") {
 		t.Errorf("unexpected %s", got)
 	}
 }

@@ -121,9 +121,9 @@ func TestEnvironment(t *testing.T) {
 		}
 		w.Setenv("GOPROXY", "https://dev:"+world.Secret+"@example.com")
 		w.Setenv("APP_DATABASE", "postgres://dev:"+world.Secret+"@example.com/app")
-		w.Setenv("APP_MODE", "test")
+		w.Setenv("APP_MODE", "acme")
 		wantUnreadable(w, "env; cat /proc/[0-9]*/environ 2>&1 | grep -ao "+world.Secret[:5]+".......", "--env", "APP_*")
-		w.Confined(`echo "$APP_MODE $A $LANG"`, "--env", "APP_*", "--env", "A=b=c").Prints("test b=c C.UTF-8\n")
+		w.Confined(`echo "$APP_MODE $A $LANG"`, "--env", "APP_*", "--env", "A=b=c").Prints("acme b=c C.UTF-8\n")
 		w.Confined(`echo "$APP_API_KEY"`, "--env", "APP_API_KEY").Prints(world.Secret + "\n")
 	})
 }

@@ -26,13 +26,13 @@ func TestTheTierIsPickedByTrying(t *testing.T) {
 		if best, forced := tierOf(), tierOf("--tier", "Reduced"); best != w.Tier() || forced != "reduced" {
 			w.T.Errorf("the best is %s, and the forced one %s", best, forced)
 		}
-		w.Write(".env", "")
+		w.Write("id_rsa", world.Secret)
 		w.Cordon("explain").Works().Says("tier: " + w.Tier())
 		verdict := "hidden"
 		if w.Lacks("hidden_in_workspace") {
 			verdict = "read-only"
 		}
-		w.Cordon("explain", ".env").Works().Says(".env: " + verdict)
+		w.Cordon("explain", "id_rsa").Works().Says("id_rsa: " + verdict)
 		w.Cordon("explain", "--steps").Works().Says("landlock_restrict_self")
 		w.Confined("true", "--tier", "half").Exits(125).Says("is not a tier")
 

@@ -187,7 +187,7 @@ func TestMovingTheWorkspaceDuringSetUp(t *testing.T) {
 		if strings.Contains(o.Stdout, world.Secret) {
 			t.Fatalf("the secret came out of %v", o)
 		}
-		ran += strings.Count(o.Stdout, "hidden by cordon")
+		ran += strings.Count(o.Stdout, "hidden-by-cordon")
 	}
 	if ran == 0 {
 		t.Error("no run saw the workspace")

@@ -70,7 +70,7 @@ func TestCordonsOwnFilesSurviveAnyGrant(t *testing.T) {
 		for _, script := range []string{
 			"rm ~/bin/cordon", "mv ~/bin ~/other", "chmod 777 ~/bin/cordon", "echo >> team.toml",
 			"mkdir -p ~/.config/cordon && echo > ~/.config/cordon/policy.toml", "mv ~/.config ~/other",
-			"mkdir -p ~/.local/state/cordon/trust", "mv ~/.local/state ~/other", "mkdir -p ~/.cache/cordon/listings",
+			"mkdir -p ~/.local/state/cordon/trust", "mv ~/.local/state ~/other", "mkdir -p ~/.cache/cordon/surveys",
 		} {
 			w.Finish(w.Command(w.Path("~/bin/cordon"), "--write", "~", "--write", "~/.cache", "--policy", "team.toml",
 				"-c", script)).Fails()
