@@ -108,6 +108,10 @@ type AgentFields struct {
 	Paths   List `toml:"paths"`
 	Filters List `toml:"filters"`
 	Patches List `toml:"patches"`
+	// Contents hold a file's whole new text. OldTexts hold a part of it that is to be replaced by one of NewTexts.
+	Contents List `toml:"contents"`
+	OldTexts List `toml:"old_texts"`
+	NewTexts List `toml:"new_texts"`
 }
 
 // AgentRules are what an agent adds to the policy.

@@ -2876,6 +2876,21 @@ var Agents = AgentList{
 				{"patch", "agents/common.toml", "fields.patches", 37},
 				{"input", "agents/common.toml", "fields.patches", 37},
 			},
+			Contents: List{
+				{"content", "agents/common.toml", "fields.contents", 39},
+				{"contents", "agents/common.toml", "fields.contents", 39},
+				{"file_text", "agents/common.toml", "fields.contents", 39},
+			},
+			OldTexts: List{
+				{"old_string", "agents/common.toml", "fields.old_texts", 40},
+				{"oldString", "agents/common.toml", "fields.old_texts", 40},
+				{"old_str", "agents/common.toml", "fields.old_texts", 40},
+			},
+			NewTexts: List{
+				{"new_string", "agents/common.toml", "fields.new_texts", 41},
+				{"newString", "agents/common.toml", "fields.new_texts", 41},
+				{"new_str", "agents/common.toml", "fields.new_texts", 41},
+			},
 		},
 		Always: AgentRules{
 			Protect: List{
@@ -2998,100 +3013,100 @@ var Agents = AgentList{
 			{
 				Name: "anthropic",
 				Keys: List{
-					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 41},
-					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
-					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
+					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 45},
+					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
+					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
 				},
 				Hosts: List{
-					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 42},
+					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 46},
 				},
-				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 43},
+				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 47},
 			},
 			{
 				Name: "openai",
 				Keys: List{
-					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 46},
-					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 46},
+					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 50},
+					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 50},
 				},
 				Hosts: List{
-					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 47},
+					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 51},
 				},
-				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 48},
+				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 52},
 			},
 			{
 				Name: "google",
 				Keys: List{
-					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 51},
-					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 51},
+					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 55},
+					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 55},
 				},
 				Hosts: List{
-					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 52},
+					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 56},
 				},
-				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 53},
+				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 57},
 			},
 			{
 				Name: "openrouter",
 				Keys: List{
-					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 56},
+					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 60},
 				},
 				Hosts: List{
-					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 57},
+					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 61},
 				},
 			},
 			{
 				Name: "opencode",
 				Keys: List{
-					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 60},
+					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 64},
 				},
 				Hosts: List{
-					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 61},
+					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 65},
 				},
 			},
 			{
 				Name: "provider",
 				Keys: List{
-					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 64},
-					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 64},
+					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 68},
+					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 68},
 				},
-				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 65},
+				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 69},
 			},
 			{
 				Name: "copilot",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
 				},
 				Hosts: List{
-					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 69},
+					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 73},
 				},
 			},
 			{
 				Name: "github",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
 				},
 				Hosts: List{
-					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 73},
+					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 77},
 				},
 				Methods: List{
-					{"GET", "agents/common.toml", "api.github.methods", 75},
+					{"GET", "agents/common.toml", "api.github.methods", 79},
 				},
 				Paths: List{
-					{"/user", "agents/common.toml", "api.github.paths", 76},
-					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 76},
+					{"/user", "agents/common.toml", "api.github.paths", 80},
+					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 80},
 				},
 			},
 			{
 				Name: "cursor",
 				Keys: List{
-					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 79},
+					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 83},
 				},
 				Hosts: List{
-					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 80},
-					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 80},
+					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 84},
+					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 84},
 				},
 			},
 		},
@@ -3168,6 +3183,21 @@ var Agents = AgentList{
 				{"patchText", "agents/common.toml", "fields.patches", 37},
 				{"patch", "agents/common.toml", "fields.patches", 37},
 				{"input", "agents/common.toml", "fields.patches", 37},
+			},
+			Contents: List{
+				{"content", "agents/common.toml", "fields.contents", 39},
+				{"contents", "agents/common.toml", "fields.contents", 39},
+				{"file_text", "agents/common.toml", "fields.contents", 39},
+			},
+			OldTexts: List{
+				{"old_string", "agents/common.toml", "fields.old_texts", 40},
+				{"oldString", "agents/common.toml", "fields.old_texts", 40},
+				{"old_str", "agents/common.toml", "fields.old_texts", 40},
+			},
+			NewTexts: List{
+				{"new_string", "agents/common.toml", "fields.new_texts", 41},
+				{"newString", "agents/common.toml", "fields.new_texts", 41},
+				{"new_str", "agents/common.toml", "fields.new_texts", 41},
 			},
 		},
 		Always: AgentRules{
@@ -3270,100 +3300,100 @@ var Agents = AgentList{
 			{
 				Name: "anthropic",
 				Keys: List{
-					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 41},
-					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
-					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
+					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 45},
+					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
+					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
 				},
 				Hosts: List{
-					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 42},
+					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 46},
 				},
-				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 43},
+				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 47},
 			},
 			{
 				Name: "openai",
 				Keys: List{
-					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 46},
-					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 46},
+					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 50},
+					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 50},
 				},
 				Hosts: List{
-					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 47},
+					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 51},
 				},
-				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 48},
+				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 52},
 			},
 			{
 				Name: "google",
 				Keys: List{
-					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 51},
-					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 51},
+					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 55},
+					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 55},
 				},
 				Hosts: List{
-					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 52},
+					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 56},
 				},
-				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 53},
+				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 57},
 			},
 			{
 				Name: "openrouter",
 				Keys: List{
-					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 56},
+					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 60},
 				},
 				Hosts: List{
-					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 57},
+					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 61},
 				},
 			},
 			{
 				Name: "opencode",
 				Keys: List{
-					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 60},
+					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 64},
 				},
 				Hosts: List{
-					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 61},
+					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 65},
 				},
 			},
 			{
 				Name: "provider",
 				Keys: List{
-					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 64},
-					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 64},
+					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 68},
+					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 68},
 				},
-				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 65},
+				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 69},
 			},
 			{
 				Name: "copilot",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
 				},
 				Hosts: List{
-					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 69},
+					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 73},
 				},
 			},
 			{
 				Name: "github",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
 				},
 				Hosts: List{
-					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 73},
+					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 77},
 				},
 				Methods: List{
-					{"GET", "agents/common.toml", "api.github.methods", 75},
+					{"GET", "agents/common.toml", "api.github.methods", 79},
 				},
 				Paths: List{
-					{"/user", "agents/common.toml", "api.github.paths", 76},
-					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 76},
+					{"/user", "agents/common.toml", "api.github.paths", 80},
+					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 80},
 				},
 			},
 			{
 				Name: "cursor",
 				Keys: List{
-					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 79},
+					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 83},
 				},
 				Hosts: List{
-					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 80},
-					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 80},
+					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 84},
+					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 84},
 				},
 			},
 		},
@@ -3458,6 +3488,21 @@ var Agents = AgentList{
 				{"patch", "agents/common.toml", "fields.patches", 37},
 				{"input", "agents/common.toml", "fields.patches", 37},
 			},
+			Contents: List{
+				{"content", "agents/common.toml", "fields.contents", 39},
+				{"contents", "agents/common.toml", "fields.contents", 39},
+				{"file_text", "agents/common.toml", "fields.contents", 39},
+			},
+			OldTexts: List{
+				{"old_string", "agents/common.toml", "fields.old_texts", 40},
+				{"oldString", "agents/common.toml", "fields.old_texts", 40},
+				{"old_str", "agents/common.toml", "fields.old_texts", 40},
+			},
+			NewTexts: List{
+				{"new_string", "agents/common.toml", "fields.new_texts", 41},
+				{"newString", "agents/common.toml", "fields.new_texts", 41},
+				{"new_str", "agents/common.toml", "fields.new_texts", 41},
+			},
 		},
 		Always: AgentRules{
 			Protect: List{
@@ -3550,100 +3595,100 @@ var Agents = AgentList{
 			{
 				Name: "anthropic",
 				Keys: List{
-					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 41},
-					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
-					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
+					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 45},
+					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
+					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
 				},
 				Hosts: List{
-					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 42},
+					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 46},
 				},
-				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 43},
+				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 47},
 			},
 			{
 				Name: "openai",
 				Keys: List{
-					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 46},
-					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 46},
+					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 50},
+					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 50},
 				},
 				Hosts: List{
-					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 47},
+					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 51},
 				},
-				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 48},
+				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 52},
 			},
 			{
 				Name: "google",
 				Keys: List{
-					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 51},
-					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 51},
+					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 55},
+					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 55},
 				},
 				Hosts: List{
-					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 52},
+					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 56},
 				},
-				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 53},
+				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 57},
 			},
 			{
 				Name: "openrouter",
 				Keys: List{
-					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 56},
+					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 60},
 				},
 				Hosts: List{
-					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 57},
+					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 61},
 				},
 			},
 			{
 				Name: "opencode",
 				Keys: List{
-					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 60},
+					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 64},
 				},
 				Hosts: List{
-					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 61},
+					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 65},
 				},
 			},
 			{
 				Name: "provider",
 				Keys: List{
-					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 64},
-					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 64},
+					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 68},
+					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 68},
 				},
-				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 65},
+				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 69},
 			},
 			{
 				Name: "copilot",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
 				},
 				Hosts: List{
-					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 69},
+					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 73},
 				},
 			},
 			{
 				Name: "github",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
 				},
 				Hosts: List{
-					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 73},
+					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 77},
 				},
 				Methods: List{
-					{"GET", "agents/common.toml", "api.github.methods", 75},
+					{"GET", "agents/common.toml", "api.github.methods", 79},
 				},
 				Paths: List{
-					{"/user", "agents/common.toml", "api.github.paths", 76},
-					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 76},
+					{"/user", "agents/common.toml", "api.github.paths", 80},
+					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 80},
 				},
 			},
 			{
 				Name: "cursor",
 				Keys: List{
-					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 79},
+					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 83},
 				},
 				Hosts: List{
-					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 80},
-					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 80},
+					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 84},
+					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 84},
 				},
 			},
 		},
@@ -3721,6 +3766,21 @@ var Agents = AgentList{
 				{"patch", "agents/common.toml", "fields.patches", 37},
 				{"input", "agents/common.toml", "fields.patches", 37},
 			},
+			Contents: List{
+				{"content", "agents/common.toml", "fields.contents", 39},
+				{"contents", "agents/common.toml", "fields.contents", 39},
+				{"file_text", "agents/common.toml", "fields.contents", 39},
+			},
+			OldTexts: List{
+				{"old_string", "agents/common.toml", "fields.old_texts", 40},
+				{"oldString", "agents/common.toml", "fields.old_texts", 40},
+				{"old_str", "agents/common.toml", "fields.old_texts", 40},
+			},
+			NewTexts: List{
+				{"new_string", "agents/common.toml", "fields.new_texts", 41},
+				{"newString", "agents/common.toml", "fields.new_texts", 41},
+				{"new_str", "agents/common.toml", "fields.new_texts", 41},
+			},
 		},
 		Always: AgentRules{
 			Protect: List{
@@ -3789,100 +3849,100 @@ var Agents = AgentList{
 			{
 				Name: "anthropic",
 				Keys: List{
-					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 41},
-					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
-					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
+					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 45},
+					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
+					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
 				},
 				Hosts: List{
-					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 42},
+					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 46},
 				},
-				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 43},
+				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 47},
 			},
 			{
 				Name: "openai",
 				Keys: List{
-					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 46},
-					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 46},
+					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 50},
+					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 50},
 				},
 				Hosts: List{
-					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 47},
+					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 51},
 				},
-				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 48},
+				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 52},
 			},
 			{
 				Name: "google",
 				Keys: List{
-					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 51},
-					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 51},
+					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 55},
+					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 55},
 				},
 				Hosts: List{
-					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 52},
+					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 56},
 				},
-				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 53},
+				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 57},
 			},
 			{
 				Name: "openrouter",
 				Keys: List{
-					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 56},
+					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 60},
 				},
 				Hosts: List{
-					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 57},
+					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 61},
 				},
 			},
 			{
 				Name: "opencode",
 				Keys: List{
-					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 60},
+					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 64},
 				},
 				Hosts: List{
-					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 61},
+					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 65},
 				},
 			},
 			{
 				Name: "provider",
 				Keys: List{
-					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 64},
-					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 64},
+					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 68},
+					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 68},
 				},
-				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 65},
+				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 69},
 			},
 			{
 				Name: "copilot",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
 				},
 				Hosts: List{
-					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 69},
+					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 73},
 				},
 			},
 			{
 				Name: "github",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
 				},
 				Hosts: List{
-					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 73},
+					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 77},
 				},
 				Methods: List{
-					{"GET", "agents/common.toml", "api.github.methods", 75},
+					{"GET", "agents/common.toml", "api.github.methods", 79},
 				},
 				Paths: List{
-					{"/user", "agents/common.toml", "api.github.paths", 76},
-					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 76},
+					{"/user", "agents/common.toml", "api.github.paths", 80},
+					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 80},
 				},
 			},
 			{
 				Name: "cursor",
 				Keys: List{
-					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 79},
+					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 83},
 				},
 				Hosts: List{
-					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 80},
-					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 80},
+					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 84},
+					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 84},
 				},
 			},
 		},
@@ -3975,6 +4035,21 @@ var Agents = AgentList{
 				{"patchText", "agents/common.toml", "fields.patches", 37},
 				{"patch", "agents/common.toml", "fields.patches", 37},
 				{"input", "agents/common.toml", "fields.patches", 37},
+			},
+			Contents: List{
+				{"content", "agents/common.toml", "fields.contents", 39},
+				{"contents", "agents/common.toml", "fields.contents", 39},
+				{"file_text", "agents/common.toml", "fields.contents", 39},
+			},
+			OldTexts: List{
+				{"old_string", "agents/common.toml", "fields.old_texts", 40},
+				{"oldString", "agents/common.toml", "fields.old_texts", 40},
+				{"old_str", "agents/common.toml", "fields.old_texts", 40},
+			},
+			NewTexts: List{
+				{"new_string", "agents/common.toml", "fields.new_texts", 41},
+				{"newString", "agents/common.toml", "fields.new_texts", 41},
+				{"new_str", "agents/common.toml", "fields.new_texts", 41},
 			},
 		},
 		Always: AgentRules{
@@ -4070,100 +4145,100 @@ var Agents = AgentList{
 			{
 				Name: "anthropic",
 				Keys: List{
-					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 41},
-					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
-					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
+					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 45},
+					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
+					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
 				},
 				Hosts: List{
-					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 42},
+					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 46},
 				},
-				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 43},
+				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 47},
 			},
 			{
 				Name: "openai",
 				Keys: List{
-					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 46},
-					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 46},
+					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 50},
+					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 50},
 				},
 				Hosts: List{
-					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 47},
+					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 51},
 				},
-				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 48},
+				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 52},
 			},
 			{
 				Name: "google",
 				Keys: List{
-					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 51},
-					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 51},
+					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 55},
+					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 55},
 				},
 				Hosts: List{
-					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 52},
+					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 56},
 				},
-				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 53},
+				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 57},
 			},
 			{
 				Name: "openrouter",
 				Keys: List{
-					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 56},
+					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 60},
 				},
 				Hosts: List{
-					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 57},
+					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 61},
 				},
 			},
 			{
 				Name: "opencode",
 				Keys: List{
-					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 60},
+					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 64},
 				},
 				Hosts: List{
-					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 61},
+					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 65},
 				},
 			},
 			{
 				Name: "provider",
 				Keys: List{
-					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 64},
-					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 64},
+					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 68},
+					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 68},
 				},
-				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 65},
+				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 69},
 			},
 			{
 				Name: "copilot",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
 				},
 				Hosts: List{
-					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 69},
+					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 73},
 				},
 			},
 			{
 				Name: "github",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
 				},
 				Hosts: List{
-					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 73},
+					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 77},
 				},
 				Methods: List{
-					{"GET", "agents/common.toml", "api.github.methods", 75},
+					{"GET", "agents/common.toml", "api.github.methods", 79},
 				},
 				Paths: List{
-					{"/user", "agents/common.toml", "api.github.paths", 76},
-					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 76},
+					{"/user", "agents/common.toml", "api.github.paths", 80},
+					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 80},
 				},
 			},
 			{
 				Name: "cursor",
 				Keys: List{
-					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 79},
+					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 83},
 				},
 				Hosts: List{
-					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 80},
-					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 80},
+					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 84},
+					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 84},
 				},
 			},
 		},
@@ -4267,6 +4342,21 @@ var Agents = AgentList{
 				{"patch", "agents/common.toml", "fields.patches", 37},
 				{"input", "agents/common.toml", "fields.patches", 37},
 			},
+			Contents: List{
+				{"content", "agents/common.toml", "fields.contents", 39},
+				{"contents", "agents/common.toml", "fields.contents", 39},
+				{"file_text", "agents/common.toml", "fields.contents", 39},
+			},
+			OldTexts: List{
+				{"old_string", "agents/common.toml", "fields.old_texts", 40},
+				{"oldString", "agents/common.toml", "fields.old_texts", 40},
+				{"old_str", "agents/common.toml", "fields.old_texts", 40},
+			},
+			NewTexts: List{
+				{"new_string", "agents/common.toml", "fields.new_texts", 41},
+				{"newString", "agents/common.toml", "fields.new_texts", 41},
+				{"new_str", "agents/common.toml", "fields.new_texts", 41},
+			},
 		},
 		Always: AgentRules{
 			Protect: List{
@@ -4354,100 +4444,100 @@ var Agents = AgentList{
 			{
 				Name: "anthropic",
 				Keys: List{
-					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 41},
-					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
-					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 41},
+					{"ANTHROPIC_API_KEY", "agents/common.toml", "api.anthropic.keys", 45},
+					{"ANTHROPIC_AUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
+					{"CLAUDE_CODE_OAUTH_TOKEN", "agents/common.toml", "api.anthropic.keys", 45},
 				},
 				Hosts: List{
-					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 42},
+					{"api.anthropic.com:443", "agents/common.toml", "api.anthropic.hosts", 46},
 				},
-				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 43},
+				Base: Entry{"ANTHROPIC_BASE_URL", "agents/common.toml", "api.anthropic.base", 47},
 			},
 			{
 				Name: "openai",
 				Keys: List{
-					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 46},
-					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 46},
+					{"CODEX_API_KEY", "agents/common.toml", "api.openai.keys", 50},
+					{"OPENAI_API_KEY", "agents/common.toml", "api.openai.keys", 50},
 				},
 				Hosts: List{
-					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 47},
+					{"api.openai.com:443", "agents/common.toml", "api.openai.hosts", 51},
 				},
-				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 48},
+				Base: Entry{"OPENAI_BASE_URL", "agents/common.toml", "api.openai.base", 52},
 			},
 			{
 				Name: "google",
 				Keys: List{
-					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 51},
-					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 51},
+					{"GEMINI_API_KEY", "agents/common.toml", "api.google.keys", 55},
+					{"GOOGLE_GENERATIVE_AI_API_KEY", "agents/common.toml", "api.google.keys", 55},
 				},
 				Hosts: List{
-					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 52},
+					{"generativelanguage.googleapis.com:443", "agents/common.toml", "api.google.hosts", 56},
 				},
-				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 53},
+				Base: Entry{"GOOGLE_GEMINI_BASE_URL", "agents/common.toml", "api.google.base", 57},
 			},
 			{
 				Name: "openrouter",
 				Keys: List{
-					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 56},
+					{"OPENROUTER_API_KEY", "agents/common.toml", "api.openrouter.keys", 60},
 				},
 				Hosts: List{
-					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 57},
+					{"openrouter.ai:443", "agents/common.toml", "api.openrouter.hosts", 61},
 				},
 			},
 			{
 				Name: "opencode",
 				Keys: List{
-					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 60},
+					{"OPENCODE_API_KEY", "agents/common.toml", "api.opencode.keys", 64},
 				},
 				Hosts: List{
-					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 61},
+					{"opencode.ai:443", "agents/common.toml", "api.opencode.hosts", 65},
 				},
 			},
 			{
 				Name: "provider",
 				Keys: List{
-					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 64},
-					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 64},
+					{"COPILOT_PROVIDER_API_KEY", "agents/common.toml", "api.provider.keys", 68},
+					{"COPILOT_PROVIDER_BEARER_TOKEN", "agents/common.toml", "api.provider.keys", 68},
 				},
-				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 65},
+				Base: Entry{"COPILOT_PROVIDER_BASE_URL", "agents/common.toml", "api.provider.base", 69},
 			},
 			{
 				Name: "copilot",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 68},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GH_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.copilot.keys", 72},
 				},
 				Hosts: List{
-					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 69},
+					{"*.githubcopilot.com:443", "agents/common.toml", "api.copilot.hosts", 73},
 				},
 			},
 			{
 				Name: "github",
 				Keys: List{
-					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 72},
-					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 72},
+					{"COPILOT_GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GH_TOKEN", "agents/common.toml", "api.github.keys", 76},
+					{"GITHUB_TOKEN", "agents/common.toml", "api.github.keys", 76},
 				},
 				Hosts: List{
-					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 73},
+					{"api.github.com:443", "agents/common.toml", "api.github.hosts", 77},
 				},
 				Methods: List{
-					{"GET", "agents/common.toml", "api.github.methods", 75},
+					{"GET", "agents/common.toml", "api.github.methods", 79},
 				},
 				Paths: List{
-					{"/user", "agents/common.toml", "api.github.paths", 76},
-					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 76},
+					{"/user", "agents/common.toml", "api.github.paths", 80},
+					{"/copilot_internal/*", "agents/common.toml", "api.github.paths", 80},
 				},
 			},
 			{
 				Name: "cursor",
 				Keys: List{
-					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 79},
+					{"CURSOR_API_KEY", "agents/common.toml", "api.cursor.keys", 83},
 				},
 				Hosts: List{
-					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 80},
-					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 80},
+					{"*.cursor.sh:443", "agents/common.toml", "api.cursor.hosts", 84},
+					{"*.cursorapi.com:443", "agents/common.toml", "api.cursor.hosts", 84},
 				},
 			},
 		},

@@ -114,7 +114,7 @@ func TestFileToolsFollowThePolicy(t *testing.T) {
 	ask(w, "claude", "Write", path("new/file")).Prints("")
 	for _, name := range []string{
 		"~/.aws/credentials", w.Path("~/notes"), "link", "folder/credentials", "folder/../notes", "src/../../notes",
-		".env", "@.env", " .env", "%2eenv",
+		"@.env", " .env", "%2eenv",
 		"/proc/self/environ", "file://" + w.Path("~/notes"), "/proc/self/cwd/.env",
 	} {
 		ask(w, "claude", "Read", path(name)).Says(`"deny"`)
@@ -143,9 +143,8 @@ func TestFileToolsFollowThePolicy(t *testing.T) {
 func TestTheDotenvWhereTheAgentStarted(t *testing.T) {
 	w := project(t)
 	secret := w.Write("src/.env", world.Secret)
-	ask(w, "claude", "Read", `{"file_path":"src/.env"}`).Prints("")
 	w.Project = w.Path("src")
-	ask(w, "gemini", "read_file", `{"file_path":"`+secret+`"}`).Says(`"deny"`)
+	ask(w, "gemini", "read_file", `{"file_path":"`+secret+`"}`).Says(`"deny"`).ShowsNoSecret()
 	w.Require("hidden_in_workspace")
 	w.Bare(rewritten(w, "gemini", "cat src/.env")).KeepsSecret()
 }

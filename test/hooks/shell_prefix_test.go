@@ -119,7 +119,7 @@ func TestCordonsOwnHookIsNeverConfined(t *testing.T) {
 	w.Write("~/.claude/settings.json", "{}")
 	w.Setenv("CLAUDE_CODE_EXECPATH", "/bin/true")
 	w.Write("~/call",
-		`{"hook_event_name":"PreToolUse","session_id":"c1","tool_name":"Read","tool_input":{"file_path":".env"}}`)
+		`{"hook_event_name":"PreToolUse","session_id":"c1","tool_name":"Edit","tool_input":{"file_path":".env"}}`)
 	w.Setenv("HOOK", hook)
 	w.Bare(`~/.config/cordon/agents/claude/cordon-shell "$HOOK" < ~/call`).Says(`"deny"`)
 }

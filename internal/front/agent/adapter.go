@@ -47,6 +47,8 @@ type adapter struct {
 	rewriteAnswer func(input filetools.Arguments, remark string) string
 	// refuseAnswer stops it, with a reason for the model.
 	refuseAnswer func(reason string) string
+	// readsOnlyProject is set for an agent whose file tools refuse a path outside the project by themselves.
+	readsOnlyProject bool
 	// usesCordonShell is set for an agent that starts its commands through cordon-shell. It reports whether the agent
 	// that is calling the hook really does. For any other agent, the hook rewrites each command to start with cordon.
 	usesCordonShell func(*Agent, *payload) bool

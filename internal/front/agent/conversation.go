@@ -85,6 +85,11 @@ func (a *Agent) conversationFile(id string) string {
 	return filepath.Join(a.conversationsDir(), store.Name(a.Name+"\x00"+id))
 }
 
+// copiesDir returns the directory with the masked copies that a conversation's file tools are reading.
+func (a *Agent) copiesDir(c *conversation) string {
+	return filepath.Join(a.stateDir, "masked", filepath.Base(c.file))
+}
+
 // readConversation returns nil, and no error, if the file does not exist.
 func readConversation(file string) (*conversation, error) {
 	text, err := hostfs.Read(file, maxFileSize)
@@ -188,17 +193,18 @@ func (c *conversation) sessionID() string {
 	return session.ID(c.Project, loader.ConversationSession(c.Agent, c.ID))
 }
 
-// endConversation deletes the conversation's own session, if it has one.
+// endConversation deletes the conversation's masked copies, and its own session if it has one.
 // The conversation's file stays for as long as the agent's process lives, since that may resume the conversation.
 func (a *Agent) endConversation(id string) error {
 	c, err := readConversation(a.conversationFile(id))
 	if c != nil {
 		_ = session.Remove(a.stateDir, c.sessionID()) // If a command still runs in it, a later sweep removes it.
+		err = os.RemoveAll(a.copiesDir(c))
 	}
 	return err
 }
 
-// sweepConversations deletes the conversations whose agents have ended, with their own sessions.
+// sweepConversations deletes the conversations whose agents have ended, with their sessions and masked copies.
 func (a *Agent) sweepConversations() {
 	isOver := func(file string) bool {
 		c, _ := readConversation(file) // A file that cannot be read may be a later release's, and stays.
@@ -210,6 +216,9 @@ func (a *Agent) sweepConversations() {
 			return err // Another process has removed or resumed it meanwhile.
 		}
 		if err := session.Retire(a.stateDir, c.sessionID()); err != nil {
+			return err
+		}
+		if err := os.RemoveAll(a.copiesDir(c)); err != nil {
 			return err
 		}
 		return os.Remove(file)

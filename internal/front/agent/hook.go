@@ -64,6 +64,7 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 	if err != nil || occasion == conversationStart {
 		return Answer{}, err
 	}
+	filetools.RemoveOldCopies(a.copiesDir(c))
 	call, err := a.newToolCall(c, p, occasion)
 	if err != nil {
 		return Answer{}, err
@@ -96,6 +97,7 @@ func (a *Agent) newToolCall(c *conversation, p *payload, occasion hookEvent) (*t
 		call.input.SetText("file_path", p.CursorFile)
 		return call, nil
 	}
+	call.canRedirect = !a.adapter.readsOnlyProject
 	var err error
 	call.input, err = filetools.ParseArguments(p.Input)
 	if err != nil || call.tool == "" || !filepath.IsAbs(call.dir) {

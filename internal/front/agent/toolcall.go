@@ -18,6 +18,8 @@ type toolCall struct {
 	// dir is the tool's working directory, which the model may have chosen.
 	dir   string
 	input filetools.Arguments
+	// canRedirect is set if the tool can be made to read a file outside the project instead.
+	canRedirect bool
 }
 
 // check decides about the call, and may change its input.
@@ -70,13 +72,15 @@ func (c *toolCall) confineCommand(p *payload) (filetools.Verdict, error) {
 
 func (c *toolCall) checkFiles() (filetools.Verdict, error) {
 	return filetools.Check(filetools.Call{
-		Agent:    c.agent.Data,
-		Tool:     c.tool,
-		Input:    c.input,
-		Dir:      c.dir,
-		Home:     c.agent.home,
-		LoadSpec: c.loadFileSpec,
-		BestTier: c.conversation.Tier,
+		Agent:       c.agent.Data,
+		Tool:        c.tool,
+		Input:       c.input,
+		Dir:         c.dir,
+		Home:        c.agent.home,
+		LoadSpec:    c.loadFileSpec,
+		BestTier:    c.conversation.Tier,
+		CopiesDir:   hostfs.RealPath(c.agent.copiesDir(c.conversation)),
+		CanRedirect: c.canRedirect,
 	})
 }
 

@@ -56,6 +56,7 @@ func (r *Review) Apply(paths []string, onConflict OnConflict, progress Progress)
 	if len(ready) == 0 {
 		return nothingApplied, nil
 	}
+	p.recordWritten(ready)
 	err = p.install(ready)
 	if err := errors.Join(err, p.close()); err != nil {
 		return Outcome{}, &policy.Error{Cause: err.Error(), Hint: "nothing is lost; mend that, and apply again"}

@@ -26,6 +26,8 @@ type Change struct {
 	host, next node
 	// isUnderOpaque is set if the upper directory hides a directory of the host's that is above the path.
 	isUnderOpaque bool
+	// hasPlaceholders is set for a secret file whose new text comes from a masked copy.
+	hasPlaceholders bool
 }
 
 // Verb names the kind of change.
@@ -55,6 +57,8 @@ func (c *Change) Detail() string {
 		return fmt.Sprintf("mode %o: it runs with your rights for anyone", c.next.perm())
 	case c.next.isSymlink():
 		return kindNames[unix.S_IFLNK]
+	case c.hasPlaceholders && c.Refusal == "":
+		return "it has a masked copy's placeholders, not the real values"
 	}
 	return ""
 }

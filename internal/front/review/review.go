@@ -9,7 +9,7 @@
 //
 //   - run.go prepares the layer for a run, and takes the bases when the last run ends.
 //   - scan.go walks the upper directory, and compare.go decides for each path whether it is a change or a conflict.
-//   - vet.go refuses the changes that the policy forbids.
+//   - vet.go refuses the changes that the policy forbids, and secrets.go adds what holds for secret files.
 //   - apply.go chooses what can be applied, and install.go writes it to the workspace.
 //
 // All access to the two directories goes through tree.go, which never follows a symlink.

@@ -20,6 +20,7 @@ func (p *Pending) vet() {
 	}
 	isRefusedName := map[string]bool{}
 	for path, c := range after.changes {
+		c.hasPlaceholders = hasPlaceholders(p.upper, c.Path, c.next)
 		c.Refusal = after.refusal(path, c)
 		if c.Refusal != "" && c.next.exists() {
 			isRefusedName[filepath.Base(path)] = true
@@ -55,6 +56,8 @@ func (f future) refusal(path string, c *Change) string {
 		return "a rule relies on its place"
 	case c.next.exists() && gitrepo.WouldBeObeyed(f, path, c.next.isDir()):
 		return "protected (a repository's hooks and config)"
+	case f.putsMaskOverValues(c):
+		return "it would put a masked copy's placeholders over real values"
 	}
 	return ""
 }

@@ -47,6 +47,16 @@ func (a Arguments) Text(name string) (text string, isText bool) {
 	return text, err == nil
 }
 
+// firstText returns the first of these arguments that is a string.
+func (a Arguments) firstText(names []string) (text string, isText bool) {
+	for _, name := range names {
+		if text, isText := a.Text(name); isText {
+			return text, true
+		}
+	}
+	return "", false
+}
+
 // SetText sets an argument to a string.
 func (a Arguments) SetText(name, text string) { a[name] = json.RawMessage(jsonfile.Encode(text)) }
 

@@ -2,7 +2,8 @@
 //
 // Those tools run in the agent's own process, outside the sandbox. So before each call, the agent's hook checks every
 // path in it against the policy of the agent's commands. It also redirects a path in a private directory, such as
-// /tmp, to where the session stores that file, so that tools and commands see the same files.
+// /tmp, to where the session stores that file, so that tools and commands see the same files. Likewise it
+// redirects a secret file to its masked copy.
 //
 // Start reading at [Check]. view.go decides about a single path.
 package filetools
@@ -71,6 +72,10 @@ type Call struct {
 	LoadSpec func() (*policy.Spec, error)
 	// BestTier is the tier that commands get on this machine, unless the policy asks for another.
 	BestTier policy.Tier
+	// CopiesDir is a real path that is out of every command's reach, for the masked copies of this conversation.
+	CopiesDir string
+	// CanRedirect is set if the tool can be made to read a file there.
+	CanRedirect bool
 }
 
 // A Verdict says what is to become of a [Call].
@@ -97,6 +102,9 @@ type checker struct {
 	verdict Verdict
 	// view is nil until the first path has been checked.
 	view *view
+	// masked is the rule of the last file that has been replaced by its masked copy.
+	masked *policy.Rule
+	edits  []edit
 }
 
 // Check decides about a call. After an error the call must not go ahead either.
@@ -112,6 +120,9 @@ func Check(call Call) (Verdict, error) {
 		c.verdict.Reason = string(reason)
 		return c.verdict, nil
 	}
+	if err == nil {
+		c.recordEdits()
+	}
 	return c.verdict, err
 }
 
@@ -126,6 +137,9 @@ func (c *checker) checkPathArguments() error {
 			hasPath = true
 			if paths[i], err = c.checkPath(path); err != nil {
 				return err
+			}
+			if c.kind == Write {
+				c.addEdit(paths[i], c.applyArguments)
 			}
 		}
 		if c.verdict.IsRewritten && isList {
@@ -144,7 +158,7 @@ func (c *checker) checkPathArguments() error {
 }
 
 // checkPath checks a path as the model has written it. It returns the path that the tool is to use,
-// which differs only if the file is stored in the session.
+// which differs only if the file is stored in the session, or is masked.
 func (c *checker) checkPath(path string) (string, error) {
 	if strings.ContainsAny(path, "\x00\r\n") {
 		return "", refusal(fmt.Sprintf("%q is no path that %s may use", path, c.Tool))
@@ -161,10 +175,20 @@ func (c *checker) checkPath(path string) (string, error) {
 	if hostPath != hostfs.RealPath(absolute) {
 		path = hostPath
 		c.verdict.IsRewritten = true
-		c.verdict.Remark = "cordon: what commands see as " + absolute + " is kept at " + hostPath +
-			"; use the former in commands, and the latter to edit it"
+		c.verdict.Remark = c.remarkOnRedirection(absolute, hostPath)
 	}
 	return path, c.checkSpellings(path)
+}
+
+func (c *checker) remarkOnRedirection(path, hostPath string) string {
+	switch {
+	case c.masked != nil && hostPath == c.CopiesDir+c.masked.Path:
+		return "cordon: " + c.describeMask(*c.masked)
+	case c.originalOf(path) != path:
+		return "cordon: the file itself is at " + hostPath
+	}
+	return "cordon: what commands see as " + path + " is kept at " + hostPath +
+		"; use the former in commands, and the latter to edit it"
 }
 
 // checkSpellings refuses a path that the tool will get, unless it is allowed however the agent interprets it.
@@ -200,11 +224,15 @@ func (c *checker) hostPath(path string) (string, error) {
 		}
 		c.view = newView(spec, c.BestTier)
 	}
-	hostPath, err := c.view.hostPath(path, c.kind.writes())
-	if denied, isDenied := errors.AsType[*deniedError](err); isDenied {
-		return "", c.deny(denied)
+	hostPath, err := c.view.hostPath(c.originalOf(path), c.kind.writes())
+	denied, isDenied := errors.AsType[*deniedError](err)
+	switch {
+	case !isDenied:
+		return hostPath, err
+	case c.isMasked(denied):
+		return c.maskedCopy(denied.rule)
 	}
-	return hostPath, err
+	return "", c.deny(denied)
 }
 
 // deny records a denial in the verdict, and returns a refusal with the note that a command would get for it.

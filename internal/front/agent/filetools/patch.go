@@ -21,6 +21,7 @@ func (c *checker) checkPatch() error {
 			if err != nil {
 				return err
 			}
+			c.addEdit(replacement, applyHunks(lines[i+1:]))
 			start := strings.LastIndex(line, path)
 			lines[i] = line[:start] + replacement + line[start+len(path):]
 		}

@@ -1,11 +1,13 @@
 package filetools
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/notes"
@@ -32,7 +34,7 @@ func (c *checker) checkWalk(dir string) error {
 	}
 	// The tool has one argument for a filter, so it can be made to skip the hidden files only if that is still free.
 	// An earlier spelling of the same directory may have put this very exclusion there.
-	argument, exclusion := c.Agent.Tools.Excludes.Value, exclusionGlob(hidden)
+	argument, exclusion := c.Agent.Tools.Excludes.Value, c.exclusionGlob(dir, hidden)
 	isArgumentFree := len(filters) == 0 || slices.Equal(filters, []string{exclusion})
 	if argument == "" || exclusion == "" || !isArgumentFree {
 		return refusal(fmt.Sprintf("%s would search %s, which is hidden; "+
@@ -66,7 +68,7 @@ func (c *checker) hiddenPathsIn(dir string, filters []string) (hidden []string) 
 		return nil
 	}
 	for _, rule := range c.view.Rules {
-		isHidden := !rule.Access.ShowsHost() && !rule.Public
+		isHidden := !rule.Access.ShowsHost() && !hidesNothing(rule)
 		if !isHidden || !hostfs.Within(rule.Path, dir) || !hostfs.Exists(rule.Path) {
 			continue
 		}
@@ -158,22 +160,55 @@ func endingsOf(filter string) (endings []string, isUnderstood bool) {
 	return endings, true
 }
 
-// isPlainName reports whether name is short, and has no character that is special in any tool's glob syntax.
+// plainCharacters are special in no tool's glob syntax.
+const plainCharacters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:"
+
+// isPlainName reports whether name is short, and has only plainCharacters.
 func isPlainName(name string) bool {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_.:"
-	return name != "" && len(name) < 100 && strings.Trim(name, plain) == ""
+	return name != "" && len(name) < 100 && strings.Trim(name, plainCharacters) == ""
 }
 
-// exclusionGlob returns a glob with which ripgrep skips every file that is named like one of paths.
-// It returns "" if one of the names cannot be written in a glob.
-func exclusionGlob(paths []string) string {
-	var names []string
+// exclusionGlob returns a glob with which ripgrep, in searching dir, skips every file that is named like one of paths.
+// It returns "" if that would skip everything.
+//
+// It goes by names, because ripgrep matches a glob that has a slash against a path that depends on where it is run.
+func (c *checker) exclusionGlob(dir string, paths []string) string {
+	var patterns []string
 	for _, path := range paths {
-		name := filepath.Base(path)
-		if !isPlainName(name) {
+		pattern := patternFor(c.nameToSkip(dir, path))
+		if pattern == "*" {
 			return ""
 		}
-		names = append(names, name)
+		patterns = append(patterns, pattern)
 	}
-	return "!{" + strings.Join(names, ",") + "}"
+	slices.Sort(patterns)
+	return "!{" + strings.Join(slices.Compact(patterns), ",") + "}"
+}
+
+// nameToSkip returns the name by which a search of dir can leave path out. For a file in a git directory that is .git,
+// since a project's own files and directories may be named config too.
+func (c *checker) nameToSkip(dir, path string) string {
+	for _, above := range hostfs.Upward(path) {
+		// ripgrep matches no glob against the directory that it searches, nor against its working directory.
+		if hostfs.Within(dir, above) || hostfs.Within(hostfs.RealPath(c.Dir), above) {
+			break
+		}
+		if filepath.Base(above) == gitrepo.DotGit {
+			return gitrepo.DotGit
+		}
+	}
+	return filepath.Base(path)
+}
+
+// patternFor returns a glob that matches name. It has a * for each run of characters that are not plain.
+func patternFor(name string) string {
+	var pattern []byte
+	for _, char := range []byte(name) {
+		if strings.IndexByte(plainCharacters, char) >= 0 {
+			pattern = append(pattern, char)
+		} else if !bytes.HasSuffix(pattern, []byte("*")) {
+			pattern = append(pattern, '*')
+		}
+	}
+	return string(pattern)
 }

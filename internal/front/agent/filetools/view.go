@@ -81,8 +81,11 @@ func (v *view) checkHostFile(path, resolved string, rule policy.Rule, writes boo
 
 func isReadable(rule policy.Rule) bool {
 	return rule.Access == policy.ReadOnly || rule.Access == policy.Cached || rule.Access == policy.Writable ||
-		rule.Public
+		hidesNothing(rule)
 }
+
+// hidesNothing reports whether the host's file may be read in place of the one that cordon writes for commands.
+func hidesNothing(rule policy.Rule) bool { return rule.Public || rule.Optional }
 
 // resolveParent resolves the symlinks in all of path but its last name.
 func resolveParent(path string) string {
