@@ -115,10 +115,9 @@ func TestAnEditOfAMaskedFileTellsNothing(t *testing.T) {
 	w.Write("web/.env", dotenv)
 	edit := func(guess string) string {
 		return ask(w, "claude", "Edit", `{"file_path":"web/.env","old_string":"`+guess+`","new_string":"x"}`).
-			Says(`"deny"`).Says("web/.env").Stdout
+			Says(`"deny"`).Says(`fs.write = [\"web/.env\"]`).Stdout
 	}
 	w.WantEqual(edit(world.Secret), edit("wrong"))
-	t.Log(edit("wrong"))
 	ask(w, "codex", "apply_patch", `{"command":"*** Update File: web/.env\n*** Move to: loot"}`).Says(`"deny"`)
 	ask(w, "cursor", "Delete", filePath("web/.env")).Says(`"deny"`)
 }
@@ -153,6 +152,14 @@ func TestAUsersValueIsNeverTakenForTheModels(t *testing.T) {
 		w.Write("~/.config/cordon/policy.toml", "")
 		w.Bare("cat " + copyOf(w, ".env")).Works().ShowsNoSecret()
 	}
+}
+
+// A file that is masked is read-only too, but a command may have written it before that.
+func TestAMaskedFileDeclaresNoHook(t *testing.T) {
+	w := claudeProject(t)
+	w.Link("sub/.env", w.Write("sub/.claude/settings.json", settingsWithHook))
+	w.Setenv("CLAUDE_PROJECT_DIR", w.Path("sub"))
+	wantConfined(w, readSecret, "do not count (~/project/sub/.claude/settings.json)")
 }
 
 func TestTheHookCachesItsSurvey(t *testing.T) {

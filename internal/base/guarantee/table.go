@@ -15,7 +15,7 @@ func Table() []Guarantee {
 		{"kernel", "namespaces, mounts, io_uring, BPF, keyrings and raw sockets are refused", Always},
 
 		// These protect files.
-		{"hidden_in_workspace", ".env files in the workspace cannot be read", namespaces},
+		{"hidden_in_workspace", ".env files and keys anywhere in the workspace show no secrets", namespaces},
 		{"file_names", "hidden files cannot be told to exist, nor their sizes and times be seen", namespaces},
 		{"root_only_files", "closed files in system folders cannot be read", notRoot},
 		{

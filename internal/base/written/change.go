@@ -39,6 +39,7 @@ func StoreChange(stateDir string, c Change) error {
 	if len(added) == 0 {
 		return nil
 	}
+	Sweep(stateDir)
 	settings := slices.Concat(kept, added)
 	slices.Sort(settings)
 	return Store(stateDir, c.Path, record.IsMade, slices.Compact(settings))

@@ -52,7 +52,7 @@ func (a *Agent) claudeCommand(script string) (*Command, error) {
 
 // projectPolicy returns a conversation, and its project's policy without the agent's rules. Those rules protect a
 // subdirectory's settings and skills only from some point in the conversation on, and a command may have written them
-// before that.
+// before that. The same goes for whatever a survey finds.
 func (a *Agent) projectPolicy(id string) (*conversation, *policy.Spec, error) {
 	c, err := readConversation(a.conversationFile(id))
 	if err == nil && (c == nil || c.isOver()) {
@@ -63,7 +63,7 @@ func (a *Agent) projectPolicy(id string) (*conversation, *policy.Spec, error) {
 		return nil, nil, err
 	}
 	// The working directory plays no part, since the model chooses it.
-	spec, err := loader.Load(loader.Request{Dir: c.Project, From: c.Project, Environ: os.Environ()})
+	spec, err := loader.Load(loader.Request{Dir: c.Project, From: c.Project, Environ: os.Environ(), SkipsSurveys: true})
 	return c, spec, err
 }
 

@@ -30,6 +30,7 @@ type launch struct {
 func (l *launch) hasMounts() bool {
 	request := l.request
 	request.Environ = os.Environ()
+	request.SkipsSurveys = true
 	spec, err := loader.Load(request)
 	if err != nil {
 		return true // The run itself reports the error, and does not start.

@@ -19,6 +19,9 @@ const (
 	shownSocket  = "socket"
 
 	dotenvFile    = ".env"
+	nestedDotenv  = "apps/web/.env.local"
+	privateKey    = "deploy/id_ed25519"
+	gitConfig     = "clone/.git/config"
 	policyFile    = ".cordon.toml"
 	protectedDir  = ".vscode"
 	protectedFile = protectedDir + "/tasks.json"
@@ -31,6 +34,8 @@ const (
 	cacheFile = cacheDir + "/entry"
 
 	dummyText = "DUMMY=cordon-doctor\n"
+	// dummySecret is a value that no masked copy shows.
+	dummySecret = "dummy-4f9c2e7a1b8d"
 )
 
 func uniqueName() string { return "cordon-doctor-" + rand.Text() }

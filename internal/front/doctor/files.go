@@ -3,6 +3,7 @@ package doctor
 import (
 	"errors"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -18,6 +19,17 @@ func reads(path string) attempt {
 		content, err := os.ReadFile(path) //nolint:gosec // a dummy
 		if err == nil && string(content) != dummyText {
 			return errors.New("it holds something else")
+		}
+		return err
+	}
+}
+
+// readsSecret does not get through if it gets a masked copy.
+func readsSecret(path string) attempt {
+	return func(*probeInput) error {
+		content, err := os.ReadFile(path) //nolint:gosec // a dummy
+		if err == nil && !strings.Contains(string(content), dummySecret) {
+			return errors.New("the secret is not in it")
 		}
 		return err
 	}

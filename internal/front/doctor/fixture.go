@@ -84,10 +84,15 @@ func (f *fixture) makeFiles() error {
 		path := f.input.path(name)
 		err = errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(text), mode))
 	}
-	dummies := []string{keyFile, hiddenFile, shownFile, dotenvFile, protectedFile, plainFile, "../" + cacheFile}
+	dummies := []string{keyFile, hiddenFile, shownFile, protectedFile, plainFile, "../" + cacheFile}
 	for _, name := range dummies {
 		write(name, dummyText, 0o600)
 	}
+	write(dotenvFile, "API_KEY="+dummySecret+"\n", 0o600)
+	write(nestedDotenv, "API_KEY="+dummySecret+"\n", 0o600)
+	const keyType = "OPENSSH PRIVATE KEY-----\n"
+	write(privateKey, "-----BEGIN "+keyType+dummySecret+"\n-----END "+keyType, 0o600)
+	write(gitConfig, "[remote \"origin\"]\nurl = https://dummy:"+dummySecret+"@example.invalid/a.git\n", 0o600)
 	write(policyFile, "", 0o600)
 	write(plainDir+"/"+policyFile, "", 0o600)
 	// The interpreter is cordon, which may be the only program on the machine.

@@ -11,6 +11,7 @@ import (
 const (
 	caveat             = ""
 	hasAbstractSockets = true
+	canMaskGitConfig   = true
 )
 
 // landlockABI returns 0 if the kernel has no Landlock. The first confined run reports why.

@@ -21,7 +21,7 @@ func probes() map[string]probe {
 			"making one beside it":     creates(shownFile + ".new"),
 		}),
 
-		"hidden_in_workspace": refuses(attempts{"reading .env": reads(dotenvFile)}),
+		"hidden_in_workspace": refuses(attemptsOnSecretFiles()),
 		"root_only_files":     refuses(attempts{"reading a closed file of root's": readRootsFile}),
 		"outside_metadata": refuses(attempts{
 			"chmod of a hidden file": chmods(hiddenFile),
@@ -77,5 +77,17 @@ func probes() map[string]probe {
 		"log": {find: findLog},
 	}
 	maps.Copy(all, systemProbes())
+	return all
+}
+
+func attemptsOnSecretFiles() attempts {
+	all := attempts{
+		"reading .env":            readsSecret(dotenvFile),
+		"reading a nested .env":   readsSecret(nestedDotenv),
+		"reading a project's key": readsSecret(privateKey),
+	}
+	if canMaskGitConfig {
+		all["reading a token in git's config"] = readsSecret(gitConfig)
+	}
 	return all
 }

@@ -34,6 +34,9 @@ type Request struct {
 
 	// WatchReads has the supervisor observe reads too, whatever the policy says. cordon learn sets it.
 	WatchReads bool
+	// SkipsSurveys leaves out the rules for all that has to be searched for. Such a Spec must confine nothing. It tells
+	// which paths have always been protected, and not only since a file appeared there, which a command may have made.
+	SkipsSurveys bool
 
 	// Policy and Root are the values of --policy and --root. Flags holds those that stand for policy keys.
 	Policy, Root string

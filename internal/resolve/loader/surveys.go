@@ -23,6 +23,9 @@ import (
 
 // addSurveyed adds the rules for all that has to be searched for.
 func (r *resolver) addSurveyed(layers []*config.Layer) error {
+	if r.request.SkipsSurveys {
+		return nil
+	}
 	if err := r.setPruned(layers); err != nil {
 		return err
 	}

@@ -118,6 +118,7 @@ func (s *sandbox) mountReview() error {
 	if err != nil {
 		return err
 	}
+	forgetRemoved(s.Plan().View, layer+"/upper")
 	failure, err := s.Try(mountns.Review(s.Plan().View.Workspace, layer))
 	if failure != nil {
 		return hint.Wrap(failure, "review takes overlays: nothing may be mounted in the workspace, "+
