@@ -66,7 +66,8 @@ func TestACommitUnderReviewRecordsNoMaskedCopy(t *testing.T) {
 	repository(w)
 	w.Write("web/.env.test", settings)
 	w.Write("web/.env.local", settings)
-	reviewed(w, "echo more >> f; git add -A && git commit -qm work").Works()
+	// Under review git has the real index, so it is refused the tracked file that is masked.
+	reviewed(w, "echo more >> f; git add -A; git commit -qm work f").Exits(0)
 	review(w, "apply").Works()
 	w.Bare("git show --format= --name-only").Prints("f\n")
 	w.Bare("git status --porcelain").Prints(" M web/.env.test\n?? web/.env.local\n")

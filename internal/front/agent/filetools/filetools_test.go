@@ -121,6 +121,53 @@ func TestASearchIsMadeToSkipHiddenFiles(t *testing.T) {
 	}
 }
 
+func TestExclusionGlob(t *testing.T) {
+	for _, c := range []struct{ cwd, dir, path, want string }{
+		{"/p", "/p", "/p/a/b/.env", "!{.env}"},
+		{"/p", "/p", "/p/my {key},é.pem", "!{my*key*.pem}"},
+		{"/p", "/p", "/p/秘密", ""},
+		{"/p", "/p", "/p/a/.git/modules/b/config", "!{.git}"},
+		{"/p", "/p/.git", "/p/.git/config", "!{config}"},
+		{"/p/.git/hooks", "/p", "/p/.git/config", "!{config}"},
+	} {
+		checker := &checker{Call: Call{Dir: c.cwd}}
+		if got := checker.exclusionGlob(c.dir, []string{c.path, c.path}); got != c.want {
+			t.Errorf("%+v gives %q", c, got)
+		}
+	}
+}
+
+func TestAMaskedCopyThatCannotBeStoredIsInTheReason(t *testing.T) {
+	w := newWorld(t)
+	rule := &w.spec.Rules[2]
+	rule.Access, rule.Content, rule.Masking = policy.Replaced, "KEY=placeholder\n", new(policy.Masking)
+	verdict, _ := w.check(t, "read", `{"filePath":"link"}`)
+	if !strings.HasSuffix(verdict.Reason, ":\nKEY=placeholder\n") || verdict.Denial != nil {
+		t.Errorf("got %+v", verdict)
+	}
+	rule.Content = strings.Repeat(rule.Content, 10000)
+	if verdict, _ := w.check(t, "read", `{"filePath":".env"}`); !strings.HasSuffix(verdict.Reason, "with the shell") {
+		t.Errorf("a long copy gives %.200q", verdict.Reason)
+	}
+}
+
+func TestApplyArguments(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"content":"new"}`:                                                       "new",
+		`{"oldString":"a","newString":"b"}`:                                       "b a",
+		`{"old_string":"a","new_string":"b","replace_all":true}`:                  "b b",
+		`{"edits":[{"old_str":"a","new_str":"b"},{"old_str":"a","new_str":"c"}]}`: "b c",
+		`{}`: "a a",
+	} {
+		args, err := ParseArguments([]byte(input))
+		must(t, err)
+		c := &checker{Call: Call{Agent: policies.Agents.Named("opencode"), Input: args}}
+		if got, _ := c.applyArguments("a a"); got != want {
+			t.Errorf("%s gives %q", input, got)
+		}
+	}
+}
+
 func TestAPrivatePathIsRedirectedToTheSession(t *testing.T) {
 	w := newWorld(t)
 	verdict, args := w.check(t, "write", `{"filePath":"ROOT/tmp/note"}`)
