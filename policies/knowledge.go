@@ -118,6 +118,10 @@ type ArgumentHints struct {
 	PatternFirst List `toml:"pattern_first"`
 	// TargetLast holds the programs that write to their last operand.
 	TargetLast List `toml:"target_last"`
+	// Unread holds the programs that do not read the files that they are given.
+	Unread List `toml:"unread"`
+	// Searches holds the command lines that search every file in a tree.
+	Searches List `toml:"searches"`
 	// Checkouts are git's subcommands that write tracked files.
 	Checkouts List `toml:"checkouts"`
 }

@@ -23,10 +23,11 @@ type redactor struct {
 	dir string
 }
 
-// newRedactor knows the secrets in the caller's variables, in those that the policy sets, and in its credentials.
+// newRedactor knows the secrets in the caller's variables, in those that the policy sets, in its credentials, and
+// in what it shows of secret files.
 func newRedactor(spec *policy.Spec) *redactor {
 	r := &redactor{dir: spec.Dir}
-	for _, variable := range slices.Concat(spec.Env, spec.Dropped) {
+	for _, variable := range slices.Concat(spec.Env, spec.Dropped, shownSettings(spec)) {
 		if !holdsSecret(variable) {
 			continue
 		}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
@@ -139,8 +140,20 @@ func (d *description) sources() {
 func (d *description) files() {
 	d.Row("files, of which the most specific rule wins:")
 	for _, rule := range d.view.Rules {
-		d.Row("", rule.Access.String(), d.short(rule.Path), rule.Origin.String())
+		if rule.Masking == nil {
+			d.Row("", rule.Access.String(), d.short(rule.Path), rule.Origin.String())
+		} else {
+			d.Row("", masked, d.short(rule.Path), rule.Origin.String()+"; hides "+hiddenIn(rule, event.ListKeys))
+		}
 	}
+}
+
+// masked takes the place of the access of a secret file that has a masked copy.
+const masked = "masked"
+
+// hiddenIn says what a masked copy hides. It has no hidden key if all its secrets are in comments.
+func hiddenIn(rule policy.Rule, list func(keys []string) string) string {
+	return cmp.Or(list(rule.Masking.Keys), "comments or lines that are no settings")
 }
 
 // environment leaves the values out, because this text gets pasted into bug reports and prompts.

@@ -1,6 +1,7 @@
 package describe
 
 import (
+	"cmp"
 	"io"
 	"net/url"
 	"os"
@@ -82,6 +83,10 @@ func (d *description) path(path string) {
 	} else if rule.GitConfig && d.view.Tier.Traits().System == policy.Linux {
 		remark = "git can still change harmless settings in it"
 	}
+	if rule.Masking != nil {
+		d.maskedFile(resolved, rule, remark)
+		return
+	}
 	access, accessRemark := d.simplify(rule, resolved)
 	if accessRemark != "" {
 		remark = accessRemark
@@ -92,6 +97,14 @@ func (d *description) path(path string) {
 	if remark != "" {
 		d.Row("", "note", remark)
 	}
+}
+
+// maskedFile names every hidden key, and no value.
+func (d *description) maskedFile(path string, rule policy.Rule, remark string) {
+	d.Row(d.short(path) + ": " + masked)
+	d.Row("", "rule", withOrigin(d.short(rule.Path), rule.Origin))
+	d.Row("", "hides", hiddenIn(rule, func(keys []string) string { return strings.Join(keys, ", ") }))
+	d.Row("", "note", cmp.Or(remark, "the command reads a copy with placeholders, and cannot change the file"))
 }
 
 // simplify reduces a rule's access to hidden, read-only or writable. The remark says what that leaves out.
@@ -115,6 +128,9 @@ func (d *description) simplify(rule policy.Rule, path string) (access policy.Acc
 	case policy.Replaced:
 		return policy.ReadOnly, "the command reads an adapted copy"
 	case policy.Hidden:
+		if rule.Found && !rule.IsDir {
+			return policy.Hidden, "a secret file: it is listed, but cannot be opened"
+		}
 	}
 	return policy.Hidden, ""
 }

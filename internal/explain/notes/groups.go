@@ -37,7 +37,7 @@ func topicOf(d event.Denial) topic {
 	if d.Kind == event.KindConnect {
 		t.detail = d.Detail
 	}
-	if isAboutMaskedCopy(d) {
+	if d.Reason == event.ReasonMasked {
 		t.grantKey = ""
 	}
 	return t
@@ -45,15 +45,11 @@ func topicOf(d event.Denial) topic {
 
 func topicAndRuleOf(d event.Denial) topic {
 	t := topicOf(d)
-	if !isAboutMaskedCopy(d) {
+	// One note serves for all masked files, whatever their formats.
+	if d.Reason != event.ReasonMasked && d.Reason != event.ReasonPlaceholders {
 		t.rule = d.Rule
 	}
 	return t
-}
-
-// isAboutMaskedCopy reports whether d shares one note with all of its kind, which names no rule.
-func isAboutMaskedCopy(d event.Denial) bool {
-	return d.Reason == event.ReasonMasked || d.Reason == event.ReasonPlaceholders
 }
 
 // isLookup reports whether a program has tried to reach a DNS server of its own choice.

@@ -34,8 +34,10 @@ func Propose(denials []event.Denial, view *policy.View) Proposal {
 		switch rule := view.Decide(d.Grant.Value); {
 		case d.Grant.Key == "":
 			ungrantable = append(ungrantable, d)
-		case d.Reason == event.ReasonSecret, d.Reason == event.ReasonMasked:
+		case d.Reason == event.ReasonSecret, d.Reason == event.ReasonMasked, rule.Masking != nil:
 			p.withheld[d.Grant] = "a secret: only you can decide"
+		case isUnsearched(rule):
+			p.withheld[d.Grant] = "instead, make the folder readable, so that its secrets can be found"
 		case rule.Path == d.Grant.Value && isUsersRestriction(rule):
 			// Within one policy file, the stricter of two rules for a path wins.
 			p.withheld[d.Grant] = "instead, remove the rule against it (" + rule.Origin.String() + ")"

@@ -5,9 +5,42 @@ import (
 	"slices"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/mask"
 	"cordon/internal/base/policy"
+	"cordon/internal/base/shell"
 )
+
+// aboutSecret names a flag only for a file that cordon has found by its name, as that may well be a test's key.
+func (n note) aboutSecret() string {
+	text := fmt.Sprintf("%s: a secret (%s); whether to allow that is the user's decision", n.mayNot(), n.rules)
+	isOther := func(d event.Denial) bool { return d.Grant.Key == "" || !n.view.Decide(d.Target).Found }
+	if slices.ContainsFunc(n.group, isOther) {
+		return text
+	}
+	return text + "; " + n.usersRemedy()
+}
+
+// usersRemedy is remedy for a grant that shows a secret, which no agent is to take as advice.
+func (n note) usersRemedy() string {
+	remedy := n.remedy()
+	if n.view.Agent != "" || n.first.Grant.Key == "" {
+		return remedy
+	}
+	return "the user can " + remedy
+}
+
+func (n note) aboutMaskedFile() string {
+	if n.first.Kind == event.KindRead {
+		return n.aboutMaskedRead()
+	}
+	text := fmt.Sprintf("%s: it holds secrets, so commands get a masked copy (%s); %s",
+		n.mayNot(), n.rules, n.usersRemedy())
+	if n.first.Grant.Key != "" {
+		text += ", which also shows its values"
+	}
+	return text
+}
 
 // aboutMaskedRead is for a command that has failed after it read masked copies.
 func (n note) aboutMaskedRead() string {
@@ -16,7 +49,7 @@ func (n note) aboutMaskedRead() string {
 	if n.view.Agent != "" {
 		return text + n.remedyForOneKind()
 	}
-	text += "the user can " + n.remedy()
+	text += n.usersRemedy()
 	masking := n.view.Decide(n.first.Target).Masking
 	if n.first.Grant.Key == policy.GrantRead && masking != nil && masking.Format == mask.Dotenv {
 		text += ", or one key with --env NAME"
@@ -38,6 +71,40 @@ func (n note) remedyForOneKind() string {
 // aboutPlaceholders is for the host's files into which a command has copied lines of a masked copy.
 func (n note) aboutPlaceholders() string {
 	sources := n.group.list(func(d event.Denial) string { return Path(d.Detail, n.view) })
-	return fmt.Sprintf("%s got placeholders from %s, not the real values, so it is no backup and must not replace "+
-		"the original; remove it, or make the copy outside cordon", n.targets, sources)
+	return fmt.Sprintf("%s got the placeholders of %s, not the real values; such a copy must not replace the "+
+		"original, so remove it, or make it outside cordon", n.targets, sources)
+}
+
+// aboutSurveysRule is for the rules that are there for the sake of secret files, and that a grant is the wrong way
+// around. It returns "" for any other.
+func (n note) aboutSurveysRule() string {
+	rule := n.view.Decide(n.first.Target)
+	if slices.ContainsFunc(n.group, func(d event.Denial) bool { return d.Rule != rule.Origin.String() }) {
+		return ""
+	}
+	switch {
+	case rule.Optional:
+		return n.mayNot() + ": commands get a copy, in which git is told to ignore the secret files; " +
+			"add the pattern to .gitignore instead"
+	case isUnsearched(rule):
+		dir := Path(rule.Path, n.view)
+		return fmt.Sprintf("%s: cordon cannot list %s to look for secrets; outside cordon, run: chmod u+rx %s",
+			n.mayNot(), dir, shell.Quote(rule.Path))
+	default:
+		return ""
+	}
+}
+
+// isUnsearched reports whether a rule is for a directory that the survey could not list.
+func isUnsearched(rule policy.Rule) bool { return rule.Found && rule.IsDir && !rule.Secret }
+
+// secretFileIn returns the path of a secret file if that is the first thing beneath dir to have a rule, or else "".
+func (w writer) secretFileIn(dir string) string {
+	at := slices.IndexFunc(w.view.Rules, func(rule policy.Rule) bool {
+		return rule.Access != policy.Writable && hostfs.Within(rule.Path, dir)
+	})
+	if at < 0 || !w.view.Rules[at].Found || !w.view.Rules[at].Secret {
+		return ""
+	}
+	return w.view.Rules[at].Path
 }

@@ -41,7 +41,7 @@ func (w writer) note(g group) string {
 		details:  g.list(func(d event.Denial) string { return d.Detail }),
 	}
 	if n.first.Reason == event.ReasonSecret {
-		return fmt.Sprintf("%s: a secret (%s); whether to allow that is the user's decision", n.mayNot(), n.rules)
+		return n.aboutSecret()
 	}
 	switch n.first.Kind {
 	case event.KindProtect:
@@ -194,6 +194,9 @@ func (n note) aboutFileOrVariable() string {
 	if n.first.IsCheckout {
 		return n.aboutCheckout()
 	}
+	if text := n.aboutSurveysRule(); text != "" {
+		return text
+	}
 	switch n.first.Reason {
 	case event.ReasonSetting:
 		return fmt.Sprintf("%s may not change %s in %s: the host's git would obey it (%s); "+
@@ -220,7 +223,7 @@ func (n note) aboutFileOrVariable() string {
 		return fmt.Sprintf("%s: %s; that has to be done outside cordon, and git status shows what git had changed by then",
 			n.mayNot(), n.details)
 	case event.ReasonMasked:
-		return n.aboutMaskedRead()
+		return n.aboutMaskedFile()
 	case event.ReasonPlaceholders:
 		return n.aboutPlaceholders()
 	case event.ReasonPinned:
@@ -251,6 +254,10 @@ func (n note) aboutMisleadingPath() string {
 
 // aboutFixedPath is for a path that is writable, but cannot be renamed or removed.
 func (n note) aboutFixedPath() string {
+	if secret := n.secretFileIn(n.first.Target); secret != "" {
+		return fmt.Sprintf("%s may not rename or remove %s: the secret file %s has to stay in its place (%s); "+
+			"that has to be done outside cordon", n.programs, n.targets, Path(secret, n.view), n.rules)
+	}
 	if n.view.Decide(n.first.Target).IsDir {
 		return fmt.Sprintf("%s may not rename or remove %s: a rule relies on its place (%s); "+
 			"that has to be done outside cordon", n.programs, n.targets, n.rules)

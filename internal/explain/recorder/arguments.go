@@ -15,8 +15,16 @@ import (
 // to read it.
 func (r *Recorder) Passed(by event.Process, dir string) {
 	r.trackCopy(by, dir)
+	r.trackSearch(by.Argv())
 	for _, path := range r.pathsIn(by.Argv()) {
 		r.Read(by, by.Find(hostfs.Absolute(dir, path)), true)
+	}
+}
+
+// trackSearch takes the command line of a program that starts. A filter such as grep or sed may belong to the search.
+func (r *Recorder) trackSearch(argv []string) {
+	if len(argv) > 0 {
+		r.endsInSearch = searchesTree(argv) || r.endsInSearch && takesPattern(argv[0])
 	}
 }
 

@@ -28,7 +28,10 @@ type output struct {
 
 // Started reads the caller's command line, before the command runs. A hidden path or variable that it names gets a
 // denial. No system call would show a shell's own reads, or its use of a variable.
-func (r *Recorder) Started(argv []string) { r.readCommand(argv, r.view.Dir, 0) }
+func (r *Recorder) Started(argv []string) {
+	r.trackSearch(argv)
+	r.readCommand(argv, r.view.Dir, 0)
+}
 
 // readCommand reads a command that the caller wrote. dir is its working directory, or "" if that is not known.
 // depth counts the scripts around it.

@@ -74,6 +74,9 @@ func (r *Recorder) Guarded(by event.Process, d event.Denial) { r.deny(by, d) }
 // refusals applies to it.
 func (r *Recorder) Found(d event.Denial) {
 	if d.Reason == event.ReasonMasked {
+		if r.endsInSearch {
+			return
+		}
 		d.Fix = r.fixFor(d)
 	}
 	r.denials.add(d, false)

@@ -86,7 +86,13 @@ func (r *Recorder) writeDenial(change event.Change, path string, rule policy.Rul
 			d.Reason = event.ReasonProtected
 		}
 	}
-	d.Grant = r.grantFor(policy.GrantWrite, r.pathToGrant(change, path, rule))
+	if rule.Masking != nil {
+		d.Reason = event.ReasonMasked
+	}
+	// With a grant of its file of excludes, git would stumble over each secret file.
+	if !rule.Optional {
+		d.Grant = r.grantFor(policy.GrantWrite, r.pathToGrant(change, path, rule))
+	}
 	return d
 }
 

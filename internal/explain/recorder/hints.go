@@ -108,6 +108,18 @@ func writesLastOperand(program string) bool {
 	return policies.Notes.Arguments.TargetLast.Matches(filepath.Base(program))
 }
 
+// readsOperands reports whether a program may open the files that it is given.
+func readsOperands(argv []string) bool {
+	return len(argv) == 0 || !policies.Notes.Arguments.Unread.Contains(filepath.Base(argv[0]))
+}
+
+// searchesTree reports whether a command line is one like grep -r.
+func searchesTree(argv []string) bool {
+	const maxWords = 32
+	line := filepath.Base(argv[0]) + " " + strings.Join(argv[1:min(len(argv), maxWords)], " ")
+	return policies.Notes.Arguments.Searches.Matches(line)
+}
+
 // checksOut reports whether a command line is one with which git writes the files that it tracks.
 func checksOut(argv []string) bool {
 	if len(argv) == 0 || filepath.Base(argv[0]) != "git" {

@@ -34,6 +34,10 @@ func (m mountedFiles) readHidden(by event.Process, at event.Place, rule policy.R
 		if !withholds || !opens {
 			return
 		}
+		// A glob such as deploy/* names a closed file, which ls shows like any other.
+		if rule.Found && !rule.IsDir && !readsOperands(by.Argv()) {
+			return
+		}
 	}
 	if !isReadableOnHost(at.Path) {
 		return

@@ -36,6 +36,10 @@ type Recorder struct {
 	moves     []move
 	leftovers []leftover
 
+	// endsInSearch is set if the last program so far searches a whole tree. That reads every masked copy, and its
+	// failure has nothing to do with them.
+	endsInSearch bool
+
 	// named holds the usual paths of the files that the caller's own command line names.
 	named map[string]bool
 	// outputs are the files to which the caller's script redirects.
