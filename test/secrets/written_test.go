@@ -83,7 +83,7 @@ func TestUsersValuesAreNeverRecorded(t *testing.T) {
 			w.Bare("mkdir ~/other; cp .env ~/other/").Works()
 			w.Setenv("OTHER", w.Getenv("HOME")+"/other")
 			w.Setenv("PASSED", usersValue)
-			w.Confined(c.script, c.flags...).Works()
+			w.Confined(c.script, c.flags...).Exits(0)
 			hidesUsersValue(w)
 		})
 	}
@@ -112,8 +112,8 @@ func TestRightGuessLooksLikeWrongOne(t *testing.T) {
 func TestOnlyCommandsOwnSettingsAreUnprotected(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		w.Confined("mkdir -p own/.claude; echo {} >own/.claude/settings.json; echo {} >x; mv x own/.mcp.json").Works()
-		w.Confined("echo a >own/target; ln -s target own/.env; sed -i s/}/}/ own/.mcp.json; mv own own2").Works()
-		w.Confined("cat own2/target; rm -r own2").Works().Prints("a\n")
+		w.Confined("ln -s /etc/passwd own/.env; sed -i s/}/}/ own/.mcp.json; mv own own2").Works()
+		w.Confined("grep -q ^root: /etc/passwd && rm -r own2").Works()
 
 		p := w.Pause("mkdir a b c; pause; sed -i s/}/}/ a/.mcp.json; mv b/.mcp.json x; mv x c/.mcp.json")
 		w.Write("a/.mcp.json", "{}")
@@ -126,7 +126,7 @@ func TestOnlyCommandsOwnSettingsAreUnprotected(t *testing.T) {
 
 func TestReviewRecordsNothing(t *testing.T) {
 	world.EachUser(t, func(w *world.World) {
-		w.Confined("echo A_KEY="+usersValue+" >.env", "--review").Works()
+		w.Confined("echo A_KEY="+usersValue+" >.env", "--review").Exits(0)
 		w.Write(".env", "A_KEY="+usersValue+"\n")
 		hidesUsersValue(w)
 	})

@@ -34,7 +34,8 @@ func Propose(denials []event.Denial, view *policy.View) Proposal {
 		switch rule := view.Decide(d.Grant.Value); {
 		case d.Grant.Key == "":
 			ungrantable = append(ungrantable, d)
-		case d.Reason == event.ReasonSecret, d.Reason == event.ReasonMasked, rule.Masking != nil:
+		case d.Reason == event.ReasonSecret, d.Reason == event.ReasonMasked, rule.Masking != nil,
+			rule.Found && rule.Secret:
 			p.withheld[d.Grant] = "a secret: only you can decide"
 		case isUnsearched(rule):
 			p.withheld[d.Grant] = "instead, make the folder readable, so that its secrets can be found"

@@ -18,7 +18,7 @@ func (n note) aboutSecret() string {
 	if slices.ContainsFunc(n.group, isOther) {
 		return text
 	}
-	return text + "; " + n.usersRemedy()
+	return text + "; " + n.remedy()
 }
 
 // usersRemedy is remedy for a grant that shows a secret, which no agent is to take as advice.
