@@ -53,7 +53,8 @@ func TestKeysThatCommandsMadeAreOrdinary(t *testing.T) {
 		w.Confined("{ sleep 3; cat k/a.pem; } >k/slow.pem").Works()
 		w.Confined("cd k; git init -q; git add .; git -c user.name=a -c user.email=a@example.test commit -qm a").Works()
 		w.Confined("git clone -q k c && rm -rf c/.git").Works()
-		w.Confined("grep -l PRIVATE c/a.pem c/id_ed25519 c/slow.pem && rm -r c").Prints("c/a.pem\nc/id_ed25519\nc/slow.pem\n")
+		o := w.Confined("grep -l PRIVATE c/a.pem c/id_ed25519 c/slow.pem && rm -r c")
+		o.Works().Prints("c/a.pem\nc/id_ed25519\nc/slow.pem\n")
 	})
 }
 

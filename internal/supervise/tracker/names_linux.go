@@ -15,29 +15,37 @@ import (
 // An outline is the fixed start and the fixed end of a pattern.
 type outline struct{ start, end string }
 
-var outlines = sync.OnceValue(func() (all []outline) {
+// An outlineIndex lists each outline under its last byte, or under its first if it has no fixed end.
+type outlineIndex struct{ byFirst, byLast [256][]outline }
+
+var outlines = sync.OnceValue(func() *outlineIndex {
 	const special = `*?[]\`
+	index := new(outlineIndex)
 	for _, pattern := range mask.NamePatterns() {
 		o := outline{pattern, pattern}
 		if first := strings.IndexAny(pattern, special); first >= 0 {
 			o = outline{pattern[:first], pattern[strings.LastIndexAny(pattern, special)+1:]}
 		}
-		all = append(all, o)
+		list := &index.byFirst[pattern[0]]
+		if o.end != "" {
+			list = &index.byLast[o.end[len(o.end)-1]]
+		}
+		*list = append(*list, o)
 	}
-	return all
+	return index
 })
 
 // formatOf reports whether path has the name of a secret file. It runs for every change to a file, so it rules most
 // names out before it matches any pattern.
 func formatOf(path string) (format mask.Format, isSecret bool) {
-	name := filepath.Base(path)
-	for _, o := range outlines() {
-		if strings.HasPrefix(name, o.start) && strings.HasSuffix(name, o.end) {
-			kind, ok := mask.Recognize(name)
-			return kind.Format, ok
-		}
+	name, index := filepath.Base(path), outlines()
+	fits := func(o outline) bool { return strings.HasPrefix(name, o.start) && strings.HasSuffix(name, o.end) }
+	byFirst, byLast := index.byFirst[name[0]], index.byLast[name[len(name)-1]]
+	if !slices.ContainsFunc(byFirst, fits) && !slices.ContainsFunc(byLast, fits) {
+		return "", false
 	}
-	return "", false
+	kind, isSecret := mask.Recognize(name)
+	return kind.Format, isSecret
 }
 
 // isSettings reports whether path has the name of an agent's settings, such as .claude.

@@ -159,6 +159,14 @@ func TestFollowsWhatSurveyFinds(t *testing.T) {
 	}
 }
 
+func TestEveryPatternHasAnOutline(t *testing.T) {
+	for _, pattern := range mask.NamePatterns() {
+		if strings.ContainsAny(pattern[:1], "*?[") && strings.ContainsAny(pattern[len(pattern)-1:], "*?]") {
+			t.Errorf("%s has neither a fixed start nor a fixed end", pattern)
+		}
+	}
+}
+
 func TestNumberOfFilesIsBounded(t *testing.T) {
 	s := newScene(t)
 	for i := range maxFiles + 10 {
