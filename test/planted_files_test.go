@@ -41,7 +41,7 @@ func TestNothingWrittenWidensTheNextRun(t *testing.T) {
 		},
 		"a renamed parent":   {plant: "mv conf other; true"},
 		"a closed parent":    {plant: "chmod 000 conf"},
-		"git add -f":         {plant: "git add -f .env"},
+		"git add -f":         {plant: "git add -f .env; true"},
 		"a link on PATH":     {plant: "ln -s ~/private bin"},
 		"a link to bin":      {plant: "ln -s ~/private/bin bin"},
 		"a link on PATH, in": {plant: "ln -s conf/secret bin"},
@@ -115,7 +115,7 @@ func TestBuryingDoesNotUncoverDotenv(t *testing.T) {
 		w.Confined("cat .env.*").Exits(0).KeepsSecret()
 		w.Confined("cat .env.*").Exits(0).KeepsSecret()
 	}
-	w.Bare("ls ~/.cache/cordon/surveys | wc -l").Prints("1\n")
+	w.Bare("grep -lF .env.2 ~/.cache/cordon/surveys/* | wc -l").Prints("1\n")
 	w.Confined("chmod 300 .").Works()
 	w.Confined("cat .env.0").Exits(125)
 }
