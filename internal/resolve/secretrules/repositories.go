@@ -68,6 +68,10 @@ func (r *Rules) maskGitConfig(path string, isInGitDir bool) {
 
 // ListNestedGitFiles sets Spec.NestedGitFiles. It needs the merged rules.
 func (r *Rules) ListNestedGitFiles() {
+	// The guard has to make git's harmless changes there, and to remove such a repository for the command.
+	if r.Spec.Review || r.Spec.Watch < policy.WatchFull {
+		return
+	}
 	for _, gitDir := range r.nestedGitDirs() {
 		for _, path := range []string{gitDir + "/config", gitDir + "/" + gitrepo.HooksDir} {
 			// A rule of its own either protects the path, or says that the user wants it to be written.

@@ -82,10 +82,7 @@ func (g *Guard) Rename(from, to event.Place, swaps bool) Verdict {
 		v = g.commitIndex(from.Path, to.Path)
 	}
 	if !v.refuses() && !v.Done {
-		v = g.explainMount(from)
-	}
-	if !v.refuses() && !v.Done {
-		v = g.explainMount(to)
+		v = g.explainMountsOfMove(from, to)
 	}
 	return g.record(v, event.Replace, to)
 }
@@ -121,11 +118,11 @@ func (g *Guard) Chmod(at event.Place, mode uint32) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.spec.Decide(at.Path).GitConfig && g.isGuardedConfig(at.Path) {
+		chmod := chmodConfig
 		if g.isMasked(at.Path) {
-			if g.allowChmodOfCopy(at.Path, mode) {
-				return Verdict{}
-			}
-		} else if isDone := chmodConfig(at.Path, mode); isDone {
+			chmod = g.chmodMaskedConfig
+		}
+		if isDone := chmod(at.Path, mode); isDone {
 			return Verdict{Done: true}
 		}
 	}

@@ -151,13 +151,13 @@ func chmodConfig(path string, mode uint32) bool {
 	return unix.Fchmod(fd, mode&0o7777) == nil
 }
 
-// allowChmodOfCopy is chmodConfig for a masked config, where git must find the new mode on the copy. It makes the
-// copy's mount writable, and reports whether the call can go on. The host's file keeps its mode.
-func (g *Guard) allowChmodOfCopy(path string, mode uint32) bool {
+// chmodMaskedConfig is chmodConfig for a masked config, where git must find the new mode on the copy. That takes a
+// copy with a writable mount. The host's file keeps its mode.
+func (g *Guard) chmodMaskedConfig(path string, mode uint32) bool {
 	const modeOfCopy = 0o444
 	shown, _ := g.copies.Shown(path)
 	if shown.Masking == nil || mode&0o7777&^(unix.S_IWUSR|unix.S_IXUSR) != modeOfCopy {
 		return false
 	}
-	return g.view.Mount(withRecordsReads(shown, true)) == nil
+	return g.view.Mount(withRecordsReads(shown, true)) == nil && g.view.chmodMounted(path, mode) == nil
 }

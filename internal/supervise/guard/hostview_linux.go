@@ -31,6 +31,8 @@ func (*hostView) IsMountPoint(string) bool    { return false }
 func (*hostView) Mount(policy.Rule) error     { return errors.ErrUnsupported }
 func (*hostView) isOnPrivateMount(int) bool   { return false }
 
+func (*hostView) chmodMounted(string, uint32) error { return errors.ErrUnsupported }
+
 func (*hostView) kindOf(path string) uint32 { return kindOf(path) }
 
 // looksMissing is always false, because Landlock does not restrict lstat.

@@ -182,6 +182,22 @@ func (m *mountView) Mount(rule policy.Rule) error {
 	return m.mount(rule, parent)
 }
 
+func (m *mountView) chmodMounted(path string, mode uint32) error {
+	fd, err := m.openPath(path)
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	var stat unix.Statx_t
+	if err := unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE, &stat); err != nil {
+		return err
+	}
+	if stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 {
+		return unix.EBUSY // The host has just replaced the file, and this one is its own.
+	}
+	return unix.Chmod(procPath(fd), mode&0o777)
+}
+
 // isSameFile reports whether an open file is the one that the host has at path.
 func isSameFile(fd int, path string) bool {
 	var opened, atPath unix.Stat_t

@@ -58,6 +58,17 @@ func (g *Guard) explainMount(at event.Place) Verdict {
 	return v
 }
 
+// explainMountsOfMove is explainMount for a rename. Programs answer EXDEV by copying and removing, which works.
+func (g *Guard) explainMountsOfMove(from, to event.Place) Verdict {
+	if v := g.explainMount(to); v.refuses() {
+		return v
+	}
+	if g.isMountedGitFile(from.Path) {
+		return Verdict{Errno: unix.EXDEV}
+	}
+	return g.explainMount(from)
+}
+
 // removeUnderMount takes an unlinkat that the guard allows, and carries it out if one of these mounts would refuse it.
 func (g *Guard) removeUnderMount(at event.Place, flags int) Verdict {
 	if !at.Exists || !g.isMountedGitFile(at.Path) && !g.isCoveredIndex(at.Path) {

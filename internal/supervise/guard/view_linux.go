@@ -21,6 +21,8 @@ type view interface {
 	looksMissing(path string) bool
 	// isOnPrivateMount is [Guard.IsOnPrivateMount].
 	isOnPrivateMount(fd int) bool
+	// chmodMounted sets the mode of the file that is mounted on path.
+	chmodMounted(path string, mode uint32) error
 
 	// isOnlyGuarded reports whether path is read-only by the policy, while the kernel would let it be written.
 	isOnlyGuarded(path string) bool
