@@ -56,6 +56,10 @@ func (r *Recorder) isCheckout(by event.Process, d event.Denial) bool {
 	if d.Reason != event.ReasonProtected || r.view.Decide(r.view.Workspace).Access != policy.Writable {
 		return false
 	}
+	// The note would advise git restore, which destroys the real values of a masked file.
+	if r.view.Decide(d.Target).Masking != nil {
+		return false
+	}
 	isInGitDir := strings.Contains(d.Target+"/", ".git/")
 	return !isInGitDir && checksOut(by.Argv())
 }
