@@ -2,7 +2,7 @@ package indexes
 
 import (
 	"bytes"
-	"crypto/sha1" //nolint:gosec // git names its objects by SHA-1.
+	"crypto/sha1"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -81,7 +81,7 @@ func encode(staged map[string]string) []byte {
 		entry = append(binary.BigEndian.AppendUint16(entry, uint16(len(name))), name...)
 		index = slices.Concat(index, entry, make([]byte, 8-len(entry)%8))
 	}
-	sum := sha1.Sum(index) //nolint:gosec // As above.
+	sum := sha1.Sum(index)
 	return append(index, sum[:]...)
 }
 
