@@ -1,7 +1,6 @@
 package hostfs
 
 import (
-	"io"
 	"io/fs"
 	"os"
 
@@ -20,18 +19,14 @@ type Snapshot struct {
 // ReadExactly reads up to limit bytes of the regular file at a real path. It fails if any part of the path is a
 // symlink, so a running command cannot lead it to another file.
 func ReadExactly(path string, limit int64) (Snapshot, error) {
-	file, err := OpenExactly(path)
+	fd, stat, err := openExactly(path)
 	if err != nil {
-		return Snapshot{}, err
+		return Snapshot{}, &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	defer file.Close()
-	var stat unix.Stat_t
-	if err := unix.Fstat(int(file.Fd()), &stat); err != nil {
-		return Snapshot{}, &fs.PathError{Op: "stat", Path: path, Err: err}
-	}
-	text, err := io.ReadAll(io.LimitReader(file, limit+1))
+	defer unix.Close(fd)
+	text, err := readPast(fd, stat.Size, limit)
 	if err != nil {
-		return Snapshot{}, err
+		return Snapshot{}, &fs.PathError{Op: "read", Path: path, Err: err}
 	}
 	return Snapshot{
 		Text:      string(text[:min(int64(len(text)), limit)]),
@@ -43,22 +38,28 @@ func ReadExactly(path string, limit int64) (Snapshot, error) {
 
 // OpenExactly is [Open] for a real path, and fails if any part of that is a symlink.
 func OpenExactly(path string) (*os.File, error) {
-	fail := func(err error) (*os.File, error) { return nil, &fs.PathError{Op: "open", Path: path, Err: err} }
+	fd, _, err := openExactly(path)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func openExactly(path string) (fd int, stat unix.Stat_t, err error) {
 	// Merely opening a FIFO or a device can have an effect, so the type is checked first.
-	var stat unix.Stat_t
 	if err := unix.Lstat(path, &stat); err != nil {
-		return fail(err)
+		return -1, stat, err
 	}
 	if !isRegular(&stat) {
-		return fail(ErrNotRegular)
+		return -1, stat, ErrNotRegular
 	}
-	fd, err := openWithoutSymlinks(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC)
+	fd, err = openWithoutSymlinks(path, unix.O_RDONLY|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC)
 	if err != nil {
-		return fail(err)
+		return -1, stat, err
 	}
 	if err := unix.Fstat(fd, &stat); err != nil || !isRegular(&stat) {
 		_ = unix.Close(fd)
-		return fail(ErrNotRegular)
+		return -1, stat, ErrNotRegular
 	}
-	return os.NewFile(uintptr(fd), path), nil
+	return fd, stat, nil
 }

@@ -79,24 +79,34 @@ func Read(path string, limit int64) (string, error) {
 	}
 	defer unix.Close(fd)
 
+	content, err := readPast(fd, size, limit)
+	if err == nil && int64(len(content)) > limit {
+		err = ErrTooLarge
+	}
+	if err != nil {
+		return "", &fs.PathError{Op: "read", Path: path, Err: err}
+	}
+	return string(content), nil
+}
+
+// readPast reads to the end of a file, or until it has more than limit bytes.
+func readPast(fd int, size, limit int64) ([]byte, error) {
 	// The size is only a guess: the file may be growing, and files in /proc report zero.
 	content := make([]byte, 0, min(size, limit)+1)
-	for {
+	for int64(len(content)) <= limit {
 		content = slices.Grow(content, 1)
 		n, err := unix.Read(fd, content[len(content):cap(content)])
 		switch {
 		case errors.Is(err, unix.EINTR):
 			continue
 		case err != nil:
-			return "", &fs.PathError{Op: "read", Path: path, Err: err}
+			return nil, err
 		case n == 0:
-			return string(content), nil
+			return content, nil
 		}
 		content = content[:len(content)+n]
-		if int64(len(content)) > limit {
-			return "", &fs.PathError{Op: "read", Path: path, Err: ErrTooLarge}
-		}
 	}
+	return content, nil
 }
 
 // ReadIn returns up to limit bytes of a regular file beneath root, or "" if it cannot. It is for a directory that a

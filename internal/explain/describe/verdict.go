@@ -129,7 +129,7 @@ func (d *description) simplify(rule policy.Rule, path string) (access policy.Acc
 		return policy.ReadOnly, "the command reads an adapted copy"
 	case policy.Hidden:
 		if rule.Found && !rule.IsDir {
-			return policy.Hidden, "a secret file: it is listed, but cannot be opened"
+			return policy.Hidden, "a secret file, which cannot be opened unless --read or fs.read names it"
 		}
 	}
 	return policy.Hidden, ""

@@ -11,16 +11,6 @@ import (
 	"cordon/internal/base/shell"
 )
 
-// aboutSecret names a flag only for a file that cordon has found by its name, as that may well be a test's key.
-func (n note) aboutSecret() string {
-	text := fmt.Sprintf("%s: a secret (%s); whether to allow that is the user's decision", n.mayNot(), n.rules)
-	isOther := func(d event.Denial) bool { return d.Grant.Key == "" || !n.view.Decide(d.Target).Found }
-	if slices.ContainsFunc(n.group, isOther) {
-		return text
-	}
-	return text + "; " + n.remedy()
-}
-
 // usersRemedy is remedy for a grant that shows a secret, which no agent is to take as advice.
 func (n note) usersRemedy() string {
 	remedy := n.remedy()

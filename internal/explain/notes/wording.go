@@ -41,7 +41,7 @@ func (w writer) note(g group) string {
 		details:  g.list(func(d event.Denial) string { return d.Detail }),
 	}
 	if n.first.Reason == event.ReasonSecret {
-		return n.aboutSecret()
+		return fmt.Sprintf("%s: a secret (%s); whether to allow that is the user's decision", n.mayNot(), n.rules)
 	}
 	switch n.first.Kind {
 	case event.KindProtect:

@@ -191,6 +191,7 @@ func (a *Authorship) followDirectory(from, to string) {
 			a.forget(earlier)
 		}
 		settings := f.settings
+		f.earlier = slices.Clone(f.earlier)
 		f.path, f.settings, f.renamedAt = to+strings.TrimPrefix(f.path, from), nil, a.now()
 		if a.add(&f) {
 			a.keep(&f, settings)

@@ -40,7 +40,7 @@ type file struct {
 	// version is the one at the last look.
 	version hostfs.Version
 
-	// settings are those of the last state that was the command's. They may include the user's.
+	// settings are those that commands may have written. They include the user's, if the command has kept those.
 	settings []mask.Setting
 	// earlier has the fingerprints that other runs have recorded, and hasChanged is set once settings supersede them.
 	earlier    []string
@@ -87,12 +87,20 @@ func (a *Authorship) look(f *file) {
 		return
 	}
 	a.users.isIncomplete = a.users.isIncomplete || !isKnown
-	// Another run may have written to it meanwhile.
-	own := slices.Concat(f.earlier, written.Find(a.view.StateDir, f.path).Settings)
+	var own []string
 	for _, setting := range f.settings {
 		own = append(own, mask.Fingerprint(setting))
 	}
+	// Another run may have written to the file meanwhile, and this one's record must not undo that one's.
+	for _, fingerprint := range written.Find(a.view.StateDir, f.path).Settings {
+		if !slices.Contains(own, fingerprint) && !slices.Contains(f.earlier, fingerprint) {
+			f.earlier = append(f.earlier, fingerprint)
+		}
+	}
+	own = append(own, f.earlier...)
 	a.users.addUnless(settings, own)
+	isUsers := func(s mask.Setting) bool { return !slices.Contains(own, mask.Fingerprint(s)) }
+	a.keep(f, slices.DeleteFunc(settings, isUsers))
 }
 
 // lookAtEntry is look for a symlink or for an agent's settings, where all that counts is who has made it.

@@ -117,6 +117,20 @@ func TestLateChangeIsUsers(t *testing.T) {
 	s.wantShown(".env.local", own)
 }
 
+func TestLongRunKeepsRecordOfAnother(t *testing.T) {
+	const second = "B_KEY=second-0a1b2c3d\n"
+	s := newScene(t)
+	s.commandWrites(".env", own)
+	s.timePasses()
+	long := s.a
+	long.store(long.files[s.place(".env").Path])
+	s.startRun()
+	s.commandWrites(".env", own+second)
+	s.a.Finish()
+	s.a = long
+	s.wantShown(".env", own+second)
+}
+
 func TestRemovedValuesStayUsers(t *testing.T) {
 	s := newScene(t)
 	s.userWrites(".env", users)
