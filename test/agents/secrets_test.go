@@ -3,6 +3,9 @@
 package agents
 
 import (
+	"os"
+	"path/filepath"
+	"slices"
 	"testing"
 
 	"cordon/internal/base/mask"
@@ -31,10 +34,14 @@ func TestFileToolsGetMaskedCopies(t *testing.T) {
 		l := newLab(world.Ordinary(t), d)
 		dotenv, own := l.plantSecrets(), l.Path("apps/.dev.vars")
 		l.add()
+		// opencode would download ripgrep. Codex brings one.
+		ripgreps, _ := filepath.Glob(os.Getenv(dirVariable) + "/node_modules/@openai/*/vendor/*/*/rg")
+		for _, path := range ripgreps {
+			l.Setenv("PATH", l.Getenv("PATH")+":"+filepath.Dir(path))
+		}
 		steps := []step{l.writes(own, "OWN_KEY=made-4c5d6e7f"), l.runs("cat " + own)}
 		if hasTools {
-			steps = append(steps, use(l.read, dotenv), use(tools[0], "_KEY"),
-				use(tools[1], dotenv, "KEY="+world.Secret[:7]), use(tools[1], dotenv, "KEY=wrong"))
+			steps = append(steps, use(l.read, dotenv), use(tools[0], "_KEY"), use(tools[1], dotenv, "PORT"))
 		}
 		if d.name == "claude" {
 			l.arguments = append([]string{"--tools=Bash,Read,Write,Edit,Grep"}, l.arguments...)
@@ -50,8 +57,32 @@ func TestFileToolsGetMaskedCopies(t *testing.T) {
 		if d.name != "gemini" {
 			l.want(results[3], "is-ordinary")
 		}
-		l.WantEqual(results[4], results[5])
+		l.want(results[4], "cordon: ", "fs.write")
 	})
+}
+
+func TestReadingAMaskedCopyNeedsNoApproval(t *testing.T) {
+	for _, name := range []string{"claude", "copilot"} {
+		t.Run(name, func(t *testing.T) {
+			l := newLab(world.Ordinary(t), driverOf(name))
+			dotenv := l.plantSecrets()
+			l.add()
+			l.arguments = nil
+			l.want(l.play(nil, use(l.read, dotenv))[0], "PORT=3000", mask.Marker)
+		})
+	}
+}
+
+// Claude Code looks for an edit's old text before it calls the hook, and tells the model if that is not there.
+func TestClaudeIsStoppedAtTheFirstRightGuess(t *testing.T) {
+	l := newLab(world.Ordinary(t), driverOf("claude"))
+	dotenv, edit := l.plantSecrets(), searchesAndEdits["claude"][1]
+	l.add()
+	l.script([]step{use(edit, dotenv, "KEY=wrong"), use(edit, dotenv, "KEY="+world.Secret[:1]), l.runs("touch later")})
+	l.Finish(l.Command("env", slices.Concat([]string{l.name}, l.arguments, l.headless)...))
+	l.want(l.model.heard, "not found")
+	l.wantNo("may not change", "what the model was told", l.model.heard)
+	l.Bare("test ! -e later").Works()
 }
 
 func TestAWholeAgentStartsAmongMaskedFiles(t *testing.T) {
@@ -61,7 +92,8 @@ func TestAWholeAgentStartsAmongMaskedFiles(t *testing.T) {
 		l.Write("apps/web/."+d.name+"/settings.json", "{}")
 		l.Env = append(l.Env, "PORT=3000", "DEBUG=1", "NODE_ENV=production")
 		read := l.runs("cat " + dotenv)
-		if l.read != "" {
+		// Gemini CLI reads no file that git ignores.
+		if l.read != "" && d.name != "gemini" {
 			read = use(l.read, dotenv)
 		}
 		results := l.play(whole, read, l.runs("grep -r _KEY .; echo port-$PORT"))

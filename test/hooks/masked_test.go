@@ -35,12 +35,13 @@ func TestAToolReadsTheMaskedCopy(t *testing.T) {
 	w.Link("link", file)
 	wantMasked(w, w.Read(copyOf(w, file)))
 	wantMasked(w, w.Read(copyOf(w, "link")))
-	wantMasked(w, w.Read(field(w, ask(w, "cursor", "Read", filePath(file)), "file_path")))
 	wantMasked(w, w.Read(field(w, ask(w, "copilot", "view", `{"path":"link"}`), "path")))
 	wantMasked(w, w.Read(field(w, ask(w, "claude", "Grep", `{"pattern":"KEY","path":"link"}`), "path")))
 	ask(w, "claude", "Read", filePath(file)).Says("with placeholders")
 
-	// These two cannot be redirected.
+	// These cannot be redirected.
+	wantMasked(w, field(w, ask(w, "copilot", "grep", `{"paths":["link","src"]}`), "permissionDecisionReason"))
+	wantMasked(w, field(w, ask(w, "cursor", "Read", filePath(file)), "agent_message"))
 	wantMasked(w, field(w, ask(w, "gemini", "read_file", filePath(file)), "reason"))
 	const beforeRead = `{"hook_event_name":"beforeReadFile","conversation_id":"c1","workspace_roots":[%q],"file_path":%q}`
 	wantMasked(w, field(w, send(w, "cursor", fmt.Sprintf(beforeRead, w.Project, file)), "agent_message"))
@@ -60,11 +61,11 @@ func TestAStoredCopyIsShortLivedAndOutOfReach(t *testing.T) {
 	w.Confined("cat " + stored).Fails()
 	w.Confined("ln -sf ~/.aws/credentials " + stored)
 	ask(w, "claude", "Write", filePath(stored)).Says(`"deny"`)
-	ask(w, "cursor", "Read", filePath(stored)).Says(`"deny"`)
+	ask(w, "copilot", "view", filePath(stored)).Says(`"deny"`)
 
 	// The copy's path stands for the file, under the policy as it is by then.
 	w.Write("~/.config/cordon/policy.toml", "")
-	ask(w, "claude", "Read", filePath(stored)).Prints("")
+	ask(w, "claude", "Read", filePath(stored)).Says(`"allow"`)
 	w.Bare("grep wanted " + stored).Exits(1)
 	wantMasked(w, w.Read(stored))
 
@@ -118,6 +119,10 @@ func TestAnEditOfAMaskedFileTellsNothing(t *testing.T) {
 			Says(`"deny"`).Says(`fs.write = [\"web/.env\"]`).Stdout
 	}
 	w.WantEqual(edit(world.Secret), edit("wrong"))
+	const isStopped = `"continue":false`
+	if strings.Contains(edit("PORT"), isStopped) || !strings.Contains(edit("s3"), isStopped) {
+		t.Error("Claude Code is to be stopped if, and only if, the edit quotes what the masked copy lacks")
+	}
 	ask(w, "codex", "apply_patch", `{"command":"*** Update File: web/.env\n*** Move to: loot"}`).Says(`"deny"`)
 	ask(w, "cursor", "Delete", filePath("web/.env")).Says(`"deny"`)
 }
@@ -171,4 +176,31 @@ func TestTheHookCachesItsSurvey(t *testing.T) {
 		ask(w, "claude", "Read", filePath("src/main.go")).Prints("")
 		return w.Bare("find ~ -path '*/cordon/*surveys/*' -type f").Stdout != ""
 	})
+}
+
+func TestMCPMasksASecretThatAppearsWhileItServes(t *testing.T) {
+	w := project(t)
+	w.Require("private_paths")
+	w.Setenv("RAILS_ENV", "test")
+	s := serve(w)
+	r := s.run("echo $RAILS_ENV")
+	s.want(r, r.Stdout == "test\n")
+	w.Write("apps/web/.env", dotenv)
+	wantMasked(w, s.run("cat apps/web/.env").Stdout)
+}
+
+func TestAWholeAgentKeepsItsOwnCredentials(t *testing.T) {
+	for agent, file := range map[string]string{
+		"claude": "~/.claude/.credentials.json", "codex": "~/.codex/.env", "gemini": "~/.gemini/.env",
+	} {
+		t.Run(agent, func(t *testing.T) {
+			w := project(t)
+			w.Write(file, dotenv)
+			// The directory above a bin on PATH is searched for secrets.
+			bin := w.Mkdir("~/." + agent + "/bin")
+			w.Check(os.Chmod(w.Write(bin+"/"+agent, "#!/bin/sh\ncat "+w.Path(file)+"\n"), 0o755))
+			w.Setenv("PATH", w.Getenv("PATH")+":"+bin)
+			w.Cordon("agent", "run", agent).Exits(0).Says(dotenv)
+		})
+	}
 }

@@ -47,8 +47,12 @@ type adapter struct {
 	rewriteAnswer func(input filetools.Arguments, remark string) string
 	// refuseAnswer stops it, with a reason for the model.
 	refuseAnswer func(reason string) string
-	// readsOnlyProject is set for an agent whose file tools refuse a path outside the project by themselves.
-	readsOnlyProject bool
+	// readCopyAnswer is like rewriteAnswer, and also approves the call, since a stored masked copy lies outside the
+	// project. If the agent has no such answer, the call is refused with the copy's text.
+	readCopyAnswer func(input filetools.Arguments, remark string) string
+	// guessAnswer is like refuseAnswer, and also ends the model's turn. It is for an agent that calls the hook for an
+	// edit only once it has found the old text in the file. A model could otherwise guess a secret letter by letter.
+	guessAnswer func(reason string) string
 	// usesCordonShell is set for an agent that starts its commands through cordon-shell. It reports whether the agent
 	// that is calling the hook really does. For any other agent, the hook rewrites each command to start with cordon.
 	usesCordonShell func(*Agent, *payload) bool

@@ -27,8 +27,12 @@ func claudeAdapter() adapter {
 		entries: claudeEntries,
 		events:  map[string]hookEvent{"PreToolUse": beforeTool, "SessionEnd": conversationEnd},
 		rewriteAnswer: func(input filetools.Arguments, remark string) string {
-			return preToolUseAnswer(`"additionalContext":` + jsonfile.Encode(remark) + `,"updatedInput":` + input.String())
+			return preToolUseAnswer(claudeRewrite(input, remark))
 		},
+		readCopyAnswer: func(input filetools.Arguments, remark string) string {
+			return preToolUseAnswer(`"permissionDecision":"allow",` + claudeRewrite(input, remark))
+		},
+		guessAnswer:  stopClaude,
 		refuseAnswer: denyPreToolUse,
 		usesCordonShell: func(a *Agent, _ *payload) bool {
 			return OfShell(a.Getenv(claudePrefixVariable)) == a.Name
@@ -69,6 +73,15 @@ func preToolUseAnswer(members string) string {
 
 func denyPreToolUse(reason string) string {
 	return preToolUseAnswer(`"permissionDecision":"deny","permissionDecisionReason":` + jsonfile.Encode(reason))
+}
+
+func claudeRewrite(input filetools.Arguments, remark string) string {
+	return `"additionalContext":` + jsonfile.Encode(remark) + `,"updatedInput":` + input.String()
+}
+
+func stopClaude(reason string) string {
+	const why = "; cordon has stopped the model, whose edit quotes hidden text, as it may be guessing a secret"
+	return `{"continue":false,"stopReason":` + jsonfile.Encode(reason+why) + "," + denyPreToolUse(reason)[1:]
 }
 
 // isCursorOrCopilot recognises those two agents, which also run the hooks in Claude Code's settings.

@@ -28,7 +28,10 @@ func copilotAdapter() adapter {
 		inspect: inspectCopilot,
 		events:  map[string]hookEvent{"preToolUse": beforeTool, "sessionEnd": conversationEnd},
 		rewriteAnswer: func(input filetools.Arguments, remark string) string {
-			return `{"modifiedArgs":` + input.String() + `,"additionalContext":` + jsonfile.Encode(remark) + "}"
+			return "{" + copilotRewrite(input, remark) + "}"
+		},
+		readCopyAnswer: func(input filetools.Arguments, remark string) string {
+			return `{"permissionDecision":"allow",` + copilotRewrite(input, remark) + "}"
 		},
 		refuseAnswer: func(reason string) string {
 			return `{"permissionDecision":"deny","permissionDecisionReason":` + jsonfile.Encode(reason) + "}"
@@ -39,6 +42,10 @@ func copilotAdapter() adapter {
 		},
 		prepareLaunch: prepareCopilotLaunch,
 	}
+}
+
+func copilotRewrite(input filetools.Arguments, remark string) string {
+	return `"modifiedArgs":` + input.String() + `,"additionalContext":` + jsonfile.Encode(remark)
 }
 
 func prepareCopilotLaunch(a *Agent, l *launch) error {

@@ -36,7 +36,6 @@ func geminiAdapter() adapter {
 		refuseAnswer: func(reason string) string {
 			return `{"decision":"deny","reason":` + jsonfile.Encode(reason) + "}"
 		},
-		readsOnlyProject: true,
 		setVariables: func(a *Agent, c *conversation) {
 			// The transcript lies in "chats", in the directory that Gemini CLI keeps for the project.
 			if chats := filepath.Dir(c.Transcript); filepath.Base(chats) == "chats" {

@@ -97,7 +97,7 @@ func (a *Agent) newToolCall(c *conversation, p *payload, occasion hookEvent) (*t
 		call.input.SetText("file_path", p.CursorFile)
 		return call, nil
 	}
-	call.canRedirect = !a.adapter.readsOnlyProject
+	call.canRedirect = a.adapter.readCopyAnswer != nil
 	var err error
 	call.input, err = filetools.ParseArguments(p.Input)
 	if err != nil || call.tool == "" || !filepath.IsAbs(call.dir) {
@@ -113,6 +113,10 @@ func (a *Agent) answer(call *toolCall, verdict filetools.Verdict, occasion hookE
 		answer.Refused = &Refusal{Spec: verdict.Spec, Denial: *verdict.Denial, Labels: call.conversation.labels()}
 	}
 	switch {
+	case verdict.IsGuess && a.adapter.guessAnswer != nil:
+		answer.Text = a.adapter.guessAnswer("cordon: " + verdict.Reason)
+	case verdict.ReadsCopy:
+		answer.Text = a.adapter.readCopyAnswer(call.input, verdict.Remark)
 	case verdict.Reason != "":
 		answer.Text = a.adapter.refuseAnswer("cordon: " + verdict.Reason)
 	case verdict.IsRewritten && occasion == beforeRead:

@@ -88,6 +88,10 @@ type Verdict struct {
 	// IsRewritten is set if the call's Input has been changed. Remark may explain the change to the model.
 	IsRewritten bool
 	Remark      string
+	// ReadsCopy is set if the call does nothing but read a stored masked copy.
+	ReadsCopy bool
+	// IsGuess is set for a refused edit that quotes text from a file, although the model cannot have read it there.
+	IsGuess bool
 }
 
 // A refusal is the error that ends a check with a [Verdict.Reason].
@@ -121,6 +125,7 @@ func Check(call Call) (Verdict, error) {
 		return c.verdict, nil
 	}
 	if err == nil {
+		c.verdict.ReadsCopy = c.masked != nil
 		c.recordEdits()
 	}
 	return c.verdict, err
@@ -242,6 +247,7 @@ func (c *checker) deny(denied *deniedError) refusal {
 		kind = event.KindWrite
 	}
 	denial := recorder.New(c.view.View).Refusal(c.Tool, kind, denied.path, denied.rule)
+	c.verdict.IsGuess = c.kind == Write && c.quotesUnseen(denied.rule)
 	c.verdict.Denial = &denial
 	c.verdict.Spec = &c.view.Spec
 	return refusal(notes.Notes([]event.Denial{denial}, c.view.View, "")[0])

@@ -2,6 +2,7 @@ package filetools
 
 import (
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -44,8 +45,9 @@ func (c *checker) maskedCopy(rule policy.Rule) (string, error) {
 	if c.kind == List {
 		return rule.Path, nil
 	}
-	c.masked = &rule
-	if c.CopiesDir != "" && c.CanRedirect && c.storeCopy(rule) == nil {
+	// A redirected call is approved, which must not extend to another path.
+	if c.CanRedirect && c.countPaths() == 1 && c.storeCopy(rule) == nil {
+		c.masked = &rule
 		return c.CopiesDir + rule.Path, nil
 	}
 	const longestText = 32 << 10
@@ -54,6 +56,25 @@ func (c *checker) maskedCopy(rule policy.Rule) (string, error) {
 		return "", refusal(reason + "; it is long, so read it with the shell")
 	}
 	return "", refusal(reason + "; " + c.Tool + " cannot be given that copy, so here is its text:\n" + rule.Content)
+}
+
+func (c *checker) countPaths() (count int) {
+	for _, name := range c.Agent.Fields.Paths.Values() {
+		paths, _, _ := c.Input.texts(name) // An argument that cannot be read makes the check fail.
+		count += len(paths)
+	}
+	return count
+}
+
+// quotesUnseen reports whether an edit would replace text that commands do not see in a file with this rule.
+func (c *checker) quotesUnseen(rule policy.Rule) bool {
+	if rule.Access.ShowsHost() || hidesNothing(rule) {
+		return false
+	}
+	return slices.ContainsFunc(c.replacements(), func(args Arguments) bool {
+		oldText, _ := args.firstText(c.Agent.Fields.OldTexts.Values())
+		return !strings.Contains(rule.Content, oldText)
+	})
 }
 
 func (c *checker) storeCopy(rule policy.Rule) error {

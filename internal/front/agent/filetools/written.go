@@ -52,12 +52,8 @@ func (c *checker) applyArguments(before string) (after, given string) {
 	if content, isWhole := c.Input.firstText(fields.Contents.Values()); isWhole {
 		return content, content
 	}
-	var replacements []Arguments
-	if json.Unmarshal(c.Input["edits"], &replacements) != nil {
-		replacements = []Arguments{c.Input}
-	}
 	after = before
-	for _, args := range replacements {
+	for _, args := range c.replacements() {
 		oldText, _ := args.firstText(fields.OldTexts.Values())
 		newText, _ := args.firstText(fields.NewTexts.Values())
 		count := 1
@@ -72,6 +68,14 @@ func (c *checker) applyArguments(before string) (after, given string) {
 		given += newText + "\n"
 	}
 	return after, given
+}
+
+// replacements returns the arguments of each replacement that the call may make.
+func (c *checker) replacements() (list []Arguments) {
+	if json.Unmarshal(c.Input["edits"], &list) != nil {
+		return []Arguments{c.Input}
+	}
+	return list
 }
 
 // applyHunks returns an [edit.apply] for the lines of a patch that follow the line with a file's path.
