@@ -61,11 +61,25 @@ func kindOf(name string) (Kind, bool) {
 
 func firstMatch(patterns policies.List, name string) (policies.Entry, bool) {
 	for _, entry := range patterns {
+		if !fitsAtEnds(entry.Value, name) {
+			continue
+		}
 		if matches, _ := path.Match(entry.Value, name); matches {
 			return entry, true
 		}
 	}
 	return policies.Entry{}, false
+}
+
+// fitsAtEnds rules out most patterns by their first and last byte, as path.Match is slow for one with a leading star.
+func fitsAtEnds(pattern, name string) bool {
+	if pattern == "" || name == "" {
+		return true
+	}
+	first, last := pattern[0], pattern[len(pattern)-1]
+	fitsStart := first == name[0] || first == '*' || first == '?' || first == '[' || first == '\\'
+	fitsEnd := last == name[len(name)-1] || last == '*' || last == '?' || last == ']'
+	return fitsStart && fitsEnd
 }
 
 // originalOf returns the name of the file that name is a copy of, or else name itself.
