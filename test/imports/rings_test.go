@@ -97,21 +97,22 @@ func linuxFiles(t *testing.T) (linked []sourceFile) {
 // onlyPrinted are the packages with which Linux prints macOS's profile. They confine nothing there.
 var onlyPrinted = []string{"darwin", "internal/enforce/tier/seatbelt"}
 
-// With -v this prints the lines of each ring, comments and blank lines included.
+// With -v this prints the size of each ring.
 func TestTheEnforcingRingStaysSmall(t *testing.T) {
-	const budget = 6000
-	lines := map[string]int{}
+	const budget = 5000
+	lines, code := map[string]int{}, map[string]int{}
 	for _, file := range linuxFiles(t) {
 		r, _ := ringOf(file.dir())
 		if !ast.IsGenerated(file.syntax) && !slices.Contains(onlyPrinted, file.dir()) {
 			lines[r.name] += file.lines()
+			code[r.name] += file.linesOfCode()
 		}
 	}
 	for _, r := range rings {
-		t.Logf("%-10s %6d lines", r.name, lines[r.name])
+		t.Logf("%-10s %6d lines, %6d without comments and blank ones", r.name, lines[r.name], code[r.name])
 	}
-	if lines["enforce"] == 0 || lines["enforce"] > budget {
-		t.Errorf("the enforcing ring has %d lines on Linux, and its budget is %d", lines["enforce"], budget)
+	if code["enforce"] == 0 || code["enforce"] > budget {
+		t.Errorf("the enforcing ring has %d lines of code on Linux, and its budget is %d", code["enforce"], budget)
 	}
 }
 

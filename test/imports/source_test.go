@@ -29,6 +29,16 @@ var positions = token.NewFileSet()
 func (f sourceFile) dir() string { return path.Dir(f.name) }
 func (f sourceFile) lines() int  { return strings.Count(f.text, "\n") }
 
+// linesOfCode leaves out blank lines and comments.
+func (f sourceFile) linesOfCode() (count int) {
+	for line := range strings.Lines(f.text) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "//") {
+			count++
+		}
+	}
+	return count
+}
+
 func (f sourceFile) isTest() bool {
 	return strings.HasSuffix(f.name, "_test.go") || strings.HasPrefix(f.name, "test/")
 }

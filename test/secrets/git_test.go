@@ -289,6 +289,13 @@ func TestGitWorksWhereTheIndexIsNotCovered(t *testing.T) {
 	w.Confined(script+" && ! git commit -qam b", "--review").Exits(0).Says(mustNotRecord)
 }
 
+func TestWithoutTheWatchGitCannotReadATrackedMaskedFile(t *testing.T) {
+	w := trackSettings(newCheckout(world.Ordinary(t)), ".")
+	off := w.Write("~/off.toml", "record.watch = 'off'")
+	w.Confined("git commit -qam two", "--policy", off).Fails().Says("Permission denied")
+	wantUsersChange(w, ".")
+}
+
 func TestANestedRepositoryCanBeRemoved(t *testing.T) {
 	world.EachUser(t, func(w *world.World) {
 		newCheckout(w)

@@ -17,6 +17,8 @@ type Masking struct {
 	Keys []string
 	// Source is the version of the real file from which the copy was made.
 	Source hostfs.Version
+	// IsTracked is set if git's index has another version of the file.
+	IsTracked bool
 	// RecordsReads is set if the copy's access time is to tell whether the command has read it. The kernel keeps no
 	// access times on a read-only mount, so only the file's mode and the guard then refuse a write to the copy.
 	RecordsReads bool

@@ -125,7 +125,7 @@ func (r *Rules) ruleFor(file reading, passed []string, mayScan bool) (rule polic
 		rule.Access, rule.Content = policy.Replaced, masked.Text
 		rule.Masking = &policy.Masking{
 			Format: format, Options: options, Keys: masked.Hidden, Source: file.Version,
-			RecordsReads: r.Spec.Watch >= policy.WatchFull,
+			IsTracked: r.isTracked(file.at.Path), RecordsReads: r.Spec.Watch >= policy.WatchFull,
 		}
 	}
 	return rule, true

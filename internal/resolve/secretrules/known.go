@@ -29,6 +29,13 @@ func (r *Rules) IsInIndex(path string) bool {
 	return err == nil && snapshot.IsWhole && r.isInIndex(file)
 }
 
+func (r *Rules) isTracked(path string) bool {
+	for range r.staged(path) {
+		return true
+	}
+	return false
+}
+
 // isInIndex reports whether git has staged exactly the file's content.
 func (r *Rules) isInIndex(file reading) bool {
 	for _, entry := range r.staged(file.at.Path) {

@@ -27,7 +27,7 @@ func (g *Guard) Begin(hasListener bool) error {
 	}
 	if !hasListener || g.spec.Watch < policy.WatchFull {
 		g.seesNoChanges = true
-		g.makeCopiesReadOnly()
+		g.mountCopiesUnguarded()
 		return g.err
 	}
 	// Under review the index is in an overlay, where the guard cannot replace it.
@@ -46,17 +46,27 @@ func (g *Guard) Begin(hasListener bool) error {
 	return nil
 }
 
-// makeCopiesReadOnly is for a run in which the guard cannot refuse a write to a masked copy.
-func (g *Guard) makeCopiesReadOnly() {
+// mountCopiesUnguarded is for a run in which the guard hears of no change to a file.
+func (g *Guard) mountCopiesUnguarded() {
 	for _, rule := range g.narrowing {
-		if rule.Masking == nil || !rule.Masking.RecordsReads {
+		if rule.Masking == nil || (!rule.Masking.RecordsReads && !rule.Masking.IsTracked) {
 			continue
 		}
-		if err := g.view.Mount(withRecordsReads(rule, false)); err != nil {
+		if err := g.view.Mount(unguarded(rule)); err != nil {
 			g.fail("protect", rule.Path, err)
 			return
 		}
 	}
+}
+
+// unguarded returns the rule of a masked copy for such a run. Only a read-only mount can then refuse a write. And
+// git commit -a would record the copy of a tracked file, so that is closed instead.
+func unguarded(rule policy.Rule) policy.Rule {
+	if rule.Masking.IsTracked {
+		rule.Access, rule.Content, rule.Masking = policy.Hidden, "", nil
+		return rule
+	}
+	return withRecordsReads(rule, false)
 }
 
 // withRecordsReads returns the rule of a masked copy, for a writable mount or for a read-only one.
@@ -75,7 +85,7 @@ func (g *Guard) mountCurrent(rule policy.Rule) error {
 	}
 	current.Rule.IsDir = rule.IsDir
 	if g.seesNoChanges && current.Rule.Masking != nil {
-		current.Rule = withRecordsReads(current.Rule, false)
+		current.Rule = unguarded(current.Rule)
 	}
 	// Mounts pile up, so none is added for a change that does not show.
 	shown, _ := g.copies.Shown(rule.Path)
