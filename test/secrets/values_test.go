@@ -30,7 +30,7 @@ func TestHarmlessValuesShowAndDoubtHides(t *testing.T) {
 			"# the old password was zebrafish":             "zebrafish",
 			"WORKERS=4 # the password is zebrafish":        "zebrafish",
 			"CERT=\"first\nzebrafish\nLAST=zebrafish\"":    "zebrafish",
-			"CERT='never closed\nzebrafish":              "zebrafish",
+			"CERT='never closed\nzebrafish":                "zebrafish",
 			"export   SPACED = 'zebrafish'":                "zebrafish",
 			"zebrafish on a line that sets nothing at all": "zebrafish",
 		} {
