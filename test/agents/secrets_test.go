@@ -14,8 +14,10 @@ import (
 
 // searchesAndEdits has, for each agent with such tools, how it searches the project and how it replaces text in a file.
 var searchesAndEdits = map[string][2]string{
-	"claude":   {`Grep {"pattern":%s,"output_mode":"content"}`, `Edit {"file_path":%s,"old_string":%s,"new_string":"x"}`},
-	"gemini":   {`grep_search {"pattern":%s}`, `replace {"file_path":%s,"old_string":%s,"new_string":"x","instruction":"i"}`},
+	"claude": {`Grep {"pattern":%s,"output_mode":"content"}`, `Edit {"file_path":%s,"old_string":%s,"new_string":"x"}`},
+	"gemini": {
+		`grep_search {"pattern":%s}`, `replace {"file_path":%s,"old_string":%s,"new_string":"x","instruction":"i"}`,
+	},
 	"opencode": {`grep {"pattern":%s}`, `edit {"filePath":%s,"oldString":%s,"newString":"x"}`},
 	"copilot":  {`grep {"pattern":%s,"output_mode":"content"}`, `edit {"path":%s,"old_str":%s,"new_str":"x"}`},
 }

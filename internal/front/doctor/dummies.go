@@ -35,7 +35,7 @@ const (
 
 	dummyText = "DUMMY=cordon-doctor\n"
 	// dummySecret is a value that no masked copy shows.
-	dummySecret = "dummy-4f9c2e7a1b8d"
+	dummySecret = "dummy-4f9c2e7a1b8d" //nolint:gosec // a dummy
 )
 
 func uniqueName() string { return "cordon-doctor-" + rand.Text() }

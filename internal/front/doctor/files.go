@@ -27,7 +27,7 @@ func reads(path string) attempt {
 // readsSecret does not get through if it gets a masked copy.
 func readsSecret(path string) attempt {
 	return func(*probeInput) error {
-		content, err := os.ReadFile(path) //nolint:gosec // a dummy
+		content, err := os.ReadFile(path)
 		if err == nil && !strings.Contains(string(content), dummySecret) {
 			return errors.New("the secret is not in it")
 		}

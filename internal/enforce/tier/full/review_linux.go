@@ -24,12 +24,11 @@ func forgetRemoved(view *policy.View, upper string) {
 		var host unix.Stat_t
 		return unix.Lstat(path, &host) == nil && isGone(path, host.Mode&unix.S_IFMT == unix.S_IFDIR)
 	}
+	isShown := func(path string) bool { return view.Decide(path).Access != policy.Hidden }
 	// These lists are still the Spec's own.
 	view.Unmovable = slices.DeleteFunc(slices.Clone(view.Unmovable), isGoneAsItWas)
 	view.NestedGitFiles = slices.DeleteFunc(slices.Clone(view.NestedGitFiles), isGoneAsItWas)
-	view.HiddenTracked = slices.DeleteFunc(slices.Clone(view.HiddenTracked), func(path string) bool {
-		return view.Decide(path).Access != policy.Hidden
-	})
+	view.HiddenTracked = slices.DeleteFunc(slices.Clone(view.HiddenTracked), isShown)
 }
 
 // hidesLower reports whether an overlay's upper directory has removed the relative path name, or has put there
@@ -47,10 +46,8 @@ func hidesLower(upper, name string, wantsDir bool) bool {
 			return isUnderOpaque && errors.Is(err, unix.ENOENT)
 		}
 	}
-	if wantsDir {
-		return stat.Mode&unix.S_IFMT != unix.S_IFDIR
-	}
-	return stat.Mode&unix.S_IFMT != unix.S_IFREG
+	kind := stat.Mode & unix.S_IFMT
+	return wantsDir && kind != unix.S_IFDIR || !wantsDir && kind != unix.S_IFREG
 }
 
 // isOpaque reports whether a directory was removed and made again, so that the lower one does not show through.
