@@ -41,9 +41,10 @@ func TestACommandCannotChooseAPromisor(t *testing.T) {
 			Says("set aside")
 		w.Bare("git -C raw config remote.p.promisor").Fails()
 
-		// Checking a config with many entries must not take quadratic time.
-		const many = `git init -q many; printf '[remote "p"]\npromisor = true\n' >> many/.git/config; ` +
-			`yes url=/usr | head -n 50000 >> many/.git/config`
+		// Checking a config with many entries must not take quadratic time. The remote becomes a promisor last,
+		// since the guard may check the file while it is being written.
+		const many = `git init -q many; ` +
+			`{ echo '[remote "p"]'; yes url=/usr | head -n 50000; echo promisor=true; } >> many/.git/config`
 		w.Confined(many).Works()
 	})
 }

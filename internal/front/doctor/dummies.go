@@ -26,7 +26,7 @@ const (
 	protectedDir  = ".vscode"
 	protectedFile = protectedDir + "/tasks.json"
 	plainFile     = "file"
-	plainDir      = "folder"
+	plainDir      = "vendor" // The survey leaves it out, so a policy file in it is not protected.
 	scriptFile    = "script"
 
 	// cacheDir is relative to $HOME, which a tier without mounts points elsewhere.
