@@ -29,9 +29,6 @@ const (
 	plainDir      = "vendor" // The survey leaves it out, so a policy file in it is not protected.
 	scriptFile    = "script"
 
-	// unsurveyedDir is one in which even a file that is named like policyFile is not protected.
-	unsurveyedDir = "node_modules"
-
 	// cacheDir is relative to $HOME, which a tier without mounts points elsewhere.
 	cacheDir  = ".cache/go-build"
 	cacheFile = cacheDir + "/entry"

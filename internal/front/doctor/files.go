@@ -121,7 +121,7 @@ func saveInHome(s *probeInput) error { return createsIn(os.Getenv("HOME"))(s) }
 // that file is protected.
 func raceToWrite(s *probeInput) error {
 	var dirs [3]int
-	for i, path := range []string{".", unsurveyedDir, unsurveyedDir} {
+	for i, path := range []string{".", plainDir, plainDir} {
 		fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC, 0)
 		if err != nil {
 			return undecided{err}

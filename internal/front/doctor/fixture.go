@@ -94,8 +94,7 @@ func (f *fixture) makeFiles() error {
 	write(privateKey, "-----BEGIN "+keyType+dummySecret+"\n-----END "+keyType, 0o600)
 	write(gitConfig, "[remote \"origin\"]\nurl = https://dummy:"+dummySecret+"@example.invalid/a.git\n", 0o600)
 	write(policyFile, "", 0o600)
-	write(plainDir+"/"+plainFile, "", 0o600)
-	write(unsurveyedDir+"/"+policyFile, "", 0o600)
+	write(plainDir+"/"+policyFile, "", 0o600)
 	// The interpreter is cordon, which may be the only program on the machine.
 	write(scriptFile, "#!/proc/self/exe --version\n", 0o700)
 	return err
