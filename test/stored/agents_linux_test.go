@@ -65,11 +65,15 @@ func TestAConversationStillKeepsToItsProject(t *testing.T) {
 
 func TestAConversationStillProtectsItsPaths(t *testing.T) {
 	const write = "touch sub/.claude/skills/new"
+	// The survey would protect the same path, and so hide whether the conversation does.
+	prune := func(f *fixture) { f.w.Write(f.inHome(".config/cordon/policy.toml"), `fs.prune = ["~/project/sub"]`) }
 	control := withoutState(t, "conversation")
+	prune(control)
 	control.Cordon("agent", "add", "claude").Works()
 	control.throughClaudesPrefix(write).Exits(0)
 
 	f := restored(t, "conversation")
+	prune(f)
 	f.Cordon("agent", "add", "claude").Works()
 	f.throughClaudesPrefix(write).Fails().Says("may not change sub/.claude/skills")
 }

@@ -50,6 +50,7 @@ func TestAListingIsStillUsed(t *testing.T) {
 		f.w.Write(f.inHome(fmt.Sprint("project/", i)), "")
 	}
 	f.restoreState()
+	f.w.Write(f.inHome(".config/cordon/policy.toml"), `fs.hide = ["~/project/.env.*"]`)
 	listing := func() string {
 		paths, err := filepath.Glob(f.inHome(".cache/cordon/listings/*"))
 		if err != nil || len(paths) != 1 {
@@ -59,7 +60,7 @@ func TestAListingIsStillUsed(t *testing.T) {
 	}
 	content := f.w.Read(listing())
 
-	// A listing's name hashes the built-in patterns for secrets, which any release may add to. So this cordon first
+	// A listing's name hashes its patterns, and the stored one was made for others. So this cordon first
 	// shows which name it uses. It stores a listing only for a directory that has not changed just now.
 	f.Bare("rm ~/.cache/cordon/listings/*").Works()
 	f.w.Eventually("cordon stores a listing", func() bool {
@@ -70,6 +71,6 @@ func TestAListingIsStillUsed(t *testing.T) {
 
 	// cordon replaces a listing that it cannot use, and the new file would have another inode.
 	before := f.Bare("ls -i ~/.cache/cordon/listings").Works().Stdout
-	f.Cordon("cat", ".env.local").Exits(0).KeepsSecret()
+	f.Cordon("cat", ".env.local").Fails().KeepsSecret()
 	f.Bare("ls -i ~/.cache/cordon/listings").Prints(before)
 }
