@@ -743,6 +743,8 @@ var Base = Rules{
 			{"COPILOT_*", "default.toml", "env.not_by_value", 57},
 			{"CURSOR_*", "default.toml", "env.not_by_value", 57},
 			{"OPENCODE*", "default.toml", "env.not_by_value", 57},
+			{"GOOGLE_GENAI_*", "default.toml", "env.not_by_value", 57},
+			{"OTEL_*", "default.toml", "env.not_by_value", 57},
 		},
 	},
 	Offline: OfflineRules{
@@ -1614,6 +1616,8 @@ var MacOSBase = Rules{
 			{"COPILOT_*", "default.toml", "env.not_by_value", 57},
 			{"CURSOR_*", "default.toml", "env.not_by_value", 57},
 			{"OPENCODE*", "default.toml", "env.not_by_value", 57},
+			{"GOOGLE_GENAI_*", "default.toml", "env.not_by_value", 57},
+			{"OTEL_*", "default.toml", "env.not_by_value", 57},
 		},
 	},
 	Offline: OfflineRules{
