@@ -134,6 +134,8 @@ func observe(rt *rapid.T, w *world.World, flags, paths []string) []string {
 			verdicts = append(verdicts, "read-only")
 		case written:
 			verdicts = append(verdicts, "write-only")
+		case strings.Contains(read[i], "hidden-by-cordon"):
+			verdicts = append(verdicts, "masked")
 		default:
 			verdicts = append(verdicts, "hidden")
 		}
