@@ -68,6 +68,8 @@ type dir struct {
 	name string
 	// stamp is the state in which the directory was listed. It is zero if the listing must not be used again.
 	stamp stamp
+	// isUnchanged is set if this survey has found the directory with that stamp.
+	isUnchanged bool
 	// entries counts all that the directory holds.
 	entries int
 	matches []match
@@ -95,6 +97,7 @@ func run(request Request, now int64, limit size) (*Result, error) {
 	if _, err := w.open(); isGone(err) {
 		return nil, fmt.Errorf("cannot survey %s: %w", request.Root, err)
 	}
+	checkStamps(request.Root, result.tree, now)
 	w.seen.dirs = 1
 	if err := w.visit(result.tree); err != nil {
 		return nil, err
@@ -117,7 +120,7 @@ type walk struct {
 
 // visit surveys d, the directory at the cursor, and all beneath it.
 func (w *walk) visit(d *dir) error {
-	if !w.isUnchanged(d) {
+	if !d.isUnchanged {
 		if err := w.refresh(d); err != nil {
 			return err
 		}
@@ -141,14 +144,6 @@ func (w *walk) visit(d *dir) error {
 		w.leave()
 	}
 	return nil
-}
-
-func (w *walk) isUnchanged(d *dir) bool {
-	if d.stamp == (stamp{}) {
-		return false
-	}
-	var stat unix.Stat_t
-	return w.stat(&stat) == nil && w.stampOf(&stat) == d.stamp
 }
 
 // refresh replaces d with a new listing. It keeps what is known of the subdirectories, which have their own stamps.

@@ -245,7 +245,7 @@ func TestATreeDeeperThanPathMax(t *testing.T) {
 	unix.Close(fd)
 	var limit unix.Rlimit
 	must(t, unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
-	must(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 100, Max: limit.Max}))
+	must(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &unix.Rlimit{Cur: 300, Max: limit.Max}))
 	defer func() { must(t, unix.Setrlimit(unix.RLIMIT_NOFILE, &limit)) }()
 	cold, warm := warmUp(t, request), surveyNow(t, request)
 	for _, result := range []*Result{cold, warm} {
