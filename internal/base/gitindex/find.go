@@ -159,28 +159,6 @@ func blobs(content string) (objects [][]byte) {
 	return objects
 }
 
-// A State says how a file compares with what the index has staged for it.
-type State int
-
-// The states. If the index cannot be read, every file is untracked.
-const (
-	Untracked State = iota
-	Modified
-	Same
-)
-
-// Compare compares content with what the index has staged under name, a path from the top of the checkout.
-func Compare(gitDir, name, content string) State {
-	entries, err := Find(gitDir, []string{name})
-	switch {
-	case err != nil || len(entries) == 0 || entries[0].Name != name:
-		return Untracked
-	case slices.ContainsFunc(entries, func(e Entry) bool { return e.Name == name && e.Holds(content) }):
-		return Same
-	}
-	return Modified
-}
-
 // StagedDigest returns a digest of what an index stages. It leaves out the times and inode numbers, which even
 // git status refreshes. It returns nil for an index that cannot be read, and for a split one, whose other entries are
 // in another file.

@@ -94,17 +94,15 @@ func TestEveryFormatIsReadAndWrittenAsGitDoes(t *testing.T) {
 	}
 }
 
-func TestCompareKnowsLineEnds(t *testing.T) {
+func TestAnEntryHoldsTextWithEitherLineEnds(t *testing.T) {
 	const text = "A=1\r\nB=2\r\n"
 	for _, hash := range []string{"sha1", "sha256"} {
 		c := newCheckout(t, "--object-format="+hash, `mkdir d; printf 'A=1\r\nB=2\r\n' | tee raw d/f >converted
 			echo 'converted eol=crlf' >.gitattributes; git add .`)
-		got := []State{
-			Compare(c.gitDir, "raw", text), Compare(c.gitDir, "converted", text), Compare(c.gitDir, "raw", "A=1\n"),
-			Compare(c.gitDir, "d", text), Compare(c.gitDir, "other", text), Compare(c.dir, "raw", text),
-		}
-		if !slices.Equal(got, []State{Same, Same, Modified, Untracked, Untracked, Untracked}) {
-			t.Errorf("%s: got %v", hash, got)
+		entries, err := Find(c.gitDir, []string{"converted", "raw"})
+		c.check(err)
+		if len(entries) != 2 || !entries[0].Holds(text) || !entries[1].Holds(text) || entries[1].Holds("A=1\n") {
+			t.Errorf("%s: got %v", hash, entries)
 		}
 		for name := range strings.FieldsSeq(c.must("git rev-parse :raw :converted")) {
 			if !slices.Contains(ObjectNames(text), name) {

@@ -3,6 +3,7 @@ package draft
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -34,6 +35,7 @@ func (d *Draft) runSurvey(root string, names, skipPaths []string) (*survey.Resul
 		Skip:      valuesOf(d.Builtin.Survey.Skip),
 		Shallow:   valuesOf(d.Builtin.Survey.Shallow),
 		SkipPaths: skipPaths,
+		Outside:   []string{filepath.Base(d.StateDir), filepath.Base(d.Spec.StateDir)},
 		CacheDir:  hostfs.Join(d.CacheDir, "surveys"),
 	})
 	if tooLarge, ok := errors.AsType[*survey.TooLargeError](err); ok {
@@ -42,9 +44,15 @@ func (d *Draft) runSurvey(root string, names, skipPaths []string) (*survey.Resul
 	if err != nil {
 		return nil, fmt.Errorf("cannot look for secrets in %s: %w", d.Short(root), err)
 	}
-	// No mount can be made at so long a path. No command can move a secret there either, as it cannot move one at all.
-	result.Entries = slices.DeleteFunc(result.Entries, func(e survey.Entry) bool { return IsTooLongToMount(e.Path) })
-	result.Unlistable = slices.DeleteFunc(result.Unlistable, IsTooLongToMount)
+	// What is too deep for a mount is no better off than what was too deep to be listed.
+	isTooDeep := func(path string) bool {
+		if IsTooLongToMount(path) {
+			result.TooDeep = append(result.TooDeep, path)
+		}
+		return IsTooLongToMount(path)
+	}
+	result.Entries = slices.DeleteFunc(result.Entries, func(e survey.Entry) bool { return isTooDeep(e.Path) })
+	result.Unlistable = slices.DeleteFunc(result.Unlistable, isTooDeep)
 	d.surveys = append(d.surveys, result)
 	return result, nil
 }
@@ -60,8 +68,8 @@ func (d *Draft) TooLarge(root string, limit int, what, largest string) error {
 	if !isInWorkspace || d.Workspace == "" {
 		example = d.Short(largest)
 	}
-	if largest == d.Workspace {
-		example = "data"
+	if largest == root {
+		return policy.Mistake(policy.Origin{}, cause, "remove them, or move them into a folder that fs.prune names")
 	}
 	return policy.Mistake(policy.Origin{}, cause,
 		"name folders that hold no secrets in fs.prune, in a trusted policy: prune = ["+config.QuoteTOML(example)+"]")

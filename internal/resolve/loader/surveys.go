@@ -2,7 +2,6 @@ package loader
 
 import (
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,7 +13,6 @@ import (
 	"cordon/internal/base/mask"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/written"
-	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/survey"
 )
@@ -112,7 +110,7 @@ func (r *resolver) surveyProjects() error {
 			return err
 		}
 		r.applyDeepPatterns(found)
-		r.hideUnlistable(found)
+		r.hideUnsearched(found)
 	}
 	return nil
 }
@@ -132,7 +130,7 @@ func (r *resolver) surveyProjectPart(root string, names []string) (*survey.Resul
 	if err != nil {
 		return nil, err
 	}
-	r.hideUnlistable(found)
+	r.hideUnsearched(found)
 	r.applyDeepPatterns(found)
 	r.secrets.Take(found)
 	for _, entry := range found.Entries {
@@ -148,24 +146,6 @@ func (r *resolver) surveyProjectPart(root string, names []string) (*survey.Resul
 	return found, nil
 }
 
-// surveyBehindLink surveys the directory to which a symlink leads, if that is in a part of the project that is left
-// out. A command could otherwise move apps/web into node_modules, leave a symlink, and wait for the user's .env.
-func (r *resolver) surveyBehindLink(link string, names []string) error {
-	if info, err := os.Stat(link); err != nil || !info.IsDir() {
-		return nil // Most symlinks are to files, and this is the quickest way to tell.
-	}
-	at := r.Resolve(link)
-	isInProject := slices.ContainsFunc(r.Projects, func(project string) bool { return hostfs.Within(at.Path, project) })
-	if !isInProject || !at.Is(unix.S_IFDIR) || r.isSurveyed(at.Path) || !r.Candidates.MayBeShown(at.Path) {
-		return nil
-	}
-	found, err := r.surveyProjectPart(at.Path, names)
-	if err == nil && len(found.Entries)+len(found.Unlistable) > 0 {
-		r.Candidates.KeepLinksInPlace(at) // Without the symlink, the next run would not look there.
-	}
-	return err
-}
-
 // A surveyFunc is [draft.Draft.Survey] or [draft.Draft.SurveyTop].
 type surveyFunc func(root string, names []string) (*survey.Result, error)
 
@@ -175,23 +155,9 @@ func (r *resolver) surveyForSecrets(run surveyFunc, dir string) error {
 	if err != nil {
 		return err
 	}
-	r.hideUnlistable(found)
+	r.hideUnsearched(found)
 	r.secrets.Take(found)
 	return nil
-}
-
-// hideUnlistable hides the directories in which a survey could not look, unless the command could not get into them
-// either. Otherwise a command could close a directory with chmod in one run, and open it in the next.
-func (r *resolver) hideUnlistable(found *survey.Result) {
-	for _, dir := range found.Unlistable {
-		var stat unix.Stat_t
-		isAnotherUsers := unix.Lstat(dir, &stat) == nil && int(stat.Uid) != os.Geteuid()
-		if isAnotherUsers && unix.Access(dir, unix.X_OK) != nil {
-			continue
-		}
-		rule := policy.Rule{Found: true, Origin: policy.Origin{Source: "a folder that cannot be searched for secrets"}}
-		r.Candidates.HideIfShown(r.Resolve(dir), candidate.Candidate{Rule: rule})
-	}
 }
 
 // protectNestedSettings takes an entry such as apps/web/.claude, and protects what would be protected of it in a

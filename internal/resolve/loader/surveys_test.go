@@ -1,8 +1,10 @@
 package loader_test
 
 import (
+	"slices"
 	"testing"
 
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/config"
 	"cordon/test/fakehome"
@@ -59,4 +61,32 @@ func TestADirectoryOnPathIsSurveyed(t *testing.T) {
 	h.Setenv("PATH", h.Path("~/scripts")+":/usr/bin")
 	h.Expect(policy.ReadOnly, "~/scripts/deploy")
 	h.Expect(policy.Replaced, "~/scripts/deploy/.env")
+}
+
+func TestASecretFileTooDeepForAMountHasItsDirectoryHidden(t *testing.T) {
+	h := fakehome.New(t)
+	const descend = `for i in $(seq 25); do d=$(printf %0200d 0); mkdir -p $d; cd -P $d; done; `
+	isAnyHidden := func() bool {
+		return slices.ContainsFunc(h.Load().Rules, func(rule policy.Rule) bool {
+			return rule.Access == policy.Hidden && hostfs.Within(rule.Path, h.Path("."))
+		})
+	}
+	h.Shell(descend + "touch file")
+	if isAnyHidden() {
+		t.Error("a deep tree without secrets is hidden, so that no command can remove it")
+	}
+	h.Shell(descend + "echo API_KEY=x7Qp2vLm9Zr4 > .env")
+	if !isAnyHidden() {
+		t.Error("nothing is hidden")
+	}
+}
+
+func TestSettingsBehindASymlinkIntoASessionStopTheRun(t *testing.T) {
+	h := fakehome.New(t)
+	const private = "~/.local/state/cordon/sessions/1/folders/tmp/web"
+	h.Mkdir(private)
+	h.Symlink("web", private)
+	h.Load()
+	h.Write(private+"/.env", "API_KEY=x7Qp2vLm9Zr4\n")
+	h.ExpectMistake("commands can read ~/src/project/web/.env")
 }

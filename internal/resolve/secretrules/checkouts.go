@@ -2,7 +2,6 @@ package secretrules
 
 import (
 	"maps"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -36,18 +35,13 @@ func (r *Rules) AddCheckouts() (hasAdded bool) {
 	// Linked worktrees share one file of excludes.
 	excludes := map[string]string{}
 	for _, c := range r.checkouts {
-		var names []string
-		for _, path := range covered {
-			if name, isInside := c.relative(path); isInside {
-				names = append(names, name)
-			}
-		}
+		names, copies := c.relativeNames(covered), c.relativeNames(r.leftCopies)
 		if len(names) == 0 || !spec.Decide(c.gitDir).Access.ShowsHost() {
 			continue
 		}
 		r.lookUp(c, names)
 		r.listCheckout(c, names)
-		excludes[c.commonDir] += r.excludeLines(c, names)
+		excludes[c.commonDir] += r.excludeLines(c, slices.Concat(names, copies))
 	}
 	for _, commonDir := range slices.Sorted(maps.Keys(excludes)) {
 		if lines := excludes[commonDir]; lines != "" {
@@ -90,7 +84,7 @@ func (r *Rules) needsClosedFile(path string) bool {
 // excludeLines returns a line for each covered file or directory that git would otherwise list as untracked.
 func (r *Rules) excludeLines(c *checkout, covered []string) (lines string) {
 	for _, name := range covered {
-		if len(c.entries[name]) > 0 || r.isPlainlyIgnored(c, name) {
+		if len(c.entries[name]) > 0 || r.ignores.isPlainlyIgnored(c.path, c.path+"/"+name) {
 			continue
 		}
 		if line, ok := gitrepo.ExcludeLine(name); ok {
@@ -98,36 +92,6 @@ func (r *Rules) excludeLines(c *checkout, covered []string) (lines string) {
 		}
 	}
 	return lines
-}
-
-// isPlainlyIgnored reports whether a .gitignore has a simple pattern for a file, and none makes an exception that may
-// be for it. It spares most projects a read-only file of excludes, so it may miss a pattern but must not invent one.
-func (r *Rules) isPlainlyIgnored(c *checkout, name string) (isIgnored bool) {
-	file := c.path + "/" + name
-	for _, dir := range hostfs.Upward(filepath.Dir(file)) {
-		relative, _ := strings.CutPrefix(file, dir+"/")
-		ignores, _ := hostfs.ReadExactly(dir+"/.gitignore", config.MaxFileSize) // Most directories have none.
-		for line := range strings.Lines(ignores.Text) {
-			pattern, isException := strings.CutPrefix(strings.TrimRight(line, " \r\n"), "!")
-			if isException && matches(path.Base(pattern), path.Base(name)) {
-				return false
-			}
-			if isException || strings.ContainsAny(pattern, "[#") {
-				continue
-			}
-			isIgnored = isIgnored || matches(strings.TrimPrefix(pattern, "**/"), path.Base(name)) ||
-				matches(strings.TrimPrefix(pattern, "/"), relative)
-		}
-		if dir == c.path {
-			break
-		}
-	}
-	return isIgnored
-}
-
-func matches(pattern, name string) bool {
-	isMatch, _ := path.Match(pattern, name) // A bad pattern matches nothing, for git too.
-	return isMatch
 }
 
 // addExcludes shows the command a repository's file of excludes with more lines. If there is no such file to mount

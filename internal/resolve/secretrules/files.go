@@ -9,12 +9,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/glob"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/mask"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/secret"
-	"cordon/internal/base/written"
 	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/draft"
 	"cordon/internal/resolve/survey"
@@ -54,6 +54,9 @@ func (r *Rules) AddFiles(passed []string) error {
 		}
 		rule, isNeeded := r.ruleFor(file, passed, scanned <= maxScanned)
 		if !isNeeded {
+			if mask.HasPlaceholder(file.Text) {
+				r.leftCopies = append(r.leftCopies, file.at.Path)
+			}
 			continue
 		}
 		r.cover(file.at, rule)
@@ -76,22 +79,28 @@ func (r *Rules) readFiles() (readings []reading) {
 		if at.IsMissing() || at.Is(unix.S_IFDIR) || at.Is(unix.S_IFCHR) || errors.Is(at.Err, unix.ELOOP) {
 			continue
 		}
-		if at.Path != file.path && !r.isWorthFollowing(file.path, at.Path) {
+		if at.Path != file.path && !r.isWorthFollowing(at.Path) {
 			continue
 		}
+		r.realPaths[at.Path] = true
 		snapshot, err := hostfs.ReadExactly(at.Path, mask.MaxSize)
 		readings = append(readings, reading{secretFile: file, at: at, Snapshot: snapshot, err: err})
 	}
 	return readings
 }
 
-// isWorthFollowing reports whether the target of a symlink that is named like a secret file counts as one. In a project
-// it always does, since the user may edit it through a symlink that a command has made.
-func (r *Rules) isWorthFollowing(link, target string) bool {
-	if !r.Candidates.MayBeShown(target) {
+// isWorthFollowing reports whether the target of a symlink that is named like a secret file counts as one. In the user's
+// own files it does, since the user may edit it through a symlink that a command has made. Elsewhere it needs such a name
+// itself, or a command could have /bin/sh hidden from every later run.
+func (r *Rules) isWorthFollowing(target string) bool {
+	if !r.Candidates.MayBeShown(target) || strings.Contains(target, "/"+gitrepo.DotGit+"/") {
 		return false
 	}
-	return r.Candidates.MayBeWritable(target) || !written.Find(r.Spec.StateDir, link).IsMade
+	_, isNamedSo := mask.Recognize(filepath.Base(target))
+	isGranted := r.Candidates.Any(func(c *candidate.Candidate) bool {
+		return c.Rank >= candidate.RankWorkspace && c.Access.ShowsHost() && hostfs.Within(target, c.Path)
+	})
+	return isNamedSo || isGranted
 }
 
 // ruleFor reports false for a file that has nothing to hide.
@@ -102,6 +111,9 @@ func (r *Rules) ruleFor(file reading, passed []string, mayScan bool) (rule polic
 		Secret: true,
 		Found:  r.liesInProject(file.at.Path) || filepath.Dir(file.at.Path) == r.Dir,
 		Origin: policy.BuiltinOrigin(file.kind.Entry),
+	}
+	if file.at.Path != file.path {
+		rule.Origin = policy.Origin{Source: "the symlink " + r.Short(file.path) + " leads to it"}
 	}
 	if file.err != nil || (format.HasKeys() && (!file.IsWhole || !mayScan)) {
 		return rule, true

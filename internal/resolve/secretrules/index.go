@@ -34,6 +34,16 @@ func (c *checkout) relative(path string) (name string, isInside bool) {
 	return name, isInside && !strings.Contains("/"+name+"/", "/"+gitrepo.DotGit+"/") && !hostfs.Within(path, c.gitDir)
 }
 
+// relativeNames returns those of paths that are among the work tree's files.
+func (c *checkout) relativeNames(paths []string) (names []string) {
+	for _, path := range paths {
+		if name, isInside := c.relative(path); isInside {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
 // findCheckouts lists the work trees among the projects, and among the directories with a .git that were found.
 func (r *Rules) findCheckouts() {
 	const maxGitFileSize = 4096
@@ -57,14 +67,12 @@ func (r *Rules) findCheckouts() {
 
 // lookUpInIndexes has each checkout look up the secret files in it.
 func (r *Rules) lookUpInIndexes(readings []reading) {
+	var paths []string
+	for _, file := range readings {
+		paths = append(paths, file.at.Path)
+	}
 	for _, c := range r.checkouts {
-		var names []string
-		for _, file := range readings {
-			if name, isInside := c.relative(file.at.Path); isInside {
-				names = append(names, name)
-			}
-		}
-		r.lookUp(c, names)
+		r.lookUp(c, c.relativeNames(paths))
 	}
 }
 

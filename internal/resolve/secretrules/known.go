@@ -16,7 +16,7 @@ import (
 
 // A value is no secret from a command that can read it elsewhere: in git, or in a template. Nor is one that a command
 // has written. But a command can write those places too, and see in the next run whether it has guessed right. So each
-// of them counts for one value of a key, and no template counts for a PIN.
+// of them counts for one value of a key, and a PIN is shown only if git has staged the whole file.
 
 // IsInIndex reports whether git has staged exactly the content of the file at a real path in one of the projects.
 func (r *Rules) IsInIndex(path string) bool {
@@ -30,10 +30,10 @@ func (r *Rules) IsInIndex(path string) bool {
 }
 
 func (r *Rules) isTracked(path string) bool {
-	for range r.staged(path) {
-		return true
-	}
-	return false
+	return slices.ContainsFunc(r.checkouts, func(c *checkout) bool {
+		name, isInside := c.relative(path)
+		return isInside && len(c.entries[name]) > 0
+	})
 }
 
 // isInIndex reports whether git has staged exactly the file's content.
@@ -52,7 +52,7 @@ func (r *Rules) knownSettings(file reading) []string {
 	if !file.kind.Format.HasKeys() {
 		return known
 	}
-	for _, text := range slices.Concat(r.stagedTexts(file.at.Path), templatesOf(file.path)) {
+	for _, text := range slices.Concat(r.stagedTexts(file.at.Path), r.templatesOf(file.path)) {
 		settings := slices.DeleteFunc(mask.Settings(file.kind.Format, text), isPIN)
 		known = append(known, mask.Fingerprints(settings)...)
 	}
@@ -74,30 +74,29 @@ func (r *Rules) stagedTexts(path string) (texts []string) {
 	return texts
 }
 
-// templatesOf returns the texts of the templates beside a file. A link does not count, as it may be to the file itself.
-func templatesOf(path string) (texts []string) {
+// templatesOf returns the texts of the templates beside a file. One that is a link does not count, nor one to which a
+// secret file's name leads, because it may be the very file.
+func (r *Rules) templatesOf(path string) (texts []string) {
 	const maxTemplateSize = 128 << 10
 	for _, name := range mask.TemplatesOf(filepath.Base(path)) {
-		template, err := hostfs.ReadExactly(hostfs.Join(filepath.Dir(path), name), maxTemplateSize)
-		if err == nil && template.IsWhole && template.HardLinks == 1 {
+		templatePath := hostfs.Join(filepath.Dir(path), name)
+		template, err := hostfs.ReadExactly(templatePath, maxTemplateSize)
+		if err == nil && template.IsWhole && template.HardLinks == 1 && !r.realPaths[templatePath] {
 			texts = append(texts, template.Text)
 		}
 	}
 	return texts
 }
 
-// staged yields the entries that the checkouts around a file have for it.
+// staged yields the entry that each checkout around a file has for it. Several entries for one file count as none:
+// they are a conflict, or a command's guesses.
 func (r *Rules) staged(path string) iter.Seq2[*checkout, gitindex.Entry] {
 	return func(yield func(*checkout, gitindex.Entry) bool) {
 		for _, c := range r.checkouts {
 			name, isInside := c.relative(path)
-			if !isInside {
-				continue
-			}
-			for _, entry := range c.entries[name] {
-				if entry.Name == name && !yield(c, entry) {
-					return
-				}
+			entries := c.entries[name]
+			if isInside && len(entries) == 1 && entries[0].Name == name && !yield(c, entries[0]) {
+				return
 			}
 		}
 	}

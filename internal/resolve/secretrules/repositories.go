@@ -32,7 +32,18 @@ func (r *Rules) MaskGitConfigs(included []string) error {
 	if len(nested) > maxRepositories {
 		return r.TooLarge(r.Base(), maxRepositories, "repositories", r.fullestDir(nested))
 	}
-	for _, gitDir := range slices.Concat(r.Spec.GitDirs, nested) {
+	// A nested repository's submodules and worktrees have git directories too.
+	gitDirs := slices.Concat(r.Spec.GitDirs, nested)
+	for _, c := range r.checkouts {
+		gitDirs = append(gitDirs, c.gitDir, c.commonDir)
+	}
+	for _, gitDir := range nested {
+		for _, module := range r.FindIn(gitDir, "modules/*") {
+			gitDirs = append(gitDirs, module.Path)
+		}
+	}
+	slices.Sort(gitDirs)
+	for _, gitDir := range slices.Compact(gitDirs) {
 		r.maskGitConfig(gitDir+"/config", true)
 		r.maskGitConfig(gitDir+"/config.worktree", true)
 	}
@@ -45,7 +56,7 @@ func (r *Rules) MaskGitConfigs(included []string) error {
 // maskGitConfig takes isInGitDir for a file in which the guard makes harmless changes for the command.
 func (r *Rules) maskGitConfig(path string, isInGitDir bool) {
 	at := r.Resolve(path)
-	if !at.Is(unix.S_IFREG) {
+	if !at.Is(unix.S_IFREG) || !r.Candidates.MayBeShown(at.Path) {
 		return
 	}
 	origin := policy.Origin{Source: "a credential in a repository's config"}
@@ -61,7 +72,8 @@ func (r *Rules) maskGitConfig(path string, isInGitDir bool) {
 		// git reads its config all the time, so a read says nothing about a failure.
 		rule.Masking = &policy.Masking{Format: policy.GitConfigFormat, Keys: keys, Source: file.Version}
 	}
-	if !hostfs.IsMissing(err) {
+	// A command can make a symlink named config, and must not have its target hidden for being large.
+	if rule.Masking != nil || (at.Path == path && !hostfs.IsMissing(err)) {
 		r.cover(at, rule)
 	}
 }

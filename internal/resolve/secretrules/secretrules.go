@@ -20,6 +20,11 @@ import (
 type Rules struct {
 	*draft.Draft
 	files []secretFile
+	// realPaths has the paths to which the names of files lead, once they have been read.
+	realPaths map[string]bool
+	// leftCopies are those of them that are copies of a masked file, such as a .env.bak that a command has made.
+	leftCopies []string
+	ignores    ignoreReader
 	// nested has the .git entries that the surveys have found.
 	nested []survey.Entry
 	// checkouts are the work trees among the projects and nested, once [Rules.AddFiles] has looked for them.
@@ -35,7 +40,14 @@ type secretFile struct {
 }
 
 // New returns the Rules for a draft.
-func New(d *draft.Draft) *Rules { return &Rules{Draft: d, unsaved: map[string][]byte{}} }
+func New(d *draft.Draft) *Rules {
+	return &Rules{
+		Draft:     d,
+		realPaths: map[string]bool{},
+		ignores:   ignoreReader{lines: map[string][]string{}},
+		unsaved:   map[string][]byte{},
+	}
+}
 
 // Take notes the secret files and the repositories among a survey's entries.
 func (r *Rules) Take(found *survey.Result) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/config"
 	"cordon/test/fakehome"
@@ -184,4 +185,51 @@ func TestTooManySecretFilesNameTheKeyThatPrunes(t *testing.T) {
 	h.ExpectMistake("more than 1000 secret files")
 	h.TrustedPolicy("[fs]\nprune = ['fixtures']")
 	h.Expect(policy.Writable, "fixtures/1.pem")
+}
+
+func TestAFileIsNotItsOwnTemplate(t *testing.T) {
+	h := fakehome.New(t)
+	h.Write(".env.example", settings)
+	h.Symlink(".env", ".env.example")
+	wantOnly(t, shown(t, h, ".env.example"), "PORT=3000", dummy)
+}
+
+func TestSeveralEntriesInTheIndexAreNoWayToGuess(t *testing.T) {
+	h := fakehome.New(t)
+	h.Write(".env", "PIN=4821\n")
+	h.Shell(`git init -q; for stage in 1 2 3; do
+		printf '100644 %s %s\t.env\n' "$(echo PIN=482$stage | git hash-object -w --stdin)" $stage
+	done | git update-index --index-info`)
+	wantOnly(t, shown(t, h, ".env"), "PIN=", "4821")
+}
+
+func TestAPlantedSymlinkHidesNeitherTheSystemNorGit(t *testing.T) {
+	h := fakehome.New(t)
+	h.Write(".git/config", "[user]\nname = Some Body\n")
+	h.Symlink("a.tfstate", "/bin/sh")
+	h.Symlink(".env", ".git/config")
+	h.Expect(policy.ReadOnly, hostfs.RealPath("/bin/sh"), ".git/config")
+}
+
+func TestASubmoduleOfANestedRepositoryIsMasked(t *testing.T) {
+	h := fakehome.New(t)
+	h.Write("in/.git/modules/lib/config", "[remote \"origin\"]\nurl = https://user:"+dummy+"@example.com/lib\n")
+	wantOnly(t, shown(t, h, "in/.git/modules/lib/config"), "example.com/lib", dummy)
+}
+
+func TestACopyThatACommandHasLeftIsExcluded(t *testing.T) {
+	h := fakehome.New(t)
+	h.Write(".git/info/exclude", "")
+	h.Write(".env", settings)
+	h.Write(".env.bak", shown(t, h, ".env"))
+	h.Expect(policy.Writable, ".env.bak")
+	wantOnly(t, h.Load().Decide(h.Path(".git/info/exclude")).Content, "\n/.env.bak\n", dummy)
+}
+
+func TestAHugeIgnoreFileIsNotReliedOn(t *testing.T) {
+	h := fakehome.New(t)
+	h.Write(".git/info/exclude", "")
+	h.Write(".env", settings)
+	h.Write(".gitignore", ".env\n"+strings.Repeat("*a*a*b\n", 100_000))
+	h.Expect(policy.Replaced, ".git/info/exclude")
 }

@@ -42,7 +42,7 @@ func cacheFor(request Request) cacheFile {
 	e.name(formatVersion)
 	e.name(request.Root)
 	e.numbers(uint64(os.Geteuid()))
-	for _, list := range [][]string{request.Names, request.Skip, request.Shallow, request.SkipPaths} {
+	for _, list := range [][]string{request.Names, request.Skip, request.Shallow, request.SkipPaths, request.Outside} {
 		e.numbers(uint64(len(list)))
 		for _, pattern := range list {
 			e.name(pattern)

@@ -37,6 +37,8 @@ type Request struct {
 	Shallow []string
 	// SkipPaths are like Skip, but are patterns of glob.MatchPath for paths relative to Root.
 	SkipPaths []string
+	// Outside are the exact names of directories outside Root into which no symlink may lead unreported.
+	Outside []string
 	// CacheDir holds the cache file, and need not exist. No command may be able to write there. "" means no cache.
 	CacheDir string
 }
@@ -207,7 +209,8 @@ func (w *walk) mayLeadOutOfSight(link string) bool {
 		return false
 	}
 	for name := range strings.SplitSeq(target, "/") {
-		if name != "" && w.patterns.rolesOf(name)&(roleSkip|roleShallow) != 0 {
+		isLeftOut := name != "" && w.patterns.rolesOf(name)&(roleSkip|roleShallow) != 0
+		if isLeftOut || slices.Contains(w.request.Outside, name) {
 			return true
 		}
 	}
