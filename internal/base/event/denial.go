@@ -117,6 +117,9 @@ const (
 	ReasonSetAside Reason = "set-aside" // the command made the path, so cordon renamed it
 	ReasonAppeared Reason = "appeared"  // the path appeared or changed, perhaps from outside, so cordon left it
 	ReasonReplaced Reason = "replaced"  // the host replaced the path, and cordon mounted over it again
+
+	ReasonRestored    Reason = "restored"    // placeholders were written over real values, and cordon put those back
+	ReasonOverwritten Reason = "overwritten" // cordon could not put them all back, and has saved the earlier text
 )
 
 // RefusedCommand returns the denial of a command that the [commands] rules do not allow.

@@ -27,7 +27,7 @@ func (n note) aboutMaskedFile() string {
 	text := fmt.Sprintf("%s: it holds secrets, so commands get a masked copy (%s); %s",
 		n.mayNot(), n.rules, n.usersRemedy())
 	if n.first.Grant.Key != "" {
-		text += ", which also shows its values"
+		text += ", which also shows its values; make the whole change in that run, from the real file"
 	}
 	return text
 }
@@ -61,8 +61,17 @@ func (n note) remedyForOneKind() string {
 // aboutPlaceholders is for the host's files into which a command has copied lines of a masked copy.
 func (n note) aboutPlaceholders() string {
 	sources := n.group.list(func(d event.Denial) string { return Path(d.Detail, n.view) })
-	return fmt.Sprintf("%s got the placeholders of %s, not the real values; such a copy must not replace the "+
-		"original, so remove it, or make it outside cordon", n.targets, sources)
+	return fmt.Sprintf("%s got the placeholders of %s, not the real values; such a copy is no backup, and cannot "+
+		"stand in for the original, so remove it, or make it again with the real values", n.targets, sources)
+}
+
+// aboutOverwritten is for secret files that got placeholders, and whose real values could not all be put back.
+func (n note) aboutOverwritten() string {
+	text := Warning + "the command wrote placeholders over " + n.targets + ", and cordon could not put everything back; "
+	if n.details == "" {
+		return text + "nor could it save the earlier text"
+	}
+	return text + "the earlier text is in " + n.details
 }
 
 // aboutSurveysRule is for the rules that are there for the sake of secret files, and that a grant is the wrong way

@@ -102,6 +102,11 @@ func (n note) aboutProtectedPath() string {
 	case event.ReasonSetAside:
 		return Warning + fmt.Sprintf("the command made %s, which the host would execute or obey (%s); "+
 			"it is set aside as %s", n.targets, n.rules, n.details)
+	case event.ReasonRestored:
+		return "the command wrote placeholders over the real values in " + n.targets +
+			"; cordon has put those back, and kept the other changes"
+	case event.ReasonOverwritten:
+		return n.aboutOverwritten()
 	case event.ReasonAppeared:
 		return Warning + fmt.Sprintf("%s appeared or changed during the run, and the host would execute or obey it "+
 			"(%s); unless that was you, read it now", n.targets, n.rules)

@@ -22,9 +22,10 @@ import (
 
 // An observer runs the guard and the watch beside the command. If the plan is not guarded, it does nothing.
 type observer struct {
-	// guard, tripwire, authorship, copies and mounts are each nil if the run has none.
+	// guard, tripwire, authorship, originals, copies and mounts are each nil if the run has none.
 	guard      *guard.Guard
 	authorship *tracker.Authorship
+	originals  *tracker.Originals
 	copies     *tracker.Copies
 	tripwire   *limits.Tripwire
 	mounts     *tier.Mounts
@@ -83,6 +84,8 @@ func (r *run) observe(handles tier.Handles) error {
 	if !r.view.Review {
 		o.authorship = tracker.NewAuthorship(r.view)
 		sink = o.authorship.Wrap(sink)
+		o.originals = tracker.NewOriginals(r.view)
+		sink = o.originals.Wrap(sink)
 	}
 	if r.view.Tripwires {
 		init, err := r.sandbox.InitPID()
@@ -136,6 +139,7 @@ func (o *observer) patrol() {
 func (o *observer) pollTrackers() {
 	if o.authorship != nil {
 		o.authorship.Poll()
+		o.originals.Poll()
 	}
 	if o.copies != nil {
 		o.copies.Poll()
@@ -168,10 +172,13 @@ func (o *observer) finish() ([]event.Denial, error) {
 	if o.guard == nil {
 		return nil, nil
 	}
+	var restored []event.Denial
 	if o.authorship != nil {
+		restored = o.originals.Finish()
 		o.authorship.Finish()
 	}
-	return o.guard.Finish()
+	findings, err := o.guard.Finish()
+	return append(findings, restored...), err
 }
 
 // maskedCopies returns what there is to say about the masked copies that the command has used. It comes after finish.
