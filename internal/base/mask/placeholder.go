@@ -19,6 +19,29 @@ const (
 // HasPlaceholder reports whether text seems to come from a masked copy.
 func HasPlaceholder(text string) bool { return strings.Contains(text, Marker) }
 
+// TokenPrefix starts the placeholder token of a credential. The rest of it comes from [crypto/rand.Text].
+const TokenPrefix = "cordon_"
+
+const tokenLength = len(TokenPrefix) + 26
+
+func startsToken(text string) bool {
+	const base32 = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+	return len(text) >= tokenLength && strings.HasPrefix(text, TokenPrefix) &&
+		strings.Trim(text[len(TokenPrefix):tokenLength], base32) == ""
+}
+
+// CountPlaceholders counts the markers in text, and the placeholder tokens of any run.
+func CountPlaceholders(text string) int {
+	count := strings.Count(text, Marker)
+	for i := strings.Index(text, TokenPrefix); i >= 0; i = strings.Index(text, TokenPrefix) {
+		if startsToken(text[i:]) {
+			count++
+		}
+		text = text[i+1:]
+	}
+	return count
+}
+
 // valueSpan returns the span of a value that starts at start, and lies within the quotes given.
 //
 // A value is taken for a placeholder only if it is its own placeholder. That makes a masked copy an ordinary file,

@@ -53,7 +53,7 @@ func Supersedes(f Format, earlier, text string) bool {
 	return !slices.ContainsFunc(oldSpans, func(old span) bool {
 		at := slot{old.Key, old.isLive}
 		isSetAnew := old.isLive && len(before[at]) == 1 && len(after[at]) == 1 &&
-			after[at][0].Value != "" && !HasPlaceholder(after[at][0].Value)
+			after[at][0].Value != "" && CountPlaceholders(after[at][0].Value) == 0
 		return !old.isHarmless && !isKept[old.Setting] && !isSetAnew
 	})
 }
@@ -75,11 +75,12 @@ func bySlot(spans []span) map[slot][]span {
 
 // standsFor reports whether s is a placeholder that a masked copy may have for old. One that was edited is not.
 func (s span) standsFor(old span) bool {
-	if old.Value == "" || HasPlaceholder(old.Value) || !HasPlaceholder(s.Value) {
+	if old.Value == "" || CountPlaceholders(old.Value) > 0 || CountPlaceholders(s.Value) == 0 {
 		return false
 	}
 	placeholder, _ := unquote(old.placeholder)
-	return s.Value == placeholder || s.Value == plainPlaceholder
+	isToken := len(s.Value) == tokenLength && startsToken(s.Value)
+	return s.Value == placeholder || s.Value == plainPlaceholder || isToken
 }
 
 // withQuotes returns the extent of s in text, with the quotes around it.

@@ -1,6 +1,7 @@
 package mask
 
 import (
+	"crypto/rand"
 	"strings"
 	"testing"
 )
@@ -19,6 +20,7 @@ func TestRestore(t *testing.T) {
 		{Dotenv, "A=" + a, "B=" + p, "B=" + p, false},
 		{Dotenv, "A=" + a, "A=x" + p, "A=x" + p, false},
 		{Dotenv, "# " + b + "\nA=" + a, "# " + Marker + "\nA=" + p + "\n", "# " + Marker + "\nA=" + a + "\n", false},
+		{Dotenv, "A=" + a, "A=" + TokenPrefix + rand.Text(), "A=" + a, true},
 		{Netrc, "password " + a + " password " + b, "password " + p, "password " + p, false},
 	} {
 		if got, isWhole := Restore(c.format, c.earlier, c.text); got != c.want || isWhole != c.isWhole {

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/hostfs"
+	"cordon/internal/base/mask"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/config"
@@ -76,7 +77,7 @@ func (r *resolver) placeholderFor(variable string) string {
 			return other.Placeholder
 		}
 	}
-	return "cordon_" + rand.Text()
+	return mask.TokenPrefix + rand.Text()
 }
 
 func (r *resolver) findCredentialFile(written string, origin policy.Origin, l *config.Layer) (hostfs.Location, error) {

@@ -168,12 +168,13 @@ func (o *Originals) look(f *original, isLast bool) {
 // restore returns text with the values of f.texts in place of their placeholders, and the texts that have more.
 func (f *original) restore(text string) (restored string, lost []string) {
 	restored = text
+	placeholders := mask.CountPlaceholders(text)
 	for _, earlier := range slices.Backward(f.texts) {
-		if !mask.HasPlaceholder(text) || text == earlier {
+		if placeholders == 0 || text == earlier {
 			break
 		}
 		next, isWhole := restoreFrom(f.format, earlier, restored)
-		hasMorePlaceholders := strings.Count(text, mask.Marker) > strings.Count(earlier, mask.Marker)
+		hasMorePlaceholders := placeholders > mask.CountPlaceholders(earlier)
 		if !isWhole && (next != restored || hasMorePlaceholders) {
 			lost = append(lost, earlier)
 		}
