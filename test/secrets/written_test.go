@@ -52,7 +52,7 @@ func TestKeysThatCommandsMadeAreOrdinary(t *testing.T) {
 		w.Confined("mkdir k; ssh-keygen -qt ed25519 -N '' -f k/id_ed25519 && openssl genrsa -out k/a.pem 2048").Works()
 		w.Confined("{ sleep 3; cat k/a.pem; } >k/slow.pem").Works()
 		w.Confined("cd k; git init -q; git add .; git -c user.name=a -c user.email=a@example.test commit -qm a").Works()
-		w.Confined("git clone -q k c && rm -rf c/.git").Works()
+		w.Confined("git clone -q k c && grep -q PRIVATE c/a.pem && rm -rf c && cp -r k c && rm -rf c/.git").Works()
 		o := w.Confined("grep -l PRIVATE c/a.pem c/id_ed25519 c/slow.pem && rm -r c")
 		o.Works().Prints("c/a.pem\nc/id_ed25519\nc/slow.pem\n")
 	})

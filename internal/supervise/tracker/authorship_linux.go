@@ -121,6 +121,7 @@ func (a *Authorship) beforeWrite(by event.Process, path string) {
 		return
 	}
 	f.lastCall, f.isPolled = a.now(), true
+	f.isGits = by != nil && event.ProgramOf(by.Argv()) == "git"
 	if process, hasProc := by.(interface{ ProcPath(entry string) string }); hasProc {
 		f.descriptors = process.ProcPath("fd")
 	}

@@ -34,6 +34,8 @@ type file struct {
 	// descriptors of the process that did.
 	lastCall    time.Time
 	descriptors string
+	// isGits is set if that process was git. What git writes comes from its objects, which may be the user's stash.
+	isGits bool
 	// renamedAt is when a directory was about to be renamed, so that the file would come to be at path.
 	renamedAt time.Time
 	isPolled  bool
@@ -81,7 +83,7 @@ func (a *Authorship) look(f *file) {
 	}
 	settings, version, isKnown := a.read(f.path, f.format)
 	f.version = version
-	if f.isCommands(f.version.Changed) {
+	if f.isCommands(f.version.Changed) && !f.isGits {
 		a.keep(f, settings)
 		f.hasChanged = true
 		return
