@@ -3,6 +3,9 @@
 package secrets
 
 import (
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
 
 	"cordon/test/world"
@@ -24,5 +27,20 @@ func TestWhatGitWritesIsNotTheCommands(t *testing.T) {
 			w.Bare("cat .env").Says(world.Secret)
 			w.Confined("cat .env").KeepsSecret()
 		}
+	})
+}
+
+func TestLoginIsNotedOnlyAfterAConnection(t *testing.T) {
+	eachRepository(t, func(w *world.World) {
+		w.Need("curl")
+		server := httptest.NewServer(http.NotFoundHandler())
+		defer server.Close()
+		port := server.URL[strings.LastIndex(server.URL, ":")+1:]
+		w.Write(".npmrc", "//pkgs.example.test/:_authToken="+world.Secret+"\n")
+		if o := w.Confined("cat .npmrc; false", "--host-port", port); len(world.Notes(o)) > 0 {
+			w.T.Errorf("a failure without a connection has a note: %s", o)
+		}
+		o := w.Confined("cat .npmrc; curl -fs "+server.URL, "--host-port", port)
+		hasOneNote(w, o, "[[credential]]", "--read .npmrc")
 	})
 }

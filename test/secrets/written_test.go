@@ -181,8 +181,7 @@ func TestNotesOnSecretFiles(t *testing.T) {
 func TestFixForMaskedReadWorks(t *testing.T) {
 	world.EachUser(t, func(w *world.World) {
 		projectWithSecrets(w)
-		w.Write("pkg/.npmrc", "//pkgs.example.test/:_authToken="+usersValue+"\n")
-		for _, file := range []string{".env", "web/.env", "pkg/.npmrc"} {
+		for _, file := range []string{".env", "web/.env"} {
 			script := "grep -q " + usersValue + " <" + file
 			var report struct {
 				Denials []struct{ Reason, Fix string }

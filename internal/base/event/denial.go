@@ -43,6 +43,8 @@ type Denial struct {
 	IsGone bool `json:"-"`
 	// IsCheckout is set if git was refused a write to a protected file while it updated the files that it tracks.
 	IsCheckout bool `json:"-"`
+	// IsLogin is set if Target is a masked file with logins for registries or other hosts.
+	IsLogin bool `json:"-"`
 }
 
 // Kind says what a command attempted.

@@ -19,6 +19,7 @@ type topic struct {
 	grantKey   policy.GrantKey
 	isLookup   bool
 	isCheckout bool
+	isLogin    bool
 	// hasHostPath is set for a write to a private directory if the note can say where the file really is.
 	hasHostPath bool
 	// detail and rule are printed as they are, so denials that differ in them are kept apart.
@@ -32,6 +33,7 @@ func topicOf(d event.Denial) topic {
 		grantKey:    d.Grant.Key,
 		isLookup:    isLookup(d),
 		isCheckout:  d.IsCheckout,
+		isLogin:     d.IsLogin,
 		hasHostPath: d.Reason == event.ReasonPrivate && d.Detail != "",
 	}
 	if d.Kind == event.KindConnect {

@@ -36,6 +36,9 @@ func (n note) aboutMaskedFile() string {
 func (n note) aboutMaskedRead() string {
 	files := n.group.list(func(d event.Denial) string { return n.target(d) + " (" + d.Detail + ")" })
 	text := fmt.Sprintf("%s failed after reading placeholders in %s; if it needs the real values, ", n.programs, files)
+	if n.first.IsLogin {
+		text += "a [[credential]] in the user's policy logs in without showing them; or else "
+	}
 	if n.view.Agent != "" {
 		return text + n.remedyForOneKind()
 	}

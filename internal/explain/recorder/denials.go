@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"slices"
 	"strings"
 
 	"cordon/internal/base/event"
@@ -78,10 +79,17 @@ func (r *Recorder) Guarded(by event.Process, d event.Denial) { r.deny(by, d) }
 // refusals applies to it.
 func (r *Recorder) Found(d event.Denial) {
 	if d.Reason == event.ReasonMasked {
-		if r.endsInSearch {
+		if r.endsInSearch || d.IsLogin && !r.hasConnected() {
 			return
 		}
 		d.Fix = r.fixFor(d)
 	}
 	r.denials.add(d, false)
+}
+
+// hasConnected reports whether the gateway has carried a connection for the command.
+func (r *Recorder) hasConnected() bool {
+	return slices.ContainsFunc(r.gatewayConnections, func(c event.Connection) bool {
+		return c.Allowed && c.Protocol != event.ProtocolLookup && c.Protocol != event.ProtocolPublished
+	})
 }

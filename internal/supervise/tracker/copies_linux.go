@@ -1,6 +1,7 @@
 package tracker
 
 import (
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -105,11 +106,23 @@ func (c *Copies) Read(program string) (denials []event.Denial) {
 		if len(keys) > 0 {
 			denials = append(denials, event.Denial{
 				Kind: event.KindRead, Reason: event.ReasonMasked, Target: m.rule.Path, Program: program,
-				Rule: m.rule.Origin.String(), Detail: event.ListKeys(keys), Grant: grant,
+				Rule: m.rule.Origin.String(), Detail: event.ListKeys(keys), Grant: grant, IsLogin: holdsLogins(m.rule),
 			})
 		}
 	}
 	return denials
+}
+
+// holdsLogins reports whether a masked file's values are of use only in a connection.
+func holdsLogins(rule *policy.Rule) bool {
+	switch rule.Masking.Format {
+	case mask.Npmrc, mask.Netrc, mask.URLs, policy.GitConfigFormat:
+		return true
+	case mask.YAML, mask.INI:
+		return !strings.HasPrefix(filepath.Base(rule.Path), ".env")
+	default:
+		return false
+	}
 }
 
 // hiddenKeys returns the keys that have a placeholder, and the narrowest grant that shows them all.
