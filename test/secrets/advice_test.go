@@ -44,3 +44,20 @@ func TestLoginIsNotedOnlyAfterAConnection(t *testing.T) {
 		hasOneNote(w, o, "[[credential]]", "--read .npmrc")
 	})
 }
+
+func TestNoteWhenGitMayHaveNeededACoveredFile(t *testing.T) {
+	eachRepository(t, func(w *world.World) {
+		trackChangedEnv(w)
+		for _, args := range []string{"merge other", "-C . checkout other", "add .env", "rm --cached .env"} {
+			hasOneNote(w, w.Confined("git "+args).Fails(), "git takes .env for unchanged", "outside cordon")
+		}
+		hasOneNote(w, w.Cordon("git", "rebase", "other").Fails(), "git takes .env for unchanged")
+		for _, script := range []string{
+			"git diff --quiet main other", "git grep checkout", "git checkout -qb new", "git add -A; false",
+		} {
+			if o := w.Confined(script); len(world.Notes(o)) > 0 {
+				w.T.Errorf("ordinary work has a note: %s", o)
+			}
+		}
+	})
+}

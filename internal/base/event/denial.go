@@ -94,6 +94,7 @@ const (
 const (
 	ReasonMaskObject Reason = "mask-object" // git would store the masked copy of the target
 	ReasonIndex      Reason = "index"       // the new index would put a hidden file at risk, or cannot be checked
+	ReasonSkipped    Reason = "skipped"     // git may have failed because it skips the covered files in this checkout
 )
 
 // The reasons that have to do with the masked copy of a secret file.

@@ -227,6 +227,9 @@ func (n note) aboutFileOrVariable() string {
 	case event.ReasonIndex:
 		return fmt.Sprintf("%s: %s; that has to be done outside cordon, and git status shows what git had changed by then",
 			n.mayNot(), n.details)
+	case event.ReasonSkipped:
+		return "inside cordon, git takes " + n.details + " for unchanged, and cannot write, stage or untrack it; " +
+			"if that is what stopped git, run that git command outside cordon"
 	case event.ReasonMasked:
 		return n.aboutMaskedFile()
 	case event.ReasonPlaceholders:

@@ -16,6 +16,7 @@ import (
 func (r *Recorder) Passed(by event.Process, dir string) {
 	r.trackCopy(by, dir)
 	r.trackSearch(by.Argv())
+	r.trackGit(by.Argv(), dir)
 	for _, path := range r.pathsIn(by.Argv()) {
 		r.Read(by, by.Find(hostfs.Absolute(dir, path)), true)
 	}

@@ -30,6 +30,7 @@ type output struct {
 // denial. No system call would show a shell's own reads, or its use of a variable.
 func (r *Recorder) Started(argv []string) {
 	r.trackSearch(argv)
+	r.trackGit(argv, r.view.Dir)
 	r.readCommand(argv, r.view.Dir, 0)
 }
 

@@ -39,6 +39,8 @@ type Recorder struct {
 	// endsInSearch is set if the last program so far searches a whole tree. That reads every masked copy, and its
 	// failure has nothing to do with them.
 	endsInSearch bool
+	// skippedIn is the checkout in which git has last run a subcommand that a covered file may stop. It may be nil.
+	skippedIn *policy.Checkout
 
 	// named holds the usual paths of the files that the caller's own command line names.
 	named map[string]bool
@@ -121,6 +123,9 @@ func (r *Recorder) Summary(sawChanges, failed bool) event.Summary {
 	if r.store != nil {
 		r.reportMoves()
 		r.reportLeftovers()
+	}
+	if failed {
+		r.reportSkipped()
 	}
 	leftOut := map[string]int{
 		"programs":    r.programs.LeftOut,
