@@ -61,3 +61,12 @@ func TestNoteWhenGitMayHaveNeededACoveredFile(t *testing.T) {
 		}
 	})
 }
+
+func TestNoteAfterAFailureNamesAClosedFile(t *testing.T) {
+	eachRepository(t, func(w *world.World) {
+		w.Write(".env", secretSetting)
+		w.Write("certs/site.key", dummyPrivateKey)
+		o := w.Confined("tar cf /tmp/all.tar .").Fails()
+		hasOneNote(w, o, ".env (API_KEY), which may or may not be why", "certs/site.key cannot be opened")
+	})
+}

@@ -35,7 +35,11 @@ func (n note) aboutMaskedFile() string {
 // aboutMaskedRead is for a command that has failed after it read masked copies.
 func (n note) aboutMaskedRead() string {
 	files := n.group.list(func(d event.Denial) string { return n.target(d) + " (" + d.Detail + ")" })
-	text := fmt.Sprintf("%s failed after reading placeholders in %s; if it needs the real values, ", n.programs, files)
+	text := fmt.Sprintf("%s read placeholders in %s, which may or may not be why it failed", n.programs, files)
+	if closed := n.closedSecretFile(); closed != "" && !n.first.IsLogin {
+		text += "; a secret file such as " + Path(closed, n.view) + " cannot be opened at all"
+	}
+	text += "; if it needs the values behind the placeholders, "
 	if n.first.IsLogin {
 		text += "a [[credential]] in the user's policy logs in without showing them; or else "
 	}
@@ -48,6 +52,16 @@ func (n note) aboutMaskedRead() string {
 		text += ", or one key with --env NAME"
 	}
 	return text
+}
+
+// closedSecretFile returns the path of one of the project's secret files that have no masked copy, or "".
+func (w writer) closedSecretFile() string {
+	for _, rule := range w.view.Rules {
+		if rule.Found && rule.Secret && rule.Access == policy.Hidden && !rule.IsDir {
+			return rule.Path
+		}
+	}
+	return ""
 }
 
 // remedyForOneKind is remedy for a group whose grants may have different keys, which one line of a policy cannot hold.
