@@ -70,3 +70,11 @@ func TestNoteAfterAFailureNamesAClosedFile(t *testing.T) {
 		hasOneNote(w, o, ".env (API_KEY), which may or may not be why", "certs/site.key cannot be opened")
 	})
 }
+
+func TestNoteOnAPlaceholderInAnotherSetting(t *testing.T) {
+	eachRepository(t, func(w *world.World) {
+		w.Bare("git remote add origin https://me:" + world.Secret + "@example.test/a").Works()
+		o := w.Confined(`git remote add mirror "$(git remote get-url origin)"`).Fails()
+		hasOneNote(w, o, "remote.mirror.url", "would get a placeholder")
+	})
+}

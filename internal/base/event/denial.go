@@ -92,9 +92,10 @@ const (
 
 // The reasons for which git is kept from carrying what the command sees over to the user's repository.
 const (
-	ReasonMaskObject Reason = "mask-object" // git would store the masked copy of the target
-	ReasonIndex      Reason = "index"       // the new index would put a hidden file at risk, or cannot be checked
-	ReasonSkipped    Reason = "skipped"     // git may have failed because it skips the covered files in this checkout
+	ReasonMaskObject  Reason = "mask-object"  // git would store the masked copy of the target
+	ReasonIndex       Reason = "index"        // the new index would put a hidden file at risk, or cannot be checked
+	ReasonMaskSetting Reason = "mask-setting" // the git setting would get a placeholder in place of a credential
+	ReasonSkipped     Reason = "skipped"      // git may have failed because it skips the covered files in this checkout
 )
 
 // The reasons that have to do with the masked copy of a secret file.

@@ -227,6 +227,9 @@ func (n note) aboutFileOrVariable() string {
 	case event.ReasonIndex:
 		return fmt.Sprintf("%s: %s; that has to be done outside cordon, and git status shows what git had changed by then",
 			n.mayNot(), n.details)
+	case event.ReasonMaskSetting:
+		return fmt.Sprintf("%s may not change %s in %s: it would get a placeholder, not the real credential; "+
+			"leave the credential out, or do that outside cordon", n.programs, n.details, n.targets)
 	case event.ReasonSkipped:
 		return "inside cordon, git takes " + n.details + " for unchanged, and cannot write, stage or untrack it; " +
 			"if that is what stopped git, run that git command outside cordon"

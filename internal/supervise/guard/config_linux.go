@@ -56,9 +56,11 @@ func (g *Guard) commitConfig(path string) Verdict {
 		defer config.Close()
 	}
 
-	wanted, key, isAllowed := g.judgeNewConfig(path, current, wanted)
-	if !isAllowed {
-		return g.refusalOfSetting(path, key)
+	wanted, key, reason := g.judgeNewConfig(path, current, wanted)
+	if reason != "" {
+		v := g.refusalOfSetting(path, key)
+		v.Denial.Reason = reason
+		return v
 	}
 	if config == nil {
 		err = createFile(dir, name, wanted, 0o666)
@@ -79,28 +81,32 @@ func (g *Guard) commitConfig(path string) Verdict {
 }
 
 // judgeNewConfig is judgeConfigChange for the text that a command has written. It returns the text for the host, in
-// which the credentials of a masked config are put back.
-func (g *Guard) judgeNewConfig(path, current, written string) (text, key string, isAllowed bool) {
+// which the credentials of a masked config are put back. reason is empty if the change is allowed.
+func (g *Guard) judgeNewConfig(path, current, written string) (text, key string, reason event.Reason) {
 	gitDir := filepath.Dir(path)
 	if !g.isMasked(path) {
-		key, isAllowed = g.judgeConfigChange(gitDir, current, written)
-		return written, key, isAllowed
+		if key, isAllowed := g.judgeConfigChange(gitDir, current, written); !isAllowed {
+			return "", key, event.ReasonSetting
+		}
+		return written, "", ""
 	}
 	// The masked texts are judged first. A key can hold a credential, and so only one of theirs may get into a note.
 	// Nor must the verdict tell a command whether it has guessed a credential.
 	shown, _ := gitrepo.MaskConfig(current)
 	if key, isAllowed := g.judgeConfigChange(gitDir, shown, written); !isAllowed {
-		return "", key, false
+		return "", key, event.ReasonSetting
 	}
 	text, err := gitrepo.UnmaskConfig(current, written)
 	if placeholder, ok := errors.AsType[*gitrepo.PlaceholderError](err); ok {
-		return "", placeholder.Key, false
+		return "", placeholder.Key, event.ReasonMaskSetting
 	}
 	if err != nil {
-		return "", "", false
+		return "", "", event.ReasonSetting
 	}
-	_, isAllowed = g.judgeConfigChange(gitDir, current, text)
-	return text, "", isAllowed
+	if _, isAllowed := g.judgeConfigChange(gitDir, current, text); !isAllowed {
+		return "", "", event.ReasonSetting
+	}
+	return text, "", ""
 }
 
 // replaceText changes the content of an open file. If that fails, it tries to put the current text back.
