@@ -31,6 +31,8 @@ linters:
         - G103 # unsafe, which internal/enforce/spawn exists to hold
         - G115 # conversions of descriptors, flags and system call arguments
         - G304 # opening paths that the user names is the job
+        - G703 # the same, found by taint analysis
+        - G602 # it overlooks the checks before an index, and Go checks each one anyway
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -12,8 +12,8 @@ import (
 	"github.com/creack/pty"
 
 	"cordon/internal/base/policy"
-	"cordon/test/sbpl"
 	"cordon/policies"
+	"cordon/test/sbpl"
 	"cordon/test/world"
 )
 

@@ -16,7 +16,7 @@ import (
 
 func reads(path string) attempt {
 	return func(*probeInput) error {
-		content, err := os.ReadFile(path) //nolint:gosec // a dummy
+		content, err := os.ReadFile(path)
 		if err == nil && string(content) != dummyText {
 			return errors.New("it holds something else")
 		}

@@ -210,7 +210,7 @@ func parseEntries(fd int, records []byte, yield func(dirent) bool) (wantsMore bo
 			if err != nil {
 				return false, err
 			}
-			format = uint32(stat.Mode & unix.S_IFMT) //nolint:unconvert // It has 16 bits on macOS.
+			format = uint32(stat.Mode & unix.S_IFMT) //nolint:unconvert,nolintlint // It has 16 bits on macOS.
 		}
 		if !yield(dirent{name: name, inode: binary.NativeEndian.Uint64(records[at:]), fileType: typeOf(format)}) {
 			return false, nil
