@@ -25,10 +25,10 @@ func (env environment) set(name, value string, origin policy.Origin) {
 // or if its value is plainly harmless.
 func (r *resolver) setEnvironment(layers []*config.Layer) {
 	env := environment{}
-	r.passHarmless(env, layers)
 	for _, e := range r.Builtin.Env.Pass {
 		r.passUnlessSecret(env, e.Value, policy.BuiltinOrigin(e))
 	}
+	r.passHarmless(env, layers)
 	r.passSocketVariables(env)
 	for _, l := range layers {
 		for _, e := range l.Entries(config.KeyPass) {
@@ -66,7 +66,10 @@ func (r *resolver) passHarmless(env environment, layers []*config.Layer) {
 		return
 	}
 	for name, value := range r.Env {
-		if shell.IsVariableName(name) && secret.IsHarmless(name, value) && !r.Builtin.Env.NotByValue.Matches(name) {
+		if _, isPassed := env[name]; isPassed || !shell.IsVariableName(name) {
+			continue
+		}
+		if secret.IsHarmless(name, value) && !r.Builtin.Env.NotByValue.Matches(name) {
 			env.set(name, value, policy.Origin{Source: "a harmless value"})
 		}
 	}
