@@ -53,7 +53,9 @@ func (d *Draft) runSurvey(root string, names, skipPaths []string) (*survey.Resul
 	}
 	result.Entries = slices.DeleteFunc(result.Entries, func(e survey.Entry) bool { return isTooDeep(e.Path) })
 	result.Unlistable = slices.DeleteFunc(result.Unlistable, isTooDeep)
-	d.surveys = append(d.surveys, result)
+	if result.IsWorthCaching() {
+		d.surveys = append(d.surveys, result)
+	}
 	return result, nil
 }
 
@@ -104,6 +106,9 @@ func (d *Draft) SurveyReaches(root, dir string) bool {
 	}
 	return true
 }
+
+// HasSurveysToSave reports whether [Draft.SaveSurveys] needs cordon's cache directory.
+func (d *Draft) HasSurveysToSave() bool { return len(d.surveys) > 0 }
 
 // SaveSurveys caches what the surveys have found. It ignores errors, since without the cache a run is only slower.
 func (d *Draft) SaveSurveys() {

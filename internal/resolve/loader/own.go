@@ -39,10 +39,14 @@ func (r *resolver) needCordonDir(dir string) {
 	case r.Candidates.MayBeWritable(at.Path):
 		// The command could create it and fill it.
 		r.needDir(neededDir{path: at.Path, failure: "cannot keep " + r.Short(dir) + " from the command"})
-	case dir == r.StateDir && r.needsStateDir(at.Path), dir == r.CacheDir && r.Listings.HasUnsaved():
+	case dir == r.StateDir && r.needsStateDir(at.Path), dir == r.CacheDir && r.needsCacheDir():
 		// The command could read what cordon itself puts there.
 		r.needDir(neededDir{path: at.Path})
 	}
+}
+
+func (r *resolver) needsCacheDir() bool {
+	return r.Listings.HasUnsaved() || r.HasSurveysToSave() || r.secrets.HasUnsaved()
 }
 
 func (r *resolver) needsStateDir(path string) bool {

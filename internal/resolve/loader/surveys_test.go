@@ -90,3 +90,16 @@ func TestSettingsBehindASymlinkIntoASessionStopTheRun(t *testing.T) {
 	h.Write(private+"/.env", "API_KEY=x7Qp2vLm9Zr4\n")
 	h.ExpectMistake("commands can read ~/src/project/web/.env")
 }
+
+func TestTheFirstRunCannotReadTheCacheThatItFills(t *testing.T) {
+	h := fakehome.New(t)
+	h.Mkdir("~/.cache", "1/2/3/4/5/6/7/8/9")
+	h.Flag(config.KeyRead, h.Path("~/.cache"))
+	first := h.LoadForRun()
+	if rule := first.Decide(h.Path("~/.cache/cordon/surveys")); rule.Access != policy.Hidden {
+		t.Errorf("the cache is %v", rule.Access)
+	}
+	if first.Digest() != h.LoadForRun().Digest() {
+		t.Error("the cache changes the policy's digest")
+	}
+}

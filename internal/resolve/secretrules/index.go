@@ -138,6 +138,9 @@ func (r *Rules) findThroughCache(c *checkout, names []string) []gitindex.Entry {
 
 func (r *Rules) indexCacheDir() string { return hostfs.Join(r.CacheDir, "indexes") }
 
+// HasUnsaved reports whether [Rules.Save] would write anything.
+func (r *Rules) HasUnsaved() bool { return len(r.unsaved) > 0 }
+
 // Save caches the slow lookups, and removes old ones. It ignores errors, since without the cache a run is only slower.
 func (r *Rules) Save() {
 	const lifetime = 30 * 24 * time.Hour

@@ -69,6 +69,12 @@ func (c *cacheFile) load() *dir {
 	return tree
 }
 
+// IsWorthCaching is false for a tree so small that listing it again costs about as much as reading a cache.
+func (r *Result) IsWorthCaching() bool {
+	const fewDirs, fewEntries = 8, 200
+	return r.Dirs > fewDirs || r.entries > fewEntries
+}
+
 // Save writes the cache if it has changed, and now and then removes old ones. Runs that overlap need no lock: the
 // file is replaced atomically, and even an outdated one is safe, as each directory is checked against its stamp.
 func (r *Result) Save() error {

@@ -61,8 +61,9 @@ type Result struct {
 	// Dirs counts the directories that the survey came to, and Listed those for which the cache had no answer.
 	Dirs, Listed int
 
-	cache cacheFile
-	tree  *dir
+	entries int
+	cache   cacheFile
+	tree    *dir
 }
 
 // A dir is what is known of one directory.
@@ -104,7 +105,7 @@ func run(request Request, now int64, limit size) (*Result, error) {
 	if err := w.visit(result.tree); err != nil {
 		return nil, err
 	}
-	result.Dirs = w.seen.dirs
+	result.Dirs, result.entries = w.seen.dirs, w.seen.entries
 	slices.SortFunc(result.Entries, func(a, b Entry) int { return hostfs.ComparePaths(a.Path, b.Path) })
 	return result, nil
 }

@@ -70,6 +70,10 @@ func TestAFileIsSetAsideOnlyWithEvidence(t *testing.T) {
 }
 
 func TestEvidenceNeedsARefusalAndASuspiciousCall(t *testing.T) {
+	type allowedCall struct {
+		path string
+		time time.Time
+	}
 	p := newProject(t)
 	planted, decoy := p.path(".envrc"), p.path("decoy")
 	changed := changeTime(planted)
@@ -87,9 +91,27 @@ func TestEvidenceNeedsARefusalAndASuspiciousCall(t *testing.T) {
 		"a call that changed its file": {changed, allowedCall{planted, changed}, false},
 		"a write to a device":          {changed, allowedCall{"/dev/null", changed}, false},
 	} {
-		e := evidence{refused: map[string]time.Time{planted: c.refused}, lastCall: c.call}
+		e := newEvidence()
+		e.refused[planted], e.allowed[c.call.path] = c.refused, c.call.time
 		if got := e.blamesRun(planted); got != c.want {
 			t.Errorf("%s: got %t", name, got)
 		}
+	}
+}
+
+func TestACallThatTheKernelRunsLateIsNotSuspicious(t *testing.T) {
+	dir := t.TempDir()
+	e := newEvidence()
+	e.addRefusal(dir + "/protected")
+	e.addAllowedCall(dir + "/slow")
+	e.addAllowedCall("/dev/null")
+	if e.lastSuspicion().IsZero() {
+		t.Error("a call that has made no file is not suspicious")
+	}
+	if err := os.WriteFile(dir+"/slow", nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if !e.lastSuspicion().IsZero() {
+		t.Error("the call is still suspicious")
 	}
 }

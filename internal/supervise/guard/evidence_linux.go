@@ -18,21 +18,19 @@ type evidence struct {
 	refused map[string]time.Time
 	// lastRefusal is the time of the latest refusal for any path.
 	lastRefusal time.Time
-	// lastCall is the latest call that was allowed just after a refusal. The kernel may still be running it.
-	lastCall allowedCall
-	// earlierSuspicion is the time of the latest suspicious call before lastCall.
+	// allowed has, for each path, the time of the latest call that was allowed just after a refusal. Such a call is
+	// judged as late as possible, because on a busy machine the kernel may not have run it yet.
+	allowed map[string]time.Time
+	// earlierSuspicion is the time of the latest suspicious call that is no longer among those.
 	earlierSuspicion time.Time
-}
-
-type allowedCall struct {
-	path string
-	time time.Time
 }
 
 // raceWindow is how long before a file's change the call that caused it may have been answered.
 const raceWindow = 250 * time.Millisecond
 
-func newEvidence() evidence { return evidence{refused: map[string]time.Time{}} }
+func newEvidence() evidence {
+	return evidence{refused: map[string]time.Time{}, allowed: map[string]time.Time{}}
+}
 
 func (e *evidence) hasRecentRefusal() bool { return time.Since(e.lastRefusal) < raceWindow }
 
@@ -45,24 +43,37 @@ func (e *evidence) addRefusal(path string) {
 }
 
 func (e *evidence) addAllowedCall(path string) {
-	if e.hasRecentRefusal() {
-		e.earlierSuspicion = e.lastSuspicion()
-		e.lastCall = allowedCall{path: path, time: time.Now()}
+	const maxPaths = 64
+	if !e.hasRecentRefusal() {
+		return
 	}
+	if len(e.allowed) == maxPaths {
+		e.earlierSuspicion = e.lastSuspicion()
+		clear(e.allowed)
+	}
+	if called, isKnown := e.allowed[path]; isKnown && called.After(e.earlierSuspicion) && isSuspicious(path, called) {
+		e.earlierSuspicion = called
+	}
+	e.allowed[path] = time.Now()
 }
 
 // lastSuspicion returns the time of the latest suspicious call.
 func (e *evidence) lastSuspicion() time.Time {
+	latest := e.earlierSuspicion
+	for path, called := range e.allowed {
+		if called.After(latest) && isSuspicious(path, called) {
+			latest = called
+		}
+	}
+	return latest
+}
+
+// isSuspicious reports whether the file that a call named has not changed since.
+func isSuspicious(path string, called time.Time) bool {
 	// The kernel stamps files from a coarse clock, which can be this far behind.
 	const clockTick = 10 * time.Millisecond
-	call := e.lastCall
-	if call.path == "" || hostfs.Within(call.path, "/dev") { // A write to a device does not change its ctime.
-		return e.earlierSuspicion
-	}
-	if changeTime(call.path).Before(call.time.Add(-clockTick)) {
-		return call.time
-	}
-	return e.earlierSuspicion
+	// A write to a device does not change its ctime.
+	return !hostfs.Within(path, "/dev") && changeTime(path).Before(called.Add(-clockTick))
 }
 
 // blamesRun reports whether there is evidence that the run has made the file at path as it is now.
