@@ -49,6 +49,8 @@ func wantKeptSecret(w *world.World, script string, flags ...string) {
 // is not cached.
 func warmSurvey(w *world.World) {
 	w.T.Helper()
+	w.Mkdir("padding/1/2/3/4/5/6/7/8") // A tiny project is not cached at all.
 	time.Sleep(50 * time.Millisecond)
 	w.Cordon("true").Exits(0)
+	w.Bare("ls ~/.cache/cordon/surveys/*").Works()
 }
