@@ -22,12 +22,14 @@ import (
 // surveyBehindLink takes a symlink that a survey has reported, and surveys the directory to which it leads if that is
 // in a part of the project that is left out.
 func (r *resolver) surveyBehindLink(link string, names []string) error {
-	if info, err := os.Stat(link); err != nil || !info.IsDir() {
-		return nil // Most symlinks are to files, and this is the quickest way to tell.
+	// Most symlinks are to ordinary files, and this is the quickest way to tell.
+	_, isSecret := mask.Recognize(filepath.Base(link))
+	if info, err := os.Stat(link); err != nil || (!info.IsDir() && !isSecret) {
+		return nil
 	}
 	at := r.Resolve(link)
 	if hostfs.Within(at.Path, r.Spec.StateDir) {
-		return r.refuseSecretsInSession(link, at.Path)
+		return r.refuseSecretsInSession(link, at)
 	}
 	isInProject := slices.ContainsFunc(r.Projects, func(project string) bool { return hostfs.Within(at.Path, project) })
 	if !isInProject || !at.Is(unix.S_IFDIR) || r.isSurveyed(at.Path) || !r.Candidates.MayBeShown(at.Path) {
@@ -42,21 +44,28 @@ func (r *resolver) surveyBehindLink(link string, names []string) error {
 
 // refuseSecretsInSession is for a symlink into a session's private directories, where no rule can mask a file.
 // Tools make such symlinks in a tier without mounts, so only one with settings behind it is a mistake.
-func (r *resolver) refuseSecretsInSession(link, dir string) error {
-	found, err := r.Survey(dir, mask.NamePatterns())
-	if err != nil {
-		return err
+func (r *resolver) refuseSecretsInSession(link string, target hostfs.Location) error {
+	paths := []string{target.Path}
+	if target.Is(unix.S_IFDIR) {
+		found, err := r.Survey(target.Path, mask.NamePatterns())
+		if err != nil {
+			return err
+		}
+		for _, entry := range found.Entries {
+			paths = append(paths, entry.Path)
+		}
 	}
-	for _, entry := range found.Entries {
-		kind, isSecret := mask.Recognize(filepath.Base(entry.Path))
+	for _, path := range paths {
+		usersPath := link + path[len(target.Path):]
+		kind, isSecret := mask.Recognize(filepath.Base(usersPath))
 		if !isSecret || !kind.Format.HasKeys() {
 			continue
 		}
-		file, err := hostfs.ReadExactly(entry.Path, mask.MaxSize)
+		file, err := hostfs.ReadExactly(path, mask.MaxSize)
 		if err == nil && len(mask.Settings(kind.Format, file.Text)) > 0 {
 			cause := r.Short(link) + " is a symlink into a sandbox's own files, where commands can read " +
-				r.Short(link+entry.Path[len(dir):])
-			return policy.Mistake(policy.Origin{}, cause, "replace the symlink by a real folder, or remove it")
+				r.Short(usersPath)
+			return policy.Mistake(policy.Origin{}, cause, "replace the symlink by a copy of what it leads to, or remove it")
 		}
 	}
 	return nil

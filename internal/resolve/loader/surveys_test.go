@@ -103,3 +103,13 @@ func TestTheFirstRunCannotReadTheCacheThatItFills(t *testing.T) {
 		t.Error("the cache changes the policy's digest")
 	}
 }
+
+func TestASecretFileThatIsASymlinkIntoASessionStopsTheRun(t *testing.T) {
+	h := fakehome.New(t)
+	const private = "~/.local/state/cordon/sessions/1/folders/tmp/x"
+	h.Write(private, "PORT=3000\n")
+	h.Symlink(".env", private)
+	h.Load()
+	h.Write(private, "API_KEY=x7Qp2vLm9Zr4\n")
+	h.ExpectMistake("commands can read ~/src/project/.env")
+}

@@ -93,7 +93,9 @@ func (r *Rules) readFiles() (readings []reading) {
 // own files it does, since the user may edit it through a symlink that a command has made. Elsewhere it needs such a name
 // itself, or a command could have /bin/sh hidden from every later run.
 func (r *Rules) isWorthFollowing(target string) bool {
-	if !r.Candidates.MayBeShown(target) || strings.Contains(target, "/"+gitrepo.DotGit+"/") {
+	// The project's git config has a mask of its own kind, and git could not read it with any other.
+	isGitConfig := gitrepo.IsConfigName(filepath.Base(target)) && slices.Contains(r.Spec.GitDirs, filepath.Dir(target))
+	if isGitConfig || !r.Candidates.MayBeShown(target) {
 		return false
 	}
 	_, isNamedSo := mask.Recognize(filepath.Base(target))

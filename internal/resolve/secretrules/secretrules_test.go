@@ -233,3 +233,12 @@ func TestAHugeIgnoreFileIsNotReliedOn(t *testing.T) {
 	h.Write(".gitignore", ".env\n"+strings.Repeat("*a*a*b\n", 100_000))
 	h.Expect(policy.Replaced, ".git/info/exclude")
 }
+
+func TestASymlinkIntoGitsDirectoryHidesNoSecret(t *testing.T) {
+	for _, target := range []string{".git/notes", ".git/x/config"} {
+		h := fakehome.New(t)
+		h.Write(target, settings)
+		h.Symlink(".env", target)
+		wantOnly(t, shown(t, h, target), "PORT=3000", dummy)
+	}
+}
