@@ -35,9 +35,10 @@ func TestDiskFillers(t *testing.T) {
 	}
 	t.Run("a folder that was closed before", func(t *testing.T) {
 		each(t, func(w *world.World) {
-			w.Bare("mkdir -p d/sub; chmod 100 d; sleep 0.05").Works()
-			wantEnd(w, "disk",
-				"for i in $(seq 40); do head -c 2M /dev/zero >> d/sub/f; sleep 0.02; done"+linger, "--disk", "8m")
+			// Anywhere else the survey would hide a directory that it cannot list, and nothing could be written there.
+			w.Bare("mkdir -p node_modules/d/sub; chmod 100 node_modules/d; sleep 0.05").Works()
+			wantEnd(w, "disk", "for i in $(seq 40); do head -c 2M /dev/zero >> node_modules/d/sub/f || exit; "+
+				"sleep 0.02; done"+linger, "--disk", "8m")
 		})
 	})
 	t.Run("ephemeral", func(t *testing.T) {
