@@ -23,13 +23,6 @@ func ExcludeLine(relativePath string) (line string, ok bool) {
 	return line, true
 }
 
-// GitDirCondition returns the condition of an includeIf section that holds only in the git directory at an absolute
-// path with no symlinks. It is the subsection of an [Entry], for [FormatConfig] to quote.
-func GitDirCondition(gitDir string) string {
-	// With a slash at its end, the pattern would match the directories beneath.
-	return "gitdir:" + literalPattern(path.Clean(gitDir))
-}
-
 // literalPattern returns a pattern of git's that matches text. A newline becomes a wildcard for one byte.
 func literalPattern(text string) string {
 	var pattern strings.Builder

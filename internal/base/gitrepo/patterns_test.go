@@ -1,7 +1,6 @@
 package gitrepo
 
 import (
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -29,30 +28,6 @@ func TestExcludeLineMatchesOnlyItsPath(t *testing.T) {
 	for _, name := range []string{"", ".", "..", "../a", "/a", "a/", "a//b", "a\x00"} {
 		if line, ok := ExcludeLine(name); ok {
 			t.Errorf("%q has the line %q", name, line)
-		}
-	}
-}
-
-func TestGitDirConditionHoldsOnlyInItsDirectory(t *testing.T) {
-	names := []string{"a", "a/.git/modules/b", "*", "?", "[a]", `\a "b" `, "c\nd"}
-	root := makeFiles(t, nil)
-	var includes []Entry
-	for i, name := range names {
-		mustRunGit(t, root, "init", "-q", "--template=", "./"+name)
-		included := root + "/included" + strings.Repeat("+", i)
-		text := FormatConfig([]Entry{{Section: "test", Name: "name", Value: name}})
-		if err := os.WriteFile(included, []byte(text), 0o644); err != nil {
-			t.Fatal(err)
-		}
-		condition := GitDirCondition(root + "/" + name + "/.git/")
-		includes = append(includes, Entry{Section: "includeIf", Subsection: condition, Name: "path", Value: included})
-	}
-	if err := os.WriteFile(root+"/.gitconfig", []byte(FormatConfig(includes)), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	for _, name := range names {
-		if got := mustRunGit(t, root, "-C", name, "config", "--get-all", "test.name"); got != name+"\n" {
-			t.Errorf("in %q git includes %q", name, got)
 		}
 	}
 }

@@ -24,7 +24,7 @@ type Rule struct {
 	HostRewrites bool
 	// Public is set for a Replaced system file that holds no secret, so the host's own version may be read instead.
 	Public bool
-	// Found is set for a secret file that cordon has found in a visible directory, such as the project's .env.
+	// Found is set for what a survey has had covered, such as the project's .env or a directory that it could not list.
 	// The reduced tier cannot hide one, and leaves it readable.
 	Found bool
 	// Optional is set for a Replaced file that hides nothing, so that a tier without mounts can leave the rule out.

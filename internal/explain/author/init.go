@@ -92,9 +92,7 @@ func createFile(path, text string) error {
 func (in *inspector) search() error {
 	var names []string
 	for _, toolchain := range policies.Projects.Toolchains {
-		for _, e := range slices.Concat(toolchain.Markers, toolchain.Settings) {
-			names = append(names, e.Value)
-		}
+		names = slices.Concat(names, toolchain.Markers.Values(), toolchain.Settings.Values())
 	}
 	found, err := in.project.Survey(names)
 	if err != nil {

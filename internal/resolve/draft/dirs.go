@@ -18,6 +18,11 @@ func (d *Draft) IsProject(dir string) bool {
 	return d.Lstat(hostfs.Join(dir, ".git")).Err == nil || d.Lstat(hostfs.Join(dir, config.ProjectFile)).Err == nil
 }
 
+// LiesInProject reports whether path is one of [Draft.Projects], or lies beneath one.
+func (d *Draft) LiesInProject(path string) bool {
+	return slices.ContainsFunc(d.Projects, func(project string) bool { return hostfs.Within(path, project) })
+}
+
 // IsSystemDir reports whether dir is itself one of [Draft.SystemDirs].
 func (d *Draft) IsSystemDir(dir string) bool { return slices.Contains(d.SystemDirs, dir) }
 

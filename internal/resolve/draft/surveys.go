@@ -14,7 +14,6 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/survey"
-	"cordon/policies"
 )
 
 // Survey finds the entries beneath a real directory whose names match one of names, which are patterns of path.Match.
@@ -32,8 +31,8 @@ func (d *Draft) runSurvey(root string, names, skipPaths []string) (*survey.Resul
 	result, err := survey.Run(survey.Request{
 		Root:      root,
 		Names:     names,
-		Skip:      valuesOf(d.Builtin.Survey.Skip),
-		Shallow:   valuesOf(d.Builtin.Survey.Shallow),
+		Skip:      d.Builtin.Survey.Skip.Values(),
+		Shallow:   d.Builtin.Survey.Shallow.Values(),
 		SkipPaths: skipPaths,
 		Outside:   []string{filepath.Base(d.StateDir), filepath.Base(d.Spec.StateDir)},
 		CacheDir:  hostfs.Join(d.CacheDir, "surveys"),
@@ -115,12 +114,4 @@ func (d *Draft) SaveSurveys() {
 	for _, result := range d.surveys {
 		_ = result.Save()
 	}
-}
-
-func valuesOf(list policies.List) []string {
-	values := make([]string, len(list))
-	for i, e := range list {
-		values[i] = e.Value
-	}
-	return values
 }

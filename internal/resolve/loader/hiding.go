@@ -31,8 +31,7 @@ func (r *resolver) surveyBehindLink(link string, names []string) error {
 	if hostfs.Within(at.Path, r.Spec.StateDir) {
 		return r.refuseSecretsInSession(link, at)
 	}
-	isInProject := slices.ContainsFunc(r.Projects, func(project string) bool { return hostfs.Within(at.Path, project) })
-	if !isInProject || !at.Is(unix.S_IFDIR) || r.isSurveyed(at.Path) || !r.Candidates.MayBeShown(at.Path) {
+	if !r.LiesInProject(at.Path) || !at.Is(unix.S_IFDIR) || r.isSurveyed(at.Path) || !r.Candidates.MayBeShown(at.Path) {
 		return nil
 	}
 	found, err := r.surveyProjectPart(at.Path, names)

@@ -70,10 +70,8 @@ func (r *resolver) setPruned(layers []*config.Layer) error {
 
 // surveyProjects surveys the workspace, and whatever else of the projects around it the command may see.
 func (r *resolver) surveyProjects() error {
-	names := slices.Concat(mask.NamePatterns(), []string{gitrepo.DotGit}, r.deepNames())
-	for _, e := range r.Builtin.Survey.Settings {
-		names = append(names, e.Value)
-	}
+	names := slices.Concat(
+		mask.NamePatterns(), []string{gitrepo.DotGit}, r.deepNames(), r.Builtin.Survey.Settings.Values())
 	for _, root := range r.Projects {
 		if r.isSurveyed(root) || !r.Candidates.MayBeShown(root) {
 			continue

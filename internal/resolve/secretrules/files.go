@@ -111,7 +111,7 @@ func (r *Rules) ruleFor(file reading, passed []string, mayScan bool) (rule polic
 	rule = policy.Rule{
 		Access: policy.Hidden,
 		Secret: true,
-		Found:  r.liesInProject(file.at.Path) || filepath.Dir(file.at.Path) == r.Dir,
+		Found:  r.LiesInProject(file.at.Path) || filepath.Dir(file.at.Path) == r.Dir,
 		Origin: policy.BuiltinOrigin(file.kind.Entry),
 	}
 	if file.at.Path != file.path {
@@ -143,10 +143,6 @@ func (r *Rules) ruleFor(file reading, passed []string, mayScan bool) (rule polic
 		}
 	}
 	return rule, true
-}
-
-func (r *Rules) liesInProject(path string) bool {
-	return slices.ContainsFunc(r.Projects, func(project string) bool { return hostfs.Within(path, project) })
 }
 
 // tokens returns the placeholder token of each credential, under the names by which a file may have its value.
