@@ -30,6 +30,21 @@ type Request struct {
 	Announce func(name policy.Tier) error
 	// EnterReview is called if the Spec asks for review.
 	EnterReview func() (Review, error)
+	// CurrentNetwork returns the Spec's network rules with the stored grants as they are at this moment. It must be
+	// safe for concurrent use, and return the same pointer while nothing changes. If it is nil, the Spec's rules hold
+	// for the whole run.
+	CurrentNetwork func() *policy.Network
+	// Asker lets a refused connection wait for a person's answer. It may be nil, and is used only with CurrentNetwork.
+	Asker Asker
+}
+
+// An Asker puts a refused connection before a person. Its methods are called on any goroutine.
+type Asker interface {
+	// CanWait reports whether a person may be asked about host at all just now. It is cheap, and false when headless.
+	CanWait(host policy.Host) bool
+	// Wait puts the question for a refused connection, and returns once it is answered, its time is over, or ctx ends.
+	// The gateway then judges the connection again by [Request.CurrentNetwork].
+	Wait(ctx context.Context, refusal event.Refusal)
 }
 
 // A Recorder takes the events of one run, and sums them up at its end.
