@@ -11,6 +11,7 @@ import (
 	"cordon/internal/base/proc"
 	"cordon/internal/base/shell"
 	"cordon/internal/front/agent/claudeconfig"
+	"cordon/internal/front/agent/conversations"
 	"cordon/internal/resolve/loader"
 )
 
@@ -54,8 +55,8 @@ func (a *Agent) claudeCommand(script string) (*Command, error) {
 // subdirectory's settings and skills only from some point in the conversation on, and a command may have written them
 // before that. The same goes for whatever a survey finds.
 func (a *Agent) projectPolicy(id string) (*conversation, *policy.Spec, error) {
-	c, err := readConversation(a.conversationFile(id))
-	if err == nil && (c == nil || c.isOver()) {
+	c, err := a.readConversation(id)
+	if err == nil && (c == nil || c.IsOver()) {
 		// A new conversation is not stored here, because only cordon's hook learns the transcript's path.
 		c, err = a.newConversation(id, a.Getenv("CLAUDE_PROJECT_DIR"))
 	}
@@ -100,7 +101,7 @@ func (a *Agent) findDeclared(script, start string, spec *policy.Spec) (declared 
 		StateDir:    a.ownDir(),
 		Home:        a.home,
 		Getenv:      a.Getenv,
-		CommandLine: func() []string { return proc.Arguments(findAgentProcess().PID) },
+		CommandLine: func() []string { return proc.Arguments(conversations.FindAgent().PID) },
 	}
 	for source := range search.Sources() {
 		if source.Path != "" && spec.CanAlter(source.Path) {

@@ -24,7 +24,7 @@ func checkSkills(call *toolCall) (reason string, err error) {
 	if call.tool != "Skill" {
 		return "", nil
 	}
-	for _, dir := range call.conversation.protected {
+	for _, dir := range call.conversation.Protected {
 		skills, _ := os.ReadDir(dir) // What cordon cannot list, Claude Code cannot list either.
 		for _, skill := range skills {
 			if file := filepath.Join(dir, skill.Name(), "SKILL.md"); mayDeclareHooks(file) {
@@ -44,7 +44,7 @@ func protectSkillsAbove(c *conversation, path string) error {
 		if !hostfs.Exists(claudeDir) && !hostfs.Within(path, claudeDir) {
 			continue
 		}
-		if err := c.protect(claudeDir + "/skills"); err != nil {
+		if err := c.Protect(claudeDir + "/skills"); err != nil {
 			return err
 		}
 	}

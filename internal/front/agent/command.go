@@ -9,6 +9,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/proc"
+	"cordon/internal/front/agent/conversations"
 	"cordon/internal/resolve/loader"
 )
 
@@ -60,7 +61,7 @@ func OfShell(path string) string {
 
 // Rewritten returns the command for "cordon hook NAME run ID SCRIPT", to which the hook rewrites the model's commands.
 func (a *Agent) Rewritten(id, script string) (*Command, error) {
-	c, err := readConversation(a.conversationFile(id))
+	c, err := a.readConversation(id)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +89,7 @@ func (a *Agent) commandInConversation(id string, args []string) (*Command, error
 	}
 	// The hook has usually stored the conversation by now, but not before a command that the user has typed.
 	// The agent's process does not change directory, so its working directory is where it was started.
-	start, _ := proc.Dir(findAgentProcess().PID) // If it is needed and unknown, the calls below fail.
+	start, _ := proc.Dir(conversations.FindAgent().PID) // If it is needed and unknown, the calls below fail.
 	var c *conversation
 	var err error
 	if id == "" {
@@ -106,7 +107,7 @@ func (a *Agent) confinedCommand(c *conversation, args []string) (*Command, error
 	command := &Command{
 		Request:   a.request(c, loader.TableCommands),
 		Arguments: args,
-		Labels:    c.labels(),
+		Labels:    c.Labels(),
 		Finish:    func() {},
 	}
 	// Such an agent tells its model that commands run in the user's shell.

@@ -6,9 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
-	"cordon/internal/base/proc"
+	"cordon/internal/front/agent/conversations"
 )
 
 // storeConversation stores a conversation in the project, whose agent is the test's own process.
@@ -19,8 +18,8 @@ func storeConversation(t *testing.T, a *Agent, id string) *conversation {
 	c, err := a.newConversation(id, a.home+"/project/sub")
 	must(t, err)
 	c.Tier = policy.TierFull
-	c.Process = agentProcess{PID: os.Getpid(), Birth: proc.Birth(os.Getpid()), Numbering: proc.Numbering()}
-	must(t, c.save())
+	c.Process = conversations.ProcessOf(os.Getpid())
+	must(t, c.Save())
 	return c
 }
 
@@ -29,9 +28,9 @@ func TestAConversationStaysInItsProject(t *testing.T) {
 	a := open(t, "codex")
 	c := storeConversation(t, a, "one")
 	for _, path := range []string{"/a\nb", "/c", "/c"} {
-		must(t, c.protect(path))
+		must(t, c.Protect(path))
 	}
-	if text := read(t, c.file); !strings.HasPrefix(text, `{"version":1,"agent":"codex","id":"one","start":`) {
+	if text := read(t, c.File()); !strings.HasPrefix(text, `{"version":1,"agent":"codex","id":"one","start":`) {
 		t.Errorf("the file holds %s", text)
 	}
 
@@ -40,8 +39,8 @@ func TestAConversationStaysInItsProject(t *testing.T) {
 	if c.Start != home+"/project/sub" || c.Project != home+"/project" {
 		t.Errorf("it began in %s, in the project %s", c.Start, c.Project)
 	}
-	if !slices.Equal(c.protected, []string{"/a\nb", "/c"}) {
-		t.Errorf("it protects %q", c.protected)
+	if !slices.Equal(c.Protected, []string{"/a\nb", "/c"}) {
+		t.Errorf("it protects %q", c.Protected)
 	}
 	command, err := a.Rewritten("one", "ls")
 	must(t, err)
@@ -58,30 +57,11 @@ func TestAnUnknownOrDamagedConversationIsAnError(t *testing.T) {
 	_, err = a.openConversation("one", "", "")
 	wantError(t, err, "cannot tell in which project")
 
+	file := storeConversation(t, a, "one").File()
 	for text, want := range map[string]string{`{"version":2}`: "version 2", "": "EOF", `{"version":1} "/a`: "EOF"} {
-		write(t, a.conversationFile("one"), text)
+		write(t, file, text)
 		_, err = a.Rewritten("one", "ls")
 		wantError(t, err, want)
-	}
-}
-
-func TestOnlyEndedConversationsAreSwept(t *testing.T) {
-	newHome(t)
-	a := open(t, "codex")
-	storeConversation(t, a, "running")
-	ended := storeConversation(t, a, "ended")
-	ended.Process.Birth = "earlier"
-	must(t, ended.save())
-	elsewhere := storeConversation(t, a, "elsewhere")
-	elsewhere.Process = agentProcess{PID: 1, Birth: "earlier", Numbering: "another namespace"}
-	must(t, elsewhere.save())
-	write(t, a.conversationFile("later"), `{"version":2}`)
-
-	a.sweepConversations()
-	for _, id := range []string{"running", "ended", "elsewhere", "later"} {
-		if exists := hostfs.Exists(a.conversationFile(id)); exists == (id == "ended") {
-			t.Errorf("%s: exists is %v", id, exists)
-		}
 	}
 }
 

@@ -64,7 +64,7 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 	if err != nil || occasion == conversationStart {
 		return Answer{}, err
 	}
-	filetools.RemoveOldCopies(a.copiesDir(c))
+	filetools.RemoveOldCopies(c.CopiesDir())
 	call, err := a.newToolCall(c, p, occasion)
 	if err != nil {
 		return Answer{}, err
@@ -110,7 +110,7 @@ func (a *Agent) newToolCall(c *conversation, p *payload, occasion hookEvent) (*t
 func (a *Agent) answer(call *toolCall, verdict filetools.Verdict, occasion hookEvent) Answer {
 	var answer Answer
 	if verdict.Denial != nil {
-		answer.Refused = &Refusal{Spec: verdict.Spec, Denial: *verdict.Denial, Labels: call.conversation.labels()}
+		answer.Refused = &Refusal{Spec: verdict.Spec, Denial: *verdict.Denial, Labels: call.conversation.Labels()}
 	}
 	switch {
 	case verdict.IsGuess && a.adapter.guessAnswer != nil:

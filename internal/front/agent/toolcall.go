@@ -79,7 +79,7 @@ func (c *toolCall) checkFiles() (filetools.Verdict, error) {
 		Home:        c.agent.home,
 		LoadSpec:    c.loadFileSpec,
 		BestTier:    c.conversation.Tier,
-		CopiesDir:   hostfs.RealPath(c.agent.copiesDir(c.conversation)),
+		CopiesDir:   hostfs.RealPath(c.conversation.CopiesDir()),
 		CanRedirect: c.canRedirect,
 	})
 }
