@@ -16,8 +16,8 @@ const (
 	CommonDirFile = "commondir"
 	// WorktreesDir is the entry of a git directory that holds the git directories of its linked worktrees.
 	WorktreesDir = "worktrees"
-	// backPointerFile is the entry of a linked worktree's git directory that names the worktree's .git file.
-	backPointerFile = "gitdir"
+	// BackPointerFile is the entry of a linked worktree's git directory that names the worktree's .git file.
+	BackPointerFile = "gitdir"
 
 	// LockSuffix ends the name under which git writes the new version of a file, before it renames it into place.
 	LockSuffix = ".lock"
@@ -45,7 +45,7 @@ func IsObeyedName(name string) bool {
 // isObeyedPattern reports whether a protected path is a direct entry of the git directory that git obeys. The gitdir
 // file is not one: git runs nothing because of it. It is protected because cordon grants a git directory by it.
 func isObeyedPattern(pattern string) bool {
-	return !strings.Contains(pattern, "/") && pattern != backPointerFile
+	return !strings.Contains(pattern, "/") && pattern != BackPointerFile
 }
 
 // IsConfigName reports whether git reads settings from the entry of a git directory that has this name.

@@ -27,7 +27,7 @@ func GitFileTarget(checkout string) string { return pointerTarget(checkout, DotG
 func CommonDirTarget(gitDir string) string { return pointerTarget(gitDir, CommonDirFile, "") }
 
 // BackPointerTarget returns the path that the gitdir file of a linked worktree's git directory names, or "".
-func BackPointerTarget(gitDir string) string { return pointerTarget(gitDir, backPointerFile, "") }
+func BackPointerTarget(gitDir string) string { return pointerTarget(gitDir, BackPointerFile, "") }
 
 func pointerTarget(dir, name, prefix string) string {
 	target, ok := readPointer(hostfs.Join(dir, name), prefix, unix.PathMax)
@@ -72,7 +72,7 @@ func DotGitTarget(checkout string, maxSize int64) string {
 // WorktreePointer returns the .git file that a git directory such as .git/worktrees/NAME names, or "". Unlike
 // [BackPointerTarget], it accepts only a path that git could have written.
 func WorktreePointer(gitDir string) string {
-	target, ok := readPointer(hostfs.Join(gitDir, backPointerFile), "", unix.PathMax)
+	target, ok := readPointer(hostfs.Join(gitDir, BackPointerFile), "", unix.PathMax)
 	pointer := hostfs.Absolute(gitDir, target)
 	if !ok || filepath.Base(pointer) != DotGit || takesDetour(target) {
 		return ""

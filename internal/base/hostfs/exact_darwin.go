@@ -14,3 +14,6 @@ func Birth(path string) int64 {
 	}
 	return stat.Btim.Nano()
 }
+
+// StableBirth is [Birth] for telling a file from an earlier one at its path.
+func StableBirth(path string) int64 { return Birth(path) }

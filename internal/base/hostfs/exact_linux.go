@@ -15,3 +15,17 @@ func Birth(path string) int64 {
 	}
 	return stat.Btime.Sec*1e9 + int64(stat.Btime.Nsec)
 }
+
+// StableBirth is [Birth] for telling a file from an earlier one at its path. It returns 0 on a file system that is not
+// known to keep that time for as long as the file exists.
+func StableBirth(path string) int64 {
+	var fileSystem unix.Statfs_t
+	if unix.Statfs(path, &fileSystem) != nil {
+		return 0
+	}
+	switch fileSystem.Type {
+	case unix.EXT4_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC:
+		return Birth(path)
+	}
+	return 0
+}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A Grant is one value for one key, which would let a command do more.
@@ -13,10 +14,19 @@ type Grant struct {
 	Value string
 }
 
+// An AppliedGrant is a stored grant that is part of a Spec.
+type AppliedGrant struct {
+	Grant
+	// Origin is the origin of the rules that come of it. Its Source tells for whom the grant was stored.
+	Origin Origin
+	// Expires is zero if the grant lasts until it is removed.
+	Expires time.Time
+}
+
 // A GrantKey is a key of a policy that gives something.
 type GrantKey string
 
-// The keys that cordon proposes.
+// The keys that cordon proposes or stores.
 const (
 	GrantRead     GrantKey = "fs.read"
 	GrantWrite    GrantKey = "fs.write"
@@ -26,6 +36,9 @@ const (
 	GrantTimeout  GrantKey = "limits.timeout"
 	GrantNet      GrantKey = "net.allow"
 	GrantHostPort GrantKey = "net.host_ports"
+	GrantPublish  GrantKey = "net.publish"
+	// GrantSetEnv has a value of the form NAME=VALUE.
+	GrantSetEnv GrantKey = "env.set"
 	// GrantHide takes back a part of what another gives.
 	GrantHide GrantKey = "fs.hide"
 )
@@ -53,3 +66,9 @@ func GrantAmount(resource Resource, amount int64) Grant {
 
 // TakesOne reports whether the key has one value, and not a list.
 func (k GrantKey) TakesOne() bool { return strings.HasPrefix(string(k), LimitsTable) }
+
+// TakesPath reports whether the key's value is a path.
+func (k GrantKey) TakesPath() bool { return strings.HasPrefix(string(k), "fs.") }
+
+// IsNetwork reports whether the key is about the network. Only such a grant reaches a command that is running.
+func (k GrantKey) IsNetwork() bool { return k == GrantNet || k == GrantHostPort || k == GrantPublish }

@@ -27,6 +27,7 @@ const (
 	FromBuiltinFile                     // The setting is in another file of package policies.
 	FromFile                            // The setting is in a user's or a project's policy file.
 	FromFlag                            // The setting is a flag's value.
+	FromGrant                           // The setting is a grant that the user has stored with "cordon allow".
 )
 
 // BuiltinSource starts the Source of a built-in file.
@@ -94,5 +95,8 @@ func (o Origin) IsFlag() bool { return o.Kind == FromFlag }
 // IsFlagFor reports whether the setting is from the flag that stands for key, as --hide does for [GrantHide].
 func (o Origin) IsFlagFor(key GrantKey) bool { return o.IsFlag() && o.Key == string(key) }
 
-// IsUsers reports whether the user wrote the setting, in a policy file or as a flag.
-func (o Origin) IsUsers() bool { return o.IsFile() || o.IsFlag() }
+// IsGrant reports whether the setting is a stored grant.
+func (o Origin) IsGrant() bool { return o.Kind == FromGrant }
+
+// IsUsers reports whether the user chose the setting, in a policy file, as a flag or as a stored grant.
+func (o Origin) IsUsers() bool { return o.IsFile() || o.IsFlag() || o.IsGrant() }

@@ -79,6 +79,17 @@ type Spec struct {
 	// IsWholeAgent is set if the command is that agent itself, rather than one of the agent's commands.
 	IsWholeAgent bool
 
+	// Repository identifies the project for what the user has granted or trusted there. It is the same in all the
+	// worktrees of a repository, and nothing that a command can plant makes it that of another project.
+	Repository string
+	// Conversation identifies the agent's conversation, as in "claude:ID". It is empty if there is none.
+	Conversation string
+	// TakesGrants is set if the grants that "cordon allow" has stored apply. They do not under the strict policy,
+	// nor for an approved command, which gets only what its approver has signed.
+	TakesGrants bool
+	// Grants lists the stored grants that were applied.
+	Grants []AppliedGrant
+
 	Session  Session
 	Network  Network
 	Commands Commands

@@ -32,6 +32,8 @@ const (
 	FlagSyntax
 	// UntrustedSyntax expands only $HOME, so that an untrusted file cannot have a secret printed in a message.
 	UntrustedSyntax
+	// GrantSyntax is that of a stored grant, whose path is real already. Such a path is never expanded.
+	GrantSyntax
 )
 
 // Expand replaces ~ and variables by their values, and each * by [Wildcard]. The result may be a relative path.

@@ -41,6 +41,8 @@ type key struct {
 	value valueType
 	// flag is the flag that stands for the key, if there is one.
 	flag Flag
+	// grantable is set if "cordon allow" can store a value of the key.
+	grantable bool
 	// untrusted says what the key does in a layer that only narrows.
 	untrusted narrowing
 	// set stores one value. It is nil if package loader applies the key.
@@ -75,28 +77,34 @@ var keys = []key{
 	},
 
 	{
-		name: KeyRead, value: paths,
+		name: KeyRead, value: paths, grantable: true,
 		flag: Flag{Name: "read", Usage: "let the command read `PATH`"},
 		// The loader keeps what the rule takes away, which is the right to write there.
 		untrusted: keepIfStricter,
 	},
-	{name: KeyWrite, value: paths, flag: Flag{Name: "write", Usage: "let the command read and write `PATH`"}},
+	{
+		name: KeyWrite, value: paths, grantable: true,
+		flag: Flag{Name: "write", Usage: "let the command read and write `PATH`"},
+	},
 	{name: KeyHide, value: paths, flag: Flag{Name: "hide", Usage: "hide `PATH` from the command"}, untrusted: keep},
 	{name: KeyProtect, value: paths, untrusted: keep},
 	{name: KeyPrune, value: paths},
 	{name: KeyCache, value: paths},
 	{
-		name: KeySockets, value: paths,
+		name: KeySockets, value: paths, grantable: true,
 		flag: Flag{Name: "socket", Usage: "let the command connect to the Unix socket at `PATH`"},
 	},
 	{name: KeyDevices, value: paths},
 
 	// With a value, --env stands for env.set.
-	{name: KeyPass, value: variableNames, flag: Flag{Name: "env", Usage: "pass a variable, or set it: `NAME[=VALUE]`"}},
-	{name: KeySet, value: assignments},
+	{
+		name: KeyPass, value: variableNames, grantable: true,
+		flag: Flag{Name: "env", Usage: "pass a variable, or set it: `NAME[=VALUE]`"},
+	},
+	{name: KeySet, value: assignments, grantable: true},
 
 	{
-		name: KeyAllow, value: hosts,
+		name: KeyAllow, value: hosts, grantable: true,
 		flag: Flag{Name: "net",
 			Usage: "let the command reach `HOST[:PORT]`: a name, '*.NAME', an address, a range, or '*'"},
 		set: func(m *Merged, e Entry) { m.Network.Allow = append(m.Network.Allow, e.host) },
@@ -106,12 +114,12 @@ var keys = []key{
 		set: func(m *Merged, e Entry) { m.Network.Deny = append(m.Network.Deny, e.host) },
 	},
 	{
-		name: KeyHostPorts, value: ports,
+		name: KeyHostPorts, value: ports, grantable: true,
 		flag: Flag{Name: "host-port", Usage: "let the command reach `PORT` on the host's loopback"},
 		set:  func(m *Merged, e Entry) { m.Network.HostPorts = withPort(m.Network.HostPorts, e) },
 	},
 	{
-		name: "net.publish", value: ports,
+		name: "net.publish", value: ports, grantable: true,
 		flag: Flag{Name: "publish", Usage: "let the host reach the command's server at `PORT`, on loopback"},
 		set:  func(m *Merged, e Entry) { m.Network.Publish = withPort(m.Network.Publish, e) },
 	},
@@ -119,7 +127,7 @@ var keys = []key{
 	{name: keyCredential, value: listOfTables},
 
 	{
-		name: keyTimeout, value: duration,
+		name: keyTimeout, value: duration, grantable: true,
 		flag: Flag{Name: "timeout", Usage: "end the command after `DURATION`, such as 30s or '2 min'",
 			Kind: Latest},
 		untrusted: keepIfStricter, set: setTimeout, narrow: narrowTimeout,
@@ -218,7 +226,7 @@ func switchKey(name string, flag Flag, isOn func(*Merged) bool, set func(*Merged
 // limitKey returns the row of a resource's limit. An untrusted file can only lower it.
 func limitKey(resource policy.Resource, usage string) key {
 	return key{
-		name: resource.Key(), value: amountOf(resource),
+		name: resource.Key(), value: amountOf(resource), grantable: true,
 		flag:      Flag{Name: resource.Flag(), Usage: usage, Kind: Latest},
 		untrusted: keepIfStricter,
 		set:       func(m *Merged, e Entry) { m.Limits[resource] = e.limit },

@@ -14,7 +14,7 @@ const userFile = "policy.toml"
 // A Layer is a document in its place among the others. A higher layer overrides a lower one.
 type Layer struct {
 	*Document
-	// File is where the document was read from, or nil for a built-in policy, a grant and the flags.
+	// File is where the document was read from, or nil for a built-in policy, grants and the flags.
 	File *hostfs.Location
 	// Dir is where the layer's relative paths start.
 	Dir    string

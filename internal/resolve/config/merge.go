@@ -111,9 +111,14 @@ func lowerLimit(current, wanted policy.Limit) (lowered policy.Limit, ignored boo
 	return current, wanted.Amount != current.Amount
 }
 
-// withPort adds a port to a list, in the place of any earlier rule for the same port.
+// withPort adds a port to a list, in the place of any earlier rule for the same port. A stored grant leaves that
+// rule where it is, because the port must stay open when the grant is removed.
 func withPort(rules []policy.PortRule, e Entry) []policy.PortRule {
-	rules = slices.DeleteFunc(rules, func(rule policy.PortRule) bool { return rule.Port == e.port })
+	isSamePort := func(rule policy.PortRule) bool { return rule.Port == e.port }
+	if e.Origin.IsGrant() && slices.ContainsFunc(rules, isSamePort) {
+		return rules
+	}
+	rules = slices.DeleteFunc(rules, isSamePort)
 	return append(rules, policy.PortRule{Port: e.port, Origin: e.Origin})
 }
 

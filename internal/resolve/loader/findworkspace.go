@@ -44,6 +44,7 @@ func (r *resolver) findWorkspace() error {
 			r.Projects = append(r.Projects, dir)
 		}
 	}
+	r.identify()
 	return nil
 }
 

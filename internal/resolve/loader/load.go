@@ -14,6 +14,7 @@ import (
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/draft"
 	"cordon/internal/resolve/gitrules"
+	"cordon/internal/resolve/grants"
 	"cordon/internal/resolve/netrules"
 	"cordon/internal/resolve/secretrules"
 )
@@ -27,6 +28,10 @@ type Request struct {
 	From string
 	// Agent is the coding agent for which the run is made, or nil.
 	Agent *Agent
+	// Conversation is the key of the run's conversation. If it is empty, that of Agent is used.
+	Conversation string
+	// Trying, unless it is nil, is applied as if it were stored. Unlike a stored grant, it can make the load fail.
+	Trying *grants.Stored
 	// Snapshot, unless it is nil, makes every load use the policy files as the first one found them.
 	Snapshot *config.Snapshot
 	// UsualTimeout holds unless a policy has another.
@@ -76,6 +81,9 @@ type resolver struct {
 	// namedPolicies are the policy files in use that apply without trust, other than the user's own.
 	namedPolicies []hostfs.Location
 
+	// leftOut are the stored grants that this load does not apply, and applied those that it does.
+	leftOut, applied []grants.Stored
+
 	dirMode dirMode
 	pending pendingWrites
 }
@@ -100,11 +108,20 @@ func newResolver(request Request) (*resolver, error) {
 }
 
 func resolve(request Request, mode dirMode) (*resolver, error) {
+	r, err := resolveWithout(nil, request, mode)
+	if err != nil && r != nil && len(r.applied) > 0 {
+		return resolveWithFewer(r.applied, request, mode)
+	}
+	return r, err
+}
+
+// resolveWithout loads the policy, and leaves out some of the stored grants.
+func resolveWithout(leftOut []grants.Stored, request Request, mode dirMode) (*resolver, error) {
 	r, err := newResolver(request)
 	if err != nil {
 		return nil, err
 	}
-	r.dirMode = mode
+	r.leftOut, r.dirMode = leftOut, mode
 	return r, r.load()
 }
 
@@ -120,6 +137,10 @@ func (r *resolver) load() error {
 	}
 	if r.request.Approved != nil {
 		layers, r.Spec.Granted = r.WithApproval(layers, r.request.Approved, r.Spec.Agent)
+	}
+	layers, err = r.withGrants(layers)
+	if err != nil {
+		return err
 	}
 
 	// These settings do not depend on the disk.
@@ -169,6 +190,9 @@ func (r *resolver) load() error {
 // addFileRules adds what the layers, the projects, the agent and git have to say about files.
 func (r *resolver) addFileRules(layers []*config.Layer) error {
 	for i, l := range layers {
+		if l.Syntax == config.GrantSyntax {
+			continue // Its paths have to wait until it is known what is writable.
+		}
 		if err := r.addLayer(l, layerRank(i)); err != nil {
 			return err
 		}
@@ -180,6 +204,7 @@ func (r *resolver) addFileRules(layers []*config.Layer) error {
 		return err
 	}
 	r.addWorkspace()
+	r.addGrantedPaths(layers)
 	if err := r.git.AddUserConfig(); err != nil {
 		return err
 	}

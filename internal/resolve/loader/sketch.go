@@ -7,8 +7,9 @@ import (
 	"cordon/internal/resolve/config"
 )
 
-// Sketch returns what can be known without a valid policy: the directories, the session, whether to log, and the
-// variables to redact from the log. The result has no rules, and must not be used to confine anything.
+// Sketch returns what can be known without a valid policy: the directories, the repository, the session, whether to
+// log, and the variables to redact from the log.
+// The result has no rules, and must not be used to confine anything.
 func Sketch(request Request) (*policy.Spec, error) {
 	r, err := newResolver(request)
 	if err != nil {
@@ -23,6 +24,10 @@ func Sketch(request Request) (*policy.Spec, error) {
 
 	spec := &r.Spec
 	spec.Watch, spec.Log = merged.Watch, merged.Log
+	if spec.Repository == "" {
+		r.identify()
+	}
+	spec.TakesGrants = r.takesGrants(layers)
 	r.setEnvironment(layers)
 	// The flags' own layer may be missing, and a value of --env may still be a secret.
 	for _, variable := range request.Env {
