@@ -58,8 +58,8 @@ func answerHook(a *agent.Agent) int {
 	answer, err := a.Hook(os.Stdin)
 	if refused := answer.Refused; refused != nil {
 		opts := options{labels: refused.Labels}
-		record := opts.newRecord(refused.Spec, []string{refused.Denial.Program, refused.Denial.Target})
-		_ = record.finish(refusedResult(refused.Denial), nil) // The call is refused even if it cannot be logged.
+		argv := []string{refused.Denial.Program, refused.Denial.Target}
+		opts.recordDenial(refused.Spec, argv, refused.Denial, nil) // The call is refused even if it cannot be logged.
 	}
 	if err == nil && answer.Text != "" {
 		_, err = fmt.Println(answer.Text)

@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
 	"cordon/internal/explain/logview"
@@ -70,11 +69,8 @@ func logCommand() *cobra.Command {
 	return cmd
 }
 
-// logDirName names the log's directory in a message.
-func logDirName(spec *policy.Spec) string { return hostfs.Shorten(audit.Folder(spec), spec.Home) }
-
 func logReadError(here *policy.Spec, err error) error {
-	return fmt.Errorf("cannot read the log in %s: %w", logDirName(here), err)
+	return fmt.Errorf("cannot read the log in %s: %w", audit.FolderName(here), err)
 }
 
 func readLog(here *policy.Spec, isWanted func(*audit.Start) bool) ([]*audit.Run, error) {
@@ -169,7 +165,7 @@ func (o *logOptions) verify() error {
 	}
 	err = logview.Verification(os.Stdout, verdict)
 	if verdict.FaultCount > 0 {
-		return errors.Join(err, fmt.Errorf("%w: %s", errTampered, logDirName(here)))
+		return errors.Join(err, fmt.Errorf("%w: %s", errTampered, audit.FolderName(here)))
 	}
 	return err
 }

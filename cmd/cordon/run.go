@@ -13,6 +13,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/notes"
 	"cordon/internal/explain/recorder"
+	"cordon/internal/front/record"
 	"cordon/internal/front/review"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/supervise/run"
@@ -52,7 +53,7 @@ func (o *options) confine(words []string) outcome {
 	// The [commands] rules may refuse the command. An approved command gets another Spec, with the approval's grants.
 	command, err := o.admit(spec, o.argv(spec, words))
 	if refusal, ok := errors.AsType[*commandRefusal](err); ok {
-		return o.recordRefusal(spec, command.argv, refusal)
+		return o.recordDenial(spec, command.argv, refusal.Denial, usageError(refusal.Error(), refusal.hint))
 	}
 	if err != nil {
 		return o.recordFailure(command.argv, err)
@@ -65,20 +66,20 @@ func (o *options) confine(words []string) outcome {
 	}
 
 	// run.Run chooses a tier, builds the sandbox, starts the command, and returns once its last process is gone.
-	record := o.newRecord(command.spec, command.argv)
-	record.Approval = command.approval
-	end.id = record.ID
+	rec := record.New(command.spec, command.argv, o.labels)
+	rec.Approval = command.approval
+	end.id = rec.ID
 	end.Result, err = run.Run(command.spec, run.Request{
 		Argv:        command.argv,
 		Output:      o.output(),
 		Began:       began,
 		NewRecorder: o.newRecorder,
-		Announce:    record.begin,
+		Announce:    rec.Begin,
 		EnterReview: func() (run.Review, error) { return review.Enter(command.spec) },
 	})
-	logErr := record.finish(end.Result, err)
+	logErr := rec.Finish(end.Result, err)
 	end.err = errors.Join(err, logErr)
-	end.notes = append(end.notes, o.closingNotes(end.Result, record)...)
+	end.notes = append(end.notes, o.closingNotes(end.Result, rec)...)
 	return end
 }
 
@@ -134,7 +135,7 @@ func (o *options) newRecorder(view *policy.View, store event.Store) run.Recorder
 }
 
 // closingNotes says what the run had to do without, what the command was refused, and how to allow that.
-func (o *options) closingNotes(result run.Result, record *record) []string {
+func (o *options) closingNotes(result run.Result, rec *record.Record) []string {
 	denials := result.Summary.Denials
 	// "cordon learn" turns the denials into a proposal, and --quiet drops their notes.
 	// An attempt on a protected path is reported even so.
@@ -142,7 +143,7 @@ func (o *options) closingNotes(result run.Result, record *record) []string {
 		isOrdinary := func(d event.Denial) bool { return d.Kind != event.KindProtect }
 		denials = slices.DeleteFunc(slices.Clone(denials), isOrdinary)
 	}
-	lines := slices.Concat(result.Notes, notes.Notes(denials, result.View, record.whereToLook()))
+	lines := slices.Concat(result.Notes, notes.Notes(denials, result.View, rec.WhereToLook()))
 	if result.ExitCode != 0 {
 		lines = append(lines, notes.Failures(result.Summary.Connections)...)
 	}

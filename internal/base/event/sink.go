@@ -60,6 +60,8 @@ type Sink interface {
 	// Moved reports a rename that the guard has carried out itself.
 	Moved(from, to Place)
 
+	// Dialling reports that a process is about to connect to an IP address, before the gateway learns of that.
+	Dialling(by Process)
 	// Dialled reports an attempt to connect to an IP address, which does not go through the gateway. protocol is "tcp"
 	// or "udp". hostOnly says that the host listens at that address, and that nothing in the sandbox does.
 	Dialled(by Process, protocol string, to netip.AddrPort, hostOnly bool)

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 )
 
@@ -30,6 +31,9 @@ const (
 
 // Folder returns the directory of the user's log.
 func Folder(spec *policy.Spec) string { return spec.StateDir + "/log" }
+
+// FolderName names that directory in a message.
+func FolderName(spec *policy.Spec) string { return hostfs.Shorten(Folder(spec), spec.Home) }
 
 func fileName(dir string, number int) string { return fmt.Sprintf("%s/%08d.jsonl", dir, number) }
 

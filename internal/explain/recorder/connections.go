@@ -93,7 +93,11 @@ func (r *Recorder) AddTraffic(report event.TrafficReport) {
 func (r *Recorder) addConnection(c event.Connection) { r.connections.Add(c, len(c.Target)) }
 
 func (r *Recorder) denyConnection(by event.Process, refusal event.Refusal) {
-	r.deny(by, event.Denial{
+	r.deny(by, connectionDenial(by, refusal))
+}
+
+func connectionDenial(by event.Process, refusal event.Refusal) event.Denial {
+	return event.Denial{
 		Kind:        event.KindConnect,
 		Target:      refusal.To.String(),
 		Destination: refusal.To,
@@ -101,7 +105,7 @@ func (r *Recorder) denyConnection(by event.Process, refusal event.Refusal) {
 		Rule:        refusal.Rule.String(),
 		Detail:      refusal.Detail,
 		Grant:       grantToConnect(by, refusal),
-	})
+	}
 }
 
 func grantToConnect(by event.Process, refusal event.Refusal) policy.Grant {

@@ -15,24 +15,29 @@ const defaultRule = "default"
 // deny completes a denial and records it, unless its target has one already or the refusal is harmless.
 // It reports whether it did.
 func (r *Recorder) deny(by event.Process, d event.Denial) bool {
-	if !r.denials.wants(keyOf(d)) {
+	isWanted := r.denials.wants(keyOf(d))
+	// A model that meets the same refusal in a later command needs the note again.
+	isToldAgain := r.Explain != nil && r.denials.has(keyOf(d))
+	if !isWanted && !isToldAgain || r.hints.isHarmless(d, by) {
 		return false
 	}
-	if r.hints.isHarmless(d, by) {
-		return false
-	}
-	d.Program = event.ProgramOf(by.Argv())
-	d.Fix = r.fixFor(d)
-	d.IsCheckout = r.isCheckout(by, d)
+	r.complete(by, &d)
 	isIncidental := r.hints.isIncidental(d, by)
-	if !r.denials.put(d, isIncidental) {
+	if isWanted && !r.denials.put(d, isIncidental) {
 		return false
 	}
-	// A denial of what is merely hidden may still be withdrawn, so it waits for the end of the run.
-	if !isIncidental && d.Reason != event.ReasonHidden {
+	if r.mattersAtOnce(d, isIncidental) {
+		r.announceWhenSure(d)
 		r.tell(by, d)
 	}
-	return true
+	return isWanted
+}
+
+// complete fills in what depends on the process that was refused, and the fix.
+func (r *Recorder) complete(by event.Process, d *event.Denial) {
+	d.Program = event.ProgramOf(by.Argv())
+	d.Fix = r.fixFor(*d)
+	d.IsCheckout = r.isCheckout(by, *d)
 }
 
 // denyUnlessCreated is deny for a path that is missing from a private directory. If the command goes on to create
@@ -63,13 +68,6 @@ func (r *Recorder) isCheckout(by event.Process, d event.Denial) bool {
 	}
 	isInGitDir := strings.Contains(d.Target+"/", ".git/")
 	return !isInGitDir && checksOut(by.Argv())
-}
-
-// tell shows a denial's note to the process that met it, if that is wanted and possible.
-func (r *Recorder) tell(by event.Process, d event.Denial) {
-	if teller, canTell := by.(event.Teller); canTell && r.Explain != nil {
-		teller.Tell(r.Explain(d))
-	}
 }
 
 // Guarded records an attempt that the guard refused.

@@ -16,6 +16,8 @@ type denialSet struct {
 	kept    map[denialKey]keptDenial
 	// untilCreated maps a missing path to the denials that are withdrawn if the command creates it.
 	untilCreated map[string][]denialKey
+	// onWithdrawal is told of each denial that is withdrawn.
+	onWithdrawal func(denialKey)
 }
 
 type denialKey struct {
@@ -51,6 +53,11 @@ func (s *denialSet) wants(key denialKey) bool {
 	return s.kept[key].isIncidental || !s.targetsOf(key.kind).Has(key.target)
 }
 
+func (s *denialSet) has(key denialKey) bool {
+	_, isKept := s.kept[key]
+	return isKept
+}
+
 // add keeps a denial if its target is new and there is room. It reports whether it did.
 func (s *denialSet) add(d event.Denial, isIncidental bool) bool {
 	if !s.targetsOf(d.Kind).Add(d.Target, len(d.Target)) {
@@ -79,9 +86,10 @@ func (s *denialSet) replace(d event.Denial) {
 // withdraw removes the denial of a target, if there is one.
 func (s *denialSet) withdraw(kind event.Kind, target string) {
 	key := denialKey{kind, target}
-	if _, isKept := s.kept[key]; isKept {
+	if s.has(key) {
 		delete(s.kept, key)
 		s.targetsOf(kind).Remove(target, len(target))
+		s.onWithdrawal(key)
 	}
 }
 

@@ -7,5 +7,6 @@
 //
 // Start at [Recorder], which is the [event.Sink] of a run, and at deny in denials.go, through which the denials pass.
 // Reads are not watched, for speed, so commandline.go and arguments.go guess them from the paths that a command names.
+// live.go passes denials on while the run lasts.
 // What depends on whether the command has a mount namespace is in mounted.go and relocated.go.
 package recorder

@@ -13,8 +13,12 @@ import (
 // A Recorder collects the events of one run into an [event.Summary]. One goroutine at a time may use it.
 type Recorder struct {
 	// Explain may be nil. If it is set, the note that it returns for a denial is written at once to the standard
-	// error of the process that was refused.
+	// error of the process that was refused. Any goroutine may call it.
 	Explain func(event.Denial) string
+	// Announce may be nil. It gets each denial once, as soon as that is sure, unless the run ends first. The calls come
+	// one at a time, on any goroutine, and the command may be waiting for them.
+	Announce func(event.Denial)
+	herald   herald
 
 	view  *policy.View
 	files fileModel
@@ -75,6 +79,7 @@ func New(view *policy.View) *Recorder {
 		named:   map[string]bool{},
 		budget:  commandLineBudget,
 	}
+	r.denials.onWithdrawal = r.herald.withdraw
 	if view.HasMounts {
 		r.files = mountedFiles{r}
 	} else {
@@ -117,6 +122,7 @@ func (r *Recorder) Unobserved() { r.unobserved++ }
 // Summary returns the result of the run. Call it once, when no process is left. sawChanges says whether changes to
 // files were watched, and failed whether the command failed.
 func (r *Recorder) Summary(sawChanges, failed bool) event.Summary {
+	r.herald.end()
 	if !sawChanges {
 		r.guessChanges()
 	}

@@ -141,23 +141,3 @@ func TestAFloodOfOneKindHidesNoOther(t *testing.T) {
 		t.Errorf("got %v", s.LeftOut)
 	}
 }
-
-type listeningProcess struct {
-	event.Process
-	lines []string
-}
-
-func (p *listeningProcess) Tell(line string) { p.lines = append(p.lines, line) }
-
-func TestAProcessIsShownEachCertainDenialOnce(t *testing.T) {
-	r := newTestRun(t, "mounted")
-	r.Explain = func(d event.Denial) string { return d.Program + " " + d.Target }
-	by := &listeningProcess{Process: r.process("tool")}
-	r.Refused(by, refusedCall("ptrace"))
-	r.Refused(by, refusedCall("ptrace"))
-	r.Refused(by, refusedCall("socketpair")) // it is incidental
-	r.Read(by, r.absent("~/docs/a"), true)   // it may yet be withdrawn
-	if !slices.Equal(by.lines, []string{"tool ptrace"}) {
-		t.Errorf("got %q", by.lines)
-	}
-}

@@ -31,6 +31,7 @@ type inspector struct {
 	threadDir, fdDir procDir
 	// buffer receives the caller's memory and the targets of symlinks.
 	buffer []byte
+	told   toldLines
 }
 
 func newInspector(scope Scope) *inspector {

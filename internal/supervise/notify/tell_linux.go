@@ -1,17 +1,39 @@
 package notify
 
 import (
+	"maps"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/event"
+	"cordon/internal/base/proc"
 )
 
-// Tell writes a line to the caller's stderr, unless that is also cordon's own. Nothing depends on the line, so Tell
+// Teller returns the way to the caller's stderr.
+func (c *Call) Teller() event.Teller {
+	return teller{pid: c.PID(), birth: proc.Birth(c.PID()), told: &c.inspector.told}
+}
+
+type teller struct {
+	pid int
+	// birth tells the process from a later one with the same pid, which may be outside the sandbox.
+	birth string
+	told  *toldLines
+}
+
+// Tell writes a line to the process's stderr, unless that is also cordon's own. Nothing depends on the line, so Tell
 // gives up silently.
-func (c *Call) Tell(line string) {
+func (t teller) Tell(line string) {
 	const longestWait = 50 * time.Millisecond
-	fd, err := copyDescriptor(c.PID(), unix.Stderr)
+	fd, err := copyDescriptor(t.pid, unix.Stderr)
 	if err != nil {
+		return
+	}
+	isSameProcess := t.birth != "" && proc.Birth(t.pid) == t.birth
+	if !isSameProcess || mayBeOwnStderr(fd) || !t.told.add(fd, line) {
+		_ = unix.Close(fd)
 		return
 	}
 	// The write can block for ever, on a pipe that nobody reads.
@@ -19,7 +41,7 @@ func (c *Call) Tell(line string) {
 	go func() {
 		defer close(done)
 		defer unix.Close(fd)
-		if !mayBeOwnStderr(fd) && isOrdinaryOutput(fd) {
+		if isOrdinaryOutput(fd) {
 			_, _ = unix.Write(fd, []byte(line+"\n"))
 		}
 	}()
@@ -27,6 +49,40 @@ func (c *Call) Tell(line string) {
 	case <-done:
 	case <-time.After(longestWait):
 	}
+}
+
+// toldLines remembers what has lately been written where. The processes of one command share its stderr, and a
+// thousand of them may meet the same refusal.
+type toldLines struct {
+	mu    sync.Mutex
+	times map[toldLine]time.Time
+}
+
+type toldLine struct {
+	device, inode uint64
+	text          string
+}
+
+// add reports whether a line is new to the file that fd leads to, and there is room to remember it.
+func (t *toldLines) add(fd int, text string) bool {
+	// The memory is short, as an agent may keep one shell for all its commands, and terminals' numbers are reused.
+	const memory, maxLines = 10 * time.Second, 200
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil {
+		return false
+	}
+	line := toldLine{stat.Dev, stat.Ino, text}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	maps.DeleteFunc(t.times, func(_ toldLine, told time.Time) bool { return time.Since(told) > memory })
+	if _, isTold := t.times[line]; isTold || len(t.times) == maxLines {
+		return false
+	}
+	if t.times == nil {
+		t.times = map[toldLine]time.Time{}
+	}
+	t.times[line] = time.Now()
+	return true
 }
 
 func mayBeOwnStderr(fd int) bool {
