@@ -1,7 +1,6 @@
 package approval
 
 import (
-	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
@@ -9,8 +8,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
-	"slices"
 	"time"
 
 	"golang.org/x/crypto/ssh"
@@ -19,11 +16,12 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/base/store"
 	"cordon/internal/explain/audit"
+	"cordon/internal/front/waiting"
 )
 
 const (
 	// Longest is how long a request waits, and the most that an approval can last.
-	Longest = 24 * time.Hour
+	Longest = waiting.Longest
 	// keepFor is how long a file of the store is kept. The mark of a used approval must outlast that approval.
 	keepFor = 2 * Longest
 
@@ -45,7 +43,7 @@ func StoreOf(spec *policy.Spec) Store {
 	return Store{dir: spec.StateDir + "/approvals", SignersFile: spec.ConfigDir + "/allowed_signers"}
 }
 
-func (s Store) waitingFile(r Request) string { return s.dir + "/" + r.ID() + ".waiting" }
+func (s Store) requests() waiting.Dir { return waiting.Dir(s.dir) }
 
 func (s Store) signedFile(r Request) string { return s.dir + "/" + r.ID() + ".signed" }
 
@@ -56,9 +54,8 @@ func (s Store) spentMark(statement string) string {
 
 // Ask stores a request as waiting. It also deletes the store's old files.
 func (s Store) Ask(r Request, now time.Time) error {
-	isOld := func(path string) bool { return store.ModifiedBefore(path, now.Add(-keepFor)) }
-	store.Sweep(context.Background(), s.dir, isOld, os.Remove)
-	if err := hostfs.Replace(s.waitingFile(r), r.encode()); err != nil {
+	s.requests().Sweep(now.Add(-keepFor))
+	if err := s.requests().Put(r.ID(), r.encode()); err != nil {
 		return fmt.Errorf("cannot ask for approval: %w", err)
 	}
 	return nil
@@ -66,29 +63,17 @@ func (s Store) Ask(r Request, now time.Time) error {
 
 // Waiting lists the requests that wait for approval, the oldest first.
 func (s Store) Waiting(now time.Time) ([]Request, error) {
-	entries, err := os.ReadDir(s.dir)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, nil
-	}
-	var waiting []Request
-	for _, entry := range entries {
-		if r, isValid := s.readRequest(entry); isValid && now.Sub(r.Asked) <= Longest {
-			waiting = append(waiting, r)
+	stored, err := s.requests().List(now)
+	var requests []Request
+	for _, file := range stored {
+		r := Request{Asked: file.Asked}
+		isReadable := json.Unmarshal([]byte(file.Text), &r) == nil && r.CheckVersion() == nil
+		// The user signs what this file says. If its content no longer matches its name, it has been changed.
+		if isReadable && r.ID() == file.ID {
+			requests = append(requests, r)
 		}
 	}
-	slices.SortFunc(waiting, func(a, b Request) int { return a.Asked.Compare(b.Asked) })
-	return waiting, err
-}
-
-func (s Store) readRequest(entry fs.DirEntry) (r Request, isValid bool) {
-	path := s.dir + "/" + entry.Name()
-	info, err := entry.Info()
-	if err != nil || filepath.Ext(path) != ".waiting" || store.ReadJSON(path, maxFileSize, &r) != nil {
-		return Request{}, false
-	}
-	r.Asked = info.ModTime()
-	// The user signs what this file says. If its content no longer matches its name, it has been changed.
-	return r, s.waitingFile(r) == path
+	return requests, err
 }
 
 // A signedStatement is the content of an approval's file.
@@ -113,7 +98,7 @@ func (s Store) Sign(r Request, key ssh.Signer, expires time.Time) error {
 	if err := hostfs.Replace(s.signedFile(r), text); err != nil {
 		return fmt.Errorf("cannot store the approval: %w", err)
 	}
-	_ = os.Remove(s.waitingFile(r)) // If this fails, the request is merely listed until it expires.
+	s.requests().Remove(r.ID())
 	return nil
 }
 
