@@ -155,9 +155,9 @@ func TestWaitingListsOnlyRecentAndUnchangedRequests(t *testing.T) {
 	for word := range ages {
 		must(t, s.Ask(newRequest(word), now))
 	}
-	must(t, os.WriteFile(s.waitingFile(newRequest("changed")), newRequest("other").encode(), 0o600))
+	must(t, os.WriteFile(s.dir+"/"+newRequest("changed").ID()+".waiting", newRequest("other").encode(), 0o600))
 	for word, age := range ages {
-		must(t, os.Chtimes(s.waitingFile(newRequest(word)), now, now.Add(-age)))
+		must(t, os.Chtimes(s.dir+"/"+newRequest(word).ID()+".waiting", now, now.Add(-age)))
 	}
 	waiting, err := s.Waiting(now)
 	must(t, err)
@@ -167,7 +167,7 @@ func TestWaitingListsOnlyRecentAndUnchangedRequests(t *testing.T) {
 
 	must(t, s.Ask(newRequest("next"), now))
 	for word := range ages {
-		if _, err := os.Stat(s.waitingFile(newRequest(word))); (err != nil) != (word == "swept") {
+		if _, err := os.Stat(s.dir + "/" + newRequest(word).ID() + ".waiting"); (err != nil) != (word == "swept") {
 			t.Errorf("%s: %v", word, err)
 		}
 	}
