@@ -10,12 +10,7 @@ import (
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
-)
-
-// These errors of the parsers end a sentence such as "its TLS hello is ...". They quote nothing of the input.
-var (
-	errTooLarge  = errors.New("too large")
-	errMalformed = errors.New("malformed")
+	"cordon/internal/supervise/wire"
 )
 
 // A connection is one TCP connection that the gateway has accepted.
@@ -96,7 +91,7 @@ func (c *connection) recordUnreadable(to policy.Destination, what string, err er
 	switch {
 	case errors.Is(err, os.ErrDeadlineExceeded):
 		c.recordLimit(to, fmt.Sprintf("%s took more than %v", what, handshakeTimeout))
-	case errors.Is(err, errTooLarge), errors.Is(err, errMalformed):
+	case errors.Is(err, wire.ErrTooLarge), errors.Is(err, wire.ErrMalformed):
 		c.recordLimit(to, what+" is "+err.Error())
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cordon/internal/base/scrub"
+	"cordon/internal/supervise/wire"
 )
 
 // An upload reports on the goroutine that sends a request. Each channel gets one value.
@@ -74,7 +75,7 @@ func (f *forwarder) sendRequest(req *http.Request, server *httpServer, isUpgrade
 	up.sent <- err
 
 	if err == nil && !isUpgrade {
-		f.requests.expectHead()
+		f.requests.ExpectHead()
 		_, err = f.requests.Peek(1)
 	}
 	up.next <- err
@@ -112,7 +113,7 @@ func (f *forwarder) secretsKnownTo(server *httpServer, isBrokered bool) scrub.Se
 // awaitFinalReply reads the head of the server's reply. It passes on any interim replies, such as 100 Continue.
 func (f *forwarder) awaitFinalReply(req *http.Request, secrets scrub.Set) (*http.Response, error) {
 	for {
-		reply, err := f.server.replies.readReply(req)
+		reply, err := f.server.replies.ReadReply(req)
 		if err != nil {
 			return nil, err
 		}
@@ -150,7 +151,7 @@ func (f *forwarder) makeSafe(reply *http.Response, isBrokered bool, secrets *scr
 // reportBadReply records why there is no reply to pass on. If the server has sent one that cannot be used, it also
 // tells the client. owedReply says that the server is at fault if it has merely closed the connection.
 func (f *forwarder) reportBadReply(err error, owedReply bool) {
-	isUnusable := errors.Is(err, errMalformed) || errors.Is(err, errTooLarge) || errors.Is(err, errEncoded)
+	isUnusable := errors.Is(err, wire.ErrMalformed) || errors.Is(err, wire.ErrTooLarge) || errors.Is(err, errEncoded)
 	switch {
 	case isUnusable:
 		err = fmt.Errorf("the server's reply is %w", err)

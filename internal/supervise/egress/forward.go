@@ -10,6 +10,7 @@ import (
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/wire"
 )
 
 // idleTimeout is how long a client may keep a connection open between two requests.
@@ -23,7 +24,7 @@ type forwarder struct {
 	*connection
 	// conn is the stream to the client, which may be TLS on top of connection.client. requests reads from it.
 	conn     stream
-	requests *httpReader
+	requests *wire.HTTPReader
 	// server is nil or the connection of the last request, which the next one uses if it has the same endpoint.
 	server *httpServer
 }
@@ -38,7 +39,7 @@ type endpoint struct {
 type httpServer struct {
 	outerConn
 	endpoint
-	replies *httpReader
+	replies *wire.HTTPReader
 	meter   *event.Meter
 	close   func()
 	// hasReplied is set after the first request. From then on the server may close the connection without a fault.
@@ -48,7 +49,7 @@ type httpServer struct {
 // forward serves the requests that arrive on conn. In a tunnel they all go to fixed. For a client of the HTTP proxy
 // fixed is the zero value, and each request names its own endpoint.
 func (c *connection) forward(conn stream, fixed endpoint) {
-	f := &forwarder{connection: c, conn: conn, requests: newHTTPReader(conn)}
+	f := &forwarder{connection: c, conn: conn, requests: wire.NewHTTPReader(conn)}
 	defer f.closeServer()
 	f.setTimeout(idleTimeout)
 	if _, err := f.requests.Peek(1); err != nil {
@@ -62,7 +63,7 @@ func (c *connection) forward(conn stream, fixed endpoint) {
 // serveRequest serves the request that has begun to arrive. It reports whether another has begun after it.
 func (f *forwarder) serveRequest(fixed endpoint) (hasNext bool) {
 	f.setTimeout(handshakeTimeout)
-	req, err := f.requests.readRequest()
+	req, err := f.requests.ReadRequest()
 	f.clearTimeout()
 	if err != nil {
 		f.refuseUnreadable(fixed.Destination, err)
@@ -86,7 +87,7 @@ func (f *forwarder) serveRequest(fixed endpoint) (hasNext bool) {
 func (f *forwarder) refuseUnreadable(to policy.Destination, err error) {
 	f.recordUnreadable(to, "its request's head", err)
 	rule := fmt.Sprintf("cordon takes HTTP/1 requests whose head comes within %v, %d KiB and %d lines",
-		handshakeTimeout, maxHeadSize>>10, maxHeadLines)
+		handshakeTimeout, wire.MaxHeadSize>>10, wire.MaxHeadLines)
 	f.replyAndClose(http.StatusBadRequest, rule)
 }
 
@@ -122,7 +123,7 @@ func (f *forwarder) connectServer(allowed route, to endpoint) error {
 		}
 		s.stream = secured
 	}
-	s.replies = newHTTPReader(s.stream)
+	s.replies = wire.NewHTTPReader(s.stream)
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/wire"
 )
 
 // serveProxy serves a client of the port that the proxy variables name. The first byte tells SOCKS5 from HTTP.
@@ -16,7 +17,7 @@ func (c *connection) serveProxy() {
 	if err != nil {
 		return
 	}
-	if first[0] == socksVersion {
+	if first[0] == wire.SOCKSVersion {
 		c.serveSOCKS()
 	} else {
 		c.forward(c.clientStream(), endpoint{})
@@ -24,7 +25,7 @@ func (c *connection) serveProxy() {
 }
 
 func (c *connection) serveSOCKS() {
-	to, err := readSOCKS(c, c.client)
+	to, err := wire.ReadSOCKS(c, c.client)
 	c.clearTimeout()
 	if err != nil {
 		c.recordUnreadable(to, "its SOCKS request", err)
@@ -55,4 +56,16 @@ func (f *forwarder) serveConnect(req *http.Request) {
 		// If this fails, the next read meets the same error.
 		_, _ = io.WriteString(f.client, "HTTP/1.1 200 Connection established\r\n\r\n")
 	})
+}
+
+// socksReplyFor returns the reply to a request to connect. failure is nil if the connection has been made.
+func socksReplyFor(failure error) []byte {
+	switch {
+	case failure == nil:
+		return wire.SOCKSReply(wire.SOCKSSucceeded)
+	case isRefusal(failure):
+		return wire.SOCKSReply(wire.SOCKSNotAllowed)
+	default:
+		return wire.SOCKSReply(wire.SOCKSHostUnreachable)
+	}
 }

@@ -10,6 +10,7 @@ import (
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/wire"
 )
 
 // This file is the command's DNS server. It never forwards a query, and never reveals a real address: it answers for
@@ -46,7 +47,7 @@ func parseQuery(packet []byte) (query, error) {
 		return query{}, err
 	}
 	if header.Response || header.OpCode != 0 {
-		return query{}, errMalformed
+		return query{}, wire.ErrMalformed
 	}
 	question, err := parser.Question()
 	return query{header: header, Question: question}, err

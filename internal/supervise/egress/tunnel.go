@@ -7,6 +7,7 @@ import (
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/wire"
 )
 
 // serveDirect serves a client that believes it has connected to the destination itself. The only way to tell it of a
@@ -69,7 +70,7 @@ func (c *connection) checkHello(to policy.Destination) (isTLS, ok bool) {
 	}
 	c.setTimeout(handshakeTimeout)
 	defer c.clearTimeout()
-	isTLS, name, err := readHello(c.peek, to.Port == policy.PortHTTPS)
+	isTLS, name, err := wire.ReadHello(c.peek, to.Port == policy.PortHTTPS)
 	if err != nil {
 		c.recordUnreadable(to, "its TLS hello", err)
 		return isTLS, false

@@ -20,6 +20,7 @@ import (
 
 	"cordon/internal/base/policy"
 	"cordon/internal/base/scrub"
+	"cordon/internal/supervise/wire"
 )
 
 // An upstream holds the user's own proxies, through which the gateway connects. The zero value has none.
@@ -200,8 +201,8 @@ func readHeadOnly(conn io.Reader) ([]byte, error) {
 	var head []byte
 	var next [1]byte
 	for !bytes.HasSuffix(head, []byte("\n\r\n")) && !bytes.HasSuffix(head, []byte("\n\n")) {
-		if len(head) > maxHeadSize {
-			return nil, errTooLarge
+		if len(head) > wire.MaxHeadSize {
+			return nil, wire.ErrTooLarge
 		}
 		if _, err := io.ReadFull(conn, next[:]); err != nil {
 			return nil, err

@@ -1,4 +1,4 @@
-package egress
+package wire
 
 import (
 	"bufio"
@@ -14,22 +14,26 @@ import (
 // The head of an HTTP message is its first line and its headers. Either limit on it may be exceeded by what one
 // buffer holds.
 const (
-	maxHeadSize  = 32 << 10
-	maxHeadLines = 256
+	MaxHeadSize  = 32 << 10
+	MaxHeadLines = 256
 )
 
-// An httpReader reads HTTP/1 messages. It limits the size of each head, which net/http's parsers do not.
-type httpReader struct {
+// bufferSize is small, as a thousand connections may each have two readers.
+const bufferSize = 2 << 10
+
+// An HTTPReader reads HTTP/1 messages. It limits the size of each head, which net/http's parsers do not.
+type HTTPReader struct {
 	*bufio.Reader
 	limit *headLimit
 }
 
-func newHTTPReader(from io.Reader) *httpReader {
+// NewHTTPReader returns a reader that expects a head.
+func NewHTTPReader(from io.Reader) *HTTPReader {
 	limit := &headLimit{from: from, isActive: true}
-	return &httpReader{Reader: bufio.NewReaderSize(limit, smallBuffer), limit: limit}
+	return &HTTPReader{Reader: bufio.NewReaderSize(limit, bufferSize), limit: limit}
 }
 
-// A headLimit sits beneath the buffer of an httpReader, and counts what that reads while a head is expected.
+// A headLimit sits beneath the buffer of an HTTPReader, and counts what that reads while a head is expected.
 type headLimit struct {
 	from         io.Reader
 	isActive     bool
@@ -40,7 +44,7 @@ type headLimit struct {
 // so only then is it certain that those were part of the head and not of a body.
 func (l *headLimit) Read(buffer []byte) (int, error) {
 	if l.isExceeded() {
-		return 0, errTooLarge
+		return 0, ErrTooLarge
 	}
 	n, err := l.from.Read(buffer)
 	if l.isActive {
@@ -51,15 +55,15 @@ func (l *headLimit) Read(buffer []byte) (int, error) {
 }
 
 func (l *headLimit) isExceeded() bool {
-	return l.isActive && (l.bytes > maxHeadSize || l.lines > maxHeadLines)
+	return l.isActive && (l.bytes > MaxHeadSize || l.lines > MaxHeadLines)
 }
 
-// expectHead starts to count a new head. A new reader counts already.
-func (r *httpReader) expectHead() { *r.limit = headLimit{from: r.limit.from, isActive: true} }
+// ExpectHead starts to count a new head. A new reader counts already.
+func (r *HTTPReader) ExpectHead() { *r.limit = headLimit{from: r.limit.from, isActive: true} }
 
 // endHead lifts the limit for the body. It replaces an error of the parser's, which may quote a secret from the
-// message, by errTooLarge or errMalformed.
-func (r *httpReader) endHead(err error) error {
+// message, by ErrTooLarge or ErrMalformed.
+func (r *HTTPReader) endHead(err error) error {
 	wasExceeded := r.limit.isExceeded()
 	r.limit.isActive = false
 	_, isNetworkError := errors.AsType[*net.OpError](err)
@@ -68,34 +72,34 @@ func (r *httpReader) endHead(err error) error {
 	case err == nil || isNetworkError || hasEnded:
 		return err
 	case wasExceeded:
-		return errTooLarge
+		return ErrTooLarge
 	default:
-		return errMalformed
+		return ErrMalformed
 	}
 }
 
-// readRequest reads the head of a request. For any but the first, the caller must have called expectHead before it
+// ReadRequest reads the head of a request. For any but the first, the caller must have called ExpectHead before it
 // peeked at the request.
-func (r *httpReader) readRequest() (*http.Request, error) {
+func (r *HTTPReader) ReadRequest() (*http.Request, error) {
 	req, err := http.ReadRequest(r.Reader)
 	if err = r.endHead(err); err != nil {
 		return nil, err
 	}
 	for name := range req.Header {
 		if !httpguts.ValidHeaderFieldName(name) {
-			return nil, errMalformed
+			return nil, ErrMalformed
 		}
 	}
 	// An opaque URL, such as "a:b", would be sent as it is, and not as the path that was checked.
 	if req.ProtoMajor != 1 || req.URL.Opaque != "" {
-		return nil, errMalformed
+		return nil, ErrMalformed
 	}
 	return req, nil
 }
 
-// readReply reads the head of a reply to req.
-func (r *httpReader) readReply(req *http.Request) (*http.Response, error) {
-	r.expectHead()
+// ReadReply reads the head of a reply to req.
+func (r *HTTPReader) ReadReply(req *http.Request) (*http.Response, error) {
+	r.ExpectHead()
 	reply, err := http.ReadResponse(r.Reader, req)
 	return reply, r.endHead(err)
 }

@@ -1,4 +1,4 @@
-package egress
+package wire
 
 import (
 	"encoding/binary"
@@ -11,7 +11,7 @@ import (
 
 // These numbers are from RFC 1928.
 const (
-	socksVersion = 5
+	SOCKSVersion = 5
 
 	socksMethodNoLogin = 0
 	socksMethodNone    = 0xff // The server accepts none of the client's methods.
@@ -22,36 +22,24 @@ const (
 	socksAddressName = 3
 	socksAddressIPv6 = 4
 
-	socksSucceeded           = 0
-	socksNotAllowed          = 2
-	socksHostUnreachable     = 4
+	SOCKSSucceeded           = 0
+	SOCKSNotAllowed          = 2
+	SOCKSHostUnreachable     = 4
 	socksCommandNotSupported = 7
 )
 
-// socksReply returns the reply to a request. The address in it, which clients ignore, is 0.0.0.0:0.
-func socksReply(code byte) []byte {
-	return []byte{socksVersion, code, 0, socksAddressIPv4, 0, 0, 0, 0, 0, 0}
+// SOCKSReply returns the reply to a request. The address in it, which clients ignore, is 0.0.0.0:0.
+func SOCKSReply(code byte) []byte {
+	return []byte{SOCKSVersion, code, 0, socksAddressIPv4, 0, 0, 0, 0, 0, 0}
 }
 
-// socksReplyFor returns the reply to a request to connect. failure is nil if the connection has been made.
-func socksReplyFor(failure error) []byte {
-	switch {
-	case failure == nil:
-		return socksReply(socksSucceeded)
-	case isRefusal(failure):
-		return socksReply(socksNotAllowed)
-	default:
-		return socksReply(socksHostUnreachable)
-	}
-}
-
-// readSOCKS agrees with a SOCKS5 client on no login, and reads its request, which must be one to connect.
-// It answers any other request itself, and then returns errMalformed.
-func readSOCKS(from io.Reader, to io.Writer) (policy.Destination, error) {
+// ReadSOCKS agrees with a SOCKS5 client on no login, and reads its request, which must be one to connect.
+// It answers any other request itself, and then returns ErrMalformed.
+func ReadSOCKS(from io.Reader, to io.Writer) (policy.Destination, error) {
 	in := socksReader{from: from}
 	reject := func(reply []byte) (policy.Destination, error) {
 		_, _ = to.Write(reply) // The connection ends whether or not the client gets this.
-		return policy.Destination{}, errMalformed
+		return policy.Destination{}, ErrMalformed
 	}
 
 	in.readByte() // The caller has checked the version.
@@ -60,9 +48,9 @@ func readSOCKS(from io.Reader, to io.Writer) (policy.Destination, error) {
 		return policy.Destination{}, in.err
 	}
 	if !slices.Contains(methods, socksMethodNoLogin) {
-		return reject([]byte{socksVersion, socksMethodNone})
+		return reject([]byte{SOCKSVersion, socksMethodNone})
 	}
-	if _, err := to.Write([]byte{socksVersion, socksMethodNoLogin}); err != nil {
+	if _, err := to.Write([]byte{SOCKSVersion, socksMethodNoLogin}); err != nil {
 		return policy.Destination{}, err
 	}
 
@@ -74,10 +62,10 @@ func readSOCKS(from io.Reader, to io.Writer) (policy.Destination, error) {
 	switch {
 	case in.err != nil:
 		return policy.Destination{}, in.err
-	case version != socksVersion || command != socksCommandConnect:
-		return reject(socksReply(socksCommandNotSupported))
+	case version != SOCKSVersion || command != socksCommandConnect:
+		return reject(SOCKSReply(socksCommandNotSupported))
 	case !isValidHost || port == 0:
-		return reject(socksReply(socksHostUnreachable))
+		return reject(SOCKSReply(SOCKSHostUnreachable))
 	default:
 		return policy.Destination{Host: host, Port: port}, nil
 	}

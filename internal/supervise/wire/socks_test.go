@@ -1,4 +1,4 @@
-package egress
+package wire
 
 import (
 	"bytes"
@@ -20,10 +20,10 @@ var socksCases = map[string]struct {
 }{
 	"a name":        {socksGreeting + "\x05\x01\x00\x03\x03A.b\x01\xbb", "a.b:443", "\x05\x00", nil},
 	"an address":    {"\x05\x02\x02\x00\x05\x01\x00\x01\x7f\x00\x00\x01\x00\x50", "127.0.0.1:80", "\x05\x00", nil},
-	"only a login":  {"\x05\x01\x02", "", "\x05\xff", errMalformed},
-	"UDP":           {socksGreeting + "\x05\x03\x00\x03\x01a\x00\x50", "", "\x05\x07", errMalformed},
-	"port 0":        {socksGreeting + "\x05\x01\x00\x03\x01a\x00\x00", "", "\x05\x04", errMalformed},
-	"no valid name": {socksGreeting + "\x05\x01\x00\x03\x03a b\x00\x50", "", "\x05\x04", errMalformed},
+	"only a login":  {"\x05\x01\x02", "", "\x05\xff", ErrMalformed},
+	"UDP":           {socksGreeting + "\x05\x03\x00\x03\x01a\x00\x50", "", "\x05\x07", ErrMalformed},
+	"port 0":        {socksGreeting + "\x05\x01\x00\x03\x01a\x00\x00", "", "\x05\x04", ErrMalformed},
+	"no valid name": {socksGreeting + "\x05\x01\x00\x03\x03a b\x00\x50", "", "\x05\x04", ErrMalformed},
 	"cut short":     {socksGreeting + "\x05\x01\x00\x04", "", "\x05\x00", io.EOF},
 }
 
@@ -38,7 +38,7 @@ func (w *lastWrite) Write(data []byte) (int, error) {
 func TestReadSOCKS(t *testing.T) {
 	for name, c := range socksCases {
 		var reply lastWrite
-		to, err := readSOCKS(strings.NewReader(c.stream), &reply)
+		to, err := ReadSOCKS(strings.NewReader(c.stream), &reply)
 		if !errors.Is(err, c.err) || (err == nil && to.String() != c.to) {
 			t.Errorf("%s: got %v, %v; want %s, %v", name, to, err, c.to, c.err)
 		}
@@ -54,7 +54,7 @@ func FuzzSOCKS(f *testing.F) {
 		f.Add([]byte(c.stream))
 	}
 	f.Fuzz(func(t *testing.T, stream []byte) {
-		to, err := readSOCKS(bytes.NewReader(stream), io.Discard)
+		to, err := ReadSOCKS(bytes.NewReader(stream), io.Discard)
 		if err != nil {
 			return
 		}

@@ -1,4 +1,4 @@
-package egress
+package wire
 
 import (
 	"encoding/binary"
@@ -23,12 +23,12 @@ const (
 	extensionServerName = 0
 )
 
-// A peekFunc returns the first n bytes of a stream, and waits for them if need be.
-type peekFunc func(n int) ([]byte, error)
+// A PeekFunc returns the first n bytes of a stream, and waits for them if need be.
+type PeekFunc func(n int) ([]byte, error)
 
-// readHello reports whether a stream begins with TLS, and returns the server name in its ClientHello, or "" if that
+// ReadHello reports whether a stream begins with TLS, and returns the server name in its ClientHello, or "" if that
 // has none. If expectsTLS is set, a first byte that could begin a TLS record is enough to take the stream for TLS.
-func readHello(peek peekFunc, expectsTLS bool) (isTLS bool, name string, err error) {
+func ReadHello(peek PeekFunc, expectsTLS bool) (isTLS bool, name string, err error) {
 	first, err := peek(1)
 	if err != nil {
 		return false, "", err
@@ -51,7 +51,7 @@ func readHello(peek peekFunc, expectsTLS bool) (isTLS bool, name string, err err
 
 // looksLikeTLS tells TLS from other protocols whose first byte happens to be a content type. The version is not enough
 // for that, because servers accept any version in the first record. So a ClientHello of any version counts too.
-func looksLikeTLS(peek peekFunc) (bool, error) {
+func looksLikeTLS(peek PeekFunc) (bool, error) {
 	start, err := peek(2)
 	if err != nil {
 		return false, err
@@ -75,7 +75,7 @@ func recordLength(header []byte) int { return int(binary.BigEndian.Uint16(header
 //
 // It accepts only handshake records that are not empty. A server might skip any other record, such as an alert, and
 // then go by a hello that has not been checked.
-func readHandshakeMessage(peek peekFunc) ([]byte, error) {
+func readHandshakeMessage(peek PeekFunc) ([]byte, error) {
 	var message []byte
 	end := 0 // of the records that have been read
 	for !isWholeMessage(message) {
@@ -86,11 +86,11 @@ func readHandshakeMessage(peek peekFunc) ([]byte, error) {
 		header := stream[end:]
 		length := recordLength(header)
 		if header[0] != contentHandshake || length == 0 {
-			return nil, errMalformed
+			return nil, ErrMalformed
 		}
 		end += recordHeaderSize + length
 		if end > maxHelloSize {
-			return nil, errTooLarge
+			return nil, ErrTooLarge
 		}
 		stream, err = peek(end)
 		if err != nil {
@@ -112,10 +112,10 @@ func parseClientHello(message cryptobyte.String) (string, error) {
 	var messageType uint8
 	var hello cryptobyte.String
 	if !message.ReadUint8(&messageType) || !message.ReadUint24LengthPrefixed(&hello) {
-		return "", errMalformed
+		return "", ErrMalformed
 	}
 	if messageType != messageClientHello || !message.Empty() {
-		return "", errMalformed
+		return "", ErrMalformed
 	}
 
 	const versionAndRandomSize = 2 + 32
@@ -125,13 +125,13 @@ func parseClientHello(message cryptobyte.String) (string, error) {
 		hello.ReadUint16LengthPrefixed(&cipherSuites) &&
 		hello.ReadUint8LengthPrefixed(&compressionMethods)
 	if !hasFixedFields {
-		return "", errMalformed
+		return "", ErrMalformed
 	}
 	if hello.Empty() {
 		return "", nil // Before TLS 1.3 the extensions are optional.
 	}
 	if !hello.ReadUint16LengthPrefixed(&extensions) || !hello.Empty() {
-		return "", errMalformed
+		return "", ErrMalformed
 	}
 	return findServerName(extensions)
 }
@@ -143,17 +143,17 @@ func findServerName(extensions cryptobyte.String) (string, error) {
 		var extensionType uint16
 		var data, list cryptobyte.String
 		if !extensions.ReadUint16(&extensionType) || !extensions.ReadUint16LengthPrefixed(&data) {
-			return "", errMalformed
+			return "", ErrMalformed
 		}
 		if extensionType != extensionServerName {
 			continue
 		}
 		if hasName || !data.ReadUint16LengthPrefixed(&list) || !data.Empty() {
-			return "", errMalformed
+			return "", ErrMalformed
 		}
 		// An entry begins with a byte for its type. It is checked as a host name whatever that says.
 		if !list.Skip(1) || !list.ReadUint16LengthPrefixed(&name) || !list.Empty() {
-			return "", errMalformed
+			return "", ErrMalformed
 		}
 		hasName = true
 	}

@@ -1,4 +1,4 @@
-package egress
+package wire
 
 import (
 	"bytes"
@@ -58,7 +58,7 @@ func inRecords(message []byte, size int) []byte {
 
 func readHelloIn(t *testing.T, stream []byte, expectsTLS bool) (isTLS bool, name string, err error) {
 	t.Helper()
-	return readHello(func(n int) ([]byte, error) {
+	return ReadHello(func(n int) ([]byte, error) {
 		if n > maxHelloSize+recordHeaderSize {
 			t.Fatalf("it asks for %d bytes", n)
 		}
@@ -86,12 +86,12 @@ func TestReadHello(t *testing.T) {
 		"an odd version":        {oddVersion, true, "a.example", nil},
 		"ssh":                   {[]byte("SSH-2.0-x\r\n"), false, "", nil},
 		"a length of 22":        {[]byte{22, 0, 0, 0, 0, 1}, false, "", nil},
-		"after an alert":        {slices.Concat(alert, inRecords(good, 1000)), true, "", errMalformed},
-		"after an empty record": {slices.Concat(emptyRecord, inRecords(good, 1000)), true, "", errMalformed},
-		"two names":             {inRecords(helloWithNames("", "b.example"), 1000), true, "", errMalformed},
-		"two hellos":            {inRecords(slices.Concat(good, good), 1000), true, "", errMalformed},
+		"after an alert":        {slices.Concat(alert, inRecords(good, 1000)), true, "", ErrMalformed},
+		"after an empty record": {slices.Concat(emptyRecord, inRecords(good, 1000)), true, "", ErrMalformed},
+		"two names":             {inRecords(helloWithNames("", "b.example"), 1000), true, "", ErrMalformed},
+		"two hellos":            {inRecords(slices.Concat(good, good), 1000), true, "", ErrMalformed},
 		"cut short":             {inRecords(good, 1000)[:20], true, "", io.EOF},
-		"too large":             {[]byte{22, 3, 1, 0x40, 0}, true, "", errTooLarge},
+		"too large":             {[]byte{22, 3, 1, 0x40, 0}, true, "", ErrTooLarge},
 	} {
 		isTLS, got, err := readHelloIn(t, c.stream, false)
 		if isTLS != c.isTLS || got != c.name || !errors.Is(err, c.err) {

@@ -3,30 +3,14 @@ package egress
 import (
 	"bufio"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"testing"
-)
 
-func TestBadRequestsAreRefusedWithoutBeingQuoted(t *testing.T) {
-	const start = "GET / HTTP/1.1\r\n"
-	for stream, want := range map[string]error{
-		start + "X: " + strings.Repeat("x", 2*maxHeadSize) + "\r\n\r\n": errTooLarge,
-		start + strings.Repeat("X: y\r\n", 4*maxHeadLines) + "\r\n":     errTooLarge,
-		start + "Content-Length : 1\r\n\r\n":                            errMalformed,
-		"GET a:b HTTP/1.1\r\n\r\n":                                      errMalformed,
-		"PRI * HTTP/2.0\r\n\r\n":                                        errMalformed,
-		"secret\r\n\r\n":                                                errMalformed,
-		start:                                                           io.ErrUnexpectedEOF,
-	} {
-		if _, err := newHTTPReader(strings.NewReader(stream)).readRequest(); !errors.Is(err, want) {
-			t.Errorf("%.40q: got %v, want %v", stream, err, want)
-		}
-	}
-}
+	"cordon/internal/supervise/wire"
+)
 
 // FuzzRequest checks two things. A good request is accepted and read right, with any bytes as its body. And if any
 // stream is accepted, a server reads just that one request from what the gateway writes.
@@ -38,7 +22,7 @@ func FuzzRequest(f *testing.F) {
 	f.Add(strings.Repeat("a body may be larger than a head\n", 2000))
 	f.Fuzz(func(t *testing.T, stream string) {
 		good := fmt.Sprintf("POST /a%%2Fb?c HTTP/1.1\r\nHost: a\r\nContent-Length: %d\r\n\r\n%s", len(stream), stream)
-		req, err := newHTTPReader(strings.NewReader(good)).readRequest()
+		req, err := wire.NewHTTPReader(strings.NewReader(good)).ReadRequest()
 		if err != nil {
 			t.Fatalf("a good request is refused: %v", err)
 		}
@@ -47,7 +31,7 @@ func FuzzRequest(f *testing.F) {
 			t.Errorf("a good request arrives as %v with the body %q", got, body)
 		}
 
-		req, err = newHTTPReader(strings.NewReader(stream)).readRequest()
+		req, err = wire.NewHTTPReader(strings.NewReader(stream)).ReadRequest()
 		if err != nil || req.Method == http.MethodConnect {
 			return
 		}
@@ -64,11 +48,11 @@ func forwardToServer(t *testing.T, req *http.Request) (got *http.Request, body s
 	t.Helper()
 	cleanRequest(req)
 	req.Host = "a"
-	var wire bytes.Buffer
-	if req.Write(&wire) != nil {
+	var sent bytes.Buffer
+	if req.Write(&sent) != nil {
 		return nil, ""
 	}
-	server := bufio.NewReader(&wire)
+	server := bufio.NewReader(&sent)
 	got, err := http.ReadRequest(server)
 	if err != nil {
 		return nil, ""
