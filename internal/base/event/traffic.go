@@ -19,6 +19,7 @@ type Traffic struct {
 	refusals        []Refusal
 	refusalsLeftOut int
 	listener        RefusalListener // may be nil
+	forward         func(Refusal)   // may be nil
 }
 
 // A RefusalListener is called for each refusal of the gateway's as it happens, on any goroutine.
@@ -39,6 +40,14 @@ func (t *Traffic) Alert(listener RefusalListener) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.listener = listener
+}
+
+// Forward passes each refusal from now on to receive, repeated ones too, and on any goroutine. The client learns of the
+// refusal only after receive has returned.
+func (t *Traffic) Forward(receive func(Refusal)) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.forward = receive
 }
 
 // Count records one more connection, and returns the meter of its destination.
@@ -77,10 +86,19 @@ func (t *Traffic) Fail(meter *Meter, err error) {
 func (t *Traffic) Refuse(protocol string, refusal Refusal) {
 	t.Count(protocol, refusal.To, false)
 	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.listener != nil {
-		t.listener.RefusedConnection(protocol, refusal.To)
+	listener, forward := t.listener, t.forward
+	t.keep(refusal)
+	t.mu.Unlock()
+	if listener != nil {
+		listener.RefusedConnection(protocol, refusal.To)
 	}
+	if forward != nil {
+		forward(refusal)
+	}
+}
+
+// keep adds a refusal to the list, unless it repeats one. The caller holds mu.
+func (t *Traffic) keep(refusal Refusal) {
 	if slices.ContainsFunc(t.refusals, refusal.repeats) {
 		return
 	}
