@@ -13,8 +13,10 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/notes"
 	"cordon/internal/explain/recorder"
+	"cordon/internal/front/question"
 	"cordon/internal/front/record"
 	"cordon/internal/front/review"
+	"cordon/internal/resolve/grants"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/supervise/run"
 )
@@ -69,14 +71,19 @@ func (o *options) confine(words []string) outcome {
 	rec := record.New(command.spec, command.argv, o.labels)
 	rec.Approval = command.approval
 	end.id = rec.ID
-	end.Result, err = run.Run(command.spec, run.Request{
+	request := run.Request{
 		Argv:        command.argv,
 		Output:      o.output(),
 		Began:       began,
-		NewRecorder: o.newRecorder,
+		NewRecorder: o.recorderFor(rec),
 		Announce:    rec.Begin,
 		EnterReview: func() (run.Review, error) { return review.Enter(command.spec) },
-	})
+	}
+	if command.spec.TakesGrants {
+		request.CurrentNetwork = rec.Watching(grants.Follow(command.spec).Current)
+		request.Asker = question.NewAsker(command.spec, rec.ID)
+	}
+	end.Result, err = run.Run(command.spec, request)
 	logErr := rec.Finish(end.Result, err)
 	end.err = errors.Join(err, logErr)
 	end.notes = append(end.notes, o.closingNotes(end.Result, rec)...)
@@ -121,17 +128,20 @@ func (o *options) output() run.Output {
 	return run.Inherited
 }
 
-// newRecorder returns what collects the files, connections and denials of a run.
-func (o *options) newRecorder(view *policy.View, store event.Store) run.Recorder {
-	r := recorder.New(view)
-	r.UseStore(store)
-	if o.wholeAgent != nil {
-		// Such a run lasts for hours, so the model is told of each denial at once rather than at the end.
-		r.Explain = func(denial event.Denial) string {
-			return message("note", notes.Notes([]event.Denial{denial}, view, "")[0])
+// recorderFor returns the maker of what collects the files, connections and denials of a run.
+func (o *options) recorderFor(rec *record.Record) func(*policy.View, event.Store) run.Recorder {
+	return func(view *policy.View, store event.Store) run.Recorder {
+		r := recorder.New(view)
+		r.UseStore(store)
+		r.Announce = rec.Denied
+		if o.wholeAgent != nil {
+			// Such a run lasts for hours, so the model is told of each denial at once rather than at the end.
+			r.Explain = func(denial event.Denial) string {
+				return message("note", notes.Notes([]event.Denial{denial}, view, "")[0])
+			}
 		}
+		return r
 	}
-	return r
 }
 
 // closingNotes says what the run had to do without, what the command was refused, and how to allow that.

@@ -28,14 +28,17 @@ func (s Summary) Map(change func(string) string) Summary {
 		c.Error = change(c.Error)
 		return c
 	})
-	s.Denials = mapSlice(s.Denials, func(d Denial) Denial {
-		d.Target = change(d.Target)
-		d.Program = change(d.Program)
-		d.Fix = change(d.Fix)
-		d.Detail = change(d.Detail)
-		return d
-	})
+	s.Denials = mapSlice(s.Denials, func(d Denial) Denial { return d.Map(change) })
 	return s
+}
+
+// Map is like [Summary.Map].
+func (d Denial) Map(change func(string) string) Denial {
+	d.Target = change(d.Target)
+	d.Program = change(d.Program)
+	d.Fix = change(d.Fix)
+	d.Detail = change(d.Detail)
+	return d
 }
 
 func mapSlice[T any](items []T, change func(T) T) []T {

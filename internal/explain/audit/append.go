@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -18,6 +19,12 @@ type Log struct {
 	dir     string
 	secrets *redactor
 	id      string
+
+	// mu guards the rest. running is the run's own file, which is nil until there is something to put there.
+	mu          sync.Mutex
+	running     *os.File
+	runningSize int
+	laterGrants []Grant
 }
 
 // Begin records the start of a run.
@@ -37,11 +44,18 @@ func Begin(spec *policy.Spec, start Start) (*Log, error) {
 
 // Finish records the end of the run.
 func (l *Log) Finish(end End) error {
-	fields, err := encodeFields(endEntry{ID: l.id, Time: time.Now().UTC(), End: end.forLog(l.secrets)})
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	entry := endEntry{ID: l.id, Time: time.Now().UTC(), Grants: l.laterGrants, End: end.forLog(l.secrets)}
+	fields, err := encodeFields(entry)
 	if err != nil {
 		return err
 	}
-	return appendEntry(l.dir, typeEnd, fields)
+	if err := appendEntry(l.dir, typeEnd, fields); err != nil {
+		return err
+	}
+	l.removeRunning()
+	return nil
 }
 
 // appendEntry locks the log, which it creates if need be, and adds an entry to the chain.

@@ -6,5 +6,6 @@
 // writes the line and then the head, and nothing is synced, so a crash can leave a part of a line, or a head that does
 // not fit. That must not count as tampering, and tail.go tells the two apart.
 //
-// Start at [Begin] in append.go.
+// Start at [Begin] in append.go. running.go keeps the denials of a run until it has ended, and follow.go reads them
+// as they come.
 package audit

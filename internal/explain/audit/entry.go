@@ -1,9 +1,11 @@
 package audit
 
 import (
+	"slices"
 	"time"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/policy"
 )
 
 // A Start is what is known of a run before its command starts.
@@ -24,6 +26,8 @@ type Start struct {
 	Review bool   `json:"review,omitempty"`
 	// Approval is nil unless the command needed an approval, and had one.
 	Approval *Approval `json:"approval,omitempty"`
+	// Grants are the stored grants that applied. In a [Run] they include those that arrived later.
+	Grants []Grant `json:"grants,omitempty"`
 	// ArgvLeftOut counts the bytes that were cut off a command line that was too long.
 	ArgvLeftOut int `json:"argv_left_out,omitempty"`
 }
@@ -34,6 +38,14 @@ type Approval struct {
 	Key       string `json:"key"`
 	Statement string `json:"statement"`
 	Signature string `json:"signature"`
+}
+
+// A Grant is something that the user has allowed with "cordon allow", or in answer to a question.
+type Grant struct {
+	Key   policy.GrantKey `json:"key"`
+	Value string          `json:"value"`
+	// Source says for which runs it was stored, in words for people.
+	Source string `json:"source"`
 }
 
 // An End is the result of a run. Signal is nil unless a signal killed the command, and Limit unless a limit ended it.
@@ -56,12 +68,24 @@ type Run struct {
 	// Ended is false, and End is nil, while the run goes on. They stay so if cordon was killed.
 	Ended bool `json:"ended"`
 	*End
+	// DenialsSoFar is empty if the run has ended.
+	DenialsSoFar []event.Denial `json:"denials_so_far,omitempty"`
+}
+
+// Refused returns the run's denials, whether or not it has ended.
+func (r *Run) Refused() []event.Denial {
+	if r.Ended {
+		return r.Denials
+	}
+	return r.DenialsSoFar
 }
 
 // An endEntry is an End as it is stored, with the id that ties it to its Start.
 type endEntry struct {
 	ID   string    `json:"id"`
 	Time time.Time `json:"time"`
+	// Grants are those that have arrived during the run.
+	Grants []Grant `json:"grants,omitempty"`
 	End
 }
 
@@ -81,9 +105,18 @@ func (s Start) forLog(secrets *redactor) Start {
 		labels[secrets.text(key)] = secrets.namedValue(key, value)
 	}
 	s.Labels = labels
+	s.Grants = slices.Clone(s.Grants)
+	for i, g := range s.Grants {
+		s.Grants[i] = g.forLog(secrets)
+	}
 	// Redact before cutting, or the first half of a secret could stay.
 	s.Argv, s.ArgvLeftOut = cutArgv(secrets.argv(s.Argv))
 	return s
+}
+
+func (g Grant) forLog(secrets *redactor) Grant {
+	g.Value = secrets.text(g.Value)
+	return g
 }
 
 // cutArgv keeps the first maxArgv bytes of a command line, counting one for the gap after each argument.

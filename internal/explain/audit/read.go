@@ -22,22 +22,10 @@ func Read(dir string, wanted func(*Start) bool) (runs []*Run, edited int, err er
 	}
 	awaitingEnd := map[string]*Run{}
 	err = log.eachLine(func(_ string, l line) error {
-		// Both types of entry have an id, which lands in Start.
-		var entry struct {
-			Version int    `json:"version"`
-			Type    string `json:"type"`
-			Start
-			End
-		}
-		parseErr := json.Unmarshal(l.text, &entry)
-		if entry.Version > version {
-			return newerFormatError(entry.Version)
-		}
-		_, isIntact := l.checkHash()
+		entry, state, err := parseEntry(l)
 		switch {
-		case parseErr != nil:
-			// A crash may have cut the line short.
-		case !isIntact:
+		case state == torn:
+		case state == tampered:
 			edited++
 		case entry.Type == typeStart && wanted(&entry.Start):
 			run := &Run{Version: version, Start: entry.Start}
@@ -47,11 +35,48 @@ func Read(dir string, wanted func(*Start) bool) (runs []*Run, edited int, err er
 			run := awaitingEnd[entry.ID]
 			run.End = new(entry.End)
 			run.Ended = true
+			run.Grants = append(run.Grants, entry.Grants...)
 			delete(awaitingEnd, entry.ID)
 		}
-		return nil
+		return err
 	})
-	return runs, edited, err
+	if err != nil {
+		return nil, edited, err
+	}
+	return runs, edited, addInterims(dir, awaitingEnd)
+}
+
+// An anyEntry is an entry of either type. Both have an id, a time and grants, which land in Start.
+type anyEntry struct {
+	Version int    `json:"version"`
+	Type    string `json:"type"`
+	Start
+	End
+}
+
+// A lineState says whether a line of the log can be believed.
+type lineState int
+
+const (
+	torn     lineState = iota // It is no entry. A crash may have cut it short.
+	tampered                  // It does not match its hash.
+	intact
+)
+
+// parseEntry fails only for an entry that a later release has written.
+func parseEntry(l line) (*anyEntry, lineState, error) {
+	entry := new(anyEntry)
+	parseErr := json.Unmarshal(l.text, entry)
+	if entry.Version > version {
+		return entry, torn, newerFormatError(entry.Version)
+	}
+	if parseErr != nil {
+		return entry, torn, nil
+	}
+	if _, matches := l.checkHash(); !matches {
+		return entry, tampered, nil
+	}
+	return entry, intact, nil
 }
 
 // A snapshot is the extent of the log at one moment. The log only grows, so a snapshot can be read without a lock

@@ -9,8 +9,10 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/user"
+	"sync"
 	"time"
 
+	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
@@ -23,10 +25,22 @@ import (
 // log even if cordon is killed. The second says how it ended.
 type Record struct {
 	audit.Start
+	// AfterDenial may be nil. It is called for each denial of a run that is going on, once its question is stored.
+	AfterDenial func(event.Denial)
+
 	spec *policy.Spec
 	// begun is set once cordon has tried to write the first entry. log is nil unless that succeeded.
 	begun bool
 	log   *audit.Log
+
+	// mu guards the rest, which is for what happens while the run lasts.
+	mu          sync.Mutex
+	announced   []event.Denial
+	laterGrants []audit.Grant
+	jobs        []func()
+	// takesJobs is set between the two entries, and isWorking while a goroutine is doing the jobs.
+	takesJobs, isWorking bool
+	worker               sync.WaitGroup
 }
 
 // NewID returns the id of a new run.
@@ -44,15 +58,20 @@ func New(spec *policy.Spec, argv []string, labels map[string]string) *Record {
 		Argv:      argv,
 		Labels:    labels,
 		Review:    spec.Review,
+		Grants:    grantsAtStart(spec),
 	}}
 }
 
 // Begin writes the first entry, unless the policy turns the log off. Later calls do nothing.
 func (r *Record) Begin(tier policy.Tier) error {
-	if r.begun || !r.spec.Log {
+	if r.begun {
 		return nil
 	}
 	r.begun = true
+	defer r.takeJobs(true)
+	if !r.spec.Log {
+		return nil
+	}
 	r.Tier = string(tier)
 	if isFullyLoaded := len(r.spec.Rules) > 0; isFullyLoaded {
 		r.Policy = r.spec.Digest()
@@ -72,8 +91,12 @@ func (r *Record) Begin(tier policy.Tier) error {
 // The error that Finish returns is to be reported in addition to failure.
 func (r *Record) Finish(result run.Result, failure error) error {
 	// A run that failed before it had a tier has no first entry yet.
-	if err := r.Begin(""); err != nil {
-		return err
+	beginErr := r.Begin("")
+	r.takeJobs(false)
+	r.worker.Wait()
+	r.offerRest(result.Summary.Denials)
+	if beginErr != nil {
+		return beginErr
 	}
 	if r.log != nil {
 		if err := r.log.Finish(endEntry(result, failure)); err != nil {
