@@ -54,6 +54,17 @@ func (s Store) Answer(request loader.Request, q Question, a Answer) (lines []str
 	return lines, s.record(q, a)
 }
 
+// Dismiss records that a question was closed without an answer, perhaps by no person at all. That is not a no, so the
+// question stays open to others who ask. But no connection waits for it any longer.
+func (s Store) Dismiss(q Question) error {
+	q, isStored := s.stored(q)
+	if !isStored {
+		return nil
+	}
+	q.IsDismissed = true
+	return s.write(q)
+}
+
 // CheckUnchanged fails if the path that the question has named leads elsewhere by now.
 func (q Question) CheckUnchanged() error {
 	if takesPath(q.Grant.Key) && !isReal(q.Grant.Value) {

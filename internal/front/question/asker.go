@@ -54,13 +54,19 @@ func (a *asker) Wait(ctx context.Context, refusal event.Refusal) {
 	defer cancel()
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
-	for a.IsOpen(q) && a.IsAttended(q.Conversation) {
+	for a.mayBeAnswered(q) {
 		select {
 		case <-ctx.Done():
 			return
 		case <-ticker.C:
 		}
 	}
+}
+
+// mayBeAnswered reports whether it is still worth waiting for a question's answer.
+func (a *asker) mayBeAnswered(q Question) bool {
+	q, isStored := a.stored(q)
+	return isStored && !q.IsDismissed && a.IsOpen(q) && a.IsAttended(q.Conversation)
 }
 
 // ask stores the question for a refusal, with the time until which connections wait for it. That time is set only
@@ -81,7 +87,8 @@ func (a *asker) ask(refusal event.Refusal) (q Question, isAsked bool) {
 
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if stored, isStored := a.stored(q); isStored && !stored.WaitsUntil.IsZero() {
+	stored, isStored := a.stored(q)
+	if isStored && (stored.IsDismissed || !stored.WaitsUntil.IsZero()) {
 		return stored, true
 	}
 	q.Run = a.runID

@@ -41,6 +41,8 @@ type Question struct {
 	Asked time.Time
 	// WaitsUntil is when connections stop waiting for the answer. It is zero if none has waited.
 	WaitsUntil time.Time
+	// IsDismissed is set if the question was closed without an answer: see [Store.Dismiss].
+	IsDismissed bool
 
 	// home is the user's home directory, which the text shows as ~.
 	home string
@@ -77,7 +79,7 @@ func (q Question) Text() string {
 	if warning := q.Warning(); warning != "" {
 		remarks = append(remarks, warning)
 	}
-	if left := time.Until(q.WaitsUntil).Round(time.Second); left > 0 {
+	if left := time.Until(q.WaitsUntil).Round(time.Second); left > 0 && !q.IsDismissed {
 		remarks = append(remarks, fmt.Sprintf("The connection waits %d seconds for your answer.", left/time.Second))
 	}
 	if len(remarks) == 0 {
@@ -158,20 +160,21 @@ func isBlank(r rune) bool {
 // line returns the question as it is stored.
 func (q Question) line() string {
 	return store.Line(grantKind, string(q.Grant.Key), q.Grant.Value, q.Conversation, q.Program, q.Target, q.Run,
-		q.Project, q.WaitsUntil.UTC().Format(time.RFC3339Nano))
+		q.Project, q.WaitsUntil.UTC().Format(time.RFC3339Nano), strconv.FormatBool(q.IsDismissed))
 }
 
 // parseQuestion is the inverse of [Question.line]. It fails for a question that does not have this id.
 func parseQuestion(line, id, home string) (q Question, ok bool) {
-	var kind, key, waitsUntil string
+	var kind, key, waitsUntil, dismissed string
 	err := store.ParseLine(line, &kind, &key, &q.Grant.Value, &q.Conversation, &q.Program, &q.Target, &q.Run,
-		&q.Project, &waitsUntil)
+		&q.Project, &waitsUntil, &dismissed)
 	if err != nil || kind != grantKind {
 		return Question{}, false
 	}
 	q.Grant.Key = policy.GrantKey(key)
 	q.ID = idOf(q.Grant, q.Conversation)
 	q.home = home
+	q.IsDismissed = dismissed == "true"
 	q.WaitsUntil, err = time.Parse(time.RFC3339Nano, waitsUntil)
 	return q, err == nil && q.ID == id
 }

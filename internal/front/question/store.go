@@ -85,7 +85,11 @@ func (s Store) put(q Question) error {
 	for _, oldest := range earlier[:max(0, len(earlier)+1-maxWaiting)] {
 		folder.Remove(oldest.ID)
 	}
-	if err := folder.Put(q.ID, []byte(q.line())); err != nil {
+	return s.write(q)
+}
+
+func (s Store) write(q Question) error {
+	if err := s.folder(q.Conversation).Put(q.ID, []byte(q.line())); err != nil {
 		return fmt.Errorf("cannot store the question: %w", err)
 	}
 	return nil
@@ -124,7 +128,7 @@ func (s Store) Open() ([]Question, error) {
 	open, err := s.list(history.mayAsk)
 	now := time.Now()
 	rank := func(q Question) int {
-		if q.WaitsUntil.After(now) {
+		if q.WaitsUntil.After(now) && !q.IsDismissed {
 			return 0
 		}
 		return 1
