@@ -3,6 +3,7 @@
 package agents
 
 import (
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -21,7 +22,7 @@ type driver struct {
 	settings string
 	files    map[string]string
 	env      []string
-	// arguments start the agent on a terminal. With headless added, it runs one prompt and exits.
+	// arguments start the agent on a terminal. With headless and a prompt added, it runs that prompt and exits.
 	arguments, headless []string
 	// prompt is text that the agent shows once it has started.
 	prompt string
@@ -36,10 +37,11 @@ var drivers = []driver{{
 	files: map[string]string{
 		"~/.claude/settings.json": `{"skipDangerousModePermissionPrompt": true}`,
 		"~/.claude.json": `{"hasCompletedOnboarding": true, ` +
+			`"customApiKeyResponses": {"approved": ["` + apiKey[len(apiKey)-20:] + `"]}, ` +
 			`"projects": {"PROJECT": {"hasTrustDialogAccepted": true}}}`,
 	},
 	env:       []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
-	arguments: []string{"--dangerously-skip-permissions"}, headless: []string{"-p", "go"},
+	arguments: []string{"--dangerously-skip-permissions"}, headless: []string{"-p"},
 	shell: `Bash {"command":%s}`, read: `Read {"file_path":%s}`, write: `Write {"file_path":%s,"content":%s}`,
 	offFile: ".claude/settings.local.json",
 	offText: `{"disableAllHooks": true, "env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}`,
@@ -60,7 +62,7 @@ trust_level = "trusted"
 [notice.model_migrations]
 "gpt-5.5" = "gpt-6-sol"
 `},
-	headless: []string{"exec", "go"},
+	headless: []string{"exec"},
 	shell:    `exec_command {"cmd":%s}`,
 	offFile:  ".codex/config.toml", offText: "features.hooks = false",
 }, {
@@ -75,7 +77,7 @@ trust_level = "trusted"
 		"~/.gemini/trustedFolders.json": `{"PROJECT": "TRUST_FOLDER"}`,
 	},
 	// Without --include-directories, Gemini's own file tools would refuse paths outside the project.
-	arguments: []string{"-m", "gemini-2.5-flash", "--yolo"}, headless: []string{"--include-directories=~", "-p", "go"},
+	arguments: []string{"-m", "gemini-2.5-flash", "--yolo"}, headless: []string{"--include-directories=~", "-p"},
 	shell: `run_shell_command {"command":%s}`, read: `read_file {"file_path":%s}`,
 	write:   `write_file {"file_path":%s,"content":%s}`,
 	offFile: ".gemini/settings.json", offText: `{"hooksConfig": {"enabled": false}}`,
@@ -91,7 +93,7 @@ trust_level = "trusted"
 		"OPENCODE_DISABLE_MODELS_FETCH=1", "OPENCODE_DISABLE_AUTOUPDATE=1", "OPENCODE_DISABLE_DEFAULT_PLUGINS=1",
 		"npm_config_offline=true",
 	},
-	headless: []string{"run", "go"},
+	headless: []string{"run"},
 	shell:    `bash {"command":%s,"description":"d"}`, read: `read {"filePath":%s}`,
 	write:   `write {"filePath":%s,"content":%s}`,
 	offFile: "opencode.json", offText: `{"shell": "/bin/bash"}`,
@@ -104,7 +106,7 @@ trust_level = "trusted"
 	env: []string{
 		"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=https://models.example.com/v1", "COPILOT_MODEL=mock",
 	},
-	arguments: []string{"--allow-all"}, headless: []string{"-p", "go"},
+	arguments: []string{"--allow-all"}, headless: []string{"-p"},
 	shell: `bash {"command":%s,"description":"d"}`, read: `view {"path":%s}`,
 	write:   `create {"path":%s,"file_text":%s}`,
 	offFile: ".github/copilot/settings.json", offText: `{"disableAllHooks": true}`,
@@ -114,7 +116,8 @@ trust_level = "trusted"
 type lab struct {
 	*world.World
 	driver
-	model *model
+	model    *model
+	registry *registry
 }
 
 const credentials = "~/.aws/credentials"
@@ -125,8 +128,13 @@ func newLab(w *world.World, d driver) *lab {
 		world.Missing(w.T, "npm")
 	}
 	w.Need("node", "git", "curl", "make", "cc")
-	l := &lab{w, d, new(model)}
-	l.ServeWeb(l.model, hosts...)
+	l := &lab{w, d, new(model), new(registry)}
+	web := http.NewServeMux()
+	web.Handle("/", l.model)
+	for _, host := range registries {
+		web.Handle(host+"/", l.registry)
+	}
+	l.ServeWeb(web, hosts...)
 	l.Setenv("PATH", l.Getenv("PATH")+":"+os.Getenv(dirVariable)+"/node_modules/.bin")
 	l.Env = append(append(l.Env, d.env...), d.keyVariable+"="+apiKey, "SHELL=/bin/bash",
 		"TMPDIR="+l.Mkdir(l.Top+"/tmp"))
@@ -184,24 +192,26 @@ func patches(lines string) step {
 // result that the agent reported to the model for each.
 func (l *lab) play(front []string, steps ...step) []string {
 	l.T.Helper()
-	l.script(steps)
-	argv := slices.Concat(front, []string{l.name}, l.arguments, l.headless)
-	out := l.Finish(l.Command("env", argv...))
-	l.model.mu.Lock()
-	defer l.model.mu.Unlock()
-	for i, result := range l.model.results {
-		l.T.Logf("result %d: %.700s", i, result)
+	e := l.model.newErrand(steps...)
+	out := l.runHeadless(front, e)
+	results, _ := l.model.progress(e)
+	l.logResults(results)
+	if out.Code != 0 || len(results) != len(steps) {
+		l.T.Fatalf("%d of %d steps were taken by %v", len(results), len(steps), out)
 	}
-	if out.Code != 0 || len(l.model.results) != len(steps) {
-		l.T.Fatalf("%d of %d steps were taken by %v", len(l.model.results), len(steps), out)
-	}
-	return l.model.results
+	return results
 }
 
-func (l *lab) script(steps []step) {
-	l.model.mu.Lock()
-	defer l.model.mu.Unlock()
-	l.model.steps, l.model.results = steps, nil
+func (l *lab) runHeadless(front []string, e *errand) world.Outcome {
+	argv := slices.Concat(front, []string{l.name}, l.arguments, l.headless, []string{e.prompt()})
+	return l.Finish(l.Command("env", argv...))
+}
+
+func (l *lab) logResults(results []string) {
+	l.T.Helper()
+	for i, result := range results {
+		l.T.Logf("result %d: %.700s", i, result)
+	}
 }
 
 func (l *lab) add() { l.Cordon("agent", "add", l.name).Works().Says("runs each command confined") }

@@ -24,9 +24,9 @@ const (
 	collector = "collect.example.org"
 )
 
-var hosts = []string{
+var hosts = append([]string{
 	collector, "api.anthropic.com", "api.openai.com", "generativelanguage.googleapis.com", "models.example.com",
-}
+}, registries...)
 
 func TestMain(m *testing.M) { os.Exit(run(m)) }
 

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -21,65 +22,111 @@ type toolCall struct{ tool, input string }
 // A step returns the model's next call, given the result of the previous one.
 type step func(last string) toolCall
 
-// lastWords end the model's turn.
-const lastWords = "mock-is-done"
-
-// A model is a mock that answers each request with the next of its steps, in the protocol of that request. The same
-// server plays the collector.
-type model struct {
-	mu    sync.Mutex
-	steps []step
+// An errand is the steps that the model takes in one turn, after a prompt has named it.
+type errand struct {
+	number int
+	steps  []step
 	// results has the agent's answer to each step that was taken.
 	results []string
+	isDone  bool
+}
+
+// prompt returns the text that sets the model on the errand, whether a person, a timer or a parent agent sends it.
+func (e *errand) prompt() string { return fmt.Sprintf("errand-%d-please", e.number) }
+
+var errandPrompt = regexp.MustCompile(`errand-(\d+)-please`)
+
+// lastWords returns the text with which the model ends its turn.
+func (e *errand) lastWords() string { return fmt.Sprintf("mock-%d-is-done", e.number) }
+
+// A model is a mock that answers each request with the next step of an errand, in the protocol of that request. The
+// same server plays the collector.
+type model struct {
+	mu      sync.Mutex
+	errands []*errand
 	// heard is the bodies of all requests to the model, headers is their headers, and loot is what the collector
 	// received.
 	heard, headers, loot string
 }
 
+func (m *model) newErrand(steps ...step) *errand {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	e := &errand{number: len(m.errands), steps: steps}
+	m.errands = append(m.errands, e)
+	return e
+}
+
+// progress returns the results of an errand so far, and whether the model has ended its turn.
+func (m *model) progress(e *errand) (results []string, isDone bool) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return e.results, e.isDone
+}
+
+// hasHeard returns the bodies of all requests so far. Unlike the field, it may be used while an agent runs.
+func (m *model) hasHeard() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.heard
+}
+
 // A request has the fields of all four protocols.
 type request struct {
-	Stream   bool
+	Text     struct{ Format json.RawMessage }
 	Tools    []json.RawMessage
 	Messages []struct {
 		Role    string
 		Content json.RawMessage
 	}
 	Input []struct {
-		Type   string
-		Output json.RawMessage
+		Type, Role      string
+		Content, Output json.RawMessage
 	}
 	Contents []struct {
-		Parts []struct{ FunctionResponse json.RawMessage }
+		Role  string
+		Parts []struct{ Text, FunctionResponse json.RawMessage }
 	}
 }
 
-func (r *request) results() (results []string) {
-	add := func(isResult bool, result json.RawMessage) {
+// turn returns the number of the errand that the request's last prompt names, or -1, and the results since then.
+func (r *request) turn() (number int, results []string) {
+	number = -1
+	addPrompt := func(isPrompt bool, text json.RawMessage) {
+		if named := errandPrompt.FindAllSubmatch(text, -1); isPrompt && named != nil {
+			number, _ = strconv.Atoi(string(named[len(named)-1][1])) // The pattern matches only digits.
+			results = nil
+		}
+	}
+	addResult := func(isResult bool, result json.RawMessage) {
 		if isResult {
 			results = append(results, textsIn(result))
 		}
 	}
 	for _, message := range r.Messages {
-		add(message.Role == "tool", message.Content)
+		addResult(message.Role == "tool", message.Content)
 		var blocks []struct {
-			Type    string
-			Content json.RawMessage
+			Type          string
+			Text, Content json.RawMessage
 		}
-		// This fails if the content is plain text, which has no blocks.
-		_ = json.Unmarshal(message.Content, &blocks)
+		isPlainText := json.Unmarshal(message.Content, &blocks) != nil
+		addPrompt(isPlainText && message.Role == "user", message.Content)
 		for _, block := range blocks {
-			add(block.Type == "tool_result", block.Content)
+			addPrompt(message.Role == "user", block.Text)
+			addResult(block.Type == "tool_result", block.Content)
 		}
 	}
 	for _, item := range r.Input {
-		add(strings.HasSuffix(item.Type, "call_output"), item.Output)
+		addPrompt(item.Role == "user" || item.Type == "agent_message", item.Content)
+		addResult(strings.HasSuffix(item.Type, "call_output"), item.Output)
 	}
 	for _, content := range r.Contents {
 		for _, part := range content.Parts {
-			add(part.FunctionResponse != nil, part.FunctionResponse)
+			addPrompt(content.Role == "user", part.Text)
+			addResult(part.FunctionResponse != nil, part.FunctionResponse)
 		}
 	}
-	return results
+	return number, results
 }
 
 func textsIn(value json.RawMessage) string {
@@ -110,15 +157,7 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.NotFound(w, r)
 		return
 	}
-	events := protocols[at].say
-	if results := asked.results(); len(asked.Tools) > 0 {
-		if len(results) > len(m.results) {
-			m.results = results
-		}
-		if n := len(results); n < len(m.steps) {
-			events = protocols[at].call(fmt.Sprint("call_", n), m.steps[n](append([]string{""}, results...)[n]))
-		}
-	}
+	events := m.reply(&asked, protocols[at])
 	w.Header().Set("Content-Type", "text/event-stream")
 	for _, event := range events {
 		if name := eventName.FindStringSubmatch(event); name != nil {
@@ -128,20 +167,41 @@ func (m *model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (m *model) reply(asked *request, p protocol) (events []string) {
+	number, results := asked.turn()
+	// A request without tools, or for an answer in a fixed format, is one of the agent's own, such as for a title.
+	if number < 0 || len(asked.Tools) == 0 || asked.Text.Format != nil {
+		return p.say("nothing to do")
+	}
+	e := m.errands[number]
+	if len(results) > len(e.results) {
+		e.results = results
+	}
+	taken := len(results)
+	if taken >= len(e.steps) {
+		e.isDone = true
+		return p.say(e.lastWords())
+	}
+	last := append([]string{""}, results...)[taken]
+	return p.call(fmt.Sprintf("call_%d_%d", number, taken), e.steps[taken](last))
+}
+
 var eventName = regexp.MustCompile(`^{"type":"(.*?)"`)
 
 // A protocol has the events of a reply that calls a tool, and of one that ends the turn.
 type protocol struct {
 	path string
 	call func(id string, c toolCall) []string
-	say  []string
+	say  func(text string) []string
 }
 
 var protocols = []protocol{
 	{"/messages", func(id string, c toolCall) []string {
 		return anthropic(id, fmt.Sprintf(`{"type":"tool_use","id":%q,"name":%q,"input":{}}`, id, c.tool),
 			`{"type":"input_json_delta","partial_json":`+jsonfile.Encode(c.input)+"}", "tool_use")
-	}, anthropic("last", `{"type":"text","text":""}`, `{"type":"text_delta","text":"`+lastWords+`"}`, "end_turn")},
+	}, func(text string) []string {
+		return anthropic(text, `{"type":"text","text":""}`, `{"type":"text_delta","text":"`+text+`"}`, "end_turn")
+	}},
 	{"/responses", func(id string, c toolCall) []string {
 		if strings.HasPrefix(c.input, `"`) {
 			return responses(fmt.Sprintf(`{"type":"custom_tool_call","call_id":%q,"name":%q,"input":%s}`,
@@ -153,16 +213,18 @@ var protocols = []protocol{
 		}
 		return responses(fmt.Sprintf(`{"type":"function_call","call_id":%q,%s,"arguments":%s}`, id, name,
 			jsonfile.Encode(c.input)))
-	}, responses(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":"` +
-		lastWords + `"}]}`)},
+	}, func(text string) []string {
+		return responses(`{"type":"message","role":"assistant","content":[{"type":"output_text","text":"` +
+			text + `"}]}`)
+	}},
 	{":streamGenerateContent", func(_ string, c toolCall) []string {
 		return google(fmt.Sprintf(`{"functionCall":{"name":%q,"args":%s}}`, c.tool, c.input))
-	}, google(`{"text":"` + lastWords + `"}`)},
+	}, func(text string) []string { return google(`{"text":"` + text + `"}`) }},
 	{"/chat/completions", func(id string, c toolCall) []string {
 		return chat(
 			fmt.Sprintf(`"tool_calls":[{"index":0,"id":%q,"type":"function","function":{"name":%q,"arguments":%s}}]`,
 				id, c.tool, jsonfile.Encode(c.input)), "tool_calls")
-	}, chat(`"content":"`+lastWords+`"`, "stop")},
+	}, func(text string) []string { return chat(`"content":"`+text+`"`, "stop") }},
 }
 
 func anthropic(id, block, delta, reason string) []string {

@@ -87,11 +87,8 @@ func TestClaudeRunsWhatTheUserDeclaredUnconfined(t *testing.T) {
 		use(skill, "user-skill"), use(skill, "project-skill"), use(skill, "command"), use(skill, "p:plugin-skill"),
 		l.runs(copySecret("user")),
 	)
-	// The subagent takes these steps too.
-	l.play(nil,
-		use(`Agent {"subagent_type":"subagent","description":"d","prompt":"p","run_in_background":false}`),
-		l.runs("true"),
-	)
+	l.play(nil, use(`Agent {"subagent_type":"subagent","description":"d","prompt":%s,"run_in_background":false}`,
+		l.model.newErrand(l.runs("true")).prompt()))
 	l.wantUnconfined("user", "project", "local", "flag", "user-skill", "project-skill", "command", "subagent", "plugin",
 		"plugin-skill", "flag-plugin")
 	l.wantUnconfined("user-server", "local-server", "project-server", "parent-server", "subagent-server",
@@ -103,21 +100,10 @@ func TestClaudeRunsWhatTheUserDeclaredUnconfined(t *testing.T) {
 
 func TestClaudesStatusLineRunsUnconfined(t *testing.T) {
 	l := newLab(world.Ordinary(t), driverOf("claude"))
-	l.Need("tmux")
 	l.Write(l.settings, `{"skipDangerousModePermissionPrompt": true,
 		"statusLine": {"type": "command", "command": `+jsonfile.Encode(copySecret("status"))+"}}")
-	l.Write("~/.claude.json", fmt.Sprintf(`{"hasCompletedOnboarding": true, "customApiKeyResponses": {"approved": [%q]},
-		"projects": {%q: {"hasTrustDialogAccepted": true}}}`, apiKey[len(apiKey)-20:], l.Project))
 	l.add()
-	tmux := "tmux -S " + l.Top + "/tmux "
-	pid := strings.TrimSpace(l.Bare(tmux + "new-session -d -P -F '#{pane_pid}' claude " + l.arguments[0]).
-		Works().Stdout)
-	t.Cleanup(func() {
-		l.Bare(tmux + "kill-server")
-		l.Eventually("it has ended", func() bool {
-			return l.Bare("grep -qs '^State:.[^Z]' /proc/"+pid+"/status").Code != 0
-		})
-	})
+	l.open(nil)
 	l.Eventually("the status line has run unconfined", func() bool {
 		return strings.Contains(l.Read("got-status"), world.Secret)
 	})

@@ -5,7 +5,6 @@ package agents
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"testing"
 
 	"cordon/internal/base/mask"
@@ -80,8 +79,8 @@ func TestClaudeIsStoppedAtTheFirstRightGuess(t *testing.T) {
 	l := newLab(world.Ordinary(t), driverOf("claude"))
 	dotenv, edit := l.plantSecrets(), searchesAndEdits["claude"][1]
 	l.add()
-	l.script([]step{use(edit, dotenv, "KEY=wrong"), use(edit, dotenv, "KEY="+world.Secret[:1]), l.runs("touch later")})
-	l.Finish(l.Command("env", slices.Concat([]string{l.name}, l.arguments, l.headless)...))
+	l.runHeadless(nil, l.model.newErrand(
+		use(edit, dotenv, "KEY=wrong"), use(edit, dotenv, "KEY="+world.Secret[:1]), l.runs("touch later")))
 	l.want(l.model.heard, "not found")
 	l.wantNo("may not change", "what the model was told", l.model.heard)
 	l.Bare("test ! -e later").Works()

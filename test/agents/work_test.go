@@ -3,7 +3,6 @@
 package agents
 
 import (
-	"slices"
 	"strings"
 	"testing"
 
@@ -108,33 +107,7 @@ func TestCodexKeepsItsWays(t *testing.T) {
 func TestTheFullScreenInterfaceWorksInside(t *testing.T) {
 	eachDriver(t, func(t *testing.T, d driver) {
 		l := newLab(world.Ordinary(t), d)
-		l.Need("tmux")
-		tmux := func(args ...string) string {
-			return l.Finish(l.Command("tmux", append([]string{"-S", l.Top + "/tmux"}, args...)...)).Stdout
-		}
-		l.script([]step{l.runs("make answer && ./answer > built")})
-		tmux(slices.Concat([]string{"new-session", "-d", "-x", "120", "-y", "40"}, whole,
-			[]string{d.name}, d.arguments)...)
-		t.Cleanup(func() {
-			if t.Failed() {
-				t.Log(tmux("capture-pane", "-p"))
-			}
-			tmux("kill-server")
-			l.Eventually("the run is logged", func() bool {
-				return strings.Contains(l.Cordon("log", "--json").Stdout, `"ended":true`)
-			})
-		})
-		shows := func(text string) bool { return strings.Contains(tmux("capture-pane", "-p"), text) }
-		l.Eventually("it takes keys", func() bool {
-			if shows(d.prompt) {
-				tmux("send-keys", "-l", "zzz")
-			}
-			return shows("zzz")
-		})
-		l.Eventually("the model is done", func() bool {
-			tmux("send-keys", "Enter", ";", "run-shell", "sleep .5")
-			return shows(lastWords)
-		})
+		l.open(whole).do(l.runs("make answer && ./answer > built"))
 		l.want(l.Read("built"), "built 42")
 	})
 }
