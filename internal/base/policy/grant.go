@@ -72,3 +72,9 @@ func (k GrantKey) TakesPath() bool { return strings.HasPrefix(string(k), "fs.") 
 
 // IsNetwork reports whether the key is about the network. Only such a grant reaches a command that is running.
 func (k GrantKey) IsNetwork() bool { return k == GrantNet || k == GrantHostPort || k == GrantPublish }
+
+// OverrulesGrants reports whether a stored grant could not change the setting that has this origin.
+func (s *Spec) OverrulesGrants(origin Origin) bool {
+	isAbove := func(source Source) bool { return source.IsAboveGrants && source.Name == origin.Source }
+	return !s.TakesGrants || origin.IsFlag() || slices.ContainsFunc(s.Sources, isAbove)
+}

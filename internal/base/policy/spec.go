@@ -112,6 +112,9 @@ type Spec struct {
 	// Log is set if the run is recorded in the log.
 	Log bool
 
+	// Ask is set if a person on the terminal is asked, after a failed command, whether to allow what it was refused.
+	Ask bool
+
 	// Sources lists the policies that were read, lowest layer first.
 	Sources []Source
 	// Notes are messages for the user, about results of the policy that they may not expect.
@@ -124,6 +127,8 @@ type Source struct {
 	// NarrowsOnly is set for a project's policy file that may take access away but not give any, because the user
 	// has not trusted it or because it belongs to another directory than the workspace.
 	NarrowsOnly bool
+	// IsAboveGrants is set for what --policy has brought in, which overrules the stored grants.
+	IsAboveGrants bool
 }
 
 // Granted describes the policy of a command that needs approval. It is what the approver reads and signs.

@@ -105,6 +105,7 @@ func (d *Document) defineTree(path toml.Key, value tomlValue, line int) error {
 func (h *Host) WithApproval(layers []*Layer, argv []string, agent string) ([]*Layer, *policy.Granted) {
 	flags := layers[len(layers)-1]
 	delete(flags.entries, KeySession)
+	delete(flags.entries, keyAsk) // An approved command takes no grants, so there is nothing to ask.
 	granted := &policy.Granted{Flags: h.settingsOf(flags)}
 	flags.entries[keyEphemeral] = []Entry{{Value: "true", on: true, Origin: policy.Origin{Source: "an approval"}}}
 

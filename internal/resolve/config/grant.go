@@ -23,6 +23,11 @@ func FlagFor(g policy.Grant, spec *policy.View) string {
 	if k.value.isPath {
 		value = shortestSpelling(value, spec.UsualPath(spec.Dir), spec.Home)
 	}
+	return spellFlag(k, value)
+}
+
+// spellFlag returns a key's flag with a value, quoted for a shell but for a ~ at its start.
+func spellFlag(k *key, value string) string {
 	if rest, ok := strings.CutPrefix(value, "~/"); ok {
 		return "--" + k.flag.Name + " ~/" + shell.Quote(rest)
 	}

@@ -25,6 +25,8 @@ type Host struct {
 	ConfigDir, StateDir, CacheDir string
 	// Snapshot, unless it is nil, records the policy files that are read, or supplies them.
 	Snapshot *Snapshot
+	// Checkout is the project, once the loader has found it.
+	Checkout Checkout
 }
 
 // The XDG directories lie here under the home directory, unless a variable says otherwise.

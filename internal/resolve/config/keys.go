@@ -31,6 +31,7 @@ const (
 	keyTimeout    = "limits.timeout"
 	keyEphemeral  = "session.ephemeral"
 	keyApproval   = "approval"
+	keyAsk        = "ask"
 )
 
 // A key is one row of the table of policy keys.
@@ -171,6 +172,13 @@ var keys = []key{
 		Flag{Name: "review", Usage: "run on a copy of the workspace, whose changes wait for cordon review"},
 		func(m *Merged) bool { return m.Review },
 		func(m *Merged, e Entry) { m.Review, m.ReviewOrigin = e.on, e.Origin }),
+
+	{
+		name: keyAsk, value: oneString("ask = true", parseTrueOrFalse),
+		flag: Flag{Name: "ask", Usage: "on a terminal, offer to allow what a failed command was refused",
+			Kind: Switch},
+		untrusted: keepIfStricter, set: setAsk, narrow: narrowAsk,
+	},
 
 	// Each layer's commands.allow is a list of its own, and a command must be on all of them.
 	{name: KeyAllowCommands, value: commandPatterns, untrusted: keep},

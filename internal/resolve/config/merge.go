@@ -84,6 +84,14 @@ func narrowTier(m *Merged, e Entry) (ignored bool) {
 	return tier != m.Tier
 }
 
+func setAsk(m *Merged, e Entry) { m.Ask = e.on }
+
+// narrowAsk lets an untrusted file switch the question off, and never on.
+func narrowAsk(m *Merged, e Entry) (ignored bool) {
+	m.Ask = m.Ask && e.on
+	return e.on != m.Ask
+}
+
 func setTimeout(m *Merged, e Entry) { m.Timeout, m.TimeoutOrigin = e.duration, e.Origin }
 
 // narrowTimeout lets an untrusted file shorten the timeout. Zero stands for no timeout.

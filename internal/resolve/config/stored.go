@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 )
 
@@ -34,6 +35,24 @@ func (d *Document) AddGrant(g policy.Grant, origin policy.Origin) error {
 // WithGrants returns the layers with that of the stored grants above the files, and beneath --policy and the flags.
 // The flags must be the last layer.
 func WithGrants(layers []*Layer, grants *Layer) []*Layer {
-	at := slices.IndexFunc(layers, func(l *Layer) bool { return l.isFromPolicyFlag || l.Syntax == FlagSyntax })
-	return slices.Insert(layers, at, grants)
+	return slices.Insert(layers, slices.IndexFunc(layers, (*Layer).IsAboveGrants), grants)
+}
+
+// IsAboveGrants reports whether the layer is from --policy or the flags, and so overrules the stored grants.
+func (l *Layer) IsAboveGrants() bool { return l.isFromPolicyFlag || l.Syntax == FlagSyntax }
+
+// StoredFlag returns a grant as the flag of "cordon allow", in words for a shell in any directory.
+// It returns "" if the key cannot be stored.
+func StoredFlag(g policy.Grant, home string) string {
+	if g.Key == policy.GrantSetEnv {
+		g.Key = policy.GrantEnv
+	}
+	k := keyNamed(string(g.Key))
+	if k == nil || !k.grantable {
+		return ""
+	}
+	if k.value.isPath {
+		return spellFlag(k, hostfs.Shorten(g.Value, home))
+	}
+	return spellFlag(k, g.Value)
 }

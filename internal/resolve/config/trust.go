@@ -34,25 +34,32 @@ func (h *Host) pinPath(project string) string {
 	return hostfs.Join(h.StateDir, "trust/"+store.LongName(project)+".json")
 }
 
-// IsTrusted reports whether the user has accepted exactly this chain as the project's policy.
+// IsTrusted reports whether the user has accepted exactly this chain as the policy of the project, or of another
+// worktree or branch of its repository.
 func (h *Host) IsTrusted(project string, chain Chain) (bool, error) {
 	var stored pin
 	err := store.ReadJSON(h.pinPath(project), MaxFileSize, &stored)
-	if errors.Is(err, fs.ErrNotExist) {
-		return false, nil
-	}
-	if err != nil {
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return false, policy.Mistake(policy.Origin{Source: h.Short(h.pinPath(project))},
 			"cannot read this trust pin: "+hostfs.Cause(err), "run cordon trust again")
 	}
-	return stored.Digest == chain.digest(), nil
+	return stored.Digest == chain.digest() || h.isTrustedInRepository(project, chain), nil
 }
 
 // StoreTrust records that the user accepts this chain as the project's policy.
 func (h *Host) StoreTrust(project string, chain Chain) error {
-	content, err := json.Marshal(pin{Header: store.NewHeader(), Project: project, Digest: chain.digest()})
+	if project == h.Checkout.Dir {
+		if err := writePin(h.branchPinPath(), project, chain.portableDigest(project)); err != nil {
+			return err
+		}
+	}
+	return writePin(h.pinPath(project), project, chain.digest())
+}
+
+func writePin(path, project, digest string) error {
+	content, err := json.Marshal(pin{Header: store.NewHeader(), Project: project, Digest: digest})
 	if err == nil {
-		err = hostfs.Replace(h.pinPath(project), append(content, '\n'))
+		err = hostfs.Replace(path, append(content, '\n'))
 	}
 	if err != nil {
 		return fmt.Errorf("cannot store the trust pin: %w", err)

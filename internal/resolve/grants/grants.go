@@ -42,6 +42,9 @@ type Stored struct {
 	Expires time.Time
 	// Conversation is the key of the conversation, if that is the scope. [Store.Add] takes its own for an empty one.
 	Conversation string
+	// Via is the absolute path that the user has named, if that leads to the value through symlinks. While it still
+	// does, the command finds those symlinks too.
+	Via string
 }
 
 // Origin returns the origin of the rules that come of the grant.

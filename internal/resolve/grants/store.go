@@ -81,7 +81,7 @@ func (s Store) Add(g Stored) error {
 	if !g.Expires.IsZero() {
 		expires = g.Expires.UTC().Format(time.RFC3339Nano)
 	}
-	line := store.Line(string(g.Key), g.Value, expires, s.repositoryOf(g.Scope), g.Conversation)
+	line := store.Line(string(g.Key), g.Value, expires, s.repositoryOf(g.Scope), g.Conversation, g.Via)
 	if err := hostfs.Replace(s.pathOf(g), []byte(line)); err != nil {
 		return fmt.Errorf("cannot store the grant: %w", err)
 	}
@@ -223,7 +223,7 @@ func readFile(path string) (g Stored, repository string, err error) {
 		return Stored{}, "", err
 	}
 	var key, expires string
-	if err := store.ParseLine(text, &key, &g.Value, &expires, &repository, &g.Conversation); err != nil {
+	if err := store.ParseLine(text, &key, &g.Value, &expires, &repository, &g.Conversation, &g.Via); err != nil {
 		return Stored{}, "", err
 	}
 	g.Key = policy.GrantKey(key)

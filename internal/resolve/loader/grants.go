@@ -15,6 +15,7 @@ import (
 // identify says in the Spec whose stored grants apply. The workspace must have been looked for.
 func (r *resolver) identify() {
 	r.Spec.Repository = r.git.RepositoryID(r.Base())
+	r.Checkout = config.Checkout{Dir: r.Base(), Repository: r.Spec.Repository}
 	r.Spec.Conversation = r.request.Conversation
 	if agent := r.request.Agent; r.Spec.Conversation == "" && agent != nil && agent.Conversation != "" {
 		r.Spec.Conversation = ConversationSession(agent.Name, agent.Conversation)
@@ -111,6 +112,20 @@ func (r *resolver) addGrantedPaths(layers []*config.Layer) {
 				c.Applies = candidate.IfHidden
 			}
 			r.Candidates.Add(r.Resolve(e.Value), c)
+			r.addWaysTo(e.Value, c)
+		}
+	}
+}
+
+// addWaysTo lets the command reach a granted path through the symlinks by which the user has named it.
+func (r *resolver) addWaysTo(path string, c candidate.Candidate) {
+	c.Applies, c.Optional = candidate.IfUnspecified, true
+	for _, g := range r.applied {
+		if g.Value != path || !filepath.IsAbs(g.Via) {
+			continue
+		}
+		if at := r.Resolve(g.Via); at.Path == path {
+			r.Candidates.Add(at, c)
 		}
 	}
 }

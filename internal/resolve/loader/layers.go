@@ -32,7 +32,8 @@ func (r *resolver) readLayers() ([]*config.Layer, error) {
 
 	for _, l := range layers {
 		if l.Syntax != config.FlagSyntax {
-			r.Spec.Sources = append(r.Spec.Sources, policy.Source{Name: l.Source, NarrowsOnly: l.NarrowsOnly})
+			source := policy.Source{Name: l.Source, NarrowsOnly: l.NarrowsOnly, IsAboveGrants: l.IsAboveGrants()}
+			r.Spec.Sources = append(r.Spec.Sources, source)
 		}
 		if l.File == nil {
 			continue

@@ -1,6 +1,9 @@
 package loader
 
 import (
+	"fmt"
+	"strings"
+
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/config"
@@ -54,6 +57,23 @@ func (p *Project) CommandsCanChange(path string) bool { return p.r.CommandsCanCh
 func (p *Project) Unconfined(argv []string) (policy.UnconfinedCommand, error) {
 	return p.r.Unconfined(argv)
 }
+
+// FindFlagPaths returns what the value of a flag such as --read names. via is the absolute path as it is written, or
+// "" if that is a pattern.
+func (p *Project) FindFlagPaths(value string) (found []hostfs.Location, via string, err error) {
+	path, err := p.Expand(value, config.FlagSyntax)
+	if err != nil {
+		return nil, "", policy.Mistake(policy.Origin{}, fmt.Sprintf("%q: %v", value, err), "write the path out")
+	}
+	path = hostfs.Absolute(p.Dir, path)
+	if !strings.Contains(path, config.Wildcard) {
+		via = path
+	}
+	return p.r.Find(path), via, nil
+}
+
+// RepositoryID returns what [policy.Spec.Repository] would be for a project in dir.
+func (p *Project) RepositoryID(dir string) string { return p.r.git.RepositoryID(dir) }
 
 // FindBuiltin resolves the paths of a built-in list. It leaves out those whose variable is not set.
 func (p *Project) FindBuiltin(paths policies.List) []hostfs.Location {
