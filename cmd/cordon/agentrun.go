@@ -1,9 +1,21 @@
 package main
 
 import (
+	"bufio"
+	"fmt"
+	"os"
+
 	"github.com/spf13/cobra"
 
+	"cordon/internal/base/policy"
+	"cordon/internal/explain/seen"
 	"cordon/internal/front/agent"
+	"cordon/internal/front/desktop"
+	"cordon/internal/front/outside"
+	"cordon/internal/front/record"
+	"cordon/internal/resolve/grants"
+	"cordon/internal/resolve/loader"
+	"cordon/internal/supervise/run"
 )
 
 func agentRunCommand(status *int) *cobra.Command {
@@ -24,9 +36,13 @@ func agentRunCommand(status *int) *cobra.Command {
 			if err := opts.labels.Set("agent=" + a.Name); err != nil {
 				return err
 			}
-			opts.printNotes(notes)
 			opts.wholeAgent = a
-			*status = opts.run(argv)
+			end := opts.confine(argv, notes...)
+			if end.spec != nil {
+				// If this fails, the grants hold for no other run, and are swept later.
+				_ = grants.RemoveConversation(end.spec.StateDir, end.spec.Conversation)
+			}
+			*status = opts.finish(end)
 			return nil
 		},
 	}
@@ -35,4 +51,42 @@ func agentRunCommand(status *int) *cobra.Command {
 	opts.addPolicyFlags(cmd.Flags())
 	opts.addLabelFlag(cmd.Flags())
 	return cmd
+}
+
+// holdWarnings lets the user read the warnings that have just been printed, before a whole agent takes the screen.
+// It waits only for those that the user has not acknowledged in this project.
+func (o *options) holdWarnings(spec *policy.Spec, warnings []string) {
+	if o.quiet || !run.OnTerminal() {
+		return
+	}
+	if where := (seen.Message{Text: outside.Where}); spec.TakesGrants && where.IsNew(spec.StateDir) {
+		printNote(where.Text)
+		where.Mark(spec.StateDir)
+	}
+	var unread []seen.Message
+	for _, text := range warnings {
+		if warning := (seen.Message{Project: spec.Repository, Text: text}); warning.IsNew(spec.StateDir) {
+			unread = append(unread, warning)
+		}
+	}
+	if len(unread) == 0 || run.DiscardTyped() != nil {
+		return
+	}
+	fmt.Fprint(os.Stderr, "cordon: start "+o.wholeAgent.Title()+"? Ctrl-C cancels [Enter] ")
+	if _, err := bufio.NewReader(os.Stdin).ReadString('\n'); err != nil {
+		return
+	}
+	for _, warning := range unread {
+		warning.Mark(spec.StateDir)
+	}
+}
+
+// notifyDesktop has the desktop say when there is a question about a whole agent's run.
+func (o *options) notifyDesktop(spec *policy.Spec, rec *record.Record, request *run.Request) {
+	notifier := &desktop.Notifier{Find: func(argv []string) (policy.UnconfinedCommand, error) {
+		return loader.UnconfinedBeside(spec, o.requestHere(), argv)
+	}}
+	bell := &outside.Bell{Spec: spec, Show: notifier.Show}
+	rec.AfterDenial = bell.Denied
+	request.Asker = bell.Wrap(request.Asker)
 }

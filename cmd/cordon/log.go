@@ -14,12 +14,14 @@ import (
 	"cordon/internal/explain/audit"
 	"cordon/internal/explain/logview"
 	"cordon/internal/front/agent"
+	"cordon/internal/supervise/run"
 )
 
 // logOptions holds the flags of "cordon log".
 type logOptions struct {
 	options
 	all, denied  bool
+	follow       bool
 	since        onceValue
 	wantedLabels []string
 	last         int
@@ -37,26 +39,38 @@ func logCommand() *cobra.Command {
 		Use:   "log",
 		Short: "List this project's runs",
 		Example: "  cordon log --denied --since 2h\n" +
+			"  cordon log --follow\n" +
 			"  cordon log --all --label agent=claude --json\n" +
 			"  cordon log show 3f9a\n" +
 			"  cordon log verify",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if !cmd.Flags().Changed("last") && !opts.json {
+			here, filter, err := opts.filter()
+			if err != nil {
+				return err
+			}
+			hasLast := cmd.Flags().Changed("last")
+			switch {
+			case opts.follow && hasLast:
+				return opts.followLog(here, filter, &opts.last)
+			case opts.follow:
+				return opts.followLog(here, filter, nil)
+			case !hasLast && !opts.json:
 				opts.last = tableRows
 			}
-			return opts.list()
+			return opts.list(here, filter)
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.BoolVar(&opts.all, "all", false, "list the runs of every project")
-	flags.BoolVar(&opts.denied, "denied", false, "only runs that were refused something")
+	flags.BoolVar(&opts.denied, "denied", false, "show what was refused, and the command that allows it")
+	flags.BoolVarP(&opts.follow, "follow", "f", false, "show refusals as they happen; on a terminal, ask about each")
 	flags.Var(&opts.since, "since", "only runs since `WHEN`: 2h, 3 days, 2026-01-31 or '2026-01-31 14:00'")
 	flags.StringArrayVar(&opts.wantedLabels, "label", nil, "only runs with this label: `KEY[=VALUE]`")
 	flags.IntVarP(&opts.last, "last", "n", 0, "only the last `N` runs; 0 for all (a table shows 30)")
 	opts.addRootFlag(flags)
-	cmd.PersistentFlags().BoolVar(&opts.json, "json", false, "print one JSON object a run")
+	cmd.PersistentFlags().BoolVar(&opts.json, "json", false, "print one JSON object a run, or with --follow a refusal")
 
 	cmd.AddCommand(&cobra.Command{
 		Use: "show ID", Short: "Show one run; the start of its id will do", Args: cobra.ExactArgs(1),
@@ -84,14 +98,21 @@ func readLog(here *policy.Spec, isWanted func(*audit.Start) bool) ([]*audit.Run,
 	return runs, nil
 }
 
-func (o *logOptions) list() error {
-	here, err := o.sketch()
+// findLog returns a Spec that says where the log is.
+func (o *logOptions) findLog() (*policy.Spec, error) {
+	if run.IsInside() {
+		return nil, usageError("this is inside cordon, which cannot see the log", "run cordon log outside the sandbox")
+	}
+	return o.sketch()
+}
+
+func (o *logOptions) list(here *policy.Spec, filter logview.Filter) error {
+	runs, err := readLog(here, filter.Matches)
 	if err != nil {
 		return err
 	}
-	runs, err := o.matchingRuns(here)
-	if err != nil {
-		return err
+	if o.denied {
+		runs = slices.DeleteFunc(runs, func(r *audit.Run) bool { return !logview.WasDenied(r) })
 	}
 	earlier := 0
 	if o.last > 0 {
@@ -109,31 +130,29 @@ func (o *logOptions) list() error {
 	case earlier > 0:
 		printNote(fmt.Sprintf("%d earlier runs are left out; --last 0 shows all", earlier))
 	}
-	list := logview.List{Home: here.Home, WithProject: o.all, Unwrap: agent.Issued}
+	list := logview.List{Here: here, WithProject: o.all, WithDenials: o.denied, Unwrap: agent.Issued}
 	return list.Print(os.Stdout, runs[earlier:])
 }
 
-func (o *logOptions) matchingRuns(here *policy.Spec) ([]*audit.Run, error) {
-	since, err := logview.ParseSince(string(o.since), time.Now())
-	if err != nil {
-		return nil, err
-	}
+// filter returns where the log is, and which of its runs the flags choose.
+func (o *logOptions) filter() (here *policy.Spec, filter logview.Filter, err error) {
 	if o.last < 0 {
-		return nil, usageError("--last takes no negative number", "write 0 for all runs")
+		return nil, filter, usageError("--last takes no negative number", "write 0 for all runs")
 	}
-	filter := logview.Filter{Since: since, Labels: o.wantedLabels}
+	filter.Labels = o.wantedLabels
+	filter.Since, err = logview.ParseSince(string(o.since), time.Now())
+	if err != nil {
+		return nil, filter, err
+	}
+	here, err = o.findLog()
 	if !o.all {
 		filter.Project = here
 	}
-	runs, err := readLog(here, filter.Matches)
-	if o.denied {
-		runs = slices.DeleteFunc(runs, func(r *audit.Run) bool { return !logview.WasDenied(r) })
-	}
-	return runs, err
+	return here, filter, err
 }
 
 func (o *logOptions) show(id string) error {
-	here, err := o.sketch()
+	here, err := o.findLog()
 	if err != nil {
 		return err
 	}
@@ -155,7 +174,7 @@ func (o *logOptions) verify() error {
 	if o.json {
 		return usageError("--json does not apply to verify", "its exit status is 0 or 1")
 	}
-	here, err := o.sketch()
+	here, err := o.findLog()
 	if err != nil {
 		return err
 	}

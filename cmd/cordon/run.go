@@ -13,6 +13,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/notes"
 	"cordon/internal/explain/recorder"
+	"cordon/internal/front/outside"
 	"cordon/internal/front/question"
 	"cordon/internal/front/record"
 	"cordon/internal/front/review"
@@ -39,7 +40,8 @@ func (o *options) run(words []string) int { return o.finish(o.confine(words)) }
 
 // confine runs one command in the sandbox, and writes the run to the log. Every command that cordon confines comes
 // through here, whether a person, an agent's shell or the MCP server has asked for it.
-func (o *options) confine(words []string) outcome {
+// The caller's warnings are printed with the policy's.
+func (o *options) confine(words []string, warnings ...string) outcome {
 	if o.shell != "" && !o.script {
 		err := usageError("--shell names the shell for a script, and there is none", "add -c SCRIPT")
 		return o.recordFailure(words, err)
@@ -61,9 +63,12 @@ func (o *options) confine(words []string) outcome {
 		return o.recordFailure(command.argv, err)
 	}
 
-	end := outcome{spec: command.spec, notes: slices.Concat(command.spec.Notes, closedDescriptorNotes(words))}
+	end := outcome{spec: command.spec, notes: slices.Concat(warnings, command.spec.Notes, closedDescriptorNotes(words))}
 	if !o.json {
 		o.printNotes(end.notes)
+		if o.wholeAgent != nil {
+			o.holdWarnings(command.spec, end.notes)
+		}
 		end.notes = nil
 	}
 
@@ -82,6 +87,9 @@ func (o *options) confine(words []string) outcome {
 	if command.spec.TakesGrants {
 		request.CurrentNetwork = rec.Watching(grants.Follow(command.spec).Current)
 		request.Asker = question.NewAsker(command.spec, rec.ID)
+		if o.wholeAgent != nil {
+			o.notifyDesktop(command.spec, rec, &request)
+		}
 	}
 	end.Result, err = run.Run(command.spec, request)
 	logErr := rec.Finish(end.Result, err)
@@ -136,9 +144,7 @@ func (o *options) recorderFor(rec *record.Record) func(*policy.View, event.Store
 		r.Announce = rec.Denied
 		if o.wholeAgent != nil {
 			// Such a run lasts for hours, so the model is told of each denial at once rather than at the end.
-			r.Explain = func(denial event.Denial) string {
-				return message("note", notes.Notes([]event.Denial{denial}, view, "")[0])
-			}
+			r.Explain = func(d event.Denial) string { return message("note", outside.Note(d, view)) }
 		}
 		return r
 	}

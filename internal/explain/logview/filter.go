@@ -43,7 +43,7 @@ func (f Filter) isInProject(start *audit.Start) bool {
 
 // WasDenied reports whether a run was refused something, or failed with an error of cordon's.
 func WasDenied(run *audit.Run) bool {
-	return run.Ended && (len(run.Denials) > 0 || run.Error != "")
+	return len(run.Refused()) > 0 || run.Ended && run.Error != ""
 }
 
 // ParseSince reads the value of --since, which is a time or how long ago one was. For "" it returns the zero time.

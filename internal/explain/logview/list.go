@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
 	"cordon/internal/base/shell"
 	"cordon/internal/explain/audit"
 	"cordon/internal/explain/display"
@@ -24,10 +25,10 @@ const (
 
 // A List says how to write a table with one row for each run.
 type List struct {
-	// Home is written as ~ in paths.
-	Home string
-	// WithProject adds a column for the project.
-	WithProject bool
+	// Here is where the reader is.
+	Here *policy.Spec
+	// WithProject adds a column for the project. WithDenials adds lines under each row, for what the run was refused.
+	WithProject, WithDenials bool
 	// Unwrap returns the model's own command, given the script in which an agent has wrapped it.
 	Unwrap func(script string) string
 }
@@ -47,21 +48,41 @@ func (l List) Print(w io.Writer, runs []*audit.Run) error {
 	}
 	addRow([]string{"ID", "STARTED", "EXIT", "TOOK", "DENIED"}, "PROJECT", "LABELS", "COMMAND")
 	for _, r := range runs {
-		project := hostfs.Shorten(cmp.Or(r.Workspace, r.Dir), l.Home)
+		project := hostfs.Shorten(cmp.Or(r.Workspace, r.Dir), l.Here.Home)
 		addRow(firstCells(r), project, Labels(r.Labels), l.shortCommand(r))
 	}
-	return out.Print(w)
+	if !l.WithDenials {
+		return out.Print(w)
+	}
+
+	// The rows are aligned first, as the lines between them have no columns.
+	var aligned strings.Builder
+	if err := out.Print(&aligned); err != nil {
+		return err
+	}
+	rows := strings.SplitAfter(aligned.String(), "\n")
+	text := rows[:1:1]
+	for i, r := range runs {
+		text = append(text, rows[i+1])
+		for _, line := range refusalLines(r, l.Here) {
+			text = append(text, "    "+display.Printable(line)+"\n")
+		}
+	}
+	_, err := io.WriteString(w, strings.Join(text, ""))
+	return err
 }
+
+func shortID(run *audit.Start) string { return run.ID[:min(len(run.ID), idWidth)] }
 
 // firstCells returns the cells of the columns that every table has, but for the command.
 func firstCells(r *audit.Run) []string {
-	id := r.ID[:min(len(r.ID), idWidth)]
+	id := shortID(&r.Start)
 	started := r.Time.Local().Format(time.DateTime)
+	denied := strconv.Itoa(deniedCount(r))
 	if !r.Ended {
-		return []string{id, started, "no end", "", ""}
+		return []string{id, started, "no end", "", denied}
 	}
-	denied := len(r.Denials) + r.LeftOut["denials"]
-	return []string{id, started, exitText(r.End), durationText(r.DurationMS), strconv.Itoa(denied)}
+	return []string{id, started, exitText(r.End), durationText(r.DurationMS), denied}
 }
 
 func (l List) shortCommand(r *audit.Run) string {

@@ -31,10 +31,11 @@ func endedRun() *audit.Run {
 func TestList(t *testing.T) {
 	running := &audit.Run{Start: audit.Start{ID: "ab", Time: noon, Dir: "/x", Argv: []string{strings.Repeat("é", 101)}}}
 	var out strings.Builder
-	err := List{Home: "/h", WithProject: true, Unwrap: strings.ToUpper}.Print(&out, []*audit.Run{endedRun(), running})
+	list := List{Here: &policy.Spec{Home: "/h"}, WithProject: true, Unwrap: strings.ToUpper}
+	err := list.Print(&out, []*audit.Run{endedRun(), running})
 	want := "ID        STARTED              EXIT         TOOK  DENIED  PROJECT  LABELS   COMMAND\n" +
 		"01234567  2026-01-31 12:00:00  124 timeout  1.5s  3       ~/p      agent=x  A B\n" +
-		"ab        2026-01-31 12:00:00  no end                     /x                "
+		"ab        2026-01-31 12:00:00  no end             0       /x                "
 	if err != nil || !strings.HasPrefix(out.String(), want) || !strings.HasSuffix(out.String(), "é…\n") {
 		t.Errorf("got %v and:\n%s", err, &out)
 	}

@@ -28,7 +28,9 @@ func Show(w io.Writer, run *audit.Run, home string) error {
 		p.end()
 	} else {
 		p.field("exit", "none: it is still running, or cordon was killed")
+		section(p, "denials", run.DenialsSoFar, p.denialCells)
 	}
+	section(p, "grants", run.Grants, p.grantCells)
 	return p.Print(w)
 }
 
@@ -88,12 +90,16 @@ func section[T any](p *page, name string, items []T, cellsOf func(T) []string) {
 	for _, item := range items {
 		p.Row(append([]string{""}, cellsOf(item)...)...)
 	}
-	if count := p.run.LeftOut[name]; count > 0 {
-		p.Row(fmt.Sprintf("  and %d more", count))
+	if p.run.Ended && p.run.LeftOut[name] > 0 {
+		p.Row(fmt.Sprintf("  and %d more", p.run.LeftOut[name]))
 	}
 }
 
 func (p *page) pathCells(path string) []string { return []string{p.short(path)} }
+
+func (p *page) grantCells(g audit.Grant) []string {
+	return []string{string(g.Key), p.short(g.Value), g.Source}
+}
 
 func (p *page) renameCells(rename event.Rename) []string {
 	return []string{p.short(rename.From) + " -> " + p.short(rename.To)}

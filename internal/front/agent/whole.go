@@ -2,10 +2,12 @@ package agent
 
 import (
 	"cmp"
+	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
@@ -52,6 +54,8 @@ func (a *Agent) Whole(request *loader.Request, args []string) (argv, notes []str
 	a.Start = hostfs.RealPath(dir)
 	a.Tables = []string{loader.TableWhole}
 	request.Agent = a.Agent
+	// The agent's own ids come from inside the sandbox, so the whole run counts as one conversation.
+	request.Conversation = a.Name + "-run:" + strconv.FormatUint(rand.Uint64(), 16) //nolint:gosec // It is no secret.
 
 	a.APIs = a.allAPIs()
 	a.Login = !slices.ContainsFunc(a.APIs, func(api loader.API) bool { return len(api.Keys) > 0 })
