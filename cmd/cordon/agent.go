@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strings"
 
@@ -23,8 +24,7 @@ func agentCommand(status *int) *cobra.Command {
 		},
 	}
 	cmd.AddCommand(
-		installCommand("add", "Confine each command that the agent issues from now on", (*agent.Agent).Add),
-		installCommand("remove", "Undo add", (*agent.Agent).Remove),
+		agentAddCommand(), agentRemoveCommand(),
 		agentStatusCommand(status), agentRunCommand(status),
 	)
 	return cmd
@@ -38,7 +38,48 @@ func checkAgentName(cmd *cobra.Command, args []string) error {
 	return nil
 }
 
-// A settingsChange is [agent.Agent.Add] or [agent.Agent.Remove]. An empty project stands for the user's own settings.
+func agentAddCommand() *cobra.Command {
+	var cmd *cobra.Command
+	choice := func(flag string) agent.Choice {
+		isOn, _ := cmd.Flags().GetBool(flag) // The flag is defined below.
+		switch {
+		case !cmd.Flags().Changed(flag):
+			return agent.Keep
+		case isOn:
+			return agent.SwitchOn
+		}
+		return agent.SwitchOff
+	}
+	add := func(a *agent.Agent, project string) (agent.Report, error) {
+		choices := agent.Choices{
+			AutoApprove:    choice(agent.AutoApproveFlag),
+			NoAgentSandbox: choice(agent.NoAgentSandboxFlag),
+		}
+		if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
+			a.Offer(project, &choices, confirmOffer)
+		}
+		return a.Add(project, choices)
+	}
+	cmd = installCommand("add", "Confine each command that the agent issues from now on", add)
+	cmd.Flags().Bool(agent.AutoApproveFlag, false,
+		"stop Claude Code's prompts for confined commands; your deny and ask rules still win (=false undoes it)")
+	cmd.Flags().Bool(agent.NoAgentSandboxFlag, false,
+		"switch off Codex's own sandbox, inside which cordon cannot work (=false undoes it)")
+	return cmd
+}
+
+func confirmOffer(meaning []string, question string) bool {
+	for _, line := range meaning {
+		fmt.Fprintln(os.Stderr, line)
+	}
+	return confirm(question)
+}
+
+func agentRemoveCommand() *cobra.Command {
+	return installCommand("remove", "Undo add", (*agent.Agent).Remove)
+}
+
+// A settingsChange adds cordon to an agent's settings, or removes it. An empty project stands for the user's own.
 type settingsChange func(a *agent.Agent, project string) (agent.Report, error)
 
 // installCommand returns "agent add" or "agent remove".
@@ -82,36 +123,36 @@ func installCommand(verb, short string, change settingsChange) *cobra.Command {
 
 // showInstallResult says whether the agent's commands will be confined, now that its settings have been changed.
 func showInstallResult(out *table, a *agent.Agent, here *policy.Spec, report agent.Report, wasAdded bool) {
-	if len(report.Changed) == 0 {
+	if len(report.Changed) == 0 && !report.HasChosen {
 		out.row("nothing needed to change")
 	}
 	for _, note := range report.Notes {
 		out.row("note: " + note)
 	}
 	status := a.Inspect(here.Dir, here.Session.Project)
-	problems := slices.DeleteFunc(status.Findings, func(f agent.Finding) bool { return !isProblem(f) })
+	unusual := slices.DeleteFunc(status.Findings, func(f agent.Finding) bool { return f.Severity < agent.Warning })
 	switch {
 	case !wasAdded && status.Added:
 		out.row("cordon is still in other settings of " + a.Title() + "'s; see cordon agent status " + a.Name)
 	case !wasAdded:
 		out.row("from its next start, " + a.Title() + " runs its commands unconfined")
-	case len(problems) == 0:
+	case !slices.ContainsFunc(unusual, isProblem):
 		out.row("from its next start, " + a.Title() + " runs each command confined")
+		showFindings(out, unusual)
 	default:
 		out.row("before " + a.Title() + " runs its commands confined here:")
-		showFindings(out, problems)
+		showFindings(out, unusual)
 	}
 }
 
-func isProblem(f agent.Finding) bool { return f.Remedy != "" }
+func isProblem(f agent.Finding) bool { return f.Severity == agent.Failed }
 
 func showFindings(out *table, findings []agent.Finding) {
+	labels := [...]string{agent.Passed: "ok", agent.Advice: "note", agent.Warning: "WARN", agent.Failed: "WRONG"}
 	for _, f := range findings {
-		if isProblem(f) {
-			out.row("", "WRONG", f.Subject, f.Text)
+		out.row("", labels[f.Severity], f.Subject, f.Text)
+		if f.Remedy != "" {
 			out.row("", "", "", f.Remedy)
-		} else {
-			out.row("", "ok", f.Subject, f.Text)
 		}
 	}
 }
@@ -158,7 +199,7 @@ func checkAgents(names []string) (areConfined bool, err error) {
 		}
 		if found.Added {
 			anyAdded = true
-			found.Findings = append(found.Findings, tryCommand())
+			found.Findings = append(found.Findings, tryCommand(a, here.Dir))
 		}
 		anyProblem = anyProblem || slices.ContainsFunc(found.Findings, isProblem)
 		out.row(name + ":")
@@ -167,16 +208,28 @@ func checkAgents(names []string) (areConfined bool, err error) {
 	return anyAdded && !anyProblem, out.print()
 }
 
-// tryCommand confines "true", to find out whether the policy and the machine let any command run.
-func tryCommand() agent.Finding {
-	opts := options{json: true} // This captures the output and the notes.
-	end := opts.confine([]string{"true"})
-	if end.err != nil || end.ExitCode != 0 {
+// tryCommand confines "true" as the agent would, to find out whether the policy and the machine let any command run.
+func tryCommand(a *agent.Agent, dir string) agent.Finding {
+	failure := func(err error) agent.Finding {
 		return agent.Finding{
-			Subject: "run",
-			Text:    fmt.Sprint("no command can run here: ", end.err),
-			Remedy:  cmp.Or(hintOf(end.err), "see cordon doctor"),
+			Subject:  "run",
+			Text:     "no command can run here: " + err.Error(),
+			Remedy:   cmp.Or(hintOf(err), "see cordon doctor"),
+			Severity: agent.Failed,
 		}
+	}
+	command, err := a.Trial(dir)
+	if err != nil {
+		return failure(err)
+	}
+	opts := options{request: command.Request, json: true} // This captures the output and the notes.
+	end := opts.confine(append([]string{cmp.Or(command.Shell, bashOr("/bin/sh"))}, command.Arguments...))
+	command.Finish()
+	if end.err != nil {
+		return failure(end.err)
+	}
+	if end.ExitCode != 0 {
+		return failure(fmt.Errorf("a shell that was to do nothing has exited with %d", end.ExitCode))
 	}
 	return agent.Finding{Subject: "run", Text: "a command ran in the " + end.Tier + " tier"}
 }

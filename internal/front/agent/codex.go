@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,12 +14,14 @@ import (
 	"cordon/policies"
 )
 
+const codexName = "codex"
+
 // codexAdapter has the hook rewrite each command.
-// Codex silently skips a hook unless its config.toml trusts that hook: see codextrust.go.
+// Codex silently skips a hook unless its config.toml trusts that hook: see codexsettings.go.
 func codexAdapter() adapter {
 	return adapter{
 		entries:      codexEntries,
-		otherChanges: updateCodexTrust,
+		otherChanges: updateCodexConfig,
 		addNotes: []string{
 			"Codex's rules now see each command as `cordon hook codex run …`, " +
 				"so those that allow or forbid a program no longer match",
@@ -62,17 +63,6 @@ func codexEntries(a *Agent) []entry {
 }
 
 func (a *Agent) codexConfigPath() string { return a.ownDir() + "/config.toml" }
-
-// checkCodexSandbox fails unless Codex's own sandbox, which is on by default, has been switched off.
-func checkCodexSandbox(in *inspection) {
-	mode, file := in.setting(jsonfile.Path{"sandbox_mode"})
-	if mode == "danger-full-access" {
-		return
-	}
-	file = cmp.Or(file, in.short(in.codexConfigPath()))
-	in.fail("sandbox", "Codex's own sandbox is on, and cordon cannot work inside it",
-		`write sandbox_mode = "danger-full-access" at the top of `+file+", or start it with -s danger-full-access")
-}
 
 // provideApplyPatch puts apply_patch on the PATH of a command that mentions it, as a symlink to Codex's binary.
 // Codex usually carries out such a command itself, but does not recognise it once the hook has wrapped it.

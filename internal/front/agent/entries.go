@@ -16,6 +16,16 @@ type entry struct {
 	path jsonfile.Path
 	// value is JSON.
 	value string
+	// isOptional is set for an entry without which commands are confined all the same.
+	isOptional bool
+	// callsServer is set for a hook of Codex's that calls the server which asks the user, and so needs that.
+	callsServer bool
+}
+
+// optional marks an entry whose absence does not fail "agent status".
+func optional(e entry) entry {
+	e.isOptional = true
+	return e
 }
 
 type entryKind uint8
@@ -98,7 +108,7 @@ func (a *Agent) callsAnyCordon(commandLine string) bool {
 // addEntries puts cordon's entries into the settings, in memory. It returns notes for the user.
 func (in *installation) addEntries() (notes []string, err error) {
 	for _, e := range in.adapter.entries(in.Agent) {
-		if e.isIn(in.after) {
+		if e.isIn(in.after) || e.callsServer && !in.canAddCodexServer() {
 			continue
 		}
 		// An earlier "agent add" may have written the entry differently, or for a binary elsewhere.

@@ -73,6 +73,9 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 	if err != nil {
 		return Answer{}, err
 	}
+	if verdict.Reason == "" && a.approves(call, p.PermissionMode) {
+		return Answer{Text: preToolUseAnswer(`"permissionDecision":"allow"`)}, nil
+	}
 	return a.answer(call, verdict, occasion), nil
 }
 

@@ -9,9 +9,12 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
 	"cordon/internal/base/policy"
+	"cordon/internal/front/agent/receipt"
 )
 
 // An installation holds the state of one "agent add" or "agent remove".
@@ -24,7 +27,11 @@ type installation struct {
 	// path is the file of settings. before is its content as it was read, and after as it is to be written.
 	path          string
 	before, after *jsonfile.File
-	receipt       *receipt
+	receipt       *receipt.Receipt
+	choices       Choices
+	// firstChanges are written before the settings are.
+	firstChanges []fileChange
+	notes        []string
 }
 
 // A fileChange is the new content of a file. Empty text removes the file, so use that only for one that cordon created.
@@ -34,15 +41,21 @@ type fileChange struct{ path, text string }
 type Report struct {
 	// Changed lists the files that were written or removed, as they are to be printed.
 	Changed []string
-	Notes   []string
+	// HasChosen is set if a choice has changed that only cordon stores.
+	HasChosen bool
+	Notes     []string
 }
 
 // Add puts cordon into the agent's settings: a project's or, if project is "", the user's.
-func (a *Agent) Add(project string) (Report, error) {
-	in := &installation{Agent: a, isAdding: true, project: project}
+func (a *Agent) Add(project string, choices Choices) (Report, error) {
+	if err := a.checkChoices(project, choices); err != nil {
+		return Report{}, err
+	}
+	in := &installation{Agent: a, isAdding: true, project: project, choices: choices}
 	if err := in.read(); err != nil {
 		return Report{}, err
 	}
+	wasApproving := in.receipt.AutoApprove
 	notes, err := in.addEntries()
 	if err != nil {
 		return Report{}, a.leftAloneError(in.path, err)
@@ -52,23 +65,56 @@ func (a *Agent) Add(project string) (Report, error) {
 		return Report{}, err
 	}
 	in.receipt.Settings = in.path
-	in.receipt.recordMissing(changes)
+	if choices.AutoApprove != Keep {
+		in.receipt.AutoApprove = choices.AutoApprove == SwitchOn
+	}
+	for _, change := range changes {
+		in.receipt.RecordMissing(change.path)
+	}
 	// The symlink and the receipt come first, so that settings never name what is missing, and can always be undone.
 	if a.adapter.usesCordonShell != nil {
 		if err := a.link(ShellName, a.binary); err != nil {
 			return Report{}, fmt.Errorf("cannot make %s: %w", a.short(a.shellLink()), err)
 		}
 	}
-	if err := in.receipt.save(); err != nil {
+	if err := in.receipt.Save(); err != nil {
 		return Report{}, err
 	}
 	changed, err := in.writeAll(changes)
-	return Report{Changed: changed, Notes: append(notes, a.adapter.addNotes...)}, err
+	if err == nil && choices.NoAgentSandbox == SwitchOff {
+		in.receipt.FormerSandbox = nil
+		err = in.receipt.Save()
+	}
+	notes = slices.Concat(notes, in.notes, a.adapter.addNotes, in.choiceNotes())
+	return Report{Changed: changed, Notes: notes, HasChosen: in.receipt.AutoApprove != wasApproving}, err
+}
+
+// choiceNotes says what the user has chosen, and how to take it back.
+func (in *installation) choiceNotes() (notes []string) {
+	undo := "to undo that, " + in.addRemedy(in.project != "") + " --"
+	switch {
+	case in.receipt.AutoApprove:
+		notes = append(notes, in.Title()+" does not ask about a confined command, unless a rule of yours says so; "+
+			undo+AutoApproveFlag+"=false")
+	case in.choices.AutoApprove == SwitchOff && in.project != "" && in.hasAutoApprove(in.project):
+		notes = append(notes, "confined commands are still approved, as you have chosen that for all projects")
+	case in.choices.AutoApprove == SwitchOff && in.Name == claudeName:
+		notes = append(notes, in.Title()+" asks about commands as its own settings say")
+	}
+	if in.choices.NoAgentSandbox != SwitchOn || in.receipt.FormerSandbox == nil {
+		return notes
+	}
+	notes = append(notes, "Codex's own sandbox is off; "+undo+NoAgentSandboxFlag+"=false")
+	if in.project != "" {
+		notes = append(notes, "do not commit "+in.short(in.codexConfigFor(in.project))+
+			": Codex trusts the hook only at this path, and would have no sandbox at all in another checkout")
+	}
+	return notes
 }
 
 // Remove undoes [Agent.Add]. It leaves cordon-shell, which a running agent or a copy of its settings may still name.
 func (a *Agent) Remove(project string) (Report, error) {
-	in := &installation{Agent: a, project: project}
+	in := &installation{Agent: a, project: project, choices: Choices{NoAgentSandbox: SwitchOff}}
 	if err := in.read(); err != nil {
 		return Report{}, err
 	}
@@ -83,12 +129,7 @@ func (a *Agent) Remove(project string) (Report, error) {
 	if err != nil {
 		return Report{Changed: changed}, err
 	}
-	for _, path := range slices.Backward(in.receipt.Made) {
-		if info, err := os.Lstat(path); err == nil && info.IsDir() {
-			_ = os.Remove(path) // This fails if the agent has since put something in the directory.
-		}
-	}
-	return Report{Changed: changed}, in.receipt.remove()
+	return Report{Changed: changed, Notes: in.notes}, in.receipt.Remove()
 }
 
 // leftAloneError says why cordon has not changed a file.
@@ -125,11 +166,8 @@ func (in *installation) read() (err error) {
 
 // changes returns what must be written, once the settings have been edited in memory.
 func (in *installation) changes() (changes []fileChange, err error) {
-	if text := in.after.String(); text != in.before.String() {
-		if text == "{}\n" && slices.Contains(in.receipt.Made, hostfs.RealPath(in.path)) {
-			text = ""
-		}
-		changes = append(changes, fileChange{in.path, text})
+	if in.after.String() != in.before.String() {
+		changes = append(changes, in.jsonChange(in.path, in.after))
 	}
 	if in.adapter.otherChanges != nil {
 		others, err := in.adapter.otherChanges(in)
@@ -138,27 +176,54 @@ func (in *installation) changes() (changes []fileChange, err error) {
 		}
 		changes = append(changes, others...)
 	}
+	changes = slices.Concat(in.firstChanges, changes, in.serverChanges())
 	// A killed "agent add" may have left a temporary file beside one that this run has no need to write.
 	hostfs.RemoveLeftovers(filepath.Dir(hostfs.RealPath(in.path)))
 	for _, change := range changes {
 		hostfs.RemoveLeftovers(filepath.Dir(hostfs.RealPath(change.path)))
 	}
+	// A file can be written twice, and the second time counts against the first.
+	planned := map[string]string{}
 	changes = slices.DeleteFunc(changes, func(change fileChange) bool {
-		present, err := readText(change.path)
+		present, isPlanned := planned[change.path]
+		var err error
+		if !isPlanned {
+			present, err = readText(change.path)
+		}
+		planned[change.path] = change.text
 		return err == nil && present == change.text
 	})
-	return changes, in.checkStaysInProject(changes)
+	for _, change := range changes {
+		if err := in.checkStaysInProject(change.path); err != nil {
+			return nil, in.leftAloneError(change.path, err)
+		}
+	}
+	return changes, nil
+}
+
+// jsonChange returns the change that writes a JSON file, or that removes it if it is cordon's and has become empty.
+func (in *installation) jsonChange(path string, file *jsonfile.File) fileChange {
+	if file.String() == "{}\n" && in.receipt.HasMade(path) {
+		return fileChange{path, ""}
+	}
+	return fileChange{path, file.String()}
 }
 
 // checkStaysInProject refuses to write through a symlink that leads out of the project. A repository can contain one.
-func (in *installation) checkStaysInProject(changes []fileChange) error {
-	for _, change := range changes {
-		target := hostfs.RealPath(change.path)
-		if hostfs.Within(change.path, in.project) && !hostfs.Within(target, in.project) {
-			return in.leftAloneError(change.path, errors.New("it leads out of the project, to "+in.short(target)))
-		}
+func (in *installation) checkStaysInProject(path string) error {
+	target := hostfs.RealPath(path)
+	if hostfs.Within(path, in.project) && !hostfs.Within(target, in.project) {
+		return errors.New("it leads out of the project, to " + in.short(target))
 	}
 	return nil
+}
+
+// checkWritable returns an error if cordon will not or cannot write the file at path.
+func (in *installation) checkWritable(path string) error {
+	if err := unix.Access(path, unix.W_OK); err != nil && !hostfs.IsMissing(err) {
+		return err
+	}
+	return in.checkStaysInProject(path)
 }
 
 // writeAll makes the changes, and lists the files that it has changed, also after an error.
@@ -167,7 +232,9 @@ func (in *installation) writeAll(changes []fileChange) (changed []string, err er
 		if err := in.write(change); err != nil {
 			return changed, in.leftAloneError(change.path, err)
 		}
-		changed = append(changed, in.short(change.path))
+		if name := in.short(change.path); !slices.Contains(changed, name) {
+			changed = append(changed, name)
+		}
 	}
 	return changed, nil
 }
@@ -176,7 +243,7 @@ func (in *installation) writeAll(changes []fileChange) (changed []string, err er
 func (in *installation) write(change fileChange) error {
 	target := hostfs.RealPath(change.path)
 	// opencode's plugin is entirely cordon's, even if the receipt has been lost.
-	isCordons := slices.Contains(in.receipt.Made, target) || filepath.Ext(target) == ".js"
+	isCordons := in.receipt.HasMade(target) || filepath.Ext(target) == ".js"
 	if change.text == "" && isCordons {
 		return os.Remove(target)
 	}

@@ -11,7 +11,7 @@ import (
 // failures returns the subjects of the checks that "agent status" fails.
 func failures(a *Agent) (subjects []string) {
 	for _, finding := range a.Inspect(a.home+"/project", a.home+"/project").Findings {
-		if finding.Remedy != "" {
+		if finding.Severity == Failed {
 			subjects = append(subjects, finding.Subject)
 		}
 	}
@@ -20,7 +20,7 @@ func failures(a *Agent) (subjects []string) {
 
 func add(t *testing.T, a *Agent) Report {
 	t.Helper()
-	report, err := a.Add("")
+	report, err := a.Add("", Choices{})
 	must(t, err)
 	return report
 }
@@ -93,7 +93,7 @@ func TestSettingsThatCannotBeEditedAreLeftAlone(t *testing.T) {
 	a := open(t, "claude")
 	for _, text := range []string{`{"env": {"CLAUDE_CODE_SHELL_PREFIX": "/bin/mine"}}`, `{"env": `} {
 		write(t, a.userSettingsPath(), text)
-		_, err := a.Add("")
+		_, err := a.Add("", Choices{})
 		wantError(t, err, "~/.claude/settings.json is left alone")
 		if got := read(t, a.userSettingsPath()); got != text {
 			t.Errorf("the settings are now %s", got)

@@ -76,7 +76,7 @@ func inspectOpencode(in *inspection) {
 	if found >= 0 {
 		in.pass("plugin", in.short(paths[found]))
 	} else {
-		in.fail("plugin", "cordon's plugin is missing or changed, so file tools are not checked", in.addRemedy(""))
+		in.fail("plugin", "cordon's plugin is missing or changed, so file tools are not checked", in.addRemedy(false))
 	}
 	if in.Getenv("OPENCODE_PURE") != "" {
 		in.fail("plugin", "$OPENCODE_PURE switches plugins off, so file tools are not checked", "unset it")

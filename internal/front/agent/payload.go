@@ -17,6 +17,8 @@ type payload struct {
 	Roots      []string        `json:"workspace_roots"`
 	Tool       string          `json:"tool_name"`
 	Input      json.RawMessage `json:"tool_input"`
+	// PermissionMode says when Claude Code asks the user about a tool call.
+	PermissionMode string `json:"permission_mode"`
 
 	CopilotSession string          `json:"sessionId"`
 	CopilotTool    string          `json:"toolName"`

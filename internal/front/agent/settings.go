@@ -1,13 +1,14 @@
 package agent
 
 import (
+	"fmt"
 	"path/filepath"
-
-	"github.com/BurntSushi/toml"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
+	"cordon/internal/base/policy"
 	"cordon/internal/base/store"
+	"cordon/internal/front/agent/receipt"
 	"cordon/policies"
 )
 
@@ -55,17 +56,19 @@ func readSettings(path string) (*jsonfile.File, error) {
 	if filepath.Ext(path) != ".toml" {
 		return readJSON(path)
 	}
-	text, err := readText(path)
+	config, err := readCodexConfig(path)
 	if err != nil {
 		return nil, err
 	}
-	return parseTOML(text)
+	return config.Values(), nil
 }
 
-func parseTOML(text string) (*jsonfile.File, error) {
-	values := map[string]any{}
-	if _, err := toml.Decode(text, &values); err != nil {
-		return nil, err
+// readReceipt returns the receipt for a file of settings, or an empty one if there is none.
+func (a *Agent) readReceipt(settingsPath string) (*receipt.Receipt, error) {
+	path := receipt.Path(a.stateDir, a.Name, settingsPath)
+	stored, err := receipt.Read(path)
+	if err != nil {
+		return nil, &policy.Error{Cause: fmt.Sprintf("cannot read %s: %v", a.short(path), err), Hint: "remove it"}
 	}
-	return jsonfile.Of(values)
+	return stored, nil
 }

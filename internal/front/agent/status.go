@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"slices"
@@ -16,8 +17,23 @@ type Finding struct {
 	// Subject is one word for what was checked, such as "config" or "trust". Text says what was found.
 	Subject, Text string
 	// Remedy tells the user how to fix it. It is empty if the check has passed.
-	Remedy string
+	Remedy   string
+	Severity Severity
 }
+
+// A Severity says how much a [Finding] matters.
+type Severity uint8
+
+const (
+	// Passed is for a check that has found nothing wrong.
+	Passed Severity = iota
+	// Advice is for a convenience that is missing.
+	Advice
+	// Warning is for something that may be right, but that the user should look at.
+	Warning
+	// Failed means that commands would run unconfined, or not at all.
+	Failed
+)
 
 // A Status says whether an agent that is started in some directory will have its commands confined.
 type Status struct {
@@ -31,6 +47,8 @@ type inspection struct {
 	*Agent
 	Status
 	dir, project string
+	// isProjects is set if only the project's settings mention cordon.
+	isProjects bool
 	// installed are the files of settings that have all of cordon's entries.
 	installed []settingsFile
 	// layers are all the files of settings that the agent reads. A later one overrides an earlier one.
@@ -42,17 +60,41 @@ func (a *Agent) Inspect(dir, project string) Status {
 	in := &inspection{Agent: a, dir: dir, project: project}
 	in.checkEntries()
 	if !in.Added {
+		in.checkSandboxNotLeftOff()
 		return in.Status
 	}
 	in.checkBinary()
 	in.readLayers()
-	in.checkNotSet(a.Data.Config.Off, "hooks", "switches the hook off")
+	in.checkHooksOn()
 	in.checkNotSet(a.Data.Config.Sandbox, "sandbox", "turns on "+a.Title()+"'s own sandbox, in which cordon cannot work")
 	in.checkShellNotOverridden()
 	if a.adapter.inspect != nil {
 		a.adapter.inspect(in)
 	}
+	in.checkServer()
+	in.checkAnsweringHooks()
+	if a.hasAutoApprove(project) {
+		in.pass("prompts", "the hook approves confined commands")
+	}
 	return in.Status
+}
+
+// inspectSettings runs one check on the settings that hold in a project or, if project is "", in all.
+func (a *Agent) inspectSettings(project string, check func(*inspection)) Status {
+	dir := cmp.Or(project, "/")
+	in := &inspection{Agent: a, dir: dir, project: dir}
+	in.readLayers()
+	check(in)
+	return in.Status
+}
+
+// Trial returns a command that does nothing, and is confined as one of the agent's would be if that was started in dir.
+func (a *Agent) Trial(dir string) (*Command, error) {
+	c, err := a.newConversation("", dir)
+	if err != nil {
+		return nil, err
+	}
+	return a.confinedCommand(c, []string{"-c", "true"})
 }
 
 func (in *inspection) pass(subject, text string) {
@@ -60,19 +102,27 @@ func (in *inspection) pass(subject, text string) {
 }
 
 func (in *inspection) fail(subject, text, remedy string) {
-	in.Findings = append(in.Findings, Finding{Subject: subject, Text: text, Remedy: remedy})
+	in.Findings = append(in.Findings, Finding{Subject: subject, Text: text, Remedy: remedy, Severity: Failed})
+}
+
+func (in *inspection) warn(subject, text, remedy string) {
+	in.Findings = append(in.Findings, Finding{Subject: subject, Text: text, Remedy: remedy, Severity: Warning})
+}
+
+func (in *inspection) advise(subject, text, remedy string) {
+	in.Findings = append(in.Findings, Finding{Subject: subject, Text: text, Remedy: remedy, Severity: Advice})
 }
 
 func (in *inspection) failToRead(path string, err error) {
 	in.fail("config", fmt.Sprintf("%s cannot be read: %v", in.short(path), err), "mend it")
 }
 
-// addRemedy returns the remedy that writes cordon's entries into a file of settings, or for "" into the user's.
-func (in *inspection) addRemedy(path string) string {
-	if hostfs.Within(path, in.project) && path != in.userSettingsPath() {
-		return "run: cordon agent add --project " + in.Name
+// addRemedy returns the remedy that writes cordon's entries into the project's settings, or else into the user's.
+func (a *Agent) addRemedy(isProjects bool) string {
+	if isProjects {
+		return "run: cordon agent add --project " + a.Name
 	}
-	return "run: cordon agent add " + in.Name
+	return "run: cordon agent add " + a.Name
 }
 
 // checkEntries looks for cordon's entries in the user's and the project's settings. It sets Added and installed.
@@ -90,18 +140,24 @@ func (in *inspection) checkEntries() {
 		if !mentionsCordon {
 			continue
 		}
+		isProjects := path != in.userSettingsPath()
+		in.isProjects = isProjects && !in.Added
 		in.Added = true
-		if missing := slices.IndexFunc(entries, func(e entry) bool { return !e.isIn(file) }); missing >= 0 {
+		if missing := slices.IndexFunc(entries, func(e entry) bool { return !e.isOptional && !e.isIn(file) }); missing >= 0 {
 			text := fmt.Sprintf("in %s, %s is missing, changed, or names another binary than %s",
 				in.short(path), entries[missing].path, in.short(in.binary))
-			in.fail("config", text, in.addRemedy(path))
+			in.fail("config", text, in.addRemedy(isProjects))
 			continue
 		}
 		in.installed = append(in.installed, settingsFile{file, path})
 		in.pass("config", in.short(path))
+		if slices.ContainsFunc(entries, func(e entry) bool { return !e.isIn(file) }) {
+			in.advise("config", in.short(path)+" lacks the hooks by which you see what is refused, and say yes",
+				in.addRemedy(isProjects))
+		}
 	}
 	if !in.Added {
-		in.fail("config", "cordon is not in "+in.Title()+"'s settings", in.addRemedy(""))
+		in.fail("config", "cordon is not in "+in.Title()+"'s settings", in.addRemedy(false))
 	}
 }
 
@@ -109,7 +165,7 @@ func (in *inspection) checkEntries() {
 func (in *inspection) checkBinary() {
 	target, _ := os.Readlink(in.shellLink()) // A missing symlink fails the check too.
 	if in.adapter.usesCordonShell != nil && target != in.binary {
-		in.fail("binary", in.short(in.shellLink())+" does not lead to "+in.short(in.binary), in.addRemedy(""))
+		in.fail("binary", in.short(in.shellLink())+" does not lead to "+in.short(in.binary), in.addRemedy(false))
 		return
 	}
 	if len(in.installed) > 0 {
@@ -149,6 +205,10 @@ func (in *inspection) setting(key jsonfile.Path) (value, file string) {
 		}
 	}
 	return "", ""
+}
+
+func (in *inspection) checkHooksOn() {
+	in.checkNotSet(in.Data.Config.Off, "hooks", "switches the hook off")
 }
 
 // checkNotSet fails for each of the harmful settings that is in effect. Each is written as "KEY VALUE".

@@ -39,7 +39,7 @@ func (s Source) Find(script string, getenv func(string) string) (words []string,
 // declarations returns all that a source declares.
 // A source that cannot be read or parsed declares nothing, so its scripts run confined.
 func (s Source) declarations() (found []declaration) {
-	file, err := s.parse()
+	file, err := s.Parse()
 	if err != nil {
 		return nil
 	}
@@ -61,7 +61,8 @@ func (s Source) declarations() (found []declaration) {
 	return found
 }
 
-func (s Source) parse() (*jsonfile.File, error) {
+// Parse returns the source's content. Of a Markdown file that is the hooks and servers in its front matter.
+func (s Source) Parse() (*jsonfile.File, error) {
 	const maxSize = 256 << 20 // Older releases of Claude Code kept every prompt in ~/.claude.json.
 	if s.Path == "" {
 		return jsonfile.Parse(s.text)

@@ -7,10 +7,8 @@ package claudeconfig
 
 import (
 	"cmp"
-	"io/fs"
 	"iter"
-	"os"
-	"path/filepath"
+	"slices"
 	"strings"
 
 	"cordon/internal/base/hostfs"
@@ -45,11 +43,9 @@ type Search struct {
 // Each hook waits for the search, so no directory is listed before its turn.
 func (s Search) Sources() iter.Seq[Source] {
 	return func(yield func(Source) bool) {
-		for _, p := range s.filePatterns() {
-			// The directory is kept out of the glob, since its own name may hold characters that are special there.
-			names, _ := fs.Glob(os.DirFS(p.dir), p.pattern)
-			for _, name := range names {
-				if !yield(Source{Path: filepath.Join(p.dir, name), onlyServers: p.onlyServers}) {
+		for _, p := range s.filePatterns(s.Getenv(PluginRootVariable)) {
+			for _, path := range hostfs.Glob(p.dir, p.pattern) {
+				if !yield(Source{Path: path, onlyServers: p.onlyServers}) {
 					return
 				}
 			}
@@ -66,6 +62,27 @@ func (s Search) Sources() iter.Seq[Source] {
 	}
 }
 
+// Installed returns the files that can declare hooks for a Claude Code that has yet to start: those that
+// [Search.Sources] yields for any script, and those of every plugin and skill. It needs no CommandLine.
+func (s Search) Installed() (sources []Source) {
+	roots := slices.Concat([]string{""}, hostfs.Glob(s.StateDir, "plugins/cache/*/*/*"), hostfs.Glob(s.StateDir, "skills/*"))
+	for _, dir := range hostfs.Upward(s.Start) {
+		roots = append(roots, hostfs.Glob(dir, ".claude/skills/*")...)
+	}
+	isListed := map[string]bool{}
+	for _, root := range roots {
+		for _, p := range s.filePatterns(root) {
+			for _, path := range hostfs.Glob(p.dir, p.pattern) {
+				if !p.onlyServers && !isListed[path] {
+					isListed[path] = true
+					sources = append(sources, Source{Path: path})
+				}
+			}
+		}
+	}
+	return sources
+}
+
 // A filePattern is a glob beneath a directory.
 type filePattern struct {
 	dir, pattern string
@@ -73,7 +90,8 @@ type filePattern struct {
 }
 
 // filePatterns pairs each pattern of Scripts with the directories in which it applies.
-func (s Search) filePatterns() (patterns []filePattern) {
+// root is the directory of a plugin or a skill, or "".
+func (s Search) filePatterns(root string) (patterns []filePattern) {
 	add := func(dir string, list policies.List) {
 		for _, pattern := range list.Values() {
 			patterns = append(patterns, filePattern{dir: hostfs.Absolute(s.Start, dir), pattern: pattern})
@@ -84,7 +102,7 @@ func (s Search) filePatterns() (patterns []filePattern) {
 			add(each, list)
 		}
 	}
-	if root := s.Getenv(PluginRootVariable); root != "" {
+	if root != "" {
 		add(root, s.Scripts.Plugin)
 		addUpward(hostfs.Absolute(s.Start, root), s.Scripts.Marketplace)
 		add(s.StateDir, s.Scripts.Marketplaces)
