@@ -31,13 +31,25 @@ func (s *Spec) Digest() string {
 	if s.Review || !s.Commands.IsEmpty() {
 		text = fmt.Appendf(text, " %t %v", s.Review, s.Commands)
 	}
-	text = fmt.Appendf(text, "\x00%d %d%s", s.Timeout, s.Watch, s.Network.Key())
+	text = fmt.Appendf(text, "\x00%d %d%s", s.Timeout, s.Watch, s.Network.digest())
 	return "sha256:" + hexSum(text)
 }
 
-// Key returns a hash of the network's rules, whatever their order and origin, or "" if it allows no connections.
-// Runs of a session share a network namespace only if their keys are equal.
-func (n *Network) Key() string {
+// LoopbackKey tells which runs of a session share a loopback: those whose keys are equal. A command can use the
+// gateway of any run that it shares one with, so a run that takes no grants is kept apart from those that do.
+func (s *Spec) LoopbackKey() string {
+	if s.TakesGrants {
+		return s.Network.Key()
+	}
+	return hexSum([]byte("without grants " + s.Network.Key()))
+}
+
+// Key returns a hash of the network's rules, or "" if they allow no connections. It leaves the stored grants out,
+// so that making or removing one does not part a session's next command from the servers of its earlier ones.
+func (n *Network) Key() string { return n.WithoutGrants().digest() }
+
+// digest returns a hash of the network's rules, whatever their order and origin, or "" if it allows no connections.
+func (n *Network) digest() string {
 	if !n.HasConnections() {
 		return ""
 	}

@@ -160,8 +160,23 @@ func (n *Network) Ports(host Host) []uint16 {
 	return slices.Compact(ports)
 }
 
+// WithoutGrants returns a copy of the network that lacks the rules of stored grants.
+func (n *Network) WithoutGrants() *Network {
+	isGrantedHost := func(rule HostRule) bool { return rule.Origin.IsGrant() }
+	isGrantedPort := func(rule PortRule) bool { return rule.Origin.IsGrant() }
+	rest := *n
+	rest.Allow = slices.DeleteFunc(slices.Clone(n.Allow), isGrantedHost)
+	rest.HostPorts = slices.DeleteFunc(slices.Clone(n.HostPorts), isGrantedPort)
+	rest.Publish = slices.DeleteFunc(slices.Clone(n.Publish), isGrantedPort)
+	return &rest
+}
+
 // IsOpen reports whether there is any destination that the command may connect to.
 func (n *Network) IsOpen() bool { return len(n.Allow) > 0 || len(n.Credentials) > 0 }
+
+// NeedsProxy reports whether the command is told of the gateway's proxy. On macOS that is the only way out, so there
+// it must be known from the start if a grant may come later.
+func (s *Spec) NeedsProxy() bool { return s.Network.IsOpen() || (s.TakesGrants && ThisSystem == MacOS) }
 
 // HasConnections reports whether any connection may leave or enter the sandbox.
 func (n *Network) HasConnections() bool { return n.IsOpen() || len(n.Publish) > 0 }

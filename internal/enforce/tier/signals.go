@@ -30,6 +30,9 @@ func (s Signals) Catch(signals ...os.Signal) {
 	}
 }
 
+// Drop undoes [Signals.Catch] for one signal.
+func (Signals) Drop(caught os.Signal) { signal.Reset(caught) }
+
 // queueFor returns the queue in which a signal waits. It is no method, because go vet takes any call with one argument
 // for the making of an unbuffered channel.
 func queueFor(s Signals, caught os.Signal) chan<- os.Signal {

@@ -20,7 +20,7 @@ type Hosts struct {
 	Text string
 	// LoopbackNames are the names in Text that lead to the command's own loopback interface, other than localhost.
 	LoopbackNames []string
-	// Remote are the entries that led to other machines. It is empty if the network is closed.
+	// Remote are the entries that led to other machines.
 	Remote []policy.ListedName
 }
 
@@ -92,7 +92,7 @@ func (a *hostsAdapter) adaptLine(line string) string {
 func (a *hostsAdapter) adaptName(name string, addr netip.Addr) (stays bool) {
 	host, _ := policy.ParseHost(name) // For an invalid name, host matches no rule but "*".
 	if addr.IsGlobalUnicast() {
-		if a.network.IsOpen() && host.Name() != "" {
+		if host.Name() != "" {
 			a.result.Remote = append(a.result.Remote, policy.ListedName{Host: host, Addr: addr.Unmap()})
 		}
 		return false

@@ -27,6 +27,17 @@ func NSSwitch(text string) string {
 	return out.String()
 }
 
+// AsksDNS reports whether an nsswitch.conf has the names of hosts looked up by DNS, among whatever other sources.
+func AsksDNS(text string) bool {
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		if sources, isHosts := strings.CutPrefix(strings.TrimSpace(line), "hosts:"); isHosts {
+			return slices.Contains(strings.Fields(sources), "dns")
+		}
+	}
+	return true // That is the C library's default.
+}
+
 // Certificates returns the certificates in a PEM file. It leaves out all else, such as a private key.
 func Certificates(text string) string {
 	var kept strings.Builder

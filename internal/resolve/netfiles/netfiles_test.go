@@ -38,7 +38,7 @@ func TestAdaptHosts(t *testing.T) {
 
 func TestAdaptHostsAddsTheMachinesName(t *testing.T) {
 	got := AdaptHosts("10.0.0.6 printer.test", "laptop", &policy.Network{})
-	if got.Text != "\n127.0.1.1 laptop\n" || len(got.Remote) > 0 {
+	if got.Text != "\n127.0.1.1 laptop\n" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -61,5 +61,17 @@ func TestCertificatesLeavesOutKeys(t *testing.T) {
 	got := Certificates("comment\n" + block("CERTIFICATE") + block("PRIVATE KEY") + block("TRUSTED CERTIFICATE"))
 	if got != block("CERTIFICATE")+block("TRUSTED CERTIFICATE") {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestAsksDNS(t *testing.T) {
+	for text, want := range map[string]bool{
+		"passwd: files\nhosts: files mdns4_minimal [NOTFOUND=return] dns\n": true,
+		"passwd: files\n": true,
+		"hosts: files resolve # dns\nnetworks: dns\n": false,
+	} {
+		if got := AsksDNS(text); got != want {
+			t.Errorf("%q: got %t", text, got)
+		}
 	}
 }

@@ -30,7 +30,7 @@ func ReplaceLookupFiles(d *draft.Draft) (loopbackNames []string) {
 		return nil // There only the proxy looks names up.
 	}
 	replaceResolvConf(d)
-	if d.Spec.Network.IsOpen() {
+	if mayOpen(d) {
 		replaceNSSwitch(d)
 	}
 	return replaceHosts(d)
@@ -50,6 +50,11 @@ func replaceNSSwitch(d *draft.Draft) {
 	at := d.Resolve("/etc/nsswitch.conf")
 	text, err := hostfs.Read(at.Path, config.MaxFileSize)
 	if err != nil {
+		return
+	}
+	// Other sources are out of the command's reach, and so only slow a lookup down. That is not worth a mount to a run
+	// that will probably never have a network.
+	if !d.Spec.Network.IsOpen() && netfiles.AsksDNS(text) {
 		return
 	}
 	if adapted := netfiles.NSSwitch(text); adapted != text {

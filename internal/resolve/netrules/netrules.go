@@ -34,7 +34,7 @@ func SetGateway(d *draft.Draft) error {
 	pid := os.Getpid()
 	network.Gateway = netip.AddrFrom4([4]byte{127, 64 | byte(pid>>16), byte(pid >> 8), byte(pid)})
 
-	if network.IsOpen() {
+	if mayOpen(d) {
 		getenv := func(name string) string { return cmp.Or(d.Env[strings.ToLower(name)], d.Env[name]) }
 		network.Upstream = policy.Upstream{
 			HTTP:   cmp.Or(getenv("HTTP_PROXY"), getenv("ALL_PROXY")),
@@ -44,6 +44,9 @@ func SetGateway(d *draft.Draft) error {
 	}
 	return nil
 }
+
+// mayOpen reports whether the command can reach a host, or may be granted one while it runs.
+func mayOpen(d *draft.Draft) bool { return d.Spec.Network.IsOpen() || d.Spec.TakesGrants }
 
 // SetVariables sets the variables by which programs find the proxy and the certificates, or else learn that they are
 // offline. loopbackNames is the result of [ReplaceLookupFiles]. The command's environment must have been built before.
@@ -56,21 +59,27 @@ func SetVariables(d *draft.Draft, loopbackNames []string) error {
 			name, value, _ := strings.Cut(e.Value, "=")
 			d.SetDefaultVariable(policy.Variable{Name: name, Value: value, Origin: policy.BuiltinOrigin(e)})
 		}
-		return nil
 	}
+	// A command's variables cannot be changed once it runs, so it gets now what a later grant would need.
+	if mayOpen(d) {
+		passCallersAuthorities(d)
+	}
+	if d.Spec.NeedsProxy() {
+		pointAtProxy(d, loopbackNames)
+	}
+	if len(d.Spec.Network.Credentials) > 0 {
+		replaceBundles(d)
+	}
+	return nil
+}
 
+func pointAtProxy(d *draft.Draft, loopbackNames []string) {
 	gateway := netip.AddrPortFrom(d.Spec.Network.Gateway, policy.PortProxy).String()
 	direct := []string{"localhost", ".localhost", "127.0.0.1", "127.0.0.0/8", "0.0.0.0", "::1"}
 	direct = append(direct, loopbackNames...)
 	setProxyVariables(d, policies.Network.Proxy.HTTP, "http://"+gateway)
 	setProxyVariables(d, policies.Network.Proxy.SOCKS, "socks5h://"+gateway)
 	setProxyVariables(d, policies.Network.Proxy.Except, strings.Join(direct, ","))
-
-	passCallersAuthorities(d)
-	if len(d.Spec.Network.Credentials) > 0 {
-		replaceBundles(d)
-	}
-	return nil
 }
 
 // setProxyVariables leaves a value that the policy sets. It replaces one that is merely passed on from the caller,

@@ -92,11 +92,11 @@ func (l Layout) RelocatedDirs() *policy.Relocation {
 
 // Servers returns the directory in which runs without a network namespace list their listening sockets.
 // The session's runs with equal network rules share it, and may connect to the sockets that it lists.
-func (l Layout) Servers() string { return l.bootDir + "/servers-" + l.spec.Network.Key() }
+func (l Layout) Servers() string { return l.bootDir + "/servers-" + l.spec.LoopbackKey() }
 
 // loopbackFile returns the lock file of the runs with this run's network rules, or "" if there are no such rules.
 func (l Layout) loopbackFile() string {
-	if key := l.spec.Network.Key(); key != "" {
+	if key := l.spec.LoopbackKey(); key != "" {
 		return l.bootDir + "/loopback-" + key
 	}
 	return ""

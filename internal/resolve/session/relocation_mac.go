@@ -5,6 +5,7 @@ package session
 import (
 	"crypto/rand"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,6 +24,32 @@ func (s *Session) prepareDownloads(mirror *os.Root, view *policy.View, entry pol
 	if entry.Kind != fs.ModeSymlink || !view.Network.IsOpen() {
 		return nil
 	}
+	return replaceDownloads(mirror, view, entry)
+}
+
+// AllowDownloads replaces those symlinks for a run that began without a network, and is granted one.
+func (s *Session) AllowDownloads(view *policy.View) error {
+	mirror, err := os.OpenRoot(view.Relocation.Mirror)
+	if err != nil {
+		return err
+	}
+	defer mirror.Close()
+	for _, entry := range view.Relocation.Entries {
+		if !entry.Replaceable {
+			continue
+		}
+		// Another run may have replaced the symlink since this one began.
+		if info, err := mirror.Lstat(inMirror(entry.Path)); err != nil || info.Mode().Type() != fs.ModeSymlink {
+			continue
+		}
+		if err := replaceDownloads(mirror, view, entry); err != nil {
+			return fmt.Errorf("cannot give the session a cache of its own: %w", err)
+		}
+	}
+	return nil
+}
+
+func replaceDownloads(mirror *os.Root, view *policy.View, entry policy.RelocatedEntry) error {
 	parentPath := filepath.Dir(inMirror(entry.Path))
 	parent, err := mirror.Open(parentPath)
 	if err != nil {
@@ -39,9 +66,18 @@ func (s *Session) prepareDownloads(mirror *os.Root, view *policy.View, entry pol
 			return err
 		}
 	}
-	err = exchange(int(parent.Fd()), temporary, filepath.Base(entry.Path))
-	// After the exchange, the temporary name has the old symlink.
-	return errors.Join(err, mirror.Remove(temporaryPath))
+	name := filepath.Base(entry.Path)
+	if err := exchange(int(parent.Fd()), temporary, name); err != nil {
+		return errors.Join(err, mirror.RemoveAll(temporaryPath))
+	}
+	// The temporary name has the old symlink, unless another run was quicker. Its command may be writing to the
+	// directory that it has put there, so that goes back.
+	if info, err := mirror.Lstat(temporaryPath); err == nil && info.IsDir() {
+		if err := exchange(int(parent.Fd()), temporary, name); err != nil {
+			return err
+		}
+	}
+	return mirror.RemoveAll(temporaryPath)
 }
 
 func hidesAnythingIn(view *policy.View, dir string) bool {

@@ -14,3 +14,6 @@ func (s *Session) prepareDownloads(mirror *os.Root, _ *policy.View, entry policy
 	s.mergeIfSeparate(mirror, entry.Path)
 	return nil
 }
+
+// AllowDownloads is called when a run that began without a network is granted one. On Linux that needs nothing.
+func (*Session) AllowDownloads(*policy.View) error { return nil }

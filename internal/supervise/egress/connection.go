@@ -74,7 +74,7 @@ func (c *connection) clearTimeout() { _ = c.client.SetDeadline(time.Time{}) }
 // destination is not known yet, and the record then names the proxy.
 func (c *connection) recordLimit(to policy.Destination, detail string) {
 	if to == (policy.Destination{}) {
-		to = policy.Destination{Host: policy.HostAt(c.network.Gateway), Port: policy.PortProxy}
+		to = policy.Destination{Host: policy.HostAt(c.initial.Gateway), Port: policy.PortProxy}
 	}
 	c.Traffic.Refuse("tcp", event.Refusal{
 		Argv:   c.argv,

@@ -24,7 +24,7 @@ type upload struct {
 func (f *forwarder) exchange(req *http.Request) (hasNext bool) {
 	server := f.server
 	isUpgrade := req.Header["Upgrade"] != nil
-	isBrokered := f.network.Brokers(server.Destination)
+	isBrokered := f.initial.Brokers(server.Destination)
 	secrets := f.secretsKnownTo(server, isBrokered)
 
 	// The request has a goroutine of its own, because the reply may begin before the request has ended.

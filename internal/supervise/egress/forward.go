@@ -106,7 +106,8 @@ func (f *forwarder) connectServer(allowed route, to endpoint) error {
 	}
 	meter := f.Traffic.Count("tcp", to.Destination, true)
 	conn.stream = meteredStream{stream: conn.stream, meter: meter}
-	s := &httpServer{outerConn: conn, endpoint: to, meter: meter, close: f.closeAtEnd(conn.tcp)}
+	s := &httpServer{outerConn: conn, endpoint: to, meter: meter}
+	s.close = f.keepWhile(allowed.isAllowedBy, conn.tcp, meter)
 	f.server = s
 
 	if to.isTLS {

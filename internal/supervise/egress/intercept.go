@@ -10,7 +10,7 @@ import (
 // behind the user's own proxy. Only for a credential's host does it terminate TLS, with a certificate of the broker's.
 func (c *connection) intercept(to policy.Destination) {
 	isTLS, ok := c.checkHello(to)
-	if !ok || (isTLS && !c.network.Brokers(to)) {
+	if !ok || (isTLS && !c.initial.Brokers(to)) {
 		reset(c.client)
 		return
 	}

@@ -15,6 +15,8 @@ type route struct {
 	policy.Destination
 	// addresses is empty if only the user's proxy can resolve the name.
 	addresses []netip.Addr
+	// isHostPort is set for a port of net.host_ports.
+	isHostPort bool
 }
 
 // A refusal is the error for a connection or a request that the policy does not allow.
@@ -32,19 +34,29 @@ func isRefusal(err error) bool {
 	return found
 }
 
+// admit judges a destination to which the client wants to connect. It may first wait for a person's answer.
+func (c *connection) admit(to policy.Destination) (route, error) {
+	return c.judge(c.rules.Await(c.accepting, c.argv, to), c.argv, to)
+}
+
 // judge decides whether the program argv may connect to a destination. The error is a [*refusal] if it may not.
 // A name is resolved only once it is allowed, because a DNS query could itself carry data out.
-func (g *Gateway) judge(argv []string, to policy.Destination) (route, error) {
-	verdict := g.network.Decide(to)
-	switch {
-	case !verdict.Allowed():
+func (g *Gateway) judge(rules *policy.Network, argv []string, to policy.Destination) (route, error) {
+	if verdict := rules.Decide(to); !verdict.Allowed() {
 		return route{}, &refusal{event.Objected(argv, to, verdict)}
-	case g.network.IsHostPort(to):
-		return route{Destination: to, addresses: loopbacksFrom(to.Addr())}, nil
+	}
+	if err := g.ready(); err != nil {
+		return route{}, err
+	}
+	switch {
+	case g.upstreamErr != nil:
+		return route{}, g.upstreamErr
+	case rules.IsHostPort(to):
+		return route{Destination: to, addresses: loopbacksFrom(to.Addr()), isHostPort: true}, nil
 	case to.Name() == "":
 		return route{Destination: to, addresses: []netip.Addr{to.Addr()}}, nil
 	default:
-		return g.judgeAddresses(argv, to, verdict.Exact)
+		return g.judgeAddresses(rules, argv, to)
 	}
 }
 
@@ -60,10 +72,9 @@ func loopbacksFrom(first netip.Addr) []netip.Addr {
 }
 
 // judgeAddresses resolves an allowed name, and keeps those of its addresses that the policy allows too.
-// isExact says that a rule names the host itself, and does not match it by a wildcard.
-func (g *Gateway) judgeAddresses(argv []string, to policy.Destination, isExact bool) (route, error) {
+func (g *Gateway) judgeAddresses(rules *policy.Network, argv []string, to policy.Destination) (route, error) {
 	isProxied := g.upstream.proxyFor(to) != nil
-	found, err := g.dnsCache.find(g.running, to.Name(), isExact, isProxied)
+	found, err := g.dnsCache.find(g.running, to.Name(), rules.Decide(to).Exact, isProxied)
 	if err != nil && !isProxied {
 		return route{}, err
 	}
@@ -71,7 +82,7 @@ func (g *Gateway) judgeAddresses(argv []string, to policy.Destination, isExact b
 	allowed := route{Destination: to}
 	var firstRefusal *refusal
 	for _, addr := range found {
-		verdict := g.network.DecideAddress(to, addr)
+		verdict := rules.DecideAddress(to, addr)
 		if verdict.Allowed() {
 			allowed.addresses = append(allowed.addresses, addr.Unmap())
 		} else if firstRefusal == nil {

@@ -60,7 +60,7 @@ func newTestGateway(t *testing.T) *testGateway {
 		HostPorts: []policy.PortRule{{Port: 5432}},
 		Gateway:   netip.MustParseAddr("127.0.0.1"),
 	}
-	g := &testGateway{Gateway: New(network, nil, nil)}
+	g := &testGateway{Gateway: New(network, Options{})}
 	t.Cleanup(g.Close)
 	g.dnsCache.resolve = func(_ context.Context, _, name string) ([]netip.Addr, error) {
 		g.lookedUp = append(g.lookedUp, name)
@@ -79,7 +79,7 @@ func newTestGateway(t *testing.T) *testGateway {
 // outcome returns the addresses that judge allows for a destination, or "refused" or "failed".
 func (g *testGateway) outcome(t *testing.T, to string) string {
 	t.Helper()
-	allowed, err := g.judge(nil, destination(t, to))
+	allowed, err := g.judge(g.initial, nil, destination(t, to))
 	switch {
 	case isRefusal(err):
 		return "refused"

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"cordon/internal/base/policy"
 )
@@ -20,8 +21,9 @@ const (
 	firstUnprivilegedPort = 1024
 )
 
-// localNames holds the allowed names that the command has looked up. The resolver gives each an address of its own in
-// 127.128.0.0/9. The address that the command connects to then tells which name it means, whatever protocol it speaks.
+// localNames holds the names that the command has looked up, if they are allowed or a person can be asked about them.
+// The resolver gives each an address of its own in 127.128.0.0/9. The address that the command connects to then tells
+// which name it means, whatever protocol it speaks.
 type localNames struct {
 	mu sync.Mutex
 	// leases is ordered by the time of the last use, the oldest first.
@@ -32,10 +34,13 @@ type localNames struct {
 
 // A lease is one name's local address, with the gateway's listeners there.
 type lease struct {
-	host      policy.Host
-	addr      netip.Addr
+	host policy.Host
+	addr netip.Addr
+	// listeners is guarded by the mutex of the localNames.
 	listeners map[uint16]*net.TCPListener
 	caller    lastCaller
+	// expectsConnection is set between the lookup of a name that is not allowed and the next connection to it.
+	expectsConnection atomic.Bool
 }
 
 // use returns the lease that matches, or nil, and marks it as just used. The caller holds mu.
@@ -56,6 +61,13 @@ func (n *localNames) leaseAt(addr netip.Addr) *lease {
 	return n.use(func(l *lease) bool { return l.addr == addr })
 }
 
+// listensOn reports whether a lease has a listener on a port.
+func (n *localNames) listensOn(l *lease, port uint16) bool {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return l.listeners[port] != nil
+}
+
 func (n *localNames) close() {
 	n.mu.Lock()
 	defer n.mu.Unlock()
@@ -68,13 +80,13 @@ func (l *lease) close() {
 	}
 }
 
-// localAddress returns the local address of an allowed name. For a new name it picks one and listens there on ports.
-func (g *Gateway) localAddress(host policy.Host, ports []uint16) (netip.Addr, error) {
+// lease returns the lease of a name. For a new name it picks an address, and listens there on ports.
+func (g *Gateway) lease(host policy.Host, ports []uint16) (*lease, error) {
 	names := &g.localNames
 	names.mu.Lock()
 	defer names.mu.Unlock()
 	if known := names.use(func(l *lease) bool { return l.host == host }); known != nil {
-		return known.addr, nil
+		return known, nil
 	}
 	if len(names.leases) == maxLeases {
 		names.leases[0].close()
@@ -85,17 +97,32 @@ func (g *Gateway) localAddress(host policy.Host, ports []uint16) (netip.Addr, er
 	const tries = 3
 	err := errors.New("the run is ending")
 	for try := 0; try < tries && !names.isClosed; try++ {
-		fresh := &lease{host: host, addr: randomLocalAddress()}
+		fresh := &lease{host: host, addr: randomLocalAddress(), listeners: map[uint16]*net.TCPListener{}}
 		if slices.ContainsFunc(names.leases, func(l *lease) bool { return l.addr == fresh.addr }) {
 			continue
 		}
 		if err = g.listenFor(fresh, ports); err == nil {
 			names.leases = append(names.leases, fresh)
-			return fresh.addr, nil
+			return fresh, nil
 		}
 		fresh.close()
 	}
-	return netip.Addr{}, err
+	return nil, err
+}
+
+// listenAtLeases listens on the ports that new rules allow for the names that have an address already.
+func (g *Gateway) listenAtLeases(rules *policy.Network) {
+	if g.steering.isAvailable.Load() {
+		return // A connection for which there is no listener is steered.
+	}
+	names := &g.localNames
+	names.mu.Lock()
+	defer names.mu.Unlock()
+	for _, l := range names.leases {
+		if err := g.listenFor(l, rules.Ports(l.host)); err != nil {
+			_ = g.recordAttempt("tcp", policy.Destination{Host: l.host}, err)
+		}
+	}
 }
 
 // randomLocalAddress returns an address in 127.128.0.0/9 whose last byte is neither 0 nor 255.
@@ -109,8 +136,10 @@ func (g *Gateway) listenFor(l *lease, ports []uint16) error {
 	if g.inside == nil {
 		return nil // On the host's network every connection is steered.
 	}
-	l.listeners = map[uint16]*net.TCPListener{}
 	for _, port := range ports {
+		if l.listeners[port] != nil {
+			continue
+		}
 		// A listener would keep a server of the command's from binding this port on all addresses.
 		if port >= firstUnprivilegedPort && g.steering.isAvailable.Load() {
 			continue
@@ -121,6 +150,7 @@ func (g *Gateway) listenFor(l *lease, ports []uint16) error {
 		}
 		l.listeners[port] = listener
 		g.accept(listener, func(c *connection) {
+			l.expectsConnection.Store(false)
 			c.argv = l.caller.argv()
 			c.serveDirect(policy.Destination{Host: l.host, Port: port})
 		})
@@ -137,6 +167,7 @@ func (g *Gateway) intendedDestination(to policy.Destination) policy.Destination 
 	if isLocalhost(to.Name()) {
 		to.Host = policy.HostAt(policy.Loopbacks()[0])
 	} else if leased := g.localNames.leaseAt(to.Addr()); leased != nil {
+		leased.expectsConnection.Store(false)
 		to.Host = leased.host
 	}
 	return to

@@ -26,7 +26,7 @@ func listenOnLoopback(t *testing.T) *net.TCPListener {
 // It returns all that comes back, and the gateway, which is closed by then.
 func throughProxy(t *testing.T, allowed, stream string) (string, *Gateway) {
 	t.Helper()
-	g := New(&policy.Network{Allow: hostRules(t, allowed)}, nil, nil)
+	g := New(&policy.Network{Allow: hostRules(t, allowed)}, Options{})
 	defer g.Close()
 	listener := listenOnLoopback(t)
 	if err := g.OpenProxy(listener); err != nil {

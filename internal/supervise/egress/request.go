@@ -24,13 +24,13 @@ func (f *forwarder) prepare(req *http.Request, fixed endpoint) error {
 	if !f.canReuseServer(to) {
 		f.closeServer()
 	}
-	allowed, err := f.judge(f.argv, to.Destination)
+	allowed, err := f.admit(to.Destination)
 	if err != nil {
 		return f.recordAttempt("tcp", to.Destination, err)
 	}
 
 	cleanRequest(req)
-	if f.network.Brokers(to.Destination) {
+	if f.initial.Brokers(to.Destination) {
 		if err := f.prepareForBroker(req, to); err != nil {
 			return f.recordAttempt("tcp", to.Destination, err)
 		}
@@ -90,7 +90,7 @@ func (f *forwarder) isHostHeaderFor(header string, to policy.Destination) bool {
 	if err != nil {
 		return false
 	}
-	return named.Host == to.Host || (named.Name() == "localhost" && f.network.IsHostPort(to))
+	return named.Host == to.Host || (named.Name() == "localhost" && f.rules.Current().IsHostPort(to))
 }
 
 // cleanRequest removes what is meant only for a proxy or cannot be checked, and keeps Go from changing the rest.

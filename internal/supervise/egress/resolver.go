@@ -14,11 +14,11 @@ import (
 )
 
 // This file is the command's DNS server. It never forwards a query, and never reveals a real address: it answers for
-// an allowed name with a local address; see names.go.
+// an allowed name, and for one about which a person can be asked, with a local address; see names.go.
 
 const (
 	maxQuerySize = 1232
-	// maxPendingLookups is how many queries may wait for the host's resolver at one time.
+	// maxPendingLookups is how many queries may wait at one time, for the host's resolver or for their connection.
 	maxPendingLookups = 256
 )
 
@@ -135,13 +135,16 @@ func (g *Gateway) serveQuery(packet []byte, argv []string, send func(reply []byt
 	}
 
 	to := policy.Destination{Host: host}
-	verdict := g.network.Decide(to)
+	rules := g.rules.Current()
+	verdict := rules.Decide(to)
+	// Half of the room for lookups is kept for the names that are allowed.
+	canWait := g.pendingLookups.Load() < maxPendingLookups/2 && g.rules.CanWait(host, verdict)
 	switch {
 	case strings.HasSuffix(host.Name(), ".arpa") && !verdict.Exact:
 		reply(noSuchName) // A reverse lookup is no attempt to reach a host, so it is not recorded.
 	case isLocalhost(host.Name()):
 		reply(answer{addr: policy.Loopbacks()[0]})
-	case !verdict.Allowed():
+	case !verdict.Allowed() && !canWait:
 		// A client asks for several types of record at once, and should be counted only once.
 		if q.Type == dnsmessage.TypeA {
 			g.Traffic.Refuse(event.ProtocolLookup, event.Objected(argv, to, verdict))
@@ -149,22 +152,24 @@ func (g *Gateway) serveQuery(packet []byte, argv []string, send func(reply []byt
 		reply(noSuchName)
 	case q.Type != dnsmessage.TypeA:
 		reply(noSuchRecord)
+	case canWait:
+		reply(g.answerUnlisted(event.Objected(argv, to, verdict)))
 	case g.pendingLookups.Load() >= maxPendingLookups:
 		reply(serverFailure)
 	default:
 		g.pendingLookups.Add(1)
 		g.workers.Go(func() {
 			defer g.pendingLookups.Add(-1)
-			reply(g.answerAllowed(argv, host))
+			reply(g.answerAllowed(rules, argv, host))
 		})
 	}
 }
 
 // answerAllowed gives an allowed name a local address, provided that a connection to it would be allowed too.
-func (g *Gateway) answerAllowed(argv []string, host policy.Host) answer {
+func (g *Gateway) answerAllowed(rules *policy.Network, argv []string, host policy.Host) answer {
 	lookup := policy.Destination{Host: host}
-	ports := g.network.Ports(host)
-	if err := g.judgeAnyPort(argv, host, ports); err != nil {
+	ports := rules.Ports(host)
+	if err := g.judgeAnyPort(rules, argv, host, ports); err != nil {
 		_ = g.recordAttempt(event.ProtocolLookup, lookup, err)
 		if failure, ok := errors.AsType[*net.DNSError](err); ok && !failure.IsNotFound {
 			return serverFailure
@@ -172,27 +177,27 @@ func (g *Gateway) answerAllowed(argv []string, host policy.Host) answer {
 		return noSuchName
 	}
 
-	addr, err := g.localAddress(host, ports)
+	leased, err := g.lease(host, ports)
 	if err != nil {
 		_ = g.recordAttempt(event.ProtocolLookup, lookup, err)
 		return serverFailure
 	}
 	// Under a wildcard the command chooses part of the name, which can carry data out. So the lookup is recorded.
-	if !g.network.Decide(lookup).Exact {
+	if !rules.Decide(lookup).Exact {
 		g.Traffic.Count(event.ProtocolLookup, lookup, true)
 	}
-	return answer{addr: addr}
+	return answer{addr: leased.addr}
 }
 
 // judgeAnyPort returns nil if judge allows a host on one of the ports, and otherwise its error for the last.
-func (g *Gateway) judgeAnyPort(argv []string, host policy.Host, ports []uint16) (err error) {
+func (g *Gateway) judgeAnyPort(rules *policy.Network, argv []string, host policy.Host, ports []uint16) (err error) {
 	if len(ports) == 0 {
 		// A rule allows the name, but net.deny has every port that the rule opens.
 		verdict := policy.Verdict{Objection: policy.Denied, Origin: policy.Origin{Source: "net.deny"}}
 		return &refusal{event.Objected(argv, policy.Destination{Host: host}, verdict)}
 	}
 	for _, port := range ports {
-		if _, err = g.judge(argv, policy.Destination{Host: host, Port: port}); err == nil {
+		if _, err = g.judge(rules, argv, policy.Destination{Host: host, Port: port}); err == nil {
 			return nil
 		}
 	}

@@ -50,70 +50,85 @@ func (g *Gateway) CanSteer() { g.steering.isAvailable.Store(true) }
 func (g *Gateway) Dialling(
 	argv func() []string, protocol string, at netip.AddrPort, steer Steer,
 ) (taken, refused bool) {
-	to := policy.Destination{Host: policy.HostAt(at.Addr()), Port: at.Port()}
-	if g.inside == nil {
-		to = g.network.Meant(to)
-	}
-	leased := g.localNames.leaseAt(at.Addr())
-
 	switch {
-	case at == netip.AddrPortFrom(g.network.Gateway, policy.PortDNS):
+	case at == netip.AddrPortFrom(g.initial.Gateway, policy.PortDNS):
 		g.resolverCaller.set(argv())
 		return true, false
 
-	case at == netip.AddrPortFrom(g.network.Gateway, policy.PortProxy):
+	case at == netip.AddrPortFrom(g.initial.Gateway, policy.PortProxy):
 		g.proxyCaller.set(argv())
 		// On the host's network the proxy has no listener of its own.
-		if g.inside == nil && protocol == "tcp" && g.network.IsOpen() {
+		if g.inside == nil && protocol == "tcp" && g.initial.IsOpen() {
 			return g.steerTo(policy.Destination{}, argv(), steer), false
 		}
 		return true, false
 
-	case to.Port == 0:
+	case at.Port() == 0:
 		return false, false // The C library connects to port 0 only to learn a route.
+	}
 
-	case leased != nil:
-		to.Host = leased.host
-		if objection, isRefused := g.objectionTo(argv, protocol, to); isRefused {
-			g.Traffic.Refuse(protocol, objection)
-			// If the call went on, a server of the command's own that listens on all addresses could answer it.
-			return true, true
-		}
-		leased.caller.set(argv())
-		if leased.listeners[to.Port] != nil {
-			return true, false
-		}
-		return g.steerTo(to, argv(), steer), false
-
-	case protocol == "tcp" && g.network.Decide(to).Allowed():
-		return g.steerTo(to, argv(), steer), false
-
-	default:
+	if leased := g.localNames.leaseAt(at.Addr()); leased != nil {
+		return g.diallingName(argv(), protocol, leased, at.Port(), steer)
+	}
+	if protocol != "tcp" {
 		return false, false
 	}
+	rules := g.rules.Current()
+	to := policy.Destination{Host: policy.HostAt(at.Addr()), Port: at.Port()}
+	if g.inside == nil {
+		to = rules.Meant(to)
+	}
+	isHostPort := rules.IsHostPort(to)
+	if !rules.Decide(to).Allowed() || (isHostPort && g.hostPorts.isYielding(to.Port)) {
+		return false, false
+	}
+	// The gateway listens on a port of net.host_ports too, so it gets that connection even if steering fails.
+	return g.steerTo(to, argv(), steer) || isHostPort, false
 }
 
-// objectionTo returns the refusal of a connection to a name's local address, if the policy does not allow it.
-func (g *Gateway) objectionTo(argv func() []string, protocol string, to policy.Destination) (event.Refusal, bool) {
-	if protocol != "tcp" {
-		return event.Datagram(argv(), to), true
+// diallingName is [Gateway.Dialling] for a port at a name's local address.
+func (g *Gateway) diallingName(
+	argv []string, protocol string, leased *lease, port uint16, steer Steer,
+) (taken, refused bool) {
+	leased.expectsConnection.Store(false)
+	to := policy.Destination{Host: leased.host, Port: port}
+	if objection, isRefused := g.objectionTo(argv, protocol, to); isRefused {
+		g.Traffic.Refuse(protocol, objection)
+		// If the call went on, a server of the command's own that listens on all addresses could answer it.
+		return true, true
 	}
-	if verdict := g.network.Decide(to); !verdict.Allowed() {
-		return event.Objected(argv(), to, verdict), true
+	leased.caller.set(argv)
+	if g.localNames.listensOn(leased, port) {
+		return true, false
+	}
+	return g.steerTo(to, argv, steer), false
+}
+
+// objectionTo returns the refusal of a connection to a name's local address, if the policy does not allow it and it
+// cannot wait for a person's answer.
+func (g *Gateway) objectionTo(argv []string, protocol string, to policy.Destination) (event.Refusal, bool) {
+	if protocol != "tcp" {
+		return event.Datagram(argv, to), true
+	}
+	if verdict := g.rules.Current().Decide(to); !verdict.Allowed() && !g.rules.CanWait(to.Host, verdict) {
+		return event.Objected(argv, to, verdict), true
 	}
 	return event.Refusal{}, false
 }
 
-// steerTo steers one connection, and reports whether it will reach the gateway. One to a port of net.host_ports does
-// so even if steering fails, as the gateway listens on that port too.
+// steerTo steers one connection, and reports whether that has worked.
 func (g *Gateway) steerTo(to policy.Destination, argv []string, steer Steer) bool {
+	if err := g.ready(); err != nil {
+		_ = g.recordAttempt("tcp", to, err)
+		return false
+	}
 	s := &g.steering
 	// The lock is held across the connect, so that serveSteered cannot look for the entry before it is there.
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	from := steer(s.listensAt)
 	if from == 0 {
-		return g.network.IsHostPort(to)
+		return false
 	}
 	if s.expected == nil {
 		s.expected = map[uint16]steeredConnection{}

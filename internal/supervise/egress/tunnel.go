@@ -23,12 +23,12 @@ func (c *connection) serveDirect(to policy.Destination) {
 // tunnel connects the client to a destination, if the policy allows that, and serves it until it ends.
 // It first calls answer, once, with nil or with the reason why there is no connection.
 func (c *connection) tunnel(to policy.Destination, answer func(failure error)) {
-	allowed, err := c.judge(c.argv, to)
+	allowed, err := c.admit(to)
 	if err != nil {
 		answer(c.recordAttempt("tcp", to, err))
 		return
 	}
-	if c.network.Brokers(to) || c.upstream.takesRequestsFor(to) {
+	if c.initial.Brokers(to) || c.upstream.takesRequestsFor(to) {
 		answer(nil)
 		c.intercept(to)
 		return
@@ -39,19 +39,19 @@ func (c *connection) tunnel(to policy.Destination, answer func(failure error)) {
 		answer(c.recordAttempt("tcp", to, err))
 		return
 	}
-	closeServer := c.closeAtEnd(server.tcp)
+	meter := c.Traffic.Count("tcp", to, true)
+	closeServer := c.keepWhile(allowed.isAllowedBy, server.tcp, meter)
 	defer closeServer()
 	answer(nil)
 
 	// In some protocols the server speaks first, so only the client's bytes wait for the check of the TLS hello.
-	meter := c.Traffic.Count("tcp", to, true)
-	c.relay(c.client, server, meter, func() bool { return c.sendFirstBytes(to, server, meter) })
+	c.relay(c.client, server, meter, func() bool { return c.sendFirstBytes(allowed, server, meter) })
 }
 
 // sendFirstBytes checks the beginning of the client's stream and passes it on. It reports whether the rest may follow.
-func (c *connection) sendFirstBytes(to policy.Destination, server outerConn, meter *event.Meter) bool {
-	if !c.network.IsHostPort(to) {
-		if _, ok := c.checkHello(to); !ok {
+func (c *connection) sendFirstBytes(to route, server outerConn, meter *event.Meter) bool {
+	if !to.isHostPort {
+		if _, ok := c.checkHello(to.Destination); !ok {
 			return false
 		}
 	}
@@ -100,10 +100,10 @@ func (c *connection) mayName(to policy.Destination, named policy.Host) bool {
 		return true
 	}
 	byName := policy.Destination{Host: named, Port: to.Port}
-	if to.Name() != "" || c.network.Brokers(byName) || c.network.Brokers(to) {
+	if to.Name() != "" || c.initial.Brokers(byName) || c.initial.Brokers(to) {
 		return false
 	}
-	allowed, err := c.judge(c.argv, byName)
+	allowed, err := c.judge(c.rules.Current(), c.argv, byName)
 	return err == nil && slices.Contains(allowed.addresses, to.Addr())
 }
 
@@ -113,7 +113,7 @@ func (c *connection) otherNameRefusal(to policy.Destination, detail string) even
 		Argv:   c.argv,
 		To:     to,
 		Reason: event.ReasonOtherName,
-		Rule:   c.network.Decide(to).Origin,
+		Rule:   c.rules.Current().Decide(to).Origin,
 		Detail: detail,
 	}
 }

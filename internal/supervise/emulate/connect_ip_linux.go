@@ -13,6 +13,7 @@ import (
 
 // connectUDP connects a UDP socket, which can send nothing. Only DNS queries get an answer.
 func (r request) connectUDP(s *heldSocket, to netip.AddrPort) {
+	r.run.Sink.Dialling(r.call)
 	if to.Port() == policy.PortDNS {
 		r.finish(r.connectToResolver(s))
 		return
@@ -20,7 +21,7 @@ func (r request) connectUDP(s *heldSocket, to netip.AddrPort) {
 	isGateways, _ := r.run.Gateway.Dialling(r.call.Argv, "udp", to, nil)
 	if !isGateways {
 		hostOnly := r.servers.atPort("udp", to).byAnyone && !r.sockets.hasPort(to.Port())
-		r.run.Sink.Dialled(r.caller(), "udp", to, hostOnly)
+		r.run.Sink.Dialled(r.call, "udp", to, hostOnly)
 	}
 	if !to.Addr().IsLoopback() {
 		r.call.Skip(unix.ENETUNREACH)
@@ -64,6 +65,7 @@ func (r request) connectTCP(s *heldSocket, to netip.AddrPort) {
 		_ = unix.SetsockoptInt(s.fd, unix.IPPROTO_IPV6, unix.IPV6_V6ONLY, 0)
 		return r.dial(s, s.sockaddrFor(gateway), nil)
 	}
+	r.run.Sink.Dialling(r.call)
 	isGateways, _ := r.run.Gateway.Dialling(r.call.Argv, "tcp", to, steer)
 	if r.call.IsHandled() { // The gateway has called steer.
 		return
@@ -76,17 +78,20 @@ func (r request) connectTCP(s *heldSocket, to netip.AddrPort) {
 	listens := r.servers.atPort("tcp", to)
 	switch {
 	case listens.bySession && to.Addr().IsLoopback():
-		r.run.Sink.Dialled(r.caller(), "tcp", to, false)
+		r.run.Sink.Dialled(r.call, "tcp", to, false)
 		r.dial(s, s.sockaddrFor(to), nil)
 	case listens.bySession && isOwnAddress(to.Addr()):
 		// The connection does not leave the machine, so it is recorded as one to loopback.
-		r.run.Sink.Dialled(r.caller(), "tcp", netip.AddrPortFrom(policy.Loopbacks()[0], to.Port()), false)
+		r.run.Sink.Dialled(r.call, "tcp", netip.AddrPortFrom(policy.Loopbacks()[0], to.Port()), false)
 		r.dial(s, s.sockaddrFor(to), nil)
 	case to.Addr().IsLoopback():
-		r.run.Sink.Dialled(r.caller(), "tcp", to, listens.byAnyone && !r.servers.hasPort(to.Port()))
+		r.run.Sink.Dialled(r.call, "tcp", to, listens.byAnyone && !r.servers.hasPort(to.Port()))
 		r.call.Skip(unix.ECONNREFUSED)
 	default:
-		r.run.Sink.Dialled(r.caller(), "tcp", to, false)
+		if r.run.Gateway.Hold(r.call.Argv, to, steer) || r.call.IsHandled() {
+			return
+		}
+		r.run.Sink.Dialled(r.call, "tcp", to, false)
 		r.call.Skip(unix.ENETUNREACH)
 	}
 }

@@ -12,7 +12,7 @@ import (
 // connectAbstract connects a Unix socket to an abstract name, if this run has bound that.
 func (r request) connectAbstract(s *heldSocket, name string) {
 	listens := r.servers.atAbstract(abstractName{name: name, kind: s.kind})
-	r.run.Sink.DialledAbstract(r.caller(), sockaddr.ShowAbstract(name), listens.byAnyone && !listens.bySession)
+	r.run.Sink.DialledAbstract(r.call, sockaddr.ShowAbstract(name), listens.byAnyone && !listens.bySession)
 	if !listens.bySession {
 		r.call.Skip(unix.ECONNREFUSED)
 		return
@@ -30,7 +30,7 @@ func (r request) connectPath(s *heldSocket, path string) {
 	at := event.Place{Path: file.Path, Exists: true}
 	access := r.run.View.Decide(file.Path).Access
 	if access == policy.Socket || r.servers.hasFile(file) {
-		r.run.Sink.DialledPath(r.caller(), at, false)
+		r.run.Sink.DialledPath(r.call, at, false)
 		r.dial(s, &unix.SockaddrUnix{Name: file.Link()}, file.Close)
 		return
 	}
@@ -39,7 +39,7 @@ func (r request) connectPath(s *heldSocket, path string) {
 		r.call.Skip(unix.ECONNREFUSED) // The run in which its server listened has ended.
 		return
 	}
-	r.run.Sink.DialledPath(r.caller(), at, true)
+	r.run.Sink.DialledPath(r.call, at, true)
 	r.call.Skip(unix.EACCES)
 }
 
@@ -53,7 +53,7 @@ func (r request) openSocketFile(path string) (notify.File, error) {
 func (r request) reportUnixConnection(address sockaddr.Address) {
 	if name := address.Abstract; name != "" {
 		hostOnly := r.servers.atAbstract(abstractName{name: name}).byAnyone && !r.servers.bound[name]
-		r.run.Sink.DialledAbstract(r.caller(), sockaddr.ShowAbstract(name), hostOnly)
+		r.run.Sink.DialledAbstract(r.call, sockaddr.ShowAbstract(name), hostOnly)
 		return
 	}
 	file, err := r.openSocketFile(address.Path)
@@ -64,5 +64,5 @@ func (r request) reportUnixConnection(address sockaddr.Address) {
 	access := r.run.View.Decide(file.Path).Access
 	isGranted := access == policy.Socket || access == policy.Private
 	isOwn := r.servers.bound[file.Path] || r.servers.hasFile(file)
-	r.run.Sink.DialledPath(r.caller(), event.Place{Path: file.Path, Exists: true}, !isGranted && !isOwn)
+	r.run.Sink.DialledPath(r.call, event.Place{Path: file.Path, Exists: true}, !isGranted && !isOwn)
 }

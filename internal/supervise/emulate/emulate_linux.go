@@ -138,10 +138,6 @@ type request struct {
 	call *notify.Call
 }
 
-// caller returns the calling process, for the sink. It is no [event.Teller], so the notes on what the emulator refuses
-// are not written to the caller's stderr.
-func (r request) caller() event.Process { return struct{ event.Process }{r.call} }
-
 // finish answers the call with the outcome of the one that was made in its place.
 func (r request) finish(err error) { r.call.Skip(errnoOf(err)) }
 

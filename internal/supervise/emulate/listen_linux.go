@@ -51,7 +51,7 @@ func (r request) bindPath(s *heldSocket, path string) {
 	access := r.run.View.Decide(at.Path).Access
 	switch {
 	case access != policy.Writable && access != policy.Private:
-		r.run.Sink.Changed(r.caller(), event.Make, at)
+		r.run.Sink.Changed(r.call, event.Make, at)
 		r.call.Skip(unix.EACCES)
 	case s != nil:
 		s.bindPath, s.bindTime = at.Path, time.Now()

@@ -30,7 +30,7 @@ func (r request) changeMetadata() {
 	}
 	defer file.Close()
 	if !r.mayChangeMetadata(file) {
-		r.run.Sink.Changed(r.caller(), event.Adjust, event.Place{Path: file.Path, Exists: true})
+		r.run.Sink.Changed(r.call, event.Adjust, event.Place{Path: file.Path, Exists: true})
 		r.call.Skip(unix.EACCES)
 		return
 	}

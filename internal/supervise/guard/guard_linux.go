@@ -15,6 +15,9 @@ import (
 
 // A Guard protects the files of one run. Its methods may be called from any goroutine.
 type Guard struct {
+	// network returns the network rules as they are at this moment.
+	network func() *policy.Network
+
 	spec  *policy.View
 	store event.Store
 	view  view
@@ -51,6 +54,7 @@ func New(spec *policy.View, store event.Store) *Guard {
 	g := &Guard{
 		spec:         spec,
 		store:        store,
+		network:      func() *policy.Network { return &spec.Network },
 		narrowing:    narrowingRules(spec),
 		repositories: newRepositories(),
 		evidence:     newEvidence(),
@@ -148,3 +152,6 @@ func (g *Guard) fail(verb, path string, cause error) {
 		g.err = fmt.Errorf("ended the run: cannot %s %s: %w", verb, hostfs.Shorten(path, g.spec.Home), cause)
 	}
 }
+
+// FollowNetwork has the guard go by current, in place of the network rules that the run began with.
+func (g *Guard) FollowNetwork(current func() *policy.Network) { g.network = current }

@@ -129,5 +129,5 @@ func (g *Guard) canReach(address string) bool {
 		return false
 	}
 	destination, err := policy.ParseDestination(parsed.Host, defaultPort)
-	return err == nil && g.spec.Network.Decide(destination).Allowed()
+	return err == nil && g.network().Decide(destination).Allowed()
 }

@@ -24,7 +24,7 @@ func (r *run) openGateway(network tier.Network) error {
 		return r.openGatewayInside(network)
 	}
 	// The command's servers are on the host's loopback already, so there is nothing to publish.
-	g := egress.New(&r.view.Network, nil, r.broker)
+	g := r.newGateway(nil)
 	r.gateway = &gateway{g, sync.OnceFunc(g.Close)}
 	switch {
 	case network.ProxyOnly && network.Proxy == nil:
@@ -39,6 +39,29 @@ func (r *run) openGateway(network tier.Network) error {
 		return fmt.Errorf("cannot make room for the command's sockets: %w", err)
 	}
 	return g.OpenOnHost()
+}
+
+// newGateway returns the run's gateway. inside is nil if the command has no network namespace of its own.
+func (r *run) newGateway(inside egress.Inside) *egress.Gateway {
+	options := egress.Options{Inside: inside, Broker: r.broker}
+	options.Source.Current = r.request.CurrentNetwork
+	// A tripwire counts refusals, and must not be kept waiting for them.
+	if !r.view.Tripwires {
+		options.Source.Asker = r.request.Asker
+	}
+	if !r.view.Network.IsOpen() {
+		options.Prepare = r.openNetworkLate
+	}
+	return egress.New(&r.view.Network, options)
+}
+
+// openNetworkLate does what the start of a run leaves out if no host is allowed.
+func (r *run) openNetworkLate() error {
+	r.signals.Drop(unix.SIGPIPE) // Each of the gateway's connections that breaks raises one.
+	if r.session.Session == nil {
+		return nil
+	}
+	return r.session.AllowDownloads(r.view)
 }
 
 // raiseOpenFiles lifts cordon's own limit on open files, as each connection takes two file descriptors.

@@ -11,7 +11,6 @@ import (
 	"cordon/internal/base/hint"
 	"cordon/internal/base/policy"
 	"cordon/internal/enforce/tier"
-	"cordon/internal/supervise/egress"
 )
 
 // openGatewayInside has the gateway serve in the command's network namespace.
@@ -19,18 +18,13 @@ func (r *run) openGatewayInside(network tier.Network) error {
 	defer network.Inside.Close()
 	rules := &r.view.Network
 	inside := &insideSockets{user: -1, namespace: -1}
-	g := egress.New(rules, inside, r.broker)
+	g := r.newGateway(inside)
 	r.gateway = &gateway{g, sync.OnceFunc(func() {
 		g.Close()
 		inside.close()
 	})}
 
 	socket := int(network.Inside.Fd())
-	if rules.HasConnections() {
-		if err := inside.open(socket); err != nil {
-			return fmt.Errorf("cannot reach into the command's network: %w", err)
-		}
-	}
 	// cordon owns the namespace's user namespace, and so may bind a port below 1024 there.
 	if err := unix.Bind(socket, socketAddress(netip.AddrPortFrom(rules.Gateway, policy.PortDNS))); err != nil {
 		return fmt.Errorf("cannot open the run's resolver: %w", err)
@@ -40,6 +34,7 @@ func (r *run) openGatewayInside(network tier.Network) error {
 	if !isUDP {
 		return fmt.Errorf("cannot open the run's resolver: %w", err)
 	}
+	inside.resolver = queries
 	if err := g.Open(queries); err != nil {
 		return err
 	}
@@ -47,11 +42,13 @@ func (r *run) openGatewayInside(network tier.Network) error {
 }
 
 // publish makes the ports of net.publish reachable from the host. A port that is in use there ends the run only if a
-// flag has named it. One in a policy file applies to every command, and most of those have no use for it.
+// flag has named it. One in a policy file or a grant applies to every command, and most of those have no use for it.
 func (r *run) publish(sharesNetwork bool) error {
 	for _, rule := range r.view.Network.Publish {
 		inUse, err := r.gateway.Publish(rule.Port)
 		switch {
+		case err != nil && rule.Origin.IsGrant():
+			r.session.Note("%v (%v)", err, rule.Origin)
 		case err != nil:
 			return err
 		case !inUse:

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -18,26 +19,39 @@ import (
 // insideSockets makes TCP sockets in the command's network namespace. A process with several threads cannot enter the
 // user namespace that owns it, so a short-lived child does, and sends a batch of sockets back.
 type insideSockets struct {
-	// user and namespace are file descriptors of the user namespace and of the network namespace.
-	user, namespace int
+	// resolver is a socket in that namespace, from which the first call of take learns of it.
+	resolver *net.UDPConn
 
 	mu sync.Mutex
+	// user and namespace are file descriptors of the user namespace and of the network namespace.
+	user, namespace int
 	// spare has the unused sockets of each address family.
 	spare map[int][]int
 	// batch is how many the next child will make.
 	batch int
 }
 
-// open finds the namespaces that a socket belongs to.
-func (s *insideSockets) open(socket int) (err error) {
+// open finds the namespaces that the resolver's socket belongs to.
+func (s *insideSockets) open() error {
 	if err := raiseOpenFiles(); err != nil {
 		return err
 	}
-	s.spare, s.batch = map[int][]int{}, 8
-	if s.namespace, err = unix.IoctlRetInt(socket, unix.SIOCGSKNS); err == nil {
-		s.user, err = unix.IoctlRetInt(s.namespace, unix.NS_GET_USERNS)
+	raw, err := s.resolver.SyscallConn()
+	if err != nil {
+		return err
 	}
-	return err
+	namespace := -1
+	controlErr := raw.Control(func(fd uintptr) { namespace, err = unix.IoctlRetInt(int(fd), unix.SIOCGSKNS) })
+	if err := errors.Join(controlErr, err); err != nil {
+		return err
+	}
+	user, err := unix.IoctlRetInt(namespace, unix.NS_GET_USERNS)
+	if err != nil {
+		return errors.Join(err, unix.Close(namespace))
+	}
+	s.user, s.namespace = user, namespace
+	s.spare, s.batch = map[int][]int{}, 8
+	return nil
 }
 
 func (s *insideSockets) close() {
@@ -53,6 +67,11 @@ func (s *insideSockets) take(addr netip.Addr) (*os.File, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.spare == nil {
+		if err := s.open(); err != nil {
+			return nil, fmt.Errorf("cannot reach into the command's network: %w", err)
+		}
+	}
 	if len(s.spare[family]) == 0 {
 		if err := s.refill(family); err != nil {
 			return nil, err

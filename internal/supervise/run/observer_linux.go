@@ -47,6 +47,9 @@ func (r *run) newObserver() *observer {
 	o := &observer{halt: r.supervisor.halt, stopped: make(chan struct{})}
 	if r.sandbox.Plan().IsGuarded {
 		o.guard = guard.New(r.view, r.sandbox.Store())
+		if r.request.CurrentNetwork != nil {
+			o.guard.FollowNetwork(r.request.CurrentNetwork)
+		}
 	}
 	o.stop = sync.OnceFunc(func() {
 		close(o.stopped)

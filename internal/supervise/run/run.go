@@ -16,6 +16,7 @@ import (
 	"cordon/internal/enforce/tier"
 	"cordon/internal/supervise/broker"
 	"cordon/internal/supervise/limits"
+	"cordon/internal/supervise/liverules"
 )
 
 // A Request is what the caller of [Run] supplies beside the Spec.
@@ -38,18 +39,14 @@ type Request struct {
 	Asker Asker
 }
 
-// An Asker puts a refused connection before a person. Its methods are called on any goroutine.
-type Asker interface {
-	// CanWait reports whether a person may be asked about host at all just now. It is cheap, and false when headless.
-	CanWait(host policy.Host) bool
-	// Wait puts the question for a refused connection, and returns once it is answered, its time is over, or ctx ends.
-	// The gateway then judges the connection again by [Request.CurrentNetwork].
-	Wait(ctx context.Context, refusal event.Refusal)
-}
+// An Asker puts a refused connection before a person.
+type Asker = liverules.Asker
 
 // A Recorder takes the events of one run, and sums them up at its end.
 type Recorder interface {
 	event.Sink
+	// GatewayRefused is told of each of the gateway's refusals as it happens, on any goroutine.
+	GatewayRefused(refusal event.Refusal)
 	// Summary is told whether the changes to files were watched, and whether the command has failed.
 	Summary(sawChanges, failed bool) event.Summary
 }
@@ -67,6 +64,7 @@ type run struct {
 	request Request
 	result  Result
 
+	signals  tier.Signals
 	captures []*capture
 	session  *tier.Session
 	review   Review
@@ -103,6 +101,7 @@ func Run(spec *policy.Spec, request Request) (Result, error) {
 // start builds the sandbox and releases the command. After an error the command has not run.
 func (r *run) start() (err error) {
 	signals := tier.NewSignals()
+	r.signals = signals
 	catchSignalsEarly(signals)
 	prepareSignals()
 	streams, err := r.openStreams()
@@ -144,6 +143,7 @@ func (r *run) start() (err error) {
 
 	// While the kernel builds the walls, the guard notes the state of the protected paths, and the run is logged.
 	r.recorder = r.request.NewRecorder(r.view, r.sandbox.Store())
+	r.gateway.Traffic.Forward(r.recorder.GatewayRefused)
 	r.recorder.Started(r.request.Argv)
 	if program, isVisible := lookUp(r.view, r.request.Argv[0]); isVisible {
 		r.recorder.Ran(program)
@@ -161,6 +161,7 @@ func (r *run) start() (err error) {
 		return err
 	}
 	catching.Wait()
+	r.gateway.Follow()
 	if err := r.sandbox.Release(); err != nil {
 		return err
 	}

@@ -52,6 +52,7 @@ func (w *watcher) connectIP(call *notify.Call, to netip.AddrPort) {
 		return
 	}
 	steerThisCall := func(gateway netip.AddrPort) uint16 { return steer(call, gateway) }
+	w.Sink.Dialling(call)
 	isGateways, isRefused := w.Gateway.Dialling(call.Argv, protocol, to, steerThisCall)
 	if isRefused {
 		call.Skip(unix.ECONNREFUSED)
@@ -60,6 +61,9 @@ func (w *watcher) connectIP(call *notify.Call, to netip.AddrPort) {
 		return // The gateway records the connection itself.
 	}
 	isLocal := to.Addr().IsLoopback() || to.Addr().IsUnspecified()
+	if !isLocal && protocol == "tcp" && w.Gateway.Hold(call.Argv, to, steerThisCall) {
+		return
+	}
 	w.Sink.Dialled(call, protocol, to, isLocal && w.isHostOnly(call, protocol, proc.PortName(to.Port())))
 }
 

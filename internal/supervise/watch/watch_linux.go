@@ -41,7 +41,8 @@ type Run struct {
 
 // Steers reports whether [Serve] redirects the command's direct connections to the gateway.
 func (run Run) Steers() bool {
-	return run.View.Network.IsOpen() && (run.Host != nil || notify.CanCopyDescriptors())
+	mayConnect := run.View.Network.IsOpen() || run.View.TakesGrants
+	return mayConnect && (run.Host != nil || notify.CanCopyDescriptors())
 }
 
 // Serve answers the command's calls until none of its processes is left, and then closes the listener.

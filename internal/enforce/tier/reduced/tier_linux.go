@@ -111,6 +111,10 @@ func (s *sandbox) AwaitWalls() (tier.Handles, error) {
 	if err := checkWithoutSupervisor(s.Plan().View, listener != nil); err != nil {
 		return handles, s.Abort(err)
 	}
+	if listener == nil && s.spec.Network.HasConnections() {
+		s.options.Session.Note("the network stays closed in spite of your grants: " +
+			"the reduced tier needs a seccomp listener to open it, and has none here")
+	}
 	if listener != nil {
 		listener.Reaper, err = s.InitPID()
 	}

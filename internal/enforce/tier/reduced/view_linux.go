@@ -57,7 +57,8 @@ func checkWithoutSupervisor(view *policy.View, hasListener bool) error {
 			}
 		}
 	}
-	if !hasListener && view.Network.HasConnections() {
+	// A stored grant applies to every command, most of which have no use for it. So that only goes without effect.
+	if !hasListener && view.Network.WithoutGrants().HasConnections() {
 		return policy.Mistake(policy.Origin{}, "the reduced tier cannot open the network here", advice)
 	}
 	return nil

@@ -44,7 +44,7 @@ func serverPorts(view *policy.View, latest uint16) (ports []uint16) {
 // networkRules opens the proxy's port, the servers' ports, and those of the host's that the policy grants.
 func networkRules(view *policy.View, proxy uint16, servers []uint16) darwin.Network {
 	n := darwin.Network{Open: slices.Clone(servers), Serves: len(servers) > 0, Verifies: view.Network.IsOpen()}
-	if view.Network.IsOpen() {
+	if view.NeedsProxy() && proxy != 0 {
 		n.Open = append(n.Open, proxy)
 	}
 	for _, rule := range view.Network.HostPorts {

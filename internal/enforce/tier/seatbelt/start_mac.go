@@ -138,9 +138,10 @@ func (s *sandbox) makePrivateDirs(view *policy.View) error {
 }
 
 func (s *sandbox) openPorts(view *policy.View) (proxy uint16, servers []uint16, err error) {
-	if view.Network.IsOpen() {
+	if view.NeedsProxy() {
 		s.proxy, proxy, err = listenForProxy()
-		if err != nil {
+		// A run that is allowed no host can do without, at the price that no grant reaches it.
+		if err != nil && view.Network.IsOpen() {
 			return 0, nil, err
 		}
 	}
