@@ -178,3 +178,6 @@ func parseQuestion(line, id, home string) (q Question, ok bool) {
 	q.WaitsUntil, err = time.Parse(time.RFC3339Nano, waitsUntil)
 	return q, err == nil && q.ID == id
 }
+
+// IsIncludedIn reports whether g allows all that the question asks for.
+func (q Question) IsIncludedIn(g policy.Grant) bool { return includes(g, q.Grant) }

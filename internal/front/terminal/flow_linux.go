@@ -1,0 +1,6 @@
+package terminal
+
+import "golang.org/x/sys/unix"
+
+// resumeOutput undoes tcflow(TCOOFF), after which every write to the terminal would block.
+func resumeOutput(fd int) error { return unix.IoctlSetInt(fd, unix.TCXONC, unix.TCOON) }
