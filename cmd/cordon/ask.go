@@ -3,7 +3,10 @@ package main
 import (
 	"context"
 	"os"
+	"path/filepath"
 
+	"cordon/internal/base/policy"
+	"cordon/internal/front/agent"
 	"cordon/internal/front/asking"
 	"cordon/internal/front/question"
 	"cordon/internal/front/terminal"
@@ -14,15 +17,17 @@ import (
 // followed by questions about what it was refused, and a yes runs it again.
 func (o *options) runAndAsk(words []string) int {
 	start := asking.NoteStart(os.Stdin, os.Stdout, os.Stderr)
-	o.request.Once = o.answers.Once
 	end := o.confine(words)
-	if start == nil || o.json || end.err != nil || !end.spec.Ask || end.spec.Granted != nil || run.IsInside() {
-		return o.finish(end)
-	}
-	if err := o.askAfter(&end, start); err != nil {
-		end.err = err
+	if start != nil && end.err == nil && o.asksAfter(end.spec) {
+		end.err = o.askAfter(&end, start)
 	}
 	return o.finish(end)
+}
+
+// asksAfter is false wherever a program, and not a person, may be what reads the terminal.
+func (o *options) asksAfter(spec *policy.Spec) bool {
+	isAgentsShell := filepath.Base(os.Args[0]) == agent.ShellName
+	return spec.Ask && spec.Granted == nil && !o.json && !isAgentsShell && !run.IsInside()
 }
 
 // askAfter returns only if the command is not to run again. It prints the outcome's notes if it asks anything.

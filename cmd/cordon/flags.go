@@ -12,6 +12,7 @@ import (
 	"cordon/internal/base/hint"
 	"cordon/internal/base/policy"
 	"cordon/internal/front/agent"
+	"cordon/internal/front/asking"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/loader"
 )
@@ -26,6 +27,8 @@ type options struct {
 	json, quiet   bool
 	help, version bool
 	labels        labels
+	// answers are those that the person has given after earlier runs of this command, under --ask.
+	answers asking.Answers
 	// learning is set for "cordon learn".
 	learning bool
 	// forAgent is set if the command is a shell with a script that an agent has issued.
@@ -75,6 +78,7 @@ func (o *options) runFlags() *pflag.FlagSet {
 	flags.SortFlags = false
 	o.addCommandFlags(flags)
 	flags.BoolVar(&o.json, "json", false, "capture the output and print the result as one JSON object")
+	flags.VarPF(&o.answers, asking.AnswerFlag, "", "").Hidden = true
 	flags.BoolVarP(&o.help, "help", "h", false, "show this help")
 	flags.BoolVar(&o.version, "version", false, "show the version")
 	return flags
@@ -110,7 +114,11 @@ func flagError(err error, flags *pflag.FlagSet, command string) error {
 		return usageError("--"+name+" does not apply to "+subcommand, seeHelp)
 	}
 	var names []string
-	flags.VisitAll(func(f *pflag.Flag) { names = append(names, f.Name) })
+	flags.VisitAll(func(f *pflag.Flag) {
+		if !f.Hidden {
+			names = append(names, f.Name)
+		}
+	})
 	if near := hint.Nearest(name, names); near != "" {
 		return usageError(err.Error(), "did you mean --"+near+"?")
 	}

@@ -12,6 +12,8 @@ import (
 	"cordon/internal/explain/author"
 	"cordon/internal/explain/display"
 	"cordon/internal/explain/notes"
+	"cordon/internal/front/asking"
+	"cordon/internal/front/terminal"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/supervise/run"
@@ -31,9 +33,10 @@ func learnCommand(status *int) *cobra.Command {
 			if len(words) == 0 {
 				return usageError("there is no command to learn from", "try: cordon learn -- make test")
 			}
+			modes := terminal.ModesOf(os.Stderr)
 			end := opts.confine(words)
 			if hasStarted := end.Tier != ""; hasStarted {
-				end.err = errors.Join(end.err, opts.propose(end))
+				end.err = errors.Join(end.err, opts.propose(end, modes))
 			}
 			if end.err != nil {
 				end.ExitCode = max(end.ExitCode, 1)
@@ -49,22 +52,15 @@ func learnCommand(status *int) *cobra.Command {
 	return cmd
 }
 
-// resetTerminal undoes what the command may have done to the terminal in order to hide cordon's real question
-// behind one of its own.
-const resetTerminal = "\x18\x1b\\" + // End an escape sequence that is still open.
-	"\x1b[?2026l\x1b[4i" + // Stop holding output back, and stop sending it to a printer.
-	"\x0f\x1b(B" + // Use the ASCII character set.
-	"\x1b[!p\x1b7\x1b[r\x1b8\x1b[?7h" + // Reset the modes and the margins, and wrap long lines.
-	"\x1b[0m" + // Reset the attributes of text.
-	"\x1b]104\a\x1b]110\a\x1b]111\a" + // Reset the palette, the foreground and the background.
-	"\x1b[J" // Clear the screen below the cursor.
-
 // propose prints the rules that the command lacked. On a terminal it offers to add them to the project's policy.
-func (o *options) propose(end outcome) error {
+// before are the terminal's modes from before the command.
+func (o *options) propose(end outcome, before terminal.Modes) error {
 	proposal := notes.Propose(end.Summary.Denials, end.View)
 	canAsk := len(proposal.Grants) > 0 && end.spec.Workspace != "" && run.OnTerminal()
 	if canAsk {
-		fmt.Fprint(os.Stderr, resetTerminal+"\r\ncordon: the command has ended, and lacked these rules:\n")
+		if err := announceProposal(before); err != nil {
+			return err
+		}
 	}
 	if _, err := fmt.Print(proposal.TOML(display.Printable)); err != nil {
 		return fmt.Errorf("cannot print the proposal: %w", err)
@@ -74,6 +70,20 @@ func (o *options) propose(end outcome) error {
 		return nil
 	}
 	return o.amendPolicy(end.spec.Workspace, proposal.Grants)
+}
+
+// announceProposal takes the terminal back from the command, which may have tried to hide what cordon prints next.
+func announceProposal(before terminal.Modes) error {
+	screen, err := terminal.Open()
+	if err != nil {
+		return err
+	}
+	defer screen.Close()
+	asking.ReleaseSignals()
+	if err := screen.Reclaim(before); err != nil {
+		return err
+	}
+	return screen.Say("the command has ended, and lacked these rules:")
 }
 
 // caveats returns the reasons why a proposal may be incomplete.

@@ -14,10 +14,11 @@ import (
 
 // pickRefusals is "cordon allow" with no arguments. On a terminal the person picks from what was refused lately.
 // Elsewhere it lists that, with the commands that would allow it.
-func (o *options) pickRefusals() (status int, err error) {
+func pickRefusals() (status int, err error) {
 	if run.IsInside() {
 		return 0, usageError("nothing can be allowed inside cordon", "run this in a terminal of your own")
 	}
+	var o options
 	here, err := o.sketch()
 	if err != nil {
 		return 0, err

@@ -1,15 +1,14 @@
 package main
 
 import (
-	"bufio"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
 	"os/exec"
 	"os/signal"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -17,19 +16,19 @@ import (
 
 	"cordon/internal/explain/display"
 	"cordon/internal/front/review"
-	"cordon/internal/supervise/run"
+	"cordon/internal/front/terminal"
 )
 
 func isTerminal(file *os.File) bool { return term.IsTerminal(int(file.Fd())) }
 
 // confirm asks the user a question on the terminal. Input that was typed, or injected, beforehand is no answer.
 func confirm(question string) bool {
-	if err := run.DiscardTyped(); err != nil {
+	screen, err := terminal.Open()
+	if err != nil {
 		return false
 	}
-	fmt.Fprint(os.Stderr, "cordon: "+display.Printable(question)+" [y/N] ")
-	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // The end of the input counts as no.
-	answer = strings.ToLower(strings.TrimSpace(answer))
+	defer screen.Close()
+	answer, _ := screen.Ask(context.Background(), display.Printable(question)+" [y/N]") // An error counts as no.
 	return answer == "y" || answer == "yes"
 }
 

@@ -88,8 +88,12 @@ func (t *Terminal) Close() { _ = unix.Close(t.fd) } // Nothing is buffered.
 type Modes struct{ state *term.State }
 
 // ModesOf returns the modes of the terminal on which file is open, for [Terminal.Reclaim].
+// A job in the background gets none, as the modes are then those of the shell's line editor.
 func ModesOf(file *os.File) Modes {
-	state, _ := term.GetState(int(file.Fd())) // What is no terminal has none.
+	if !IsOurs(int(file.Fd())) {
+		return Modes{}
+	}
+	state, _ := term.GetState(int(file.Fd())) // A terminal that has hung up has none.
 	return Modes{state}
 }
 
