@@ -126,6 +126,16 @@ func (s Store) parse(request waiting.Request) (Question, bool) {
 // oldest.
 func (s Store) Open() ([]Question, error) {
 	open, err := s.list(history.mayAsk)
+	return waitedForFirst(open), err
+}
+
+// OpenIn is [Store.Open] for one conversation.
+func (s Store) OpenIn(conversation string) ([]Question, error) {
+	open, err := s.listIn(s.folder(conversation), history.mayAsk)
+	return waitedForFirst(open), err
+}
+
+func waitedForFirst(open []Question) []Question {
 	now := time.Now()
 	rank := func(q Question) int {
 		if q.WaitsUntil.After(now) && !q.IsDismissed {
@@ -134,7 +144,7 @@ func (s Store) Open() ([]Question, error) {
 		return 1
 	}
 	slices.SortStableFunc(open, func(a, b Question) int { return cmp.Compare(rank(a), rank(b)) })
-	return open, err
+	return open
 }
 
 // Recent returns all that was refused in the last day and is not granted yet, the oldest first. It is for a person
