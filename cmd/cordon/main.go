@@ -73,6 +73,10 @@ func runCommandLine(args []string) int {
 		cause := "cordon " + words[0] + " is not for an agent's commands"
 		printError(usageError(cause, "the user can run it in a terminal of their own"))
 		return run.ExitNotExecutable
+	case isSubcommand && words[0] == "allow" && run.IsInside():
+		printError(usageError("cordon allow can neither see nor change the grants from inside cordon",
+			"the user can run it in a terminal of their own"))
+		return run.ExitNotExecutable
 	case isSubcommand:
 		return subcommand(args)
 	case isAgentsCommand:

@@ -17,7 +17,7 @@ var version, commit = "unknown", "unknown"
 // subcommands lets main tell a subcommand from a command to confine, without building cobra's tree.
 var subcommands = []string{
 	"doctor", "explain", "init", "trust", "learn", "log", "session", "review", "approve", "agent", "hook", "mcp",
-	"version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
+	"allow", "version", "help", "completion", cobra.ShellCompRequestCmd, cobra.ShellCompNoDescRequestCmd,
 }
 
 // userOnlySubcommands are refused to an agent's commands, because they change what such commands may do.
@@ -32,6 +32,7 @@ Usage:
   cordon [flags] -c SCRIPT [ARG...]
   cordon doctor                      show what this machine enforces, and how to get the rest
   cordon explain [flags] [PATH|HOST] show the policy in force, or one verdict
+  cordon allow [flags]               allow a host or a path from now on, or pick from what was refused
   cordon init                        write a .cordon.toml for this project
   cordon trust                       accept this project's .cordon.toml as it is now
   cordon learn [flags] -- COMMAND    run it, and propose the rules that it lacked
@@ -52,6 +53,7 @@ Examples:
   cordon --read ~/datasets --timeout 10m python3 train.py
   cordon --net git.example.com -- git fetch
   cordon --policy readonly --json -- git log -1
+  cordon allow --net registry.example.com
   cordon explain ~/.aws/credentials
 
 Flags:
@@ -68,7 +70,7 @@ func subcommand(args []string) (status int) {
 	root.AddCommand(
 		doctorCommand(&status), explainCommand(), initCommand(), trustCommand(), learnCommand(&status), logCommand(),
 		sessionCommand(), reviewCommand(&status), approveCommand(&status), agentCommand(&status), mcpCommand(&status),
-		hookSubcommand(&status), versionCommand(),
+		allowCommand(&status), hookSubcommand(&status), versionCommand(),
 	)
 	setHelp(root)
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {

@@ -14,6 +14,14 @@ type Grant struct {
 	Value string
 }
 
+// WithoutValue returns the grant as a record or a report may show it, where a variable has only its name.
+func (g Grant) WithoutValue() Grant {
+	if g.Key == GrantSetEnv {
+		g.Value, _, _ = strings.Cut(g.Value, "=")
+	}
+	return g
+}
+
 // An AppliedGrant is a stored grant that is part of a Spec.
 type AppliedGrant struct {
 	Grant

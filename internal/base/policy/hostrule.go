@@ -114,3 +114,33 @@ func (r HostRule) namesAddress(addr netip.Addr) bool {
 	startsInside := special.addresses.Contains(embeddedIPv4(r.addresses.Addr()))
 	return startsInside && r.addresses.Bits() >= special.addresses.Bits()
 }
+
+// IsDeniedBy reports whether deny, a rule of net.deny, refuses all that r allows.
+func (r HostRule) IsDeniedBy(deny HostRule) bool {
+	switch {
+	case deny.port != 0 && deny.port != r.port:
+		return false
+	case deny.IsAny():
+		return true
+	case r.addresses.IsValid():
+		return deny.addresses.Contains(r.addresses.Addr()) && deny.addresses.Bits() <= r.addresses.Bits()
+	case r.isWildcard:
+		return deny.isWildcard && strings.HasSuffix("."+r.name, "."+deny.name)
+	}
+	return deny.matches(Host{name: r.name})
+}
+
+// Port returns the rule's port, or 0 if it gives none.
+func (r HostRule) Port() uint16 { return r.port }
+
+// IsVast reports whether the rule covers so much that anybody can have a host in it, as "*", "*.com" and 0.0.0.0/0 do.
+func (r HostRule) IsVast() bool {
+	const shortestOwnedPrefix = 8
+	if r.addresses.IsValid() {
+		return r.addresses.Bits() < shortestOwnedPrefix && scopeOf(r.addresses.Addr()) != private
+	}
+	return r.IsAny() || r.isWildcard && slices.Contains([]string{"com", "net", "org", "io", "dev", "app"}, r.name)
+}
+
+// IsLinkLocal reports whether the rule is an address or a range that starts at one for which [IsLinkLocal] holds.
+func (r HostRule) IsLinkLocal() bool { return r.addresses.IsValid() && IsLinkLocal(r.addresses.Addr()) }

@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"io"
 	"strings"
+"time"
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
 	"cordon/internal/explain/display"
+"cordon/internal/resolve/config"
 )
 
 // A description is the text in progress about one policy.
@@ -41,6 +43,7 @@ func Policy(w io.Writer, view *policy.View, tier policy.Tier) error {
 	d.limits()
 	d.recording()
 	d.sources()
+	d.grants()
 	d.files()
 	d.environment()
 	return d.Print(w)
@@ -134,6 +137,19 @@ func (d *description) sources() {
 		} else {
 			d.Row("", source.Name)
 		}
+	}
+}
+
+func (d *description) grants() {
+	if len(d.view.Grants) > 0 {
+		d.Row("grants, above the project's policy:")
+	}
+	for _, g := range d.view.Grants {
+		source := g.Origin.Source
+		if !g.Expires.IsZero() {
+			source += ", until " + g.Expires.Local().Format(time.DateTime)
+		}
+		d.Row("", config.StoredFlag(g.WithoutValue(), d.view.Home), source)
 	}
 }
 

@@ -187,6 +187,8 @@ func (d *description) hostRemark(to policy.Destination) string {
 		return "a link-local or special address is reached only if it is listed itself"
 	case verdict.Objection == policy.Denied:
 		return "" // No flag overrules net.deny.
+	case !verdict.Allowed() && d.view.TakesGrants:
+		return "allow it with: cordon allow " + config.StoredFlag(policy.GrantFor(to), d.view.Home)
 	case !verdict.Allowed():
 		return "allow it with " + config.FlagFor(policy.GrantFor(to), d.view)
 	case to.Name() == "":

@@ -1,37 +1,157 @@
 // Package allow checks a grant that a person wants to make, stores it, and words what that does.
-// Every way of saying yes goes through [Apply].
+// Every way of saying yes goes through [Apply] or [ApplyAll].
+//
+//   - allow.go checks and stores.
+//   - flags.go turns the flags of "cordon allow" into grants.
+//   - danger.go says what a grant gives away, and effect.go when the policy overrules it.
+//   - list.go lists and removes.
 package allow
 
 import (
 	"errors"
+	"fmt"
+	"strings"
+	"time"
 
 	"cordon/internal/base/policy"
+	"cordon/internal/explain/notes"
+	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/grants"
 	"cordon/internal/resolve/loader"
+	"cordon/internal/supervise/run"
 )
 
 // ErrNoEffect is matched by the error of [Check] for a grant that can be stored, but that the policy overrules.
 var ErrNoEffect = errors.New("it has no effect here")
 
-// Check fails if a grant cannot be stored or would have no effect. warning says what a dangerous one gives away.
-func Check(request loader.Request, g policy.Grant) (warning string, err error) {
-	request.Trying = &grants.Stored{Grant: g}
-	spec, err := loader.Load(request)
-	if err == nil && !spec.TakesGrants {
-		err = ErrNoEffect
-	}
-	return "", err
+// needsNewStart follows a change of anything but the network's rules.
+const needsNewStart = "this holds from the next command on; start a running one again, and so an agent under " +
+	"cordon agent run"
+
+// A judgement is what a grant would do to the policy of a request.
+type judgement struct {
+	// spec is the policy without the grant.
+	spec *policy.Spec
+	// danger says what the grant gives away, and overruled why it has no effect. Either may be empty.
+	danger, overruled string
 }
 
-// Apply checks a grant and stores it. The lines tell the person what it has done.
-func Apply(request loader.Request, g grants.Stored) (lines []string, err error) {
-	request.Trying = &g
-	spec, err := loader.Load(request)
+// judge fails if a grant must not be stored.
+func judge(request loader.Request, g grants.Stored) (judgement, error) {
+	if err := checkNoSecretValue(g.Grant); err != nil {
+		return judgement{}, err
+	}
+	before, err := loader.Load(request)
 	if err != nil {
-		return nil, err
+		return judgement{}, err
 	}
-	if err := grants.Of(spec).Add(g); err != nil {
-		return nil, err
+	request.Trying = &g
+	after, err := loader.Load(request)
+	if err != nil {
+		return judgement{}, err
 	}
-	return []string{"allowed for " + g.Scope.String()}, nil
+	// What this machine's tier cannot enforce would stop every command.
+	if _, err := run.Choose(after).View(after); err != nil {
+		return judgement{}, err
+	}
+	return judgement{
+		spec:      before,
+		danger:    dangerOf(g.Grant, before, request.Environ),
+		overruled: whyOverruled(g.Grant, after),
+	}, nil
+}
+
+// checkNoSecretValue keeps secrets out of the stored grants, which are listed in plain text.
+func checkNoSecretValue(g policy.Grant) error {
+	name, value, _ := strings.Cut(g.Value, "=")
+	if g.Key != policy.GrantSetEnv || value == "" || !(policy.Variable{Name: name, Value: value}).IsSecret() {
+		return nil
+	}
+	return policy.Mistake(policy.Origin{}, "the value of "+name+" looks like a secret, and cordon does not store one",
+		"export it in your shell, and run: cordon allow --env "+name)
+}
+
+// Check fails if a grant cannot be stored, or would have no effect: see [ErrNoEffect]. warning says what a dangerous
+// one gives away. A path must be real: one that leads through a symlink is refused.
+func Check(request loader.Request, g policy.Grant) (warning string, err error) {
+	j, err := judge(request, grants.Stored{Grant: g})
+	if err == nil && j.overruled != "" {
+		err = fmt.Errorf("%w: %s", ErrNoEffect, j.overruled)
+	}
+	return j.danger, err
+}
+
+// Apply checks a grant as [Check] does, and stores it. One that has no effect is stored too, because the policy may be
+// another in other runs. The lines tell the person what it has done. They are not escaped for a terminal.
+func Apply(request loader.Request, g grants.Stored) (lines []string, err error) {
+	return ApplyAll(request, []grants.Stored{g})
+}
+
+// ApplyAll is [Apply] for several grants. It stores none unless all of them pass. With an error, the lines tell of
+// those that were stored.
+func ApplyAll(request loader.Request, wanted []grants.Stored) (lines []string, err error) {
+	if run.IsInside() {
+		return nil, policy.Mistake(policy.Origin{}, "nothing can be allowed from inside cordon",
+			"the user can run cordon allow in a terminal of their own")
+	}
+	judgements := make([]judgement, len(wanted))
+	for i, g := range wanted {
+		judgements[i], err = judge(request, g)
+		if err != nil {
+			return nil, err
+		}
+	}
+
+	missesRunningCommands := false
+	for i, g := range wanted {
+		j := judgements[i]
+		if err := grants.Of(j.spec).Add(g); err != nil {
+			return lines, err
+		}
+		flag := config.StoredFlag(g.Grant, j.spec.Home)
+		lines = append(lines, "allowed "+flag+" "+forWhom(g.Scope, j.spec)+until(g.Expires))
+		if j.danger != "" {
+			lines = append(lines, notes.Warning+j.danger+"; to take it back: "+removal(g, j.spec))
+		}
+		if j.overruled != "" {
+			lines = append(lines, ErrNoEffect.Error()+": "+j.overruled)
+		} else if !g.Key.IsNetwork() {
+			missesRunningCommands = true
+		}
+	}
+	if missesRunningCommands {
+		lines = append(lines, needsNewStart)
+	}
+	return lines, nil
+}
+
+// forWhom names a scope. It names the project too, as the user may be in another directory than they think.
+func forWhom(scope grants.Scope, spec *policy.Spec) string {
+	switch scope {
+	case grants.ForUser:
+		return "for every project"
+	case grants.ForConversation:
+		return "for this conversation"
+	}
+	project := shorten(spec.Session.Project, spec)
+	if spec.Workspace == "" {
+		return "for commands that are run in " + project + " itself, which is no project (--user is for every project)"
+	}
+	return "for the project " + project
+}
+
+func until(expires time.Time) string {
+	if expires.IsZero() {
+		return ""
+	}
+	return ", until " + expires.Local().Format(time.DateTime)
+}
+
+// removal returns the command that removes a grant.
+func removal(g grants.Stored, spec *policy.Spec) string {
+	command := "cordon allow --remove "
+	if g.Scope == grants.ForUser {
+		command += "--user "
+	}
+	return command + config.StoredFlag(g.Grant, spec.Home)
 }

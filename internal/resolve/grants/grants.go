@@ -23,15 +23,15 @@ const (
 	ForConversation              // The runs of one conversation with an agent, in one repository.
 )
 
-// String says for whom a grant of the scope holds.
+// String returns the word that users see.
 func (s Scope) String() string {
 	switch s {
 	case ForUser:
-		return "every project"
+		return "user"
 	case ForConversation:
-		return "one conversation"
+		return "conversation"
 	}
-	return "this project"
+	return "project"
 }
 
 // A Stored is a grant with its scope. Its value may be any bytes.
