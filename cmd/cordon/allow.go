@@ -40,11 +40,7 @@ func allowCommand(status *int) *cobra.Command {
 				return usageError("cordon allow takes only flags", "put --net before a host, --read or --write before "+
 					"a path, and each flag before one value; a program named allow runs with: cordon -- allow")
 			}
-			if cmd.Flags().NFlag() > 0 {
-				return opts.allow()
-			}
-			*status, err = pickRefusals()
-			return err
+			return opts.allow()
 		},
 	}
 	flags := cmd.Flags()

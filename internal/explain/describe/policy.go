@@ -6,14 +6,14 @@ import (
 	"fmt"
 	"io"
 	"strings"
-"time"
+	"time"
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
 	"cordon/internal/explain/display"
-"cordon/internal/resolve/config"
+	"cordon/internal/resolve/config"
 )
 
 // A description is the text in progress about one policy.

@@ -76,7 +76,7 @@ func (w writer) hostMayExecute(path string) bool {
 		return true
 	}
 	rule := w.view.Decide(path)
-	isUsersChoice := rule.Path == w.view.Workspace || rule.Origin.IsFlagFor(policy.GrantRead)
+	isUsersChoice := rule.Path == w.view.Workspace || rule.Origin.IsFlagFor(policy.GrantRead) || rule.Origin.IsGrant()
 	return rule.Access == policy.ReadOnly && !isUsersChoice
 }
 

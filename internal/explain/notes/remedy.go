@@ -13,11 +13,18 @@ import (
 
 // remedy returns the end of a note: how to allow what was refused, or else what to do.
 func (n note) remedy() string {
-	var grants []policy.Grant
+	var needed []policy.Grant
 	for _, d := range n.group {
-		grants = append(grants, d.Grant)
+		needed = append(needed, d.Grant)
 	}
-	grants = n.cover(grants)
+	grants := n.cover(needed)
+	// A grant cannot hide the secrets in a directory, so an agent's note names the files themselves.
+	if n.view.Agent != "" && slices.ContainsFunc(grants, func(g policy.Grant) bool { return g.Key == policy.GrantHide }) {
+		grants = n.withoutRedundant(needed)
+	}
+	if command := n.allowCommand(grants); command != "" {
+		return n.whoCan() + "allow it with: " + command
+	}
 
 	// An agent cannot add flags to its commands.
 	if n.view.Agent != "" {
@@ -45,6 +52,61 @@ func (n note) remedy() string {
 	default:
 		return n.adviceWithoutGrant(n.first)
 	}
+}
+
+// whoCan starts the advice to run "cordon allow", which a model must not take for something to try.
+func (w writer) whoCan() string {
+	if w.view.Agent != "" {
+		return "the user can "
+	}
+	return ""
+}
+
+// allowCommand returns the "cordon allow" for the first few grants, or "" if stored grants would not help.
+func (w writer) allowCommand(grants []policy.Grant) string {
+	var flags []string
+	for _, grant := range grants {
+		flag := config.FlagFor(grant, w.view)
+		if flag == "" || !w.canBeStored(grant) {
+			return ""
+		}
+		if w.view.Agent != "" {
+			flag = config.StoredFlag(grant, w.view.Home) // The user's terminal is in another directory than the command.
+		}
+		flags = append(flags, flag)
+	}
+	switch {
+	case len(flags) == 0:
+		return ""
+	case len(flags) > maxListed:
+		return fmt.Sprintf("cordon allow %s; cordon log --denied lists %d more",
+			strings.Join(flags[:maxListed], " "), len(flags)-maxListed)
+	}
+	return "cordon allow " + strings.Join(flags, " ")
+}
+
+// canBeStored reports whether "cordon allow" takes a grant, and the same run would then get it.
+func (w writer) canBeStored(grant policy.Grant) bool {
+	if config.StoredFlag(grant, w.view.Home) == "" {
+		return false
+	}
+	var overruling policy.Origin
+	if resource, isLimit := policy.ResourceOf(string(grant.Key)); isLimit {
+		overruling = w.view.Limits[resource].Origin
+	} else if grant.Key == policy.GrantTimeout {
+		overruling = w.view.TimeoutOrigin
+	} else if rule := w.view.Decide(grant.Value); rule.Path == grant.Value {
+		overruling = rule.Origin
+	}
+	return !w.view.OverrulesGrants(overruling)
+}
+
+// allowMore returns the end of a note about a limit.
+func (w writer) allowMore(d event.Denial) string {
+	if command := w.allowCommand([]policy.Grant{d.Grant}); command != "" {
+		return w.whoCan() + "allow more with: " + command
+	}
+	return "allow more with " + d.Fix
 }
 
 // policyLine writes the first few grants, which share a key, as a line of a policy. It returns "" if there is none.
@@ -76,7 +138,11 @@ func (w writer) adviceWithoutGrant(d event.Denial) string {
 		return "no narrow flag allows it; choose a folder other than the home itself, and grant that with --write"
 	case d.Kind == event.KindWrite && !hostfs.Exists(d.Target):
 		// Its directory is too broad to grant, but the file could be granted if it existed.
-		if flag := config.FlagFor(policy.Grant{Key: policy.GrantWrite, Value: d.Target}, w.view); flag != "" {
+		grant := policy.Grant{Key: policy.GrantWrite, Value: d.Target}
+		if command := w.allowCommand([]policy.Grant{grant}); command != "" {
+			return "create it outside cordon, then allow it with: " + command
+		}
+		if flag := config.FlagFor(grant, w.view); flag != "" {
 			return "create it outside cordon, then allow it with " + flag
 		}
 	}

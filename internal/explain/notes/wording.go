@@ -47,10 +47,9 @@ func (w writer) note(g group) string {
 	case event.KindProtect:
 		return n.aboutProtectedPath()
 	case event.KindTimeout:
-		return fmt.Sprintf("%s timed out after %s (%s); allow more with %s",
-			n.programs, n.targets, n.rules, n.first.Fix)
+		return fmt.Sprintf("%s timed out after %s (%s); %s", n.programs, n.targets, n.rules, n.allowMore(n.first))
 	case event.KindLimit:
-		return aboutLimit(n.first)
+		return n.aboutLimit(n.first)
 	case event.KindCommand:
 		return n.aboutCommand()
 	case event.KindConnect:
@@ -116,7 +115,7 @@ func (n note) aboutProtectedPath() string {
 	}
 }
 
-func aboutLimit(d event.Denial) string {
+func (w writer) aboutLimit(d event.Denial) string {
 	switch {
 	case d.Resource == "": // a tripwire
 		return fmt.Sprintf("%s was ended for %s (%s); only a policy that is not strict allows it to go on",
@@ -126,8 +125,8 @@ func aboutLimit(d event.Denial) string {
 			"free some, or set a limit of your own with --%s",
 			d.Program, d.Detail, wordsAfterAmount(d.Resource), d.Rule, d.Resource.Flag())
 	default:
-		return fmt.Sprintf("%s was ended for using more than %s %s (%s); allow more with %s",
-			d.Program, d.Detail, wordsAfterAmount(d.Resource), d.Rule, d.Fix)
+		return fmt.Sprintf("%s was ended for using more than %s %s (%s); %s",
+			d.Program, d.Detail, wordsAfterAmount(d.Resource), d.Rule, w.allowMore(d))
 	}
 }
 
@@ -180,8 +179,12 @@ func (n note) aboutSystemCall() string {
 		return fmt.Sprintf("%s: cordon cannot tell which file it is for (%s); that has to be done outside cordon",
 			n.mayNot(), n.details)
 	case n.first.Call == "sched_setaffinity": // the filter refuses it only to hold the limit on CPUs
-		return fmt.Sprintf("%s may not choose its CPUs (%v); allow it with --cpus none",
-			n.programs, n.view.Limits[policy.CPUs].Origin)
+		noLimit := policy.Grant{Key: policy.GrantKey(policy.CPUs.Key()), Value: "none"}
+		remedy := "allow it with --cpus none"
+		if command := n.allowCommand([]policy.Grant{noLimit}); command != "" {
+			remedy = n.whoCan() + "allow it with: " + command
+		}
+		return fmt.Sprintf("%s may not choose its CPUs (%v); %s", n.programs, n.view.Limits[policy.CPUs].Origin, remedy)
 	default:
 		return fmt.Sprintf("%s (%s); no flag allows it", n.mayNot(), n.rules)
 	}
