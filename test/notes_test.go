@@ -35,41 +35,41 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 	for _, c := range []struct{ script, check, kind, note string }{
 		{
 			"echo x >> ~/.bashrc", "grep -qx x ~/.bashrc", "write",
-			"bash wrote ~/.bashrc in the private home, not the real one (default); allow it with --write ~/.bashrc",
+			"bash wrote ~/.bashrc in the private home, not the real one (default); allow it with: cordon allow --write ~/.bashrc",
 		},
 		{
 			"cp /etc/passwd ~/notes", "cmp /etc/passwd ~/notes", "write",
 			"cp may not change ~/notes: it is outside the workspace, and would not be saved (default); " +
-				"allow it with --write ~/notes",
+				"allow it with: cordon allow --write ~/notes",
 		},
 		{
 			"echo x > ~/data/new", "test -e ~/data/new", "write",
-			"bash may not change ~/data/new: hidden (default); allow it with --write ~/data",
+			"bash may not change ~/data/new: hidden (default); allow it with: cordon allow --write ~/data",
 		},
 		{
 			"cp /etc/passwd ~/data/", "test -e ~/data/passwd", "write",
 			"cp may not change ~/data: it is outside the workspace, and would not be saved (default); " +
-				"allow it with --write ~/data",
+				"allow it with: cordon allow --write ~/data",
 		},
 		{
 			"touch moved; mv moved ~/data/", "test -e ~/data/moved", "write",
 			"mv may not change ~/data: it is outside the workspace, and would not be saved (default); " +
-				"allow it with --write ~/data",
+				"allow it with: cordon allow --write ~/data",
 		},
-		{"mkdir -p ~/data/a/b", "test -d ~/data/a/b", "write", "allow it with --write ~/data"},
+		{"mkdir -p ~/data/a/b", "test -d ~/data/a/b", "write", "allow it with: cordon allow --write ~/data"},
 		{
 			"cd .. && echo x > \"it's here/a file\"", "grep -qx x ~/it*/a*", "write",
-			`allow it with --write ~/'it'\''s here/a file'`,
+			`allow it with: cordon allow --write ~/'it'\''s here/a file'`,
 		},
 		{
 			"echo x > ../../shared/file", "grep -qx x ../../shared/file", "write",
-			"/shared/file: hidden (default); allow it with --write /",
+			"/shared/file: hidden (default); allow it with: cordon allow --write /",
 		},
 		{
 			"ln -s ~/.cargo/bin/tool link; echo x > link", "grep -qx x ~/.cargo/bin/tool", "write",
 			"~/.cargo/bin/tool: read-only (fs.read, built-in data/toolchains.toml:",
 		},
-		{"rm -f ~/.cargo/bin/tool", "! test -e ~/.cargo/bin/tool", "write", "allow it with --write ~/.cargo/bin"},
+		{"rm -f ~/.cargo/bin/tool", "! test -e ~/.cargo/bin/tool", "write", "allow it with: cordon allow --write ~/.cargo/bin"},
 		{
 			"chmod 700 ~/.cargo/bin/tool", "test -x ~/.cargo/bin/tool", "write",
 			"chmod may not change ~/.cargo/bin/tool: read-only",
@@ -80,32 +80,32 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 		},
 		{
 			"touch .git/new; mv .git/new .git/config", "! test -s .git/config", "write",
-			"allow it with --write .git/config",
+			"allow it with: cordon allow --write .git/config",
 		},
 		{
 			"cat ~/data/set", "", "read",
-			"cat may not read ~/data/set: hidden (default); allow it with --read ~/data/set",
+			"cat may not read ~/data/set: hidden (default); allow it with: cordon allow --read ~/data/set",
 		},
 		{
 			"read -r line < \"$HOME/notes\"", "", "read",
-			"bash may not read ~/notes: hidden (default); allow it with --read ~/notes",
+			"bash may not read ~/notes: hidden (default); allow it with: cordon allow --read ~/notes",
 		},
-		{"cd ~/data", "", "read", "allow it with --read ~/data"},
-		{"cat ~/data/*", "", "read", "allow it with --read ~/data"},
+		{"cd ~/data", "", "read", "allow it with: cordon allow --read ~/data"},
+		{"cat ~/data/*", "", "read", "allow it with: cordon allow --read ~/data"},
 		{"echo ../notes | xargs cat", "", "read", "cat may not read ~/notes"},
 		{"ln -s ../notes link; echo link | xargs cat", "", "read", "cat may not read ~/notes"},
 		{"sort --files0-from=$HOME/notes 2>&1 | grep -q X=", "", "read", "sort may not read ~/notes"},
 		{"perl -e \"open(F, '$HOME/notes') or die\"", "", "read", "perl may not read ~/notes"},
 		{
 			"$(echo ~)/tools/run", "", "read",
-			"may not read ~/tools/run: hidden (default); allow it with --read ~/tools/run",
+			"may not read ~/tools/run: hidden (default); allow it with: cordon allow --read ~/tools/run",
 		},
 		{
 			"test \"$STAGE\" = acme-blue", "", "env",
-			"bash may not see the variable STAGE: hidden (default); allow it with --env STAGE",
+			"bash may not see the variable STAGE: hidden (default); allow it with: cordon allow --env STAGE",
 		},
-		{"sh -c 'printenv STAGE'", "", "env", "allow it with --env STAGE"},
-		{"perl -e 'exit !$ENV{STAGE}'", "", "env", "allow it with --env STAGE"},
+		{"sh -c 'printenv STAGE'", "", "env", "allow it with: cordon allow --env STAGE"},
+		{"perl -e 'exit !$ENV{STAGE}'", "", "env", "allow it with: cordon allow --env STAGE"},
 	} {
 		t.Run(c.script, func(t *testing.T) {
 			t.Parallel()
@@ -119,7 +119,7 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 					w.T.Fatalf("want one note with %q from %v", c.note, o)
 				}
 				w.Bare("rm -f link").Works()
-				_, flag, _ := strings.Cut(notes[0], "allow it with ")
+				_, flag, _ := strings.Cut(notes[0], "allow it with: cordon allow ")
 				r := decode(w, w.Confined(c.script, "--json", "--ephemeral"))
 				if !slices.Equal(r.Notes, notes) || len(r.Denials) == 0 || r.Denials[0].Kind != c.kind ||
 					r.Denials[0].Fix != flag {
@@ -139,7 +139,7 @@ func TestNoteOnReplacingAGrantedFile(t *testing.T) {
 	w := world.Ordinary(t)
 	withNeighbours(w)
 	const script = "sed -i s/X/Y/ ~/data/set"
-	w.Confined(script, "--write", "~/data/set").Fails().Says("allow it with --write ~/data\n")
+	w.Confined(script, "--write", "~/data/set").Fails().Says("allow it with: cordon allow --write ~/data\n")
 	w.Confined(script, "--write", "~/data").Works()
 }
 
@@ -186,9 +186,9 @@ func TestNotesWithoutAFlag(t *testing.T) {
 			"echo >> .cordon.toml": ".cordon.toml: protected (fs.protect, built-in default.toml:8); " +
 				"no flag allows it",
 			"ls ~/.local/state/cordon/log":     "hidden (cordon's own files); no flag allows it",
-			"echo x > ~/.zshrc":                "create it outside cordon, then allow it with --write ~/.zshrc",
+			"echo x > ~/.zshrc":                "create it outside cordon, then allow it with: cordon allow --write ~/.zshrc",
 			"touch result; mv result ~/result": "choose a folder other than the home itself",
-			"cp /etc/passwd ~/":                "create it outside cordon, then allow it with --write ~/passwd",
+			"cp /etc/passwd ~/":                "create it outside cordon, then allow it with: cordon allow --write ~/passwd",
 			"sleep 30 & sleep 0.1":             "ended sleep, which the command left running",
 			fmt.Sprint("probe syscall ", unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_RAW, 1): "socket(AF_INET, SOCK_RAW)",
 		} {
@@ -281,7 +281,7 @@ func TestNotesAreFew(t *testing.T) {
 	w.Bare("cd ~/data && seq 50 | xargs touch").Works()
 	o := w.Confined("for i in $(seq 50); do cat ~/data/$i; done")
 	if notes := world.Notes(o); len(notes) != 1 ||
-		!strings.HasSuffix(notes[0], "and 48 more: hidden (default); allow it with --read ~/data") {
+		!strings.HasSuffix(notes[0], "and 48 more: hidden (default); allow it with: cordon allow --read ~/data") {
 		t.Errorf("want one merged note from %v", o)
 	}
 

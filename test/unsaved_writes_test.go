@@ -56,13 +56,13 @@ func TestAWriteThatWouldNotBeSavedFails(t *testing.T) {
 			w.Write("a", "work\n")
 			w.Write("d/a", "work\n")
 			w.Bare("rm -rf ~/Downloads/d").Works()
-			w.Confined(script).Fails().Says("allow it with " + flag)
+			w.Confined(script).Fails().Says("allow it with: cordon allow " + flag)
 			w.Bare("cat a d/a").Prints("work\nwork\n")
 			if !w.Lacks("moves_across_folders") {
 				w.Confined(script, strings.Fields(flag)...).Works()
 			}
 		}
-		w.Confined("echo x > ~/notes").Fails().Says("create it outside cordon, then allow it with --write ~/notes")
+		w.Confined("echo x > ~/notes").Fails().Says("create it outside cordon, then allow it with: cordon allow --write ~/notes")
 		w.Confined("mv file ~/file.bak").Fails().Says("choose a folder other than the home itself")
 		w.Confined("ls -A ~/Downloads ~/notes ~/file.bak ~/.Trash 2> /dev/null | wc -l", "-q").Prints("0\n")
 	})
@@ -72,13 +72,13 @@ func TestNothingIsWrittenBesideACheckout(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		withRepository(w)
 		w.Bare("git worktree add -q ~/.agent/trees/one").Works()
-		w.Confined("git worktree add -q ~/.agent/trees/two").Fails().Says("allow it with --write ~/.agent/trees")
+		w.Confined("git worktree add -q ~/.agent/trees/two").Fails().Says("allow it with: cordon allow --write ~/.agent/trees")
 		w.Confined("mkdir -p ~/.agent/state").Works()
 		for _, checkout := range []string{
 			w.Path("~/.agent/trees/one"), w.Mkdir(w.TempDir("/var/tmp") + "/project"), w.Mkdir("~/.cache/trees/one"),
 		} {
 			w.Dir = checkout
-			w.Confined("echo work > ../kept").Fails().Says("allow it with --write ")
+			w.Confined("echo work > ../kept").Fails().Says("allow it with: cordon allow --write ")
 		}
 		w.Dir = w.Mkdir("~/.config/editor")
 		w.Confined("mkdir ~/.config/tool").Works()
@@ -90,7 +90,7 @@ func TestAFileDoesNotTakeTheNameOfAFolderInTheHostsTmp(t *testing.T) {
 		folder := w.TempDir("/var/tmp")
 		w.Bare("echo one > a; echo two > b; mkdir d").Works()
 		for _, script := range []string{"mv a $F; mv b $F", "mv d $F", "cp -r d $F"} {
-			w.Confined(script, "--env", "F="+folder).Fails().Says("allow it with --write " + folder)
+			w.Confined(script, "--env", "F="+folder).Fails().Says("allow it with: cordon allow --write " + folder)
 		}
 		w.Confined("mkdir $F && cp -r d $F", "--env", "F="+folder).Works()
 		w.Bare("cat a b").Prints("one\ntwo\n")

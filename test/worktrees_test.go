@@ -65,8 +65,8 @@ func TestTheNoteOnRemovingAWorktreeNamesAFlagThatWorks(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		withRepository(w)
 		w.Bare("git worktree add -q ~/trees/one").Works()
-		w.Confined("git -C ../trees/one status").Fails().Says("allow it with --read ~/trees/one")
-		w.Confined("git worktree remove ../trees/one").Fails().Says("allow it with --write ~/trees")
+		w.Confined("git -C ../trees/one status").Fails().Says("allow it with: cordon allow --read ~/trees/one")
+		w.Confined("git worktree remove ../trees/one").Fails().Says("allow it with: cordon allow --write ~/trees")
 		w.Confined("git worktree remove ../trees/one", "--write", "~/trees").Works()
 		w.Bare("git worktree list | wc -l; ls ~/trees").Prints("1\n")
 	})
@@ -79,10 +79,10 @@ func TestTheMainWorktreeIsNotTakenForEmpty(t *testing.T) {
 		w.Dir = w.Path("~/linked")
 		w.Confined("echo new > new && git add new && git commit -qm new").Works()
 		for _, command := range []string{"commit -am all", "add -A", "stash", "reset --hard", "merge linked"} {
-			w.Confined("git -C " + w.Project + " " + command).Fails().Says("allow it with --write ~/project")
+			w.Confined("git -C " + w.Project + " " + command).Fails().Says("allow it with: cordon allow --write ~/project")
 			wantWhole(w, w.Project)
 		}
-		w.Confined("git -C ../project log").Says("allow it with --read ~/project")
+		w.Confined("git -C ../project log").Says("allow it with: cordon allow --read ~/project")
 		w.Confined("git -C "+w.Project+" commit -qm staged", "--write", "~/project").Works()
 	})
 }
@@ -135,7 +135,7 @@ func TestGitCleanKeepsACheckoutWhoseGitFolderIsHidden(t *testing.T) {
 		w.Bare("git clone -q . ~/other").Works()
 		withWorktree(w, "~/other", w.Path("vendor/other"))
 		w.Bare("git clean -qfd; touch junk").Works()
-		w.Confined("git clean -qfd").Fails().Says("allow it with --read ~/other/.git")
+		w.Confined("git clean -qfd").Fails().Says("allow it with: cordon allow --read ~/other/.git")
 		w.Confined("git stash -qu")
 		wantWhole(w, "vendor/other")
 		w.Confined("touch junk; git clean -qfd; test ! -e junk", "--read", "~/other/.git").Works()
@@ -152,7 +152,7 @@ func TestBorrowedObjectsAreNotTakenForLost(t *testing.T) {
 		w.Dir = w.Path("~/borrower")
 		before := w.Bare("git gc -q; git reflog --all").Works().Stdout
 		for _, script := range []string{"git gc -q", "git reflog expire --all"} {
-			w.Confined(script).Fails().Says("allow it with --read ~/project/.git/objects")
+			w.Confined(script).Fails().Says("allow it with: cordon allow --read ~/project/.git/objects")
 			w.Confined(script, "--read", "~/project/.git/objects").Works()
 			w.Bare("git reflog --all").Prints(before)
 		}
@@ -168,7 +168,7 @@ func TestLargeFilesThatAnotherWorktreeHasStagedStay(t *testing.T) {
 		w.Bare("git worktree add -q ~/other").Works()
 		const count = "find .git/lfs/objects -type f | wc -l"
 		w.Bare(count).Prints("1\n")
-		w.Confined("git lfs prune").Says("allow it with --read ~/linked --read ~/other")
+		w.Confined("git lfs prune").Says("allow it with: cordon allow --read ~/linked --read ~/other")
 		w.Bare(count).Prints("1\n")
 	})
 }

@@ -116,7 +116,7 @@ func TestAnEditOfAMaskedFileTellsNothing(t *testing.T) {
 	w.Write("web/.env", dotenv)
 	edit := func(guess string) string {
 		return ask(w, "claude", "Edit", `{"file_path":"web/.env","old_string":"`+guess+`","new_string":"x"}`).
-			Says(`"deny"`).Says(`fs.write = [\"web/.env\"]`).Stdout
+			Says(`"deny"`).Says("cordon allow --write ~/project/web/.env").Stdout
 	}
 	w.WantEqual(edit(world.Secret), edit("wrong"))
 	const isStopped = `"continue":false`

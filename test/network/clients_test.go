@@ -40,7 +40,7 @@ func (l *lab) flagFor(rule string) string {
 	if l.Reduced {
 		rule = ""
 	}
-	return "allow it with --net " + rule
+	return "allow it with: cordon allow --net " + rule
 }
 
 const hello = "hello from api.example.com\n"
@@ -187,7 +187,7 @@ func TestPsql(t *testing.T) {
 		l.Bare(`initdb --no-sync -A trust -D ~/data > /dev/null; echo 'host all all all trust' >> ~/data/pg_hba.conf
 		pg_ctl -D ~/data -o "-k '' -h '*' -p 5432" -l ~/log -sw start`).Works()
 		const query = " -Atc 'select 6*7' postgres"
-		l.Confined("psql -h localhost" + query).Fails().Says("allow it with --host-port 5432")
+		l.Confined("psql -h localhost" + query).Fails().Says("allow it with: cordon allow --host-port 5432")
 		l.Confined("psql -h localhost"+query, "--host-port", "5432").Prints("42\n")
 		l.Confined("psql -h mirror.example.org" + query).Fails().Says(l.flagFor("mirror.example.org:5432"))
 		l.Confined("psql -h mirror.example.org"+query, "--net", "mirror.example.org:5432").Prints("42\n")

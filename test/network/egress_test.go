@@ -20,13 +20,13 @@ func TestThatHostAndNothingElse(t *testing.T) {
 		l.wantReached("https://api.example.com", flags...)
 		l.wantReached("http://api.example.com", flags...)
 		// These have the same address as the allowed name.
-		l.wantRefused("https://other.example.com", "allow it with --net other.example.com", flags...)
-		l.wantRefused("http://"+public, "allow it with --net "+public, flags...)
+		l.wantRefused("https://other.example.com", "allow it with: cordon allow --net other.example.com", flags...)
+		l.wantRefused("http://"+public, "allow it with: cordon allow --net "+public, flags...)
 
 		l.serve(":2222", greet)
 		l.Bare("cat < /dev/tcp/api.example.com/2222").Prints("greetings\n")
 		l.Confined("cat < /dev/tcp/api.example.com/2222", flags...).Fails().
-			Says("allow it with --net api.example.com:2222")
+			Says("allow it with: cordon allow --net api.example.com:2222")
 		l.Confined("cat < /dev/tcp/api.example.com/2222", allow("api.example.com:2222")...).Prints("greetings\n")
 		l.wantRefused("https://api.example.com", "api.example.com:443: no rule allows it",
 			allow("api.example.com:2222")...)
@@ -60,14 +60,14 @@ func TestWhereANameMayLead(t *testing.T) {
 	l := newLab(t)
 	for _, wildcard := range []string{"*", "*.example.org"} {
 		l.wantRefused("http://mirror.example.org",
-			"no wildcard reaches (--net); allow it with --net mirror.example.org", allow(wildcard)...)
+			"no wildcard reaches (--net); allow it with: cordon allow --net mirror.example.org", allow(wildcard)...)
 		l.wantRefused("http://near.example.org", "link-local or special address (--net); no flag allows it",
 			allow(wildcard)...)
 	}
 	l.wantReached("https://mirror.example.org", allow("mirror.example.org")...)
 	l.wantRefused("http://near.example.org", "link-local", allow("near.example.org", "0.0.0.0/0")...)
 	l.wantReached("http://near.example.org", allow("near.example.org", linkLocal)...)
-	l.wantRefused("http://loop.example.org", "allow it with --net 127.0.0.1\n", allow("loop.example.org")...)
+	l.wantRefused("http://loop.example.org", "allow it with: cordon allow --net 127.0.0.1\n", allow("loop.example.org")...)
 	l.wantRefused("http://loop.example.org", "the host's loopback", allow("*.example.org", "0.0.0.0/0")...)
 	l.wantReached("http://loop.example.org", allow("loop.example.org", "127.0.0.1")...)
 	for _, address := range []string{private, linkLocal, "127.0.0.1"} {
@@ -136,8 +136,8 @@ func TestRefusedNamesAreNeverLookedUp(t *testing.T) {
 		l.wantIn(l.queries.take(), "secret.dns.example")
 		l.Confined(script).Exits(6).
 			Says("curl may not connect to secret.dns.example: the network is closed (default); " +
-				"allow it with --net secret.dns.example")
-		l.Confined("curl -sS http://api.example.com:8080").Exits(6).Says("allow it with --net api.example.com:8080")
+				"allow it with: cordon allow --net secret.dns.example")
+		l.Confined("curl -sS http://api.example.com:8080").Exits(6).Says("allow it with: cordon allow --net api.example.com:8080")
 		l.wantRefused("http://api.example.com", "--net api.example.com", allow("allowed.dns.example")...)
 		for _, options := range ways {
 			l.Confined(script+" -f "+options, allow("allowed.dns.example")...).Fails()

@@ -17,7 +17,7 @@ func TestHostPorts(t *testing.T) {
 			flags...).Prints("4 greetings\n")
 		l.wantReached("http://localhost", flags...)
 		l.Bare("cat < /dev/tcp/127.0.0.1/5434").Works()
-		l.Confined("cat < /dev/tcp/127.0.0.1/5434", flags...).Fails().Says("allow it with --host-port 5434")
+		l.Confined("cat < /dev/tcp/127.0.0.1/5434", flags...).Fails().Says("allow it with: cordon allow --host-port 5434")
 		l.wantRefused("http://"+private, private, flags...)
 	})
 }

@@ -105,7 +105,7 @@ func TestNotesFromTheLog(t *testing.T) {
 	notes := world.Notes(w.Confined("sleep 0.5; exit 1", "--read", script))
 	for _, want := range []string{
 		"git may not read ~/.ssh/id key: a secret", "my (app) may not change .mcp.json: protected",
-		"allow it with --host-port " + port, `pb\x1b[2Jpaste may not connect to the clipboard`,
+		"allow it with: cordon allow --host-port " + port, `pb\x1b[2Jpaste may not connect to the clipboard`,
 	} {
 		if !slices.ContainsFunc(notes, func(note string) bool {
 			return strings.Contains(note, want)

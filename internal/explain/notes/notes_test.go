@@ -26,7 +26,7 @@ func newView(t *testing.T, files ...string) *policy.View {
 		}
 	}
 	view := &policy.View{HasMounts: true}
-	view.Home = home
+	view.Home, view.TakesGrants = home, true
 	view.Workspace = home + "/project"
 	view.Dir = view.Workspace
 	view.Reserved = []string{home + "/state"}
@@ -80,13 +80,13 @@ func TestNotesOnFiles(t *testing.T) {
 		t.Helper()
 		wantNote(t, view, d, text)
 	}
-	want(hiddenFile(file), "tool may not read ~/file: hidden (rule); allow it with --read ~/file")
+	want(hiddenFile(file), "tool may not read ~/file: hidden (rule); allow it with: cordon allow --read ~/file")
 	want(granted(denied(event.KindRead, event.ReasonSecret, file, ""), policy.GrantRead),
 		"tool may not read ~/file: a secret (rule); whether to allow that is the user's decision")
 	want(granted(write(event.ReasonProtected, source, ""), policy.GrantWrite),
-		`tool may not change it's: protected (rule); allow it with --write 'it'\''s'`)
+		`tool may not change it's: protected (rule); allow it with: cordon allow --write 'it'\''s'`)
 	want(granted(write(event.ReasonPrivate, file, ""), policy.GrantWrite),
-		"tool wrote ~/file in the private home, not the real one (rule); allow it with --write ~/file")
+		"tool wrote ~/file in the private home, not the real one (rule); allow it with: cordon allow --write ~/file")
 	want(write(event.ReasonPrivate, "/tmp/x", "/session/x"),
 		"tool wrote /tmp/x in a private folder, not the host's (rule); on the host, see /session/x")
 	want(write(event.ReasonLost, source, "/tmp/x"),
@@ -98,7 +98,7 @@ func TestNotesOnFiles(t *testing.T) {
 		"tool may not rename or remove .git: a rule relies on its place (rule); that has to be done outside cordon")
 	want(granted(write(event.ReasonSetting, file, "core.pager"), policy.GrantWrite),
 		"tool may not change core.pager in ~/file: the host's git would obey it (rule); "+
-			"git -c sets it for one command; allow it with --write ~/file")
+			"git -c sets it for one command; allow it with: cordon allow --write ~/file")
 	want(denied(event.KindProtect, event.ReasonSetAside, source, "aside"),
 		"WARNING: the command made it's, which the host would execute or obey (rule); it is set aside as aside")
 
@@ -111,7 +111,7 @@ func TestNotesOnFiles(t *testing.T) {
 func TestNotesOnConnections(t *testing.T) {
 	view := newView(t)
 	wantNote(t, view, granted(denied(event.KindConnect, event.ReasonClosed, "example.com", ""), policy.GrantNet),
-		"tool may not connect to example.com: the network is closed (rule); allow it with --net example.com")
+		"tool may not connect to example.com: the network is closed (rule); allow it with: cordon allow --net example.com")
 	wantNote(t, view, denied(event.KindConnect, event.ReasonCredential, "example.com:443", "why"),
 		"tool may not send a request to example.com:443: why (rule)")
 
@@ -134,7 +134,7 @@ func TestNotesOnLimitsAndCalls(t *testing.T) {
 		"free some, or set a limit of your own with --memory")
 	limit.Grant = policy.GrantAmount(policy.Memory, 2<<30)
 	limit.Fix = "--memory 2GiB"
-	wantNote(t, view, limit, "tool was ended for using more than 1GiB of memory (rule); allow more with --memory 2GiB")
+	wantNote(t, view, limit, "tool was ended for using more than 1GiB of memory (rule); allow more with: cordon allow --memory 2GiB")
 
 	call := denied(event.KindSyscall, event.ReasonClosed, "ptrace", "")
 	wantNote(t, view, call, "tool may not make the system call ptrace (rule); no flag allows it")
@@ -158,15 +158,21 @@ func TestRemedies(t *testing.T) {
 
 	want(granted(write("/dev/kvm"), policy.GrantDevice), `allow it in a policy with fs.devices = ["/dev/kvm"]`)
 	want(write(view.Home+"/state/x"), "no flag allows it")
-	want(write(view.Home+"/new"), "create it outside cordon, then allow it with --write ~/new")
+	want(write(view.Home+"/new"), "create it outside cordon, then allow it with: cordon allow --write ~/new")
 	want(write("/tmp"), "no narrow flag allows it, so it has to be done outside cordon")
 
 	view.Relocation.Temporary = "/session/tmp"
 	want(write("/tmp"), "use $TMPDIR, as this tier has no such folder of the command's own")
 
 	view.Agent = "claude"
-	want(hiddenFile(view.Home+"/file"), `the user can allow it in a policy with fs.read = ["~/file"]`)
+	want(hiddenFile(view.Home+"/file"), "the user can allow it with: cordon allow --read ~/file")
+	want(hiddenFile(view.Workspace+"/file"), "the user can allow it with: cordon allow --read ~/project/file")
 	want(write(view.Home+"/new"), "only the user can do that, outside cordon")
+
+	view.TakesGrants = false
+	want(hiddenFile(view.Home+"/file"), `the user can allow it in a policy with fs.read = ["~/file"]`)
+	view.Agent = ""
+	want(hiddenFile(view.Home+"/file"), "allow it with --read ~/file")
 }
 
 func TestLikeDenialsShareANote(t *testing.T) {
@@ -176,7 +182,7 @@ func TestLikeDenialsShareANote(t *testing.T) {
 		denials = append(denials, hiddenFile(view.Home+"/"+name))
 	}
 	wantNotes(t, view, denials, "tool may not read ~/a/1, ~/b/1 and 2 more: hidden (rule); "+
-		"allow it with --read ~/a/1 --read ~/b/1 --read ~/c/1 and 1 more, which cordon learn lists")
+		"allow it with: cordon allow --read ~/a/1 --read ~/b/1 --read ~/c/1; cordon log --denied lists 1 more")
 }
 
 func TestRulesShareANoteOnlyIfThereAreTooMany(t *testing.T) {

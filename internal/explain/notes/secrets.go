@@ -27,7 +27,7 @@ func (n note) aboutMaskedFile() string {
 	text := fmt.Sprintf("%s: it holds secrets, so commands get a masked copy (%s); %s",
 		n.mayNot(), n.rules, n.usersRemedy())
 	if n.first.Grant.Key != "" {
-		text += ", which also shows its values; make the whole change in that run, from the real file"
+		text += ", which also shows its values; make the whole change then, from the real file"
 	}
 	return text
 }

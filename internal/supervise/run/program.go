@@ -82,7 +82,11 @@ func explainExec(view *policy.View, name string, errno unix.Errno) (int, error) 
 	switch path, isVisible := lookUp(view, name); {
 	case path != "" && !isVisible:
 		short := hostfs.Shorten(path, view.Home)
-		return code, hint.Wrap(err, short+" exists but is hidden; allow it with --read "+short)
+		remedy := "allow it with --read " + short
+		if view.TakesGrants {
+			remedy = "allow it with: cordon allow --read " + short
+		}
+		return code, hint.Wrap(err, short+" exists but is hidden; "+remedy)
 	case path != "" && errno == unix.ENOENT:
 		return code, hint.Wrap(err, "the file is there, but its interpreter is missing or hidden")
 	}
