@@ -35,7 +35,8 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 	for _, c := range []struct{ script, check, kind, note string }{
 		{
 			"echo x >> ~/.bashrc", "grep -qx x ~/.bashrc", "write",
-			"bash wrote ~/.bashrc in the private home, not the real one (default); allow it with: cordon allow --write ~/.bashrc",
+			"bash wrote ~/.bashrc in the private home, not the real one (default); " +
+				"allow it with: cordon allow --write ~/.bashrc",
 		},
 		{
 			"cp /etc/passwd ~/notes", "cmp /etc/passwd ~/notes", "write",
@@ -69,7 +70,7 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 			"ln -s ~/.cargo/bin/tool link; echo x > link", "grep -qx x ~/.cargo/bin/tool", "write",
 			"~/.cargo/bin/tool: read-only (fs.read, built-in data/toolchains.toml:",
 		},
-		{"rm -f ~/.cargo/bin/tool", "! test -e ~/.cargo/bin/tool", "write", "allow it with: cordon allow --write ~/.cargo/bin"},
+		{"rm -f ~/.cargo/bin/tool", "! test -e ~/.cargo/bin/tool", "write", "cordon allow --write ~/.cargo/bin"},
 		{
 			"chmod 700 ~/.cargo/bin/tool", "test -x ~/.cargo/bin/tool", "write",
 			"chmod may not change ~/.cargo/bin/tool: read-only",
@@ -186,9 +187,9 @@ func TestNotesWithoutAFlag(t *testing.T) {
 			"echo >> .cordon.toml": ".cordon.toml: protected (fs.protect, built-in default.toml:8); " +
 				"no flag allows it",
 			"ls ~/.local/state/cordon/log":     "hidden (cordon's own files); no flag allows it",
-			"echo x > ~/.zshrc":                "create it outside cordon, then allow it with: cordon allow --write ~/.zshrc",
+			"echo x > ~/.zshrc":                "outside cordon, then allow it with: cordon allow --write ~/.zshrc",
 			"touch result; mv result ~/result": "choose a folder other than the home itself",
-			"cp /etc/passwd ~/":                "create it outside cordon, then allow it with: cordon allow --write ~/passwd",
+			"cp /etc/passwd ~/":                "outside cordon, then allow it with: cordon allow --write ~/passwd",
 			"sleep 30 & sleep 0.1":             "ended sleep, which the command left running",
 			fmt.Sprint("probe syscall ", unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_RAW, 1): "socket(AF_INET, SOCK_RAW)",
 		} {

@@ -62,7 +62,8 @@ func TestAWriteThatWouldNotBeSavedFails(t *testing.T) {
 				w.Confined(script, strings.Fields(flag)...).Works()
 			}
 		}
-		w.Confined("echo x > ~/notes").Fails().Says("create it outside cordon, then allow it with: cordon allow --write ~/notes")
+		w.Confined("echo x > ~/notes").Fails().
+			Says("create it outside cordon, then allow it with: cordon allow --write ~/notes")
 		w.Confined("mv file ~/file.bak").Fails().Says("choose a folder other than the home itself")
 		w.Confined("ls -A ~/Downloads ~/notes ~/file.bak ~/.Trash 2> /dev/null | wc -l", "-q").Prints("0\n")
 	})
@@ -72,7 +73,8 @@ func TestNothingIsWrittenBesideACheckout(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		withRepository(w)
 		w.Bare("git worktree add -q ~/.agent/trees/one").Works()
-		w.Confined("git worktree add -q ~/.agent/trees/two").Fails().Says("allow it with: cordon allow --write ~/.agent/trees")
+		w.Confined("git worktree add -q ~/.agent/trees/two").Fails().
+			Says("allow it with: cordon allow --write ~/.agent/trees")
 		w.Confined("mkdir -p ~/.agent/state").Works()
 		for _, checkout := range []string{
 			w.Path("~/.agent/trees/one"), w.Mkdir(w.TempDir("/var/tmp") + "/project"), w.Mkdir("~/.cache/trees/one"),

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"slices"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -17,10 +16,8 @@ import (
 // allowOptions holds the flags of "cordon allow".
 type allowOptions struct {
 	options
-	// granting holds the flags that name grants. They are kept out of the request, whose policy they are to join.
-	granting           config.Flags
-	lifetime           string
-	user, list, remove bool
+	wish         allow.Wish
+	list, remove bool
 }
 
 func allowCommand(status *int) *cobra.Command {
@@ -40,16 +37,20 @@ func allowCommand(status *int) *cobra.Command {
 				return usageError("cordon allow takes only flags", "put --net before a host, --read or --write before "+
 					"a path, and each flag before one value; a program named allow runs with: cordon -- allow")
 			}
-			return opts.allow()
+			if cmd.Flags().NFlag() > 0 {
+				return opts.allow()
+			}
+			*status, err = pickRefusals()
+			return err
 		},
 	}
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	for _, flag := range config.GrantingFlags() {
-		flags.Var(&keyFlag{flag, &opts.granting}, flag.Name, flag.Usage)
+		flags.Var(&keyFlag{flag, &opts.wish.Flags}, flag.Name, flag.Usage)
 	}
-	flags.Var((*onceValue)(&opts.lifetime), "for", "let the grant end after `DURATION`, such as 1h or '2 days'")
-	flags.BoolVar(&opts.user, "user", false, "for every project")
+	flags.Var((*onceValue)(&opts.wish.Lifetime), "for", "let the grant end after `DURATION`, such as 1h or '2 days'")
+	flags.BoolVar(&opts.wish.ForUser, "user", false, "for every project")
 	flags.BoolVar(&opts.remove, "remove", false, "remove the grants that the flags name")
 	flags.BoolVar(&opts.list, "list", false, "list the grants that hold here")
 	flags.BoolVar(&opts.json, "json", false, "with --list, print one JSON object for each")
@@ -58,11 +59,9 @@ func allowCommand(status *int) *cobra.Command {
 }
 
 func (o *allowOptions) allow() error {
-	namesGrant := slices.ContainsFunc(config.GrantingFlags(), func(flag config.Flag) bool {
-		return len(o.granting.Get(flag.Key)) > 0
-	})
+	namesGrant := o.wish.NamesGrant()
 	switch {
-	case o.list && (namesGrant || o.remove || o.lifetime != ""):
+	case o.list && (namesGrant || o.remove || o.wish.Lifetime != ""):
 		return usageError("--list takes no grant, no --remove and no --for", "ask for one or the other")
 	case o.list:
 		return o.listGrants()
@@ -70,35 +69,12 @@ func (o *allowOptions) allow() error {
 		return usageError("--json goes with --list", "run: cordon allow --list --json")
 	case !namesGrant:
 		return usageError("no flag names a grant", "add one such as --net HOST or --read PATH; see cordon allow --help")
-	case o.remove && o.lifetime != "":
+	case o.remove && o.wish.Lifetime != "":
 		return usageError("--remove takes no --for", "to shorten a grant, allow it again with --for")
 	case o.remove:
-		return printDone(allow.Remove(o.requestHere(), o.granting, o.user))
+		return printDone(allow.Remove(o.requestHere(), o.wish))
 	}
-	return o.addGrants()
-}
-
-func (o *allowOptions) addGrants() error {
-	var expires time.Time
-	if o.lifetime != "" {
-		lifetime, err := config.ParseDuration(o.lifetime)
-		if err != nil || lifetime == 0 {
-			return usageError("--for: "+o.lifetime+" is no time for which a grant could last",
-				"write a number and a unit, such as 30m, 1h or '2 days'; without --for it lasts until it is removed")
-		}
-		expires = time.Now().Add(lifetime)
-	}
-	wanted, err := allow.FromFlags(o.requestHere(), o.granting)
-	if err != nil {
-		return err
-	}
-	for i := range wanted {
-		wanted[i].Expires = expires
-		if o.user {
-			wanted[i].Scope = grants.ForUser
-		}
-	}
-	return printDone(allow.ApplyAll(o.requestHere(), wanted))
+	return printDone(allow.Add(o.requestHere(), o.wish))
 }
 
 // printDone prints the lines that tell what was done, even if the rest has failed.
@@ -114,7 +90,7 @@ func (o *allowOptions) listGrants() error {
 		return err
 	}
 	o.printNotes(notes)
-	if o.user {
+	if o.wish.ForUser {
 		entries = slices.DeleteFunc(entries, func(e *allow.Entry) bool { return e.Scope != grants.ForUser.String() })
 	}
 	if o.json {

@@ -137,7 +137,8 @@ func TestRefusedNamesAreNeverLookedUp(t *testing.T) {
 		l.Confined(script).Exits(6).
 			Says("curl may not connect to secret.dns.example: the network is closed (default); " +
 				"allow it with: cordon allow --net secret.dns.example")
-		l.Confined("curl -sS http://api.example.com:8080").Exits(6).Says("allow it with: cordon allow --net api.example.com:8080")
+		l.Confined("curl -sS http://api.example.com:8080").Exits(6).
+			Says("allow it with: cordon allow --net api.example.com:8080")
 		l.wantRefused("http://api.example.com", "--net api.example.com", allow("allowed.dns.example")...)
 		for _, options := range ways {
 			l.Confined(script+" -f "+options, allow("allowed.dns.example")...).Fails()

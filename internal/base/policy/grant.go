@@ -29,6 +29,8 @@ type AppliedGrant struct {
 	Origin Origin
 	// Expires is zero if the grant lasts until it is removed.
 	Expires time.Time
+	// IsOnce is set if the grant is not stored, and holds for this run alone.
+	IsOnce bool
 }
 
 // A GrantKey is a key of a policy that gives something.

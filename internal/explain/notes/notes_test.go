@@ -134,7 +134,8 @@ func TestNotesOnLimitsAndCalls(t *testing.T) {
 		"free some, or set a limit of your own with --memory")
 	limit.Grant = policy.GrantAmount(policy.Memory, 2<<30)
 	limit.Fix = "--memory 2GiB"
-	wantNote(t, view, limit, "tool was ended for using more than 1GiB of memory (rule); allow more with: cordon allow --memory 2GiB")
+	wantNote(t, view, limit,
+		"tool was ended for using more than 1GiB of memory (rule); allow more with: cordon allow --memory 2GiB")
 
 	call := denied(event.KindSyscall, event.ReasonClosed, "ptrace", "")
 	wantNote(t, view, call, "tool may not make the system call ptrace (rule); no flag allows it")

@@ -24,9 +24,14 @@ import (
 // ErrNoEffect is matched by the error of [Check] for a grant that can be stored, but that the policy overrules.
 var ErrNoEffect = errors.New("it has no effect here")
 
-// needsNewStart follows a change of anything but the network's rules.
-const needsNewStart = "this holds from the next command on; start a running one again, and so an agent under " +
-	"cordon agent run"
+// needsNewStart follows a change that does not reach running commands.
+const needsNewStart = "this holds from the next command on: a running command, or an agent under cordon agent run, " +
+	"needs a new start"
+
+// reachesRunningCommands reports whether they follow a change of the grant. On macOS their ports are fixed.
+func reachesRunningCommands(g grants.Stored) bool {
+	return g.Key == policy.GrantNet || g.Key.IsNetwork() && policy.ThisSystem != policy.MacOS
+}
 
 // A judgement is what a grant would do to the policy of a request.
 type judgement struct {
@@ -56,7 +61,7 @@ func judge(request loader.Request, g grants.Stored) (judgement, error) {
 	}
 	return judgement{
 		spec:      before,
-		danger:    dangerOf(g.Grant, before, request.Environ),
+		danger:    Danger(g.Grant, before, request.Environ),
 		overruled: whyOverruled(g.Grant, after),
 	}, nil
 }
@@ -115,7 +120,7 @@ func ApplyAll(request loader.Request, wanted []grants.Stored) (lines []string, e
 		}
 		if j.overruled != "" {
 			lines = append(lines, ErrNoEffect.Error()+": "+j.overruled)
-		} else if !g.Key.IsNetwork() {
+		} else if !reachesRunningCommands(g) {
 			missesRunningCommands = true
 		}
 	}

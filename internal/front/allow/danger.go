@@ -18,8 +18,9 @@ const (
 	leavesWalls = "so a command can have its own code run outside the sandbox"
 )
 
-// dangerOf says what a grant gives away beyond the obvious, or returns "". spec is the policy without it.
-func dangerOf(g policy.Grant, spec *policy.Spec, environ []string) string {
+// Danger says what a grant gives away beyond the obvious, or returns "". spec is the policy without it, and environ the
+// user's environment. It loads nothing.
+func Danger(g policy.Grant, spec *policy.Spec, environ []string) string {
 	switch g.Key {
 	case policy.GrantRead, policy.GrantWrite:
 		return dangerOfPath(g, spec, environ)
@@ -30,7 +31,7 @@ func dangerOf(g policy.Grant, spec *policy.Spec, environ []string) string {
 	case policy.GrantNet:
 		return dangerOfHost(g.Value)
 	case policy.GrantHostPort:
-		port, _ := policy.ParsePort(g.Value) // The loader has checked it.
+		port, _ := policy.ParsePort(g.Value) // What does not parse grants nothing.
 		return dangerOfPort(port)
 	}
 	return ""
@@ -134,7 +135,7 @@ func dangerOfVariable(name string, environ []string) string {
 }
 
 func dangerOfHost(text string) string {
-	rule, _ := policy.ParseHostRule(text, policy.Origin{}) // The loader has checked it.
+	rule, _ := policy.ParseHostRule(text, policy.Origin{}) // What does not parse grants nothing.
 	switch {
 	case rule.IsVast():
 		return "commands can then send all that they can read, the project included, to a host of anybody's on the internet"
@@ -145,13 +146,22 @@ func dangerOfHost(text string) string {
 }
 
 func dangerOfPort(port uint16) string {
-	const docker, dockerTLS, chromeDebugger, nodeDebugger = 2375, 2376, 9222, 9229
+	const (
+		docker, dockerTLS, kubelet                    = 2375, 2376, 10250
+		chromeDebugger, nodeDebugger, androidDebugger = 9222, 9229, 5037
+		firstDisplay, lastDisplay                     = 6000, 6063
+	)
 	name := "port " + strconv.Itoa(int(port))
 	switch port {
 	case docker, dockerTLS:
 		return name + " is Docker's: " + givesDocker
-	case chromeDebugger, nodeDebugger:
+	case chromeDebugger, nodeDebugger, androidDebugger:
 		return name + " is a debugger's, " + leavesWalls
+	case kubelet:
+		return name + " is the kubelet's, which runs commands in containers, " + leavesWalls
+	}
+	if port >= firstDisplay && port <= lastDisplay {
+		return name + " is that of an X display, which takes keystrokes, " + leavesWalls
 	}
 	return ""
 }

@@ -1,8 +1,11 @@
 package allow
 
 import (
+	"fmt"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
@@ -11,15 +14,57 @@ import (
 	"cordon/internal/resolve/loader"
 )
 
-// FromFlags returns the grants that the granting flags stand for, with real paths. It refuses all that a run with those
-// flags would refuse, such as a missing path, or a symlink that a command may have planted.
-func FromFlags(request loader.Request, flags config.Flags) ([]grants.Stored, error) {
+// A Wish is what the flags of "cordon allow" say about the grants to add or to remove.
+type Wish struct {
+	// Flags holds the values of the granting flags.
+	Flags config.Flags
+	// Lifetime is the value of --for, or "".
+	Lifetime string
+	ForUser  bool
+}
+
+// NamesGrant reports whether any granting flag was given.
+func (w *Wish) NamesGrant() bool {
+	return slices.ContainsFunc(config.GrantingFlags(), func(flag config.Flag) bool {
+		return len(w.Flags.Get(flag.Key)) > 0
+	})
+}
+
+// Add is [Apply] for the grants that a wish names, with their real paths. It refuses all that a run with those flags
+// would refuse, such as a missing path, or a symlink that a command may have planted.
+func Add(request loader.Request, wish Wish) (lines []string, err error) {
+	expires, err := expiryAfter(wish.Lifetime)
+	if err != nil {
+		return nil, err
+	}
 	withFlags := request
-	withFlags.Flags = flags
+	withFlags.Flags = wish.Flags
 	if _, err := loader.Load(withFlags); err != nil {
 		return nil, err
 	}
-	return named(request, flags)
+	wanted, err := named(request, wish.Flags)
+	if err != nil {
+		return nil, err
+	}
+	for i := range wanted {
+		wanted[i].Expires = expires
+		if wish.ForUser {
+			wanted[i].Scope = grants.ForUser
+		}
+	}
+	return ApplyAll(request, wanted)
+}
+
+func expiryAfter(text string) (time.Time, error) {
+	if text == "" {
+		return time.Time{}, nil
+	}
+	lifetime, err := config.ParseDuration(text)
+	if err != nil || lifetime == 0 {
+		return time.Time{}, policy.Mistake(policy.FlagOrigin("for", ""), fmt.Sprintf("a grant cannot last for %q", text),
+			"write a number and a unit, such as 30m, 1h or '2 days'; without --for it lasts until it is removed")
+	}
+	return time.Now().Add(lifetime), nil
 }
 
 // named returns the grants that flags name, whether or not they could be stored.

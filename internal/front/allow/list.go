@@ -82,14 +82,14 @@ func whyUnused(g grants.Stored, spec *policy.Spec) string {
 	return whyOverruled(g.Grant, spec)
 }
 
-// Remove removes the grants that flags name: the user's if forUser is set, and otherwise those of the project and of
-// its conversations. It works even if the policy is broken or a path has gone. It removes none unless all are stored.
-func Remove(request loader.Request, flags config.Flags, forUser bool) (lines []string, err error) {
+// Remove removes the grants that a wish names: the user's, or else those of the project and of its conversations.
+// It works even if the policy is broken or a path has gone. It removes none unless all are stored.
+func Remove(request loader.Request, wish Wish) (lines []string, err error) {
 	spec, err := loader.Sketch(request)
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := named(request, flags)
+	wanted, err := named(request, wish.Flags)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +102,7 @@ func Remove(request loader.Request, flags config.Flags, forUser bool) (lines []s
 		if !slices.ContainsFunc(wanted, func(named grants.Stored) bool { return names(named, g) }) {
 			continue
 		}
-		if forUser == (g.Scope == grants.ForUser) {
+		if wish.ForUser == (g.Scope == grants.ForUser) {
 			removing = append(removing, g)
 		} else {
 			staying = append(staying, g)
@@ -125,7 +125,7 @@ func Remove(request loader.Request, flags config.Flags, forUser bool) (lines []s
 	for _, g := range staying {
 		lines = append(lines, "another grant still allows it; to remove that too: "+removal(g, spec))
 	}
-	if slices.ContainsFunc(removing, func(g grants.Stored) bool { return !g.Key.IsNetwork() }) {
+	if slices.ContainsFunc(removing, func(g grants.Stored) bool { return !reachesRunningCommands(g) }) {
 		lines = append(lines, needsNewStart)
 	}
 	return lines, nil

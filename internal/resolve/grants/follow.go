@@ -51,11 +51,16 @@ func (f *Follower) Current() *policy.Network {
 	if areSettled && len(listing.Damaged)+len(listing.Unlisted) == 0 {
 		f.versions = versions
 	}
+	for _, applied := range f.spec.Grants {
+		if applied.IsOnce {
+			listing.Grants = append(listing.Grants, Stored{Grant: applied.Grant, Scope: ForRun})
+		}
+	}
 	f.inForce = slices.DeleteFunc(listing.Grants, func(g Stored) bool { return !g.Key.IsNetwork() })
 	if f.current == nil {
 		f.current = &f.spec.Network
 	}
-	if next := withGrants(f.spec.Network, f.inForce); !haveSameRules(next, f.current) {
+	if next := withGrants(&f.spec.Network, f.inForce); !haveSameRules(next, f.current) {
 		f.current = next
 	}
 	return f.current
@@ -73,21 +78,17 @@ func versionsOf(dirs []string, now time.Time) (versions []hostfs.Version, areSet
 	return versions, areSettled
 }
 
-// withGrants returns a copy of network that has these grants in the place of those it had.
-func withGrants(network policy.Network, stored []Stored) *policy.Network {
-	isGrantedHost := func(rule policy.HostRule) bool { return rule.Origin.IsGrant() }
-	isGrantedPort := func(rule policy.PortRule) bool { return rule.Origin.IsGrant() }
-	network.Allow = slices.DeleteFunc(slices.Clone(network.Allow), isGrantedHost)
-	network.HostPorts = slices.DeleteFunc(slices.Clone(network.HostPorts), isGrantedPort)
-	network.Publish = slices.DeleteFunc(slices.Clone(network.Publish), isGrantedPort)
+// withGrants returns a copy of a network that has these grants in the place of those it had.
+func withGrants(original *policy.Network, stored []Stored) *policy.Network {
+	network := original.WithoutGrants()
 	for _, g := range stored {
 		if g.Key != policy.GrantNet {
-			addPort(&network, g)
+			addPort(network, g)
 		} else if rule, err := policy.ParseHostRule(g.Value, g.Origin()); err == nil {
 			network.Allow = append(network.Allow, rule)
 		}
 	}
-	return &network
+	return network
 }
 
 // addPort applies a grant of net.host_ports or net.publish, unless either list has the port. In both, it would lead in

@@ -21,6 +21,7 @@ const (
 	ForProject      Scope = iota // The runs in any worktree of one repository.
 	ForUser                      // The runs in every project.
 	ForConversation              // The runs of one conversation with an agent, in one repository.
+	ForRun                       // One run. Such a grant is never stored.
 )
 
 // String returns the word that users see.
@@ -30,6 +31,8 @@ func (s Scope) String() string {
 		return "user"
 	case ForConversation:
 		return "conversation"
+	case ForRun:
+		return "run"
 	}
 	return "project"
 }
@@ -55,6 +58,8 @@ func (g Stored) Origin() policy.Origin {
 		source += " --user"
 	case ForConversation:
 		source = "allowed for this conversation"
+	case ForRun:
+		source = "allowed once"
 	}
 	return policy.Origin{Kind: policy.FromGrant, Source: source, Key: string(g.Key)}
 }

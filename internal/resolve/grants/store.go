@@ -70,6 +70,8 @@ func (s Store) pathOf(g Stored) string {
 // package allow does, and every way of saying yes goes through that.
 func (s Store) Add(g Stored) error {
 	switch {
+	case g.Scope == ForRun:
+		return errors.New("a grant for one run cannot be stored")
 	case g.Scope != ForConversation:
 		g.Conversation = ""
 	case g.Conversation == "" && s.conversation == "":

@@ -33,6 +33,9 @@ func (r *resolver) withGrants(layers []*config.Layer) ([]*config.Layer, error) {
 	if r.Spec.TakesGrants {
 		listing := grants.Of(&r.Spec).Read()
 		stored = listing.Grants
+		for _, g := range r.request.Once {
+			stored = append(stored, grants.Stored{Grant: g, Scope: grants.ForRun})
+		}
 		r.Spec.Notes = append(r.Spec.Notes, listing.Notes(r.Home)...)
 	}
 	trying := r.request.Trying
@@ -90,7 +93,8 @@ func (r *resolver) addStored(layer *config.Layer, g grants.Stored) error {
 			return policy.Mistake(origin, r.Short(at.Path)+" "+cause, advice)
 		}
 	}
-	r.Spec.Grants = append(r.Spec.Grants, policy.AppliedGrant{Grant: g.Grant, Origin: origin, Expires: g.Expires})
+	applied := policy.AppliedGrant{Grant: g.Grant, Origin: origin, Expires: g.Expires, IsOnce: g.Scope == grants.ForRun}
+	r.Spec.Grants = append(r.Spec.Grants, applied)
 	return nil
 }
 

@@ -30,6 +30,8 @@ type Request struct {
 	Agent *Agent
 	// Conversation is the key of the run's conversation. If it is empty, that of Agent is used.
 	Conversation string
+	// Once are grants for this run alone. They are treated as the stored ones are, so their paths must be real.
+	Once []policy.Grant
 	// Trying, unless it is nil, is applied as if it were stored. Unlike a stored grant, it can make the load fail.
 	Trying *grants.Stored
 	// Snapshot, unless it is nil, makes every load use the policy files as the first one found them.
