@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"cordon/internal/base/event"
 	"cordon/internal/base/hint"
 	"cordon/internal/base/policy"
 	"cordon/internal/front/agent"
@@ -33,6 +34,8 @@ type options struct {
 	learning bool
 	// forAgent is set if the command is a shell with a script that an agent has issued.
 	forAgent bool
+	// onDenial, if set, gets each denial while the command runs. It must not block.
+	onDenial func(event.Denial, *policy.View)
 	// wholeAgent is set for "cordon agent run", where the command is the agent itself.
 	wholeAgent *agent.Agent
 }

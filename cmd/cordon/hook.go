@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/base/policy"
 	"cordon/internal/front/agent"
 	"cordon/internal/supervise/run"
 )
@@ -29,22 +31,37 @@ const hookHelp = "An agent's settings call this before each use of a tool, " +
 	"It reads the agent's JSON on stdin and answers on stdout. After any error it exits with 2, which blocks the call."
 
 // hook takes the arguments that follow "cordon hook". With only an agent's name, it decides on one tool call.
-// Its answer may rewrite a shell command into a second call of the hook, with four arguments, which runs the command.
+// Its answer may rewrite a shell command into a second call of the hook, which runs the command.
+// The agent also starts it as the MCP server that asks the person.
 func hook(args []string) int {
 	isRewritten := len(args) == 4 && args[1] == agent.RunWord
-	if len(args) != 1 && !isRewritten {
+	isConfirmed := len(args) == 5 && args[1] == agent.YesWord
+	isServer := len(args) == 2 && args[1] == agent.AskWord
+	if len(args) != 1 && !isRewritten && !isConfirmed && !isServer {
 		return blockCall(usageError("hook takes the name of an agent", "see cordon hook --help"))
 	}
 	a, err := agent.Open(args[0])
 	switch {
 	case err != nil:
 		return blockCall(err)
-	case !isRewritten:
+	case isServer:
+		return serveQuestions(a)
+	case len(args) == 1:
 		return answerHook(a)
 	case agent.Confining() != "":
-		return execute(bashOr("sh"), "-c", args[3]) // The whole agent is confined already.
+		return execute(bashOr("sh"), "-c", args[len(args)-1]) // This process is confined already.
+	case isConfirmed:
+		return runForAgent(a.Confirmed(args[2], args[3], args[4]))
 	}
 	return runForAgent(a.Rewritten(args[2], args[3]))
+}
+
+func serveQuestions(a *agent.Agent) int {
+	if err := a.ServeQuestions(os.Stdin, os.Stdout, version); err != nil {
+		printError(err)
+		return run.ExitFailure
+	}
+	return 0
 }
 
 func blockCall(err error) int {
@@ -54,12 +71,13 @@ func blockCall(err error) int {
 
 // answerHook reads an agent's tool call from stdin, and prints the decision.
 func answerHook(a *agent.Agent) int {
-	time.AfterFunc(hookTimeout, func() { os.Exit(blockCall(errors.New("the hook has taken too long"))) })
+	timer := time.AfterFunc(hookTimeout, func() { os.Exit(blockCall(errors.New("the hook has taken too long"))) })
 	answer, err := a.Hook(os.Stdin)
-	if refused := answer.Refused; refused != nil {
-		opts := options{labels: refused.Labels}
-		argv := []string{refused.Denial.Program, refused.Denial.Target}
-		opts.recordDenial(refused.Spec, argv, refused.Denial, nil) // The call is refused even if it cannot be logged.
+	recordToolRefusal(answer.Refused)
+	if answer.Await != nil {
+		timer.Reset(agent.Patience + hookTimeout/2)
+		answer, err = answer.Await()
+		recordToolRefusal(answer.Refused)
 	}
 	if err == nil && answer.Text != "" {
 		_, err = fmt.Println(answer.Text)
@@ -68,6 +86,15 @@ func answerHook(a *agent.Agent) int {
 		return blockCall(err)
 	}
 	return 0
+}
+
+// recordToolRefusal does nothing for nil.
+func recordToolRefusal(refused *agent.Refusal) {
+	if refused != nil {
+		opts := options{labels: refused.Labels}
+		argv := []string{refused.Denial.Program, refused.Denial.Target}
+		opts.recordDenial(refused.Spec, argv, refused.Denial, nil) // The call is refused even if it cannot be logged.
+	}
 }
 
 // agentShell does the work of cordon-shell, which the agent with this name calls in the place of its shell.
@@ -96,18 +123,29 @@ func runForAgent(command *agent.Command, err error) int {
 		// This is a hook or an MCP server that the user has declared in the agent's settings. It runs unconfined.
 		return execute("/bin/sh", command.Arguments...)
 	}
-	opts := options{request: command.Request, labels: command.Labels, forAgent: true}
+	opts := options{request: command.Request, labels: command.Labels, forAgent: true, onDenial: command.Reporter.Add}
 	shell := cmp.Or(command.Shell, bashOr("/bin/sh"))
 	end := opts.confine(append([]string{shell}, command.Arguments...))
 	command.Finish()
+	command.Reporter.Finish(end.Summary.Denials, end.View, end.err)
 	if end.ExitCode != 0 && command.FailureNote != "" {
 		end.notes = append(end.notes, command.FailureNote)
 	}
-	if end.ExitCode == run.ExitFailure && end.err != nil {
+	if end.ExitCode == run.ExitFailure && end.err != nil && !isPolicysFault(end) {
 		end.notes = append(end.notes, "the command did not start, perhaps as the agent's own sandbox is in the way; "+
 			"the user can find out with: cordon agent status "+command.Labels["agent"])
 	}
 	return opts.finish(end)
+}
+
+// isPolicysFault reports whether a run has failed over a mistake in the policy, which its error then names.
+func isPolicysFault(end outcome) bool {
+	if mistake, ok := errors.AsType[*policy.Error](end.err); ok && !mistake.Origin.IsZero() {
+		return true
+	}
+	// An agent's sandbox can keep the policy from loading too, by closing cordon's own directories.
+	isClosedOff := errors.Is(end.err, fs.ErrPermission) || errors.Is(end.err, unix.EROFS)
+	return end.spec == nil && !isClosedOff
 }
 
 // runAlreadyConfined serves an agent's command that has put "cordon" before its words. That command is in a sandbox

@@ -141,7 +141,12 @@ func (o *options) recorderFor(rec *record.Record) func(*policy.View, event.Store
 	return func(view *policy.View, store event.Store) run.Recorder {
 		r := recorder.New(view)
 		r.UseStore(store)
-		r.Announce = rec.Denied
+		r.Announce = func(d event.Denial) {
+			rec.Denied(d)
+			if o.onDenial != nil {
+				o.onDenial(d, view)
+			}
+		}
 		if o.wholeAgent != nil {
 			// Such a run lasts for hours, so the model is told of each denial at once rather than at the end.
 			r.Explain = func(d event.Denial) string { return message("note", outside.Note(d, view)) }

@@ -21,6 +21,7 @@ var (
 	queryTask        = query{call: callPIDInfo, flavor: 4}   // PROC_PIDTASKINFO
 	queryDirectories = query{call: callPIDInfo, flavor: 9}   // PROC_PIDVNODEPATHINFO
 	queryProgram     = query{call: callPIDInfo, flavor: 11}  // PROC_PIDPATHINFO
+	queryFile        = query{call: callPIDFDInfo, flavor: 2} // PROC_PIDFDVNODEPATHINFO
 	querySocket      = query{call: callPIDFDInfo, flavor: 3} // PROC_PIDFDSOCKETINFO
 	queryUsage       = query{call: callPIDRusage, flavor: 0} // RUSAGE_INFO_V0
 )

@@ -2,7 +2,9 @@ package agent
 
 import (
 	"cordon/internal/base/policy"
+	"cordon/internal/front/agent/conversations"
 	"cordon/internal/front/agent/filetools"
+	"cordon/internal/front/mcp"
 	"cordon/internal/resolve/loader"
 )
 
@@ -28,7 +30,7 @@ func adapterFor(name string) (a adapter, isKnown bool) {
 }
 
 // An adapter holds what differs between agents and cannot be written as data.
-// Only entries, events, rewriteAnswer and refuseAnswer are required.
+// Only entries, events, rewriteAnswer, refuseAnswer and showLine are required.
 type adapter struct {
 	// entries returns what "agent add" puts in the agent's settings.
 	entries func(*Agent) []entry
@@ -60,6 +62,20 @@ type adapter struct {
 	isOtherAgent func(*Agent, *payload) bool
 	// checkCall may refuse a tool call for a reason that only this agent has.
 	checkCall func(*toolCall) (reason string, err error)
+
+	// showLine adds to an answer, which may be "", a line that the person sees.
+	showLine func(answer, line string) string
+	// remarkAnswer tells the model something, at an event that decides nothing.
+	remarkAnswer func(event, remark string) string
+	// formsFor is set for an agent that shows the forms of an MCP server. It reports whether the server that is this
+	// process can reach the person in a conversation of the process that has started it.
+	formsFor func(*Agent, *conversation, mcp.Introduction) bool
+	// isInteractive reports whether a process of the agent has a person before it. It is nil if that cannot be told.
+	isInteractive func(*Agent, conversations.Process) bool
+	// blocksOnTimeout is set if the agent refuses a tool call whose hook takes too long. Only then may that hook wait.
+	blocksOnTimeout bool
+	// promptAnswer is like rewriteAnswer, and has the agent ask the person first, with this question.
+	promptAnswer func(input filetools.Arguments, question string) string
 
 	// setVariables sets the $AGENT_ variables that depend on the conversation, for the rules in policies/agents.
 	setVariables func(*Agent, *conversation)

@@ -19,8 +19,6 @@ const AskServerName = "cordon-ask"
 // AskWord is the word that starts that server: "cordon hook NAME ask".
 const AskWord = "ask"
 
-const isServerBuilt = false
-
 // A serverEntry declares that server. Without it cordon confines just as well, so a file that cannot be edited is
 // worth a note, and no error.
 type serverEntry struct {
@@ -55,7 +53,7 @@ func (a *Agent) serverEntry(project string) (e serverEntry, isTaken bool) {
 			e.file = project + "/.github/mcp.json"
 		}
 	}
-	return e, e.file != "" && isServerBuilt
+	return e, e.file != ""
 }
 
 // isIn reports whether a file has all that "agent add" writes. The user may have added more.

@@ -8,7 +8,9 @@ import (
 
 	"cordon/internal/base/jsonfile"
 	"cordon/internal/base/policy"
+	"cordon/internal/front/agent/conversations"
 	"cordon/internal/front/agent/filetools"
+	"cordon/internal/front/mcp"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/resolve/session"
 	"cordon/policies"
@@ -25,7 +27,18 @@ const (
 func claudeAdapter() adapter {
 	return adapter{
 		entries: claudeEntries,
-		events:  map[string]hookEvent{"PreToolUse": beforeTool, "SessionEnd": conversationEnd},
+		events: map[string]hookEvent{
+			"UserPromptSubmit":   beforeMessage,
+			"PreToolUse":         beforeTool,
+			"PostToolUse":        afterTool,
+			"PostToolUseFailure": afterTool,
+			"SessionEnd":         conversationEnd,
+		},
+		showLine:        withSystemMessage,
+		remarkAnswer:    additionalContext,
+		formsFor:        func(*Agent, *conversation, mcp.Introduction) bool { return true },
+		isInteractive:   func(_ *Agent, p conversations.Process) bool { return p.IsInteractive("-p", "--print") },
+		blocksOnTimeout: true,
 		rewriteAnswer: func(input filetools.Arguments, remark string) string {
 			return preToolUseAnswer(claudeRewrite(input, remark))
 		},
@@ -63,12 +76,23 @@ func claudeEntries(a *Agent) []entry {
 		},
 		newHookEntry("PreToolUse", handlerGroup{Matcher: "*", Hooks: []handler{failClosed}}),
 		newHookEntry("SessionEnd", handlerGroup{Hooks: []handler{plain}}),
+		optional(newHookEntry("PostToolUse", handlerGroup{Matcher: "*", Hooks: []handler{plain}})),
+		optional(newHookEntry("PostToolUseFailure", handlerGroup{Matcher: "*", Hooks: []handler{plain}})),
+		optional(newHookEntry("UserPromptSubmit", handlerGroup{Hooks: []handler{plain}})),
 	}
 }
 
 // preToolUseAnswer returns an answer with these JSON members, in the format that Claude Code and Codex share.
 func preToolUseAnswer(members string) string {
 	return `{"hookSpecificOutput":{"hookEventName":"PreToolUse",` + members + "}}"
+}
+
+// withSystemMessage and additionalContext are in the format that Claude Code, Codex and Gemini CLI share.
+func withSystemMessage(answer, line string) string { return withMember(answer, "systemMessage", line) }
+
+func additionalContext(event, remark string) string {
+	return `{"hookSpecificOutput":{"hookEventName":` + jsonfile.Encode(event) +
+		`,"additionalContext":` + jsonfile.Encode(remark) + "}}"
 }
 
 func denyPreToolUse(reason string) string {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"cordon/internal/base/hostfs"
@@ -32,6 +33,10 @@ func (a *Agent) claudeCommand(script string) (*Command, error) {
 	id := a.Getenv("CLAUDE_CODE_SESSION_ID")
 	if a.mayBeFromModel(script) || !isSafeID(id) {
 		return a.commandInConversation(id, []string{"-c", script})
+	}
+	// This needs no policy, so that a mistake in one does not cost the conversation its questions.
+	if a.isOwnServer(script) {
+		return unconfinedCommand("exec " + a.hookCommand() + " " + AskWord), nil
 	}
 
 	c, spec, err := a.projectPolicy(id)
@@ -73,6 +78,12 @@ func (a *Agent) isOwnHook(script string) bool {
 	word, isHook := strings.CutSuffix(script, " hook "+a.Name)
 	program := shell.UnquotePortable(word)
 	return isHook && filepath.IsAbs(program) && hostfs.RealPath(program) == hostfs.RealPath(a.binary)
+}
+
+// isOwnServer reports whether script does nothing but start this binary's asking server, as Claude Code quotes that.
+func (a *Agent) isOwnServer(script string) bool {
+	words, isOneCommand := shell.Alone(script)
+	return isOneCommand && slices.Equal(words, []string{a.binary, "hook", a.Name, AskWord})
 }
 
 // mayBeFromModel reports whether a script has any sign of being a command of the model's. Such a script is confined

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"cordon/internal/base/jsonfile"
 	"cordon/internal/base/proc"
 	"cordon/internal/front/agent/filetools"
+	"cordon/internal/front/mcp"
 	"cordon/internal/resolve/loader"
 	"cordon/policies"
 )
@@ -32,10 +34,19 @@ func codexAdapter() adapter {
 			checkCodexSandbox(in)
 		},
 		events: map[string]hookEvent{
-			"SessionStart": conversationStart,
-			"PreToolUse":   beforeTool,
-			"SessionEnd":   conversationEnd,
+			"SessionStart":     conversationStart,
+			"PreToolUse":       beforeTool,
+			"PostToolUse":      afterTool,
+			"UserPromptSubmit": beforeMessage,
+			"SessionEnd":       conversationEnd,
 		},
+		showLine:     withSystemMessage,
+		remarkAnswer: additionalContext,
+		formsFor: func(_ *Agent, c *conversation, introduction mcp.Introduction) bool {
+			// This is the mode of --yolo and of "codex exec", in which Codex declines every form unseen.
+			return c.ID == introduction.Thread && introduction.Mode != "bypassPermissions"
+		},
+		blocksOnTimeout: true,
 		rewriteAnswer: func(input filetools.Arguments, _ string) string {
 			return preToolUseAnswer(`"permissionDecision":"allow","updatedInput":` + input.String())
 		},
@@ -54,11 +65,21 @@ func codexEntries(a *Agent) []entry {
 	failClosed.OnFailure = "block"
 	atEnd := atStart
 	atEnd.Timeout = endTimeoutSeconds
+	// One daemon starts the servers of all conversations, and tells none of them which is theirs. So this call does.
+	introduction := handler{
+		Type:    "mcp_tool",
+		Server:  AskServerName,
+		Tool:    mcp.IntroductionTool,
+		Input:   json.RawMessage(`{"mode":"${permission_mode}"}`),
+		Timeout: hookTimeoutSeconds,
+	}
 	return []entry{
 		// Only this event tells where Codex was started. The directory of a tool call is the model's choice.
 		newHookEntry("SessionStart", handlerGroup{Hooks: []handler{atStart}}),
 		newHookEntry("PreToolUse", handlerGroup{Matcher: ".*", Hooks: []handler{failClosed}}),
 		newHookEntry("SessionEnd", handlerGroup{Hooks: []handler{atEnd}}),
+		optional(newHookEntry("PostToolUse", handlerGroup{Matcher: ".*", Hooks: []handler{atStart}})),
+		optional(newHookEntry("UserPromptSubmit", handlerGroup{Hooks: []handler{atStart, introduction}})),
 	}
 }
 

@@ -7,9 +7,13 @@ import (
 	"slices"
 	"strings"
 
+	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
 	"cordon/internal/base/proc"
+	"cordon/internal/front/agent/confirmation"
 	"cordon/internal/front/agent/conversations"
+	"cordon/internal/front/agent/news"
 	"cordon/internal/resolve/loader"
 )
 
@@ -34,6 +38,8 @@ type Command struct {
 	IsUsers bool
 	// FailureNote, if set, is to be printed if the command fails.
 	FailureNote string
+	// Reporter passes the run's refusals on to the conversation.
+	Reporter *news.Reporter
 	// Finish must be called after the run.
 	Finish func()
 }
@@ -108,7 +114,13 @@ func (a *Agent) confinedCommand(c *conversation, args []string) (*Command, error
 		Request:   a.request(c, loader.TableCommands),
 		Arguments: args,
 		Labels:    c.Labels(),
+		Reporter:  news.Of(c).Reporter(),
 		Finish:    func() {},
+	}
+	if a.adapter.promptAnswer != nil {
+		command.Reporter.Also = func(spec *policy.Spec, denials []event.Denial) {
+			_ = confirmation.Of(c).NoteRefusals(command.script(), spec, denials) // "cordon allow" still lists them.
+		}
 	}
 	// Such an agent tells its model that commands run in the user's shell.
 	if a.Data.About.Shell.Value != "" {

@@ -36,6 +36,12 @@ func (a *Agent) openConversation(id, start, transcript string) (*conversation, e
 	if c != nil && !c.IsOver() {
 		return c, nil
 	}
+	if c != nil {
+		// The agent was killed, and so has not ended the conversation. What was granted for it must not come back.
+		if err := c.RemoveBelongings(); err != nil {
+			return nil, err
+		}
+	}
 	c, err = a.newConversation(id, start)
 	if err != nil {
 		return nil, err

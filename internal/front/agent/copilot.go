@@ -8,7 +8,9 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
+	"cordon/internal/front/agent/conversations"
 	"cordon/internal/front/agent/filetools"
+	"cordon/internal/front/mcp"
 	"cordon/policies"
 )
 
@@ -18,7 +20,10 @@ func copilotAdapter() adapter {
 	return adapter{
 		entries: func(a *Agent) []entry {
 			hook := handler{Type: "command", Bash: a.hookCommand(), TimeoutSec: hookTimeoutSeconds}
-			return []entry{versionEntry(), newHookEntry("preToolUse", hook), newHookEntry("sessionEnd", hook)}
+			return []entry{
+				versionEntry(), newHookEntry("preToolUse", hook), newHookEntry("sessionEnd", hook),
+				optional(newHookEntry("postToolUse", hook)), optional(newHookEntry("userPromptSubmitted", hook)),
+			}
 		},
 		addNotes: []string{
 			"Copilot CLI's rules now see each command as `cordon hook copilot run …`, " +
@@ -26,7 +31,23 @@ func copilotAdapter() adapter {
 			"the hook approves nothing; a rule that allows cordon allows every command, confined",
 		},
 		inspect: inspectCopilot,
-		events:  map[string]hookEvent{"preToolUse": beforeTool, "sessionEnd": conversationEnd},
+		events: map[string]hookEvent{
+			"userPromptSubmitted": beforeMessage,
+			"preToolUse":          beforeTool,
+			"postToolUse":         afterTool,
+			"sessionEnd":          conversationEnd,
+		},
+		showLine: func(answer, line string) string {
+			// Copilot CLI shows such a line of the output, and takes the rest for the answer.
+			return strings.TrimSpace(`{"type":"progress","message":` + jsonfile.Encode(line) + "}\n" + answer)
+		},
+		remarkAnswer: func(_, remark string) string { return withMember("", "additionalContext", remark) },
+		formsFor: func(a *Agent, c *conversation, _ mcp.Introduction) bool {
+			// One process can hold several conversations, and starts a server for each.
+			own := a.Getenv("COPILOT_AGENT_SESSION_ID")
+			return own == "" || own == c.ID
+		},
+		isInteractive: func(_ *Agent, p conversations.Process) bool { return p.IsInteractive("-p", "--prompt") },
 		rewriteAnswer: func(input filetools.Arguments, remark string) string {
 			return "{" + copilotRewrite(input, remark) + "}"
 		},

@@ -22,6 +22,7 @@ func cursorAdapter() adapter {
 			"sessionEnd":     conversationEnd,
 		},
 		allowAnswer: `{"permission":"allow"}`,
+		showLine:    func(answer, line string) string { return withMember(answer, "user_message", line) },
 		rewriteAnswer: func(input filetools.Arguments, _ string) string {
 			return `{"permission":"allow","updated_input":` + input.String() + "}"
 		},

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -51,6 +52,10 @@ type handler struct {
 	TimeoutSec int    `json:"timeoutSec,omitempty"`
 	OnFailure  string `json:"onFailure,omitempty"`
 	FailClosed bool   `json:"failClosed,omitempty"`
+	// These are for a hook that calls a tool of an MCP server.
+	Server string          `json:"server,omitempty"`
+	Tool   string          `json:"tool,omitempty"`
+	Input  json.RawMessage `json:"input,omitempty"`
 }
 
 // A handlerGroup holds the hooks for the tools whose names match.
@@ -89,6 +94,9 @@ func (a *Agent) ownHandlers(file *jsonfile.File, list jsonfile.Path) (found []js
 			if a.callsAnyCordon(file.Text(item.With(field))) {
 				found = append(found, item)
 			}
+		}
+		if file.Text(item.With("server")) == AskServerName {
+			found = append(found, item)
 		}
 		found = append(found, a.ownHandlers(file, item.With("hooks"))...)
 	}

@@ -7,6 +7,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
+	"cordon/internal/front/agent/conversations"
 	"cordon/internal/front/agent/filetools"
 	"cordon/policies"
 )
@@ -27,12 +28,26 @@ func geminiAdapter() adapter {
 				"so those that allow or deny a program no longer match",
 			"the hook approves nothing; a rule that allows cordon allows every command, confined",
 		},
-		inspect:     inspectGemini,
-		events:      map[string]hookEvent{"BeforeTool": beforeTool, "SessionEnd": conversationEnd},
-		allowAnswer: "{}",
-		rewriteAnswer: func(input filetools.Arguments, _ string) string {
-			return `{"hookSpecificOutput":{"hookEventName":"BeforeTool","tool_input":` + input.String() + "}}"
+		inspect: inspectGemini,
+		events: map[string]hookEvent{
+			"BeforeAgent":  beforeMessage,
+			"BeforeTool":   beforeTool,
+			"Notification": promptShown,
+			"AfterTool":    afterTool,
+			"SessionEnd":   conversationEnd,
 		},
+		showLine:     withSystemMessage,
+		remarkAnswer: additionalContext,
+		isInteractive: func(a *Agent, p conversations.Process) bool {
+			// This repeats Gemini CLI's own decision. Headless, it would wait for ever at a prompt.
+			isCI := a.Getenv("CI") == "true" || a.Getenv("GITHUB_ACTIONS") == "true"
+			return !isCI && p.IsInteractive("-p", "--prompt")
+		},
+		promptAnswer: func(input filetools.Arguments, question string) string {
+			return withMember(withSystemMessage(geminiRewrite(input, ""), question), "decision", "ask")
+		},
+		allowAnswer:   "{}",
+		rewriteAnswer: geminiRewrite,
 		refuseAnswer: func(reason string) string {
 			return `{"decision":"deny","reason":` + jsonfile.Encode(reason) + "}"
 		},
@@ -46,12 +61,19 @@ func geminiAdapter() adapter {
 	}
 }
 
+func geminiRewrite(input filetools.Arguments, _ string) string {
+	return `{"hookSpecificOutput":{"hookEventName":"BeforeTool","tool_input":` + input.String() + "}}"
+}
+
 func geminiEntries(a *Agent) []entry {
 	const timeoutMilliseconds = hookTimeoutSeconds * 1000
 	hooks := []handler{{Type: "command", Name: geminiHookName, Command: a.hookCommand(), Timeout: timeoutMilliseconds}}
 	return []entry{
 		newHookEntry("BeforeTool", handlerGroup{Matcher: ".*", Hooks: hooks}),
 		newHookEntry("SessionEnd", handlerGroup{Hooks: hooks}),
+		optional(newHookEntry("AfterTool", handlerGroup{Matcher: ".*", Hooks: hooks})),
+		optional(newHookEntry("BeforeAgent", handlerGroup{Hooks: hooks})),
+		optional(newHookEntry("Notification", handlerGroup{Hooks: hooks})),
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
 	"cordon/internal/front/agent/filetools"
+	"cordon/internal/front/agent/news"
 )
 
 // A hookEvent is an occasion on which an agent calls the hook.
@@ -20,6 +21,12 @@ const (
 	// beforeRead is Cursor's event for reading a file. The hook can refuse that, but cannot change the path.
 	beforeRead
 	conversationEnd
+	// The rest decide nothing. They pass news on: see asking.go.
+	afterTool
+	// beforeMessage comes before the model gets a message, which need not be the person's.
+	beforeMessage
+	// promptShown is Gemini CLI's notice that it asks the person about a tool call.
+	promptShown
 )
 
 // An Answer is the hook's result for one call.
@@ -28,6 +35,9 @@ type Answer struct {
 	Text string
 	// Refused is set if a rule of the policy has kept a file tool from a path.
 	Refused *Refusal
+	// Await, if set, returns the answer to print instead. It may wait [Patience] for a person to answer a question.
+	// Refused must have been recorded by then, as that puts the question.
+	Await func() (Answer, error)
 }
 
 // A Refusal is what the log records when a file tool is refused.
@@ -57,14 +67,26 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 	if id == "" || !isSafeID(id) {
 		return Answer{}, fmt.Errorf("the input of %s's hook names no conversation", a.Title())
 	}
-	if occasion == conversationEnd {
+	switch occasion {
+	case conversationEnd:
 		return Answer{}, a.endConversation(id)
+	case afterTool, beforeMessage, promptShown:
+		return a.passNews(p, occasion), nil
 	}
 	c, err := a.openConversation(id, a.startDir(p, occasion), p.Transcript)
 	if err != nil || occasion == conversationStart {
 		return Answer{}, err
 	}
 	filetools.RemoveOldCopies(c.CopiesDir())
+	answer, err := a.judge(c, p, occasion, "")
+	if answer.Refused != nil && a.adapter.blocksOnTimeout {
+		answer.Await = func() (Answer, error) { return a.judgeAfterAnswer(c, p, answer) }
+	}
+	return answer, err
+}
+
+// judge decides about a tool call. remark is added to the reason for a refusal.
+func (a *Agent) judge(c *conversation, p *payload, occasion hookEvent, remark string) (Answer, error) {
 	call, err := a.newToolCall(c, p, occasion)
 	if err != nil {
 		return Answer{}, err
@@ -76,7 +98,20 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 	if verdict.Reason == "" && a.approves(call, p.PermissionMode) {
 		return Answer{Text: preToolUseAnswer(`"permissionDecision":"allow"`)}, nil
 	}
-	return a.answer(call, verdict, occasion), nil
+	if call.question != "" {
+		return Answer{Text: a.adapter.promptAnswer(call.input, call.question)}, nil
+	}
+	var line string
+	if verdict.Denial != nil {
+		line = news.Line(verdict.Reason, 0)
+	} else if verdict.Reason == "" {
+		// A command in the background leaves its line between tool calls, and Cursor takes one only here.
+		line = news.Of(c).TakeLine()
+	}
+	if verdict.Reason != "" && remark != "" {
+		verdict.Reason += "\n" + remark
+	}
+	return a.withLine(a.answer(call, verdict, occasion), line), nil
 }
 
 // startDir returns the directory in which the agent was started, or "" if this call does not tell.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cordon/internal/base/jsonfile"
+	"cordon/internal/base/store"
 	"cordon/internal/front/agent/filetools"
 	"cordon/internal/resolve/loader"
 	"cordon/policies"
@@ -21,7 +22,9 @@ func opencodeAdapter() adapter {
 		},
 		otherChanges: updateOpencodePlugin,
 		inspect:      inspectOpencode,
-		events:       map[string]hookEvent{"tool": beforeTool, "end": conversationEnd},
+		events:       map[string]hookEvent{"tool": beforeTool, "after": afterTool, "end": conversationEnd},
+		showLine:     func(answer, line string) string { return withMember(answer, "line", line) },
+		remarkAnswer: func(_, remark string) string { return withMember("", "remark", remark) },
 		rewriteAnswer: func(input filetools.Arguments, _ string) string {
 			return `{"input":` + input.String() + "}"
 		},
@@ -67,11 +70,18 @@ func updateOpencodePlugin(in *installation) ([]fileChange, error) {
 	return []fileChange{{path, plugin}}, nil
 }
 
+// isPluginWithoutToasts recognises the plugin of cordon's first release, which checks every tool call too.
+func (a *Agent) isPluginWithoutToasts(text string) bool {
+	const hash = "83bfce6aecd0145be186197da1e13fcc"
+	template := strings.Replace(text, "= "+jsonfile.Encode(a.binary)+"\n", "= CORDON\n", 1)
+	return template != text && store.LongName(template) == hash
+}
+
 func inspectOpencode(in *inspection) {
 	paths := []string{in.opencodePluginPath(""), in.opencodePluginPath(in.project)}
 	found := slices.IndexFunc(paths, func(path string) bool {
 		present, err := readText(path)
-		return err == nil && present == in.opencodePlugin()
+		return err == nil && (present == in.opencodePlugin() || in.isPluginWithoutToasts(present))
 	})
 	if found >= 0 {
 		in.pass("plugin", in.short(paths[found]))

@@ -24,6 +24,13 @@ type payload struct {
 	CopilotTool    string          `json:"toolName"`
 	CopilotInput   json.RawMessage `json:"toolArgs"`
 	CopilotReason  string          `json:"reason"`
+	CopilotResult  json.RawMessage `json:"toolResult"`
+	CopilotPrompt  *string         `json:"prompt"`
+
+	// GeminiDetails describes the prompt that Gemini CLI is showing.
+	GeminiDetails struct {
+		Command string `json:"command"`
+	} `json:"details"`
 
 	CursorSession string `json:"conversation_id"`
 	CursorFile    string `json:"file_path"`
@@ -44,12 +51,21 @@ func readPayload(from io.Reader) (*payload, error) {
 	// Copilot CLI does not name the event, so that is told from the fields that are present.
 	if p.CopilotSession != "" && p.Event == "" {
 		p.Tool, p.Input = p.CopilotTool, p.CopilotInput
-		p.Event = "preToolUse"
-		if p.CopilotTool == "" && p.CopilotReason != "" {
-			p.Event = "sessionEnd"
-		}
+		p.Event = p.copilotEvent()
 	}
 	return p, nil
+}
+
+func (p *payload) copilotEvent() string {
+	switch {
+	case p.CopilotTool != "" && p.CopilotResult != nil:
+		return "postToolUse"
+	case p.CopilotTool == "" && p.CopilotReason != "":
+		return "sessionEnd"
+	case p.CopilotTool == "" && p.CopilotPrompt != nil:
+		return "userPromptSubmitted"
+	}
+	return "preToolUse"
 }
 
 func (p *payload) conversationID() string {

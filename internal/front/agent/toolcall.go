@@ -20,6 +20,8 @@ type toolCall struct {
 	input filetools.Arguments
 	// canRedirect is set if the tool can be made to read a file outside the project instead.
 	canRedirect bool
+	// question is set if the person must be asked before the call goes ahead.
+	question string
 }
 
 // check decides about the call, and may change its input.
@@ -67,6 +69,9 @@ func (c *toolCall) confineCommand(p *payload) (filetools.Verdict, error) {
 		return filetools.Verdict{}, errors.New("the tool " + c.tool + " has no command that a shell could take")
 	}
 	c.input.SetText("command", a.wrap(c.conversation.ID, script))
+	if a.adapter.promptAnswer != nil {
+		c.addQuestion(a.unwrap(script))
+	}
 	return filetools.Verdict{IsRewritten: true}, nil
 }
 

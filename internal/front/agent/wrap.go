@@ -17,7 +17,14 @@ func (a *Agent) hookCommand() string { return shell.QuotePortable(a.binary) + " 
 // script may be wrapped already, by a second copy of the hook or by a model that imitates what it has seen.
 // That wrapping is taken off first, so that the model cannot choose another conversation and its project.
 func (a *Agent) wrap(id, script string) string {
-	prefix := a.hookCommand() + " " + RunWord + " "
+	return a.runPrefix() + id + " " + shell.QuotePortable(a.unwrap(script))
+}
+
+func (a *Agent) runPrefix() string { return a.hookCommand() + " " + RunWord + " " }
+
+// unwrap takes off what [Agent.wrap] has put around a script.
+func (a *Agent) unwrap(script string) string {
+	prefix := a.runPrefix()
 	for strings.HasPrefix(script, prefix) {
 		otherID, word, _ := strings.Cut(script[len(prefix):], " ")
 		inner := shell.UnquotePortable(word)
@@ -26,7 +33,7 @@ func (a *Agent) wrap(id, script string) string {
 		}
 		script = inner
 	}
-	return prefix + id + " " + shell.QuotePortable(script)
+	return script
 }
 
 const alphanumeric = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"

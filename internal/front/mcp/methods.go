@@ -18,7 +18,10 @@ type method struct {
 	isOfHandshake bool
 }
 
-const methodDiscover = "server/discover"
+const (
+	methodDiscover  = "server/discover"
+	methodCancelled = "notifications/cancelled"
+)
 
 // methods has those for prompts and resources too, because some clients ask for them whatever the server offers.
 var methods = map[string]method{
@@ -49,10 +52,15 @@ func initialize(p *peer, r *request) (result, error) {
 		return result{}, errors.New(`duplicate "initialize" received`)
 	}
 	p.client = &client
-	if version >= statelessVersion || !slices.Contains(versions, version) {
-		version = lastHandshakeVersion
+	return result{Capabilities: []byte(capabilities), Version: handshakeVersion(version), Server: p.self}, nil
+}
+
+// handshakeVersion returns the version to speak with a client that has asked to initialize with this one.
+func handshakeVersion(asked string) string {
+	if asked >= statelessVersion || !slices.Contains(versions, asked) {
+		return lastHandshakeVersion
 	}
-	return result{Capabilities: []byte(capabilities), Version: version, Server: p.self}, nil
+	return asked
 }
 
 func agree(*peer, *request) (result, error) { return result{}, nil }

@@ -55,7 +55,7 @@ func (p *peer) converse(ctx context.Context) error {
 func (p *peer) handle(ctx context.Context, r *request) {
 	paramsErr := json.Unmarshal(r.Params, &r.params)
 	if !r.IsCall() {
-		if r.Method == "notifications/cancelled" {
+		if r.Method == methodCancelled {
 			p.cancel(r.params)
 		}
 		return

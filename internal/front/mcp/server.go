@@ -1,4 +1,5 @@
-// Package mcp serves a confined shell to a client of the Model Context Protocol.
+// Package mcp serves a confined shell to a client of the Model Context Protocol: see [Server].
+// It also has the server through which cordon asks an agent's user: see [Forms].
 package mcp
 
 import (
@@ -73,12 +74,17 @@ func New(request loader.Request, labels map[string]string) (*Server, error) {
 func (s *Server) Serve(ctx context.Context, version string) error {
 	s.busy.Go(func() { sweep(s.spec.StateDir) })
 	p := &peer{server: s, self: &implementation{"cordon", version}, conn: newConnection(os.Stdin, os.Stdout)}
-	err := p.converse(ctx)
-	if ctx.Err() != nil || errors.Is(err, io.EOF) || errors.Is(err, unix.EPIPE) {
-		err = nil
-	}
+	err := unlessHungUp(ctx, p.converse(ctx))
 	s.busy.Wait()
 	return errors.Join(err, s.destroySession())
+}
+
+// unlessHungUp returns the reason for which a server has stopped, or nil if that is an ordinary one.
+func unlessHungUp(ctx context.Context, reason error) error {
+	if ctx.Err() != nil || errors.Is(reason, io.EOF) || errors.Is(reason, unix.EPIPE) {
+		return nil
+	}
+	return reason
 }
 
 // execute answers one call of the tool. client is the client's name, or "".

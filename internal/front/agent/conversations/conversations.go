@@ -21,6 +21,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/base/proc"
 	"cordon/internal/base/store"
+	"cordon/internal/resolve/grants"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/resolve/session"
 )
@@ -86,6 +87,16 @@ func (c *Conversation) CopiesDir() string {
 	return filepath.Join(c.stateDir, "masked", fileName(c.Agent, c.ID))
 }
 
+// NewsDir returns the directory with what the person and the model are yet to be told or asked.
+func (c *Conversation) NewsDir() string {
+	return filepath.Join(c.stateDir, "news", fileName(c.Agent, c.ID))
+}
+
+// Sketch returns as much of the project's policy as is known without reading it.
+func (c *Conversation) Sketch() (*policy.Spec, error) {
+	return loader.Sketch(loader.Request{Dir: c.Project, From: c.Project, Environ: os.Environ()})
+}
+
 func readFile(stateDir, file string) (*Conversation, error) {
 	text, err := hostfs.Read(file, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -135,7 +146,7 @@ func (c *Conversation) Protect(path string) error {
 }
 
 // Key names the conversation among those of all agents, as grants and questions do.
-func (c *Conversation) Key() string { return c.Agent + ":" + c.ID }
+func (c *Conversation) Key() string { return loader.ConversationSession(c.Agent, c.ID) }
 
 // Labels returns the labels that the conversation's runs get in the log.
 func (c *Conversation) Labels() map[string]string {
@@ -157,14 +168,20 @@ func (c *Conversation) IsOver() bool {
 
 // sessionID returns the id of the conversation's own session, which exists only under session.per_conversation.
 func (c *Conversation) sessionID() string {
-	return session.ID(c.Project, loader.ConversationSession(c.Agent, c.ID))
+	return session.ID(c.Project, c.Key())
 }
 
-// End deletes the conversation's masked copies, and its own session if it has one.
+// End deletes the conversation's grants, news and masked copies, and its own session if it has one.
 // The conversation's file stays for as long as the agent's process lives, since that may resume the conversation.
 func (c *Conversation) End() error {
 	_ = session.Remove(c.stateDir, c.sessionID()) // If a command still runs in it, a later sweep removes it.
-	return os.RemoveAll(c.CopiesDir())
+	return c.RemoveBelongings()
+}
+
+// RemoveBelongings is like [Conversation.End], but leaves the session.
+func (c *Conversation) RemoveBelongings() error {
+	return errors.Join(
+		grants.RemoveConversation(c.stateDir, c.Key()), os.RemoveAll(c.NewsDir()), os.RemoveAll(c.CopiesDir()))
 }
 
 // Sweep deletes the conversations whose agents have ended, with all that belongs to them.
@@ -181,7 +198,7 @@ func Sweep(stateDir string) {
 		if err := session.Retire(stateDir, c.sessionID()); err != nil {
 			return err
 		}
-		if err := os.RemoveAll(c.CopiesDir()); err != nil {
+		if err := c.RemoveBelongings(); err != nil {
 			return err
 		}
 		return os.Remove(file)
