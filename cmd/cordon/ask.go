@@ -17,6 +17,7 @@ import (
 // followed by questions about what it was refused, and a yes runs it again.
 func (o *options) runAndAsk(words []string) int {
 	start := asking.NoteStart(os.Stdin, os.Stdout, os.Stderr)
+	o.request.Once = o.answers.Once
 	end := o.confine(words)
 	if start != nil && end.err == nil && o.asksAfter(end.spec) {
 		end.err = o.askAfter(&end, start)

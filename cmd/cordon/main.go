@@ -82,5 +82,5 @@ func runCommandLine(args []string) int {
 	case isAgentsCommand:
 		return opts.runAlreadyConfined(flags)
 	}
-	return opts.run(words)
+	return opts.runAndAsk(words)
 }

@@ -9,15 +9,11 @@ import (
 	"cordon/internal/front/asking"
 	"cordon/internal/front/question"
 	"cordon/internal/front/terminal"
-	"cordon/internal/supervise/run"
 )
 
 // pickRefusals is "cordon allow" with no arguments. On a terminal the person picks from what was refused lately.
 // Elsewhere it lists that, with the commands that would allow it.
 func pickRefusals() (status int, err error) {
-	if run.IsInside() {
-		return 0, usageError("nothing can be allowed inside cordon", "run this in a terminal of your own")
-	}
 	var o options
 	here, err := o.sketch()
 	if err != nil {

@@ -25,14 +25,14 @@ type Menu struct {
 	// LeftOut counts the older refusals that did not fit.
 	LeftOut int
 
-	view *policy.View
+	home string
 }
 
 // MenuOf returns what was refused lately in a Spec's repository, and the user's commands that wait for approval.
 // A sketch will do.
 func MenuOf(spec *policy.Spec) (Menu, error) {
 	const maxRefusals = 20
-	menu := Menu{view: policy.NewView(spec)}
+	menu := Menu{home: spec.Home}
 	recent, recentErr := question.Of(spec).Recent()
 	for _, q := range slices.Backward(recent) {
 		hasSameGrant := func(later question.Question) bool { return later.Grant == q.Grant }
@@ -61,7 +61,7 @@ func (m Menu) Commands() *display.Table {
 	}
 	table.Row("WHEN", "WHAT", "TO ALLOW IT")
 	for _, q := range m.Refusals {
-		table.Row(q.Asked.Format(time.DateTime), q.Attempt(), "cordon allow "+config.FlagFor(q.Grant, m.view))
+		table.Row(q.Asked.Format(time.DateTime), q.Attempt(), "cordon allow "+config.StoredFlag(q.Grant, m.home))
 	}
 	for _, r := range m.Approvals {
 		table.Row(r.Asked.Format(time.DateTime), describeApproval(r), "cordon approve "+r.ID())

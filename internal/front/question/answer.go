@@ -67,7 +67,7 @@ func (s Store) Dismiss(q Question) error {
 
 // CheckUnchanged fails if the path that the question has named leads elsewhere by now.
 func (q Question) CheckUnchanged() error {
-	if takesPath(q.Grant.Key) && !isReal(q.Grant.Value) {
+	if q.Grant.Key.TakesPath() && !isReal(q.Grant.Value) {
 		return fmt.Errorf("nothing was allowed, because a symlink has appeared on the way to %s", q.shownValue())
 	}
 	return nil

@@ -1,6 +1,7 @@
 package question
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -10,7 +11,7 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/secret"
-	"cordon/internal/explain/recorder"
+	"cordon/internal/front/allow"
 )
 
 // maxShown is the longest value that a question shows. A longer one is not offered, because a question that is cut
@@ -51,24 +52,27 @@ func isOrdinary(reason event.Reason) bool {
 }
 
 func isHarmless(spec *policy.Spec, g policy.Grant) bool {
+	// Every socket gets a warning from "cordon allow", so that cannot tell them apart.
+	if g.Key == policy.GrantSocket {
+		return isDatabaseSocket(g.Value) && isHarmlessPath(spec, g.Value)
+	}
+	return isOfferable(spec, g) && allow.Danger(g, spec, os.Environ()) == ""
+}
+
+func isOfferable(spec *policy.Spec, g policy.Grant) bool {
 	switch g.Key {
 	case policy.GrantNet, policy.GrantHostPort:
-		return isHarmlessDestination(spec, g)
+		to, ok := destinationOf(g)
+		return ok && spec.Network.Decide(to).Objection != policy.Denied
 	case policy.GrantEnv:
-		return !secret.SuggestsSecret(g.Value) && !secret.IsName(g.Value)
-	case policy.GrantSocket:
-		return isHarmlessPath(spec, g.Value) && isDatabaseSocket(g.Value)
+		return !secret.SuggestsSecret(g.Value)
 	case policy.GrantRead:
-		return isHarmlessPath(spec, g.Value)
+		return isHarmlessPath(spec, g.Value) && !isLiveState(g.Value)
 	case policy.GrantWrite:
-		return isHarmlessPath(spec, g.Value) && !hostMayObey(spec, g.Value)
+		return isHarmlessPath(spec, g.Value) && !isLiveState(g.Value) && !hostMayObey(spec, g.Value)
 	default:
 		return false
 	}
-}
-
-func takesPath(key policy.GrantKey) bool {
-	return key == policy.GrantRead || key == policy.GrantWrite || key == policy.GrantSocket
 }
 
 // destinationOf returns what a grant of a host or of a host's port lets a command reach.
@@ -90,25 +94,6 @@ func reachesThisMachine(g policy.Grant) bool {
 	return ok && (to.Addr().IsLoopback() || to.Addr().IsUnspecified())
 }
 
-func isHarmlessDestination(spec *policy.Spec, g policy.Grant) bool {
-	to, ok := destinationOf(g)
-	if !ok || policy.IsLinkLocal(to.Addr()) || spec.Network.Decide(to).Objection == policy.Denied {
-		return false
-	}
-	return !reachesThisMachine(g) || !runsCommands(to.Port)
-}
-
-// runsCommands reports whether the server that usually has this port runs anything for a local client.
-func runsCommands(port uint16) bool {
-	const (
-		docker, dockerTLS, adb    = 2375, 2376, 5037
-		chrome, node, kubelet     = 9222, 9229, 10250
-		firstDisplay, lastDisplay = 6000, 6063
-	)
-	isDisplay := firstDisplay <= port && port <= lastDisplay
-	return isDisplay || slices.Contains([]uint16{docker, dockerTLS, adb, chrome, node, kubelet}, port)
-}
-
 // isDatabaseSocket reports whether path has the name of a database server's socket. Too many other sockets lead out
 // of the sandbox, as those of Docker, D-Bus, tmux and ssh-agent do, for a list of the dangerous ones to be whole.
 func isDatabaseSocket(path string) bool {
@@ -126,10 +111,6 @@ func isHarmlessPath(spec *policy.Spec, path string) bool {
 	if !isReal(path) || spec.IsReserved(path) {
 		return false
 	}
-	hints := recorder.LoadHints(&policy.View{Spec: *spec})
-	if hints.TooBroad(path) || hints.NamesSecret(filepath.Base(path)) {
-		return false
-	}
 	if slices.ContainsFunc(strings.Split(path, "/"), isToolWithLogins) {
 		return false
 	}
@@ -141,9 +122,9 @@ func isHarmlessPath(spec *policy.Spec, path string) bool {
 // isToolWithLogins reports whether a directory of this name belongs to an agent, or to a tool that keeps keys.
 // Such a directory may lie anywhere, as in a backup or in another project.
 func isToolWithLogins(name string) bool {
-	switch strings.TrimPrefix(name, ".") {
-	case "claude", "codex", "gemini", "copilot", "cursor", "ssh", "gnupg", "aws", "kube", "docker":
-		return strings.HasPrefix(name, ".")
+	switch name {
+	case ".claude", ".codex", ".gemini", ".copilot", ".cursor", ".ssh", ".gnupg", ".aws", ".kube", ".docker":
+		return true
 	default:
 		return false
 	}
@@ -159,15 +140,14 @@ func hostMayObey(spec *policy.Spec, path string) bool {
 		return true
 	}
 	searchPath, _ := spec.Getenv("PATH")
-	for _, dir := range filepath.SplitList(searchPath) {
-		if hostfs.Within(path, dir) || hostfs.Within(dir, path) {
-			return true
-		}
-	}
-	// cordon itself makes the system and the toolchains read-only, and the host runs what is in them.
-	rule := spec.Decide(path)
-	isReadGrant := rule.Origin.IsGrant() || rule.Origin.IsUsers() && rule.Origin.Key == string(policy.GrantRead)
-	return rule.Access != policy.Hidden && rule.Access != policy.Private && !isReadGrant
+	return slices.ContainsFunc(filepath.SplitList(searchPath), func(dir string) bool { return hostfs.Within(path, dir) })
+}
+
+// isLiveState reports whether path is where the kernel and the services keep their tokens, controls and queues of jobs.
+func isLiveState(path string) bool {
+	dirs := []string{"/proc", "/sys", "/run", "/var/spool"}
+	isDisk := hostfs.Within(path, "/run/media")
+	return !isDisk && slices.ContainsFunc(dirs, func(dir string) bool { return hostfs.Within(path, dir) })
 }
 
 // unknownProgram returns what a denial has for a program whose name is not known.
@@ -186,7 +166,7 @@ func includes(outer, inner policy.Grant) bool {
 	case outer.Key == policy.GrantWrite && inner.Key == policy.GrantRead:
 		return hostfs.Within(inner.Value, outer.Value)
 	default:
-		return outer.Key == inner.Key && takesPath(outer.Key) && hostfs.Within(inner.Value, outer.Value)
+		return outer.Key == inner.Key && outer.Key.TakesPath() && hostfs.Within(inner.Value, outer.Value)
 	}
 }
 

@@ -130,7 +130,7 @@ func (q Question) Warning() string {
 
 // shownValue returns the value of the grant as the question shows it.
 func (q Question) shownValue() string {
-	if !takesPath(q.Grant.Key) {
+	if !q.Grant.Key.TakesPath() {
 		return showName(q.Grant.Value)
 	}
 	if rest, inHome := strings.CutPrefix(hostfs.Shorten(q.Grant.Value, q.home), "~/"); inHome {
