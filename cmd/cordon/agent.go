@@ -12,6 +12,8 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/front/agent"
+	"cordon/internal/front/agent/setup"
+	"cordon/internal/resolve/loader"
 )
 
 func agentCommand(status *int) *cobra.Command {
@@ -40,20 +42,20 @@ func checkAgentName(cmd *cobra.Command, args []string) error {
 
 func agentAddCommand() *cobra.Command {
 	var cmd *cobra.Command
-	choice := func(flag string) agent.Choice {
+	choice := func(flag string) setup.Choice {
 		isOn, _ := cmd.Flags().GetBool(flag) // The flag is defined below.
 		switch {
 		case !cmd.Flags().Changed(flag):
-			return agent.Keep
+			return setup.Keep
 		case isOn:
-			return agent.SwitchOn
+			return setup.SwitchOn
 		}
-		return agent.SwitchOff
+		return setup.SwitchOff
 	}
-	add := func(a *agent.Agent, project string) (agent.Report, error) {
-		choices := agent.Choices{
-			AutoApprove:    choice(agent.AutoApproveFlag),
-			NoAgentSandbox: choice(agent.NoAgentSandboxFlag),
+	add := func(a *setup.Agent, project string) (setup.Report, error) {
+		choices := setup.Choices{
+			AutoApprove:    choice(setup.AutoApproveFlag),
+			NoAgentSandbox: choice(setup.NoAgentSandboxFlag),
 		}
 		if isTerminal(os.Stdin) && isTerminal(os.Stderr) {
 			a.Offer(project, &choices, confirmOffer)
@@ -61,9 +63,9 @@ func agentAddCommand() *cobra.Command {
 		return a.Add(project, choices)
 	}
 	cmd = installCommand("add", "Confine each command that the agent issues from now on", add)
-	cmd.Flags().Bool(agent.AutoApproveFlag, false,
+	cmd.Flags().Bool(setup.AutoApproveFlag, false,
 		"stop Claude Code's prompts for confined commands; your deny and ask rules still win (=false undoes it)")
-	cmd.Flags().Bool(agent.NoAgentSandboxFlag, false,
+	cmd.Flags().Bool(setup.NoAgentSandboxFlag, false,
 		"switch off Codex's own sandbox, inside which cordon cannot work (=false undoes it)")
 	return cmd
 }
@@ -76,11 +78,11 @@ func confirmOffer(meaning []string, question string) bool {
 }
 
 func agentRemoveCommand() *cobra.Command {
-	return installCommand("remove", "Undo add", (*agent.Agent).Remove)
+	return installCommand("remove", "Undo add", (*setup.Agent).Remove)
 }
 
 // A settingsChange adds cordon to an agent's settings, or removes it. An empty project stands for the user's own.
-type settingsChange func(a *agent.Agent, project string) (agent.Report, error)
+type settingsChange func(a *setup.Agent, project string) (setup.Report, error)
 
 // installCommand returns "agent add" or "agent remove".
 func installCommand(verb, short string, change settingsChange) *cobra.Command {
@@ -88,7 +90,7 @@ func installCommand(verb, short string, change settingsChange) *cobra.Command {
 	cmd := &cobra.Command{
 		Use: verb + " NAME", Short: short, Args: checkAgentName, ValidArgs: agent.Names,
 		RunE: func(_ *cobra.Command, args []string) error {
-			a, err := agent.Open(args[0])
+			a, err := setup.Open(args[0])
 			if err != nil {
 				return err
 			}
@@ -122,7 +124,7 @@ func installCommand(verb, short string, change settingsChange) *cobra.Command {
 }
 
 // showInstallResult says whether the agent's commands will be confined, now that its settings have been changed.
-func showInstallResult(out *table, a *agent.Agent, here *policy.Spec, report agent.Report, wasAdded bool) {
+func showInstallResult(out *table, a *setup.Agent, here *policy.Spec, report setup.Report, wasAdded bool) {
 	if len(report.Changed) == 0 && !report.HasChosen {
 		out.row("nothing needed to change")
 	}
@@ -130,7 +132,10 @@ func showInstallResult(out *table, a *agent.Agent, here *policy.Spec, report age
 		out.row("note: " + note)
 	}
 	status := a.Inspect(here.Dir, here.Session.Project)
-	unusual := slices.DeleteFunc(status.Findings, func(f agent.Finding) bool { return f.Severity < agent.Warning })
+	if wasAdded {
+		status.Findings = append(status.Findings, checkPolicy(a, here.Dir)...)
+	}
+	unusual := slices.DeleteFunc(status.Findings, func(f setup.Finding) bool { return f.Severity < setup.Warning })
 	switch {
 	case !wasAdded && status.Added:
 		out.row("cordon is still in other settings of " + a.Title() + "'s; see cordon agent status " + a.Name)
@@ -145,10 +150,10 @@ func showInstallResult(out *table, a *agent.Agent, here *policy.Spec, report age
 	}
 }
 
-func isProblem(f agent.Finding) bool { return f.Severity == agent.Failed }
+func isProblem(f setup.Finding) bool { return f.Severity == setup.Failed }
 
-func showFindings(out *table, findings []agent.Finding) {
-	labels := [...]string{agent.Passed: "ok", agent.Advice: "note", agent.Warning: "WARN", agent.Failed: "WRONG"}
+func showFindings(out *table, findings []setup.Finding) {
+	labels := [...]string{setup.Passed: "ok", setup.Advice: "note", setup.Warning: "WARN", setup.Failed: "WRONG"}
 	for _, f := range findings {
 		out.row("", labels[f.Severity], f.Subject, f.Text)
 		if f.Remedy != "" {
@@ -188,7 +193,7 @@ func checkAgents(names []string) (areConfined bool, err error) {
 	var out table
 	var anyAdded, anyProblem bool
 	for _, name := range names {
-		a, err := agent.Open(name)
+		a, err := setup.Open(name)
 		if err != nil {
 			return false, err
 		}
@@ -208,28 +213,41 @@ func checkAgents(names []string) (areConfined bool, err error) {
 	return anyAdded && !anyProblem, out.print()
 }
 
-// tryCommand confines "true" as the agent would, to find out whether the policy and the machine let any command run.
-func tryCommand(a *agent.Agent, dir string) agent.Finding {
-	failure := func(err error) agent.Finding {
-		return agent.Finding{
-			Subject:  "run",
-			Text:     "no command can run here: " + err.Error(),
-			Remedy:   cmp.Or(hintOf(err), "see cordon doctor"),
-			Severity: agent.Failed,
-		}
+func runFailure(err error) setup.Finding {
+	return setup.Finding{
+		Subject:  "run",
+		Text:     "no command can run here: " + err.Error(),
+		Remedy:   cmp.Or(hintOf(err), "see cordon doctor"),
+		Severity: setup.Failed,
 	}
+}
+
+// checkPolicy is the part of [tryCommand] that runs nothing.
+func checkPolicy(a *setup.Agent, dir string) []setup.Finding {
+	command, err := a.Trial(dir)
+	if err == nil {
+		_, err = loader.Load(command.Request)
+	}
+	if err != nil {
+		return []setup.Finding{runFailure(err)}
+	}
+	return nil
+}
+
+// tryCommand confines "true" as the agent would, to find out whether the policy and the machine let any command run.
+func tryCommand(a *setup.Agent, dir string) setup.Finding {
 	command, err := a.Trial(dir)
 	if err != nil {
-		return failure(err)
+		return runFailure(err)
 	}
 	opts := options{request: command.Request, json: true} // This captures the output and the notes.
 	end := opts.confine(append([]string{cmp.Or(command.Shell, bashOr("/bin/sh"))}, command.Arguments...))
 	command.Finish()
 	if end.err != nil {
-		return failure(end.err)
+		return runFailure(end.err)
 	}
 	if end.ExitCode != 0 {
-		return failure(fmt.Errorf("a shell that was to do nothing has exited with %d", end.ExitCode))
+		return runFailure(fmt.Errorf("a shell that was to do nothing has exited with %d", end.ExitCode))
 	}
-	return agent.Finding{Subject: "run", Text: "a command ran in the " + end.Tier + " tier"}
+	return setup.Finding{Subject: "run", Text: "a command ran in the " + end.Tier + " tier"}
 }

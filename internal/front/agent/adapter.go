@@ -30,17 +30,8 @@ func adapterFor(name string) (a adapter, isKnown bool) {
 }
 
 // An adapter holds what differs between agents and cannot be written as data.
-// Only entries, events, rewriteAnswer, refuseAnswer and showLine are required.
+// Only events, rewriteAnswer, refuseAnswer and showLine are required.
 type adapter struct {
-	// entries returns what "agent add" puts in the agent's settings.
-	entries func(*Agent) []entry
-	// otherChanges returns the changes to other files that go with a change to the settings.
-	otherChanges func(*installation) ([]fileChange, error)
-	// addNotes tell the user after "agent add" what becomes of their own permission rules.
-	addNotes []string
-	// inspect adds the agent's own checks to "agent status".
-	inspect func(*inspection)
-
 	// events maps the agent's names for the events at which it calls the hook.
 	events map[string]hookEvent
 	// allowAnswer lets a tool call go ahead as it is.

@@ -1,8 +1,8 @@
 // Package agent puts coding agents behind cordon, in one of two ways.
 //
-// "cordon agent add" has each of an agent's commands confined in a run of its own. It edits the agent's settings
-// (install.go), so that the agent calls cordon's hook before each tool (hook.go), and starts its commands through
-// cordon (command.go). "cordon agent status" checks those settings (status.go).
+// "cordon agent add" has each of an agent's commands confined in a run of its own. Package setup edits and checks the
+// agent's settings, so that the agent calls cordon's hook before each tool (hook.go), and starts its commands through
+// cordon (command.go).
 //
 // "cordon agent run" confines the whole agent instead (whole.go).
 //
@@ -30,9 +30,11 @@ const maxFileSize = 16 << 20
 type Agent struct {
 	*loader.Agent
 	adapter adapter
-	// binary is the path of the running cordon.
-	binary         string
-	home, stateDir string
+	// Binary is the path of the running cordon.
+	Binary string
+	// Home is the user's home directory.
+	Home     string
+	stateDir string
 	// linksDir holds the symlink cordon-shell, which the agent's settings name, and files that cordon writes for it.
 	linksDir string
 }
@@ -59,12 +61,12 @@ func Open(name string) (*Agent, error) {
 	a := &Agent{
 		Agent:    loaded,
 		adapter:  adapter,
-		binary:   binary,
-		home:     home,
+		Binary:   binary,
+		Home:     home,
 		stateDir: stateDir,
 		linksDir: filepath.Join(configDir, linksParent, name),
 	}
-	a.Set("CORDON", a.binary)
+	a.Set("CORDON", a.Binary)
 	a.Set("LINKS", a.linksDir)
 	return a, nil
 }
@@ -72,11 +74,11 @@ func Open(name string) (*Agent, error) {
 // Title returns the agent's name as it is written in a sentence.
 func (a *Agent) Title() string { return a.Data.About.Title.Value }
 
-// ownDir returns the directory in which the agent keeps its own state, such as ~/.claude.
-func (a *Agent) ownDir() string { return a.Getenv("AGENT_STATE") }
+// OwnDir returns the directory in which the agent keeps its own state, such as ~/.claude.
+func (a *Agent) OwnDir() string { return a.Getenv("AGENT_STATE") }
 
-// short abbreviates the home directory in a path to ~, for a message.
-func (a *Agent) short(path string) string { return hostfs.Shorten(path, a.home) }
+// Short abbreviates the home directory in a path to ~, for a message.
+func (a *Agent) Short(path string) string { return hostfs.Shorten(path, a.Home) }
 
 // Confining returns the name of the agent in whose sandbox this process runs, or "".
 //

@@ -36,7 +36,7 @@ func open(t *testing.T, name string) *Agent {
 	t.Helper()
 	a, err := Open(name)
 	must(t, err)
-	a.binary = "/opt/my tools/cordon"
+	a.Binary = "/opt/my tools/cordon"
 	return a
 }
 
@@ -63,8 +63,8 @@ func wantError(t *testing.T, err error, want string) {
 func TestOpenKnowsOnlyTheNames(t *testing.T) {
 	newHome(t)
 	for _, name := range Names {
-		if a := open(t, name); a.Title() == "" || OfShell(a.shellLink()) != name {
-			t.Errorf("%s has the title %q and the shell %s", name, a.Title(), a.shellLink())
+		if a := open(t, name); a.Title() == "" || OfShell(a.ShellLink()) != name {
+			t.Errorf("%s has the title %q and the shell %s", name, a.Title(), a.ShellLink())
 		}
 	}
 	_, err := Open("claud")

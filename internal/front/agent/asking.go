@@ -20,11 +20,18 @@ import (
 	"cordon/internal/supervise/run"
 )
 
+// AskServerName is the name under which an agent's settings declare the MCP server that asks the user.
+// It is not "cordon", which users may have given to "cordon mcp".
+const AskServerName = "cordon-ask"
+
+// AskWord is the word that starts that server: "cordon hook NAME ask".
+const AskWord = "ask"
+
 const (
 	// YesWord marks a command that runs only if the person says yes: "cordon hook NAME yes ID TICKET SCRIPT".
 	YesWord = "yes"
 
-	// Patience is how long a hook waits for the person's answer. It is well within [hookTimeoutSeconds].
+	// Patience is how long a hook waits for the person's answer. It is well within the timeout in the agents' settings.
 	Patience = 20 * time.Second
 )
 
@@ -159,7 +166,7 @@ func (c *toolCall) addQuestion(script string) {
 }
 
 func (a *Agent) yesPrefix(c *conversation) string {
-	return a.hookCommand() + " " + YesWord + " " + c.ID + " "
+	return a.HookCommand() + " " + YesWord + " " + c.ID + " "
 }
 
 // splitConfirmed is the inverse of the rewriting in [toolCall.addQuestion].

@@ -18,20 +18,20 @@ import (
 
 const (
 	claudeName = "claude"
-	// claudePrefixVariable names a program through which Claude Code starts every script: see claudeshell.go.
-	claudePrefixVariable = "CLAUDE_CODE_SHELL_PREFIX"
+	// ClaudePrefixVariable names a program through which Claude Code starts every script: see claudeshell.go.
+	ClaudePrefixVariable = "CLAUDE_CODE_SHELL_PREFIX"
 )
 
 // claudeAdapter makes cordon-shell the shell prefix of Claude Code. The prefix is added after Claude Code's own
 // permission rules have seen a command as the model wrote it, so those rules keep working.
 func claudeAdapter() adapter {
 	return adapter{
-		entries: claudeEntries,
 		events: map[string]hookEvent{
 			"UserPromptSubmit":   beforeMessage,
 			"PreToolUse":         beforeTool,
 			"PostToolUse":        afterTool,
 			"PostToolUseFailure": afterTool,
+			"DirectoryAdded":     directoryAdded,
 			"SessionEnd":         conversationEnd,
 		},
 		showLine:        withSystemMessage,
@@ -48,7 +48,7 @@ func claudeAdapter() adapter {
 		guessAnswer:  stopClaude,
 		refuseAnswer: denyPreToolUse,
 		usesCordonShell: func(a *Agent, _ *payload) bool {
-			return OfShell(a.Getenv(claudePrefixVariable)) == a.Name
+			return OfShell(a.Getenv(ClaudePrefixVariable)) == a.Name
 		},
 		isOtherAgent:   isCursorOrCopilot,
 		checkCall:      checkSkills,
@@ -60,25 +60,6 @@ func claudeAdapter() adapter {
 			return nil
 		},
 		prepareSession: copyClaudeState,
-	}
-}
-
-func claudeEntries(a *Agent) []entry {
-	// The hook is one command line, and has no "args": Copilot CLI and Cursor run it too, and would drop those.
-	plain := handler{Type: "command", Command: a.hookCommand(), Timeout: hookTimeoutSeconds}
-	failClosed := plain
-	failClosed.OnFailure = "block"
-	return []entry{
-		{
-			kind:  exclusiveShellEntry,
-			path:  jsonfile.Path{"env", claudePrefixVariable},
-			value: jsonfile.Encode(a.shellLink()),
-		},
-		newHookEntry("PreToolUse", handlerGroup{Matcher: "*", Hooks: []handler{failClosed}}),
-		newHookEntry("SessionEnd", handlerGroup{Hooks: []handler{plain}}),
-		optional(newHookEntry("PostToolUse", handlerGroup{Matcher: "*", Hooks: []handler{plain}})),
-		optional(newHookEntry("PostToolUseFailure", handlerGroup{Matcher: "*", Hooks: []handler{plain}})),
-		optional(newHookEntry("UserPromptSubmit", handlerGroup{Hooks: []handler{plain}})),
 	}
 }
 
@@ -127,7 +108,7 @@ func setClaudeVariables(a *Agent, c *conversation) {
 }
 
 func claudeAPIs(a *Agent) []loader.API {
-	settings, err := readJSON(a.userSettingsPath())
+	settings, err := ReadJSON(a.UserSettingsPath())
 	if err != nil {
 		return nil // Claude Code reports what is wrong with the file.
 	}
@@ -141,7 +122,7 @@ func claudeAPIs(a *Agent) []loader.API {
 // file, but must not change the user's, which declares MCP servers that later run unconfined.
 func copyClaudeState(a *Agent, spec *policy.Spec) error {
 	const name = ".claude.json"
-	state, err := readJSON(filepath.Join(a.home, name))
+	state, err := ReadJSON(filepath.Join(a.Home, name))
 	if err != nil || spec.Session.Ephemeral {
 		return nil //nolint:nilerr // Without a copy, Claude Code starts as if it were new.
 	}

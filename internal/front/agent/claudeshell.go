@@ -28,7 +28,7 @@ import (
 func (a *Agent) claudeCommand(script string) (*Command, error) {
 	// Confined, cordon's own hook would approve every call, so it must not depend on the checks below.
 	if a.isOwnHook(script) {
-		return unconfinedCommand(a.hookCommand()), nil
+		return unconfinedCommand(a.HookCommand()), nil
 	}
 	id := a.Getenv("CLAUDE_CODE_SESSION_ID")
 	if a.mayBeFromModel(script) || !isSafeID(id) {
@@ -36,14 +36,14 @@ func (a *Agent) claudeCommand(script string) (*Command, error) {
 	}
 	// This needs no policy, so that a mistake in one does not cost the conversation its questions.
 	if a.isOwnServer(script) {
-		return unconfinedCommand("exec " + a.hookCommand() + " " + AskWord), nil
+		return unconfinedCommand("exec " + a.HookCommand() + " " + AskWord), nil
 	}
 
 	c, spec, err := a.projectPolicy(id)
 	if err != nil {
 		// The user's hook may be a safeguard, which a broken policy must not switch off. The user's own settings can be
 		// believed without a policy, because they are protected by default. A plugin's directory cannot be checked.
-		declared := a.commandIfDeclared(claudeconfig.Source{Path: a.userSettingsPath()}, script)
+		declared := a.commandIfDeclared(claudeconfig.Source{Path: a.UserSettingsPath()}, script)
 		if declared != nil && a.Getenv(claudeconfig.PluginRootVariable) == "" {
 			return declared, nil
 		}
@@ -77,13 +77,13 @@ func (a *Agent) projectPolicy(id string) (*conversation, *policy.Spec, error) {
 func (a *Agent) isOwnHook(script string) bool {
 	word, isHook := strings.CutSuffix(script, " hook "+a.Name)
 	program := shell.UnquotePortable(word)
-	return isHook && filepath.IsAbs(program) && hostfs.RealPath(program) == hostfs.RealPath(a.binary)
+	return isHook && filepath.IsAbs(program) && hostfs.RealPath(program) == hostfs.RealPath(a.Binary)
 }
 
 // isOwnServer reports whether script does nothing but start this binary's asking server, as Claude Code quotes that.
 func (a *Agent) isOwnServer(script string) bool {
 	words, isOneCommand := shell.Alone(script)
-	return isOneCommand && slices.Equal(words, []string{a.binary, "hook", a.Name, AskWord})
+	return isOneCommand && slices.Equal(words, []string{a.Binary, "hook", a.Name, AskWord})
 }
 
 // mayBeFromModel reports whether a script has any sign of being a command of the model's. Such a script is confined
@@ -109,8 +109,8 @@ func (a *Agent) findDeclared(script, start string, spec *policy.Spec) (declared 
 	search := claudeconfig.Search{
 		Scripts:     &a.Data.Scripts,
 		Start:       start,
-		StateDir:    a.ownDir(),
-		Home:        a.home,
+		StateDir:    a.OwnDir(),
+		Home:        a.Home,
 		Getenv:      a.Getenv,
 		CommandLine: func() []string { return proc.Arguments(conversations.FindAgent().PID) },
 	}
@@ -154,13 +154,13 @@ func (a *Agent) confineUndeclared(c *conversation, script string, writable []str
 	if len(writable) == 0 {
 		command.FailureNote = fmt.Sprintf("this hook or MCP server ran confined, because cordon did not find it in "+
 			"Claude Code's settings; to run it unconfined, the user can declare it in %s or with: claude mcp add",
-			a.short(a.userSettingsPath()))
+			a.Short(a.UserSettingsPath()))
 		return command, nil
 	}
 	const mostShown = 3
 	var shown []string
 	for _, path := range writable[:min(len(writable), mostShown)] {
-		shown = append(shown, a.short(path))
+		shown = append(shown, a.Short(path))
 	}
 	command.FailureNote = fmt.Sprintf("this hook or MCP server ran confined, because settings that a command can "+
 		"write do not count (%s); to run it unconfined, the user can read them and add them to fs.protect",

@@ -28,7 +28,7 @@ func checkSkills(call *toolCall) (reason string, err error) {
 		skills, _ := os.ReadDir(dir) // What cordon cannot list, Claude Code cannot list either.
 		for _, skill := range skills {
 			if file := filepath.Join(dir, skill.Name(), "SKILL.md"); mayDeclareHooks(file) {
-				return call.agent.short(file) + " may declare hooks, which would run unconfined; " +
+				return call.agent.Short(file) + " may declare hooks, which would run unconfined; " +
 					"if the user has read it, they can start Claude Code in that folder", nil
 			}
 		}
@@ -53,7 +53,7 @@ func protectSkillsAbove(c *conversation, path string) error {
 
 // mayDeclareHooks is false only if a skill's file certainly declares no hook in its YAML front matter.
 func mayDeclareHooks(file string) bool {
-	text, err := readText(file)
+	text, err := ReadText(file)
 	// A symlink can lead to a file that is not protected, and so can still be changed.
 	if err != nil || hostfs.RealPath(file) != file {
 		return true

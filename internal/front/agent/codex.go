@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,23 +15,9 @@ import (
 	"cordon/policies"
 )
 
-const codexName = "codex"
-
 // codexAdapter has the hook rewrite each command.
-// Codex silently skips a hook unless its config.toml trusts that hook: see codexsettings.go.
 func codexAdapter() adapter {
 	return adapter{
-		entries:      codexEntries,
-		otherChanges: updateCodexConfig,
-		addNotes: []string{
-			"Codex's rules now see each command as `cordon hook codex run …`, " +
-				"so those that allow or forbid a program no longer match",
-			`Codex takes a rewrite only with the decision "allow", so the hook gives that; it approves no escalation`,
-		},
-		inspect: func(in *inspection) {
-			checkCodexTrust(in)
-			checkCodexSandbox(in)
-		},
 		events: map[string]hookEvent{
 			"SessionStart":     conversationStart,
 			"PreToolUse":       beforeTool,
@@ -57,33 +42,8 @@ func codexAdapter() adapter {
 	}
 }
 
-func codexEntries(a *Agent) []entry {
-	// Codex allows no longer timeout than this for SessionEnd.
-	const endTimeoutSeconds = 3
-	atStart := handler{Type: "command", Command: a.hookCommand(), Timeout: hookTimeoutSeconds}
-	failClosed := atStart
-	failClosed.OnFailure = "block"
-	atEnd := atStart
-	atEnd.Timeout = endTimeoutSeconds
-	// One daemon starts the servers of all conversations, and tells none of them which is theirs. So this call does.
-	introduction := handler{
-		Type:    "mcp_tool",
-		Server:  AskServerName,
-		Tool:    mcp.IntroductionTool,
-		Input:   json.RawMessage(`{"mode":"${permission_mode}"}`),
-		Timeout: hookTimeoutSeconds,
-	}
-	return []entry{
-		// Only this event tells where Codex was started. The directory of a tool call is the model's choice.
-		newHookEntry("SessionStart", handlerGroup{Hooks: []handler{atStart}}),
-		newHookEntry("PreToolUse", handlerGroup{Matcher: ".*", Hooks: []handler{failClosed}}),
-		newHookEntry("SessionEnd", handlerGroup{Hooks: []handler{atEnd}}),
-		optional(newHookEntry("PostToolUse", handlerGroup{Matcher: ".*", Hooks: []handler{atStart}})),
-		optional(newHookEntry("UserPromptSubmit", handlerGroup{Hooks: []handler{atStart, introduction}})),
-	}
-}
-
-func (a *Agent) codexConfigPath() string { return a.ownDir() + "/config.toml" }
+// CodexConfigPath returns the user's config.toml.
+func (a *Agent) CodexConfigPath() string { return a.OwnDir() + "/config.toml" }
 
 // provideApplyPatch puts apply_patch on the PATH of a command that mentions it, as a symlink to Codex's binary.
 // Codex usually carries out such a command itself, but does not recognise it once the hook has wrapped it.
@@ -95,7 +55,7 @@ func provideApplyPatch(a *Agent, command *Command, c *conversation) error {
 	}
 	codexBinary, err := proc.Program(c.Process.PID)
 	if err == nil {
-		err = a.link(name, codexBinary)
+		err = a.Link(name, codexBinary)
 	}
 	if err == nil {
 		a.Set("PROGRAM", codexBinary)
@@ -105,7 +65,7 @@ func provideApplyPatch(a *Agent, command *Command, c *conversation) error {
 }
 
 func prepareCodexLaunch(a *Agent, l *launch) error {
-	config, err := readSettings(a.codexConfigPath())
+	config, err := ReadSettings(a.CodexConfigPath())
 	if err != nil {
 		return nil //nolint:nilerr // Codex reports what is wrong with the file.
 	}
@@ -125,7 +85,7 @@ func prepareCodexLaunch(a *Agent, l *launch) error {
 
 // codexAPIs returns the base URL in config.toml, and each provider there that is the chosen one or has its key set.
 func codexAPIs(a *Agent) (apis []loader.API) {
-	config, err := readSettings(a.codexConfigPath())
+	config, err := ReadSettings(a.CodexConfigPath())
 	if err != nil {
 		return nil // Codex reports what is wrong with the file.
 	}

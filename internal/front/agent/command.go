@@ -52,8 +52,8 @@ func (c *Command) script() string {
 	return c.Arguments[1]
 }
 
-// shellLink returns the path of the agent's own cordon-shell. The path tells cordon which agent has started it.
-func (a *Agent) shellLink() string { return filepath.Join(a.linksDir, ShellName) }
+// ShellLink returns the path of the agent's own cordon-shell. The path tells cordon which agent has started it.
+func (a *Agent) ShellLink() string { return filepath.Join(a.linksDir, ShellName) }
 
 // OfShell returns the name of the agent whose cordon-shell is at path, or "" if it is no agent's.
 func OfShell(path string) string {
@@ -109,6 +109,15 @@ func (a *Agent) commandInConversation(id string, args []string) (*Command, error
 	return a.confinedCommand(c, args)
 }
 
+// Trial returns a command that does nothing, and is confined as one of the agent's would be if that was started in dir.
+func (a *Agent) Trial(dir string) (*Command, error) {
+	c, err := a.newConversation("", dir)
+	if err != nil {
+		return nil, err
+	}
+	return a.confinedCommand(c, []string{"-c", "true"})
+}
+
 func (a *Agent) confinedCommand(c *conversation, args []string) (*Command, error) {
 	command := &Command{
 		Request:   a.request(c, loader.TableCommands),
@@ -141,8 +150,11 @@ func UsersShell() string {
 	return ""
 }
 
-// link creates a symlink in the agent's linksDir, or changes its target.
-func (a *Agent) link(name, target string) error {
+// UsesShell reports whether the agent starts its commands through cordon-shell.
+func (a *Agent) UsesShell() bool { return a.adapter.usesCordonShell != nil }
+
+// Link creates a symlink in the agent's linksDir, or changes its target.
+func (a *Agent) Link(name, target string) error {
 	if err := os.MkdirAll(a.linksDir, 0o700); err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 // Unlike openConversation it does not probe the machine for its tier.
 func storeConversation(t *testing.T, a *Agent, id string) *conversation {
 	t.Helper()
-	must(t, os.MkdirAll(a.home+"/project/sub", 0o700))
-	c, err := a.newConversation(id, a.home+"/project/sub")
+	must(t, os.MkdirAll(a.Home+"/project/sub", 0o700))
+	c, err := a.newConversation(id, a.Home+"/project/sub")
 	must(t, err)
 	c.Tier = policy.TierFull
 	c.Process = conversations.ProcessOf(os.Getpid())

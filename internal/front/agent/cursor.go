@@ -9,13 +9,6 @@ import (
 // This adapter follows Cursor's documentation, and has not been tested with the program.
 func cursorAdapter() adapter {
 	return adapter{
-		entries: cursorEntries,
-		addNotes: []string{
-			"Cursor's rules now see each command as `cordon hook cursor run …`, " +
-				"so those that allow or deny a program no longer match",
-			`Cursor wants a verdict from every hook, so the hook answers "allow" to whatever it does not refuse`,
-			"this follows Cursor's documentation, and has not been run with Cursor itself",
-		},
 		events: map[string]hookEvent{
 			"preToolUse":     beforeTool,
 			"beforeReadFile": beforeRead,
@@ -30,17 +23,5 @@ func cursorAdapter() adapter {
 			message := jsonfile.Encode(reason)
 			return `{"permission":"deny","user_message":` + message + `,"agent_message":` + message + "}"
 		},
-	}
-}
-
-func cursorEntries(a *Agent) []entry {
-	plain := handler{Command: a.hookCommand(), Timeout: hookTimeoutSeconds}
-	failClosed := plain
-	failClosed.FailClosed = true
-	return []entry{
-		versionEntry(),
-		newHookEntry("preToolUse", failClosed),
-		newHookEntry("beforeReadFile", failClosed),
-		newHookEntry("sessionEnd", plain),
 	}
 }

@@ -21,6 +21,8 @@ const (
 	// beforeRead is Cursor's event for reading a file. The hook can refuse that, but cannot change the path.
 	beforeRead
 	conversationEnd
+	// directoryAdded is Claude Code's event for a further working directory.
+	directoryAdded
 	// The rest decide nothing. They pass news on: see asking.go.
 	afterTool
 	// beforeMessage comes before the model gets a message, which need not be the person's.
@@ -76,6 +78,9 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 	c, err := a.openConversation(id, a.startDir(p, occasion), p.Transcript)
 	if err != nil || occasion == conversationStart {
 		return Answer{}, err
+	}
+	if occasion == directoryAdded {
+		return a.grantAddedDir(c, p), nil
 	}
 	filetools.RemoveOldCopies(c.CopiesDir())
 	answer, err := a.judge(c, p, occasion, "")

@@ -58,7 +58,7 @@ func TestACommandIsRefusedUnlessCordonIsTheShell(t *testing.T) {
 	if err != nil || !strings.Contains(answer.Text, `"deny"`) {
 		t.Errorf("got %s, %v", answer.Text, err)
 	}
-	t.Setenv(claudePrefixVariable, a.shellLink())
+	t.Setenv(ClaudePrefixVariable, a.ShellLink())
 	answer, err = callHook(open(t, "claude"), "PreToolUse", "Bash", `{"command":"ls"}`)
 	if answer.Text != "" || err != nil {
 		t.Errorf("got %s, %v", answer.Text, err)

@@ -1,13 +1,10 @@
 package agent
 
 import (
-	"errors"
 	"os"
-	"slices"
 	"strings"
 
 	"cordon/internal/base/jsonfile"
-	"cordon/internal/base/store"
 	"cordon/internal/front/agent/filetools"
 	"cordon/internal/resolve/loader"
 	"cordon/policies"
@@ -17,11 +14,6 @@ import (
 // see policies/agents/opencode.js.
 func opencodeAdapter() adapter {
 	return adapter{
-		entries: func(a *Agent) []entry {
-			return []entry{{kind: shellEntry, path: jsonfile.Path{"shell"}, value: jsonfile.Encode(a.shellLink())}}
-		},
-		otherChanges: updateOpencodePlugin,
-		inspect:      inspectOpencode,
 		events:       map[string]hookEvent{"tool": beforeTool, "after": afterTool, "end": conversationEnd},
 		showLine:     func(answer, line string) string { return withMember(answer, "line", line) },
 		remarkAnswer: func(_, remark string) string { return withMember("", "remark", remark) },
@@ -36,60 +28,6 @@ func opencodeAdapter() adapter {
 		},
 		configuredAPIs: opencodeAPIs,
 		prepareLaunch:  prepareOpencodeLaunch,
-	}
-}
-
-// opencodePlugin returns the plugin's source, with the path of this binary filled in.
-func (a *Agent) opencodePlugin() string {
-	return strings.Replace(policies.OpencodePlugin, "= CORDON\n", "= "+jsonfile.Encode(a.binary)+"\n", 1)
-}
-
-// opencodePluginPath returns where the plugin goes: in a project or, if project is "", among the user's settings.
-func (a *Agent) opencodePluginPath(project string) string {
-	if project == "" {
-		return a.choosePath("", a.Data.Config.UserPlugin)
-	}
-	return a.choosePath(project, a.Data.Config.ProjectPlugin)
-}
-
-// updateOpencodePlugin returns the change that writes or removes the plugin.
-// It does not touch a file of that name that lacks the plugin's first line.
-func updateOpencodePlugin(in *installation) ([]fileChange, error) {
-	path, plugin := in.opencodePluginPath(in.project), in.opencodePlugin()
-	present, err := readText(path)
-	if err != nil {
-		return nil, in.leftAloneError(path, err)
-	}
-	firstLine, _, _ := strings.Cut(plugin, "\n")
-	if present != "" && !strings.HasPrefix(present, firstLine) {
-		return nil, in.leftAloneError(path, errors.New("it is not cordon's"))
-	}
-	if !in.isAdding {
-		plugin = ""
-	}
-	return []fileChange{{path, plugin}}, nil
-}
-
-// isPluginWithoutToasts recognises the plugin of cordon's first release, which checks every tool call too.
-func (a *Agent) isPluginWithoutToasts(text string) bool {
-	const hash = "83bfce6aecd0145be186197da1e13fcc"
-	template := strings.Replace(text, "= "+jsonfile.Encode(a.binary)+"\n", "= CORDON\n", 1)
-	return template != text && store.LongName(template) == hash
-}
-
-func inspectOpencode(in *inspection) {
-	paths := []string{in.opencodePluginPath(""), in.opencodePluginPath(in.project)}
-	found := slices.IndexFunc(paths, func(path string) bool {
-		present, err := readText(path)
-		return err == nil && (present == in.opencodePlugin() || in.isPluginWithoutToasts(present))
-	})
-	if found >= 0 {
-		in.pass("plugin", in.short(paths[found]))
-	} else {
-		in.fail("plugin", "cordon's plugin is missing or changed, so file tools are not checked", in.addRemedy(false))
-	}
-	if in.Getenv("OPENCODE_PURE") != "" {
-		in.fail("plugin", "$OPENCODE_PURE switches plugins off, so file tools are not checked", "unset it")
 	}
 }
 
@@ -122,7 +60,7 @@ func prepareOpencodeLaunch(a *Agent, l *launch) error {
 // opencodeAPIs returns the providers in the user's settings that cordon knows, or that have a base URL.
 func opencodeAPIs(a *Agent) (apis []loader.API) {
 	for _, path := range a.Expand(a.Data.Config.User) {
-		config, err := readJSON(path)
+		config, err := ReadJSON(path)
 		if err != nil {
 			continue // opencode reports what is wrong with the file.
 		}

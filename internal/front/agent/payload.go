@@ -19,6 +19,9 @@ type payload struct {
 	Input      json.RawMessage `json:"tool_input"`
 	// PermissionMode says when Claude Code asks the user about a tool call.
 	PermissionMode string `json:"permission_mode"`
+	// Directory has been added to Claude Code, and Source says how.
+	Directory string `json:"directory"`
+	Source    string `json:"source"`
 
 	CopilotSession string          `json:"sessionId"`
 	CopilotTool    string          `json:"toolName"`

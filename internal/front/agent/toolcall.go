@@ -81,7 +81,7 @@ func (c *toolCall) checkFiles() (filetools.Verdict, error) {
 		Tool:        c.tool,
 		Input:       c.input,
 		Dir:         c.dir,
-		Home:        c.agent.home,
+		Home:        c.agent.Home,
 		LoadSpec:    c.loadFileSpec,
 		BestTier:    c.conversation.Tier,
 		CopiesDir:   hostfs.RealPath(c.conversation.CopiesDir()),

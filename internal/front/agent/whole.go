@@ -11,6 +11,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/front/agent/addeddirs"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/supervise/run"
 )
@@ -64,6 +65,11 @@ func (a *Agent) Whole(request *loader.Request, args []string) (argv, notes []str
 		notes = append(notes, "no API key is in the environment, so the login that "+a.Title()+
 			" has stored is inside, where its commands can read it")
 	}
+
+	added := addeddirs.Named(a.Name, args, a.Start, a.Home)
+	granting := *request
+	granting.Environ = os.Environ()
+	notes = append(notes, addeddirs.Grant(granting, added)...)
 
 	l := &launch{request: *request}
 	if a.adapter.prepareLaunch != nil {
@@ -146,7 +152,7 @@ func (a *Agent) PrepareSession(spec *policy.Spec) error {
 // provideFile writes a file under linksDir, which the confined agent can read. It returns the file's path.
 func (a *Agent) provideFile(name, text string) (string, error) {
 	path := filepath.Join(a.linksDir, name)
-	if present, err := readText(path); err == nil && present == text {
+	if present, err := ReadText(path); err == nil && present == text {
 		return path, nil
 	}
 	return path, hostfs.Replace(path, []byte(text))

@@ -9,8 +9,8 @@ import (
 // RunWord is the word that marks a rewritten command: "cordon hook NAME run ID SCRIPT".
 const RunWord = "run"
 
-// hookCommand returns the command line by which the agent's settings call the hook.
-func (a *Agent) hookCommand() string { return shell.QuotePortable(a.binary) + " hook " + a.Name }
+// HookCommand returns the command line by which the agent's settings call the hook.
+func (a *Agent) HookCommand() string { return shell.QuotePortable(a.Binary) + " hook " + a.Name }
 
 // wrap returns the command line that runs script confined, in the conversation id.
 //
@@ -20,7 +20,7 @@ func (a *Agent) wrap(id, script string) string {
 	return a.runPrefix() + id + " " + shell.QuotePortable(a.unwrap(script))
 }
 
-func (a *Agent) runPrefix() string { return a.hookCommand() + " " + RunWord + " " }
+func (a *Agent) runPrefix() string { return a.HookCommand() + " " + RunWord + " " }
 
 // unwrap takes off what [Agent.wrap] has put around a script.
 func (a *Agent) unwrap(script string) string {

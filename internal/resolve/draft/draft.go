@@ -34,6 +34,7 @@ type Draft struct {
 	// Workspace is the directory that was found, or "". Spec.Workspace stays empty if a rule hides that directory.
 	Workspace string
 	// Projects are the workspace and the project roots above it or above the working directory, the outermost first.
+	// The directories that the user has added to an agent follow.
 	// What is hidden or protected in any of them applies.
 	Projects []string
 	// SystemDirs are the directories that can never be a workspace.

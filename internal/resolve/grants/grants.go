@@ -48,6 +48,9 @@ type Stored struct {
 	// Via is the absolute path that the user has named, if that leads to the value through symlinks. While it still
 	// does, the command finds those symlinks too.
 	Via string
+	// IsProject is set for a directory that the user has added to an agent. The agent may obey the settings there, so
+	// it gets the rules of a project, for its secrets too.
+	IsProject bool
 }
 
 // Origin returns the origin of the rules that come of the grant.

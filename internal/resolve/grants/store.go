@@ -21,6 +21,8 @@ import (
 const (
 	userDir            = "user"
 	conversationPrefix = "conversation-"
+	// projectKind is how a file says [Stored.IsProject].
+	projectKind = "project"
 	// conversationLifetime is how long a conversation's grants outlast the latest of them. Not every agent says when
 	// a conversation ends.
 	conversationLifetime = 30 * 24 * time.Hour
@@ -83,7 +85,11 @@ func (s Store) Add(g Stored) error {
 	if !g.Expires.IsZero() {
 		expires = g.Expires.UTC().Format(time.RFC3339Nano)
 	}
-	line := store.Line(string(g.Key), g.Value, expires, s.repositoryOf(g.Scope), g.Conversation, g.Via)
+	kind := ""
+	if g.IsProject {
+		kind = projectKind
+	}
+	line := store.Line(string(g.Key), g.Value, expires, s.repositoryOf(g.Scope), g.Conversation, g.Via, kind)
 	if err := hostfs.Replace(s.pathOf(g), []byte(line)); err != nil {
 		return fmt.Errorf("cannot store the grant: %w", err)
 	}
@@ -224,11 +230,13 @@ func readFile(path string) (g Stored, repository string, err error) {
 	if err != nil {
 		return Stored{}, "", err
 	}
-	var key, expires string
-	if err := store.ParseLine(text, &key, &g.Value, &expires, &repository, &g.Conversation, &g.Via); err != nil {
+	var key, expires, kind string
+	err = store.ParseLine(text, &key, &g.Value, &expires, &repository, &g.Conversation, &g.Via, &kind)
+	if err != nil {
 		return Stored{}, "", err
 	}
 	g.Key = policy.GrantKey(key)
+	g.IsProject = kind == projectKind
 	switch {
 	case g.Conversation != "":
 		g.Scope = ForConversation

@@ -93,6 +93,9 @@ func (r *resolver) addStored(layer *config.Layer, g grants.Stored) error {
 			return policy.Mistake(origin, r.Short(at.Path)+" "+cause, advice)
 		}
 	}
+	if g.IsProject && !slices.Contains(r.Projects, g.Value) {
+		r.Projects = append(r.Projects, g.Value)
+	}
 	applied := policy.AppliedGrant{Grant: g.Grant, Origin: origin, Expires: g.Expires, IsOnce: g.Scope == grants.ForRun}
 	r.Spec.Grants = append(r.Spec.Grants, applied)
 	return nil

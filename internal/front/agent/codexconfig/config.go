@@ -6,6 +6,7 @@
 package codexconfig
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -70,6 +71,12 @@ func (c *Config) allBut(key jsonfile.Path) (string, error) {
 		rest.Remove(key[:depth])
 	}
 	return rest.Get(nil), nil
+}
+
+// hasInlineTable reports whether the file may give a key of this name a table in braces. Nothing can be added to such a
+// table further down. Codex would refuse the file, although the parser that checks an edit accepts it.
+func (c *Config) hasInlineTable(name string) bool {
+	return regexp.MustCompile(`(?m)^[^#=\n]*\b` + name + `["']?[ \t]*=[ \t]*\{`).MatchString(c.text)
 }
 
 // withTable appends to TOML a table that has these lines, the first of which is its heading.

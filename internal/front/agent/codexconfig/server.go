@@ -26,7 +26,7 @@ func (c *Config) AddServer(name, object string) error {
 		lines = append(lines, member+" = "+members.Get(jsonfile.Path{member}))
 	}
 	hasServer := func(edited *Config) bool { return edited.values.Get(key) == members.Get(nil) }
-	if !c.accept(withTable(c.text, c.newline(), lines...), key, hasServer) {
+	if c.hasInlineTable(ServersKey) || !c.accept(withTable(c.text, c.newline(), lines...), key, hasServer) {
 		return errServersKey
 	}
 	return nil

@@ -120,7 +120,8 @@ func (c *Config) Trust(before, after Hooks) error {
 		text = withTable(text, c.newline(), after.heading(h), `trusted_hash = "`+after.hash(h)+`"`)
 	}
 	trustsAll := func(edited *Config) bool { return len(edited.Untrusted(after)) == 0 }
-	if !c.accept(text, jsonfile.Path{"hooks", "state"}, trustsAll) {
+	extendsInlineTable := len(ownAfter) > 0 && (c.hasInlineTable("hooks") || c.hasInlineTable("state"))
+	if extendsInlineTable || !c.accept(text, jsonfile.Path{"hooks", "state"}, trustsAll) {
 		return errors.New("cordon cannot edit hooks.state as it is written there; give each hook a [table] of its own")
 	}
 	return nil

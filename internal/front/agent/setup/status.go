@@ -1,4 +1,4 @@
-package agent
+package setup
 
 import (
 	"cmp"
@@ -9,6 +9,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
+	"cordon/internal/front/agent"
 	"cordon/policies"
 )
 
@@ -73,7 +74,7 @@ func (a *Agent) Inspect(dir, project string) Status {
 	}
 	in.checkServer()
 	in.checkAnsweringHooks()
-	if a.hasAutoApprove(project) {
+	if a.HasAutoApprove(project) {
 		in.pass("prompts", "the hook approves confined commands")
 	}
 	return in.Status
@@ -86,15 +87,6 @@ func (a *Agent) inspectSettings(project string, check func(*inspection)) Status 
 	in.readLayers()
 	check(in)
 	return in.Status
-}
-
-// Trial returns a command that does nothing, and is confined as one of the agent's would be if that was started in dir.
-func (a *Agent) Trial(dir string) (*Command, error) {
-	c, err := a.newConversation("", dir)
-	if err != nil {
-		return nil, err
-	}
-	return a.confinedCommand(c, []string{"-c", "true"})
 }
 
 func (in *inspection) pass(subject, text string) {
@@ -114,7 +106,7 @@ func (in *inspection) advise(subject, text, remedy string) {
 }
 
 func (in *inspection) failToRead(path string, err error) {
-	in.fail("config", fmt.Sprintf("%s cannot be read: %v", in.short(path), err), "mend it")
+	in.fail("config", fmt.Sprintf("%s cannot be read: %v", in.Short(path), err), "mend it")
 }
 
 // addRemedy returns the remedy that writes cordon's entries into the project's settings, or else into the user's.
@@ -128,31 +120,31 @@ func (a *Agent) addRemedy(isProjects bool) string {
 // checkEntries looks for cordon's entries in the user's and the project's settings. It sets Added and installed.
 func (in *inspection) checkEntries() {
 	entries := in.adapter.entries(in.Agent)
-	for _, path := range slices.Compact([]string{in.userSettingsPath(), in.settingsPath(in.project)}) {
-		file, err := readJSON(path)
+	for _, path := range slices.Compact([]string{in.UserSettingsPath(), in.SettingsPath(in.project)}) {
+		file, err := agent.ReadJSON(path)
 		if err != nil {
 			in.failToRead(path, err)
 			continue
 		}
 		mentionsCordon := slices.ContainsFunc(entries, func(e entry) bool {
-			return OfShell(file.Text(e.path)) != "" || in.ownHandlers(file, e.path) != nil
+			return agent.OfShell(file.Text(e.path)) != "" || in.ownHandlers(file, e.path) != nil
 		})
 		if !mentionsCordon {
 			continue
 		}
-		isProjects := path != in.userSettingsPath()
+		isProjects := path != in.UserSettingsPath()
 		in.isProjects = isProjects && !in.Added
 		in.Added = true
 		if missing := slices.IndexFunc(entries, func(e entry) bool { return !e.isOptional && !e.isIn(file) }); missing >= 0 {
 			text := fmt.Sprintf("in %s, %s is missing, changed, or names another binary than %s",
-				in.short(path), entries[missing].path, in.short(in.binary))
+				in.Short(path), entries[missing].path, in.Short(in.Binary))
 			in.fail("config", text, in.addRemedy(isProjects))
 			continue
 		}
 		in.installed = append(in.installed, settingsFile{file, path})
-		in.pass("config", in.short(path))
+		in.pass("config", in.Short(path))
 		if slices.ContainsFunc(entries, func(e entry) bool { return !e.isIn(file) }) {
-			in.advise("config", in.short(path)+" lacks the hooks by which you see what is refused, and say yes",
+			in.advise("config", in.Short(path)+" lacks the hooks by which you see what is refused, and say yes",
 				in.addRemedy(isProjects))
 		}
 	}
@@ -163,13 +155,13 @@ func (in *inspection) checkEntries() {
 
 // checkBinary checks that cordon-shell leads to this binary, for an agent that uses it.
 func (in *inspection) checkBinary() {
-	target, _ := os.Readlink(in.shellLink()) // A missing symlink fails the check too.
-	if in.adapter.usesCordonShell != nil && target != in.binary {
-		in.fail("binary", in.short(in.shellLink())+" does not lead to "+in.short(in.binary), in.addRemedy(false))
+	target, _ := os.Readlink(in.ShellLink()) // A missing symlink fails the check too.
+	if in.UsesShell() && target != in.Binary {
+		in.fail("binary", in.Short(in.ShellLink())+" does not lead to "+in.Short(in.Binary), in.addRemedy(false))
 		return
 	}
 	if len(in.installed) > 0 {
-		in.pass("binary", in.short(in.binary))
+		in.pass("binary", in.Short(in.Binary))
 	}
 }
 
@@ -188,7 +180,7 @@ func (in *inspection) readLayers() {
 		}
 	}
 	for _, path := range paths {
-		file, err := readSettings(path)
+		file, err := agent.ReadSettings(path)
 		if err != nil {
 			in.failToRead(path, err)
 			continue
@@ -201,7 +193,7 @@ func (in *inspection) readLayers() {
 func (in *inspection) setting(key jsonfile.Path) (value, file string) {
 	for _, layer := range slices.Backward(in.layers) {
 		if layer.Get(key) != "" {
-			return layer.Text(key), in.short(layer.path)
+			return layer.Text(key), in.Short(layer.path)
 		}
 	}
 	return "", ""
@@ -227,7 +219,7 @@ func (in *inspection) checkShellNotOverridden() {
 		if e.kind != shellEntry && e.kind != exclusiveShellEntry {
 			continue
 		}
-		if value, file := in.setting(e.path); value != "" && value != in.shellLink() {
+		if value, file := in.setting(e.path); value != "" && value != in.ShellLink() {
 			in.fail("shell", fmt.Sprintf("%s sets %s to %q", file, e.path, value),
 				"remove that setting; until then the hook refuses every command")
 		}

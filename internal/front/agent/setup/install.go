@@ -1,4 +1,4 @@
-package agent
+package setup
 
 import (
 	"cmp"
@@ -14,6 +14,7 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
 	"cordon/internal/base/policy"
+	"cordon/internal/front/agent"
 	"cordon/internal/front/agent/receipt"
 )
 
@@ -72,9 +73,9 @@ func (a *Agent) Add(project string, choices Choices) (Report, error) {
 		in.receipt.RecordMissing(change.path)
 	}
 	// The symlink and the receipt come first, so that settings never name what is missing, and can always be undone.
-	if a.adapter.usesCordonShell != nil {
-		if err := a.link(ShellName, a.binary); err != nil {
-			return Report{}, fmt.Errorf("cannot make %s: %w", a.short(a.shellLink()), err)
+	if a.UsesShell() {
+		if err := a.Link(agent.ShellName, a.Binary); err != nil {
+			return Report{}, fmt.Errorf("cannot make %s: %w", a.Short(a.ShellLink()), err)
 		}
 	}
 	if err := in.receipt.Save(); err != nil {
@@ -96,7 +97,7 @@ func (in *installation) choiceNotes() (notes []string) {
 	case in.receipt.AutoApprove:
 		notes = append(notes, in.Title()+" does not ask about a confined command, unless a rule of yours says so; "+
 			undo+AutoApproveFlag+"=false")
-	case in.choices.AutoApprove == SwitchOff && in.project != "" && in.hasAutoApprove(in.project):
+	case in.choices.AutoApprove == SwitchOff && in.project != "" && in.HasAutoApprove(in.project):
 		notes = append(notes, "confined commands are still approved, as you have chosen that for all projects")
 	case in.choices.AutoApprove == SwitchOff && in.Name == claudeName:
 		notes = append(notes, in.Title()+" asks about commands as its own settings say")
@@ -106,7 +107,7 @@ func (in *installation) choiceNotes() (notes []string) {
 	}
 	notes = append(notes, "Codex's own sandbox is off; "+undo+NoAgentSandboxFlag+"=false")
 	if in.project != "" {
-		notes = append(notes, "do not commit "+in.short(in.codexConfigFor(in.project))+
+		notes = append(notes, "do not commit "+in.Short(in.codexConfigFor(in.project))+
 			": Codex trusts the hook only at this path, and would have no sandbox at all in another checkout")
 	}
 	return notes
@@ -138,15 +139,15 @@ func (a *Agent) leftAloneError(path string, cause error) error {
 		cause = pathErr.Err
 	}
 	return &policy.Error{
-		Cause: fmt.Sprintf("%s is left alone: %v", a.short(path), cause),
+		Cause: fmt.Sprintf("%s is left alone: %v", a.Short(path), cause),
 		Hint:  "mend that, and try again",
 	}
 }
 
 // read loads the receipt and the settings.
 func (in *installation) read() (err error) {
-	in.path = in.settingsPath(in.project)
-	in.receipt, err = in.readReceipt(in.path)
+	in.path = in.SettingsPath(in.project)
+	in.receipt, err = in.ReadReceipt(in.path)
 	if err != nil {
 		return err
 	}
@@ -154,7 +155,7 @@ func (in *installation) read() (err error) {
 		// Where the agent reads one of several files, another may have appeared since "agent add".
 		in.path = cmp.Or(in.receipt.Settings, in.path)
 	}
-	in.before, err = readJSON(in.path)
+	in.before, err = agent.ReadJSON(in.path)
 	if err == nil {
 		in.after, err = jsonfile.Parse(in.before.String())
 	}
@@ -188,7 +189,7 @@ func (in *installation) changes() (changes []fileChange, err error) {
 		present, isPlanned := planned[change.path]
 		var err error
 		if !isPlanned {
-			present, err = readText(change.path)
+			present, err = agent.ReadText(change.path)
 		}
 		planned[change.path] = change.text
 		return err == nil && present == change.text
@@ -213,7 +214,7 @@ func (in *installation) jsonChange(path string, file *jsonfile.File) fileChange 
 func (in *installation) checkStaysInProject(path string) error {
 	target := hostfs.RealPath(path)
 	if hostfs.Within(path, in.project) && !hostfs.Within(target, in.project) {
-		return errors.New("it leads out of the project, to " + in.short(target))
+		return errors.New("it leads out of the project, to " + in.Short(target))
 	}
 	return nil
 }
@@ -232,7 +233,7 @@ func (in *installation) writeAll(changes []fileChange) (changed []string, err er
 		if err := in.write(change); err != nil {
 			return changed, in.leftAloneError(change.path, err)
 		}
-		if name := in.short(change.path); !slices.Contains(changed, name) {
+		if name := in.Short(change.path); !slices.Contains(changed, name) {
 			changed = append(changed, name)
 		}
 	}

@@ -1,4 +1,4 @@
-package agent
+package setup
 
 import (
 	"cmp"
@@ -9,17 +9,11 @@ import (
 	"strings"
 
 	"cordon/internal/base/jsonfile"
+	"cordon/internal/front/agent"
 	"cordon/internal/front/agent/codexconfig"
 )
 
-// AskServerName is the name under which an agent's settings declare the MCP server that asks the user.
-// It is not "cordon", which users may have given to "cordon mcp".
-const AskServerName = "cordon-ask"
-
-// AskWord is the word that starts that server: "cordon hook NAME ask".
-const AskWord = "ask"
-
-// A serverEntry declares that server. Without it cordon confines just as well, so a file that cannot be edited is
+// A serverEntry declares the MCP server that asks the user. Without it cordon confines just as well, so a file that cannot be edited is
 // worth a note, and no error.
 type serverEntry struct {
 	file string
@@ -30,11 +24,11 @@ type serverEntry struct {
 
 // serverEntry returns the entry for a project or, if project is "", for the user. Not every agent takes one.
 func (a *Agent) serverEntry(project string) (e serverEntry, isTaken bool) {
-	program := `"command":` + jsonfile.Encode(a.binary) + `,"args":` + jsonfile.Encode([]string{"hook", a.Name, AskWord})
-	e.path = jsonfile.Path{"mcpServers", AskServerName}
+	program := `"command":` + jsonfile.Encode(a.Binary) + `,"args":` + jsonfile.Encode([]string{"hook", a.Name, agent.AskWord})
+	e.path = jsonfile.Path{"mcpServers", agent.AskServerName}
 	switch a.Name {
 	case claudeName:
-		e.file = filepath.Join(cmp.Or(a.Getenv("CLAUDE_CONFIG_DIR"), a.home), ".claude.json")
+		e.file = filepath.Join(cmp.Or(a.Getenv("CLAUDE_CONFIG_DIR"), a.Home), ".claude.json")
 		e.value = `{"type":"stdio",` + program + "}"
 		if project != "" {
 			// The project's .mcp.json would need an approval, and Copilot CLI reads it too.
@@ -43,11 +37,11 @@ func (a *Agent) serverEntry(project string) (e serverEntry, isTaken bool) {
 	case codexName:
 		// Unless it is required, the server starts only when one of its tools is used. Codex passes it few variables.
 		e.file = a.codexConfigFor(project)
-		e.path = jsonfile.Path{codexconfig.ServersKey, AskServerName}
+		e.path = jsonfile.Path{codexconfig.ServersKey, agent.AskServerName}
 		e.value = "{" + program +
 			`,"required":true,"env_vars":["XDG_STATE_HOME","XDG_CONFIG_HOME","XDG_CACHE_HOME","CODEX_HOME"]}`
 	case "copilot":
-		e.file = a.ownDir() + "/mcp-config.json"
+		e.file = a.OwnDir() + "/mcp-config.json"
 		e.value = `{"type":"local",` + program + `,"tools":["*"]}`
 		if project != "" {
 			e.file = project + "/.github/mcp.json"
@@ -67,18 +61,18 @@ func (e serverEntry) isIn(file *jsonfile.File) bool {
 // plan says what must be done to a file: whether an entry of cordon's is to go, and whether this one is to come.
 func (e serverEntry) plan(in *installation, file *jsonfile.File) (removes, adds bool, err error) {
 	exists := file.Get(e.path) != ""
-	isCordons := file.Get(e.path.With("args")) == jsonfile.Encode([]string{"hook", in.Name, AskWord})
+	isCordons := file.Get(e.path.With("args")) == jsonfile.Encode([]string{"hook", in.Name, agent.AskWord})
 	switch {
 	case !in.isAdding:
 		return isCordons, false, nil
 	case exists && !isCordons:
-		return false, false, errors.New("it has another server named " + AskServerName)
+		return false, false, errors.New("it has another server named " + agent.AskServerName)
 	}
 	return exists && !e.isIn(file), !e.isIn(file), nil
 }
 
 func (in *installation) noteServerError(path string, err error) {
-	effect := "so it may still name the server " + AskServerName
+	effect := "so it may still name the server " + agent.AskServerName
 	if in.isAdding {
 		effect = "so cordon cannot ask you in the conversation"
 	}
@@ -96,10 +90,10 @@ func (in *installation) updateCodexServer(config *codexconfig.Config, path strin
 		err = in.checkWritable(path)
 	}
 	if removes && err == nil {
-		err = config.RemoveServer(AskServerName)
+		err = config.RemoveServer(agent.AskServerName)
 	}
 	if adds && err == nil {
-		err = config.AddServer(AskServerName, e.value)
+		err = config.AddServer(agent.AskServerName, e.value)
 	}
 	return err
 }
@@ -129,7 +123,7 @@ func (in *installation) serverChanges() []fileChange {
 }
 
 func (in *installation) editServers(e serverEntry) ([]fileChange, error) {
-	file, err := readJSON(e.file)
+	file, err := agent.ReadJSON(e.file)
 	if err != nil {
 		return nil, err
 	}
@@ -167,19 +161,19 @@ func (in *inspection) checkServer() {
 		if !isTaken {
 			return
 		}
-		file, err := readSettings(e.file)
+		file, err := agent.ReadSettings(e.file)
 		if err != nil || !e.isIn(file) {
 			continue
 		}
 		if file.Text(e.path.With("enabled")) == "false" || in.disablesServer(file) {
-			in.advise("asking", in.Title()+"'s settings switch the server "+AskServerName+
+			in.advise("asking", in.Title()+"'s settings switch the server "+agent.AskServerName+
 				" off, so cordon cannot ask you in the conversation", "switch it on with /mcp")
 		} else {
-			in.pass("asking", in.short(e.file))
+			in.pass("asking", in.Short(e.file))
 		}
 		return
 	}
-	in.advise("asking", "cordon cannot ask you in the conversation, as the server "+AskServerName+
+	in.advise("asking", "cordon cannot ask you in the conversation, as the server "+agent.AskServerName+
 		" is missing or changed", in.addRemedy(in.isProjects))
 }
 
@@ -188,5 +182,5 @@ func (in *inspection) disablesServer(servers *jsonfile.File) bool {
 	const key = "disabledMcpServers"
 	inSettings, _ := in.setting(jsonfile.Path{key})
 	lists := inSettings + servers.Get(jsonfile.Path{"projects", in.project, key})
-	return strings.Contains(lists, jsonfile.Encode(AskServerName))
+	return strings.Contains(lists, jsonfile.Encode(agent.AskServerName))
 }

@@ -1,4 +1,4 @@
-package agent
+package setup
 
 import (
 	"encoding/json"
@@ -9,6 +9,7 @@ import (
 
 	"cordon/internal/base/jsonfile"
 	"cordon/internal/base/shell"
+	"cordon/internal/front/agent"
 )
 
 // An entry is one thing that "agent add" puts in an agent's settings.
@@ -19,8 +20,9 @@ type entry struct {
 	value string
 	// isOptional is set for an entry without which commands are confined all the same.
 	isOptional bool
-	// callsServer is set for a hook of Codex's that calls the server which asks the user, and so needs that.
-	callsServer bool
+	// withoutServer is set for a hook of Codex's that calls the server which asks the user. It takes the place of
+	// value if that server cannot be added.
+	withoutServer string
 }
 
 // optional marks an entry whose absence does not fail "agent status".
@@ -95,7 +97,7 @@ func (a *Agent) ownHandlers(file *jsonfile.File, list jsonfile.Path) (found []js
 				found = append(found, item)
 			}
 		}
-		if file.Text(item.With("server")) == AskServerName {
+		if file.Text(item.With("server")) == agent.AskServerName {
 			found = append(found, item)
 		}
 		found = append(found, a.ownHandlers(file, item.With("hooks"))...)
@@ -103,20 +105,23 @@ func (a *Agent) ownHandlers(file *jsonfile.File, list jsonfile.Path) (found []js
 	return found
 }
 
-// callsAnyCordon reports whether a command line is a [Agent.hookCommand], even of a binary that has since been moved.
+// callsAnyCordon reports whether a command line is a [agent.Agent.HookCommand], even of a binary that has since been moved.
 func (a *Agent) callsAnyCordon(commandLine string) bool {
 	word, isHook := strings.CutSuffix(commandLine, " hook "+a.Name)
 	program := shell.UnquotePortable(word)
 	if !isHook || shell.QuotePortable(program) != word {
 		return false
 	}
-	return program == a.binary || strings.Contains(program, "cordon")
+	return program == a.Binary || strings.Contains(program, "cordon")
 }
 
 // addEntries puts cordon's entries into the settings, in memory. It returns notes for the user.
 func (in *installation) addEntries() (notes []string, err error) {
 	for _, e := range in.adapter.entries(in.Agent) {
-		if e.isIn(in.after) || e.callsServer && !in.canAddCodexServer() {
+		if e.withoutServer != "" && !in.canAddCodexServer() {
+			e.value = e.withoutServer
+		}
+		if e.isIn(in.after) {
 			continue
 		}
 		// An earlier "agent add" may have written the entry differently, or for a binary elsewhere.
@@ -182,7 +187,7 @@ func (in *installation) removeEntry(e entry) error {
 		in.removeOwnHandlers(e.path)
 		return nil
 	}
-	namesCordonShell := OfShell(in.after.Text(e.path)) == in.Name
+	namesCordonShell := agent.OfShell(in.after.Text(e.path)) == in.Name
 	if e.kind == formatEntry || !namesCordonShell {
 		return nil
 	}

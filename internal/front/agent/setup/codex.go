@@ -1,22 +1,71 @@
-package agent
+package setup
 
 import (
 	"cmp"
+	"encoding/json"
 	"path/filepath"
 	"strings"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
+	"cordon/internal/front/agent"
 	"cordon/internal/front/agent/codexconfig"
+	"cordon/internal/front/mcp"
 )
+
+// Codex silently skips a hook unless its config.toml trusts that hook. Package codexconfig edits that file.
+
+func codexAdapter() adapter {
+	return adapter{
+		entries:      codexEntries,
+		otherChanges: updateCodexConfig,
+		addNotes: []string{
+			"Codex's rules now see each command as `cordon hook codex run …`, " +
+				"so those that allow or forbid a program no longer match",
+			`Codex takes a rewrite only with the decision "allow", so the hook gives that; it approves no escalation`,
+		},
+		inspect: func(in *inspection) {
+			checkCodexTrust(in)
+			checkCodexSandbox(in)
+		},
+	}
+}
+
+func codexEntries(a *Agent) []entry {
+	// Codex allows no longer timeout than this for SessionEnd.
+	const endTimeoutSeconds = 3
+	atStart := handler{Type: "command", Command: a.HookCommand(), Timeout: hookTimeoutSeconds}
+	failClosed := atStart
+	failClosed.OnFailure = "block"
+	atEnd := atStart
+	atEnd.Timeout = endTimeoutSeconds
+	// One daemon starts the servers of all conversations, and tells none of them which is theirs. So this call does.
+	introduction := handler{
+		Type:    "mcp_tool",
+		Server:  agent.AskServerName,
+		Tool:    mcp.IntroductionTool,
+		Input:   json.RawMessage(`{"mode":"${permission_mode}"}`),
+		Timeout: hookTimeoutSeconds,
+	}
+	beforeMessage := newHookEntry("UserPromptSubmit", handlerGroup{Hooks: []handler{atStart, introduction}})
+	beforeMessage.withoutServer = jsonfile.Encode(handlerGroup{Hooks: []handler{atStart}})
+	return []entry{
+		// Only this event tells where Codex was started. The directory of a tool call is the model's choice.
+		newHookEntry("SessionStart", handlerGroup{Hooks: []handler{atStart}}),
+		newHookEntry("PreToolUse", handlerGroup{Matcher: ".*", Hooks: []handler{failClosed}}),
+		newHookEntry("SessionEnd", handlerGroup{Hooks: []handler{atEnd}}),
+		optional(newHookEntry("PostToolUse", handlerGroup{Matcher: ".*", Hooks: []handler{atStart}})),
+		optional(beforeMessage),
+	}
+}
 
 // codexConfigFor returns a project's config.toml or, if project is "", the user's.
 func (a *Agent) codexConfigFor(project string) string {
-	return filepath.Join(filepath.Dir(a.settingsPath(project)), "config.toml")
+	return filepath.Join(filepath.Dir(a.SettingsPath(project)), "config.toml")
 }
 
 func readCodexConfig(path string) (*codexconfig.Config, error) {
-	text, err := readText(path)
+	text, err := agent.ReadText(path)
 	if err != nil {
 		return nil, err
 	}
@@ -80,19 +129,19 @@ func updateCodexConfig(in *installation) (changes []fileChange, err error) {
 
 // checkCodexTrust is the part of "agent status" that checks that Codex will run cordon's hooks.
 func checkCodexTrust(in *inspection) {
-	config, err := readCodexConfig(in.codexConfigPath())
+	config, err := readCodexConfig(in.CodexConfigPath())
 	if err != nil {
 		return // readLayers has reported this.
 	}
-	configName := in.short(in.codexConfigPath())
+	configName := in.Short(in.CodexConfigPath())
 	for _, hooks := range in.installed {
 		events := config.Untrusted(in.codexHooks(hooks.File, hooks.path))
 		switch {
 		case len(events) > 0:
 			text := "Codex would skip the hook for " + strings.Join(events, ", ") + ", as " + configName +
 				" does not trust it"
-			in.fail("trust", text, in.addRemedy(hooks.path != in.userSettingsPath()))
-		case hooks.path != in.userSettingsPath() && !config.TrustsProject(in.project):
+			in.fail("trust", text, in.addRemedy(hooks.path != in.UserSettingsPath()))
+		case hooks.path != in.UserSettingsPath() && !config.TrustsProject(in.project):
 			in.fail("trust", "Codex does not trust this project, and so would skip its hooks",
 				"start codex here, and trust the folder")
 		default:
@@ -119,9 +168,9 @@ func checkCodexSandbox(in *inspection) {
 			mode, file = codexconfig.NoSandbox, profileFile
 		}
 	}
-	usersFile := in.short(in.codexConfigPath())
+	usersFile := in.Short(in.CodexConfigPath())
 	isProjects := cmp.Or(file, usersFile) != usersFile && !strings.HasPrefix(file, "/etc/")
-	config, err := readCodexConfig(in.codexConfigPath())
+	config, err := readCodexConfig(in.CodexConfigPath())
 	switch {
 	case err != nil: // readLayers has reported this.
 	case mode != codexconfig.NoSandbox && isProjects:
@@ -137,7 +186,7 @@ func checkCodexSandbox(in *inspection) {
 // checkSandboxNotLeftOff fails if Codex's own sandbox is still switched off for hooks that have gone.
 func (in *inspection) checkSandboxNotLeftOff() {
 	for _, project := range []string{"", in.project} {
-		stored, err := in.readReceipt(in.settingsPath(project))
+		stored, err := in.ReadReceipt(in.SettingsPath(project))
 		if err != nil || stored.FormerSandbox == nil {
 			continue
 		}

@@ -1,10 +1,8 @@
-package agent
+package setup
 
 import (
 	"cmp"
-	"slices"
 
-	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 )
 
@@ -35,7 +33,7 @@ type Choices struct {
 // Offer asks the user about each choice that is open, would change something, and can be made.
 // ask shows what a yes means and then the question, and returns the answer.
 func (a *Agent) Offer(project string, choices *Choices, ask func(meaning []string, question string) bool) {
-	stored, err := a.readReceipt(a.settingsPath(project))
+	stored, err := a.ReadReceipt(a.SettingsPath(project))
 	if err != nil {
 		return // Add reports this.
 	}
@@ -57,7 +55,7 @@ func (a *Agent) Offer(project string, choices *Choices, ask func(meaning []strin
 			"With it off, cordon's hook alone holds Codex's commands and edits, and a project that you trust in Codex " +
 				"can switch hooks off.",
 		}
-		if ask(meaning, "switch it off in "+a.short(a.codexConfigFor(project))+", until you remove cordon?") {
+		if ask(meaning, "switch it off in "+a.Short(a.codexConfigFor(project))+", until you remove cordon?") {
 			choices.NoAgentSandbox = SwitchOn
 		}
 	}
@@ -105,39 +103,4 @@ func (a *Agent) checkNoAgentSandbox(project string) error {
 		return &policy.Error{Cause: "Codex's own sandbox stays on, as " + first.Text, Hint: first.Remedy}
 	}
 	return nil
-}
-
-// approves reports whether the hook is to approve a call that it has no objection to, so that Claude Code does not ask.
-// A repository's settings can set the variables from which cordon's own paths come, so those must lie outside it.
-func (a *Agent) approves(call *toolCall, mode string) bool {
-	// In plan mode nothing is to change, and the other modes have no prompts to stop.
-	if a.Name != claudeName || !slices.Contains([]string{"default", "manual", "acceptEdits"}, mode) {
-		return false
-	}
-	project := call.conversation.Project
-	prefix := a.Getenv(claudePrefixVariable)
-	isThisCordon := prefix == a.shellLink() && hostfs.RealPath(prefix) == hostfs.RealPath(a.binary)
-	isProjects := hostfs.Within(a.stateDir, project) || hostfs.Within(hostfs.RealPath(a.linksDir), project)
-	return call.isPlainCommand() && isThisCordon && !isProjects && a.hasAutoApprove(project)
-}
-
-// hasAutoApprove reports whether the user has chosen that for all projects, or for this one.
-func (a *Agent) hasAutoApprove(project string) bool {
-	return slices.ContainsFunc([]string{a.userSettingsPath(), a.settingsPath(project)}, func(path string) bool {
-		stored, err := a.readReceipt(path)
-		return err == nil && stored.AutoApprove
-	})
-}
-
-// isPlainCommand reports whether all that a call does is to start a script. With another argument Claude Code may act
-// by itself, unconfined, as Monitor does when it is given a WebSocket.
-func (c *toolCall) isPlainCommand() bool {
-	known := []string{"command", "description", "timeout", "timeout_ms", "run_in_background", "persistent"}
-	for name := range c.input {
-		if !slices.Contains(known, name) {
-			return false
-		}
-	}
-	script, _ := c.input.Text("command")
-	return script != "" && c.agent.Data.Tools.Shell.Matches(c.tool)
 }

@@ -1,4 +1,4 @@
-package agent
+package setup
 
 import (
 	"regexp"
@@ -7,6 +7,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
+	"cordon/internal/front/agent"
 	"cordon/internal/front/agent/claudeconfig"
 )
 
@@ -16,13 +17,13 @@ func (in *inspection) checkAnsweringHooks() {
 	for _, file := range in.filesWithHooks() {
 		for _, event := range []string{"Elicitation", "ElicitationResult"} {
 			if in.Name == claudeName && slices.ContainsFunc(matchersOf(file.File, event), selectsAskServer) {
-				in.warn("answers", in.short(file.path)+" has an "+event+" hook, which could answer cordon's questions for you",
-					"remove it, or give it a matcher that leaves out the server "+AskServerName)
+				in.warn("answers", in.Short(file.path)+" has an "+event+" hook, which could answer cordon's questions for you",
+					"remove it, or give it a matcher that leaves out the server "+agent.AskServerName)
 			}
 		}
 		for _, event := range []string{"PermissionRequest", "permissionRequest"} {
 			if len(matchersOf(file.File, event)) > 0 {
-				in.warn("answers", in.short(file.path)+" has a "+event+" hook, which could answer "+in.Title()+
+				in.warn("answers", in.Short(file.path)+" has a "+event+" hook, which could answer "+in.Title()+
 					"'s prompts for you", "check what it allows")
 			}
 		}
@@ -36,7 +37,7 @@ func (in *inspection) filesWithHooks() (files []settingsFile) {
 	switch in.Name {
 	case claudeName:
 		search := claudeconfig.Search{
-			Scripts: &in.Data.Scripts, Start: in.dir, StateDir: in.ownDir(), Home: in.home, Getenv: in.Getenv,
+			Scripts: &in.Data.Scripts, Start: in.dir, StateDir: in.OwnDir(), Home: in.Home, Getenv: in.Getenv,
 		}
 		for _, source := range search.Installed() {
 			if file, err := source.Parse(); err == nil {
@@ -53,8 +54,8 @@ func (in *inspection) filesWithHooks() (files []settingsFile) {
 	default:
 		return nil
 	}
-	for _, path := range slices.Concat(hostfs.Glob(in.ownDir(), inState...), hostfs.Glob(in.project, inProject...)) {
-		if file, err := readJSON(path); err == nil {
+	for _, path := range slices.Concat(hostfs.Glob(in.OwnDir(), inState...), hostfs.Glob(in.project, inProject...)) {
+		if file, err := agent.ReadJSON(path); err == nil {
 			files = append(files, settingsFile{file, path})
 		}
 	}
@@ -77,6 +78,6 @@ func matchersOf(file *jsonfile.File, event string) (matchers []string) {
 
 // selectsAskServer is false only if a matcher, which is a list or a regular expression, cannot select that server.
 func selectsAskServer(matcher string) bool {
-	matches, err := regexp.MatchString(matcher, AskServerName)
-	return matches || err != nil || strings.Contains(matcher, AskServerName)
+	matches, err := regexp.MatchString(matcher, agent.AskServerName)
+	return matches || err != nil || strings.Contains(matcher, agent.AskServerName)
 }

@@ -1,4 +1,4 @@
-package agent
+package setup
 
 import (
 	"slices"
@@ -6,11 +6,12 @@ import (
 	"testing"
 
 	"cordon/internal/base/hostfs"
+	"cordon/internal/front/agent"
 )
 
 // failures returns the subjects of the checks that "agent status" fails.
 func failures(a *Agent) (subjects []string) {
-	for _, finding := range a.Inspect(a.home+"/project", a.home+"/project").Findings {
+	for _, finding := range a.Inspect(a.Home+"/project", a.Home+"/project").Findings {
 		if finding.Severity == Failed {
 			subjects = append(subjects, finding.Subject)
 		}
@@ -34,7 +35,7 @@ func remove(t *testing.T, a *Agent) {
 func TestAddIsUndoneByRemove(t *testing.T) {
 	// These two need a step of the user's as well.
 	remaining := map[string][]string{"codex": {"sandbox"}, "gemini": {"trust"}}
-	for _, name := range Names {
+	for _, name := range agent.Names {
 		t.Run(name, func(t *testing.T) {
 			newHome(t)
 			a := open(t, name)
@@ -44,7 +45,7 @@ func TestAddIsUndoneByRemove(t *testing.T) {
 			if got := failures(a); !slices.Equal(got, remaining[name]) {
 				t.Errorf("the status fails at %q", got)
 			}
-			settings := a.userSettingsPath()
+			settings := a.UserSettingsPath()
 			remove(t, a)
 			if hostfs.Exists(settings) || !slices.Equal(failures(a), []string{"config"}) {
 				t.Errorf("%s is left", settings)
@@ -61,13 +62,13 @@ func TestTheUsersSettingsSurvive(t *testing.T) {
 	} {
 		newHome(t)
 		a := open(t, name)
-		write(t, a.userSettingsPath(), text)
+		write(t, a.UserSettingsPath(), text)
 		add(t, a)
 		if got := failures(a); got != nil {
 			t.Errorf("%s: the status fails at %q", name, got)
 		}
 		remove(t, a)
-		if got := read(t, a.userSettingsPath()); got != text {
+		if got := read(t, a.UserSettingsPath()); got != text {
 			t.Errorf("%s: the settings are now %s", name, got)
 		}
 	}
@@ -77,12 +78,12 @@ func TestAddAfterTheBinaryHasMoved(t *testing.T) {
 	newHome(t)
 	a := open(t, "claude")
 	add(t, a)
-	a.binary = "/usr/bin/cordon"
+	a.Binary = "/usr/bin/cordon"
 	if got := failures(a); !slices.Equal(got, []string{"config", "binary"}) {
 		t.Errorf("the status fails at %q", got)
 	}
 	add(t, a)
-	text := read(t, a.userSettingsPath())
+	text := read(t, a.UserSettingsPath())
 	if strings.Contains(text, "my tools") || strings.Count(text, "/usr/bin/cordon hook claude") != 2 {
 		t.Errorf("the settings are %s", text)
 	}
@@ -92,10 +93,10 @@ func TestSettingsThatCannotBeEditedAreLeftAlone(t *testing.T) {
 	newHome(t)
 	a := open(t, "claude")
 	for _, text := range []string{`{"env": {"CLAUDE_CODE_SHELL_PREFIX": "/bin/mine"}}`, `{"env": `} {
-		write(t, a.userSettingsPath(), text)
+		write(t, a.UserSettingsPath(), text)
 		_, err := a.Add("", Choices{})
 		wantError(t, err, "~/.claude/settings.json is left alone")
-		if got := read(t, a.userSettingsPath()); got != text {
+		if got := read(t, a.UserSettingsPath()); got != text {
 			t.Errorf("the settings are now %s", got)
 		}
 	}
@@ -119,23 +120,23 @@ func TestTrustInAUsersCodexHookFollowsIt(t *testing.T) {
 	newHome(t)
 	a := open(t, "codex")
 	const start = "sandbox_mode = \"danger-full-access\" # mine\n"
-	write(t, a.codexConfigPath(), start)
+	write(t, a.CodexConfigPath(), start)
 	add(t, a)
 	if got := failures(a); got != nil {
 		t.Errorf("the status fails at %q", got)
 	}
 
-	hooks, err := readJSON(a.userSettingsPath())
+	hooks, err := agent.ReadJSON(a.UserSettingsPath())
 	must(t, err)
 	must(t, hooks.Set([]string{"hooks", "PreToolUse", "1"}, `{"hooks":[{"command":"lint"}]}`))
-	write(t, a.userSettingsPath(), hooks.String())
+	write(t, a.UserSettingsPath(), hooks.String())
 	table := func(group string) string {
-		return "\n[hooks.state.\"" + a.userSettingsPath() + ":pre_tool_use:" + group + ":0\"]\ntrusted_hash = \"mine\"\n"
+		return "\n[hooks.state.\"" + a.UserSettingsPath() + ":pre_tool_use:" + group + ":0\"]\ntrusted_hash = \"mine\"\n"
 	}
-	write(t, a.codexConfigPath(), read(t, a.codexConfigPath())+table("1"))
+	write(t, a.CodexConfigPath(), read(t, a.CodexConfigPath())+table("1"))
 
 	remove(t, a)
-	if got := read(t, a.codexConfigPath()); got != start+table("0") {
+	if got := read(t, a.CodexConfigPath()); got != start+table("0") {
 		t.Errorf("config.toml is now %q", got)
 	}
 }
