@@ -12,6 +12,7 @@ import (
 	"cordon/internal/front/agent"
 	"cordon/internal/front/desktop"
 	"cordon/internal/front/outside"
+	"cordon/internal/front/question"
 	"cordon/internal/front/record"
 	"cordon/internal/resolve/grants"
 	"cordon/internal/resolve/loader"
@@ -39,8 +40,9 @@ func agentRunCommand(status *int) *cobra.Command {
 			opts.wholeAgent = a
 			end := opts.confine(argv, notes...)
 			if end.spec != nil {
-				// If this fails, the grants hold for no other run, and are swept later.
+				// If these fail, the grants and the questions concern no other run, and are swept later.
 				_ = grants.RemoveConversation(end.spec.StateDir, end.spec.Conversation)
+				_ = question.Of(end.spec).End(end.spec.Conversation)
 			}
 			*status = opts.finish(end)
 			return nil

@@ -14,6 +14,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/base/shell"
 	"cordon/internal/front/review"
+	"cordon/internal/front/terminal"
 )
 
 // A reviewer holds the flags of "cordon review", and the review that they name.
@@ -113,7 +114,7 @@ func (r *reviewer) resolve(paths []string) (resolved []string) {
 }
 
 func (r *reviewer) pending() (*review.Pending, error) {
-	progress, erase := newProgress()
+	progress, erase := terminal.NewProgress(os.Stderr)
 	defer erase()
 	return r.Pending(progress)
 }
@@ -216,11 +217,12 @@ func (r *reviewer) diff(paths []string) error {
 	if !isTerminal(os.Stdout) {
 		return p.Diff(os.Stdout, changes, false)
 	}
-	return pagePatch(func(screen io.Writer) error { return p.Diff(screen, changes, true) })
+	write := func(screen io.Writer) error { return p.Diff(screen, changes, true) }
+	return terminal.PagePatch(os.Stdout, os.Stderr, write)
 }
 
 func (r *reviewer) apply(paths []string, onConflict review.OnConflict) error {
-	progress, erase := newProgress()
+	progress, erase := terminal.NewProgress(os.Stderr)
 	outcome, err := r.Apply(r.resolve(paths), onConflict, progress)
 	erase()
 	if err != nil {

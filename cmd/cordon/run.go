@@ -13,6 +13,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/notes"
 	"cordon/internal/explain/recorder"
+	"cordon/internal/front/admission"
 	"cordon/internal/front/outside"
 	"cordon/internal/front/question"
 	"cordon/internal/front/record"
@@ -55,43 +56,44 @@ func (o *options) confine(words []string, warnings ...string) outcome {
 	}
 
 	// The [commands] rules may refuse the command. An approved command gets another Spec, with the approval's grants.
-	command, err := o.admit(spec, o.argv(spec, words))
-	if refusal, ok := errors.AsType[*commandRefusal](err); ok {
-		return o.recordDenial(spec, command.argv, refusal.Denial, usageError(refusal.Error(), refusal.hint))
+	caller := admission.Caller{Request: o.requestHere(), IsScript: o.script, IsAgent: o.forAgent}
+	command, err := caller.Admit(spec, o.argv(spec, words))
+	if refusal, ok := errors.AsType[*admission.Refusal](err); ok {
+		return o.recordDenial(spec, command.Argv, refusal.Denial, usageError(refusal.Error(), refusal.Hint))
 	}
 	if err != nil {
-		return o.recordFailure(command.argv, err)
+		return o.recordFailure(command.Argv, err)
 	}
 
-	end := outcome{spec: command.spec, notes: slices.Concat(warnings, command.spec.Notes, closedDescriptorNotes(words))}
+	end := outcome{spec: command.Spec, notes: slices.Concat(warnings, command.Spec.Notes, closedDescriptorNotes(words))}
 	if !o.json {
 		o.printNotes(end.notes)
 		if o.wholeAgent != nil {
-			o.holdWarnings(command.spec, end.notes)
+			o.holdWarnings(command.Spec, end.notes)
 		}
 		end.notes = nil
 	}
 
 	// run.Run chooses a tier, builds the sandbox, starts the command, and returns once its last process is gone.
-	rec := record.New(command.spec, command.argv, o.labels)
-	rec.Approval = command.approval
+	rec := record.New(command.Spec, command.Argv, o.labels)
+	rec.Approval = command.Approval
 	end.id = rec.ID
 	request := run.Request{
-		Argv:        command.argv,
+		Argv:        command.Argv,
 		Output:      o.output(),
 		Began:       began,
 		NewRecorder: o.recorderFor(rec),
 		Announce:    rec.Begin,
-		EnterReview: func() (run.Review, error) { return review.Enter(command.spec) },
+		EnterReview: func() (run.Review, error) { return review.Enter(command.Spec) },
 	}
-	if command.spec.TakesGrants {
-		request.CurrentNetwork = rec.Watching(grants.Follow(command.spec).Current)
-		request.Asker = question.NewAsker(command.spec, rec.ID)
+	if command.Spec.TakesGrants {
+		request.CurrentNetwork = rec.Watching(grants.Follow(command.Spec).Current)
+		request.Asker = question.NewAsker(command.Spec, rec.ID)
 		if o.wholeAgent != nil {
-			o.notifyDesktop(command.spec, rec, &request)
+			o.notifyDesktop(command.Spec, rec, &request)
 		}
 	}
-	end.Result, err = run.Run(command.spec, request)
+	end.Result, err = run.Run(command.Spec, request)
 	logErr := rec.Finish(end.Result, err)
 	end.err = errors.Join(err, logErr)
 	end.notes = append(end.notes, o.closingNotes(end.Result, rec)...)

@@ -98,7 +98,8 @@ func TestTheCommandCannotAnswer(t *testing.T) {
 func TestStoppedOutputDoesNotHideTheQuestion(t *testing.T) {
 	w := newWorld(t)
 	w.Need("python3")
-	p := sitAt(w, `cordon --ask -c 'cat ~/data/one || python3 -c "import termios; termios.tcflow(1, termios.TCOOFF); exit(1)"'`)
+	w.Write("stop.py", "import termios\ntermios.tcflow(1, termios.TCOOFF)\nexit(1)\n")
+	p := sitAt(w, "cordon --ask -c 'cat ~/data/one || python3 stop.py'")
 	p.answers(readsOne, "y")
 	p.ends("0")
 }

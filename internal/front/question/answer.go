@@ -129,9 +129,10 @@ func (s Store) readAnswer(file, id string) (Answered, bool) {
 }
 
 // mayAsk reports whether the person may be asked about a grant.
-func (h history) mayAsk(g policy.Grant) bool {
-	declines := func(a Answered) bool { return a.Answer == No && isAlike(a.Grant, g) }
-	return !h.hasAskedTooMuch() && !slices.ContainsFunc(h, declines)
+func (h history) mayAsk(g policy.Grant) bool { return !h.hasAskedTooMuch() && !h.declines(g) }
+
+func (h history) declines(g policy.Grant) bool {
+	return slices.ContainsFunc(h, func(a Answered) bool { return a.Answer == No && isAlike(a.Grant, g) })
 }
 
 func (h history) hasAskedTooMuch() bool {

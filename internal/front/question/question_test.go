@@ -219,6 +219,15 @@ func TestANoHoldsForWhatIsAlike(t *testing.T) {
 	other.wantOpen("no.example")
 }
 
+func TestTheQuestionsOfAnEndedConversationStayWithTheProject(t *testing.T) {
+	p := newPlace(t, "")
+	p.answer(p.refuse(policy.GrantNet, "no.example"), No)
+	p.refuse(policy.GrantNet, "open.example")
+	p.check(p.End("claude:one"))
+	p.wantOpen()
+	p.in("").wantOpen("open.example")
+}
+
 func TestAFloodIsCutShort(t *testing.T) {
 	p := newPlace(t, "")
 	var last Question

@@ -95,6 +95,22 @@ func (s Store) write(q Question) error {
 	return nil
 }
 
+// End is for a conversation that can never be taken up again. Its unanswered questions become those of no
+// conversation, so that they can still be allowed for the project.
+func (s Store) End(conversation string) error {
+	if conversation == "" {
+		return nil
+	}
+	folder := s.folder(conversation)
+	unanswered, err := s.listIn(folder, func(h history, g policy.Grant) bool { return !h.declines(g) })
+	for _, q := range unanswered {
+		q.Conversation, q.WaitsUntil = "", time.Time{}
+		q.ID = idOf(q.Grant, "")
+		err = errors.Join(err, s.put(q), s.folder("").Renew(q.ID, q.Asked))
+	}
+	return errors.Join(err, os.RemoveAll(string(folder)))
+}
+
 // sweep deletes what has long been unused, for all repositories.
 func (s Store) sweep(now time.Time) {
 	repositories, _ := os.ReadDir(s.root()) // What is missed is found by the next sweep.

@@ -1,5 +1,5 @@
 // Package terminal puts a question to the person at the controlling terminal. Every question of cordon's on a
-// terminal goes through [Terminal.Ask].
+// terminal goes through [Terminal.Ask]. The package also starts the pager, and shows the progress of slow work.
 //
 // A confined command may have had that terminal a moment ago. It can have left it in any mode, printed a question
 // that looks like cordon's, or sent a query whose reply the terminal types as if the person had. So only what is typed

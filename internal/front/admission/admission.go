@@ -1,4 +1,6 @@
-package main
+// Package admission decides, before anything runs, whether the [commands] rules let a command start, and uses up its
+// approval if it needs one. Start reading at [Caller.Admit].
+package admission
 
 import (
 	"errors"
@@ -14,48 +16,59 @@ import (
 	"cordon/internal/resolve/loader"
 )
 
-// An admission is a command that the [commands] rules let start, with the policy that it runs under.
-type admission struct {
-	spec *policy.Spec
-	argv []string
-	// approval is nil unless the command needed one.
-	approval *audit.Approval
+// A Caller is who has asked for a command, and how.
+type Caller struct {
+	// Request is the one from which the command's policy was loaded.
+	Request loader.Request
+	// IsScript is set if the command line is SHELL -c SCRIPT, and cordon has chosen the shell.
+	IsScript bool
+	// IsAgent is set if the command is a shell with a script that an agent has issued.
+	IsAgent bool
 }
 
-// A commandRefusal reports that a [commands] rule or a missing approval stopped the command before it started.
-type commandRefusal struct {
+// A Command is one that the [commands] rules let start, with the policy that it runs under.
+type Command struct {
+	Spec *policy.Spec
+	Argv []string
+	// Approval is nil unless the command needed one.
+	Approval *audit.Approval
+}
+
+// A Refusal reports that a [commands] rule or a missing approval stopped the command before it started.
+type Refusal struct {
 	event.Denial
-	hint string
+	// Hint says what can be done about it.
+	Hint string
 }
 
-func (r *commandRefusal) Error() string { return notes.Command(r.Target, r.Reason, r.Detail, r.Rule) }
+func (r *Refusal) Error() string { return notes.Command(r.Target, r.Reason, r.Detail, r.Rule) }
 
 const (
 	deniedHint   = "only the user can change that rule"
 	runAloneHint = "to ask for it, run that command by itself: with no ; && | or redirection, and its words written out"
 )
 
-// admit applies the [commands] rules to the command line, and to each command in it if it is a shell script.
+// Admit applies the [commands] rules to the command line, and to each command in it if it is a shell script.
 // The programs that those go on to start are checked by the supervisor, at their execve.
-// With an error, admit returns the command as it was asked for, so that the caller can log it.
-func (o *options) admit(spec *policy.Spec, argv []string) (admission, error) {
-	asked := admission{spec: spec, argv: argv}
+// With an error, Admit returns the command as it was asked for, so that the caller can log it.
+func (c Caller) Admit(spec *policy.Spec, argv []string) (Command, error) {
+	asked := Command{Spec: spec, Argv: argv}
 	if spec.Commands.IsEmpty() {
 		return asked, nil
 	}
-	commands, alone, err := o.commandsIn(argv)
+	commands, alone, err := c.commandsIn(argv)
 	if err != nil {
 		cause := "the script cannot be held to the rules on commands: " + err.Error()
-		return asked, usageError(cause, "write it as bash would take it")
+		return asked, &policy.Error{Cause: cause, Hint: "write it as bash would take it"}
 	}
 
-	var unapproved *commandRefusal
+	var unapproved *Refusal
 	for _, command := range commands {
 		verdict := spec.Commands.Decide(command.Words, command.IsShells)
 		if verdict.NeedsApproval {
-			unapproved = &commandRefusal{event.RefusedCommand(command.Words, verdict), runAloneHint}
+			unapproved = &Refusal{event.RefusedCommand(command.Words, verdict), runAloneHint}
 		} else if !verdict.Allowed() {
-			return asked, &commandRefusal{event.RefusedCommand(command.Words, verdict), deniedHint}
+			return asked, &Refusal{event.RefusedCommand(command.Words, verdict), deniedHint}
 		}
 	}
 	if unapproved == nil {
@@ -65,17 +78,17 @@ func (o *options) admit(spec *policy.Spec, argv []string) (admission, error) {
 	if alone == nil || !spec.Commands.Decide(alone, false).NeedsApproval {
 		return asked, unapproved
 	}
-	return o.admitApproved(asked, alone, unapproved)
+	return c.admitApproved(asked, alone, unapproved)
 }
 
 // commandsIn returns the commands that a command line would run.
 // If it is one simple command, alone holds the words of that command. Otherwise alone is nil.
-func (o *options) commandsIn(argv []string) (commands []shell.Command, alone []string, err error) {
+func (c Caller) commandsIn(argv []string) (commands []shell.Command, alone []string, err error) {
 	script, isShell := shell.Of(argv)
 	switch {
-	case o.script:
+	case c.IsScript:
 		script = argv[2] // The command line is SHELL -c SCRIPT.
-	case o.forAgent && isShell:
+	case c.IsAgent && isShell:
 		script = agent.Issued(script)
 	case isShell:
 		// The caller has named the shell, so the rules apply to it as well as to its script.
@@ -93,8 +106,8 @@ func (o *options) commandsIn(argv []string) (commands []shell.Command, alone []s
 
 // admitApproved uses up the user's approval of words. If there is none, it stores a request for "cordon approve" and
 // returns the refusal. The words are executed without a shell, so that no start-up file of a shell gets the grants.
-func (o *options) admitApproved(asked admission, words []string, refusal *commandRefusal) (admission, error) {
-	request := o.requestHere()
+func (c Caller) admitApproved(asked Command, words []string, refusal *Refusal) (Command, error) {
+	request := c.Request
 	request.Approved = words
 	spec, err := loader.LoadForRun(request)
 	if err != nil {
@@ -105,7 +118,7 @@ func (o *options) admitApproved(asked admission, words []string, refusal *comman
 	wanted := approval.RequestFor(spec, words)
 	proof, err := store.Spend(wanted, time.Now())
 	if err == nil {
-		return admission{spec: spec, argv: words, approval: proof}, nil
+		return Command{Spec: spec, Argv: words, Approval: proof}, nil
 	}
 	whyInvalid, ok := errors.AsType[approval.Invalid](err)
 	if !ok {
@@ -116,6 +129,6 @@ func (o *options) admitApproved(asked admission, words []string, refusal *comman
 		return asked, err
 	}
 	refusal.Fix = "cordon approve " + wanted.ID()
-	refusal.hint = string(whyInvalid) + "run the same command again once the user has run: " + refusal.Fix
+	refusal.Hint = string(whyInvalid) + "run the same command again once the user has run: " + refusal.Fix
 	return asked, refusal
 }
