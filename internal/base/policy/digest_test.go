@@ -62,3 +62,19 @@ func TestTheDigestChangesOnlyWithWhatIsAllowed(t *testing.T) {
 		t.Error("a value, a placeholder, a hidden worktree or the order of hosts changes the digest")
 	}
 }
+
+func TestGrantsChangeTheDigestButNotTheLoopback(t *testing.T) {
+	rule, err := ParseHostRule("a.test", Origin{Kind: FromGrant})
+	if err != nil {
+		t.Fatal(err)
+	}
+	ports := []PortRule{{Port: 3000, Origin: rule.Origin}}
+	plain, strict := Spec{TakesGrants: true}, Spec{}
+	granted := Spec{TakesGrants: true, Network: Network{Allow: []HostRule{rule}, Publish: ports}}
+	if plain.LoopbackKey() != granted.LoopbackKey() || plain.LoopbackKey() == strict.LoopbackKey() {
+		t.Errorf("the keys are %q, %q and %q", plain.LoopbackKey(), granted.LoopbackKey(), strict.LoopbackKey())
+	}
+	if plain.Digest() == granted.Digest() {
+		t.Error("the digest leaves the grants out")
+	}
+}

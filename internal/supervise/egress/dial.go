@@ -16,6 +16,9 @@ const (
 
 // dial connects to a destination that judge has allowed, through the user's own proxy if one applies.
 func (g *Gateway) dial(to route) (outerConn, error) {
+	if g.upstreamErr != nil {
+		return outerConn{}, g.upstreamErr
+	}
 	ctx, cancel := context.WithTimeout(g.running, dialTimeout)
 	defer cancel()
 	if proxy := g.upstream.proxyFor(to.Destination); proxy != nil {

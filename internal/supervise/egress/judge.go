@@ -49,8 +49,6 @@ func (g *Gateway) judge(rules *policy.Network, argv []string, to policy.Destinat
 		return route{}, err
 	}
 	switch {
-	case g.upstreamErr != nil:
-		return route{}, g.upstreamErr
 	case rules.IsHostPort(to):
 		return route{Destination: to, addresses: loopbacksFrom(to.Addr()), isHostPort: true}, nil
 	case to.Name() == "":
