@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -79,7 +80,7 @@ func (p place) denial(key policy.GrantKey, value string) event.Denial {
 func (p place) refuse(key policy.GrantKey, value string) Question {
 	p.t.Helper()
 	d := p.denial(key, value)
-	p.check(p.Put(d, "run"))
+	p.check(Of(p.spec).Put(d, "run"))
 	q, isOffered := About(p.spec, d)
 	if !isOffered {
 		p.t.Fatalf("%s is not offered", value)
@@ -250,6 +251,20 @@ func TestAFloodIsCutShort(t *testing.T) {
 		last = p.refuse(policy.GrantNet, "next.example")
 		if isLast := i == maxPerHour-maxNoes-1; p.IsOpen(last) == isLast {
 			t.Errorf("after %d yeses, the next is open: %v", i+1, isLast)
+		}
+	}
+}
+
+func TestABurstOfFilesLeavesRoomForAHost(t *testing.T) {
+	p := newPlace(t, "")
+	for i := range 1000 {
+		p.check(p.Put(p.denial(policy.GrantRead, fmt.Sprint("~/data/", i)), "run"))
+	}
+	p.check(p.Put(p.denial(policy.GrantNet, "last.example"), "run"))
+	recent, _ := p.Recent()
+	for _, want := range []string{"~/data/0", "last.example"} {
+		if !slices.ContainsFunc(recent, func(q Question) bool { return q.shownValue() == want }) {
+			t.Errorf("%s is not among %v", want, recent)
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"cordon/internal/base/event"
@@ -29,11 +30,12 @@ const (
 
 // A Store holds the questions of one repository. It is safe for concurrent use.
 type Store struct {
-	spec *policy.Spec
+	spec  *policy.Spec
+	burst *burst
 }
 
 // Of returns the store of a Spec's repository. It touches no file. A sketch will do for all but [Store.Put].
-func Of(spec *policy.Spec) Store { return Store{spec: spec} }
+func Of(spec *policy.Spec) Store { return Store{spec: spec, burst: new(burst)} }
 
 func (s Store) root() string { return s.spec.StateDir + "/questions" }
 
@@ -60,7 +62,11 @@ func (s Store) folders() ([]waiting.Dir, error) {
 }
 
 // Put stores the question for a refusal, unless that is never offered. Like refusals are one question.
+// Of a burst it takes only the first of each kind, so a run must keep one Store for all its refusals.
 func (s Store) Put(d event.Denial, runID string) error {
+	if !isOrdinary(d.Reason) || !s.burst.admits(d.Grant.Key) {
+		return nil
+	}
 	q, isOffered := About(s.spec, d)
 	if !isOffered {
 		return nil
@@ -72,6 +78,25 @@ func (s Store) Put(d event.Denial, runID string) error {
 		}
 	}
 	return s.put(q)
+}
+
+// A burst counts recent refusals. A command can be refused a thousand files at once, and to judge and store each
+// would hold up the end of its run. Each kind has its own count, so that those files do not crowd out a host.
+type burst struct {
+	mu     sync.Mutex
+	began  time.Time
+	counts map[policy.GrantKey]int
+}
+
+func (b *burst) admits(key policy.GrantKey) bool {
+	const length, maxPerKind = 5 * time.Second, 10
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Since(b.began) > length {
+		b.began, b.counts = time.Now(), map[policy.GrantKey]int{}
+	}
+	b.counts[key]++
+	return b.counts[key] <= maxPerKind
 }
 
 // put writes a question, and makes room for it.
@@ -95,8 +120,8 @@ func (s Store) write(q Question) error {
 	return nil
 }
 
-// End is for a conversation that can never be taken up again. Its unanswered questions become those of no
-// conversation, so that they can still be allowed for the project.
+// End forgets a conversation that is over. Its unanswered questions become those of no conversation,
+// so that they can still be allowed for the project.
 func (s Store) End(conversation string) error {
 	if conversation == "" {
 		return nil
