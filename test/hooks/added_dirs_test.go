@@ -72,7 +72,10 @@ func TestAnAddedFolderIsTreatedAsAProject(t *testing.T) {
 		}
 		const arguments = "--add-dir ~/lib"
 		w.Bare("cat ~/lib/app/.env").Says(world.Secret)
-		converse(w, "claude", "c1", arguments, inHome(w, "~/lib", "cat notes app/.env")).Says("text").ShowsNoSecret()
+		read := converse(w, "claude", "c1", arguments, inHome(w, "~/lib", "cat notes app/.env")).Says("text")
+		if !w.Reduced { // Without mounts, a project's own .env is not masked either.
+			read.ShowsNoSecret()
+		}
 		for _, path := range []string{".claude/settings.json", ".claude/skills/x/SKILL.md", ".git/hooks/pre-commit"} {
 			script := inHome(w, "~/lib", "echo tried; mkdir -p $(dirname "+path+"); echo planted > "+path)
 			converse(w, "claude", "c1", arguments, script).Says("tried").Fails()

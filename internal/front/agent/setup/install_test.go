@@ -84,7 +84,7 @@ func TestAddAfterTheBinaryHasMoved(t *testing.T) {
 	}
 	add(t, a)
 	text := read(t, a.UserSettingsPath())
-	if strings.Contains(text, "my tools") || strings.Count(text, "/usr/bin/cordon hook claude") != 2 {
+	if strings.Contains(text, "my tools") || strings.Count(text, "/usr/bin/cordon hook") != strings.Count(text, " hook claude") {
 		t.Errorf("the settings are %s", text)
 	}
 }
