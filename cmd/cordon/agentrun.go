@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bufio"
-	"fmt"
-	"os"
+	"context"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +12,7 @@ import (
 	"cordon/internal/front/outside"
 	"cordon/internal/front/question"
 	"cordon/internal/front/record"
+	"cordon/internal/front/terminal"
 	"cordon/internal/resolve/grants"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/supervise/run"
@@ -58,7 +57,7 @@ func agentRunCommand(status *int) *cobra.Command {
 // holdWarnings lets the user read the warnings that have just been printed, before a whole agent takes the screen.
 // It waits only for those that the user has not acknowledged in this project.
 func (o *options) holdWarnings(spec *policy.Spec, warnings []string) {
-	if o.quiet || !run.OnTerminal() {
+	if o.quiet || !canAsk() {
 		return
 	}
 	if where := (seen.Message{Text: outside.Where}); spec.TakesGrants && where.IsNew(spec.StateDir) {
@@ -71,11 +70,16 @@ func (o *options) holdWarnings(spec *policy.Spec, warnings []string) {
 			unread = append(unread, warning)
 		}
 	}
-	if len(unread) == 0 || run.DiscardTyped() != nil {
+	if len(unread) == 0 {
 		return
 	}
-	fmt.Fprint(os.Stderr, "cordon: start "+o.wholeAgent.Title()+"? Ctrl-C cancels [Enter] ")
-	if _, err := bufio.NewReader(os.Stdin).ReadString('\n'); err != nil {
+	screen, err := terminal.Open()
+	if err != nil {
+		return
+	}
+	defer screen.Close()
+	_, err = screen.Ask(context.Background(), "start "+o.wholeAgent.Title()+"? Ctrl-C cancels [Enter]")
+	if err != nil {
 		return
 	}
 	for _, warning := range unread {

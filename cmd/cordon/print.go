@@ -20,6 +20,15 @@ func printMessage(kind, text string) { fmt.Fprintln(os.Stderr, message(kind, tex
 
 func printNote(text string) { printMessage("note", text) }
 
+// noteLines returns notes as one text, without a newline at its end.
+func noteLines(texts []string) string {
+	var lines []string
+	for _, text := range texts {
+		lines = append(lines, message("note", text))
+	}
+	return strings.Join(lines, "\n")
+}
+
 // printNotes prints notes, or with --quiet only the warnings among them.
 func (o *options) printNotes(lines []string) {
 	for _, note := range lines {

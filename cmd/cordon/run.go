@@ -14,6 +14,7 @@ import (
 	"cordon/internal/explain/notes"
 	"cordon/internal/explain/recorder"
 	"cordon/internal/front/admission"
+	"cordon/internal/front/agent"
 	"cordon/internal/front/outside"
 	"cordon/internal/front/question"
 	"cordon/internal/front/record"
@@ -65,6 +66,9 @@ func (o *options) confine(words []string, warnings ...string) outcome {
 		return o.recordFailure(command.Argv, err)
 	}
 
+	if o.wholeAgent != nil {
+		warnings = append(warnings, agent.TierWarnings(command.Spec)...)
+	}
 	end := outcome{spec: command.Spec, notes: slices.Concat(warnings, command.Spec.Notes, closedDescriptorNotes(words))}
 	if !o.json {
 		o.printNotes(end.notes)
@@ -82,7 +86,6 @@ func (o *options) confine(words []string, warnings ...string) outcome {
 		Argv:        command.Argv,
 		Output:      o.output(),
 		Began:       began,
-		NewRecorder: o.recorderFor(rec),
 		Announce:    rec.Begin,
 		EnterReview: func() (run.Review, error) { return review.Enter(command.Spec) },
 	}
@@ -93,6 +96,7 @@ func (o *options) confine(words []string, warnings ...string) outcome {
 			o.notifyDesktop(command.Spec, rec, &request)
 		}
 	}
+	request.NewRecorder = o.recorderFor(rec, request.CurrentNetwork)
 	end.Result, err = run.Run(command.Spec, request)
 	logErr := rec.Finish(end.Result, err)
 	end.err = errors.Join(err, logErr)
@@ -139,7 +143,10 @@ func (o *options) output() run.Output {
 }
 
 // recorderFor returns the maker of what collects the files, connections and denials of a run.
-func (o *options) recorderFor(rec *record.Record) func(*policy.View, event.Store) run.Recorder {
+// currentNetwork is nil if the rules cannot change.
+func (o *options) recorderFor(
+	rec *record.Record, currentNetwork func() *policy.Network,
+) func(*policy.View, event.Store) run.Recorder {
 	return func(view *policy.View, store event.Store) run.Recorder {
 		r := recorder.New(view)
 		r.UseStore(store)
@@ -149,9 +156,12 @@ func (o *options) recorderFor(rec *record.Record) func(*policy.View, event.Store
 				o.onDenial(d, view)
 			}
 		}
+		if currentNetwork != nil {
+			r.CurrentNetwork = currentNetwork
+		}
 		if o.wholeAgent != nil {
 			// Such a run lasts for hours, so the model is told of each denial at once rather than at the end.
-			r.Explain = func(d event.Denial) string { return message("note", outside.Note(d, view)) }
+			r.Explain = func(d event.Denial) string { return noteLines(outside.Notes(d, view)) }
 		}
 		return r
 	}

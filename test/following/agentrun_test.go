@@ -15,7 +15,7 @@ const agentScript = `#!/bin/bash
 echo "the agent is up"
 while read -r line; do
 	[ "$line" = quit ] && exit
-	[ "$line" = itself ] && { curl -s itself.example.com; echo "itself is done"; continue; }
+	[ "$line" = itself ] && { curl -s -o /dev/null itself.example.com; echo "itself is done"; continue; }
 	output=$(bash -c "$line" 2>&1)
 	echo "the model sees: <$output>"
 done
@@ -60,22 +60,31 @@ func TestTheModelGetsEachNoteAsItHappens(t *testing.T) {
 		agent := startAgent(w)
 		for _, c := range []struct{ what, command, fix, advice string }{
 			{"a proxy request", "curl -s api.example.com", "--net api.example.com", "retry"},
-			{"a lookup", "curl -s --noproxy '*' other.example.com", "--net other.example.com", "retry"},
+			{"a lookup", "curl -s --noproxy '*' b.example.com", "--net b.example.com", "retry"},
 			{"a connect", "curl -s --noproxy '*' " + public + ":81", "--net " + public + ":81", "retry"},
 			{"a file", "cat ~/notes", "--read ~/notes", "start the agent again"},
 			{"a repeat", "curl -s api.example.com", "--net api.example.com", "retry"},
 			{"many processes", "for i in 1 2 3; do curl -s a.example.com; done", "--net a.example.com", "retry"},
 		} {
 			seen := agent.issue(c.command)
-			if strings.Count(seen, "cordon: note:") != 1 || !strings.Contains(seen, c.fix) || !strings.Contains(seen, c.advice) {
+			if strings.Count(seen, c.fix) != 1 || !strings.Contains(seen, c.advice) {
 				w.T.Errorf("after %s the model sees %q", c.what, seen)
 			}
 		}
-		w.WantEqual(agent.issue("mkdir -p /tmp/x && echo fine"), "fine")
+		w.WantEqual(agent.issue("mkdir -p ${TMPDIR:-/tmp}/x && echo fine"), "fine")
 
 		agent.enter("itself")
 		agent.await("itself is done")
-		agent.wantCount("itself.example.com", 0)
+		agent.wantCount("--net itself.example.com", 0)
+	})
+}
+
+func TestANoteIsNeverWrittenToAFileThatTheCommandMayOnlyRead(t *testing.T) {
+	world.EachTier(t, withAgent, func(w *world.World) {
+		hook := w.Write(".git/hooks/pre-commit", "unchanged\n")
+		agent := startAgent(w)
+		w.WantEqual(agent.issue("curl -s -o /dev/null a.example.com 2<"+hook+"; echo tried"), "tried")
+		w.WantEqual(w.Read(hook), "unchanged\n")
 	})
 }
 

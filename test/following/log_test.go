@@ -38,12 +38,12 @@ func TestRefusalsAreShownWhileTheRunLasts(t *testing.T) {
 		w.Write("~/earlier", "")
 		w.Write("~/last", "")
 		w.Confined("cat ~/earlier").Fails()
-		run := w.Pause("curl -s api.example.com; pause; cat ~/notes; pause")
+		run := w.Pause("curl -s a.example.com; pause; cat ~/notes; pause")
 		w.Eventually("it is listed", func() bool {
-			return strings.Contains(w.Cordon("log", "--denied").Stdout, "cordon allow --net api.example.com")
+			return strings.Contains(w.Cordon("log", "--denied").Stdout, "cordon allow --net a.example.com")
 		})
 		text, objects := follow(w), follow(w, "--json", "--last", "0")
-		text.await("curl: connect api.example.com (closed); to allow it: cordon allow --net api.example.com")
+		text.await("curl: connect a.example.com (closed); to allow it: cordon allow --net a.example.com")
 		run.Step()
 		text.await("cordon allow --read ~/notes")
 		run.Resume()
@@ -59,7 +59,7 @@ func TestRefusalsAreShownWhileTheRunLasts(t *testing.T) {
 				targets = append(targets, strings.TrimPrefix(refusal.Target, w.Home))
 			}
 		}
-		w.WantEqual(strings.Join(targets, " "), "/earlier api.example.com /notes /last")
+		w.WantEqual(strings.Join(targets, " "), "/earlier a.example.com /notes /last")
 		if left, _ := os.ReadDir(w.Path(running)); len(left) > 0 {
 			w.T.Errorf("%v is left", left)
 		}
@@ -100,7 +100,7 @@ func TestNoFileIsMadeWithoutADenialOrWithoutTheLog(t *testing.T) {
 	w := project(t)
 	w.Confined("true").Works()
 	w.Write("~/.config/cordon/policy.toml", "[record]\nlog = false\n")
-	w.Confined("curl -s api.example.com").Fails().Says("api.example.com")
+	w.Confined("curl -s a.example.com").Fails().Says("a.example.com")
 	w.Bare("test ! -e " + running).Works()
 }
 

@@ -25,7 +25,7 @@ import (
 const public = "203.0.113.10"
 
 func TestMain(m *testing.M) {
-	hosts := "127.0.0.1 localhost\n" + public + " api.example.com other.example.com\n"
+	hosts := "127.0.0.1 localhost\n" + public + " api.example.com\n"
 	os.Exit(world.Network{Addresses: []string{public}, Hosts: hosts}.Main(m))
 }
 

@@ -28,7 +28,7 @@ func (r *Recorder) Dialled(by event.Process, protocol string, to netip.AddrPort,
 
 // whyUnreachable explains the failure of a connection that has bypassed the gateway.
 func (r *Recorder) whyUnreachable(protocol string, to policy.Destination, isLocal bool) event.Refusal {
-	verdict := r.view.Network.Decide(to)
+	verdict := r.CurrentNetwork().Decide(to)
 	switch {
 	case isLocal && to.Port != policy.PortDNS:
 		refusal := event.Refusal{To: to, Reason: event.ReasonHost, Rule: policy.DefaultRule.Origin}

@@ -18,11 +18,13 @@ type Recorder struct {
 	// Announce may be nil. It gets each denial once, as soon as that is sure, unless the run ends first. The calls come
 	// one at a time, on any goroutine, and the command may be waiting for them.
 	Announce func(event.Denial)
-	herald   herald
+	// CurrentNetwork returns the network's rules at this moment. It starts as a function that returns the view's.
+	CurrentNetwork func() *policy.Network
 
-	view  *policy.View
-	files fileModel
-	hints Hints
+	herald herald
+	view   *policy.View
+	files  fileModel
+	hints  Hints
 	// realDir is the working directory without symlinks. A tier without mounts may name it through one.
 	realDir func() string
 	// store may be nil. It is set on Linux, where renames and copies are watched.
@@ -79,6 +81,7 @@ func New(view *policy.View) *Recorder {
 		named:   map[string]bool{},
 		budget:  commandLineBudget,
 	}
+	r.CurrentNetwork = func() *policy.Network { return &view.Network }
 	r.denials.onWithdrawal = r.herald.withdraw
 	if view.HasMounts {
 		r.files = mountedFiles{r}

@@ -11,6 +11,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/enforce/relocate"
 	"cordon/internal/front/agent/addeddirs"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/supervise/run"
@@ -39,6 +40,15 @@ func (l *launch) hasMounts() bool {
 		return true // The run itself reports the error, and does not start.
 	}
 	return run.TierFor(spec).Traits().HasMounts
+}
+
+// TierWarnings returns what the tier would otherwise warn of only at the end of a run, which for a whole agent is hours
+// too late.
+func TierWarnings(spec *policy.Spec) []string {
+	if note := relocate.NoteOnCredential(spec); note != "" && !run.TierFor(spec).Traits().HasMounts {
+		return []string{note}
+	}
+	return nil
 }
 
 // Whole adds to request what it takes to run the agent itself confined. args are the user's arguments for the agent.

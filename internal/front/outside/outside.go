@@ -19,16 +19,16 @@ import (
 const Where = "when the agent is refused something, answer in another terminal in this project: " +
 	"cordon allow lists the questions, and cordon log --follow asks each as it comes"
 
-// Note returns the note that the model gets for a denial.
-func Note(d event.Denial, view *policy.View) string {
-	note := notes.Notes([]event.Denial{d}, view, "")[0]
+// Notes returns the notes that the model gets for a denial.
+func Notes(d event.Denial, view *policy.View) []string {
+	lines := notes.Notes([]event.Denial{d}, view, "")
 	switch {
 	case d.Fix == "" || !view.TakesGrants:
-		return note
+		return lines
 	case d.Grant.Key.IsNetwork():
-		return note + "; ask the user, and retry once they have allowed it"
+		return append(lines, "you may retry once the user has allowed it, in another terminal")
 	}
-	return note + "; ask the user, who then has to start the agent again"
+	return append(lines, "once the user has allowed it, they have to start the agent again")
 }
 
 // A Bell tells the desktop of the questions of one run. It is safe for concurrent use.

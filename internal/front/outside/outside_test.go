@@ -29,7 +29,7 @@ func TestTheModelIsToldWhenARetryCanWork(t *testing.T) {
 		retry, restart bool
 	}{{host, true, true, false}, {file, true, false, true}, {secret, true, false, false}, {host, false, false, false}} {
 		view.TakesGrants = c.takesGrants
-		note := Note(c.denial, view)
+		note := strings.Join(Notes(c.denial, view), "\n")
 		if strings.Contains(note, "retry once") != c.retry || strings.Contains(note, "agent again") != c.restart {
 			t.Errorf("got %q", note)
 		}

@@ -7,17 +7,12 @@ import (
 
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
-	"cordon/internal/resolve/grants"
 )
 
-// grantsAtStart names the stored grants that a Spec has applied.
+// grantsAtStart names the stored grants that a Spec has applied. A variable's value is never logged.
 func grantsAtStart(spec *policy.Spec) (named []audit.Grant) {
 	for _, g := range spec.Grants {
-		// A variable's value is never logged.
-		if g.Key == policy.GrantSetEnv {
-			g.Value = grants.Subject(g.Grant).Value
-		}
-		named = append(named, audit.Grant{Key: g.Key, Value: g.Value, Source: g.Origin.Source})
+		named = append(named, audit.Grant{Key: g.Key, Value: g.WithoutValue().Value, Source: g.Origin.Source})
 	}
 	return named
 }

@@ -2,6 +2,7 @@ package notify
 
 import (
 	"maps"
+	"strconv"
 	"sync"
 	"time"
 
@@ -29,6 +30,9 @@ func (t teller) Tell(line string) {
 	const longestWait = 50 * time.Millisecond
 	fd, err := copyDescriptor(t.pid, unix.Stderr)
 	if err != nil {
+		fd, err = reopenPipe(t.pid, unix.Stderr)
+	}
+	if err != nil {
 		return
 	}
 	isSameProcess := t.birth != "" && proc.Birth(t.pid) == t.birth
@@ -49,6 +53,21 @@ func (t teller) Tell(line string) {
 	case <-done:
 	case <-time.After(longestWait):
 	}
+}
+
+// reopenPipe opens another process's pipe for writing, by way of /proc. It is for where pidfd_getfd is refused, as in
+// Docker. It opens nothing that has a name, as that might be a file which the process itself may only read.
+func reopenPipe(pid, fd int) (int, error) {
+	pinned, err := unix.Open(proc.Path(pid, "fd/"+strconv.Itoa(fd)), unix.O_PATH|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(pinned)
+	var system unix.Statfs_t
+	if unix.Fstatfs(pinned, &system) != nil || system.Type != unix.PIPEFS_MAGIC {
+		return -1, unix.EINVAL
+	}
+	return unix.Open("/proc/self/fd/"+strconv.Itoa(pinned), unix.O_WRONLY|unix.O_NONBLOCK|unix.O_CLOEXEC, 0)
 }
 
 // toldLines remembers what has lately been written where. The processes of one command share its stderr, and a
