@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"strings"
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
@@ -107,9 +108,10 @@ func (a *Agent) judge(c *conversation, p *payload, occasion hookEvent, remark st
 		return Answer{Text: a.adapter.promptAnswer(call.input, call.question)}, nil
 	}
 	var line string
-	if verdict.Denial != nil {
-		line = news.Line(verdict.Reason, 0)
-	} else if verdict.Reason == "" {
+	if verdict.Reason != "" {
+		summary, _, _ := strings.Cut(verdict.Reason, "\n") // The text of a masked copy may follow.
+		line = news.Line(summary, 0)
+	} else {
 		// A command in the background leaves its line between tool calls, and Cursor takes one only here.
 		line = news.Of(c).TakeLine()
 	}
