@@ -50,6 +50,7 @@ func TestAYesHoldsUntilTheConversationEnds(t *testing.T) {
 		a.Confined(readNotes).Fails()
 
 		a.hook("SessionEnd", `,"reason":"exit"`).Works()
+		wantNot(a.World, a.message(), saidYes)
 		a.run(readNotes).Fails()
 	})
 }
@@ -188,6 +189,22 @@ func TestAServerThatTheModelStartsAsksNothing(t *testing.T) {
 	})
 }
 
+func TestTheServersDeclarationsAreOutOfReach(t *testing.T) {
+	w := project(t)
+	for _, name := range []string{"claude", "codex", "copilot"} {
+		w.Cordon("agent", "add", name).Exits(0)
+		w.Cordon("agent", "add", "--project", name).Exits(0)
+	}
+	for _, file := range []string{
+		"~/.claude.json", "~/.codex/config.toml", ".codex/config.toml", "~/.copilot/mcp-config.json", ".github/mcp.json",
+	} {
+		before := w.Bare("test -w " + file + " && cat " + file).Says("cordon-ask").Stdout
+		w.Bare(rewritten(w, "codex", "echo >> "+file+"; rm -f "+file))
+		w.WantEqual(w.Read(file), before)
+		ask(w, "claude", "Write", `{"file_path":"`+file+`"}`).Says(`"deny"`)
+	}
+}
+
 func TestThePersonSeesOneLine(t *testing.T) {
 	members := map[string]string{"copilot": "message", "opencode": "line", "cursor": "user_message"}
 	tools := map[string]string{
@@ -243,6 +260,7 @@ func TestAMistakeInThePolicyIsNotBlamedOnTheAgent(t *testing.T) {
 func promptFor(a *fakeAgent, script string) string {
 	a.T.Helper()
 	a.run(script).Fails()
+	wantNot(a.World, a.propose(script), `"ask"`) // Settings without the later hooks could not take a yes.
 	a.after(script).Says("run the same command again")
 	wantNot(a.World, a.propose("true"), `"ask"`)
 	answer := a.propose(script).Says(`"decision":"ask"`).Says(`"systemMessage":"cordon: cat wants to read ~/notes`)

@@ -113,7 +113,7 @@ func (a *Agent) remarkFor(c *conversation, p *payload, occasion hookEvent) strin
 	if a.adapter.promptAnswer == nil || a.isHeadless(c.Process) {
 		return remark
 	}
-	if q, isPending := confirmation.Of(c).Next(a.scriptOf(c, p)); isPending {
+	if q, isPending := confirmation.Of(c).Offer(a.scriptOf(c, p)); isPending {
 		remark += "\ncordon: the user can allow commands to " + q.Action() + ". " +
 			"If the task needs that, run the same command again, unchanged, and the user is asked."
 	}

@@ -16,7 +16,8 @@ func TestHookAnswers(t *testing.T) {
 	newHome(t)
 	a := open(t, "gemini")
 	storeConversation(t, a, "one")
-	const cannotConfine = `{"decision":"deny","reason":"cordon: cannot confine what the tool %s would do; use the shell"}`
+	const reason = `"cordon: cannot confine what the tool %[1]s would do; use the shell"`
+	const cannotConfine = `{"systemMessage":` + reason + `,"decision":"deny","reason":` + reason + "}"
 	for _, c := range []struct{ tool, input, want string }{
 		{"run_shell_command", `{"command":"ls -l","n":1}`, `{"hookSpecificOutput":{"hookEventName":"BeforeTool",` +
 			`"tool_input":{"command":"'/opt/my tools/cordon' hook gemini run one 'ls -l'","n":1}}}`},

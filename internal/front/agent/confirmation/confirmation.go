@@ -2,7 +2,8 @@
 //
 // Gemini CLI does not tell a hook how its prompt was answered. It only runs the command or does not. So:
 //
-//  1. A run that was refused something notes its script with [Book.NoteRefusals].
+//  1. A run that was refused something notes its script with [Book.NoteRefusals]. The hook that follows it calls
+//     [Book.Offer], and tells the model. Settings that lack this hook lack that of step 3 too, and so never prompt.
 //  2. When the model retries that script, the hook gets a ticket from [Book.Issue], writes it into the command line,
 //     and has Gemini CLI prompt with the question.
 //  3. Gemini CLI reports that it is showing that command line, which [Book.MarkShown] notes. A release that ignores the
@@ -34,8 +35,9 @@ import (
 
 // Each file of a Book is named by one of these, and then by the hash of its script.
 const (
-	// refusedPrefix is for the ids of the questions that the script's last run has raised.
+	// refusedPrefix is for the ids of the questions that the script's last run has raised. [Book.Offer] renames it.
 	refusedPrefix = "refused-"
+	offeredPrefix = "offered-"
 	// issuedPrefix is for a ticket, whose file is renamed to shownPrefix when the person sees the prompt.
 	issuedPrefix = "issued-"
 	shownPrefix  = "shown-"
@@ -67,10 +69,18 @@ func (b Book) NoteRefusals(script string, spec *policy.Spec, denials []event.Den
 	return hostfs.Replace(b.path(refusedPrefix, script), []byte(store.Line(strings.Join(ids, " "))))
 }
 
+// Offer lets a retry of script ask what its last run was refused. It returns what [Book.Next] then does.
+func (b Book) Offer(script string) (q question.Question, ok bool) {
+	if os.Rename(b.path(refusedPrefix, script), b.path(offeredPrefix, script)) != nil {
+		return question.Question{}, false // Most runs are refused nothing.
+	}
+	return b.Next(script)
+}
+
 // Next returns the question that a retry of script would put, if there is one.
 func (b Book) Next(script string) (q question.Question, ok bool) {
 	var ids string
-	text, _ := hostfs.Read(b.path(refusedPrefix, script), maxFileSize) // Most scripts have no such file.
+	text, _ := hostfs.Read(b.path(offeredPrefix, script), maxFileSize) // Most scripts have no such file.
 	if store.ParseLine(text, &ids) != nil {
 		return question.Question{}, false
 	}

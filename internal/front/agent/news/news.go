@@ -18,10 +18,12 @@ import (
 	"time"
 
 	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
 	"cordon/internal/base/store"
 	"cordon/internal/explain/display"
 	"cordon/internal/front/agent/conversations"
 	"cordon/internal/front/question"
+	"cordon/internal/resolve/grants"
 )
 
 const (
@@ -108,7 +110,7 @@ func (b Box) TellModel(patience time.Duration) string {
 	}
 	questions := question.Of(sketch)
 	asked := b.awaitAnswers(questions, patience)
-	sentences := b.takeAnswers(questions)
+	sentences := b.takeAnswers(sketch)
 	// A question that stays on show is mentioned only soon after the refusal, and not after every tool call.
 	if len(asked) > 0 && patience > 0 && time.Since(asked[0].Asked) < 2*patience {
 		sentences = append(sentences, "cordon: the user is being asked whether commands may "+asked[0].Action()+
@@ -136,20 +138,32 @@ func (b Box) awaitAnswers(questions question.Store, patience time.Duration) []qu
 }
 
 // takeAnswers returns a sentence for each answer that the model has not heard of.
-func (b Box) takeAnswers(questions question.Store) (sentences []string) {
+func (b Box) takeAnswers(sketch *policy.Spec) (sentences []string) {
 	var timeText string
 	text, _ := store.Read(b.path(toldName), maxFileSize) // Without a time, the model is told every answer once more.
 	_ = store.ParseLine(text, &timeText)
 	told, _ := time.Parse(time.RFC3339Nano, timeText)
 
-	for _, answer := range questions.AnswersSince(b.conversation.Key(), told) {
-		sentences = append(sentences, tell(answer))
-		told = answer.At
+	answers := question.Of(sketch).AnswersSince(b.conversation.Key(), told)
+	if len(answers) == 0 {
+		return nil
 	}
-	if len(sentences) > 0 {
-		_ = hostfs.Replace(b.path(toldName), []byte(store.Line(told.Format(time.RFC3339Nano)))) // As above.
+	for _, answer := range answers {
+		if answer.Answer == question.No || b.stillHolds(sketch, answer.Grant) {
+			sentences = append(sentences, tell(answer))
+		}
 	}
+	told = answers[len(answers)-1].At
+	_ = hostfs.Replace(b.path(toldName), []byte(store.Line(told.Format(time.RFC3339Nano)))) // As above.
 	return sentences
+}
+
+// stillHolds is false for a grant that has been removed, or that was made before the conversation was resumed.
+func (b Box) stillHolds(sketch *policy.Spec, g policy.Grant) bool {
+	spec := *sketch
+	spec.Conversation = b.conversation.Key()
+	held, _ := grants.Of(&spec).List() // A grant that cannot be read does not hold.
+	return slices.ContainsFunc(held, func(stored grants.Stored) bool { return stored.Grant == g })
 }
 
 func tell(answer question.Answered) string {
