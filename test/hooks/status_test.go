@@ -120,6 +120,6 @@ func TestAnInstallationWithoutTheQuestionsPasses(t *testing.T) {
 		}
 	}
 	w.Write(settings["claude"].user, file.String())
-	w.Bare("rm ~/.claude.json").Works()
+	w.Bare("ls -l ~/.claude.json && rm ~/.claude.json").Works().Says("-rw-------")
 	w.Cordon("agent", "status").Works().Says("lacks the hooks").Says("cannot ask you").Says("cordon agent add claude")
 }

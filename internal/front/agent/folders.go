@@ -6,13 +6,12 @@ import (
 	"cordon/internal/base/proc"
 	"cordon/internal/explain/display"
 	"cordon/internal/front/agent/addeddirs"
-	"cordon/internal/resolve/loader"
 )
 
 // grantNamedDirs grants the directories that the command line of a new conversation's agent adds.
 // Nobody would see a note here. A refusal in a directory that is left out says how to allow it.
 func (a *Agent) grantNamedDirs(c *conversation) {
-	a.grantDirs(c, addeddirs.Named(a.Name, proc.Arguments(c.Process.PID), c.Start, a.Home))
+	addeddirs.Grant(a.grantRequest(c), addeddirs.Named(a.Name, proc.Arguments(c.Process.PID), c.Start, a.Home))
 }
 
 // grantAddedDir answers Claude Code's event DirectoryAdded.
@@ -21,15 +20,9 @@ func (a *Agent) grantAddedDir(c *conversation, p *payload) Answer {
 	if p.Source != "slash_command" || !filepath.IsAbs(p.Directory) {
 		return Answer{}
 	}
-	notes := a.grantDirs(c, []string{filepath.Clean(p.Directory)})
+	notes := addeddirs.Grant(a.grantRequest(c), []string{filepath.Clean(p.Directory)})
 	if len(notes) == 0 {
 		return Answer{}
 	}
 	return Answer{Text: withSystemMessage("", "cordon: "+display.Printable(notes[0]))}
-}
-
-func (a *Agent) grantDirs(c *conversation, paths []string) (notes []string) {
-	request := a.request(c, loader.TableCommands)
-	request.Dir = c.Project
-	return addeddirs.Grant(request, paths)
 }

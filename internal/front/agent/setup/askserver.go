@@ -13,6 +13,9 @@ import (
 	"cordon/internal/front/agent/codexconfig"
 )
 
+// claudeStateFile is the file in which Claude Code keeps the user's MCP servers, among much else.
+const claudeStateFile = ".claude.json"
+
 // A serverEntry declares the MCP server that asks the user. Without it cordon confines just as well, so a file that cannot be edited is
 // worth a note, and no error.
 type serverEntry struct {
@@ -28,7 +31,7 @@ func (a *Agent) serverEntry(project string) (e serverEntry, isTaken bool) {
 	e.path = jsonfile.Path{"mcpServers", agent.AskServerName}
 	switch a.Name {
 	case claudeName:
-		e.file = filepath.Join(cmp.Or(a.Getenv("CLAUDE_CONFIG_DIR"), a.Home), ".claude.json")
+		e.file = filepath.Join(cmp.Or(a.Getenv("CLAUDE_CONFIG_DIR"), a.Home), claudeStateFile)
 		e.value = `{"type":"stdio",` + program + "}"
 		if project != "" {
 			// The project's .mcp.json would need an approval, and Copilot CLI reads it too.

@@ -251,5 +251,8 @@ func (in *installation) write(change fileChange) error {
 	if err := os.MkdirAll(filepath.Dir(target), 0o750); err != nil {
 		return err
 	}
+	if filepath.Base(change.path) == claudeStateFile && !hostfs.Exists(target) {
+		return hostfs.ReplaceAs(target, []byte(change.text), 0o600) // Claude Code may come to keep its key there.
+	}
 	return hostfs.Rewrite(target, []byte(change.text))
 }

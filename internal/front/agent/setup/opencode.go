@@ -67,6 +67,9 @@ func inspectOpencode(in *inspection) {
 	})
 	if found >= 0 {
 		in.pass("plugin", in.Short(paths[found]))
+		if present, _ := agent.ReadText(paths[found]); present != in.opencodePlugin() {
+			in.advise("plugin", "this plugin does not show you what is refused", in.addRemedy(found > 0))
+		}
 	} else {
 		in.fail("plugin", "cordon's plugin is missing or changed, so file tools are not checked", in.addRemedy(false))
 	}
