@@ -4,16 +4,13 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"cordon/internal/base/hostfs"
-	"cordon/internal/base/policy"
 	"cordon/internal/front/agent"
 	"cordon/internal/front/agent/setup"
-	"cordon/internal/resolve/loader"
 )
 
 func agentCommand(status *int) *cobra.Command {
@@ -114,52 +111,13 @@ func installCommand(verb, short string, change settingsChange) *cobra.Command {
 				out.row("changed " + path)
 			}
 			if err == nil {
-				showInstallResult(&out, a, here, report, verb == "add")
+				a.ShowResult(&out.text, here, report, verb == "add")
 			}
 			return cmp.Or(out.print(), err)
 		},
 	}
 	cmd.Flags().BoolVar(&inProject, "project", false, "change this project's settings instead of yours")
 	return cmd
-}
-
-// showInstallResult says whether the agent's commands will be confined, now that its settings have been changed.
-func showInstallResult(out *table, a *setup.Agent, here *policy.Spec, report setup.Report, wasAdded bool) {
-	if len(report.Changed) == 0 && !report.HasChosen {
-		out.row("nothing needed to change")
-	}
-	for _, note := range report.Notes {
-		out.row("note: " + note)
-	}
-	status := a.Inspect(here.Dir, here.Session.Project)
-	if wasAdded {
-		status.Findings = append(status.Findings, checkPolicy(a, here.Dir)...)
-	}
-	unusual := slices.DeleteFunc(status.Findings, func(f setup.Finding) bool { return f.Severity < setup.Warning })
-	switch {
-	case !wasAdded && status.Added:
-		out.row("cordon is still in other settings of " + a.Title() + "'s; see cordon agent status " + a.Name)
-	case !wasAdded:
-		out.row("from its next start, " + a.Title() + " runs its commands unconfined")
-	case !slices.ContainsFunc(unusual, isProblem):
-		out.row("from its next start, " + a.Title() + " runs each command confined")
-		showFindings(out, unusual)
-	default:
-		out.row("before " + a.Title() + " runs its commands confined here:")
-		showFindings(out, unusual)
-	}
-}
-
-func isProblem(f setup.Finding) bool { return f.Severity == setup.Failed }
-
-func showFindings(out *table, findings []setup.Finding) {
-	labels := [...]string{setup.Passed: "ok", setup.Advice: "note", setup.Warning: "WARN", setup.Failed: "WRONG"}
-	for _, f := range findings {
-		out.row("", labels[f.Severity], f.Subject, f.Text)
-		if f.Remedy != "" {
-			out.row("", "", "", f.Remedy)
-		}
-	}
 }
 
 func agentStatusCommand(status *int) *cobra.Command {
@@ -206,48 +164,27 @@ func checkAgents(names []string) (areConfined bool, err error) {
 			anyAdded = true
 			found.Findings = append(found.Findings, tryCommand(a, here.Dir))
 		}
-		anyProblem = anyProblem || slices.ContainsFunc(found.Findings, isProblem)
+		anyProblem = anyProblem || found.HasFailed()
 		out.row(name + ":")
-		showFindings(&out, found.Findings)
+		found.Show(&out.text)
 	}
 	return anyAdded && !anyProblem, out.print()
-}
-
-func runFailure(err error) setup.Finding {
-	return setup.Finding{
-		Subject:  "run",
-		Text:     "no command can run here: " + err.Error(),
-		Remedy:   cmp.Or(hintOf(err), "see cordon doctor"),
-		Severity: setup.Failed,
-	}
-}
-
-// checkPolicy is the part of [tryCommand] that runs nothing.
-func checkPolicy(a *setup.Agent, dir string) []setup.Finding {
-	command, err := a.Trial(dir)
-	if err == nil {
-		_, err = loader.Load(command.Request)
-	}
-	if err != nil {
-		return []setup.Finding{runFailure(err)}
-	}
-	return nil
 }
 
 // tryCommand confines "true" as the agent would, to find out whether the policy and the machine let any command run.
 func tryCommand(a *setup.Agent, dir string) setup.Finding {
 	command, err := a.Trial(dir)
 	if err != nil {
-		return runFailure(err)
+		return setup.RunFailure(err, hintOf(err))
 	}
 	opts := options{request: command.Request, json: true} // This captures the output and the notes.
 	end := opts.confine(append([]string{cmp.Or(command.Shell, bashOr("/bin/sh"))}, command.Arguments...))
 	command.Finish()
 	if end.err != nil {
-		return runFailure(end.err)
+		return setup.RunFailure(end.err, hintOf(end.err))
 	}
 	if end.ExitCode != 0 {
-		return runFailure(fmt.Errorf("a shell that was to do nothing has exited with %d", end.ExitCode))
+		return setup.RunFailure(fmt.Errorf("a shell that was to do nothing has exited with %d", end.ExitCode), "")
 	}
 	return setup.Finding{Subject: "run", Text: "a command ran in the " + end.Tier + " tier"}
 }

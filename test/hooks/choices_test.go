@@ -188,7 +188,7 @@ func TestCodexIsNeverLeftWithoutAnySandbox(t *testing.T) {
 	before = files(w)
 	w.Cordon("agent", "add", "--project", "--no-agent-sandbox", "codex").Works().Says("do not commit")
 	w.Cordon("agent", "status", "codex").Works()
-	w.Bare("grep -c sandbox_mode "+codexConfig+"; grep -c sandbox_mode .codex/config.toml").Prints("0\n1\n")
+	w.Bare("grep -c sandbox_mode " + codexConfig + "; grep -c sandbox_mode .codex/config.toml").Prints("0\n1\n")
 	w.Cordon("agent", "remove", "--project", "codex").Works()
 	w.WantEqual(files(w), before)
 

@@ -9,9 +9,10 @@ import (
 )
 
 const (
-	// SandboxKey is the key that chooses Codex's own sandbox, and NoSandbox the value that switches it off.
+	// SandboxKey is the key that chooses Codex's own sandbox.
 	SandboxKey = "sandbox_mode"
-	NoSandbox  = "danger-full-access"
+	// NoSandbox is its value that switches the sandbox off.
+	NoSandbox = "danger-full-access"
 
 	// ownComment follows the key where cordon has added it.
 	ownComment = " # cordon confines the commands; `cordon agent remove codex` takes this line out"

@@ -17,7 +17,8 @@ func (in *inspection) checkAnsweringHooks() {
 	for _, file := range in.filesWithHooks() {
 		for _, event := range []string{"Elicitation", "ElicitationResult"} {
 			if in.Name == claudeName && slices.ContainsFunc(matchersOf(file.File, event), selectsAskServer) {
-				in.warn("answers", in.Short(file.path)+" has an "+event+" hook, which could answer cordon's questions for you",
+				in.warn("answers",
+					in.Short(file.path)+" has an "+event+" hook, which could answer cordon's questions for you",
 					"remove it, or give it a matcher that leaves out the server "+agent.AskServerName)
 			}
 		}

@@ -16,8 +16,8 @@ import (
 // claudeStateFile is the file in which Claude Code keeps the user's MCP servers, among much else.
 const claudeStateFile = ".claude.json"
 
-// A serverEntry declares the MCP server that asks the user. Without it cordon confines just as well, so a file that cannot be edited is
-// worth a note, and no error.
+// A serverEntry declares the MCP server that asks the user. Without it cordon confines just as well, so a
+// file that cannot be edited is worth a note, and no error.
 type serverEntry struct {
 	file string
 	path jsonfile.Path
@@ -25,9 +25,14 @@ type serverEntry struct {
 	value string
 }
 
+// serverArguments returns, as JSON, the arguments with which cordon is that server.
+func (a *Agent) serverArguments() string {
+	return jsonfile.Encode([]string{"hook", a.Name, agent.AskWord})
+}
+
 // serverEntry returns the entry for a project or, if project is "", for the user. Not every agent takes one.
 func (a *Agent) serverEntry(project string) (e serverEntry, isTaken bool) {
-	program := `"command":` + jsonfile.Encode(a.Binary) + `,"args":` + jsonfile.Encode([]string{"hook", a.Name, agent.AskWord})
+	program := `"command":` + jsonfile.Encode(a.Binary) + `,"args":` + a.serverArguments()
 	e.path = jsonfile.Path{"mcpServers", agent.AskServerName}
 	switch a.Name {
 	case claudeName:
@@ -64,7 +69,7 @@ func (e serverEntry) isIn(file *jsonfile.File) bool {
 // plan says what must be done to a file: whether an entry of cordon's is to go, and whether this one is to come.
 func (e serverEntry) plan(in *installation, file *jsonfile.File) (removes, adds bool, err error) {
 	exists := file.Get(e.path) != ""
-	isCordons := file.Get(e.path.With("args")) == jsonfile.Encode([]string{"hook", in.Name, agent.AskWord})
+	isCordons := file.Get(e.path.With("args")) == in.serverArguments()
 	switch {
 	case !in.isAdding:
 		return isCordons, false, nil

@@ -1,7 +1,5 @@
 package setup
 
-import ()
-
 func cursorAdapter() adapter {
 	return adapter{
 		entries: cursorEntries,

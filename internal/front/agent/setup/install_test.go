@@ -84,7 +84,8 @@ func TestAddAfterTheBinaryHasMoved(t *testing.T) {
 	}
 	add(t, a)
 	text := read(t, a.UserSettingsPath())
-	if strings.Contains(text, "my tools") || strings.Count(text, "/usr/bin/cordon hook") != strings.Count(text, " hook claude") {
+	hooks := strings.Count(text, " hook claude")
+	if strings.Contains(text, "my tools") || hooks == 0 || strings.Count(text, "/usr/bin/cordon hook") != hooks {
 		t.Errorf("the settings are %s", text)
 	}
 }

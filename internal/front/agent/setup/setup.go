@@ -5,6 +5,7 @@
 //   - askserver.go declares the MCP server that asks the user.
 //   - choices.go has what the user may give up of the agent's own safeguards.
 //   - status.go checks the settings, and answering.go looks for hooks that could answer for the user.
+//   - show.go words the results.
 //
 // What differs between the agents is one [adapter] in the file named after each.
 package setup
