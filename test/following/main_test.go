@@ -5,7 +5,6 @@
 package following
 
 import (
-	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -41,7 +40,9 @@ func project(t *testing.T) *world.World {
 func serve(w *world.World) string {
 	listener := w.Listen(public + ":0")
 	server := &http.Server{ReadHeaderTimeout: time.Minute}
-	server.Handler = http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { fmt.Fprintln(out, "hello") })
+	server.Handler = http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) {
+		_, _ = io.WriteString(out, "hello\n")
+	})
 	w.T.Cleanup(func() { _ = server.Close() })
 	go func() { _ = server.Serve(listener) }()
 	_, port, err := net.SplitHostPort(listener.Addr().String())

@@ -82,7 +82,7 @@ func TestARefusalOfTheGatewayReachesTheProcessThatDialled(t *testing.T) {
 func TestAnIncidentalConnectionIsAnnouncedOnlyForAWholeAgent(t *testing.T) {
 	r := newTestRun(t, "mounted")
 	announced := r.announcements()
-	r.GatewayRefused(refusedLookup(t, "a.example.test", "npm", "ci"))
+	r.GatewayRefused(refusedLookup(t, "b.example.test", "npm", "ci"))
 	wantLines(t, announced())
 	r.view.IsWholeAgent = true
 	r.GatewayRefused(refusedLookup(t, "a.example.test", "npm", "ci"))

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"cordon/internal/base/event"
-	"cordon/internal/front/question"
 )
 
 // Denied takes a denial of a run that is going on. Any goroutine may call it, and it does not wait for the disk.
@@ -34,7 +33,7 @@ func (r *Record) offerRest(denials []event.Denial) {
 
 // offer stores the question for a denial.
 func (r *Record) offer(d event.Denial) {
-	_ = question.Of(r.spec).Put(d, r.ID) // Without its question, the denial still has a note that says how to allow it.
+	_ = r.questions.Put(d, r.ID) // Without its question, the denial still has a note that says how to allow it.
 }
 
 // enqueue has a job done in the background, after all earlier ones and once the first entry has been written.

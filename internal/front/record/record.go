@@ -17,6 +17,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
 	"cordon/internal/explain/report"
+	"cordon/internal/front/question"
 	"cordon/internal/resolve/session"
 	"cordon/internal/supervise/run"
 )
@@ -29,6 +30,8 @@ type Record struct {
 	AfterDenial func(event.Denial)
 
 	spec *policy.Spec
+	// questions is one Store for the whole run, as that is what bounds a burst of denials.
+	questions question.Store
 	// begun is set once cordon has tried to write the first entry. log is nil unless that succeeded.
 	begun bool
 	log   *audit.Log
@@ -48,7 +51,7 @@ func NewID() string { return fmt.Sprintf("%016x", rand.Uint64()) } //nolint:gose
 
 // New returns the record of a run that is about to start. It writes nothing.
 func New(spec *policy.Spec, argv []string, labels map[string]string) *Record {
-	return &Record{spec: spec, Start: audit.Start{
+	return &Record{spec: spec, questions: question.Of(spec), Start: audit.Start{
 		ID:        NewID(),
 		Time:      time.Now().UTC(),
 		UID:       os.Geteuid(),

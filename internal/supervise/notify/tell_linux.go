@@ -14,7 +14,7 @@ import (
 
 // Teller returns the way to the caller's stderr.
 func (c *Call) Teller() event.Teller {
-	return teller{pid: c.PID(), birth: proc.Birth(c.PID()), told: &c.inspector.told}
+	return teller{pid: c.PID(), birth: proc.Birth(c.PID()), told: &c.told}
 }
 
 type teller struct {
