@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"os/exec"
 	"slices"
@@ -14,7 +13,6 @@ import (
 	"github.com/spf13/pflag"
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/base/policy"
 	"cordon/internal/front/agent"
 	"cordon/internal/supervise/run"
 )
@@ -131,21 +129,10 @@ func runForAgent(command *agent.Command, err error) int {
 	if end.ExitCode != 0 && command.FailureNote != "" {
 		end.notes = append(end.notes, command.FailureNote)
 	}
-	if end.ExitCode == run.ExitFailure && end.err != nil && !isPolicysFault(end) {
-		end.notes = append(end.notes, "the command did not start, perhaps as the agent's own sandbox is in the way; "+
-			"the user can find out with: cordon agent status "+command.Labels["agent"])
+	if end.ExitCode == run.ExitFailure && end.err != nil {
+		end.notes = append(end.notes, command.NotesOnFailedStart(end.spec, end.err)...)
 	}
 	return opts.finish(end)
-}
-
-// isPolicysFault reports whether a run has failed over a mistake in the policy, which its error then names.
-func isPolicysFault(end outcome) bool {
-	if mistake, ok := errors.AsType[*policy.Error](end.err); ok && !mistake.Origin.IsZero() {
-		return true
-	}
-	// An agent's sandbox can keep the policy from loading too, by closing cordon's own directories.
-	isClosedOff := errors.Is(end.err, fs.ErrPermission) || errors.Is(end.err, unix.EROFS)
-	return end.spec == nil && !isClosedOff
 }
 
 // runAlreadyConfined serves an agent's command that has put "cordon" before its words. That command is in a sandbox

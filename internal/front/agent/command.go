@@ -2,10 +2,12 @@ package agent
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
@@ -50,6 +52,19 @@ func (c *Command) script() string {
 		return ""
 	}
 	return c.Arguments[1]
+}
+
+// NotesOnFailedStart points to the agent's own sandbox as a cause, unless failure is a mistake in the policy.
+// spec is nil if the policy could not be loaded.
+func (c *Command) NotesOnFailedStart(spec *policy.Spec, failure error) []string {
+	mistake, isMistake := errors.AsType[*policy.Error](failure)
+	// An agent's sandbox can keep the policy from loading too, by closing cordon's own directories.
+	isClosedOff := errors.Is(failure, fs.ErrPermission) || errors.Is(failure, syscall.EROFS)
+	if isMistake && !mistake.Origin.IsZero() || spec == nil && !isClosedOff {
+		return nil
+	}
+	return []string{"the command did not start, perhaps as the agent's own sandbox is in the way; " +
+		"the user can find out with: cordon agent status " + c.Labels["agent"]}
 }
 
 // ShellLink returns the path of the agent's own cordon-shell. The path tells cordon which agent has started it.

@@ -10,12 +10,12 @@ import (
 	"cordon/internal/front/agent/conversations"
 )
 
-// storeConversation stores a conversation in the project, whose agent is the test's own process.
+// storeConversation stores the conversation "one" in the project, whose agent is the test's own process.
 // Unlike openConversation it does not probe the machine for its tier.
-func storeConversation(t *testing.T, a *Agent, id string) *conversation {
+func storeConversation(t *testing.T, a *Agent) *conversation {
 	t.Helper()
 	must(t, os.MkdirAll(a.Home+"/project/sub", 0o700))
-	c, err := a.newConversation(id, a.Home+"/project/sub")
+	c, err := a.newConversation("one", a.Home+"/project/sub")
 	must(t, err)
 	c.Tier = policy.TierFull
 	c.Process = conversations.ProcessOf(os.Getpid())
@@ -26,7 +26,7 @@ func storeConversation(t *testing.T, a *Agent, id string) *conversation {
 func TestAConversationStaysInItsProject(t *testing.T) {
 	home := newHome(t)
 	a := open(t, "codex")
-	c := storeConversation(t, a, "one")
+	c := storeConversation(t, a)
 	for _, path := range []string{"/a\nb", "/c", "/c"} {
 		must(t, c.Protect(path))
 	}
@@ -57,7 +57,7 @@ func TestAnUnknownOrDamagedConversationIsAnError(t *testing.T) {
 	_, err = a.openConversation("one", "", "")
 	wantError(t, err, "cannot tell in which project")
 
-	file := storeConversation(t, a, "one").File()
+	file := storeConversation(t, a).File()
 	for text, want := range map[string]string{`{"version":2}`: "version 2", "": "EOF", `{"version":1} "/a`: "EOF"} {
 		write(t, file, text)
 		_, err = a.Rewritten("one", "ls")

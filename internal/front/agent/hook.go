@@ -70,10 +70,10 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 	if id == "" || !isSafeID(id) {
 		return Answer{}, fmt.Errorf("the input of %s's hook names no conversation", a.Title())
 	}
-	switch occasion {
-	case conversationEnd:
+	if occasion == conversationEnd {
 		return Answer{}, a.endConversation(id)
-	case afterTool, beforeMessage, promptShown:
+	}
+	if occasion == afterTool || occasion == beforeMessage || occasion == promptShown {
 		return a.passNews(p, occasion), nil
 	}
 	c, err := a.openConversation(id, a.startDir(p, occasion), p.Transcript)

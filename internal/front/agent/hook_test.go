@@ -15,7 +15,7 @@ func callHook(a *Agent, event, tool, input string) (Answer, error) {
 func TestHookAnswers(t *testing.T) {
 	newHome(t)
 	a := open(t, "gemini")
-	storeConversation(t, a, "one")
+	storeConversation(t, a)
 	const reason = `"cordon: cannot confine what the tool %[1]s would do; use the shell"`
 	const cannotConfine = `{"systemMessage":` + reason + `,"decision":"deny","reason":` + reason + "}"
 	for _, c := range []struct{ tool, input, want string }{
@@ -36,7 +36,7 @@ func TestHookAnswers(t *testing.T) {
 func TestTheHookFailsOnWhatItDoesNotKnow(t *testing.T) {
 	newHome(t)
 	a := open(t, "gemini")
-	storeConversation(t, a, "one")
+	storeConversation(t, a)
 	for _, c := range []struct{ event, tool, input, want string }{
 		{"BeforeTool", "x", `{`, "cannot read the input"},
 		{"Other", "x", `{}`, "does not know the event"},
@@ -54,7 +54,7 @@ func TestTheHookFailsOnWhatItDoesNotKnow(t *testing.T) {
 func TestACommandIsRefusedUnlessCordonIsTheShell(t *testing.T) {
 	newHome(t)
 	a := open(t, "claude")
-	storeConversation(t, a, "one")
+	storeConversation(t, a)
 	answer, err := callHook(a, "PreToolUse", "Bash", `{"command":"ls"}`)
 	if err != nil || !strings.Contains(answer.Text, `"deny"`) {
 		t.Errorf("got %s, %v", answer.Text, err)
@@ -69,7 +69,7 @@ func TestACommandIsRefusedUnlessCordonIsTheShell(t *testing.T) {
 func TestASubdirectorysSkillWithHooksDoesNotStart(t *testing.T) {
 	home := newHome(t)
 	a := open(t, "claude")
-	c := storeConversation(t, a, "one")
+	c := storeConversation(t, a)
 	skill := home + "/project/web/.claude/skills/a/SKILL.md"
 	must(t, protectSkillsAbove(c, skill))
 	call := &toolCall{agent: a, conversation: c, tool: "Skill", dir: c.Start}

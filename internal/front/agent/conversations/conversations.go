@@ -21,6 +21,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/base/proc"
 	"cordon/internal/base/store"
+	"cordon/internal/front/question"
 	"cordon/internal/resolve/grants"
 	"cordon/internal/resolve/loader"
 	"cordon/internal/resolve/session"
@@ -171,7 +172,7 @@ func (c *Conversation) sessionID() string {
 	return session.ID(c.Project, c.Key())
 }
 
-// End deletes the conversation's grants, news and masked copies, and its own session if it has one.
+// End deletes the conversation's grants, answers, news and masked copies, and its own session if it has one.
 // The conversation's file stays for as long as the agent's process lives, since that may resume the conversation.
 func (c *Conversation) End() error {
 	_ = session.Remove(c.stateDir, c.sessionID()) // If a command still runs in it, a later sweep removes it.
@@ -180,6 +181,9 @@ func (c *Conversation) End() error {
 
 // RemoveBelongings is like [Conversation.End], but leaves the session.
 func (c *Conversation) RemoveBelongings() error {
+	if sketch, err := c.Sketch(); err == nil {
+		_ = question.Of(sketch).End(c.Key()) // Questions that stay grant nothing, and expire.
+	}
 	return errors.Join(
 		grants.RemoveConversation(c.stateDir, c.Key()), os.RemoveAll(c.NewsDir()), os.RemoveAll(c.CopiesDir()))
 }

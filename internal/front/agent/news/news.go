@@ -158,7 +158,7 @@ func (b Box) takeAnswers(sketch *policy.Spec) (sentences []string) {
 	return sentences
 }
 
-// stillHolds is false for a grant that has been removed, or that was made before the conversation was resumed.
+// stillHolds is false for a grant that has been removed since the person said yes.
 func (b Box) stillHolds(sketch *policy.Spec, g policy.Grant) bool {
 	spec := *sketch
 	spec.Conversation = b.conversation.Key()
