@@ -218,6 +218,11 @@ func TestThePersonSeesOneLine(t *testing.T) {
 			if member == "" {
 				member = "systemMessage"
 			}
+			// Codex shows the reason for a refusal by itself.
+			if a.name == "codex" && strings.Contains(answer.Stdout, `"deny"`) {
+				wantNot(a.World, answer, member)
+				member = "permissionDecisionReason"
+			}
 			line := field(a.World, answer, member)
 			for _, part := range append(parts, "cordon: ") {
 				if !strings.Contains(line, part) || strings.ContainsAny(line, "\n\x1b") {

@@ -56,6 +56,8 @@ type adapter struct {
 
 	// showLine adds to an answer, which may be "", a line that the person sees.
 	showLine func(answer, line string) string
+	// showsRefusals is set if the person sees the reason of a refuseAnswer, which then needs no line.
+	showsRefusals bool
 	// remarkAnswer tells the model something, at an event that decides nothing.
 	remarkAnswer func(event, remark string) string
 	// formsFor is set for an agent that shows the forms of an MCP server. It reports whether the server that is this

@@ -25,8 +25,9 @@ func codexAdapter() adapter {
 			"UserPromptSubmit": beforeMessage,
 			"SessionEnd":       conversationEnd,
 		},
-		showLine:     withSystemMessage,
-		remarkAnswer: additionalContext,
+		showsRefusals: true,
+		showLine:      withSystemMessage,
+		remarkAnswer:  additionalContext,
 		formsFor: func(_ *Agent, c *conversation, introduction mcp.Introduction) bool {
 			// This is the mode of --yolo and of "codex exec", in which Codex declines every form unseen.
 			return c.ID == introduction.Thread && introduction.Mode != "bypassPermissions"

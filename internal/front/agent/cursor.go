@@ -14,8 +14,9 @@ func cursorAdapter() adapter {
 			"beforeReadFile": beforeRead,
 			"sessionEnd":     conversationEnd,
 		},
-		allowAnswer: `{"permission":"allow"}`,
-		showLine:    func(answer, line string) string { return withMember(answer, "user_message", line) },
+		allowAnswer:   `{"permission":"allow"}`,
+		showsRefusals: true,
+		showLine:      func(answer, line string) string { return withMember(answer, "user_message", line) },
 		rewriteAnswer: func(input filetools.Arguments, _ string) string {
 			return `{"permission":"allow","updated_input":` + input.String() + "}"
 		},

@@ -108,12 +108,12 @@ func (a *Agent) judge(c *conversation, p *payload, occasion hookEvent, remark st
 		return Answer{Text: a.adapter.promptAnswer(call.input, call.question)}, nil
 	}
 	var line string
-	if verdict.Reason != "" {
-		summary, _, _ := strings.Cut(verdict.Reason, "\n") // The text of a masked copy may follow.
-		line = news.Line(summary, 0)
-	} else {
+	if verdict.Reason == "" {
 		// A command in the background leaves its line between tool calls, and Cursor takes one only here.
 		line = news.Of(c).TakeLine()
+	} else if !a.adapter.showsRefusals {
+		summary, _, _ := strings.Cut(verdict.Reason, "\n") // The text of a masked copy may follow.
+		line = news.Line(summary, 0)
 	}
 	if verdict.Reason != "" && remark != "" {
 		verdict.Reason += "\n" + remark
