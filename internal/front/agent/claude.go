@@ -57,6 +57,8 @@ func claudeAdapter() adapter {
 		configuredAPIs: claudeAPIs,
 		prepareLaunch: func(_ *Agent, l *launch) error {
 			l.arguments = []string{"--append-system-prompt", policies.AgentNotice}
+			// Claude Code would clone its marketplace of plugins, and the user would be asked about that host.
+			l.variables = []string{"CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1"}
 			return nil
 		},
 		prepareSession: copyClaudeState,
