@@ -25,6 +25,8 @@ type Layer struct {
 	// policy that is not trusted, and for that of any project but the workspace.
 	NarrowsOnly bool
 
+	// text is the content of File.
+	text             string
 	isFromPolicyFlag bool
 	// ignored holds the key of each entry that was passed to [Layer.Ignore].
 	ignored []string
@@ -135,7 +137,7 @@ func (c Chain) layers(model Layer) []*Layer {
 	var layers []*Layer
 	for i, f := range c {
 		l := model
-		l.Document = f.Document
+		l.Document, l.text = f.Document, f.Text
 		if !f.IsBuiltin {
 			l.File = &c[i].Location
 		}
@@ -172,9 +174,11 @@ func (h *Host) NotesOnIgnored(layers []*Layer, workspace string) []string {
 func ignoredIn(project string, layers []*Layer) []string {
 	var names []string
 	for _, l := range layers {
-		// The same file may also apply in full, as when --policy names it.
+		// The same file may also apply in full, as when --policy names it. So may an identical one, in a worktree
+		// that lies inside the main one.
 		appliesInFull := slices.ContainsFunc(layers, func(other *Layer) bool {
-			return other.Source == l.Source && !other.NarrowsOnly
+			isIdentical := other.File != nil && other.text == l.text
+			return (other.Source == l.Source || isIdentical) && !other.NarrowsOnly
 		})
 		if l.Project == project && !appliesInFull {
 			names = append(names, l.ignoredKeys()...)
