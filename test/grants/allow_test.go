@@ -223,3 +223,27 @@ func TestTwentyAtOnceLoseNoneThatFinished(t *testing.T) {
 		t.Errorf("the grant that all have made is listed %d times", got)
 	}
 }
+
+func TestAGrantShowsAMaskedFileOrOneOfItsKeys(t *testing.T) {
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		withData(w).Require("hidden_in_workspace")
+		w.Write(".env", "API_KEY="+world.Secret+"\nOTHER_KEY=wanted-1a2b3c4d\n")
+		allow(w, "--env", "OTHER_KEY").Works()
+		w.Confined("cat .env").Says("wanted-1a2b3c4d").ShowsNoSecret()
+		allow(w, "--read", ".env").Works().Says("holds secrets")
+		w.Confined("cat .env").Says(world.Secret)
+		w.Confined("echo >> .env").Fails()
+		allow(w, "--write", ".env").Works()
+		w.Confined("echo >> .env").Works()
+	})
+}
+
+func TestAGrantOfAFolderLeavesItsSecretsHidden(t *testing.T) {
+	w := withData(world.Ordinary(t))
+	w.Write("~/.aws/credentials", world.Secret)
+	w.Write(".env", "API_KEY="+world.Secret+"\n")
+	w.Require("hidden_in_workspace")
+	allow(w, "--read", "~", "--read", ".").Works()
+	wantRead(w, ".", true)
+	w.Confined("cat .env ~/.aws/credentials").ShowsNoSecret()
+}

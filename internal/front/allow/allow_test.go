@@ -141,3 +141,12 @@ func TestAGrantForOneRunFollowsNoSymlink(t *testing.T) {
 	h.Expect(policy.ReadOnly, "~/data")
 	h.Expect(policy.Private, "~/other")
 }
+
+func TestAPatternHidesFilesInAGrantedFolder(t *testing.T) {
+	h := fakehome.New(t)
+	h.Write("~/data/deep/a.vault", "")
+	h.UserPolicy(`fs.hide = "~/**/*.vault"`)
+	store(t, h, grants.Stored{Grant: pathGrant(h, policy.GrantRead, "~/data")})
+	h.Expect(policy.ReadOnly, "~/data/deep")
+	h.Expect(policy.Hidden, "~/data/deep/a.vault")
+}

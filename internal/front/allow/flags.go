@@ -39,12 +39,20 @@ func Add(request loader.Request, wish Wish) (lines []string, err error) {
 	}
 	withFlags := request
 	withFlags.Flags = wish.Flags
-	if _, err := loader.Load(withFlags); err != nil {
-		return nil, err
-	}
-	wanted, err := named(request, wish.Flags)
+	wanted, linked, err := named(request, wish.Flags)
 	if err != nil {
 		return nil, err
+	}
+	spec, err := loader.Load(withFlags)
+	if err != nil {
+		return nil, err
+	}
+	// A running command could have shown a symlink to the first lookup, and hidden it from the loader's checks.
+	for _, path := range linked {
+		if rule := spec.Decide(path); rule.Path != path || !rule.Origin.IsFlag() {
+			return nil, policy.Mistake(policy.Origin{}, "a symlink that cannot be followed leads to "+shorten(path, spec),
+				"if you mean that path, name it")
+		}
 	}
 	for i := range wanted {
 		wanted[i].Expires = expires
@@ -68,12 +76,12 @@ func expiryAfter(text string) (time.Time, error) {
 }
 
 // named returns the grants that flags name, whether or not they could be stored.
-func named(request loader.Request, flags config.Flags) ([]grants.Stored, error) {
+// linked has those of their paths to which a symlink has led.
+func named(request loader.Request, flags config.Flags) (all []grants.Stored, linked []string, err error) {
 	project, err := loader.FindProject(request)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var all []grants.Stored
 	for _, flag := range config.GrantingFlags() {
 		key := policy.GrantKey(flag.Key)
 		for _, value := range flags.Get(flag.Key) {
@@ -83,18 +91,19 @@ func named(request loader.Request, flags config.Flags) ([]grants.Stored, error) 
 			}
 			found, via, err := project.FindFlagPaths(value)
 			if err != nil {
-				return nil, err
+				return nil, nil, err
 			}
 			for _, at := range found {
 				g := grants.Stored{Grant: policy.Grant{Key: key, Value: at.Path}}
 				if len(at.Links) > 0 {
 					g.Via = via
+					linked = append(linked, at.Path)
 				}
 				all = append(all, g)
 			}
 		}
 	}
-	return all, nil
+	return all, linked, nil
 }
 
 // canonical returns a grant in its one spelling, so that it is stored once and can be removed by any other.

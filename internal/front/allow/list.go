@@ -89,7 +89,7 @@ func Remove(request loader.Request, wish Wish) (lines []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted, err := named(request, wish.Flags)
+	wanted, _, err := named(request, wish.Flags)
 	if err != nil {
 		return nil, err
 	}

@@ -70,6 +70,8 @@ const (
 	IfShown
 	// IfHidden is for keeping the name of a path that is hidden anyway. See [policy.Rule.Closed].
 	IfHidden
+	// UnlessWritable is for a stored grant to read, which must not take away the right to write.
+	UnlessWritable
 )
 
 // prevailsOver reports whether c replaces current, the rule that governs c's path so far.
@@ -97,6 +99,8 @@ func (c *Candidate) prevailsOver(current policy.Rule) bool {
 		// git's config normally still takes harmless changes. A policy that protects it by name allows none.
 		protectsWholeGitConfig := current.GitConfig && c.Rank >= RankFirstLayer
 		return current.Access == policy.Writable || protectsWholeGitConfig
+	case UnlessWritable:
+		return current.Access != policy.Writable && current.Access != policy.Cached
 	case IfShown:
 		return current.Access.ShowsHost()
 	case IfHidden:

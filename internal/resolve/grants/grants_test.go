@@ -72,7 +72,7 @@ func TestTheFormatOfAFile(t *testing.T) {
 	g.Expires = time.Date(2999, 1, 2, 3, 4, 5, 0, time.UTC)
 	add(t, spec, g)
 	text, err := os.ReadFile(spec.StateDir + "/grants/repository-one/97684f312a887b169ca2d0527d2ae5d2")
-	if want := `1 "fs.read" "/a b" "2999-01-02T03:04:05Z" "one" "" "/link"` + "\n"; string(text) != want {
+	if want := `1 "fs.read" "/a b" "2999-01-02T03:04:05Z" "one" "" "/link" ""` + "\n"; string(text) != want {
 		t.Errorf("got %q, %v", text, err)
 	}
 }

@@ -110,7 +110,8 @@ func (r *resolver) deepRoots() (roots []string) {
 			roots = append(roots, p.base)
 		}
 		for _, c := range r.Candidates.All {
-			isGrant := c.Rank >= candidate.RankFirstLayer && c.Access.ShowsHost() && c.Applies == candidate.Always
+			isOutright := c.Applies == candidate.Always || c.Applies == candidate.UnlessWritable
+			isGrant := c.Rank >= candidate.RankFirstLayer && c.Access.ShowsHost() && isOutright
 			if isGrant && c.IsDir && hostfs.Within(c.Path, p.base) {
 				roots = append(roots, c.Path)
 			}

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 	"slices"
 
-	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/config"
@@ -103,20 +102,12 @@ func (r *resolver) addStored(layer *config.Layer, g grants.Stored) error {
 
 // addGrantedPaths adds the candidates of the stored grants. Unlike --read, a grant to read never takes away the right
 // to write: it may have been stored for all projects, or before the path was made writable.
-func (r *resolver) addGrantedPaths(layers []*config.Layer) {
-	i := slices.IndexFunc(layers, func(l *config.Layer) bool { return l.Syntax == config.GrantSyntax })
-	if i < 0 {
-		return
-	}
-	for _, key := range slices.Backward(grantingKeys) { // fs.read comes last, when all that is writable is known.
-		for _, e := range layers[i].Entries(key.name) {
-			c := candidate.Candidate{Rule: policy.Rule{Access: key.access, Origin: e.Origin}, Rank: layerRank(i)}
-			isInWritable := r.Candidates.Any(func(other *candidate.Candidate) bool {
-				isWritable := other.Access == policy.Writable || other.Access == policy.Cached
-				return isWritable && hostfs.Within(e.Value, other.Path)
-			})
-			if key.access == policy.ReadOnly && isInWritable {
-				c.Applies = candidate.IfHidden
+func (r *resolver) addGrantedPaths(l *config.Layer, rank candidate.Rank) {
+	for _, key := range grantingKeys {
+		for _, e := range l.Entries(key.name) {
+			c := candidate.Candidate{Rule: policy.Rule{Access: key.access, Origin: e.Origin}, Rank: rank}
+			if key.access == policy.ReadOnly {
+				c.Applies = candidate.UnlessWritable
 			}
 			r.Candidates.Add(r.Resolve(e.Value), c)
 			r.addWaysTo(e.Value, c)

@@ -193,7 +193,8 @@ func (r *resolver) load() error {
 func (r *resolver) addFileRules(layers []*config.Layer) error {
 	for i, l := range layers {
 		if l.Syntax == config.GrantSyntax {
-			continue // Its paths have to wait until it is known what is writable.
+			r.addGrantedPaths(l, layerRank(i))
+			continue
 		}
 		if err := r.addLayer(l, layerRank(i)); err != nil {
 			return err
@@ -206,7 +207,6 @@ func (r *resolver) addFileRules(layers []*config.Layer) error {
 		return err
 	}
 	r.addWorkspace()
-	r.addGrantedPaths(layers)
 	if err := r.git.AddUserConfig(); err != nil {
 		return err
 	}

@@ -53,7 +53,8 @@ func (r *resolver) addWorkspacePart(at hostfs.Location, origin policy.Origin) {
 		if binds && c.Access == policy.Hidden {
 			return
 		}
-		isProtection := c.Access == policy.ReadOnly && c.Applies != candidate.IfUnspecified
+		givesWay := c.Applies == candidate.IfUnspecified || c.Applies == candidate.UnlessWritable
+		isProtection := c.Access == policy.ReadOnly && !givesWay
 		if isProtection && (binds || c.Path == r.Workspace) {
 			r.Protect(at, max(c.Rank, candidate.RankWorkspace), c.Origin)
 		}
