@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"cordon/internal/front/agent"
 	"cordon/test/world"
 )
 
@@ -44,15 +45,20 @@ func TestAnythingElseLeavesTheFailure(t *testing.T) {
 }
 
 func TestAHostIsAskedForByItsRealName(t *testing.T) {
-	w := withData(world.Ordinary(t))
-	w.NeedNetwork()
-	w.Need("curl")
-	w.ServeWeb(http.HandlerFunc(func(out http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(out, "hello") }))
-	w.Setenv("LC_ALL", "C.UTF-8")
-	// The first letter is Cyrillic.
-	p := sitAt(w, "cordon --ask curl -fsS http://\u0430pple.example/")
-	p.answers("curl wants to connect to xn--pple-43d.example. Allow it?", "y")
-	wantIn(w, p.ends("0"), "hello")
+	hello := func(out http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(out, "hello") }
+	for _, tier := range []string{"full", "reduced"} {
+		t.Run(tier, func(t *testing.T) {
+			w := withData(world.Ordinary(t))
+			w.NeedNetwork()
+			w.Need("curl")
+			w.ServeWeb(http.HandlerFunc(hello))
+			w.Setenv("LC_ALL", "C.UTF-8")
+			// The first letter is Cyrillic.
+			p := sitAt(w, "cordon --ask --tier "+tier+" curl -fsS http://\u0430pple.example/")
+			p.answers("curl wants to connect to xn--pple-43d.example. Allow it?", "y")
+			wantIn(w, p.ends("0"), "hello")
+		})
+	}
 }
 
 func TestSeveralRounds(t *testing.T) {
@@ -129,6 +135,13 @@ func TestWhereNothingIsAsked(t *testing.T) {
 			wantIn(w, sitAt(w, c.script).ends(c.status), c.says)
 		})
 	}
+}
+
+func TestAnAgentsShellIsNeverAsked(t *testing.T) {
+	w := newWorld(t)
+	w.Write(usersPolicy, "ask = true\n")
+	w.Link("~/"+agent.ShellName, world.Bin+"/cordon")
+	wantIn(w, sitAt(w, "~/"+agent.ShellName+" 'cat ~/data/one'").ends("1"), "cordon allow --read")
 }
 
 func TestThePolicyKeyAsks(t *testing.T) {

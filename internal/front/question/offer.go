@@ -21,12 +21,17 @@ const maxShown = 300
 // About returns the question for a refusal, and stores nothing. ok is false for what is never offered: a person gets
 // used to saying yes, so whatever gives away a secret or leads out of the sandbox takes a typed "cordon allow".
 func About(spec *policy.Spec, d event.Denial) (q Question, ok bool) {
+	conversation := spec.Conversation
+	if spec.IsWholeAgent && !d.Grant.Key.IsNetwork() {
+		// Such a grant takes a new run, and a whole agent's conversation ends with this one.
+		conversation = ""
+	}
 	q = Question{
-		ID:           idOf(d.Grant, spec.Conversation),
+		ID:           idOf(d.Grant, conversation),
 		Grant:        d.Grant,
 		Program:      d.Program,
 		Target:       d.Target,
-		Conversation: spec.Conversation,
+		Conversation: conversation,
 		Project:      spec.Session.Project,
 		home:         spec.Home,
 	}

@@ -229,6 +229,15 @@ func TestTheQuestionsOfAnEndedConversationStayWithTheProject(t *testing.T) {
 	p.in("").wantOpen("open.example")
 }
 
+func TestAWholeAgentsFileIsAskedForTheProject(t *testing.T) {
+	p := newPlace(t, "")
+	p.spec.IsWholeAgent = true
+	p.refuse(policy.GrantRead, "~/data")
+	p.refuse(policy.GrantNet, "api.example")
+	p.wantOpen("api.example")
+	p.in("").wantOpen("~/data")
+}
+
 func TestAFloodIsCutShort(t *testing.T) {
 	p := newPlace(t, "")
 	var last Question
