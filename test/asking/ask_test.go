@@ -35,7 +35,8 @@ func TestAnythingElseLeavesTheFailure(t *testing.T) {
 	for keys, status := range map[string]string{"\n": "7", "n\n": "7", "\x04": "7", "\x03": "130"} {
 		t.Run(keys, func(t *testing.T) {
 			w := newWorld(t)
-			p := sitAt(w, "(trap : INT; cordon --ask -c 'echo run >>runs; cat "+w.Path("~/data/one")+"; exit 7')")
+			// Without noflsh, the kernel drops the output after it has sent SIGINT, and may take the status with it.
+			p := sitAt(w, "stty noflsh; (trap : INT; cordon --ask -c 'echo run >>runs; cat ~/data/one; exit 7')")
 			p.sees(asked)
 			p.types(keys)
 			p.ends(status)
