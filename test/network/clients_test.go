@@ -64,16 +64,21 @@ func TestNodeFetch(t *testing.T) {
 	})
 }
 
-func TestNPM(t *testing.T) {
-	inEachTier(t, func(l *lab) {
-		l.Need("npm")
-		l.Bare(
-			`mkdir -p ~/served/package; cd ~/served; echo '{"name": "dep", "version": "1.0.0"}' > package/package.json
+// servePackage serves the npm package "dep" from the registry https://api.example.com/npm/.
+func (l *lab) servePackage() {
+	l.Need("npm")
+	l.Bare(
+		`mkdir -p ~/served/package; cd ~/served; echo '{"name": "dep", "version": "1.0.0"}' > package/package.json
 		echo 'console.log("ok")' > package/index.js; tar czf dep.tgz package; sum=$(sha1sum < dep.tgz)
 		echo '{"name": "dep", "dist-tags": {"latest": "1.0.0"},
 		"versions": {"1.0.0": {"name": "dep", "version": "1.0.0",
 			"dist": {"tarball": "https://api.example.com/npm/dep.tgz", "shasum": "'${sum%% *}'"}}}}' > dep`).Works()
-		l.mux.Handle("/npm/", http.StripPrefix("/npm/", http.FileServer(http.Dir(l.Path("~/served")))))
+	l.mux.Handle("/npm/", http.StripPrefix("/npm/", http.FileServer(http.Dir(l.Path("~/served")))))
+}
+
+func TestNPM(t *testing.T) {
+	inEachTier(t, func(l *lab) {
+		l.servePackage()
 		l.tryClient(
 			`echo {} > package.json
 			printf 'registry=https://api.example.com/npm/\n//api.example.com/npm/:_authToken=%s\n' "$API_TOKEN" > .npmrc
