@@ -103,7 +103,7 @@ func (l *lab) startInConversation(script string) (finish func() world.Outcome) {
 	}
 	l.Setenv("CORDON_CONVERSATION", rand.Text())
 	// cordon takes the project from the working directory of the first ancestor that is no shell.
-	return l.start("python3", "-c", "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))",
+	return l.start("env", "python3", "-c", "import subprocess, sys; sys.exit(subprocess.call(sys.argv[1:]))",
 		shell, "-c", script)
 }
 
