@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"io"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -95,11 +96,15 @@ func (l *lab) start(name string, args ...string) (finish func() world.Outcome) {
 	return func() world.Outcome { return <-done }
 }
 
+const usersPolicy = "~/.config/cordon/policy.toml"
+
 // startInConversation runs a script as opencode does, in a conversation of its own. The command has no network.
 func (l *lab) startInConversation(script string) (finish func() world.Outcome) {
 	shell := l.Path("~/.config/cordon/agents/opencode/cordon-shell")
 	if _, err := os.Lstat(shell); err != nil {
-		l.Bare(`mkdir -p "$(dirname ` + shell + `)"; ln -s "$(command -v cordon)" ` + shell).Works()
+		l.Mkdir(filepath.Dir(shell))
+		l.Link(shell, world.Bin+"/cordon")
+		l.Write(usersPolicy, "tier = '"+l.Tier()+"'\n")
 	}
 	l.Setenv("CORDON_CONVERSATION", rand.Text())
 	// cordon takes the project from the working directory of the first ancestor that is no shell.
@@ -207,7 +212,7 @@ func TestWhatDoesNotWait(t *testing.T) {
 		l.startInConversation("curl -s http://nowhere.invalid")().Exits(6)
 		l.startInConversation("curl -s http://" + linkLocal)().Exits(7)
 		l.startInConversation("curl -s http://localhost")().Exits(7)
-		l.Write("~/.config/cordon/policy.toml", "net.deny = ['one.dns.example']")
+		l.Write(usersPolicy, l.Read(usersPolicy)+"net.deny = ['one.dns.example']")
 		l.startInConversation("curl -s http://one.dns.example")().Exits(6)
 		l.wantNoRequest()
 	})

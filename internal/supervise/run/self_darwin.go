@@ -26,12 +26,6 @@ func Die(signal unix.Signal) {
 	_ = unix.Exec("/bin/sh", []string{"sh", "-c", script}, nil)
 }
 
-// DiscardTyped drops the terminal's waiting input, which the command may have had the terminal send.
-func DiscardTyped() error {
-	const input = 1 // This is FREAD.
-	return unix.IoctlSetPointerInt(0, unix.TIOCFLUSH, input)
-}
-
 // commandLine has only the program's name, which is all that a note needs.
 func commandLine(pid int) []string {
 	p, _ := proc.Find(pid)

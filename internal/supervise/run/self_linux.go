@@ -18,7 +18,4 @@ func prepareSignals() { go confine.PrepareSignals() }
 // without cordon. It returns only if that fails.
 func Die(signal unix.Signal) { _ = spawn.Raise(signal) }
 
-// DiscardTyped drops the terminal's waiting input, which the command may have had the terminal send.
-func DiscardTyped() error { return unix.IoctlSetInt(0, unix.TCFLSH, unix.TCIFLUSH) }
-
 func commandLine(pid int) []string { return proc.LeadingArguments(pid) }
