@@ -221,7 +221,7 @@ func TestWhatDoesNotWait(t *testing.T) {
 func TestALookupThatNoConnectionFollowsIsRecorded(t *testing.T) {
 	inEachTier(t, func(l *lab) {
 		l.attend()
-		l.startInConversation("getent ahostsv4 data.dns.example; exit 1")().Says("--net data.dns.example")
+		l.startInConversation("getent hosts data.dns.example; exit 1")().Says("--net data.dns.example")
 		l.WantEqual(l.queries.take(), "")
 	})
 }
