@@ -1,7 +1,7 @@
 //go:build linux
 
-// Package asking tests the questions that cordon puts to a person on a terminal: after a failed command, and in
-// "cordon allow". The tests run in a network namespace of their own.
+// Package asking tests the questions that cordon puts to a person on a terminal: after a failed command, in
+// "cordon allow" and in "cordon log --follow". The tests run in a network namespace of their own.
 package asking
 
 import (

@@ -82,3 +82,23 @@ func TestPickingAnApprovalLeadsToSigning(t *testing.T) {
 	wantIn(w, p.ends("0"), "approved with")
 	w.Cordon("cat", w.Path("~/data/one")).Prints("first text\n")
 }
+
+func TestAQuestionThatIsAnsweredElsewhereIsTakenBack(t *testing.T) {
+	w := newWorld(t)
+	p := sitAt(w, "cordon log --follow")
+	w.Confined("cat ~/data/one").Fails()
+	p.sees(readsOne)
+	p.sees("[y/N] ")
+	p.types("y") // Half an answer must not count for the next question.
+	w.Bare("cordon allow --read ~/data").Exits(0)
+	p.sees("settled elsewhere")
+
+	w.Confined("cat ~/more/two").Fails()
+	p.answers("cat wants to read ~/more/two", "")
+	w.Write("~/last/file", "")
+	w.Confined("cat ~/last/file").Fails()
+	p.answers("cat wants to read ~/last/file", "y")
+	p.sees("allowed")
+	w.Confined("cat ~/last/file").Works()
+	w.Confined("cat ~/more/two").Fails()
+}
