@@ -25,7 +25,7 @@ import (
 type Checkout struct{ Dir, Repository string }
 
 func (h *Host) repositoryPinDir() string {
-	return hostfs.Join(h.StateDir, "trust/repository-"+h.Checkout.Repository)
+	return hostfs.Join(h.StateDir, "shared-trust/"+h.Checkout.Repository)
 }
 
 // branchPinPath returns the pin of what is checked out now. A command can write HEAD, but that only chooses which of
