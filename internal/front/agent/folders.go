@@ -11,7 +11,11 @@ import (
 // grantNamedDirs grants the directories that the command line of a new conversation's agent adds.
 // Nobody would see a note here. A refusal in a directory that is left out says how to allow it.
 func (a *Agent) grantNamedDirs(c *conversation) {
-	addeddirs.Grant(a.grantRequest(c), addeddirs.Named(a.Name, proc.Arguments(c.Process.PID), c.Start, a.Home))
+	paths := addeddirs.Named(a.Name, proc.Arguments(c.Process.PID), c.Start, a.Home)
+	if a.Name == "codex" && len(paths) == 0 {
+		paths = addeddirs.NamedToCodexDaemon(c.Process.PID, c.Transcript, c.Start, a.Home)
+	}
+	addeddirs.Grant(a.grantRequest(c), paths)
 }
 
 // grantAddedDir answers Claude Code's event DirectoryAdded.
