@@ -112,3 +112,20 @@ func CommonDirOf(gitDir string) string {
 	}
 	return gitDir
 }
+
+// ObeyedEntry returns the outermost entry of a git directory, at or above path, that git would execute or obey: its
+// hooks directory, a config, or its commondir. It returns "" if there is none beneath the directory top. exists is
+// asked only about the siblings of an entry with such a name, so most paths cost no system call.
+func ObeyedEntry(path, top string, exists func(path string) bool) string {
+	for end := len(top) + 1; end <= len(path); end++ {
+		if end < len(path) && path[end] != '/' {
+			continue
+		}
+		entry := path[:end]
+		dir, name := filepath.Split(entry)
+		if IsObeyedName(name) && IsGitDir(func(sibling string) bool { return exists(dir + sibling) }) {
+			return entry
+		}
+	}
+	return ""
+}

@@ -16,11 +16,8 @@ var (
 	ErrTooLarge   = errors.New("too large")
 )
 
-// Exists reports whether anything is at path. It does not follow a symlink there.
-func Exists(path string) bool {
-	_, err := os.Lstat(path)
-	return err == nil
-}
+// Exists reports whether anything is at path. It does not follow a symlink there. A [Placeholder] is nothing.
+func Exists(path string) bool { return lstat(path).Err == nil }
 
 // IsMissing reports whether an error says that nothing is at a path, rather than that it cannot be examined.
 func IsMissing(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) }

@@ -58,7 +58,11 @@ type Node struct {
 // Is reports whether the file exists and has the given type, such as unix.S_IFDIR.
 func (n Node) Is(fileType uint32) bool { return n.Err == nil && n.Mode&unix.S_IFMT == fileType }
 
-// Lstat examines the file at path, without following a symlink there.
+// Placeholder is the target of a symlink that cordon puts at a missing path, so that a run has something to mount a
+// held file on. Nobody can create the target, so the host's programs find no file there.
+const Placeholder = "/proc/cordon/held"
+
+// Lstat examines the file at path, without following a symlink there. A [Placeholder] counts as missing.
 func (r *Resolver) Lstat(path string) Node {
 	node, isCached := r.Nodes[path]
 	if !isCached {
@@ -76,6 +80,10 @@ func lstat(path string) Node {
 	node := Node{Mode: uint32(stat.Mode)} //nolint:unconvert,nolintlint // Mode is narrower on macOS
 	if node.Is(unix.S_IFLNK) {
 		node.Target, node.Err = os.Readlink(path)
+		// A placeholder can also be removed between the two calls.
+		if node.Target == Placeholder || IsMissing(node.Err) {
+			return Node{Err: unix.ENOENT}
+		}
 	}
 	return node
 }

@@ -15,6 +15,13 @@ type Rule struct {
 	Lifetime Lifetime
 	// GitConfig is set for a ReadOnly or masked git config file in which the guard makes harmless changes for the command.
 	GitConfig bool
+	// Holds is set for a built-in protection, present or absent, whose changes are held for the user instead of being
+	// refused. The command sees such a change, and the host does not. Only a tier with mounts can hold one.
+	Holds bool
+	// Governs is the directory for whose sake a path is protected: the repository that obeys a hook, or the folder that
+	// holds a .claude. The rule is pointless once that directory is gone, so the path may be removed or renamed along
+	// with it. Governs is empty if the path must stay where it is, as in the workspace's root.
+	Governs string
 	// Downloads is set for a cache of downloaded packages, which is of use even where it can only be read.
 	Downloads bool
 	// Bundle is set for a Replaced file that lists the trusted TLS certificates.

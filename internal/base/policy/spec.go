@@ -23,6 +23,9 @@ type Spec struct {
 	ConfigDir string
 	// Review is set if the command works on a copy of the workspace, whose changes wait for the user's consent.
 	Review bool
+	// HoldsChanges is set if the command sees the repository's held changes, and may add to them. It is not under
+	// review or the strict policy, nor for an approved command, and no rule then has [Rule.Holds].
+	HoldsChanges bool
 
 	// Rules has at most one rule for a path. It starts with the rule for "/" and is sorted by
 	// [hostfs.ComparePaths], so a directory comes directly before its contents. [Spec.Decide] relies on that order.
@@ -36,6 +39,15 @@ type Spec struct {
 	// Absent has the rules for protected paths that do not exist, in directories where the command could create
 	// them. No mount can cover a missing path, so the guard has to enforce these.
 	Absent []Rule
+	// ProtectedLinks has a rule for each symlink in Unmovable.
+	ProtectedLinks []Rule
+	// ProtectedNames has the protections that go by name, whether or not anything is there. Each Path is a pattern of
+	// [glob.MatchPath]. A relative one applies in every folder of the Projects. See [Spec.Protection].
+	ProtectedNames []Rule
+	// Projects lists the workspace and the other project roots whose settings are protected.
+	Projects []string
+	// Pruned has a pattern of [glob.MatchPath] for each directory that fs.prune leaves out of the survey.
+	Pruned []string
 	// Reserved lists cordon's own binary, settings and state. No policy can give more access to them.
 	Reserved []string
 

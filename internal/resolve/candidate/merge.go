@@ -9,11 +9,12 @@ import (
 	"cordon/internal/base/policy"
 )
 
-// Merge decides between the candidates, and sets the fields Rules, Reserved, Absent, Links and Unmovable of spec.
+// Merge decides between the candidates, and sets Rules, Reserved, Absent, ProtectedLinks, Links and Unmovable in spec.
 // moreLinks are further symlinks that the command is to find, beside those that lead to what is granted.
 func (s *Set) Merge(spec *policy.Spec, moreLinks []hostfs.Link) {
 	s.mergeRules(spec)
-	spec.Absent = s.creatable(spec)
+	spec.Absent = changeable(spec, s.absent)
+	spec.ProtectedLinks = changeable(spec, s.links)
 	spec.Links = s.linksToRecreate(spec, moreLinks)
 	spec.Unmovable = s.unmovable(spec)
 }
@@ -44,7 +45,12 @@ func (s *Set) mergeRules(spec *policy.Spec) {
 		if c.Rank == RankReserved {
 			spec.Reserved = append(spec.Reserved, c.Path)
 		}
-		if !c.prevailsOver(spec.Decide(c.Path)) {
+		if current := spec.Decide(c.Path); !c.prevailsOver(current) {
+			if c.Applies == IfWritable && current.Governs != "" {
+				// The rule that is there already has to do for this candidate too.
+				i := slices.IndexFunc(spec.Rules, func(rule policy.Rule) bool { return rule.Path == current.Path })
+				spec.Rules[i].Governs = governedByBoth(current.Governs, c.Governs)
+			}
 			continue
 		}
 		// The rules stay sorted, and an earlier one for the same path can only be the last.
@@ -52,23 +58,50 @@ func (s *Set) mergeRules(spec *policy.Spec) {
 		case last.Path != c.Path:
 			spec.Rules = append(spec.Rules, c.Rule)
 		case c.Applies == IfWritable && last.Masking != nil:
-			last.GitConfig = false // Protecting a masked config must not reveal it.
+			// Protecting a masked config must not reveal it.
+			last.GitConfig = last.GitConfig && c.Rank < RankFirstLayer
+			last.Holds, last.Governs = false, ""
 		default:
 			*last = c.Rule
 		}
 	}
 }
 
-// creatable returns the rules for those missing, protected paths that the command could otherwise create.
-func (s *Set) creatable(spec *policy.Spec) []policy.Rule {
-	var rules []policy.Rule
-	for _, rule := range s.absent {
-		isListed := slices.ContainsFunc(rules, func(listed policy.Rule) bool { return listed.Path == rule.Path })
-		if !isListed && spec.Decide(rule.Path).Access == policy.Writable {
-			rules = append(rules, rule)
+// changeable returns those of rules whose paths the command could otherwise change, with one rule for each path.
+func changeable(spec *policy.Spec, rules []policy.Rule) []policy.Rule {
+	var kept []policy.Rule
+	indexOf := make(map[string]int, len(rules))
+	for _, rule := range rules {
+		above := spec.Decide(rule.Path)
+		refusesWhatIsHeld := above.Holds && !rule.Holds
+		if above.Access != policy.Writable && !refusesWhatIsHeld {
+			continue
+		}
+		i, isListed := indexOf[rule.Path]
+		switch {
+		case !isListed:
+			indexOf[rule.Path] = len(kept)
+			kept = append(kept, rule)
+		case kept[i].Holds && !rule.Holds:
+			kept[i] = rule
+		default:
+			kept[i].Governs = governedByBoth(kept[i].Governs, rule.Governs)
 		}
 	}
-	return rules
+	return kept
+}
+
+// governedByBoth returns the [policy.Rule.Governs] of a path that is protected for the sake of two directories.
+func governedByBoth(a, b string) string {
+	switch {
+	case a == "" || b == "":
+		return ""
+	case hostfs.Within(a, b):
+		return b
+	case hostfs.Within(b, a):
+		return a
+	}
+	return ""
 }
 
 // linksToRecreate returns the symlinks that lead to something visible, and that the command would not otherwise find.

@@ -19,6 +19,8 @@ type Set struct {
 	absent []policy.Rule
 	// keptInPlace has the paths that were passed to KeepInPlace.
 	keptInPlace []string
+	// links has a rule for each symlink among them.
+	links []policy.Rule
 }
 
 // NewSet returns an empty set. resolver is the one from which the locations that are added will come.
@@ -61,7 +63,7 @@ func (s *Set) Protect(at hostfs.Location, c Candidate) {
 
 // narrow adds a candidate that takes access away, if its path exists.
 func (s *Set) narrow(at hostfs.Location, c Candidate) {
-	s.KeepLinksInPlace(at)
+	s.keepLinks(at, policy.Rule{Holds: c.Holds, Governs: c.Governs, Origin: c.Origin})
 	if at.IsMissing() {
 		return
 	}
@@ -69,7 +71,7 @@ func (s *Set) narrow(at hostfs.Location, c Candidate) {
 		// A command can make a directory unsearchable with chmod in one run, and searchable again during the next.
 		// So if a path cannot be examined, the rule goes on the whole directory, and no policy can overrule it.
 		at = s.resolver.Resolve(at.Reached)
-		c.Rank = RankReserved
+		c.Rank, c.Holds, c.Governs = RankReserved, false, ""
 		if c.Applies == Always {
 			c.Applies = IfShown
 		}
@@ -84,8 +86,14 @@ func (s *Set) KeepInPlace(path string) { s.keptInPlace = append(s.keptInPlace, p
 // KeepLinksInPlace stops the command from replacing the symlinks that lead to a location, which would make the next
 // run apply its rule to another file.
 func (s *Set) KeepLinksInPlace(at hostfs.Location) {
+	s.keepLinks(at, policy.Rule{Origin: policy.Origin{Source: "a symlink that cordon follows"}})
+}
+
+func (s *Set) keepLinks(at hostfs.Location, rule policy.Rule) {
 	for _, link := range at.Links {
 		s.KeepInPlace(link.Path)
+		rule.Path, rule.Access = link.Path, policy.ReadOnly
+		s.links = append(s.links, rule)
 	}
 }
 

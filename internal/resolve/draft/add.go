@@ -38,9 +38,15 @@ func (d *Draft) Protect(at hostfs.Location, rank candidate.Rank, origin policy.O
 	d.Candidates.Protect(at, candidate.Candidate{Rule: policy.Rule{Origin: origin}, Rank: rank})
 }
 
+// Hold is [Draft.Protect] for one of cordon's own protections whose changes can wait for the user's consent.
+// governs is as in [policy.Rule.Governs].
+func (d *Draft) Hold(at hostfs.Location, governs string, origin policy.Origin) {
+	d.Candidates.Protect(at, candidate.Candidate{Rule: policy.Rule{Holds: true, Governs: governs, Origin: origin}})
+}
+
 // ProtectBuiltin protects a path that an entry of the built-in files names, even if the workspace lies beneath it.
-func (d *Draft) ProtectBuiltin(at hostfs.Location, e policies.Entry) {
-	rule := policy.Rule{Origin: policy.BuiltinOrigin(e)}
+func (d *Draft) ProtectBuiltin(at hostfs.Location, governs string, e policies.Entry) {
+	rule := policy.Rule{Holds: true, Governs: governs, Origin: policy.BuiltinOrigin(e)}
 	d.Candidates.Protect(at, candidate.Candidate{Rule: rule, BindsWorkspace: true})
 }
 

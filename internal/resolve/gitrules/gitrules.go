@@ -43,10 +43,25 @@ func (r *Rules) Finish() {
 	}
 }
 
+// ContainsProject reports whether a project's root or its git directory lies at or beneath dir.
+func (r *Rules) ContainsProject(dir string) bool {
+	for project, repo := range r.repositories {
+		if hostfs.Within(project, dir) || hostfs.Within(repo.gitDir, dir) || hostfs.Within(repo.commonDir, dir) {
+			return true
+		}
+	}
+	return false
+}
+
 // hasGuard reports whether the supervisor will check what the command writes to git's directories. macOS cannot.
 func (r *Rules) hasGuard() bool { return r.System == policy.Linux }
 
 // protect protects a path for a reason that no built-in file has an entry for.
 func (r *Rules) protect(at hostfs.Location, reason string) {
 	r.Protect(at, candidate.RankBuiltin, policy.Origin{Source: reason})
+}
+
+// hold is [Rules.protect] for a path whose changes can wait for the user's consent.
+func (r *Rules) hold(at hostfs.Location, governs, reason string) {
+	r.Hold(at, governs, policy.Origin{Source: reason})
 }

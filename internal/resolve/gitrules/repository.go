@@ -129,7 +129,7 @@ func (r *Rules) protectGitDir(dir, worktree string, visited map[string]bool) err
 	r.protectListedFiles(dir)
 	r.addLinkedWorktrees(dir)
 
-	settings, err := r.protectIncludes(hostfs.Join(dir, "config"))
+	settings, err := r.protectIncludes(hostfs.Join(dir, "config"), worktree)
 	if err != nil {
 		return err
 	}
@@ -155,11 +155,14 @@ func (r *Rules) protectGitDir(dir, worktree string, visited map[string]bool) err
 func (r *Rules) protectListedFiles(dir string) {
 	for _, e := range r.Builtin.Git.Protect {
 		isConfig := gitrepo.IsConfigName(filepath.Base(e.Value))
-		rule := policy.Rule{GitConfig: isConfig, Origin: policy.BuiltinOrigin(e)}
 		for _, at := range r.FindIn(dir, e.Value) {
+			rule := policy.Rule{GitConfig: isConfig, Holds: true, Origin: policy.BuiltinOrigin(e)}
 			// The guard judges a new file in a git directory by its content. It cannot if a symlink leads elsewhere.
 			if at.IsMissing() && len(at.Links) == 0 && r.hasGuard() {
 				continue
+			}
+			if len(at.Links) == 0 {
+				rule.Governs = filepath.Dir(at.Path)
 			}
 			r.Candidates.Protect(at, candidate.Candidate{Rule: rule, BindsWorkspace: true})
 		}
@@ -167,7 +170,7 @@ func (r *Rules) protectListedFiles(dir string) {
 }
 
 // protectIncludes protects the files that a repository's config includes. It returns the settings of them all.
-func (r *Rules) protectIncludes(configPath string) ([]gitrepo.Entry, error) {
+func (r *Rules) protectIncludes(configPath, worktree string) ([]gitrepo.Entry, error) {
 	files, err := r.readConfig(configPath)
 	if err != nil {
 		return nil, err
@@ -175,7 +178,7 @@ func (r *Rules) protectIncludes(configPath string) ([]gitrepo.Entry, error) {
 	var settings []gitrepo.Entry
 	for _, file := range files {
 		if file.Path != configPath {
-			r.protect(file.Location, "part of the repository's config")
+			r.hold(file.Location, worktree, "part of the repository's config")
 			r.Included = append(r.Included, file.Path)
 		}
 		settings = append(settings, file.entries...)
@@ -192,7 +195,7 @@ func (r *Rules) protectSubmoduleCheckout(gitDir string, settings []gitrepo.Entry
 	}
 	worktree := hostfs.Absolute(gitDir, settings[i].Value)
 	if dotGit := r.Resolve(hostfs.Join(worktree, ".git")); !dotGit.Is(unix.S_IFDIR) {
-		r.protect(dotGit, gitFileReason)
+		r.hold(dotGit, worktree, gitFileReason)
 	}
 	return worktree
 }
@@ -200,6 +203,6 @@ func (r *Rules) protectSubmoduleCheckout(gitDir string, settings []gitrepo.Entry
 // protectHooksPath protects every directory that core.hooksPath names. A relative one starts at worktree.
 func (r *Rules) protectHooksPath(worktree string, settings []gitrepo.Entry) {
 	for _, path := range gitrepo.HooksPaths(settings, worktree, r.HomeName) {
-		r.protect(r.Resolve(path), "git's core.hooksPath")
+		r.hold(r.Resolve(path), worktree, "git's core.hooksPath")
 	}
 }

@@ -151,7 +151,7 @@ func (r *resolver) protectAgentsProjectSettings(rules policies.AgentRules) {
 	for _, dir := range dirs {
 		for _, e := range entries {
 			if !startsWithVariable(e) && !strings.HasPrefix(e.Value, "~") {
-				r.ProtectBuiltin(r.Resolve(hostfs.Join(dir, e.Value)), e)
+				r.ProtectBuiltin(r.Resolve(hostfs.Join(dir, e.Value)), "", e)
 			}
 		}
 	}

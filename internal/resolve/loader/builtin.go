@@ -33,7 +33,7 @@ func (r *resolver) addBuiltin() {
 	}
 	r.addCaches()
 	for at, e := range r.FindBuiltin(r.Builtin.Agents.Protect) {
-		r.ProtectBuiltin(at, e)
+		r.ProtectBuiltin(at, "", e)
 	}
 	r.hideSecrets()
 }

@@ -1,6 +1,7 @@
 package loader
 
 import (
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/config"
@@ -38,7 +39,10 @@ func (r *resolver) readLayers() ([]*config.Layer, error) {
 		if l.File == nil {
 			continue
 		}
-		r.Protect(*l.File, candidate.RankReserved, policy.Origin{Source: "a policy file in use"})
+		// A project's own file is tracked like any other, and a change to it applies only once the user allows it.
+		isProjects := l.Project != "" && l.File.Path == hostfs.Join(l.Project, config.ProjectFile)
+		inUse := policy.Rule{Holds: isProjects, Origin: policy.Origin{Source: "a policy file in use"}}
+		r.Candidates.Protect(*l.File, candidate.Candidate{Rule: inUse, Rank: candidate.RankReserved})
 		if l.Project == "" && !r.IsCordons(l.File.Path) {
 			r.namedPolicies = append(r.namedPolicies, *l.File)
 		}

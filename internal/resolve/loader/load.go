@@ -252,6 +252,7 @@ func (r *resolver) finish(layers []*config.Layer) error {
 	}
 	spec.Notes = append(spec.Notes, r.NotesOnIgnored(layers, r.Workspace)...)
 	r.git.Finish()
+	r.finishProtections()
 	r.secrets.ListNestedGitFiles()
 	r.listToolState()
 	r.listCheckoutParents()

@@ -167,7 +167,7 @@ func (r *resolver) protectNestedSettings(path string) {
 	}
 	for _, e := range r.Builtin.FS.Protect {
 		if first, _, _ := strings.Cut(e.Value, "/"); first == name {
-			r.ProtectBuiltin(r.Resolve(dir+e.Value), e)
+			r.ProtectBuiltin(r.Resolve(dir+e.Value), filepath.Clean(dir), e)
 		}
 	}
 }

@@ -14,7 +14,7 @@ import (
 func (r *resolver) addProjects() error {
 	for _, dir := range r.Projects {
 		for _, e := range r.Builtin.FS.Protect {
-			r.ProtectBuiltin(r.Resolve(hostfs.Join(dir, e.Value)), e)
+			r.ProtectBuiltin(r.Resolve(hostfs.Join(dir, e.Value)), "", e)
 		}
 		if err := r.git.AddRepository(dir); err != nil {
 			return err

@@ -2,6 +2,7 @@ package secretrules
 
 import (
 	"io/fs"
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -69,6 +70,9 @@ func (r *Rules) maskGitConfig(path string, isInGitDir bool) {
 		}
 		rule.Access, rule.Content = policy.Replaced, masked
 		rule.GitConfig = isInGitDir && at.Path == path
+		if rule.GitConfig {
+			rule.Holds, rule.Governs = true, filepath.Dir(path)
+		}
 		// git reads its config all the time, so a read says nothing about a failure.
 		rule.Masking = &policy.Masking{Format: policy.GitConfigFormat, Keys: keys, Source: file.Version}
 	}
