@@ -9,6 +9,8 @@ import (
 	"cordon/test/world"
 )
 
+const transcript = "~/transcripts/conversation.jsonl"
+
 // withLibrary returns a project with a second repository beside it, which has a secret.
 func withLibrary(t *testing.T) *world.World {
 	t.Helper()
@@ -33,7 +35,8 @@ func converse(w *world.World, agent, id, arguments, script string, payloads ...s
 	}[agent]
 	steps := "export " + strings.ToUpper(agent) + "_PROJECT_DIR=" + shell.Quote(w.Project) + "\n"
 	hook := func(members string) string {
-		return "echo " + shell.Quote(fmt.Sprintf(`{%s,"cwd":%q}`, members, w.Project)) + " | cordon hook " + agent
+		return "echo " + shell.Quote(fmt.Sprintf(`{%s,"cwd":%q,"transcript_path":%q}`, members, w.Project,
+			w.Path(transcript))) + " | cordon hook " + agent
 	}
 	steps += hook(fmt.Sprintf(first, id)) + " >/dev/null\n"
 	for _, payload := range payloads {
@@ -106,6 +109,38 @@ func TestWhatAnAddedFolderDoesNotOpen(t *testing.T) {
 	converse(w, "claude", "linked", "--add-dir ~/shortcut", inHome(w, "~/shortcut", "cat notes")).Prints("text\n")
 	w.Write("~/.config/cordon/policy.toml", `extends = "strict"`)
 	converse(w, "claude", "strict", "--add-dir ~/lib", inHome(w, "~/lib", "cat notes")).Fails()
+}
+
+func TestAFolderThatClaudeHasStartedWithoutIsNotGranted(t *testing.T) {
+	w := withLibrary(t)
+	environment := func(dirs string) string {
+		return `{"attachment":{"type":"environment","snapshot":{"workingDirectory":"/",` +
+			`"additionalWorkingDirectories":[` + dirs + "]}}}\n"
+	}
+	script := inHome(w, "~/lib", "cat notes")
+	withLib := environment(fmt.Sprintf("%q", w.Path("~/lib")))
+	w.Write(transcript, withLib+environment(""))
+	converse(w, "claude", "c1", "--add-dir ~/lib", script).Fails()
+	w.Write(transcript, environment("")+withLib)
+	converse(w, "claude", "c2", "--add-dir ~/lib", script).Prints("text\n")
+	converse(w, "claude", "c3", "", script).Fails()
+}
+
+func TestCodexsDaemonNeedsBothItsTranscriptAndAClient(t *testing.T) {
+	w := withLibrary(t)
+	script := inHome(w, "~/lib", "cat notes")
+	roots := func(dir string) string {
+		return fmt.Sprintf(`{"payload":{"runtime_workspace_roots":[%q,%q]}}`, w.Project, w.Path(dir))
+	}
+	w.Write(transcript, roots("~/lib"))
+	converse(w, "codex", "c1", "app-server", script).Fails()
+
+	w.Link("~/clients/codex", strings.TrimSpace(w.Bare("command -v perl").Works().Stdout))
+	client := w.Write("~/client.pl", `$| = 1; print "ready\n"; sleep`)
+	w.StartReady(w.Command("env", w.Path("~/clients/codex"), client, "--add-dir", "../lib"))
+	converse(w, "codex", "c2", "app-server", script).Prints("text\n")
+	w.Write(transcript, roots("~/other"))
+	converse(w, "codex", "c3", "app-server", script).Fails()
 }
 
 func TestOnlyATypedAddDirCounts(t *testing.T) {

@@ -52,7 +52,6 @@ func (a *Agent) openConversation(id, start, transcript string) (*conversation, e
 	if err := c.Save(); err != nil {
 		return nil, fmt.Errorf("cannot remember the conversation's project: %w", err)
 	}
-	a.grantNamedDirs(c)
 	return c, nil
 }
 

@@ -3,19 +3,35 @@ package agent
 import (
 	"path/filepath"
 
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/proc"
+	"cordon/internal/base/store"
 	"cordon/internal/explain/display"
 	"cordon/internal/front/agent/addeddirs"
+	"cordon/internal/front/agent/news"
 )
 
-// grantNamedDirs grants the directories that the command line of a new conversation's agent adds.
-// Nobody would see a note here. A refusal in a directory that is left out says how to allow it.
+// grantNamedDirs grants the directories that the agent's command line adds, once in a conversation.
+// Claude Code's transcript tells which of them it has taken only from the first tool call on.
 func (a *Agent) grantNamedDirs(c *conversation) {
+	mark := filepath.Join(c.NewsDir(), "added-dirs")
+	if hostfs.Exists(mark) {
+		return
+	}
 	paths := addeddirs.Named(a.Name, proc.Arguments(c.Process.PID), c.Start, a.Home)
 	if a.Name == "codex" && len(paths) == 0 {
 		paths = addeddirs.NamedToCodexDaemon(c.Process.PID, c.Transcript, c.Start, a.Home)
 	}
-	addeddirs.Grant(a.grantRequest(c), paths)
+	// The mark comes first, so that a directory which takes too long to search blocks one tool call and not all.
+	if len(paths) == 0 || hostfs.Replace(mark, []byte(store.Line())) != nil {
+		return
+	}
+	if a.Name == claudeName {
+		paths = addeddirs.KeptByClaude(paths, c.Transcript)
+	}
+	for _, note := range addeddirs.Grant(a.grantRequest(c), paths) {
+		_ = news.Of(c).Post(note, 0) // A refusal in that directory gets a note of its own.
+	}
 }
 
 // grantAddedDir answers Claude Code's event DirectoryAdded.

@@ -77,11 +77,15 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 		return a.passNews(p, occasion), nil
 	}
 	c, err := a.openConversation(id, a.startDir(p, occasion), p.Transcript)
-	if err != nil || occasion == conversationStart {
+	if err != nil {
 		return Answer{}, err
 	}
 	if occasion == directoryAdded {
 		return a.grantAddedDir(c, p), nil
+	}
+	a.grantNamedDirs(c)
+	if occasion == conversationStart {
+		return Answer{}, nil
 	}
 	filetools.RemoveOldCopies(c.CopiesDir())
 	answer, err := a.judge(c, p, occasion, "")
