@@ -79,6 +79,7 @@ const (
 const (
 	ReasonReadOnly   Reason = "read-only"  // the path is read-only
 	ReasonProtected  Reason = "protected"  // the path is read-only inside a writable directory
+	ReasonHeld       Reason = "held"       // commands see the change, and the host gets it once the user allows it
 	ReasonPinned     Reason = "pinned"     // the path is writable, but cannot be renamed or removed
 	ReasonSetting    Reason = "setting"    // the git setting is not known to be harmless
 	ReasonPrivate    Reason = "private"    // the write went to a private directory
@@ -125,6 +126,9 @@ const (
 	ReasonRestored    Reason = "restored"    // placeholders were written over real values, and cordon put those back
 	ReasonOverwritten Reason = "overwritten" // cordon could not put them all back, and has saved the earlier text
 )
+
+// HeldChange returns the denial that tells of a change to a protected path which waits for the user's consent.
+func HeldChange(path string) Denial { return Denial{Kind: KindWrite, Target: path, Reason: ReasonHeld} }
 
 // RefusedCommand returns the denial of a command that the [commands] rules do not allow.
 func RefusedCommand(words []string, verdict policy.CommandVerdict) Denial {

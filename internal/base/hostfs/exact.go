@@ -63,3 +63,8 @@ func openExactly(path string) (fd int, stat unix.Stat_t, err error) {
 	}
 	return fd, stat, nil
 }
+
+// OpenDirExactly opens the directory at a real path, and fails if any part of that is a symlink.
+func OpenDirExactly(path string) (fd int, err error) {
+	return openWithoutSymlinks(path, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC)
+}

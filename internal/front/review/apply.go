@@ -84,7 +84,7 @@ func holdBack(changes []Change, onConflict OnConflict) (ready, held []Change) {
 	for _, c := range changes {
 		wouldRemoveHeld := c.needsRemoval() && isAboveHeld[c.Path]
 		if isHeld(c) || wouldRemoveHeld || isMissingDir[filepath.Dir(c.Path)] {
-			isMissingDir[c.Path] = !c.host.isDir()
+			isMissingDir[c.Path] = !c.host.IsDir()
 			continue
 		}
 		ready = append(ready, c)
@@ -112,10 +112,10 @@ func (p *Pending) forgetApplied(applied []Change) error {
 // changes. So does anything under an opaque directory, where its absence would mean that it is deleted.
 func (p *Pending) unlinkFromUpper(applied []Change) error {
 	for _, c := range applied {
-		if c.isUnderOpaque || c.next.isDir() {
+		if c.isUnderOpaque || c.next.IsDir() {
 			continue
 		}
-		if err := p.upper.unlink(c.Path, 0); err != nil {
+		if err := p.upper.Unlink(c.Path, 0); err != nil {
 			return err
 		}
 	}
@@ -125,15 +125,15 @@ func (p *Pending) unlinkFromUpper(applied []Change) error {
 func (p *Pending) renewBases(applied []Change) error {
 	now := time.Now().UnixNano()
 	for _, c := range applied {
-		if !c.next.exists() {
+		if !c.next.Exists() {
 			delete(p.bases, c.Path)
 			continue
 		}
-		host, err := p.host.stat(c.Path)
+		host, err := p.host.Stat(c.Path)
 		if err != nil {
 			return err
 		}
-		p.bases[c.Path] = base{node: host, since: now, sum: noSum}
+		p.bases[c.Path] = base{Node: host, since: now, sum: noSum}
 	}
 	return nil
 }

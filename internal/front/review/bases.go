@@ -8,13 +8,14 @@ import (
 	"strconv"
 	"strings"
 
+	"cordon/internal/base/filetree"
 	"cordon/internal/base/hostfs"
 )
 
 // A base is the state that a path had on the host when a command first changed it. It has the part of the merge base
 // in a three-way merge: it tells the command's changes from those that the host has made since.
 type base struct {
-	node
+	filetree.Node
 	// since is when that command's run began, in nanoseconds since 1970.
 	since int64
 	// sum is the digest of the content, or noSum, or hiddenDirSum.
@@ -31,10 +32,10 @@ const (
 
 // isRaced reports whether the host changed the file after the run began. Bases are taken when a run ends, so such a
 // base may not be the version that the command saw.
-func (b base) isRaced() bool { return b.hasContent() && b.Changed > b.since }
+func (b base) isRaced() bool { return b.HasContent() && b.Changed > b.since }
 
 // isCurrent reports whether host is certainly the version that the command saw.
-func (b base) isCurrent(host node) bool { return !b.isRaced() && b.isUnchangedIn(host) }
+func (b base) isCurrent(host filetree.Node) bool { return !b.isRaced() && b.IsUnchangedIn(host) }
 
 // readBases returns the bases of the review in dir, by their paths relative to the workspace.
 func readBases(dir string) (map[string]base, error) {
@@ -68,7 +69,7 @@ func parseBase(line string) (path string, b base, ok bool) {
 		value, _ := strconv.ParseInt(fields[i], 10, 64) // A damaged number gives a base that the host does not match.
 		return value
 	}
-	n := node{
+	n := filetree.Node{
 		Mode:     uint32(number(0)),
 		Size:     number(1),
 		Inode:    uint64(number(2)),
@@ -76,7 +77,7 @@ func parseBase(line string) (path string, b base, ok bool) {
 		Modified: number(4),
 		Changed:  number(5),
 	}
-	return path, base{node: n, since: number(6), sum: fields[7]}, true
+	return path, base{Node: n, since: number(6), sum: fields[7]}, true
 }
 
 func appendBase(text []byte, path string, b base) []byte {

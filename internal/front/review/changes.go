@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/base/filetree"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 )
@@ -23,7 +24,7 @@ type Change struct {
 	Refusal string
 
 	// host is what the workspace has at the path, and next is what it would have afterwards.
-	host, next node
+	host, next filetree.Node
 	// isUnderOpaque is set if the upper directory hides a directory of the host's that is above the path.
 	isUnderOpaque bool
 	// hasPlaceholders is set for a secret file whose new text comes from a masked copy.
@@ -33,11 +34,11 @@ type Change struct {
 // Verb names the kind of change.
 func (c *Change) Verb() string {
 	switch {
-	case !c.host.exists():
+	case !c.host.Exists():
 		return "added"
-	case !c.next.exists():
+	case !c.next.Exists():
 		return "deleted"
-	case c.host.kind() != c.next.kind():
+	case c.host.Kind() != c.next.Kind():
 		return "replaced"
 	}
 	return "modified"
@@ -47,15 +48,15 @@ var kindNames = map[uint32]string{unix.S_IFDIR: "a folder", unix.S_IFLNK: "a sym
 
 // Detail says what the user should know beyond the verb, or is empty.
 func (c *Change) Detail() string {
-	bothExist := c.host.exists() && c.next.exists()
+	bothExist := c.host.Exists() && c.next.Exists()
 	switch {
-	case bothExist && c.host.kind() != c.next.kind():
-		return "by " + kindNames[c.next.kind()]
+	case bothExist && c.host.Kind() != c.next.Kind():
+		return "by " + kindNames[c.next.Kind()]
 	case bothExist && c.host.Mode != c.next.Mode:
-		return fmt.Sprintf("mode %o to %o", c.host.perm(), c.next.perm())
-	case c.next.isRegular() && c.next.Mode&(unix.S_ISUID|unix.S_ISGID) != 0:
-		return fmt.Sprintf("mode %o: it runs with your rights for anyone", c.next.perm())
-	case c.next.isSymlink():
+		return fmt.Sprintf("mode %o to %o", c.host.Perm(), c.next.Perm())
+	case c.next.IsRegular() && c.next.Mode&(unix.S_ISUID|unix.S_ISGID) != 0:
+		return fmt.Sprintf("mode %o: it runs with your rights for anyone", c.next.Perm())
+	case c.next.IsSymlink():
 		return kindNames[unix.S_IFLNK]
 	case c.hasPlaceholders && c.Refusal == "":
 		return "it has a masked copy's placeholders, not the real values"
@@ -64,7 +65,7 @@ func (c *Change) Detail() string {
 }
 
 // IsDir reports whether the path will be a directory, or was one if it is deleted.
-func (c *Change) IsDir() bool { return cmp.Or(c.next, c.host).isDir() }
+func (c *Change) IsDir() bool { return cmp.Or(c.next, c.host).IsDir() }
 
 // IsGits reports whether the path is a .git or lies in one. git applies no patch there.
 func (c *Change) IsGits() bool { return strings.Contains("/"+strings.ToLower(c.Path)+"/", "/.git/") }
@@ -72,7 +73,7 @@ func (c *Change) IsGits() bool { return strings.Contains("/"+strings.ToLower(c.P
 // needsRemoval reports whether what the host has must be unlinked. A rename can replace one file with another, but
 // not a file with a directory or the reverse.
 func (c *Change) needsRemoval() bool {
-	return c.host.exists() && (!c.next.exists() || c.host.isDir() != c.next.isDir())
+	return c.host.Exists() && (!c.next.Exists() || c.host.IsDir() != c.next.IsDir())
 }
 
 // A Progress is called for each path that is read or applied. total is 0 while it is not known.
@@ -85,7 +86,7 @@ type Pending struct {
 	Changes []Change
 
 	// host is the workspace, and upper is the overlay's upper directory.
-	host, upper *tree
+	host, upper *filetree.Tree
 	progress    Progress
 	// stored has the bases that were known before the scan, and bases has those of the paths that it visited.
 	stored, bases map[string]base
@@ -96,7 +97,7 @@ func (r *Review) Pending(progress Progress) (*Pending, error) {
 	if progress == nil {
 		progress = func(string, int, int) {}
 	}
-	p := &Pending{Review: r, host: newTree(r.spec.Workspace), upper: newTree(r.upperDir()), progress: progress}
+	p := &Pending{Review: r, host: filetree.New(r.spec.Workspace), upper: filetree.New(r.upperDir()), progress: progress}
 	if err := p.load(); err != nil {
 		return nil, fmt.Errorf("cannot read the changes under review: %w", err)
 	}
@@ -122,7 +123,7 @@ func (p *Pending) load() error {
 	return p.scan(since)
 }
 
-func (p *Pending) close() error { return errors.Join(p.host.close(), p.upper.close()) }
+func (p *Pending) close() error { return errors.Join(p.host.Close(), p.upper.Close()) }
 
 // Select returns the changes at and beneath the absolute paths, with those that create the directories above them.
 // Without paths it returns all changes. It fails if a path matches none.
@@ -140,7 +141,7 @@ func (p *Pending) Select(paths []string) ([]Change, error) {
 	hasMatched := map[string]bool{}
 	for _, c := range p.Changes {
 		path := filepath.Join(p.spec.Workspace, c.Path)
-		isChosen := isAboveNamed[path] && c.next.isDir() && !c.host.isDir()
+		isChosen := isAboveNamed[path] && c.next.IsDir() && !c.host.IsDir()
 		for ; path != "/"; path = filepath.Dir(path) {
 			if isNamed[path] {
 				hasMatched[path] = true

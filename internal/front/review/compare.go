@@ -3,6 +3,8 @@ package review
 import (
 	"cmp"
 	"path/filepath"
+
+	"cordon/internal/base/filetree"
 )
 
 // This file compares one path three ways: its base, the host's version and the upper directory's. The states that an
@@ -19,11 +21,11 @@ const (
 
 func (p *Pending) compare(c Change, b base) (difference, error) {
 	switch {
-	case !c.next.exists() && !c.host.exists():
+	case !c.next.Exists() && !c.host.Exists():
 		return unchanged, nil
-	case !c.next.exists() && filepath.Base(c.Path) == scratchName:
+	case !c.next.Exists() && filepath.Base(c.Path) == filetree.ScratchName:
 		return changed, nil
-	case c.host.isDir() && c.next.isDir():
+	case c.host.IsDir() && c.next.IsDir():
 		return compareDirs(c, b), nil
 	}
 	files := fileComparison{path: c.Path, base: b}
@@ -34,7 +36,7 @@ func (p *Pending) compare(c Change, b base) (difference, error) {
 // compareDirs compares the modes of two directories.
 func compareDirs(c Change, b base) difference {
 	// An interrupted apply may have left the directory with all rights for its owner.
-	hasHostChanged := b.isDir() && c.host.Mode != b.Mode && c.host.Mode != b.Mode|0o700
+	hasHostChanged := b.IsDir() && c.host.Mode != b.Mode && c.host.Mode != b.Mode|0o700
 	switch {
 	case c.host.Mode == c.next.Mode:
 		return unchanged
@@ -48,8 +50,8 @@ func compareDirs(c Change, b base) difference {
 
 // A version is what one of the two trees has at a path.
 type version struct {
-	tree *tree
-	node
+	tree *filetree.Tree
+	filetree.Node
 }
 
 // A fileComparison is for a path that is a directory on one side at most. It reads contents only where the metadata
@@ -66,12 +68,12 @@ func (f *fileComparison) compare(host, next version) difference {
 	case f.equalsBase(next):
 		// A command has opened the file for writing, or has put the same content back.
 		return unchanged
-	case f.base.isCurrent(host.node):
+	case f.base.isCurrent(host.Node):
 		return changed
-	case f.mayEqual(host.node, next.node) && f.sum(host) == f.sum(next):
+	case f.mayEqual(host.Node, next.Node) && f.sum(host) == f.sum(next):
 		// Both sides have made the same change, or it has been applied already.
 		return unchanged
-	case !host.exists() && next.exists() && f.base.isDir() != next.isDir():
+	case !host.Exists() && next.Exists() && f.base.IsDir() != next.IsDir():
 		// An apply was interrupted between removing a file and making a directory there, or the reverse.
 		return changed
 	case f.equalsBase(host):
@@ -82,17 +84,17 @@ func (f *fileComparison) compare(host, next version) difference {
 }
 
 func (f *fileComparison) equalsBase(v version) bool {
-	return f.base.sum != noSum && f.mayEqual(v.node, f.base.node) && f.sum(v) == f.base.sum
+	return f.base.sum != noSum && f.mayEqual(v.Node, f.base.Node) && f.sum(v) == f.base.sum
 }
 
 // mayEqual reports whether the metadata allows two files to be equal. Two indexes of git's can differ in size and
 // still stage the same files.
-func (f *fileComparison) mayEqual(a, b node) bool {
-	return a.hasContent() && a.Mode == b.Mode && (a.Size == b.Size || isGitIndex(f.path))
+func (f *fileComparison) mayEqual(a, b filetree.Node) bool {
+	return a.HasContent() && a.Mode == b.Mode && (a.Size == b.Size || isGitIndex(f.path))
 }
 
 func (f *fileComparison) sum(v version) string {
-	sum, err := v.tree.sum(f.path, v.node)
+	sum, err := sumOf(v.tree, f.path, v.Node)
 	f.err = cmp.Or(f.err, err)
 	return sum
 }

@@ -1,20 +1,13 @@
 package review
 
 import (
-	"errors"
 	"fmt"
-	"io"
-	"os"
 	"slices"
 
-	"golang.org/x/sys/unix"
+	"cordon/internal/base/filetree"
 )
 
 // This file has all the code that writes a change to the workspace.
-
-// scratchName is the name of a file while it is being written, before it is renamed into place. If an apply is
-// interrupted, the next one removes it.
-const scratchName = ".cordon-applying"
 
 // install makes the changes on the host, and flushes them to the disk.
 func (p *Pending) install(changes []Change) error {
@@ -31,16 +24,16 @@ func (p *Pending) install(changes []Change) error {
 		if err := p.remove(c); err != nil {
 			return err
 		}
-		if !c.next.exists() {
+		if !c.next.Exists() {
 			countOne()
 		}
 	}
 	for _, c := range changes {
-		if !c.next.exists() {
+		if !c.next.Exists() {
 			continue
 		}
 		if c.needsRemoval() {
-			c.host = node{} // The loop above has removed it.
+			c.host = filetree.Node{} // The loop above has removed it.
 		}
 		if err := p.put(c); err != nil {
 			return err
@@ -49,14 +42,14 @@ func (p *Pending) install(changes []Change) error {
 	}
 	// Directories get their modes last, and the deepest first, because a mode may forbid writing or entering.
 	for _, c := range slices.Backward(changes) {
-		if !c.next.isDir() {
+		if !c.next.IsDir() {
 			continue
 		}
-		if err := p.host.setMode(c.Path, c.next.Mode); err != nil {
+		if err := p.host.SetMode(c.Path, c.next.Mode); err != nil {
 			return err
 		}
 	}
-	root, err := p.host.openDir(".")
+	root, err := p.host.OpenDir(".")
 	if err != nil {
 		return err
 	}
@@ -66,13 +59,13 @@ func (p *Pending) install(changes []Change) error {
 // checkHostUnchanged fails if the host has changed a path since the scan. It is called just before the path is
 // removed or replaced.
 func (p *Pending) checkHostUnchanged(c Change) error {
-	now, err := p.host.stat(c.Path)
+	now, err := p.host.Stat(c.Path)
 	if err != nil {
 		return err
 	}
 	// The scan itself changes the ctime of a file that it has to chmod in order to read.
 	now.Changed = c.host.Changed
-	if !c.host.isUnchangedIn(now) {
+	if !c.host.IsUnchangedIn(now) {
 		return fmt.Errorf("%s has changed just now", c.Path)
 	}
 	return nil
@@ -82,73 +75,28 @@ func (p *Pending) remove(c Change) error {
 	if err := p.checkHostUnchanged(c); err != nil {
 		return err
 	}
-	if c.host.isDir() {
-		return p.host.removeDir(c.Path)
+	if c.host.IsDir() {
+		return p.host.RemoveDir(c.Path)
 	}
-	return p.host.unlink(c.Path, 0)
+	return p.host.Unlink(c.Path, 0)
 }
 
 // put creates or replaces one path. A new directory has all rights for its owner until install sets its mode.
 func (p *Pending) put(c Change) error {
-	if !c.next.isDir() {
+	if !c.next.IsDir() {
 		return p.putFile(c)
 	}
-	if c.host.isDir() {
+	if c.host.IsDir() {
 		return nil
 	}
-	return p.host.at(c.Path, func(dir int, name string) error {
-		if err := unix.Mkdirat(dir, name, 0o700); err != nil {
-			return err
-		}
-		return chmodAt(dir, name, c.next.Mode|0o700)
-	})
+	return p.host.MakeDir(c.Path, c.next.Mode|0o700)
 }
 
-// putFile puts a regular file or a symlink in place with a rename. So nobody sees half of it, and nothing is written
-// through a symlink or a hard link that the host has at that path.
 func (p *Pending) putFile(c Change) error {
-	source, err := p.upper.open(c.Path, c.next)
+	source, err := p.upper.Open(c.Path, c.next)
 	if err != nil {
 		return err
 	}
-	defer source.close()
-	err = p.host.at(c.Path, func(dir int, _ string) error { return writeScratch(dir, source, c.next) })
-	if err != nil {
-		return err
-	}
-	if err := p.checkHostUnchanged(c); err != nil {
-		unlinkErr := p.host.at(c.Path, func(dir int, _ string) error { return unix.Unlinkat(dir, scratchName, 0) })
-		return errors.Join(err, unlinkErr)
-	}
-	return p.host.at(c.Path, func(dir int, name string) error { return unix.Renameat(dir, scratchName, dir, name) })
-}
-
-// writeScratch creates the scratch file in dir, with the content of source and the kind, mode and mtime of n.
-func writeScratch(dir int, source content, n node) error {
-	err := unix.Unlinkat(dir, scratchName, 0)
-	if err != nil && !errors.Is(err, unix.ENOENT) {
-		return err
-	}
-	if n.isSymlink() {
-		target, err := io.ReadAll(source.fromStart())
-		if err != nil {
-			return err
-		}
-		return unix.Symlinkat(string(target), dir, scratchName)
-	}
-	fd, err := unix.Openat(dir, scratchName, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL|unix.O_CLOEXEC, 0o600)
-	if err != nil {
-		return err
-	}
-	file := os.NewFile(uintptr(fd), scratchName)
-	_, copyErr := io.Copy(file, source.file)
-	chmodErr := unix.Fchmod(fd, n.perm())
-	closeErr := file.Close()
-	modified := unix.NsecToTimespec(n.Modified)
-	timesErr := unix.UtimesNanoAt(dir, scratchName, []unix.Timespec{modified, modified}, unix.AT_SYMLINK_NOFOLLOW)
-	err = errors.Join(copyErr, chmodErr, closeErr, timesErr)
-	if err != nil {
-		_ = unix.Unlinkat(dir, scratchName, 0) // If this fails too, the next apply removes it.
-	}
-	return err
+	defer source.Close()
+	return p.host.Put(c.Path, source, func() error { return p.checkHostUnchanged(c) })
 }

@@ -12,7 +12,7 @@
 //   - vet.go refuses the changes that the policy forbids, and secrets.go adds what holds for secret files.
 //   - apply.go chooses what can be applied, and install.go writes it to the workspace.
 //
-// All access to the two directories goes through tree.go, which never follows a symlink.
+// All access to the two directories goes through package filetree, which never follows a symlink.
 package review
 
 import (

@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/filetree"
 )
 
 // This file walks the upper directory beside the workspace. overlayfs records a deleted path as a whiteout, which is
@@ -41,9 +43,9 @@ func (p *Pending) visit(path string, parent parentDir) error {
 	if err != nil || isIgnored(c) {
 		return err
 	}
-	if c.next.isSpecial() {
+	if c.next.IsSpecial() {
 		// A whiteout means that the path is deleted. Sockets and FIFOs are never applied, so they mean the same.
-		c.next = node{}
+		c.next = filetree.Node{}
 	}
 	b, err := p.takeBase(c, parent.since)
 	if err != nil {
@@ -59,7 +61,7 @@ func (p *Pending) visit(path string, parent parentDir) error {
 	if result != unchanged {
 		p.Changes = append(p.Changes, c)
 	}
-	if c.host.isDir() || c.next.isDir() {
+	if c.host.IsDir() || c.next.IsDir() {
 		if err := p.visitEntries(c, b, parent); err != nil {
 			return err
 		}
@@ -67,7 +69,7 @@ func (p *Pending) visit(path string, parent parentDir) error {
 	// overlayfs copies up every directory above a file that is opened for writing. If the host has removed such a
 	// directory, and nothing in it has changed, applying must not bring it back.
 	isOnlyChange := result != unchanged && len(p.Changes) == countBefore+1
-	if isOnlyChange && !c.host.exists() && b.isDir() && b.Mode == c.next.Mode {
+	if isOnlyChange && !c.host.Exists() && b.IsDir() && b.Mode == c.next.Mode {
 		p.Changes = p.Changes[:countBefore]
 	}
 	return nil
@@ -77,13 +79,13 @@ func (p *Pending) visit(path string, parent parentDir) error {
 func (p *Pending) statBoth(path string, parent parentDir) (c Change, err error) {
 	c = Change{Path: path, isUnderOpaque: parent.isOpaque}
 	if parent.isOnHost {
-		c.host, err = p.host.stat(path)
+		c.host, err = p.host.Stat(path)
 		if err != nil {
 			return c, err
 		}
 	}
 	if parent.isInUpper {
-		c.next, err = p.upper.stat(path)
+		c.next, err = p.upper.Stat(path)
 	}
 	return c, err
 }
@@ -91,21 +93,21 @@ func (p *Pending) statBoth(path string, parent parentDir) (c Change, err error) 
 // isIgnored reports whether a path needs neither a change nor a base.
 func isIgnored(c Change) bool {
 	// A command has only touched the host's socket or FIFO, or has made another in its place.
-	if c.host.isSpecial() && c.host.kind() == c.next.kind() {
+	if c.host.IsSpecial() && c.host.Kind() == c.next.Kind() {
 		return true
 	}
 	// The scratch file of an interrupted apply matters only if its directory is to be removed.
-	return filepath.Base(c.Path) == scratchName && !c.next.exists() && !c.isUnderOpaque
+	return filepath.Base(c.Path) == filetree.ScratchName && !c.next.Exists() && !c.isUnderOpaque
 }
 
 // takeBase returns the stored base of a path, or else takes the host's present state for it, and adds it to p.bases.
 func (p *Pending) takeBase(c Change, since int64) (b base, err error) {
 	b, isStored := p.stored[c.Path]
 	if !isStored {
-		b = base{node: c.host, since: since, sum: noSum}
+		b = base{Node: c.host, since: since, sum: noSum}
 	}
-	if b.sum == noSum && b.hasContent() && c.next.hasContent() && b.isCurrent(c.host) {
-		b.sum, err = p.host.sum(c.Path, c.host)
+	if b.sum == noSum && b.HasContent() && c.next.HasContent() && b.isCurrent(c.host) {
+		b.sum, err = sumOf(p.host, c.Path, c.host)
 	}
 	p.bases[c.Path] = b
 	return b, err
@@ -114,19 +116,19 @@ func (p *Pending) takeBase(c Change, since int64) (b base, err error) {
 // visitEntries visits the entries of a path that is a directory on at least one side. b is its base.
 func (p *Pending) visitEntries(c Change, b base, parent parentDir) error {
 	dir := parentDir{
-		isOnHost:  c.host.isDir(),
-		isInUpper: c.next.isDir(),
-		isOpaque:  parent.isOpaque || !c.next.isDir(),
+		isOnHost:  c.host.IsDir(),
+		isInUpper: c.next.IsDir(),
+		isOpaque:  parent.isOpaque || !c.next.IsDir(),
 		since:     parent.since,
 	}
 	var names []string
 	if dir.isInUpper {
-		upperNames, err := p.upper.names(c.Path)
+		upperNames, err := p.upper.Names(c.Path)
 		if err != nil {
 			return err
 		}
 		names = upperNames
-		dir.isOpaque = dir.isOpaque || p.upper.isOpaque(c.Path)
+		dir.isOpaque = dir.isOpaque || p.upper.IsOpaque(c.Path)
 	}
 	// No command has seen what the host has put in a directory after an earlier run hid it. Nor has one seen the
 	// contents of a directory that the host moved here during the run, which changes its ctime but not its mtime.
@@ -137,7 +139,7 @@ func (p *Pending) visitEntries(c Change, b base, parent parentDir) error {
 	if dir.isOpaque && dir.isOnHost {
 		b.sum = hiddenDirSum
 		p.bases[c.Path] = b
-		hostNames, err := p.host.names(c.Path)
+		hostNames, err := p.host.Names(c.Path)
 		if err != nil {
 			return err
 		}

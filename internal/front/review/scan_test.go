@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"cordon/internal/base/filetree"
 	"cordon/internal/base/policy"
 )
 
@@ -97,8 +98,8 @@ func TestDirectoryModes(t *testing.T) {
 		"both":                 {0o550, 0o500, conflicting},
 		"an interrupted apply": {0o755, 0o500, changed},
 	} {
-		dir := func(perm uint32) node { return node{Mode: 0o40000 | perm} }
-		got := compareDirs(Change{host: dir(c.host), next: dir(c.next)}, base{node: dir(0o555)})
+		dir := func(perm uint32) filetree.Node { return filetree.Node{Mode: 0o40000 | perm} }
+		got := compareDirs(Change{host: dir(c.host), next: dir(c.next)}, base{Node: dir(0o555)})
 		if got != c.want {
 			t.Errorf("%s: got %d, want %d", name, got, c.want)
 		}
@@ -107,7 +108,7 @@ func TestDirectoryModes(t *testing.T) {
 
 func TestBasesKeepAnyPath(t *testing.T) {
 	const path = "a b/\"\n\xff"
-	want := base{node: node{1, 2, 1 << 63, 4, 5, 6}, since: 7, sum: noSum}
+	want := base{Node: filetree.Node{Mode: 1, Size: 2, Inode: 1 << 63, Links: 4, Modified: 5, Changed: 6}, since: 7, sum: noSum}
 	line := string(appendBase(nil, path, want))
 	gotPath, got, ok := parseBase(line)
 	if !ok || gotPath != path || got != want {
@@ -133,7 +134,7 @@ func TestVet(t *testing.T) {
 		"a file beside it":          {files{"pinned/a": "1"}, []string{"added pinned/a"}},
 		"creating a protected file": {files{"new/rc": "1"}, []string{"added new", "added new/rc" + byRule}},
 		"a symlink above that":      {files{"new": linkTo + "x"}, []string{"added new" + byRule}},
-		"the scratch name":          {files{scratchName: "1"}, []string{"added .cordon-applying: apply needs that name"}},
+		"the scratch name":          {files{filetree.ScratchName: "1"}, []string{"added .cordon-applying: apply needs that name"}},
 		"a .git file":               {files{"s/.git": "gitdir: x"}, []string{"added s", "added s/.git" + byGit}},
 		"a hook":                    {files{".git/hooks/pre-push": "x"}, []string{"added .git/hooks/pre-push" + byGit}},
 		"deleting its directory": {

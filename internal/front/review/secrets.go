@@ -4,6 +4,7 @@ import (
 	"io"
 	"path/filepath"
 
+	"cordon/internal/base/filetree"
 	"cordon/internal/base/mask"
 	"cordon/internal/base/written"
 )
@@ -13,23 +14,23 @@ import (
 
 // secretText returns the text of a secret file, where stat has found n. It is empty if there is no regular file.
 // ok is false if the path is not a secret file's, or if the file cannot be read in full.
-func secretText(t *tree, path string, n node) (text string, ok bool) {
+func secretText(t *filetree.Tree, path string, n filetree.Node) (text string, ok bool) {
 	if _, isSecret := mask.Recognize(filepath.Base(path)); !isSecret || n.Size > mask.MaxSize {
 		return "", false
 	}
-	if !n.isRegular() {
+	if !n.IsRegular() {
 		return "", true
 	}
-	file, err := t.open(path, n)
+	file, err := t.Open(path, n)
 	if err != nil {
 		return "", false
 	}
-	defer file.close()
+	defer file.Close()
 	content, err := io.ReadAll(file)
 	return string(content), err == nil
 }
 
-func hasPlaceholders(t *tree, path string, n node) bool {
+func hasPlaceholders(t *filetree.Tree, path string, n filetree.Node) bool {
 	text, _ := secretText(t, path, n) // No masked copy is too large to read.
 	return mask.HasPlaceholder(text)
 }

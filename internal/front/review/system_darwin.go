@@ -4,6 +4,5 @@ import "errors"
 
 // macOS has no overlayfs, so no review ever has changes there.
 
-func chmodAt(int, string, uint32) error { return errors.ErrUnsupported }
-func syncDisk(int) error                { return errors.ErrUnsupported }
-func birthOf(string) string             { return "" }
+func syncDisk(int) error    { return errors.ErrUnsupported }
+func birthOf(string) string { return "" }

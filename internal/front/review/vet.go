@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"cordon/internal/base/filetree"
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
@@ -22,14 +23,14 @@ func (p *Pending) vet() {
 	for path, c := range after.changes {
 		c.hasPlaceholders = hasPlaceholders(p.upper, c.Path, c.next)
 		c.Refusal = after.refusal(path, c)
-		if c.Refusal != "" && c.next.exists() {
+		if c.Refusal != "" && c.next.Exists() {
 			isRefusedName[filepath.Base(path)] = true
 		}
 	}
 	// A moved repository shows as files deleted in one place and added in another. If adding its config or a hook is
 	// refused, deleting the original would lose the only copy.
 	for path, c := range after.changes {
-		if !c.next.exists() && c.IsGits() && isRefusedName[filepath.Base(path)] {
+		if !c.next.Exists() && c.IsGits() && isRefusedName[filepath.Base(path)] {
 			c.Refusal = "it may have been moved to where it is protected"
 		}
 	}
@@ -46,15 +47,15 @@ type future struct {
 // refusal returns why the change at an absolute path must not be applied, or "".
 func (f future) refusal(path string, c *Change) string {
 	rule := f.ruleFor(path, c)
-	staysDir := c.host.isDir() && c.next.isDir()
+	staysDir := c.host.IsDir() && c.next.IsDir()
 	switch {
-	case filepath.Base(path) == scratchName && c.next.exists():
+	case filepath.Base(path) == filetree.ScratchName && c.next.Exists():
 		return "apply needs that name"
 	case rule.Access != policy.Writable:
 		return "protected (" + rule.Origin.String() + ")"
-	case c.host.exists() && !staysDir && slices.Contains(f.spec.Unmovable, path):
+	case c.host.Exists() && !staysDir && slices.Contains(f.spec.Unmovable, path):
 		return "a rule relies on its place"
-	case c.next.exists() && gitrepo.WouldBeObeyed(f, path, c.next.isDir()):
+	case c.next.Exists() && gitrepo.WouldBeObeyed(f, path, c.next.IsDir()):
 		return "protected (a repository's hooks and config)"
 	case f.putsMaskOverValues(c):
 		return "it would put a masked copy's placeholders over real values"
@@ -66,7 +67,7 @@ func (f future) refusal(path string, c *Change) string {
 // a new symlink above that path, since the symlink's target would supply it.
 func (f future) ruleFor(path string, c *Change) policy.Rule {
 	for _, rule := range f.spec.Absent {
-		if hostfs.Within(path, rule.Path) || c.next.isSymlink() && hostfs.Within(rule.Path, path) {
+		if hostfs.Within(path, rule.Path) || c.next.IsSymlink() && hostfs.Within(rule.Path, path) {
 			return rule
 		}
 	}
@@ -83,22 +84,22 @@ func (f future) Has(path string) bool {
 	if !hostfs.Within(path, f.spec.Workspace) {
 		return false
 	}
-	n, err := f.host.stat(f.relative(path))
-	return f.changes[path] != nil || n.exists() || err != nil
+	n, err := f.host.Stat(f.relative(path))
+	return f.changes[path] != nil || n.Exists() || err != nil
 }
 
 // Text is part of [gitrepo.Tree].
 func (f future) Text(path string) (string, bool) {
 	const largest = 1 << 20
 	c := f.changes[path]
-	if c == nil || !c.next.isRegular() || c.next.Size > largest {
+	if c == nil || !c.next.IsRegular() || c.next.Size > largest {
 		return "", false
 	}
-	file, err := f.upper.open(c.Path, c.next)
+	file, err := f.upper.Open(c.Path, c.next)
 	if err != nil {
 		return "", false
 	}
-	defer file.close()
+	defer file.Close()
 	text, err := io.ReadAll(file)
 	return string(text), err == nil
 }

@@ -1,4 +1,8 @@
-package review
+// Package filetree reads, writes and compares the files in a directory that a confined command has filled, or can
+// change at any moment. It never follows a symlink there. Reviews and held changes are built on it.
+//
+// tree.go reaches the paths, content.go reads them, put.go writes them, and patch.go words a difference as git does.
+package filetree
 
 import (
 	"errors"
@@ -10,18 +14,22 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/hostfs"
 )
 
 // maxDepth bounds the descriptors that a tree holds, however deep a command has nested its directories.
 const maxDepth = 500
 
-// A tree gives access to the workspace or to the upper directory, by paths relative to its root. It opens a path one
+// A Tree gives access to a directory, by paths relative to its root. It opens a path one
 // component at a time with O_NOFOLLOW, so no symlink can lead a read or a write out of it.
-type tree struct {
+type Tree struct {
 	root string
+	// isExact is set if no symlink may lie on the way to the root either.
+	isExact bool
 	// openDirs has the directories from the root down to the one that was used last.
 	openDirs []dirHandle
-	// savedModes has the real modes of the directories that makeAccessible has changed. close restores them.
+	// savedModes has the real modes of the directories that makeAccessible has changed. Close restores them.
 	savedModes map[string]uint32
 }
 
@@ -30,18 +38,26 @@ type dirHandle struct {
 	fd   int
 }
 
-func newTree(root string) *tree { return &tree{root: root, savedModes: map[string]uint32{}} }
+// NewExact is New for a real path that a command may be able to redirect. A symlink on the way to it is refused.
+func NewExact(root string) *Tree {
+	t := New(root)
+	t.isExact = true
+	return t
+}
+
+// New returns the tree at root. It opens nothing yet.
+func New(root string) *Tree { return &Tree{root: root, savedModes: map[string]uint32{}} }
 
 // pathError adds the full path to err, which may be nil.
-func (t *tree) pathError(path string, err error) error {
+func (t *Tree) pathError(path string, err error) error {
 	if err == nil {
 		return nil
 	}
 	return &fs.PathError{Op: "cannot use", Path: filepath.Join(t.root, path), Err: err}
 }
 
-// openDir returns a descriptor of the directory at path. The tree owns it, and may close it in its next operation.
-func (t *tree) openDir(path string) (int, error) {
+// OpenDir returns a descriptor of the directory at path. The tree owns it, and may close it in its next operation.
+func (t *Tree) OpenDir(path string) (int, error) {
 	for len(t.openDirs) > 0 {
 		last := t.openDirs[len(t.openDirs)-1]
 		if last.path == path {
@@ -52,6 +68,14 @@ func (t *tree) openDir(path string) (int, error) {
 		}
 		_ = unix.Close(last.fd)
 		t.openDirs = t.openDirs[:len(t.openDirs)-1]
+	}
+	if path == "." && t.isExact {
+		fd, err := hostfs.OpenDirExactly(t.root)
+		if err != nil {
+			return -1, t.pathError(path, err)
+		}
+		t.openDirs = append(t.openDirs, dirHandle{path: path, fd: fd})
+		return fd, nil
 	}
 	parent, name, err := t.openParent(path)
 	if err != nil {
@@ -72,23 +96,23 @@ func (t *tree) openDir(path string) (int, error) {
 }
 
 // openParent returns the two arguments with which a call such as openat names path.
-func (t *tree) openParent(path string) (dir int, name string, err error) {
+func (t *Tree) openParent(path string) (dir int, name string, err error) {
 	if path == "." {
 		return unix.AT_FDCWD, t.root, nil
 	}
-	dir, err = t.openDir(filepath.Dir(path))
+	dir, err = t.OpenDir(filepath.Dir(path))
 	return dir, filepath.Base(path), err
 }
 
-// makeAccessible gives the owner all rights on the directory at path, which is name in parent, until close.
+// makeAccessible gives the owner all rights on the directory at path, which is name in parent, until Close.
 // It reports no error, because the operation that needs those rights then fails with a better one.
-func (t *tree) makeAccessible(path string, parent int, name string) {
+func (t *Tree) makeAccessible(path string, parent int, name string) {
 	var stat unix.Stat_t
 	if err := unix.Fstatat(parent, name, &stat, unix.AT_SYMLINK_NOFOLLOW); err != nil {
 		return
 	}
 	n := nodeOf(&stat)
-	if !n.isDir() || n.Mode&0o700 == 0o700 {
+	if !n.IsDir() || n.Mode&0o700 == 0o700 {
 		return
 	}
 	if err := chmodAt(parent, name, n.Mode|0o700); err == nil {
@@ -96,9 +120,9 @@ func (t *tree) makeAccessible(path string, parent int, name string) {
 	}
 }
 
-// at calls do with the directory that holds path, and with its name there. If do fails with EACCES, at makes that
+// At calls do with the directory that holds path, and with its name there. If do fails with EACCES, At makes that
 // directory accessible and calls do once more.
-func (t *tree) at(path string, do func(dir int, name string) error) error {
+func (t *Tree) At(path string, do func(dir int, name string) error) error {
 	dir, name, err := t.openParent(path)
 	if err != nil {
 		return err
@@ -111,25 +135,25 @@ func (t *tree) at(path string, do func(dir int, name string) error) error {
 	return t.pathError(path, err)
 }
 
-// stat returns the zero node if path is missing, or if something above it is not a directory.
-func (t *tree) stat(path string) (node, error) {
+// Stat returns the zero Node if path is missing, or if something above it is not a directory.
+func (t *Tree) Stat(path string) (Node, error) {
 	var stat unix.Stat_t
-	err := t.at(path, func(dir int, name string) error {
+	err := t.At(path, func(dir int, name string) error {
 		return unix.Fstatat(dir, name, &stat, unix.AT_SYMLINK_NOFOLLOW)
 	})
 	if errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ENOTDIR) || errors.Is(err, unix.ELOOP) {
-		return node{}, nil
+		return Node{}, nil
 	}
 	n := nodeOf(&stat)
-	if mode, isSaved := t.savedModes[path]; isSaved && n.isDir() {
+	if mode, isSaved := t.savedModes[path]; isSaved && n.IsDir() {
 		n.Mode = mode
 	}
 	return n, err
 }
 
-// names lists the directory at path.
-func (t *tree) names(path string) ([]string, error) {
-	shared, err := t.openDir(path)
+// Names lists the directory at path.
+func (t *Tree) Names(path string) ([]string, error) {
+	shared, err := t.OpenDir(path)
 	if err != nil {
 		return nil, err
 	}
@@ -143,9 +167,9 @@ func (t *tree) names(path string) ([]string, error) {
 	return dir.Readdirnames(0)
 }
 
-// isOpaque reports whether overlayfs has marked the directory at path as one that hides the host's.
-func (t *tree) isOpaque(path string) bool {
-	fd, err := t.openDir(path)
+// IsOpaque reports whether overlayfs has marked the directory at path as one that hides the host's.
+func (t *Tree) IsOpaque(path string) bool {
+	fd, err := t.OpenDir(path)
 	if err != nil {
 		return false
 	}
@@ -154,26 +178,28 @@ func (t *tree) isOpaque(path string) bool {
 	return err == nil && size == 1 && value[0] == 'y'
 }
 
-func (t *tree) unlink(path string, flags int) error {
-	return t.at(path, func(dir int, name string) error { return unix.Unlinkat(dir, name, flags) })
+// Unlink is unlinkat.
+func (t *Tree) Unlink(path string, flags int) error {
+	return t.At(path, func(dir int, name string) error { return unix.Unlinkat(dir, name, flags) })
 }
 
-func (t *tree) removeDir(path string) error {
+// RemoveDir removes an empty directory.
+func (t *Tree) RemoveDir(path string) error {
 	delete(t.savedModes, path)
-	return t.unlink(path, unix.AT_REMOVEDIR)
+	return t.Unlink(path, unix.AT_REMOVEDIR)
 }
 
-// setMode gives path a mode that close leaves as it is.
-func (t *tree) setMode(path string, mode uint32) error {
+// SetMode gives path a mode that Close leaves as it is.
+func (t *Tree) SetMode(path string, mode uint32) error {
 	delete(t.savedModes, path)
-	return t.at(path, func(dir int, name string) error { return chmodAt(dir, name, mode) })
+	return t.At(path, func(dir int, name string) error { return chmodAt(dir, name, mode) })
 }
 
-// close restores the saved modes, the deepest first, and closes the directories. The tree can be used again.
-func (t *tree) close() (err error) {
+// Close restores the saved modes, the deepest first, and closes the directories. The tree can be used again.
+func (t *Tree) Close() (err error) {
 	deepestFirst := func(a, b string) int { return depth(b) - depth(a) }
 	for _, path := range slices.SortedFunc(maps.Keys(t.savedModes), deepestFirst) {
-		err = errors.Join(err, t.setMode(path, t.savedModes[path]))
+		err = errors.Join(err, t.SetMode(path, t.savedModes[path]))
 	}
 	for _, dir := range t.openDirs {
 		_ = unix.Close(dir.fd)

@@ -1,0 +1,102 @@
+package held
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+
+	"cordon/internal/base/hostfs"
+)
+
+// Settle ends the uses, and applies the changes that need nobody's consent: the versions that the user has had, and the
+// regular files of which isHarmless says so. isHarmless may be nil. Settle returns the other changes that the user has
+// not been told of yet. It also settles what a killed run has left.
+func (s Store) Settle(uses []*Use, isHarmless func(path, content string) bool) (news []Change, err error) {
+	endUses := func() {
+		for _, use := range uses {
+			use.End()
+		}
+	}
+	defer endUses()
+	if !hostfs.Exists(s.dir + unitsDir) {
+		return nil, nil
+	}
+	err = s.locked(func() (err error) {
+		// They end under the lock, so that no other run settles these units first, and prints this run's note.
+		endUses()
+		for _, u := range s.liveUnits() {
+			isOwn := slices.ContainsFunc(uses, func(use *Use) bool { return use.dir == u.dir })
+			isInUse := u.isInUse()
+			if !isOwn && (isInUse || u.phase != open || !s.isInView(u)) {
+				continue
+			}
+			more, settleErr := s.settle(u, isInUse, isHarmless)
+			news = append(news, more...)
+			err = errors.Join(err, settleErr)
+		}
+		return err
+	})
+	return news, err
+}
+
+func (s Store) settle(u *unit, isInUse bool, isHarmless func(path, content string) bool) (news []Change, err error) {
+	c, err := u.compare()
+	defer c.close()
+	if !isInUse {
+		u.phase = settled
+	}
+	if err != nil {
+		return u.changes(), u.save() // That one change says what is wrong.
+	}
+	names := slices.DeleteFunc(c.names(), func(name string) bool { return !c.isChanged(name) })
+	// Removals go first, since a directory may take a file's place or the reverse.
+	slices.SortStableFunc(names, func(a, b string) int {
+		return int(min(c.inStore[a].leaf().mode, 1)) - int(min(c.inStore[b].leaf().mode, 1))
+	})
+	hasApplied := false
+	for _, name := range names {
+		change := c.change(name)
+		// A change that cannot be installed stays held, and the user learns why when allowing it.
+		if change.CanApply() && s.needsNoConsent(c, name, isHarmless) && s.install(c, name) == nil {
+			hasApplied = true
+			continue
+		}
+		if e := c.entries[name]; e.noted != change.Digest {
+			e.noted = change.Digest
+			c.entries[name] = e
+			news = append(news, change)
+		}
+	}
+	err = s.finish(c, isInUse)
+	if hasApplied {
+		err = errors.Join(err, s.Touch())
+	}
+	if len(news) > 0 {
+		err = errors.Join(err, c.sync(news))
+	}
+	return news, err
+}
+
+func (s Store) needsNoConsent(c *comparison, name string, isHarmless func(path, content string) bool) bool {
+	inStore := c.inStore[name]
+	if inStore.version() == c.entries[name].shown.version() || s.isKnown(c.pathOf(name), inStore) {
+		return true
+	}
+	if isHarmless == nil || !inStore.node().IsRegular() {
+		return false
+	}
+	f, read, err := c.stored.read(name)
+	return err == nil && read == inStore && isHarmless(c.pathOf(name), f.Text)
+}
+
+// sync flushes the changes that stay held, so that they outlast a crash of the machine as the index that matches them does.
+func (c *comparison) sync(changes []Change) (err error) {
+	for _, change := range changes {
+		content, openErr := c.stored.open(c.nameOf(change.Path))
+		if openErr == nil {
+			err = errors.Join(err, content.Sync())
+			content.Close()
+		}
+	}
+	return errors.Join(err, syncFile(c.dir+recordFile), syncFile(c.dir), syncFile(filepath.Dir(c.dir)))
+}
