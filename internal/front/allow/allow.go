@@ -132,14 +132,13 @@ func ApplyAll(request loader.Request, wanted []grants.Stored) (lines []string, e
 
 // forWhom names a scope. It names the project too, as the user may be in another directory than they think.
 func forWhom(scope grants.Scope, spec *policy.Spec) string {
-	switch scope {
-	case grants.ForUser:
-		return "for every project"
-	case grants.ForConversation:
-		return "for this conversation"
-	}
 	project := shorten(spec.Session.Project, spec)
-	if spec.Workspace == "" {
+	switch {
+	case scope == grants.ForUser:
+		return "for every project"
+	case scope == grants.ForConversation:
+		return "for this conversation"
+	case spec.Workspace == "":
 		return "for commands that are run in " + project + " itself, which is no project (--user is for every project)"
 	}
 	return "for the project " + project

@@ -33,8 +33,9 @@ func Danger(g policy.Grant, spec *policy.Spec, environ []string) string {
 	case policy.GrantHostPort:
 		port, _ := policy.ParsePort(g.Value) // What does not parse grants nothing.
 		return dangerOfPort(port)
+	default:
+		return ""
 	}
-	return ""
 }
 
 func dangerOfPath(g policy.Grant, spec *policy.Spec, environ []string) string {

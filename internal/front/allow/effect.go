@@ -26,6 +26,7 @@ func whyOverruled(g policy.Grant, spec *policy.Spec) string {
 		if rule := spec.Decide(g.Value); rule.Access != policy.Writable {
 			return "a rule that no grant overrules protects it (" + rule.Origin.String() + ")"
 		}
+	default: // The other keys have no rule that always wins.
 	}
 	return ""
 }

@@ -122,6 +122,7 @@ func canonical(g policy.Grant) policy.Grant {
 		if strings.Contains(g.Value, "=") {
 			g.Key = policy.GrantSetEnv
 		}
+	default: // The other keys are told apart without their spelling.
 	}
 	return g
 }

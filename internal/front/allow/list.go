@@ -44,6 +44,10 @@ func (e *Entry) Cells() []string {
 // List returns the user's grants, the project's, and those of the project's conversations. It works even if the policy
 // is broken. The notes tell of files that cannot be read.
 func List(request loader.Request) (entries []*Entry, notes []string, err error) {
+	// A sketch passes over a mistake in --root, and would be that of another project.
+	if _, err := loader.FindProject(request); err != nil {
+		return nil, nil, err
+	}
 	spec, err := loader.Sketch(request)
 	if err != nil {
 		return nil, nil, err

@@ -33,8 +33,9 @@ func (s Scope) String() string {
 		return "conversation"
 	case ForRun:
 		return "run"
+	default:
+		return "project"
 	}
-	return "project"
 }
 
 // A Stored is a grant with its scope. Its value may be any bytes.
@@ -55,10 +56,12 @@ type Stored struct {
 
 // Origin returns the origin of the rules that come of the grant.
 func (g Stored) Origin() policy.Origin {
-	source := "cordon allow"
+	var source string
 	switch g.Scope {
+	case ForProject:
+		source = "cordon allow"
 	case ForUser:
-		source += " --user"
+		source = "cordon allow --user"
 	case ForConversation:
 		source = "allowed for this conversation"
 	case ForRun:

@@ -50,8 +50,9 @@ func (s Store) dirOf(scope Scope, conversation string) string {
 		return s.dir + "/" + userDir
 	case ForConversation:
 		return conversationDir(s.dir, conversation)
+	default:
+		return s.dir + "/repository-" + s.repository
 	}
-	return s.dir + "/repository-" + s.repository
 }
 
 // repositoryOf returns the repository to which a grant of the scope is bound, or "".
