@@ -23,13 +23,16 @@ func (t *Tree) MakeDir(path string, mode uint32) error {
 }
 
 // Put puts a regular file or a symlink in place with a rename. So nobody sees half of it, and nothing is written
-// through a symlink or a hard link that is at that path. check is called just before the rename, and can prevent it.
+// through a symlink or a hard link that is at that path. check may be nil. It is called just before the rename,
+// and can prevent it.
 func (t *Tree) Put(path string, source Content, check func() error) error {
 	err := t.At(path, func(dir int, _ string) error { return writeScratch(dir, source) })
 	if err != nil {
 		return err
 	}
-	err = check()
+	if check != nil {
+		err = check()
+	}
 	if err == nil {
 		err = t.At(path, func(dir int, name string) error { return unix.Renameat(dir, ScratchName, dir, name) })
 	}

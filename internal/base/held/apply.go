@@ -18,6 +18,9 @@ func (s Store) Apply(change Change) error {
 	if change.Refusal != "" {
 		return errors.New(change.Refusal)
 	}
+	if change.Kind == Settings {
+		return s.locked(func() error { return s.applySettings(change) })
+	}
 	return s.edit(change, func(c *comparison, name string) error {
 		if c.change(name).IsConflict {
 			return ErrConflict
@@ -33,6 +36,9 @@ func (s Store) Apply(change Change) error {
 func (s Store) Discard(change Change) error {
 	if change.isWholeUnit {
 		return s.locked(func() error { return s.drop(&unit{dir: change.dir, path: change.Path}) })
+	}
+	if change.Kind == Settings {
+		return s.locked(func() error { return s.discardSettings(change) })
 	}
 	return s.edit(change, func(c *comparison, name string) error {
 		// Only a run knows what it must mask. Without an entry the host's file looks new, so the next one copies it.

@@ -105,13 +105,17 @@ func (s Store) Changes() ([]Change, error) {
 }
 
 func (u *unit) changes() (changes []Change) {
+	if u.phase == bySetting {
+		c, err := u.readConfig()
+		if err != nil {
+			return u.unreadable(err)
+		}
+		return c.changes()
+	}
 	c, err := u.compare()
 	defer c.close()
 	if err != nil {
-		refusal := "it cannot be read: " + hostfs.Cause(err)
-		return []Change{{
-			Path: u.path, Kind: Modified, Refusal: refusal, Stored: u.public().Stored, dir: u.dir, isWholeUnit: true,
-		}}
+		return u.unreadable(err)
 	}
 	for _, name := range c.names() {
 		if c.isChanged(name) && (u.phase != overruled || name == ".") {
@@ -121,14 +125,22 @@ func (u *unit) changes() (changes []Change) {
 	return changes
 }
 
+func (u *unit) unreadable(err error) []Change {
+	refusal := "it cannot be read: " + hostfs.Cause(err)
+	return []Change{{Path: u.path, Kind: Modified, Refusal: refusal, Stored: u.public().Stored, dir: u.dir, isWholeUnit: true}}
+}
+
 // ErrOutdated is the error for a change that is no longer what it was when it was listed.
 var ErrOutdated = errors.New("it has changed again since it was shown")
 
 // Diff returns the host's version of a change's file and the held one. Neither is masked, except that the held one
-// has placeholders if the command was shown a masked copy.
+// has placeholders if the command was shown a masked copy. For settings each has a line "key = value" for a value.
 func (s Store) Diff(c Change) (before, after File, err error) {
 	if c.Refusal != "" {
 		return File{}, File{}, errors.New(c.Refusal)
+	}
+	if c.Kind == Settings {
+		return diffSettings(c)
 	}
 	u, err := readUnitOf(c)
 	if err != nil {

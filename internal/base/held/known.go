@@ -52,7 +52,7 @@ func (s Store) addKnown(path string, v state) error {
 func (s Store) Remember() (err error) {
 	s.sweep()
 	for _, rule := range s.spec.Rules {
-		if rule.Access != policy.ReadOnly || !strings.HasPrefix(rule.Path, s.spec.Workspace+"/") || rule.IsDir || rule.GitConfig {
+		if !rule.Holds || rule.IsDir || rule.GitConfig {
 			continue
 		}
 		host := hostSide(rule.Path)

@@ -30,6 +30,8 @@ const (
 	settled phase = "settled"
 	// overruled is for one file that the host has changed too. No command sees it any more.
 	overruled phase = "overruled"
+	// bySetting is for one of git's config files, of which single settings are held.
+	bySetting phase = "settings"
 )
 
 // A unit is a [Unit] with its record.
@@ -48,6 +50,9 @@ type entry struct {
 	// noted is the digest of the change that the user was last told of.
 	noted string
 }
+
+// isLive reports whether commands see the unit's stored files.
+func (u *unit) isLive() bool { return u.phase == open || u.phase == settled }
 
 func (u *unit) public() Unit { return Unit{Path: u.path, Stored: u.dir + "/" + storedName} }
 
@@ -83,7 +88,7 @@ func readUnit(dir string) (*unit, error) {
 	if err := store.ParseLine(head+"\n", (*string)(&u.phase), &u.path); err != nil {
 		return nil, err
 	}
-	if !isCleanPath(u.path) || !slices.Contains([]phase{open, settled, overruled}, u.phase) {
+	if !isCleanPath(u.path) || !slices.Contains([]phase{open, settled, overruled, bySetting}, u.phase) {
 		return nil, store.ErrLineFormat
 	}
 	for line := range strings.Lines(rest) {
@@ -127,7 +132,7 @@ func (s Store) readUnits() ([]*unit, error) {
 // files in its place. [Store.Changes] reports it.
 func (s Store) liveUnits() []*unit {
 	units, _ := s.readUnits()
-	return slices.DeleteFunc(units, func(u *unit) bool { return u.phase == overruled })
+	return slices.DeleteFunc(units, func(u *unit) bool { return !u.isLive() })
 }
 
 // innermost returns the unit in which a path lies, or nil.

@@ -167,7 +167,7 @@ func (s Store) show(c *comparison, name string, rule policy.Rule) (state, error)
 			return state{}, err
 		}
 	}
-	if err := c.stored.tree.Put(c.at(name), source, func() error { return nil }); err != nil {
+	if err := c.stored.tree.Put(c.at(name), source, nil); err != nil {
 		return state{}, err
 	}
 	return c.stored.state(name)
@@ -222,7 +222,7 @@ func (s Store) overrule(c *comparison, name string) error {
 	kept.entries["."] = c.entries[name]
 	if source.Node.HasContent() {
 		tree := filetree.New(kept.dir)
-		err := tree.Put(storedName, source, func() error { return nil })
+		err := tree.Put(storedName, source, nil)
 		if err := errors.Join(err, tree.Close()); err != nil {
 			return err
 		}

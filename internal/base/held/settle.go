@@ -34,6 +34,13 @@ func (s Store) Settle(uses []*Use, isHarmless func(path, content string) bool) (
 			news = append(news, more...)
 			err = errors.Join(err, settleErr)
 		}
+		for _, u := range s.configUnits() {
+			if s.isInView(u) {
+				more, settleErr := s.settleSettings(u)
+				news = append(news, more...)
+				err = errors.Join(err, settleErr)
+			}
+		}
 		return err
 	})
 	return news, err
@@ -98,5 +105,9 @@ func (c *comparison) sync(changes []Change) (err error) {
 			content.Close()
 		}
 	}
-	return errors.Join(err, syncFile(c.dir+recordFile), syncFile(c.dir), syncFile(filepath.Dir(c.dir)))
+	return errors.Join(err, c.syncRecord())
+}
+
+func (u *unit) syncRecord() error {
+	return errors.Join(syncFile(u.dir+recordFile), syncFile(u.dir), syncFile(filepath.Dir(u.dir)))
 }

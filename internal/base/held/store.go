@@ -9,7 +9,7 @@
 //   - units.go makes units for a run, and refresh.go brings the host's changes into them.
 //   - settle.go applies what needs nobody's consent, for which known.go has the versions that the user has had.
 //   - changes.go lists what is left, and apply.go applies or discards it for the user.
-//   - settings.go holds git's config by setting rather than by file.
+//   - settings.go holds git's config by setting rather than by file, and projects.go follows a moved project.
 package held
 
 import (
@@ -28,9 +28,8 @@ import (
 	"cordon/internal/base/store"
 )
 
-// Placeholder is the target of the symlink on which a held file is mounted if the host has none. Nobody can make that
-// path, so the host's programs find no file.
-const Placeholder = "/proc/cordon/held"
+// Placeholder is the target of the symlink on which a held file is mounted if the host has none.
+const Placeholder = hostfs.Placeholder
 
 const (
 	heldDir = "/held/"
@@ -89,16 +88,6 @@ func (s Store) Stamp() hostfs.Version {
 // Touch changes the stamp. The file grows, since two changes can have the same time.
 func (s Store) Touch() error { return store.Append(s.dir+stampFile, ".") }
 
-// writeProject records where the repository is, so that its changes can be listed once it has gone from there.
-func (s Store) writeProject() error {
-	text := store.Line(s.spec.Workspace)
-	current, _ := store.Read(s.dir+projectFile, longestLine) // One that cannot be read is replaced.
-	if current == text {
-		return nil
-	}
-	return hostfs.Replace(s.dir+projectFile, []byte(text))
-}
-
 // drop forgets a unit. Other runs show its files until they notice, so those are deleted only later.
 func (s Store) drop(u *unit) error {
 	s.sweep()
@@ -121,7 +110,7 @@ func (s Store) drop(u *unit) error {
 
 // removePlaceholder removes the symlink on which a unit was mounted, so that none outlasts its unit.
 func (s Store) removePlaceholder(u *unit) error {
-	if u.phase == overruled {
+	if !u.isLive() {
 		return nil
 	}
 	target, _ := os.Readlink(u.path) // Anything else has no target.

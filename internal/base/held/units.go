@@ -21,6 +21,9 @@ type Unit struct {
 
 // Units returns the units that a run with this Spec shows, sorted by path. It first brings in what the host has changed.
 func (s Store) Units() (shown []Unit, err error) {
+	if err := s.Adopt(); err != nil {
+		return nil, err
+	}
 	if !hostfs.Exists(s.dir + unitsDir) {
 		return nil, nil
 	}
@@ -39,7 +42,7 @@ func (s Store) Units() (shown []Unit, err error) {
 // isInView is false of the units in another worktree, of which this Spec's rules say nothing.
 func (s Store) isInView(u *unit) bool {
 	rule := s.spec.Decide(u.path)
-	return rule.Access.ShowsHost() || rule.Path == u.path && rule.Masking != nil
+	return rule.Access.ShowsHost() || rule.Path == u.path && (rule.Masking != nil || rule.GitConfig)
 }
 
 // A Use keeps a unit from being dropped while a command may be changing it. It ends with its process at the latest.
@@ -122,12 +125,13 @@ func (s Store) Move(from, to string) error {
 func (s Store) Drop(dir string) error { return s.eachWithin(dir, s.drop) }
 
 func (s Store) eachWithin(dir string, do func(*unit) error) error {
+	inSight := func() []*unit { return append(s.liveUnits(), s.configUnits()...) }
 	isWithin := func(u *unit) bool { return hostfs.Within(u.path, dir) }
-	if !slices.ContainsFunc(s.liveUnits(), isWithin) {
+	if !slices.ContainsFunc(inSight(), isWithin) {
 		return nil
 	}
 	return s.locked(func() (err error) {
-		for _, u := range s.liveUnits() {
+		for _, u := range inSight() {
 			if isWithin(u) {
 				err = errors.Join(err, do(u))
 			}
