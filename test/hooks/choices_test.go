@@ -141,6 +141,7 @@ func TestCodexsSandboxComesBackAsItWas(t *testing.T) {
 		"unset":    "# mine\nmodel = 'm' # why\n\n[profiles.x]\nsandbox_mode = \"read-only\"",
 		"set":      "# mine\n  sandbox_mode='workspace-write'   # why\n\n[tui]\nx = 1\n",
 		"windows":  "\ufeffsandbox_mode = \"read-only\"\r\n[tui]\r\nx = 1\r\n",
+		"profile":  noSandbox + "\ndefault_permissions = ':workspace' # why\n",
 		"the same": noSandbox + "\n",
 	} {
 		t.Run(label, func(t *testing.T) {

@@ -48,7 +48,7 @@ func TestStatusFailsWhereNoCommandWouldWork(t *testing.T) {
 	for _, c := range []struct{ agent, file, text, says string }{
 		{"claude", "~/.config/cordon/policy.toml", "[fs]\nread = [\"~/missing\"]\n", "no command can run"},
 		{"claude", "~/.config/cordon/policy.toml", "oops = 1\n", "no command can run"},
-		{"codex", codexConfig, "default_permissions = \":workspace\"\n", "own sandbox is on"},
+		{"codex", codexConfig, noSandbox + "\ndefault_permissions = \":workspace\"\n", "own sandbox is on"},
 		{"codex", ".codex/config.toml", noSandbox, "it skips"},
 		{"gemini", ".gemini/settings.json", `{"tools": {"sandbox": "docker"}}`, "own sandbox"},
 	} {

@@ -17,10 +17,10 @@ func NamedToCodexDaemon(daemon int, transcript, start, home string) (paths []str
 	if len(roots) == 0 {
 		return nil
 	}
-	processes, _ := proc.Table() // Without the table, nothing is granted.
+	processes, _ := proc.Table()         // Without the table, nothing is granted.
 	for _, p := range processes {
-		// The model's commands are the daemon's descendants.
-		if p.Name != "codex" || proc.Descends(p.PID, daemon) {
+		// What the model has started descends from the daemon, and is not the user's word.
+		if p.Name != "codex" || isBeneath(p.PID, daemon) {
 			continue
 		}
 		if dir, _ := proc.Dir(p.PID); dir != start {
@@ -33,6 +33,13 @@ func NamedToCodexDaemon(daemon int, transcript, start, home string) (paths []str
 		}
 	}
 	return paths
+}
+
+func isBeneath(pid, ancestor int) bool {
+	for pid > 1 && pid != ancestor {
+		pid = proc.Parent(pid)
+	}
+	return pid == ancestor
 }
 
 // codexRoots returns the directories that the first record of a transcript lists, or nil if that cannot be read.

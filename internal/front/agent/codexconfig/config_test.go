@@ -34,6 +34,7 @@ var samples = []string{
 	"\"sandbox_mode\" = '''read-only''' # why\n",
 	"notes = '''\nsandbox_mode = \"x\"\n'''\n\tsandbox_mode = \"read-only\"\n[p]\nsandbox_mode = \"y\"\n",
 	"[p]\nsandbox_mode = \"danger-full-access\"\n",
+	"sandbox_mode = \"danger-full-access\"\ndefault_permissions = ':workspace' # why\n",
 	"[mcp_servers.mine]\ncommand = 'x'\n# last\n",
 }
 
@@ -56,7 +57,7 @@ func TestEditsAreUndoneExactly(t *testing.T) {
 func TestTheUsersLaterEditsStay(t *testing.T) {
 	config := parse(t, "a = 1\nsandbox_mode = 'danger-full-access' # mine\n\n[mcp_servers.new]\nenabled = false\n\n"+
 		"[mcp_servers.new.env]\nA = 'b'\n\n# about the next\n[tui]\n")
-	must(t, config.RestoreSandbox(""))
+	must(t, config.RestoreSandbox(Setting{Key: modeKey}))
 	must(t, config.RemoveServer("new"))
 	wantText(t, config, "a = 1\n# mine\n\n# about the next\n[tui]\n")
 }

@@ -14,6 +14,7 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
 	"cordon/internal/base/store"
+	"cordon/internal/front/agent/codexconfig"
 )
 
 const maxSize = 16 << 20
@@ -33,9 +34,8 @@ type Receipt struct {
 	AddedForServer []jsonfile.Path `json:"added_for_server,omitempty"`
 	// AutoApprove is set if the hook is to approve the commands that will be confined.
 	AutoApprove bool `json:"auto_approve,omitempty"`
-	// FormerSandbox is set if cordon has switched the agent's own sandbox off.
-	// It points to the setting's former value as that was written, which is empty if there was none.
-	FormerSandbox *string `json:"former_sandbox,omitempty"`
+	// FormerSandbox is what cordon has overwritten, if it has switched Codex's own sandbox off.
+	FormerSandbox *codexconfig.Setting `json:"former_sandbox,omitempty"`
 
 	file string
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"cordon/internal/base/hostfs"
+	"cordon/internal/front/agent/codexconfig"
 )
 
 func must(t *testing.T, err error) {
@@ -20,7 +21,7 @@ func TestAReceiptIsReadBackAndRemoved(t *testing.T) {
 	path := Path(dir+"/state", "codex", settings)
 	written, err := Read(path)
 	must(t, err)
-	written.FormerSandbox = new("")
+	written.FormerSandbox = &codexconfig.Setting{Key: "sandbox_mode"}
 	written.RecordMissing(settings)
 	must(t, written.Save())
 

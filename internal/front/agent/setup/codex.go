@@ -1,7 +1,6 @@
 package setup
 
 import (
-	"cmp"
 	"encoding/json"
 	"path/filepath"
 	"strings"
@@ -160,22 +159,21 @@ func checkCodexSandbox(in *inspection) {
 			return
 		}
 	}
-	// A permission profile counts only if no file has the older key.
-	mode, file := in.setting(jsonfile.Path{codexconfig.SandboxKey})
-	if mode == "" {
-		profile, profileFile := in.setting(jsonfile.Path{"default_permissions"})
-		if profile == ":"+codexconfig.NoSandbox {
-			mode, file = codexconfig.NoSandbox, profileFile
+	// The last file that chooses a sandbox decides, by whichever key.
+	var key, file string
+	var isOff, isProjects bool
+	for _, layer := range in.layers {
+		if layersKey, layerIsOff := codexconfig.SandboxIn(layer.File); layersKey != "" {
+			key, isOff, file = layersKey, layerIsOff, in.Short(layer.path)
+			isProjects = layer.path != in.CodexConfigPath() && filepath.Base(filepath.Dir(layer.path)) == ".codex"
 		}
 	}
-	usersFile := in.Short(in.CodexConfigPath())
-	isProjects := cmp.Or(file, usersFile) != usersFile && !strings.HasPrefix(file, "/etc/")
 	config, err := readCodexConfig(in.CodexConfigPath())
 	switch {
 	case err != nil: // readLayers has reported this.
-	case mode != codexconfig.NoSandbox && isProjects:
-		in.fail("sandbox", text, "remove "+codexconfig.SandboxKey+" from "+file)
-	case mode != codexconfig.NoSandbox:
+	case !isOff && isProjects:
+		in.fail("sandbox", text, "remove "+key+" from "+file)
+	case !isOff:
 		in.fail("sandbox", text, in.addRemedy(in.isProjects)+" --"+NoAgentSandboxFlag+
 			", or start it with -s "+codexconfig.NoSandbox)
 	case isProjects && !config.TrustsProject(in.project) && !config.HasNoSandbox():
