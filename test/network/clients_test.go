@@ -35,7 +35,7 @@ func (l *lab) tryClient(script, stdout string) {
 }
 
 // flagFor returns the end of the note that suggests a rule. In the reduced tier cordon sees only the address of a name
-// in /etc/hosts, so the note cannot give the name.
+// in /etc/hosts, so the note may give another name that has the same address.
 func (l *lab) flagFor(rule string) string {
 	if l.Reduced {
 		rule = ""

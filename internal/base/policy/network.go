@@ -3,6 +3,8 @@ package policy
 import (
 	"net/netip"
 	"slices"
+	"strings"
+	"unicode"
 )
 
 // A Network says what a command may reach beyond its own loopback interface.
@@ -205,4 +207,31 @@ func (n *Network) Meant(to Destination) Destination {
 		}
 	}
 	return to
+}
+
+// LikelyMeant is [Network.Meant] for an address that is refused because no rule mentions it. It guesses the name from
+// the program's command line. A grant of the address would not do for a program that goes by the name, which it gives
+// to the proxy and in a TLS hello.
+func (n *Network) LikelyMeant(to Destination, argv func() []string) Destination {
+	isElsewhere := func(entry ListedName) bool { return entry.Addr != to.addr }
+	entries := slices.DeleteFunc(slices.Clone(n.Listed), isElsewhere)
+	if len(entries) == 0 || n.Decide(to).Objection != Unlisted {
+		return to
+	}
+	commandLine := strings.Join(argv(), " ")
+	for word := range strings.FieldsFuncSeq(commandLine, endsName) {
+		host, err := ParseHost(word)
+		if err == nil && slices.Contains(entries, ListedName{Host: host, Addr: to.addr}) {
+			return Destination{Host: host, Port: to.Port}
+		}
+	}
+	if strings.Contains(commandLine, to.addr.String()) {
+		return to
+	}
+	return Destination{Host: entries[0].Host, Port: to.Port}
+}
+
+// endsName reports whether r cannot be part of a host's name. Any letter can, as [ParseHost] takes IDNA.
+func endsName(r rune) bool {
+	return r <= unicode.MaxASCII && !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-._", r)
 }

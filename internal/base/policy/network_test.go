@@ -160,3 +160,21 @@ func TestNormalPath(t *testing.T) {
 		}
 	}
 }
+
+func TestLikelyMeant(t *testing.T) {
+	addr := netip.MustParseAddr("192.0.2.1")
+	n := Network{Listed: []ListedName{{Host{name: "a.test"}, addr}, {Host{name: "api.a.test"}, addr}}}
+	guess := func(at netip.Addr, argv ...string) string {
+		return n.LikelyMeant(Destination{Host: HostAt(at), Port: 22}, func() []string { return argv }).String()
+	}
+	for _, c := range []struct{ got, want string }{
+		{guess(addr, "ssh", "me@API.a.test"), "api.a.test:22"},
+		{guess(addr, "ssh", "192.0.2.1"), "192.0.2.1:22"},
+		{guess(addr, "git", "pull"), "a.test:22"},
+		{guess(addr.Next(), "ssh", "a.test"), "192.0.2.2:22"},
+	} {
+		if c.got != c.want {
+			t.Errorf("got %s, want %s", c.got, c.want)
+		}
+	}
+}

@@ -23,6 +23,9 @@ func (r *Recorder) Dialled(by event.Process, protocol string, to netip.AddrPort,
 	}
 	destination := policy.Destination{Host: policy.HostAt(to.Addr()), Port: to.Port()}
 	r.addConnection(event.ConnectionTo(protocol, destination, false))
+	if !r.view.HasMounts && protocol == "tcp" {
+		destination = r.CurrentNetwork().LikelyMeant(destination, by.Argv)
+	}
 	r.denyConnection(by, r.whyUnreachable(protocol, destination, isLocal))
 }
 

@@ -5,7 +5,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"cordon/internal/base/event"
@@ -104,29 +103,8 @@ func (g *Gateway) Hold(argv func() []string, at netip.AddrPort, steer Steer) boo
 	}
 	rules := g.rules.Current()
 	to := policy.Destination{Host: policy.HostAt(at.Addr()), Port: at.Port()}
-	if rules.Decide(to).Objection != policy.Unlisted {
-		return false
-	}
 	if g.inside == nil {
-		to.Host = likelyName(rules.Listed, to.Host, argv)
+		to = rules.LikelyMeant(to, argv)
 	}
 	return g.rules.CanWait(to.Host, rules.Decide(to)) && g.steerTo(to, argv(), steer)
-}
-
-// likelyName returns the name by which a program has probably found an address in the host's /etc/hosts, or else the
-// address. A grant of the address would not do for TLS, whose hello has the name.
-func likelyName(listed []policy.ListedName, address policy.Host, argv func() []string) policy.Host {
-	likely := address
-	for _, entry := range listed {
-		if entry.Addr != address.Addr() {
-			continue
-		}
-		if slices.ContainsFunc(argv(), func(arg string) bool { return strings.Contains(arg, entry.Host.Name()) }) {
-			return entry.Host
-		}
-		if likely == address {
-			likely = entry.Host
-		}
-	}
-	return likely
 }
