@@ -17,7 +17,7 @@ func NamedToCodexDaemon(daemon int, transcript, start, home string) (paths []str
 	if len(roots) == 0 {
 		return nil
 	}
-	processes, _ := proc.Table()         // Without the table, nothing is granted.
+	processes, _ := proc.Table() // Without the table, nothing is granted.
 	for _, p := range processes {
 		// What the model has started descends from the daemon, and is not the user's word.
 		if p.Name != "codex" || isBeneath(p.PID, daemon) {
