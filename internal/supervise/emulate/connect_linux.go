@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/proc"
 )
 
 // connect makes a connection on the emulator's copy of the socket, to the address that was read here.
@@ -92,5 +94,5 @@ func connectWithoutWaiting(fd int, to unix.Sockaddr) (isBlocking bool, err error
 		// The command's descriptor shares the flag. Clearing it cannot fail where setting it has just worked.
 		defer func() { _ = unix.SetNonblock(fd, false) }()
 	}
-	return isBlocking, withoutCapabilities(func() error { return unix.Connect(fd, to) })
+	return isBlocking, proc.WithoutCapabilities(func() error { return unix.Connect(fd, to) })
 }

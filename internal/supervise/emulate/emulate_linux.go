@@ -18,6 +18,7 @@ import (
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
+	"cordon/internal/base/proc"
 	"cordon/internal/resolve/session"
 	"cordon/internal/supervise/egress"
 	"cordon/internal/supervise/notify"
@@ -117,7 +118,7 @@ func (e *Emulator) PrepareChange(path string) {
 		return
 	}
 	// If this fails, Landlock refuses the change.
-	_ = withoutCapabilities(func() error {
+	_ = proc.WithoutCapabilities(func() error {
 		e.run.Session.MakeWay(e.run.View, path)
 		return nil
 	})

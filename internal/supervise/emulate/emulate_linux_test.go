@@ -183,7 +183,7 @@ func TestWithoutCapabilities(t *testing.T) {
 	effective := func() string { return proc.Field(unix.Gettid(), "CapEff") }
 	before := effective()
 	var during string
-	err := withoutCapabilities(func() error {
+	err := proc.WithoutCapabilities(func() error {
 		during = effective()
 		return fmt.Errorf("wrapped: %w", unix.EROFS)
 	})

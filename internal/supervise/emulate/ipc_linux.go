@@ -3,6 +3,7 @@ package emulate
 import (
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/base/proc"
 	"cordon/internal/supervise/notify"
 )
 
@@ -72,7 +73,7 @@ func (r request) getObject() {
 	case isFound:
 		r.call.Return(id)
 	default:
-		r.finish(withoutCapabilities(r.createObject))
+		r.finish(proc.WithoutCapabilities(r.createObject))
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
+	"cordon/internal/base/proc"
 	"cordon/internal/supervise/notify"
 )
 
@@ -34,7 +35,7 @@ func (r request) changeMetadata() {
 		r.call.Skip(unix.EACCES)
 		return
 	}
-	r.finish(withoutCapabilities(func() error { return r.applyChange(file.Link()) }))
+	r.finish(proc.WithoutCapabilities(func() error { return r.applyChange(file.Link()) }))
 }
 
 // openFile opens the file that the call names.

@@ -10,6 +10,7 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/hold"
 )
 
 // A mount can protect only a path that exists. This file keeps a command from creating a protected path that is
@@ -85,8 +86,14 @@ func (g *Guard) checkAbsent() {
 // checkAbsentPath reports whether something has appeared at a rule's path and is left there.
 func (g *Guard) checkAbsentPath(rule policy.Rule) bool {
 	path := g.findOrFail(rule.Path)
-	if path == "" {
+	if path == "" || path == rule.Path && hold.IsOnlyMountPoint(path) {
 		return false
+	}
+	if path == rule.Path && g.wasHeld(path) {
+		if kindOf(path) != unix.S_IFLNK {
+			g.narrowing = append(g.narrowing, rule)
+		}
+		return true
 	}
 	if isSetAside := g.setAsideOrReport(path, rule.Origin.String(), g.evidence.blamesRun(path)); isSetAside {
 		return false

@@ -151,6 +151,7 @@ func (g *Guard) Executing() error {
 	defer g.mu.Unlock()
 	// A run as root has many rules in /etc. Those files are rarely replaced, so they wait for the next Check.
 	isInEtc := func(rule policy.Rule) bool { return hostfs.Within(rule.Path, "/etc") }
+	g.prepareProgram()
 	g.view.restoreMounts(slices.DeleteFunc(slices.Clone(g.narrowing), isInEtc))
 	g.refreshCopies()
 	return g.err

@@ -10,6 +10,7 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/copies"
+	"cordon/internal/supervise/hold"
 	"cordon/internal/supervise/indexes"
 )
 
@@ -36,6 +37,9 @@ type Guard struct {
 	repositories repositories
 	evidence     evidence
 	copies       *copies.Set
+	// holder is nil if the run holds no changes. movedRules has the rules whose paths it has renamed, with the new ones.
+	holder     *hold.Holder
+	movedRules []policy.Rule
 	// checkouts has the work trees whose indexes the guard covers, by the paths of those.
 	checkouts map[string]*indexes.Checkout
 	// seesNoChanges is set if no call that changes a file reaches the guard.
@@ -108,9 +112,13 @@ func narrowingRules(spec *policy.View) []policy.Rule {
 func (g *Guard) Check() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.followHeld()
 	g.checkFiles()
 	g.view.restoreMounts(g.narrowing)
 	g.refreshCopies()
+	if g.canHold() && g.spec.IsWholeAgent {
+		g.holder.SettleIfQuiet(g.isHarmless)
+	}
 	return g.err
 }
 

@@ -43,7 +43,8 @@ func (g *Guard) Begin(hasListener bool) error {
 			g.checkouts[path].Refresh()
 		}
 	}
-	return nil
+	g.prepareProgram()
+	return g.err
 }
 
 // mountCopiesUnguarded is for a run in which the guard hears of no change to a file.

@@ -11,6 +11,7 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/hold"
 )
 
 // A mountView is the view of a command that has a mount namespace of its own.
@@ -106,7 +107,7 @@ func (m *mountView) restoreMount(rule policy.Rule) {
 			g.fail("check", rule.Path, err)
 			return
 		}
-		if !isExposed {
+		if !isExposed || g.isUnderHeld(rule.Path) {
 			return
 		}
 		if attempts == maxAttempts {
@@ -120,7 +121,7 @@ func (m *mountView) restoreMount(rule policy.Rule) {
 		}
 		cause = errors.New("it keeps changing") // This is the cause if the next look finds the file exposed again.
 		isMaskedConfig := rule.GitConfig && g.isMasked(rule.Path)
-		if !rule.HostRewrites && !isMaskedConfig {
+		if !rule.HostRewrites && !isMaskedConfig && !g.wasHeld(rule.Path) {
 			g.report(rule.Path, event.ReasonReplaced, rule.Origin.String(), "")
 		}
 	}
@@ -142,10 +143,18 @@ func (m *mountView) isExposed(path string) (kind uint32, isExposed bool, err err
 	}
 	defer unix.Close(fd)
 	var stat unix.Statx_t
-	if err := unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE, &stat); err != nil {
+	err = unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_TYPE, &stat)
+	if errors.Is(err, unix.ENOENT) {
+		return 0, false, nil // Its removal is held.
+	}
+	if err != nil {
 		return 0, false, err
 	}
-	return uint32(stat.Mode) & unix.S_IFMT, stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0, nil
+	kind, isExposed = uint32(stat.Mode)&unix.S_IFMT, stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0
+	if isExposed && kind == unix.S_IFLNK && (hold.IsPlaceholder(path) || kindOf(path) != unix.S_IFLNK) {
+		return 0, false, nil // It is or was only there for a held file to be mounted on.
+	}
+	return kind, isExposed, nil
 }
 
 // mountAgain mounts a rule on the file that is now at its path. kind has that file's S_IFMT bits.

@@ -2,6 +2,7 @@ package guard
 
 import (
 	"errors"
+	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -12,6 +13,8 @@ import (
 type Verdict struct {
 	// Done is set if the guard has made the change itself. The call must then return 0 without being run.
 	Done bool
+	// Opened is the file that a held open must return. The caller closes it.
+	Opened *os.File
 	// Errno is the error with which the call must fail, or 0.
 	Errno unix.Errno
 	// Denial explains the failure. If only its Target is set, the policy's rule for that path is the explanation.

@@ -107,6 +107,22 @@ func (c *Call) OpenFlags() (flags int, inRoot bool, err error) {
 	return asInt(wordAt(how, 0)), wordAt(how, 2)&unix.RESOLVE_IN_ROOT != 0, nil
 }
 
+// OpenFlagsAndMode returns the flags of an [Open], [OpenHow] or [Create] call, and the mode of a file that it creates.
+func (c *Call) OpenFlagsAndMode() (flags int, mode uint32, err error) {
+	switch c.Op {
+	case Create:
+		return unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC, uint32(c.Operand(0)), nil
+	case OpenHow:
+		how := c.ReadBytes(c.Operand(0), unix.SizeofOpenHow)
+		if len(how) < unix.SizeofOpenHow {
+			return 0, 0, unix.EFAULT
+		}
+		return asInt(wordAt(how, 0)), uint32(wordAt(how, 1)), nil
+	default:
+		return c.Flags(), uint32(c.Operand(0)), nil
+	}
+}
+
 // Times reads the access time and the modification time of a [SetTimes] call. It returns nil for a null pointer,
 // which sets both to the present.
 func (c *Call) Times() ([]unix.Timespec, error) {

@@ -19,13 +19,13 @@ const (
 	Open
 	// OpenHow opens a file by a struct open_how, which is its operand.
 	OpenHow
-	// Create creates a file or empties it.
+	// Create creates a file or empties it. Its operand is the mode of a new file.
 	Create
 	// Truncate sets the length of a file, which is its operand.
 	Truncate
-	// MakeDirectory creates a directory.
+	// MakeDirectory creates a directory. Its operand is the mode.
 	MakeDirectory
-	// MakeNode creates a symlink or a special file.
+	// MakeNode creates a symlink or a special file. Its operand is the target of the one, or the mode of the other.
 	MakeNode
 	// Link creates a hard link.
 	Link
@@ -172,15 +172,15 @@ var table = []Signature{
 	{Name: "openat", Op: Open, File: at0, FlagsArg: arg2, OperandsArg: arg3},
 	{Name: "openat2", Op: OpenHow, File: at0, OperandsArg: arg2},
 
-	{Name: "creat", Op: Create, File: path0, follow: always},
+	{Name: "creat", Op: Create, File: path0, follow: always, OperandsArg: arg1},
 	{Name: "truncate", Op: Truncate, File: path0, follow: always, OperandsArg: arg1},
 
-	{Name: "mkdir", Op: MakeDirectory, File: path0},
-	{Name: "mkdirat", Op: MakeDirectory, File: at0},
-	{Name: "mknod", Op: MakeNode, File: path0},
-	{Name: "mknodat", Op: MakeNode, File: at0},
-	{Name: "symlink", Op: MakeNode, File: path1},
-	{Name: "symlinkat", Op: MakeNode, File: at1},
+	{Name: "mkdir", Op: MakeDirectory, File: path0, OperandsArg: arg1},
+	{Name: "mkdirat", Op: MakeDirectory, File: at0, OperandsArg: arg2},
+	{Name: "mknod", Op: MakeNode, File: path0, OperandsArg: arg1},
+	{Name: "mknodat", Op: MakeNode, File: at0, OperandsArg: arg2},
+	{Name: "symlink", Op: MakeNode, File: path1, OperandsArg: arg0},
+	{Name: "symlinkat", Op: MakeNode, File: at1, OperandsArg: arg0},
 	{Name: "link", Op: Link, File: path0, NewFile: path1},
 	{Name: "linkat", Op: Link, File: at0, NewFile: at2, follow: ifFlag, FlagsArg: arg4},
 	{Name: "unlink", Op: Unlink, File: path0},

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"cordon/internal/base/held"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/limits"
 )
@@ -40,6 +41,9 @@ func (r *run) startMeter() error {
 	}
 	if r.review != nil {
 		dirs = append(dirs, r.review.Layer())
+	}
+	if r.view.HoldsChanges {
+		dirs = append(dirs, held.Of(r.spec).Folder())
 	}
 	r.meter.Start(init, dirs)
 	r.meter.Poll(func() { r.supervisor.halt(nil) })

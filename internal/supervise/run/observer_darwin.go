@@ -24,3 +24,7 @@ func (*observer) maskedCopies(string, bool) []event.Denial { return nil }
 
 // openGatewayInside is never reached, as macOS has no network namespaces.
 func (*run) openGatewayInside(tier.Network) error { return errors.ErrUnsupported }
+
+func (*observer) settle(string) (news []event.Denial, notes []string) { return nil, nil }
+
+func (*observer) rememberVersions(*policy.View) {}

@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -9,6 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/held"
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/enforce/mountns"
 	"cordon/internal/enforce/spawn"
@@ -74,6 +77,9 @@ func (r *run) observe(handles tier.Handles) error {
 	if handles.Mounts != nil {
 		o.mounts = handles.Mounts
 		o.guard.KeepCovered(o.mounts.Root, o.remount)
+		if handles.Listener != nil {
+			o.guard.HoldChanges(o.mounts.Root, o.layCover)
+		}
 	}
 	if err := o.guard.Begin(handles.Listener != nil); err != nil {
 		return err
@@ -157,15 +163,23 @@ func (o *observer) inBackground(job func() error) {
 	})
 }
 
-// remount applies a rule again in the command's view. A process with several threads cannot enter a user namespace,
-// so a child does it.
+// remount applies a rule again in the command's view.
 func (o *observer) remount(rule policy.Rule, dir int) error {
+	return o.changeView(mountns.Remount(rule, o.mounts.Namespace, dir))
+}
+
+func (o *observer) layCover(cover mountns.Cover, dir int, name string, replaces bool) error {
+	return o.changeView(cover.Steps(o.mounts.Namespace, dir, name, replaces))
+}
+
+// changeView has a child take steps in the run's user namespace, which a process with several threads cannot enter.
+func (o *observer) changeView(steps []spawn.Step) error {
 	user, err := unix.IoctlRetInt(o.mounts.Namespace, unix.NS_GET_USERNS)
 	if err != nil {
 		return fmt.Errorf("cannot find the run's user namespace: %w", err)
 	}
 	defer unix.Close(user)
-	return spawn.Run(slices.Concat(spawn.EnterUserNamespace(user), mountns.Remount(rule, o.mounts.Namespace, dir)))
+	return spawn.Run(slices.Concat(spawn.EnterUserNamespace(user), steps))
 }
 
 // finish has the guard take its last look, and returns what it has found.
@@ -182,6 +196,34 @@ func (o *observer) finish() ([]event.Denial, error) {
 	}
 	findings, err := o.guard.Finish()
 	return append(findings, restored...), err
+}
+
+// settle returns the held changes that the user must be told of, and notes on what has gone wrong with any. It comes after
+// finish, or after stop if the command has not started. Only its first call does anything.
+func (o *observer) settle(home string) (news []event.Denial, notes []string) {
+	if o.guard == nil {
+		return nil, nil
+	}
+	outcome, err := o.guard.SettleHeld()
+	for _, change := range outcome.News {
+		news = append(news, event.HeldChange(change.Path))
+	}
+	for _, path := range slices.Sorted(maps.Keys(outcome.Unshown)) {
+		notes = append(notes, fmt.Sprintf("the command did not see the change that is held for %s: %v",
+			hostfs.Shorten(path, home), outcome.Unshown[path]))
+	}
+	if err != nil {
+		notes = append(notes, fmt.Sprintf("not all held changes were settled, and the next run tries again: %v", err))
+	}
+	return news, notes
+}
+
+// rememberVersions notes which versions of the protected files the user has, while the command runs.
+func (o *observer) rememberVersions(view *policy.View) {
+	if view.HoldsChanges && o.mounts != nil {
+		// Going back to a version that is not noted only takes the user's consent.
+		o.running.Go(func() { _ = held.Of(&view.Spec).Remember() })
+	}
 }
 
 // maskedCopies returns what there is to say about the masked copies that the command has used. It comes after finish.

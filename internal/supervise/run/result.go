@@ -59,13 +59,14 @@ func (r *run) report() error {
 	result.setStatus(r.supervisor.status, r.supervisor.timedOut)
 
 	findings, guardErr := r.observer.finish()
+	news, heldNotes := r.observer.settle(r.view.Home)
 	r.gateway.close()
 	r.recorder.AddTraffic(r.gateway.Traffic.Report())
 	if guardErr != nil {
 		result.Limit = ""
 		result.setLimit("protection")
 	}
-	for _, finding := range findings {
+	for _, finding := range slices.Concat(findings, news) {
 		r.recorder.Found(finding)
 	}
 
@@ -96,7 +97,7 @@ func (r *run) report() error {
 	result.Watched = conditions.HasListener && r.view.Watch != policy.WatchOff
 	result.Summary = r.recorder.Summary(result.Watched && r.view.Watch >= policy.WatchFull, failed)
 	result.NotEnforced = guarantee.NotEnforced(conditions)
-	result.Notes = r.session.Notes
+	result.Notes = slices.Concat(r.session.Notes, heldNotes)
 
 	// A script that has failed after a rule refused one of its commands exits as that command would have by itself.
 	wasRefused := slices.ContainsFunc(result.Summary.Denials, func(d event.Denial) bool {

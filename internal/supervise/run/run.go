@@ -180,6 +180,7 @@ func (r *run) supervise() error {
 
 	err := r.startMeter()
 	r.observer.patrol()
+	r.observer.rememberVersions(r.view)
 	if err != nil {
 		r.supervisor.halt(err)
 	}
@@ -230,6 +231,7 @@ func (r *run) close() error {
 	r.result.setOutput(r.captures)
 	if r.observer != nil {
 		r.observer.stop()
+		r.observer.settle(r.spec.Home) // A run that has not started has placeholders to take away too.
 	}
 	if r.gateway != nil {
 		r.gateway.close()

@@ -6,6 +6,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/supervise/fileop"
 	"cordon/internal/supervise/guard"
 	"cordon/internal/supervise/notify"
 )
@@ -54,7 +56,12 @@ func (w *watcher) resolveNewFile(call *notify.Call) (event.Place, error) {
 
 func (w *watcher) resolveForChange(call *notify.Call, lookup notify.Lookup) (event.Place, error) {
 	lookup.Prepare = w.prepareChange
-	return call.Resolve(lookup)
+	at, err := call.Resolve(lookup)
+	if err == nil && at.Path == hostfs.Placeholder {
+		w.Guard.FollowHeld()
+		return call.Resolve(lookup)
+	}
+	return at, err
 }
 
 // apply carries out the guard's verdict on a change, and reports whether the call goes on to the kernel.
@@ -90,7 +97,9 @@ func (w *watcher) applyAndReport(call *notify.Call, verdict guard.Verdict, chang
 
 // judge asks the guard about a change for which it has no method of its own.
 func (w *watcher) judge(call *notify.Call, change event.Change, at event.Place) {
-	w.applyAndReport(call, w.Guard.Change(change, at), change, at)
+	if !w.hold(call, change, at) {
+		w.applyAndReport(call, w.Guard.Change(change, at), change, at)
+	}
 }
 
 func (w *watcher) changeFile(call *notify.Call, change event.Change) error {
@@ -107,7 +116,9 @@ func (w *watcher) makeDirectory(call *notify.Call) error {
 	if err != nil {
 		return err
 	}
-	w.applyAndReport(call, w.Guard.MakeFolder(at, call.Argv), event.MakeFolder, at)
+	if !w.hold(call, event.MakeFolder, at) {
+		w.applyAndReport(call, w.Guard.MakeFolder(at, call.Argv), event.MakeFolder, at)
+	}
 	return nil
 }
 
@@ -119,8 +130,11 @@ func (w *watcher) remove(call *notify.Call) error {
 	if err != nil {
 		return err
 	}
+	if w.hold(call, event.Remove, at) {
+		return nil
+	}
 	judge := w.Guard.Remove
-	if call.Op == notify.RemoveDirectory || call.Flags()&unix.AT_REMOVEDIR != 0 {
+	if kindOf(call) == fileop.RemoveDir {
 		judge = w.Guard.RemoveFolder
 	}
 	verdict := judge(at, call.Argv)
@@ -138,6 +152,10 @@ func (w *watcher) rename(call *notify.Call) error {
 	to, err := w.resolveNewFile(call)
 	if err != nil {
 		return err
+	}
+	if verdict, isHeld := w.Guard.HoldRename(from, to, uint(call.Flags())); isHeld {
+		w.apply(call, verdict, event.Replace)
+		return nil
 	}
 	// The kernel fails this call. mv makes it to learn that its target exists, and then moves into that directory.
 	if call.Flags()&unix.RENAME_NOREPLACE != 0 && to.Exists {
@@ -163,12 +181,16 @@ func (w *watcher) link(call *notify.Call) error {
 	if err != nil {
 		return err
 	}
+	if verdict, isHeld := w.Guard.HoldLink(from, to); isHeld {
+		w.apply(call, verdict, event.Make)
+		return nil
+	}
 	// The source can be written through the new name, so linking it counts as writing it.
 	if w.apply(call, w.Guard.Link(from, to), event.Write) {
 		if from.Exists {
 			w.Sink.Read(call, from, false)
 		}
-		w.judge(call, event.Make, to)
+		w.applyAndReport(call, w.Guard.Change(event.Make, to), event.Make, to)
 	}
 	return nil
 }

@@ -29,7 +29,9 @@ func (w *watcher) changeMetadata(call *notify.Call) error {
 		call.Skip(0)
 		return nil
 	}
-	w.applyAndReport(call, w.metadataVerdict(call, at), event.Adjust, at)
+	if !w.hold(call, event.Adjust, at) {
+		w.applyAndReport(call, w.metadataVerdict(call, at), event.Adjust, at)
+	}
 	return nil
 }
 
@@ -43,7 +45,9 @@ func (w *watcher) changeMetadataOfOpenFile(call *notify.Call) error {
 	if err != nil {
 		return err
 	}
-	w.apply(call, w.metadataVerdict(call, at), event.Adjust)
+	if !w.hold(call, event.Adjust, at) {
+		w.apply(call, w.metadataVerdict(call, at), event.Adjust)
+	}
 	return nil
 }
 

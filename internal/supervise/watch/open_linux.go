@@ -35,7 +35,8 @@ func (w *watcher) openToWrite(call *notify.Call, flags int, inRoot bool) error {
 	case err != nil:
 		return err
 	case at.Exists && mustBeNew(lookup.Path, flags):
-		// The kernel fails the call with EEXIST.
+		// The kernel fails the call with EEXIST, unless the file's removal is held.
+		w.hold(call, event.Make, at)
 	case flags&unix.O_CREAT != 0:
 		w.judge(call, event.Create, at)
 	default:

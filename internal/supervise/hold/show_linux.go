@@ -1,0 +1,111 @@
+package hold
+
+import (
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/held"
+	"cordon/internal/enforce/mountns"
+)
+
+// Follow catches up with what other runs, the user and the host have done to the units. It costs one system call if
+// nothing is held. It reports whether it has changed a mount, after which the host's file may need its own again.
+//
+// A unit that cannot be shown leaves the host's version in view, which is protected as ever. [Holder.Finish] tells why.
+func (h *Holder) Follow() (hasChanged bool) {
+	// The host's changes move no stamp.
+	const interval = 250 * time.Millisecond
+	isDue := len(h.units)+len(h.unshown) > 0 && time.Since(h.lastLook) > interval
+	if !isDue && h.store.Stamp() == h.stamp {
+		return false
+	}
+	before := h.view.changes
+	stamp := h.store.Stamp()
+	// A repository that has had held changes and has none left needs no lock.
+	if h.locks == nil {
+		if units, err := h.store.Units(); len(units) == 0 && err == nil {
+			h.stamp = stamp
+			return false
+		}
+	}
+	if err := h.locked(h.look); err != nil {
+		h.stamp, h.lastLook = stamp, time.Now()
+		h.unshown = map[string]error{h.spec.Workspace: err}
+	}
+	return h.view.changes != before
+}
+
+// look makes the view show the store as it is. The caller has the lock.
+func (h *Holder) look() error {
+	h.stamp, h.lastLook = h.store.Stamp(), time.Now()
+	units, err := h.store.Units()
+	if err != nil {
+		return &RefusedError{err}
+	}
+	h.units = slices.DeleteFunc(units, func(unit held.Unit) bool { return !h.CanHold(unit.Path) })
+	h.gone = h.findGone()
+	h.unshown = map[string]error{}
+	h.view.followMoves()
+	h.takeOffUnwanted()
+	for _, unit := range h.units {
+		h.known[unit.Path] = true
+		if !h.isBuried(unit.Path) {
+			h.noteUnshown(unit.Path, h.show(unit))
+		}
+	}
+	for _, dir := range h.gone {
+		if !h.isBuried(dir) {
+			h.noteUnshown(dir, h.view.set(dir, mountns.Cover{IsMissing: true, IsDir: true}))
+		}
+	}
+	return nil
+}
+
+// lookIfStale is look for a call, which must act on the units as they are.
+func (h *Holder) lookIfStale() error {
+	if h.store.Stamp() == h.stamp && !h.lastLook.IsZero() {
+		return nil
+	}
+	return h.look()
+}
+
+func (h *Holder) noteUnshown(path string, err error) {
+	if err != nil {
+		h.unshown[path] = err
+	}
+}
+
+// isBuried reports whether path lies in a directory that looks removed, where no mount can be reached.
+func (h *Holder) isBuried(path string) bool {
+	return slices.ContainsFunc(h.gone, func(dir string) bool { return isBeneath(path, dir) })
+}
+
+func (h *Holder) takeOffUnwanted() {
+	for _, path := range h.view.paths() {
+		unit, _ := h.find(path)
+		isWanted := unit.Path == path || slices.Contains(h.gone, path) || h.view.byPath[path].cover.HasText
+		if !isWanted && !h.isBuried(path) {
+			h.noteUnshown(path, h.view.set(path, mountns.Cover{}))
+		}
+	}
+}
+
+// show mounts one unit as it is stored.
+func (h *Holder) show(unit held.Unit) error {
+	if stored := typeAt(unit.Stored); stored != 0 {
+		if err := h.makeMountPoint(unit.Path, stored == unix.S_IFDIR); err != nil {
+			return err
+		}
+		return h.view.set(unit.Path, mountns.Cover{Source: unit.Stored})
+	}
+	if err := clearMountPoint(unit.Path); err != nil {
+		return err
+	}
+	onHost := typeAt(unit.Path)
+	if onHost == 0 {
+		return h.view.set(unit.Path, mountns.Cover{})
+	}
+	return h.view.set(unit.Path, mountns.Cover{IsMissing: true, IsDir: onHost == unix.S_IFDIR})
+}
