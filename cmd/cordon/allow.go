@@ -9,6 +9,8 @@ import (
 
 	"cordon/internal/explain/display"
 	"cordon/internal/front/allow"
+	"cordon/internal/front/consent"
+	"cordon/internal/front/terminal"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/grants"
 )
@@ -18,6 +20,7 @@ type allowOptions struct {
 	options
 	wish         allow.Wish
 	list, remove bool
+	changes      []string
 }
 
 func allowCommand(status *int) *cobra.Command {
@@ -30,6 +33,7 @@ func allowCommand(status *int) *cobra.Command {
 		Example: "  cordon allow --net api.example.com\n" +
 			"  cordon allow --for 1h --read ~/data\n" +
 			"  cordon allow --user --host-port 5432\n" +
+			"  cordon allow --change .mcp.json\n" +
 			"  cordon allow --list\n" +
 			"  cordon allow --remove --net api.example.com",
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
@@ -49,6 +53,7 @@ func allowCommand(status *int) *cobra.Command {
 	for _, flag := range config.GrantingFlags() {
 		flags.Var(&keyFlag{flag, &opts.wish.Flags}, flag.Name, flag.Usage)
 	}
+	flags.StringArrayVar(&opts.changes, "change", nil, "show and apply the held changes at and beneath `PATH`")
 	flags.Var((*onceValue)(&opts.wish.Lifetime), "for", "let the grant end after `DURATION`, such as 1h or '2 days'")
 	flags.BoolVar(&opts.wish.ForUser, "user", false, "for every project")
 	flags.BoolVar(&opts.remove, "remove", false, "remove the grants that the flags name")
@@ -61,6 +66,14 @@ func allowCommand(status *int) *cobra.Command {
 func (o *allowOptions) allow() error {
 	namesGrant := o.wish.NamesGrant()
 	switch {
+	case len(o.changes) > 0 && (namesGrant || o.list || o.remove || o.json || o.wish.ForUser || o.wish.Lifetime != ""):
+		return usageError("--change takes no other flag but --root", "to drop a held change: cordon review discard PATH")
+	case len(o.changes) > 0:
+		here, err := o.sketch()
+		if err != nil {
+			return err
+		}
+		return printDone(consent.Allow(here, o.changes, terminal.PatchScreen(os.Stdout, isTerminal(os.Stdout))))
 	case o.list && (namesGrant || o.remove || o.wish.Lifetime != ""):
 		return usageError("--list takes no grant, no --remove and no --for", "ask for one or the other")
 	case o.list:

@@ -33,8 +33,14 @@ func reviewCommand(status *int) *cobra.Command {
 	r := &reviewer{status: status}
 	var skip, force bool
 	cmd := &cobra.Command{
-		Use: "review", Short: "List the changes that commands have made under --review", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return r.withReview(true, r.list) },
+		Use: "review", Short: "List the changes that commands have made under --review, and the held ones", Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			list := func() error { return r.withReview(true, r.list) }
+			if r.id == "" {
+				return list()
+			}
+			return r.orHeld(nil, r.listHeld, list)
+		},
 	}
 	apply := &cobra.Command{
 		Use: "apply [PATH]...", Short: "Make the changes, or those at these paths, in the real files",
@@ -54,15 +60,13 @@ func reviewCommand(status *int) *cobra.Command {
 	cmd.AddCommand(apply, &cobra.Command{
 		Use: "diff [PATH]...", Short: "Print the changes as a patch for git apply",
 		RunE: func(_ *cobra.Command, paths []string) error {
-			return r.withReview(true, func() error { return r.diff(paths) })
+			diff := func() error { return r.diff(paths) }
+			return r.orHeld(paths, diffHeld, func() error { return r.withReview(true, diff) })
 		},
 	}, &cobra.Command{
-		Use: "discard", Short: "Drop all of the changes", Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			if r.id != "" {
-				return r.discardByID()
-			}
-			return r.withReview(false, r.discard)
+		Use: "discard [PATH]...", Short: "Drop all changes under --review, or else the held ones, or those at these paths",
+		RunE: func(_ *cobra.Command, paths []string) error {
+			return r.orHeld(paths, discardHeld, func() error { return r.discardReview(paths) })
 		},
 	}, &cobra.Command{
 		Use: "list", Short: "List every project's pending reviews, with their ids", Args: cobra.NoArgs,
@@ -125,6 +129,9 @@ func (r *reviewer) nothingPending() []string {
 	if r.id != "" {
 		return lines
 	}
+	if held := r.heldLines(); len(held) > 0 {
+		lines = held
+	}
 	for _, entry := range review.List(r.spec.StateDir) {
 		if entry.Session != r.spec.Session.Name && entry.BelongsTo(r.spec.Workspace) {
 			lines = append(lines, "another session has some: "+review.Command(entry.Session))
@@ -160,7 +167,7 @@ func (r *reviewer) list() error {
 	}
 	out.row(review.Count(len(p.Changes), "change") + " pending; next: " + r.Command() + " diff, apply or discard")
 	if r.id == "" {
-		out.lines(strayNotes(r.spec))
+		out.lines(append(r.heldLines(), strayNotes(r.spec)...))
 	}
 	return out.print()
 }
@@ -251,6 +258,7 @@ func (r *reviewer) discard() error {
 	var out table
 	if r.Exists() {
 		out.row("discarded the changes")
+		out.lines(r.heldLines())
 	} else {
 		out.lines(r.nothingPending())
 	}

@@ -8,6 +8,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/front/consent"
 	"cordon/internal/front/review"
 )
 
@@ -19,17 +20,23 @@ func (r *reviewer) listAll() error {
 	}
 	var out table
 	entries := review.List(here.StateDir)
-	if len(entries) == 0 {
+	projects := consent.Projects(here)
+	if len(entries)+len(projects) == 0 {
 		out.row("no changes are pending")
 		return out.print()
 	}
+	place := func(dir string, isStray bool) string {
+		if isStray {
+			return hostfs.Shorten(dir, here.Home) + " (moved or deleted)"
+		}
+		return hostfs.Shorten(dir, here.Home)
+	}
 	out.row("ID", "SESSION", "PROJECT")
 	for _, entry := range entries {
-		project := hostfs.Shorten(entry.Project, here.Home)
-		if entry.IsStray() {
-			project += " (moved or deleted)"
-		}
-		out.row(entry.ID, entry.Session, project)
+		out.row(entry.ID, entry.Session, place(entry.Project, entry.IsStray()))
+	}
+	for _, project := range projects {
+		out.row(project.ID, "(held)", place(project.Dir, project.IsStray))
 	}
 	out.row("next: cordon review --id ID, with diff, apply --root DIR or discard")
 	return out.print()

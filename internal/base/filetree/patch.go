@@ -101,6 +101,16 @@ func diffFile(out *bufio.Writer, path string, before, after Content, omitBinary 
 	return nil
 }
 
+// Hunks returns the lines that differ, with those around them, and without the names of the files.
+func Hunks(before, after []byte) []byte {
+	const headers = 3
+	lines := bytes.SplitAfterN(diff.Diff("", before, "", after), []byte("\n"), headers+1)
+	if len(lines) <= headers {
+		return nil
+	}
+	return lines[headers]
+}
+
 func writeLine(out *bufio.Writer, words ...string) {
 	_, _ = out.WriteString(strings.Join(words, " ") + "\n")
 }

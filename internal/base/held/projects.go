@@ -100,6 +100,16 @@ func (s Store) ID() string { return s.spec.Repository }
 // Project returns the workspace in which the store was opened, or for one of [All] where that last was.
 func (s Store) Project() string { return s.spec.Workspace }
 
+// IsStray reports whether the directory at [Store.Project] is another than the one in which the changes were made.
+func (s Store) IsStray() bool {
+	identity := identityOf(s.spec.Workspace)
+	if identity == "" {
+		return !hostfs.Exists(s.spec.Workspace)
+	}
+	text, _ := store.Read(s.spec.StateDir+homesDir+identity, longestLine) // A new directory has none.
+	return text != store.Line(s.spec.Repository, s.spec.Workspace)
+}
+
 // All returns the stores of all the repositories that may have held changes.
 func All(stateDir string) (stores []Store) {
 	names, _ := namesIn(stateDir + heldDir) // What cannot be listed cannot be held either.

@@ -47,8 +47,8 @@ func topicOf(d event.Denial) topic {
 
 func topicAndRuleOf(d event.Denial) topic {
 	t := topicOf(d)
-	// One note serves for all masked files, whatever their formats.
-	if d.Reason != event.ReasonMasked && d.Reason != event.ReasonPlaceholders {
+	// One note serves for all masked files, whatever their formats, and one for all held changes.
+	if d.Reason != event.ReasonMasked && d.Reason != event.ReasonPlaceholders && d.Reason != event.ReasonHeld {
 		t.rule = d.Rule
 	}
 	return t
@@ -80,7 +80,7 @@ func (g group) rank() int {
 	switch d := g[0]; {
 	case d.Kind == event.KindProtect, d.Reason == event.ReasonMoved, d.Reason == event.ReasonLost:
 		return 0 // something has happened to the user's files
-	case d.Reason == event.ReasonPlaceholders:
+	case d.Reason == event.ReasonPlaceholders, d.Reason == event.ReasonHeld:
 		return 0 // a file is not what the user takes it for
 	case d.Reason == event.ReasonSecret, d.Kind == event.KindTimeout, d.Kind == event.KindLimit:
 		return 1

@@ -240,6 +240,8 @@ func (n note) aboutFileOrVariable() string {
 		return n.aboutMaskedFile()
 	case event.ReasonPlaceholders:
 		return n.aboutPlaceholders()
+	case event.ReasonHeld:
+		return n.aboutHeld()
 	case event.ReasonPinned:
 		return n.aboutFixedPath()
 	default:

@@ -76,6 +76,10 @@ func (r *Recorder) Guarded(by event.Process, d event.Denial) { r.deny(by, d) }
 // Found records a denial that was found by looking at the files, and not by watching a process. No list of harmless
 // refusals applies to it.
 func (r *Recorder) Found(d event.Denial) {
+	if d.Reason == event.ReasonHeld {
+		r.foundHeld(d)
+		return
+	}
 	if d.Reason == event.ReasonMasked {
 		if r.endsInSearch || d.IsLogin && !r.hasConnected() {
 			return
@@ -83,6 +87,20 @@ func (r *Recorder) Found(d event.Denial) {
 		d.Fix = r.fixFor(d)
 	}
 	r.denials.add(d, false)
+}
+
+// foundHeld records a held change. It takes the place of any refusal at its path, since the command has had its way.
+func (r *Recorder) foundHeld(d event.Denial) {
+	d.Program = event.ProgramOf(nil)
+	d.Fix = config.ChangeFlag(d.Target, r.view.UsualPath(r.view.Dir), r.view.Home)
+	d.Rule = defaultRule
+	if rule, isProtected := r.view.Protection(d.Target); isProtected {
+		d.Rule = rule.Origin.String()
+	}
+	r.denials.replace(d)
+	if r.view.IsWholeAgent {
+		r.announce(d) // Such a run lasts as long as the conversation.
+	}
 }
 
 // hasConnected reports whether the gateway has carried a connection for the command.

@@ -73,8 +73,12 @@ func (d Dialogue) askWhileOpen(ctx context.Context, q question.Question) error {
 
 // askScope asks whether to allow, and for how long.
 func (d Dialogue) askScope(ctx context.Context, q question.Question) (question.Answer, error) {
-	if q.Conversation == "" {
-		reply, err := d.choose(ctx, q, "y: for this project", "[y/N]")
+	if q.Conversation == "" || q.IsChange() {
+		legend := "y: for this project"
+		if q.IsChange() {
+			legend = "y: apply it, n: leave it held"
+		}
+		reply, err := d.choose(ctx, q, legend, "[y/N]")
 		if reply == replyNo {
 			return question.No, err
 		}

@@ -13,6 +13,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/display"
 	"cordon/internal/front/approval"
+	"cordon/internal/front/consent"
 	"cordon/internal/front/question"
 	"cordon/internal/resolve/config"
 )
@@ -22,6 +23,8 @@ type Menu struct {
 	// Refusals has the latest first, and each grant once.
 	Refusals  []question.Question
 	Approvals []approval.Request
+	// Changes has the held changes, however old they are.
+	Changes []consent.Pending
 	// LeftOut counts the older refusals that did not fit.
 	LeftOut int
 
@@ -36,20 +39,23 @@ func MenuOf(spec *policy.Spec) (Menu, error) {
 	recent, recentErr := question.Of(spec).Recent()
 	for _, q := range slices.Backward(recent) {
 		hasSameGrant := func(later question.Question) bool { return later.Grant == q.Grant }
-		if !slices.ContainsFunc(menu.Refusals, hasSameGrant) {
+		if !q.IsChange() && !slices.ContainsFunc(menu.Refusals, hasSameGrant) {
 			menu.Refusals = append(menu.Refusals, q)
 		}
 	}
 	menu.LeftOut = max(0, len(menu.Refusals)-maxRefusals)
 	menu.Refusals = menu.Refusals[:len(menu.Refusals)-menu.LeftOut]
 
+	changes, changesErr := consent.Here(spec)
+	menu.Changes = slices.DeleteFunc(changes, func(p consent.Pending) bool { return !p.CanApply() })
+
 	var err error
 	menu.Approvals, err = approval.StoreOf(spec).Waiting(time.Now())
-	return menu, errors.Join(recentErr, err)
+	return menu, errors.Join(recentErr, changesErr, err)
 }
 
 // Len returns the number of things to pick from.
-func (m Menu) Len() int { return len(m.Refusals) + len(m.Approvals) }
+func (m Menu) Len() int { return len(m.Refusals) + len(m.Approvals) + len(m.Changes) }
 
 // Commands returns the menu as a table, with the command that says yes to each row.
 func (m Menu) Commands() *display.Table {
@@ -66,6 +72,9 @@ func (m Menu) Commands() *display.Table {
 	for _, r := range m.Approvals {
 		table.Row(r.Asked.Format(time.DateTime), describeApproval(r), "cordon approve "+r.ID())
 	}
+	for _, p := range m.Changes {
+		table.Row("held", p.Line(), p.Command())
+	}
 	m.addLeftOut(&table)
 	return &table
 }
@@ -77,6 +86,9 @@ func (m Menu) numbered() *display.Table {
 	}
 	for i, r := range m.Approvals {
 		table.Row(strconv.Itoa(len(m.Refusals)+i+1), r.Asked.Format(time.TimeOnly), describeApproval(r))
+	}
+	for i, p := range m.Changes {
+		table.Row(strconv.Itoa(len(m.Refusals)+len(m.Approvals)+i+1), "held", p.Line())
 	}
 	m.addLeftOut(&table)
 	return &table
@@ -107,6 +119,10 @@ func (d Dialogue) Pick(ctx context.Context, menu Menu) (toSign []approval.Reques
 	chosen, err := d.askNumbers(ctx, menu.Len())
 	var errs []error
 	for _, i := range chosen {
+		if first := len(menu.Refusals) + len(menu.Approvals); i >= first {
+			errs = append(errs, d.applyChosen(ctx, menu.Changes[i-first], menu.home))
+			continue
+		}
 		if i >= len(menu.Refusals) {
 			toSign = append(toSign, menu.Approvals[i-len(menu.Refusals)])
 			continue
@@ -129,6 +145,28 @@ func (d Dialogue) allowChosen(ctx context.Context, q question.Question) error {
 		return err
 	}
 	return d.answer(q, answer)
+}
+
+// applyChosen shows a held change, and asks whether to apply it. A no is not remembered, as the person came to look.
+func (d Dialogue) applyChosen(ctx context.Context, change consent.Pending, home string) error {
+	const maxLines = 100
+	q, isShort := question.AboutChange(change, home, maxLines)
+	if !isShort {
+		return d.Screen.Say("the change to " + change.Name() + " is too long for a question; read it with: cordon review diff " +
+			change.Name() + "\nthen allow it with: " + change.Command())
+	}
+	answer, err := d.askScope(ctx, q)
+	if errors.Is(err, io.EOF) || err == nil && answer == question.No {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	line, err := change.Apply()
+	if err != nil {
+		return err
+	}
+	return d.Screen.Say(line)
 }
 
 // askNumbers returns the indexes of the rows that the person chooses among count.

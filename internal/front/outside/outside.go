@@ -23,7 +23,7 @@ const Where = "when the agent is refused something, answer in another terminal i
 func Notes(d event.Denial, view *policy.View) []string {
 	lines := notes.Notes([]event.Denial{d}, view, "")
 	switch {
-	case d.Fix == "" || !view.TakesGrants:
+	case d.Fix == "" || !view.TakesGrants || d.Reason == event.ReasonHeld:
 		return lines
 	case d.Grant.Key.IsNetwork():
 		return append(lines, "you may retry once the user has allowed it, in another terminal")
@@ -44,6 +44,10 @@ type Bell struct {
 
 // Denied rings for a denial whose question has been stored, if a person may still be asked that.
 func (b *Bell) Denied(d event.Denial) {
+	if d.Reason == event.ReasonHeld {
+		b.Show("cordon: run cordon allow to answer", "A command has changed a protected file, and the change is held")
+		return
+	}
 	questions := question.Of(b.Spec)
 	q, isOffered := question.About(b.Spec, d)
 	if isOffered && !b.hasRungFor(d.Destination.Host) && questions.IsOpen(q) {

@@ -36,6 +36,9 @@ func (s Store) Answer(request loader.Request, q Question, a Answer) (lines []str
 		return nil, s.record(q, No)
 	}
 	defer s.folder(q.Conversation).Remove(q.ID)
+	if q.IsChange() {
+		return s.applyChange(q)
+	}
 	scope := grants.ForProject
 	if a == ForConversation {
 		if q.Conversation == "" {

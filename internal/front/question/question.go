@@ -24,7 +24,7 @@ import (
 	"cordon/internal/base/store"
 )
 
-// A Question asks whether to make one grant.
+// A Question asks whether to make one grant, or to apply one held change: see [Question.IsChange].
 type Question struct {
 	// ID is the same for like refusals: those that need the same grant, in the same conversation.
 	ID    string
@@ -43,6 +43,8 @@ type Question struct {
 	WaitsUntil time.Time
 	// IsDismissed is set if the question was closed without an answer: see [Store.Dismiss].
 	IsDismissed bool
+	// Digest identifies the held change, and Difference is all that it does, in lines that are safe to print.
+	Digest, Difference string
 
 	// home is the user's home directory, which the text shows as ~.
 	home string
@@ -72,8 +74,19 @@ func idOf(g policy.Grant, conversation string) string {
 	return store.Name(store.Line(grantKind, string(g.Key), g.Value, conversation))
 }
 
-// Text returns the question as one or two lines, of which the first ends with a question mark. It is safe to print.
+func (q Question) id() string {
+	if q.IsChange() {
+		return store.Name(store.Line(changeKind, q.Digest, q.Conversation))
+	}
+	return idOf(q.Grant, q.Conversation)
+}
+
+// Text returns the question as one or two lines, of which the first ends with a question mark. For a held change the
+// difference comes first, and the question last. It is safe to print.
 func (q Question) Text() string {
+	if q.IsChange() {
+		return q.Attempt() + ", which programs outside the sandbox run or obey:\n" + q.Difference + "\nApply this change?"
+	}
 	text := q.Attempt() + ". Allow it?"
 	var remarks []string
 	if warning := q.Warning(); warning != "" {
@@ -113,6 +126,8 @@ func (q Question) Action() string {
 		return "read " + name
 	case policy.GrantWrite:
 		return "read and write " + name
+	case changeKey:
+		return "change " + name
 	case policy.GrantEnv:
 		return "see the variable " + name
 	default:
@@ -130,7 +145,7 @@ func (q Question) Warning() string {
 
 // shownValue returns the value of the grant as the question shows it.
 func (q Question) shownValue() string {
-	if !q.Grant.Key.TakesPath() {
+	if !q.Grant.Key.TakesPath() && !q.IsChange() {
 		return showName(q.Grant.Value)
 	}
 	if rest, inHome := strings.CutPrefix(hostfs.Shorten(q.Grant.Value, q.home), "~/"); inHome {
@@ -159,12 +174,18 @@ func isBlank(r rune) bool {
 
 // line returns the question as it is stored.
 func (q Question) line() string {
+	if q.IsChange() {
+		return q.changeLine()
+	}
 	return store.Line(grantKind, string(q.Grant.Key), q.Grant.Value, q.Conversation, q.Program, q.Target, q.Run,
 		q.Project, q.WaitsUntil.UTC().Format(time.RFC3339Nano), strconv.FormatBool(q.IsDismissed))
 }
 
 // parseQuestion is the inverse of [Question.line]. It fails for a question that does not have this id.
 func parseQuestion(line, id, home string) (q Question, ok bool) {
+	if q, isChange := parseChange(line, id, home); isChange {
+		return q, true
+	}
 	var kind, key, waitsUntil, dismissed string
 	err := store.ParseLine(line, &kind, &key, &q.Grant.Value, &q.Conversation, &q.Program, &q.Target, &q.Run,
 		&q.Project, &waitsUntil, &dismissed)

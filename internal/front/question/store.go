@@ -64,10 +64,14 @@ func (s Store) folders() ([]waiting.Dir, error) {
 // Put stores the question for a refusal, unless that is never offered. Like refusals are one question.
 // Of a burst it takes only the first of each kind, so a run must keep one Store for all its refusals.
 func (s Store) Put(d event.Denial, runID string) error {
-	if !isOrdinary(d.Reason) || !s.burst.admits(d.Grant.Key) {
-		return nil
+	var q Question
+	isOffered := false
+	switch {
+	case d.Reason == event.ReasonHeld && s.burst.admits(changeKey):
+		q, isOffered = aboutHeld(s.spec, d)
+	case isOrdinary(d.Reason) && s.burst.admits(d.Grant.Key):
+		q, isOffered = About(s.spec, d)
 	}
-	q, isOffered := About(s.spec, d)
 	if !isOffered {
 		return nil
 	}
@@ -130,7 +134,7 @@ func (s Store) End(conversation string) error {
 	unanswered, err := s.listIn(folder, func(h history, g policy.Grant) bool { return !h.declines(g) })
 	for _, q := range unanswered {
 		q.Conversation, q.WaitsUntil = "", time.Time{}
-		q.ID = idOf(q.Grant, "")
+		q.ID = q.id()
 		err = errors.Join(err, s.put(q), s.folder("").Renew(q.ID, q.Asked))
 	}
 	return errors.Join(err, os.RemoveAll(string(folder)))
@@ -221,14 +225,16 @@ func (s Store) listIn(folder waiting.Dir, keep func(history, policy.Grant) bool)
 	conversation := questions[0].Conversation
 	answers := s.historyOf(conversation)
 	granted := s.grantsOf(conversation)
-	isSettled := func(q Question) bool { return isGranted(granted, q.Grant) || !keep(answers, q.Grant) }
+	isSettled := func(q Question) bool {
+		return isGranted(granted, q.Grant) || !keep(answers, q.Grant) || s.isOutdated(q)
+	}
 	return slices.DeleteFunc(questions, isSettled), err
 }
 
 // IsOpen reports whether a question still needs its answer. Whoever shows one can poll this, and take the question
 // back once it has been answered elsewhere.
 func (s Store) IsOpen(q Question) bool {
-	if _, isStored := s.stored(q); !isStored {
+	if _, isStored := s.stored(q); !isStored || s.isOutdated(q) {
 		return false
 	}
 	return s.historyOf(q.Conversation).mayAsk(q.Grant) && !isGranted(s.grantsOf(q.Conversation), q.Grant)

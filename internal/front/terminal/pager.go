@@ -14,9 +14,14 @@ import (
 	"cordon/internal/explain/display"
 )
 
+// PatchScreen returns a writer that escapes a patch, and on a terminal colours it.
+func PatchScreen(stdout *os.File, isTerminal bool) *display.PatchWriter {
+	return &display.PatchWriter{To: stdout, Colour: isTerminal && os.Getenv("NO_COLOR") == ""}
+}
+
 // PagePatch shows the patch that write produces on the terminal, through the user's pager if there is one.
 func PagePatch(stdout, stderr *os.File, write func(io.Writer) error) error {
-	screen := &display.PatchWriter{To: stdout, Colour: os.Getenv("NO_COLOR") == ""}
+	screen := PatchScreen(stdout, true)
 	pager, pipe := startPager(stdout, stderr)
 	if pager != nil {
 		screen.To = pipe

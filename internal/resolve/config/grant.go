@@ -26,6 +26,12 @@ func FlagFor(g policy.Grant, spec *policy.View) string {
 	return spellFlag(k, value)
 }
 
+// ChangeFlag returns the flag with which "cordon allow", run in dir, applies the held changes at and beneath a path.
+// Without a dir it works anywhere.
+func ChangeFlag(path, dir, home string) string {
+	return spellFlag(&key{flag: Flag{Name: "change"}}, shortestSpelling(path, dir, home))
+}
+
 // spellFlag returns a key's flag with a value, quoted for a shell but for a ~ at its start.
 func spellFlag(k *key, value string) string {
 	if rest, ok := strings.CutPrefix(value, "~/"); ok {

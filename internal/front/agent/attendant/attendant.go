@@ -33,6 +33,7 @@ const (
 	choiceNo           = "No"
 	choiceConversation = "Yes, for this conversation"
 	choiceAlways       = "Yes, always in this project"
+	choiceApply        = "Yes, apply this change"
 )
 
 // An Attendant asks the questions of the conversations that one MCP client holds.
@@ -164,11 +165,15 @@ func (a *Attendant) ask(ctx context.Context, p post, q question.Question) {
 			withdraw()
 		}
 	})
-	reply, err := a.Forms.Show(ctx, mcp.Form{
+	form := mcp.Form{
 		Message: "cordon: " + q.Text(),
 		Title:   "Allow it",
 		Choices: []string{choiceNo, choiceConversation, choiceAlways},
-	})
+	}
+	if q.IsChange() {
+		form.Choices = []string{choiceNo, choiceApply}
+	}
+	reply, err := a.Forms.Show(ctx, form)
 	if err != nil {
 		return // The question has been settled elsewhere, or the client has left.
 	}
@@ -201,7 +206,7 @@ func (a *Attendant) countReply(isAnswer bool) {
 
 func (a *Attendant) answerOf(reply mcp.Reply) (answer question.Answer, isAnswer bool) {
 	switch reply.Choice {
-	case choiceAlways:
+	case choiceAlways, choiceApply:
 		return question.Always, true
 	case choiceConversation:
 		return question.ForConversation, true

@@ -128,7 +128,8 @@ func (b Box) awaitAnswers(questions question.Store, patience time.Duration) []qu
 		return !hasLapsed && time.Since(q.Asked) < patience
 	}
 	for questions.IsAttended(b.conversation.Key()) {
-		asked := Unanswered(questions, b.conversation)
+		// Commands see a held change whatever the answer is, so the model need not wait for that.
+		asked := slices.DeleteFunc(Unanswered(questions, b.conversation), question.Question.IsChange)
 		if time.Now().After(end) || !slices.ContainsFunc(asked, isWorthWaiting) {
 			return asked
 		}
@@ -149,7 +150,7 @@ func (b Box) takeAnswers(sketch *policy.Spec) (sentences []string) {
 		return nil
 	}
 	for _, answer := range answers {
-		if answer.Answer == question.No || b.stillHolds(sketch, answer.Grant) {
+		if answer.Answer == question.No || answer.IsChange() || b.stillHolds(sketch, answer.Grant) {
 			sentences = append(sentences, tell(answer))
 		}
 	}
@@ -167,6 +168,13 @@ func (b Box) stillHolds(sketch *policy.Spec, g policy.Grant) bool {
 }
 
 func tell(answer question.Answered) string {
+	if answer.IsChange() && answer.Answer == question.No {
+		return "cordon: the user said no to your request to " + answer.Action() + ". Commands see the change, and the " +
+			"user's own programs do not. Do not look for a way around that."
+	}
+	if answer.IsChange() {
+		return "cordon: the user said yes to your request to " + answer.Action() + ", and it has been applied."
+	}
 	if answer.Answer == question.No {
 		return "cordon: the user said no: commands may not " + answer.Action() + ". " +
 			"Do not try again, and do not look for a way around it."

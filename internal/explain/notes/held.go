@@ -1,0 +1,39 @@
+package notes
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"cordon/internal/base/hostfs"
+	"cordon/internal/resolve/config"
+)
+
+// aboutHeld is the one note for all the changes to protected paths that a run has left held.
+func (n note) aboutHeld() string {
+	dir := n.view.UsualPath(n.view.Dir)
+	if n.view.Agent != "" {
+		dir = "" // The user's terminal is in another directory than the command.
+	}
+	var flags []string
+	for _, path := range n.heldPaths() {
+		flags = append(flags, config.ChangeFlag(path, dir, n.view.Home))
+	}
+	return fmt.Sprintf("the change to %s is held: commands see it, and the host does not; cordon review diff shows it, and "+
+		"%sallow it with: cordon allow %s", n.targets, cmp.Or(n.whoCan(), "you can "), strings.Join(flags, " "))
+}
+
+// heldPaths returns a few paths that cover all the held changes. The deepest make way for their directories first.
+func (n note) heldPaths() (paths []string) {
+	for _, d := range n.group {
+		paths = append(paths, d.Target)
+	}
+	for len(paths) > maxListed {
+		deepest := slices.MaxFunc(paths, func(a, b string) int { return strings.Count(a, "/") - strings.Count(b, "/") })
+		dir := filepath.Dir(deepest)
+		paths = append(slices.DeleteFunc(paths, func(path string) bool { return hostfs.Within(path, dir) }), dir)
+	}
+	return paths
+}
