@@ -12,7 +12,6 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
-	"cordon/internal/base/shell"
 	"cordon/internal/front/review"
 	"cordon/internal/front/terminal"
 )
@@ -98,7 +97,7 @@ func (r *reviewer) loadWorkspace() (err error) {
 		return err
 	}
 	if r.spec.Workspace == "" {
-		r.printNotes(strayNotes(r.spec))
+		r.printNotes(review.StrayNotes(r.spec))
 		return usageError(hostfs.Shorten(r.spec.Dir, r.spec.Home)+" is in no project",
 			"change to its folder, or name it with --root; cordon review list shows what is pending anywhere")
 	}
@@ -137,7 +136,7 @@ func (r *reviewer) nothingPending() []string {
 			lines = append(lines, "another session has some: "+review.Command(entry.Session))
 		}
 	}
-	return append(lines, strayNotes(r.spec)...)
+	return append(lines, review.StrayNotes(r.spec)...)
 }
 
 func (r *reviewer) list() error {
@@ -159,7 +158,7 @@ func (r *reviewer) list() error {
 		if strings.HasPrefix(c.Path, ".git/objects/") && c.Verb() == "added" && c.Refusal == "" && !c.Conflict {
 			objects++
 		} else {
-			out.row(changeLine(c))
+			out.row(c.Line())
 		}
 	}
 	if objects > 0 {
@@ -167,30 +166,9 @@ func (r *reviewer) list() error {
 	}
 	out.row(review.Count(len(p.Changes), "change") + " pending; next: " + r.Command() + " diff, apply or discard")
 	if r.id == "" {
-		out.lines(append(r.heldLines(), strayNotes(r.spec)...))
+		out.lines(append(r.heldLines(), review.StrayNotes(r.spec)...))
 	}
 	return out.print()
-}
-
-// changeLine describes one change as the list shows it.
-func changeLine(c review.Change) string {
-	var remarks []string
-	if detail := c.Detail(); detail != "" {
-		remarks = append(remarks, detail)
-	}
-	if c.Refusal != "" {
-		remarks = append(remarks, "NEVER APPLIED: "+c.Refusal)
-	} else if c.Conflict {
-		remarks = append(remarks, "CONFLICT: changed on the host too")
-	}
-	text := fmt.Sprintf("%-9s %s", c.Verb(), shell.Quote(c.Path))
-	if c.IsDir() {
-		text += "/"
-	}
-	if len(remarks) > 0 {
-		text += "  (" + strings.Join(remarks, "; ") + ")"
-	}
-	return text
 }
 
 func (r *reviewer) diff(paths []string) error {
@@ -205,7 +183,7 @@ func (r *reviewer) diff(paths []string) error {
 	var inGitDir int
 	for _, c := range changes {
 		if c.Refusal != "" {
-			printNote(changeLine(c))
+			printNote(c.Line())
 		} else if c.IsGits() {
 			inGitDir++
 		}
@@ -237,7 +215,7 @@ func (r *reviewer) apply(paths []string, onConflict review.OnConflict) error {
 	}
 	var out table
 	for _, c := range outcome.Held {
-		out.row(changeLine(c))
+		out.row(c.Line())
 		*r.status = 1
 	}
 	hasConflict := slices.ContainsFunc(outcome.Held, func(c review.Change) bool { return c.Refusal == "" })

@@ -18,40 +18,7 @@ func (r *reviewer) listAll() error {
 	if err != nil {
 		return err
 	}
-	var out table
-	entries := review.List(here.StateDir)
-	projects := consent.Projects(here)
-	if len(entries)+len(projects) == 0 {
-		out.row("no changes are pending")
-		return out.print()
-	}
-	place := func(dir string, isStray bool) string {
-		if isStray {
-			return hostfs.Shorten(dir, here.Home) + " (moved or deleted)"
-		}
-		return hostfs.Shorten(dir, here.Home)
-	}
-	out.row("ID", "SESSION", "PROJECT")
-	for _, entry := range entries {
-		out.row(entry.ID, entry.Session, place(entry.Project, entry.IsStray()))
-	}
-	for _, project := range projects {
-		out.row(project.ID, "(held)", place(project.Dir, project.IsStray))
-	}
-	out.row("next: cordon review --id ID, with diff, apply --root DIR or discard")
-	return out.print()
-}
-
-// strayNotes returns a line for each pending review whose project was moved or deleted, unless it was moved here.
-func strayNotes(here *policy.Spec) []string {
-	var notes []string
-	for _, entry := range review.List(here.StateDir) {
-		if entry.IsStray() && !entry.BelongsTo(here.Workspace) {
-			project := hostfs.Shorten(entry.Project, here.Home)
-			notes = append(notes, project+" was moved or deleted with changes pending; see: "+entry.Command())
-		}
-	}
-	return notes
+	return consent.Everywhere(here).Print(os.Stdout)
 }
 
 // findByID returns the review that --id names, and a sketch of the policy here.

@@ -12,6 +12,7 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/display"
+	"cordon/internal/front/review"
 	"cordon/internal/resolve/session"
 )
 
@@ -70,7 +71,7 @@ func (o *options) listSessions() error {
 		size := display.Size(session.Size(here.StateDir, s.ID))
 		out.row(s.ID, cmp.Or(s.Name, "?"), size, lastUse, hostfs.Shorten(cmp.Or(s.Project, "?"), here.Home))
 	}
-	o.printNotes(strayNotes(here))
+	o.printNotes(review.StrayNotes(here))
 	return out.print()
 }
 

@@ -100,6 +100,7 @@ func (s side) open(name string) (filetree.Content, error) {
 		return filetree.NewContent(0, ""), err
 	}
 	c, err := s.tree.Open(s.at(name), n)
+	c.Node = n // The tree leaves that of a directory out.
 	if err != nil || !n.IsSymlink() {
 		return c, err
 	}

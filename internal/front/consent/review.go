@@ -35,6 +35,32 @@ func Projects(here *policy.Spec) (projects []Project) {
 	return projects
 }
 
+// Everywhere lists the projects with held changes, together with those that have changes under --review.
+func Everywhere(here *policy.Spec) *display.Table {
+	var out display.Table
+	entries := review.List(here.StateDir)
+	projects := Projects(here)
+	if len(entries)+len(projects) == 0 {
+		out.Row("no changes are pending")
+		return &out
+	}
+	place := func(dir string, isStray bool) string {
+		if isStray {
+			return hostfs.Shorten(dir, here.Home) + " (moved or deleted)"
+		}
+		return hostfs.Shorten(dir, here.Home)
+	}
+	out.Row("ID", "SESSION", "PROJECT")
+	for _, entry := range entries {
+		out.Row(entry.ID, entry.Session, place(entry.Project, entry.IsStray()))
+	}
+	for _, project := range projects {
+		out.Row(project.ID, "(held)", place(project.Dir, project.IsStray))
+	}
+	out.Row("next: cordon review --id ID, with diff, apply --root DIR or discard")
+	return &out
+}
+
 // strayNotes returns a line for each other project that was moved or deleted with changes held.
 func strayNotes(here *policy.Spec) (notes []string) {
 	for _, project := range Projects(here) {
@@ -109,7 +135,7 @@ func Lines(changes []Pending, id string) []string {
 		command += " --id " + shell.Quote(id)
 	}
 	next := command + " diff [PATH], or " + command + " discard [PATH]"
-	if slices.ContainsFunc(changes, Pending.CanApply) {
+	if id == "" && slices.ContainsFunc(changes, Pending.CanApply) {
 		next = "cordon allow --change PATH, " + next
 	}
 	return append(lines, "next: "+next)

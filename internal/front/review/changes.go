@@ -12,6 +12,7 @@ import (
 	"cordon/internal/base/filetree"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/base/shell"
 )
 
 // A Change is what applying would do to one path.
@@ -62,6 +63,27 @@ func (c *Change) Detail() string {
 		return "it has a masked copy's placeholders, not the real values"
 	}
 	return ""
+}
+
+// Line describes the change as the list shows it.
+func (c *Change) Line() string {
+	var remarks []string
+	if detail := c.Detail(); detail != "" {
+		remarks = append(remarks, detail)
+	}
+	if c.Refusal != "" {
+		remarks = append(remarks, "NEVER APPLIED: "+c.Refusal)
+	} else if c.Conflict {
+		remarks = append(remarks, "CONFLICT: changed on the host too")
+	}
+	text := fmt.Sprintf("%-9s %s", c.Verb(), shell.Quote(c.Path))
+	if c.IsDir() {
+		text += "/"
+	}
+	if len(remarks) > 0 {
+		text += "  (" + strings.Join(remarks, "; ") + ")"
+	}
+	return text
 }
 
 // IsDir reports whether the path will be a directory, or was one if it is deleted.

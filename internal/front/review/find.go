@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/base/shell"
 	"cordon/internal/resolve/session"
@@ -64,4 +65,16 @@ func Command(sessionName string) string {
 		return "cordon review"
 	}
 	return "cordon review --session " + shell.Quote(sessionName)
+}
+
+// StrayNotes returns a line for each pending review whose project was moved or deleted, unless it was moved here.
+func StrayNotes(here *policy.Spec) []string {
+	var notes []string
+	for _, entry := range List(here.StateDir) {
+		if entry.IsStray() && !entry.BelongsTo(here.Workspace) {
+			project := hostfs.Shorten(entry.Project, here.Home)
+			notes = append(notes, project+" was moved or deleted with changes pending; see: "+entry.Command())
+		}
+	}
+	return notes
 }

@@ -71,6 +71,12 @@ func (f future) ruleFor(path string, c *Change) policy.Rule {
 			return rule
 		}
 	}
+	if beneath := f.spec.ProtectedBeneath(path); c.next.IsSymlink() && len(beneath) > 0 {
+		return beneath[0]
+	}
+	if rule, isProtected := f.spec.Protection(path); isProtected {
+		return rule
+	}
 	return f.spec.Decide(path)
 }
 

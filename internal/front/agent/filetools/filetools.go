@@ -3,12 +3,13 @@
 // Those tools run in the agent's own process, outside the sandbox. So before each call, the agent's hook checks every
 // path in it against the policy of the agent's commands. It also redirects a path in a private directory, such as
 // /tmp, to where the session stores that file, so that tools and commands see the same files. Likewise it
-// redirects a secret file to its masked copy.
+// redirects a secret file to its masked copy, and a protected file to its held version.
 //
 // Start reading at [Check]. view.go decides about a single path.
 package filetools
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path/filepath"
@@ -232,6 +233,8 @@ func (c *checker) hostPath(path string) (string, error) {
 	hostPath, err := c.view.hostPath(c.originalOf(path), c.kind.writes())
 	denied, isDenied := errors.AsType[*deniedError](err)
 	switch {
+	case err == nil && !c.kind.writes():
+		return c.heldCopy(hostPath)
 	case !isDenied:
 		return hostPath, err
 	case c.isMasked(denied):
@@ -250,5 +253,5 @@ func (c *checker) deny(denied *deniedError) refusal {
 	c.verdict.IsGuess = c.kind == Write && c.quotesUnseen(denied.rule)
 	c.verdict.Denial = &denial
 	c.verdict.Spec = &c.view.Spec
-	return refusal(notes.Notes([]event.Denial{denial}, c.view.View, "")[0])
+	return refusal(cmp.Or(c.adviceOnHolding(denied.path), notes.Notes([]event.Denial{denial}, c.view.View, "")[0]))
 }

@@ -91,6 +91,10 @@ func (c *checker) storeCopy(rule policy.Rule) error {
 }
 
 func (c *checker) describeMask(rule policy.Rule) string {
+	if rule.Masking == nil {
+		return "a change to " + notes.Path(rule.Path, c.view.View) + " is held until the user allows it, so tools and " +
+			"commands see a copy with that change"
+	}
 	return notes.Path(rule.Path, c.view.View) + " holds secrets, so tools and commands see a read-only copy " +
 		"with placeholders for them"
 }

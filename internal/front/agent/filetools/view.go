@@ -98,10 +98,8 @@ func (v *view) checkGuarded(path string) error {
 		rule := policy.Rule{Path: v.Workspace, Access: policy.ReadOnly, Origin: policy.Origin{Source: source}}
 		return &deniedError{path, rule}
 	}
-	for _, absent := range v.Absent {
-		if hostfs.Within(path, absent.Path) {
-			return protectedBy(absent.Origin.String())
-		}
+	if rule, isProtected := v.Protection(path); isProtected {
+		return protectedBy(rule.Origin.String())
 	}
 	if slices.Contains(v.Unmovable, path) {
 		return protectedBy("a rule relies on its place")

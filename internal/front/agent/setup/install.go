@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/base/held"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/jsonfile"
 	"cordon/internal/base/policy"
@@ -232,6 +233,11 @@ func (in *installation) writeAll(changes []fileChange) (changed []string, err er
 	for _, change := range changes {
 		if err := in.write(change); err != nil {
 			return changed, in.leftAloneError(change.path, err)
+		}
+		// Otherwise a command could bring back the settings from before, which lack cordon's hook, with nobody's consent.
+		_, _, stateDir := in.Folders()
+		if err := held.Forget(stateDir, hostfs.RealPath(change.path)); err != nil {
+			return changed, err
 		}
 		if name := in.Short(change.path); !slices.Contains(changed, name) {
 			changed = append(changed, name)
