@@ -19,6 +19,8 @@ import (
 type CommandWalls struct {
 	// First are steps to take before all the others.
 	First []spawn.Step
+	// Last are steps to take once the supervisor has let the command start.
+	Last []spawn.Step
 	// Files are the Landlock rules.
 	Files []landlock.Rule
 	// CloseTCP has Landlock refuse every TCP connect.
@@ -63,6 +65,7 @@ func (s *Sandbox) ConfineCommand(walls CommandWalls) error {
 		lastLimits,
 		// The supervisor sends the word once the run is in the log and it is ready to answer the listener.
 		spawn.For("wait until the run is in the log", spawn.Await(s.Handover)),
+		walls.Last,
 	)
 	s.plan.Children = append(s.plan.Children, tier.Child{Name: "the command, before execve", Steps: steps})
 	return nil

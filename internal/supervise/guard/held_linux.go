@@ -49,6 +49,38 @@ func (g *Guard) prepareProgram() {
 	}
 }
 
+// Entering is for a process that is about to make dir its working directory.
+func (g *Guard) Entering(dir string) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.enter(dir)
+}
+
+func (g *Guard) enter(dir string) {
+	if !g.canHold() {
+		return
+	}
+	// The question is whether the creation of a hook in it would be held.
+	target := g.targetAt(event.Create, event.Place{Path: dir + "/pre-commit"})
+	if target.Unit != "" && hostfs.Within(dir, target.Unit) {
+		g.holder.Enter(target)
+	}
+}
+
+// HasRemovals reports whether [Guard.LooksRemoved] holds for any path.
+func (g *Guard) HasRemovals() bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.canHold() && g.holder.HasRemovals()
+}
+
+// LooksRemoved reports whether path has a mount that makes it look missing.
+func (g *Guard) LooksRemoved(path string) bool {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.canHold() && g.holder.LooksRemoved(path)
+}
+
 // SettleHeld returns what has become of the held changes. Call it once no process is left, after [Guard.Finish].
 func (g *Guard) SettleHeld() (hold.Outcome, error) {
 	g.mu.Lock()

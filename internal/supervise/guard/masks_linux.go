@@ -44,6 +44,7 @@ func (g *Guard) Begin(hasListener bool) error {
 		}
 	}
 	g.prepareProgram()
+	g.enter(g.spec.Dir)
 	return g.err
 }
 

@@ -70,7 +70,7 @@ func (h *Holder) begin(target Target) (held.Unit, error) {
 	if earlier := h.uses[use.Stored]; earlier != nil {
 		earlier.End()
 	}
-	h.uses[use.Stored], h.entries[use.Stored] = use, countEntries(use.Stored)
+	h.uses[use.Stored], h.entries[use.Stored] = use, countEntries(use.Stored, held.MaxEntries)
 	if !h.CanHold(use.Path) {
 		return unit, &RefusedError{errors.New("this run's policy has a rule of its own there")}
 	}
@@ -98,7 +98,7 @@ func (h *Holder) admit(p place, isDir bool) error {
 	// The count is only ever raised, and is taken anew when it reaches the bound.
 	stored := p.unit.Stored
 	if h.entries[stored] >= held.MaxEntries {
-		h.entries[stored] = countEntries(stored)
+		h.entries[stored] = countEntries(stored, held.MaxEntries)
 	}
 	if h.entries[stored] >= held.MaxEntries {
 		return &RefusedError{fmt.Errorf("its folder would have more than %d files", held.MaxEntries)}
@@ -170,6 +170,20 @@ func (h *Holder) Do(target Target, call fileop.Call) (opened *os.File, err error
 	return opened, err
 }
 
+// Enter shows a directory's unit before a process makes that its working directory. The process would otherwise stay
+// on the host's version, and not see what it changes. A large tree is not copied merely for that.
+func (h *Holder) Enter(target Target) {
+	const small = 200
+	if _, isStored := h.find(target.Path); !isStored && countEntries(target.Unit, small) >= small {
+		return
+	}
+	// After a failure the process is in the host's version, and a change that it tries gets the note.
+	_ = h.change([]Target{target}, func(places []place) error {
+		h.entered[places[0].unit.Stored] = true
+		return nil
+	})
+}
+
 // unlinkUnit keeps the file if its removal cannot be shown, as on a machine that is out of network namespaces.
 func (h *Holder) unlinkUnit(unit held.Unit) error {
 	aside := filepath.Dir(unit.Stored) + "/tmp-removed"
@@ -221,7 +235,7 @@ func (h *Holder) Link(from, to Target) error {
 func (h *Holder) copyOf(from, to place, mayHold func(name string) bool) fileop.Copy {
 	c := fileop.Copy{From: from.Entry, To: to.Entry, MaxBytes: held.MaxBytes, MaxEntries: held.MaxEntries, MayHold: mayHold}
 	if to.isHeld() && from.Type() == unix.S_IFDIR {
-		c.MaxEntries -= countEntries(to.unit.Stored)
+		c.MaxEntries -= countEntries(to.unit.Stored, held.MaxEntries)
 		h.entries[to.unit.Stored] = held.MaxEntries // This has the next call count them.
 	}
 	return c

@@ -11,6 +11,7 @@ package hold
 
 import (
 	"errors"
+	"maps"
 	"os"
 	"slices"
 	"time"
@@ -63,6 +64,8 @@ type Holder struct {
 	// uses has the units that this run has changed, by their stored paths. entries counts the files in each.
 	uses    map[string]*held.Use
 	entries map[string]int
+	// entered has those of them in which a process may have its working directory.
+	entered map[string]bool
 	// lastChange is when the command last changed a unit.
 	lastChange time.Time
 	news       []held.Change
@@ -145,7 +148,7 @@ func (h *Holder) lock() error {
 		}
 		h.locks = &locks
 		h.placeholders, h.known = map[string]bool{}, map[string]bool{}
-		h.uses, h.entries = map[string]*held.Use{}, map[string]int{}
+		h.uses, h.entries, h.entered = map[string]*held.Use{}, map[string]int{}, map[string]bool{}
 	}
 	return h.locks.Lock()
 }
@@ -169,7 +172,7 @@ func (h *Holder) Finish(isHarmless func(path, content string) bool) (Outcome, er
 	if err := h.lock(); err != nil {
 		return Outcome{}, err
 	}
-	err := h.settle(isHarmless)
+	err := h.settle(slices.Collect(maps.Values(h.uses)), isHarmless)
 	for path := range h.placeholders {
 		if !h.locks.IsHeldByOther(placeholderByte(path)) {
 			err = errors.Join(err, removePlaceholder(path))
@@ -178,12 +181,10 @@ func (h *Holder) Finish(isHarmless func(path, content string) bool) (Outcome, er
 	return Outcome{News: h.news, Unshown: h.unshown}, err
 }
 
-func (h *Holder) settle(isHarmless func(path, content string) bool) error {
-	var uses []*held.Use
-	for _, use := range h.uses {
-		uses = append(uses, use)
+func (h *Holder) settle(uses []*held.Use, isHarmless func(path, content string) bool) error {
+	for _, use := range uses {
+		delete(h.uses, use.Stored)
 	}
-	clear(h.uses)
 	news, err := h.store.Settle(uses, isHarmless)
 	h.news = append(h.news, news...)
 	return err
@@ -197,11 +198,14 @@ func (h *Holder) SettleIfQuiet(isHarmless func(path, content string) bool) {
 		return
 	}
 	h.lastChange = time.Now()
-	for stored := range h.uses {
-		if mayBeOpenForWriting(stored) {
-			return
+	var uses []*held.Use
+	for stored, use := range h.uses {
+		if !h.entered[stored] && !mayBeOpenForWriting(stored) {
+			uses = append(uses, use)
 		}
 	}
-	// What cannot be settled stays held, and Finish reports why.
-	_ = h.locked(func() error { return h.settle(isHarmless) })
+	if len(uses) > 0 {
+		// What cannot be settled stays held, and Finish reports why.
+		_ = h.locked(func() error { return h.settle(uses, isHarmless) })
+	}
 }

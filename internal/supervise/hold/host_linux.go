@@ -144,11 +144,14 @@ func (h *Holder) makeMountPoint(path string, isDir bool) error {
 	}
 }
 
-// countEntries returns how many files a stored tree has. What cannot be read is left out.
-func countEntries(stored string) (count int) {
-	_ = filepath.WalkDir(stored, func(_ string, _ fs.DirEntry, err error) error {
+// countEntries returns how many files a tree has, or limit if that is less. What cannot be read is left out.
+func countEntries(tree string, limit int) (count int) {
+	_ = filepath.WalkDir(tree, func(_ string, _ fs.DirEntry, err error) error {
 		if err == nil {
 			count++
+		}
+		if count == limit {
+			return filepath.SkipAll
 		}
 		return nil
 	})

@@ -164,6 +164,19 @@ func (v *layers) close() {
 	}
 }
 
+// HasRemovals reports whether [Holder.LooksRemoved] holds for any path.
+func (h *Holder) HasRemovals() bool {
+	for _, l := range h.view.byPath {
+		if l.cover.IsMissing {
+			return true
+		}
+	}
+	return false
+}
+
+// LooksRemoved reports whether path has a mount that makes it look missing.
+func (h *Holder) LooksRemoved(path string) bool { return h.view.byPath[path].cover.IsMissing }
+
 // Cover shows text, read-only, in place of the file at path. It does nothing if that text is shown already, or if the
 // path is in a unit.
 func (h *Holder) Cover(path, text string) error {

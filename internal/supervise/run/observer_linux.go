@@ -43,7 +43,12 @@ type observer struct {
 	stop func()
 }
 
-func traps(spec *policy.Spec) tier.Traps { return watch.Traps(spec.Watch) }
+func traps(spec *policy.Spec) tier.Traps {
+	if spec.HoldsChanges {
+		return watch.TrapsForHolding(spec.Watch)
+	}
+	return watch.Traps(spec.Watch)
+}
 
 // newObserver has the guard note the state of the protected paths.
 func (r *run) newObserver() *observer {

@@ -84,6 +84,9 @@ func (l *launch) includes(call *notify.Call) bool {
 	if l.isOver {
 		return false
 	}
+	if l.argv == 0 && call.Name == "chdir" {
+		return true // The child enters the held version of its working directory.
+	}
 	argv := call.Operand(0)
 	if l.argv == 0 {
 		l.argv = argv

@@ -35,6 +35,38 @@ func (w *watcher) hold(call *notify.Call, change event.Change, at event.Place) b
 	return isHeld
 }
 
+// followDirectory is for chdir. A process stays on the mount that it has entered, so a held version has to be there first.
+func (w *watcher) followDirectory(call *notify.Call) {
+	if !w.View.HoldsChanges || !w.View.HasMounts {
+		return
+	}
+	lookup, err := call.Lookup()
+	if err != nil {
+		return
+	}
+	if at, err := call.Resolve(lookup); err == nil && at.Exists {
+		w.Guard.Entering(at.Path)
+	}
+}
+
+// hideRemoved fails an open with O_PATH of a path whose removal is held, and reports whether it has. The kernel would let
+// it succeed, and cp and mv would then take the path for a directory.
+func (w *watcher) hideRemoved(call *notify.Call, flags int, inRoot bool) bool {
+	if !w.Guard.HasRemovals() {
+		return false
+	}
+	lookup, err := lookupToOpen(call, flags, inRoot)
+	if err != nil {
+		return false
+	}
+	at, err := call.Resolve(lookup)
+	if err != nil || !w.Guard.LooksRemoved(at.Path) {
+		return false
+	}
+	call.Skip(unix.ENOENT)
+	return true
+}
+
 // kindOf is for a call that changes one file.
 func kindOf(call *notify.Call) fileop.Kind {
 	switch call.Op {

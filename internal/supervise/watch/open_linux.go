@@ -20,6 +20,7 @@ func (w *watcher) open(call *notify.Call) {
 		// The new file has no name. Linking it to one is judged.
 	case flags&writingFlags != 0 && flags&unix.O_PATH == 0:
 		w.refuseOnError(call, w.openToWrite(call, flags, inRoot))
+	case flags&unix.O_PATH != 0 && w.hideRemoved(call, flags, inRoot):
 	case w.View.Watch >= policy.WatchReads:
 		w.countOnError(call, w.openToRead(call, flags, inRoot))
 	}

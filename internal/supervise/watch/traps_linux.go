@@ -23,6 +23,21 @@ func Traps(level policy.Watch) []seccomp.Trap {
 	return append(traps, restart.Traps(seccomp.KernelListenerFlags())...)
 }
 
+// TrapsForHolding is [Traps] for a run that holds changes. It adds the calls that [watcher.followDirectory] and
+// [watcher.hideRemoved] need.
+func TrapsForHolding(level policy.Watch) []seccomp.Trap {
+	traps := Traps(level)
+	if level != policy.WatchFull {
+		return traps
+	}
+	for i, trap := range traps {
+		if notify.SignatureOf(trap.Name).Op == notify.Open {
+			traps[i].Bits |= unix.O_PATH
+		}
+	}
+	return append(traps, seccomp.Trap{Name: "chdir"})
+}
+
 // isWatched reports whether a level of the watch covers a call. No level covers writing to a file descriptor, since
 // opening the file was seen.
 func isWatched(call notify.Signature, level policy.Watch) bool {

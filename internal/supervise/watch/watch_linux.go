@@ -101,6 +101,9 @@ func (w *watcher) handle(call *notify.Call) {
 
 // inspect judges a call and reports it, if the run's level of the watch covers it.
 func (w *watcher) inspect(call *notify.Call) {
+	if call.Name == "chdir" {
+		w.followDirectory(call)
+	}
 	if !isWatched(call.Signature, w.View.Watch) {
 		return
 	}

@@ -3,10 +3,13 @@ package full
 import (
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/enforce/confine"
 	"cordon/internal/enforce/mountns"
+	"cordon/internal/enforce/spawn"
 	"cordon/landlock"
 )
 
@@ -72,10 +75,19 @@ func (s *sandbox) makePlan() error {
 	// 6. init forks the command, which applies the second wall around the files, Landlock, and then seccomp.
 	return s.ConfineCommand(confine.CommandWalls{
 		Files:               landlockRules(view),
+		Last:                enterHeldVersion(view),
 		Filter:              filter,
 		WantsListener:       wantsListener,
 		HasOwnUserNamespace: view.Session.Ephemeral,
 	})
+}
+
+// enterHeldVersion enters the working directory again if the supervisor may have mounted a held version on it.
+func enterHeldVersion(view *policy.View) []spawn.Step {
+	if !view.Decide(view.Dir).Holds {
+		return nil
+	}
+	return spawn.For("enter the working directory "+view.Dir, spawn.Chdir(view.Dir).Tolerate(unix.ENOENT))
 }
 
 // landlockRules grants what the view shows. If a mount were ever wrong, these would still keep the command from all
