@@ -7,6 +7,9 @@ const cordon = CORDON
 export const Cordon = async ({ client, directory }) => {
   let config
   const conversations = new Set()
+  // A subagent has a session of its own, but the user's answers in its conversation hold for it.
+  const subagents = new Map()
+  const conversationOf = (id) => subagents.get(id) ?? id
   const payload = (hook_event_name, session_id, more) =>
     JSON.stringify({ hook_event_name, session_id, cwd: directory, workspace_roots: [directory], shell: config?.shell, ...more })
   const ask = (...call) => {
@@ -28,19 +31,23 @@ export const Cordon = async ({ client, directory }) => {
   return {
     config: async (loaded) => { config = loaded },
     "tool.execute.before": async ({ tool, sessionID }, { args }) => {
-      conversations.add(sessionID)
-      const answer = ask("tool", sessionID, { tool_name: tool, tool_input: args })
+      conversations.add(conversationOf(sessionID))
+      const answer = ask("tool", conversationOf(sessionID), { tool_name: tool, tool_input: args })
       show(answer.line)
       if (answer.refusal) throw new Error(answer.refusal)
       Object.assign(args, answer.input)
     },
     "tool.execute.after": async ({ sessionID }, result) => {
-      const answer = await news(sessionID)
+      const answer = await news(conversationOf(sessionID))
       show(answer.line)
       if (answer.remark && typeof result?.output === "string") result.output += "\n" + answer.remark
     },
-    "shell.env": async ({ sessionID }, { env }) => { env.CORDON_CONVERSATION = sessionID ?? "" },
-    event: async ({ event }) => { if (event.type === "session.deleted") end(event.properties.info.id) },
+    "shell.env": async ({ sessionID }, { env }) => { env.CORDON_CONVERSATION = conversationOf(sessionID) ?? "" },
+    event: async ({ event }) => {
+      const session = event.properties?.info
+      if (event.type === "session.created" && session.parentID) subagents.set(session.id, conversationOf(session.parentID))
+      if (event.type === "session.deleted") end(session.id)
+    },
     dispose: async () => conversations.forEach(end),
   }
 }

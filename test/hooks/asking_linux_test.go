@@ -55,6 +55,27 @@ func TestAYesHoldsUntilTheConversationEnds(t *testing.T) {
 	})
 }
 
+// Copilot CLI gives each subagent an id of its own, and names only its parent, which may be a subagent too.
+func TestCopilotsSubagentsBelongToTheConversation(t *testing.T) {
+	eachNamed(t, "copilot", func(a *fakeAgent) {
+		client := a.serve()
+		a.run(readNotes).Fails()
+		client.reply(client.form("~/notes"), accept(forConversation))
+		a.after("").Says(saidYes)
+
+		runAs := func(id, parent string) world.Outcome {
+			subagent := *a
+			subagent.id = id
+			answer := subagent.hook("", `,"parentAgentId":"`+parent+`","toolName":"bash","toolArgs":{"command":`+
+				jsonfile.Encode(readNotes)+"}")
+			return a.start(field(a.World, answer, "command"))()
+		}
+		runAs("child", a.id).Prints("noted")
+		runAs("grandchild", "child").Prints("noted")
+		runAs("stranger", "unknown").Fails()
+	})
+}
+
 func TestAKilledAgentsGrantsDoNotComeBack(t *testing.T) {
 	eachNamed(t, "claude", func(a *fakeAgent) {
 		client := a.serve()

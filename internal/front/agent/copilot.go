@@ -52,6 +52,16 @@ func copilotAdapter() adapter {
 	}
 }
 
+// joinCopilotsConversation makes a subagent's call one of its conversation, so that the person is asked about its
+// refusals, and their answers hold for it.
+func (a *Agent) joinCopilotsConversation(p *payload) error {
+	c, err := conversations.Join(a.stateDir, a.Name, p.CopilotSession, p.CopilotParent)
+	if c != nil {
+		p.CopilotSession = c.ID
+	}
+	return err
+}
+
 func copilotRewrite(input filetools.Arguments, remark string) string {
 	return `"modifiedArgs":` + input.String() + `,"additionalContext":` + jsonfile.Encode(remark)
 }

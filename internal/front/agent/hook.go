@@ -66,6 +66,11 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 	if !isKnown {
 		return Answer{}, fmt.Errorf("%s's hook does not know the event %q", a.Title(), p.Event)
 	}
+	if p.CopilotParent != "" && occasion != conversationEnd {
+		if err := a.joinCopilotsConversation(p); err != nil {
+			return Answer{}, err
+		}
+	}
 	id := p.conversationID()
 	if id == "" || !isSafeID(id) {
 		return Answer{}, fmt.Errorf("the input of %s's hook names no conversation", a.Title())

@@ -29,6 +29,8 @@ type payload struct {
 	CopilotReason  string          `json:"reason"`
 	CopilotResult  json.RawMessage `json:"toolResult"`
 	CopilotPrompt  *string         `json:"prompt"`
+	// CopilotParent is set if CopilotSession is a subagent's, and is the id of whoever has started that.
+	CopilotParent string `json:"parentAgentId"`
 
 	// GeminiDetails describes the prompt that Gemini CLI is showing.
 	GeminiDetails struct {

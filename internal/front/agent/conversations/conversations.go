@@ -78,6 +78,8 @@ func Read(stateDir, agent, id string) (*Conversation, error) {
 
 func dir(stateDir string) string { return filepath.Join(stateDir, "conversations") }
 
+func newsRoot(stateDir string) string { return filepath.Join(stateDir, "news") }
+
 func fileName(agent, id string) string { return store.Name(agent + "\x00" + id) }
 
 // File returns the path of the conversation's file.
@@ -90,7 +92,7 @@ func (c *Conversation) CopiesDir() string {
 
 // NewsDir returns the directory with what the person and the model are yet to be told or asked.
 func (c *Conversation) NewsDir() string {
-	return filepath.Join(c.stateDir, "news", fileName(c.Agent, c.ID))
+	return filepath.Join(newsRoot(c.stateDir), fileName(c.Agent, c.ID))
 }
 
 // Sketch returns as much of the project's policy as is known without reading it.
