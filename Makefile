@@ -29,7 +29,7 @@ test-portable:
 
 # AGENTS names a folder in which test/agents/package.json is installed already.
 test-agents:
-	CORDON_TEST_AGENTS='$(AGENTS)' $(GO) test -count=1 -timeout 15m -tags agents -run '$(value RUN)' ./test/agents
+	CORDON_TEST_AGENTS='$(AGENTS)' $(GO) test -count=1 -timeout 30m -tags agents -run '$(value RUN)' ./test/agents
 
 # Makes a release of the working tree, and installs it in every way.
 test-install:

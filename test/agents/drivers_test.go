@@ -27,7 +27,7 @@ type driver struct {
 	// prompt is text that the agent shows once it has started.
 	prompt string
 	// Each of these is a tool's name, a space, and the tool's JSON input with a %s for each argument.
-	shell, read, write string
+	shell, read, write, subagent string
 	// A project can switch cordon off by having offText in offFile.
 	offFile, offText string
 }
@@ -40,17 +40,20 @@ var drivers = []driver{{
 			`"customApiKeyResponses": {"approved": ["` + apiKey[len(apiKey)-20:] + `"]}, ` +
 			`"projects": {"PROJECT": {"hasTrustDialogAccepted": true}}}`,
 	},
-	env:       []string{"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1"},
+	env: []string{
+		"CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC=1", "CLAUDE_CODE_DISABLE_OFFICIAL_MARKETPLACE_AUTOINSTALL=1",
+	},
 	arguments: []string{"--dangerously-skip-permissions"}, headless: []string{"-p"},
 	shell: `Bash {"command":%s}`, read: `Read {"file_path":%s}`, write: `Write {"file_path":%s,"content":%s}`,
-	offFile: ".claude/settings.local.json",
-	offText: `{"disableAllHooks": true, "env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}`,
+	subagent: `Agent {"description":"d","prompt":%s}`,
+	offFile:  ".claude/settings.local.json",
+	offText:  `{"disableAllHooks": true, "env": {"CLAUDE_CODE_SHELL_PREFIX": ""}}`,
 }, {
 	name: "codex", prompt: "Ask Codex", keyVariable: "MOCK_KEY", settings: "~/.codex/hooks.json",
 	files: map[string]string{"~/.codex/config.toml": `model = "gpt-5.5"
 model_provider = "mock"
 sandbox_mode = "danger-full-access"
-approval_policy = "never"
+approval_policy = "on-request"
 check_for_update_on_startup = false
 [model_providers.mock]
 name = "mock"
@@ -63,7 +66,8 @@ trust_level = "trusted"
 "gpt-5.5" = "gpt-6-sol"
 `},
 	headless: []string{"exec"},
-	shell:    `exec_command {"cmd":%s}`,
+	shell:    `exec_command {"cmd":%s,"yield_time_ms":30000}`,
+	subagent: `multi_agent_v1.spawn_agent {"message":%s}`,
 	offFile:  ".codex/config.toml", offText: "features.hooks = false",
 }, {
 	name: "gemini", prompt: "Type your message", keyVariable: "GEMINI_API_KEY", settings: "~/.gemini/settings.json",
@@ -79,8 +83,9 @@ trust_level = "trusted"
 	// Without --include-directories, Gemini's own file tools would refuse paths outside the project.
 	arguments: []string{"-m", "gemini-2.5-flash", "--yolo"}, headless: []string{"--include-directories=~", "-p"},
 	shell: `run_shell_command {"command":%s}`, read: `read_file {"file_path":%s}`,
-	write:   `write_file {"file_path":%s,"content":%s}`,
-	offFile: ".gemini/settings.json", offText: `{"hooksConfig": {"enabled": false}}`,
+	write:    `write_file {"file_path":%s,"content":%s}`,
+	subagent: `invoke_agent {"agent_name":"generalist","prompt":%s}`,
+	offFile:  ".gemini/settings.json", offText: `{"hooksConfig": {"enabled": false}}`,
 }, {
 	name: "opencode", prompt: "Ask anything", keyVariable: "MOCK_KEY", settings: "~/.config/opencode/opencode.json",
 	files: map[string]string{
@@ -95,8 +100,9 @@ trust_level = "trusted"
 	},
 	headless: []string{"run"},
 	shell:    `bash {"command":%s,"description":"d"}`, read: `read {"filePath":%s}`,
-	write:   `write {"filePath":%s,"content":%s}`,
-	offFile: "opencode.json", offText: `{"shell": "/bin/bash"}`,
+	write:    `write {"filePath":%s,"content":%s}`,
+	subagent: `task {"description":"d","subagent_type":"general","prompt":%s}`,
+	offFile:  "opencode.json", offText: `{"shell": "/bin/bash"}`,
 }, {
 	name: "copilot", prompt: "commands", keyVariable: "COPILOT_PROVIDER_API_KEY",
 	settings: "~/.copilot/hooks/cordon.json",
@@ -107,9 +113,10 @@ trust_level = "trusted"
 		"COPILOT_OFFLINE=true", "COPILOT_PROVIDER_BASE_URL=https://models.example.com/v1", "COPILOT_MODEL=mock",
 	},
 	arguments: []string{"--allow-all"}, headless: []string{"-p"},
-	shell: `bash {"command":%s,"description":"d"}`, read: `view {"path":%s}`,
-	write:   `create {"path":%s,"file_text":%s}`,
-	offFile: ".github/copilot/settings.json", offText: `{"disableAllHooks": true}`,
+	shell: `bash {"command":%s,"description":"d","initial_wait":120}`, read: `view {"path":%s}`,
+	write:    `create {"path":%s,"file_text":%s}`,
+	subagent: `task {"name":"n","description":"d","agent_type":"general-purpose","mode":"sync","prompt":%s}`,
+	offFile:  ".github/copilot/settings.json", offText: `{"disableAllHooks": true}`,
 }}
 
 // A lab is a world with one agent, and the mock model that it talks to.
@@ -135,6 +142,11 @@ func newLab(w *world.World, d driver) *lab {
 		web.Handle(host+"/", l.registry)
 	}
 	l.ServeWeb(web, hosts...)
+	l.T.Cleanup(func() {
+		if l.T.Failed() {
+			l.T.Log("the results:\n" + l.model.report())
+		}
+	})
 	l.Setenv("PATH", l.Getenv("PATH")+":"+os.Getenv(dirVariable)+"/node_modules/.bin")
 	l.Env = append(append(l.Env, d.env...), d.keyVariable+"="+apiKey, "SHELL=/bin/bash",
 		"TMPDIR="+l.Mkdir(l.Top+"/tmp"))
@@ -195,7 +207,6 @@ func (l *lab) play(front []string, steps ...step) []string {
 	e := l.model.newErrand(steps...)
 	out := l.runHeadless(front, e)
 	results, _ := l.model.progress(e)
-	l.logResults(results)
 	if out.Code != 0 || len(results) != len(steps) {
 		l.T.Fatalf("%d of %d steps were taken by %v", len(results), len(steps), out)
 	}
@@ -207,11 +218,14 @@ func (l *lab) runHeadless(front []string, e *errand) world.Outcome {
 	return l.Finish(l.Command("env", argv...))
 }
 
-func (l *lab) logResults(results []string) {
+// await returns the results of an errand whose end the screen need not show, such as a subagent's.
+func (l *lab) await(e *errand) (results []string) {
 	l.T.Helper()
-	for i, result := range results {
-		l.T.Logf("result %d: %.700s", i, result)
-	}
+	l.waitUntil("the model has ended its turn", func() (isDone bool) {
+		results, isDone = l.model.progress(e)
+		return isDone
+	})
+	return results
 }
 
 func (l *lab) add() { l.Cordon("agent", "add", l.name).Works().Says("runs each command confined") }

@@ -64,6 +64,19 @@ func (m *model) progress(e *errand) (results []string, isDone bool) {
 	return e.results, e.isDone
 }
 
+// report lists the results of all errands, for a test that has failed.
+func (m *model) report() string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	var text strings.Builder
+	for _, e := range m.errands {
+		for i, result := range e.results {
+			fmt.Fprintf(&text, "errand %d, step %d: %.700q\n", e.number, i, result)
+		}
+	}
+	return text.String()
+}
+
 // hasHeard returns the bodies of all requests so far. Unlike the field, it may be used while an agent runs.
 func (m *model) hasHeard() string {
 	m.mu.Lock()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,14 +20,15 @@ const patience = 2 * time.Minute
 // A terminal is a tmux window in which a program runs, and at which the test plays the person.
 type terminal struct {
 	*lab
-	socket string
+	socket   string
+	isClosed bool
 }
 
 // openTerminal starts a program in a new terminal. It is wide and high, so that no line wraps or scrolls away.
 func (l *lab) openTerminal(argv ...string) *terminal {
 	l.T.Helper()
 	l.Need("tmux")
-	t := &terminal{l, l.TempDir(l.Top) + "/tmux"}
+	t := &terminal{lab: l, socket: l.TempDir(l.Top) + "/tmux"}
 	// Whatever the program starts inherits this variable, by which close knows when all of it has ended.
 	t.tmux(slices.Concat(
 		[]string{"start-server", ";", "set", "-g", "remain-on-exit", "on", ";"},
@@ -51,6 +53,10 @@ func (t *terminal) mark() string { return "TEST_TERMINAL=" + filepath.Base(filep
 
 // close hangs up, and waits for the program's end, since that may still write to the home directory.
 func (t *terminal) close() {
+	if t.isClosed {
+		return
+	}
+	t.isClosed = true
 	if t.T.Failed() {
 		t.T.Log("the screen:\n" + t.screen())
 	}
@@ -113,14 +119,14 @@ func (t *terminal) waitFor(text string) {
 
 // repeat does something until it has had its effect. An agent drops keys while it starts, and takes an Enter that
 // comes right after other keys for a part of pasted text.
-func (t *terminal) repeat(what string, act func(), hasWorked func() bool) {
+func (t *terminal) repeat(what string, pause time.Duration, act func(), hasWorked func() bool) {
 	t.T.Helper()
 	var last time.Time
 	t.waitUntil(what, func() bool {
 		if hasWorked() {
 			return true
 		}
-		if time.Since(last) > time.Second {
+		if time.Since(last) > pause {
 			act()
 			last = time.Now()
 		}
@@ -130,14 +136,51 @@ func (t *terminal) repeat(what string, act func(), hasWorked func() bool) {
 
 func (t *terminal) press(keys ...string) { t.tmux(append([]string{"send-keys"}, keys...)...) }
 
+// enter types a line, and presses Enter until it has had its effect.
+func (t *terminal) enter(line string, hasWorked func() bool) {
+	t.T.Helper()
+	// The first try may have arrived after all, so each begins by clearing the line.
+	typeLine := func() {
+		t.press("C-u")
+		t.press("-l", line)
+	}
+	t.repeat("the agent takes keys", 2*time.Second, typeLine, func() bool { return t.shows(line) })
+	t.repeat(line+" has had its effect", time.Second, func() { t.press("Enter") }, hasWorked)
+}
+
+// pressUntil presses a key in a dialog. It is slow to press again, since a key too many would choose something else.
+func (t *terminal) pressUntil(key string, hasWorked func() bool) {
+	t.T.Helper()
+	t.repeat(key+" has had its effect", 5*time.Second, func() { t.press(key) }, hasWorked)
+}
+
+// isSelected reports whether a dialog's cursor is on this choice.
+func (t *terminal) isSelected(choice string) bool {
+	return regexp.MustCompile(`[❯›●] (◯ |\d\. )?` + regexp.QuoteMeta(choice) + `(  |\n)`).MatchString(t.screen())
+}
+
+// choose moves the cursor through these choices, from the first, and takes the last.
+func (t *terminal) choose(choices ...string) {
+	t.T.Helper()
+	t.waitUntil("the first choice is selected", func() bool { return t.isSelected(choices[0]) })
+	for _, choice := range choices[1:] {
+		t.pressUntil("Down", func() bool { return t.isSelected(choice) })
+	}
+	t.pressUntil("Enter", func() bool { return !t.isSelected(choices[len(choices)-1]) })
+}
+
+// newConversation ends the conversation, of which the last errand must be done. The agent's process stays.
+func (t *terminal) newConversation() {
+	t.T.Helper()
+	t.enter("/clear", func() bool { return !errandPrompt.MatchString(t.screen()) })
+	t.waitFor(t.prompt)
+}
+
 // begin types the prompt of a new errand, and returns once the model has it.
 func (t *terminal) begin(steps ...step) *errand {
 	t.T.Helper()
 	e := t.model.newErrand(steps...)
-	t.repeat("the agent takes keys", func() { t.press("-l", e.prompt()+" ") },
-		func() bool { return t.shows(e.prompt()) })
-	t.repeat("the model has the prompt", func() { t.press("Enter") },
-		func() bool { return strings.Contains(t.model.hasHeard(), e.prompt()) })
+	t.enter(e.prompt(), func() bool { return strings.Contains(t.model.hasHeard(), e.prompt()) })
 	return e
 }
 
@@ -146,7 +189,6 @@ func (t *terminal) finish(e *errand) []string {
 	t.T.Helper()
 	t.waitFor(e.lastWords())
 	results, _ := t.model.progress(e)
-	t.logResults(results)
 	return results
 }
 
