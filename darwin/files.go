@@ -87,6 +87,11 @@ func (w *writer) files(p *Policy) {
 			beneath := w.filters("subpath", right.around, taken...)
 			w.deny(right.operations, slices.Concat(exactly, beneath)...)
 		}
+		for _, rule := range levels[depth] {
+			if slices.Contains(p.Names.In, rule.Path) {
+				w.names(rule.Path, p.Names)
+			}
+		}
 	}
 
 	ways := slices.Concat(p.Links, []string{"/tmp", "/var", "/etc"})

@@ -19,6 +19,8 @@ var base string
 type Policy struct {
 	// Files are in any order. For a path the most specific rule wins.
 	Files []Rule
+	// Names are protected at any depth.
+	Names Names
 	// Unmovable are further paths that cannot be renamed, removed or made.
 	Unmovable []string
 	// Links are symlinks that can be followed, and Listed are folders whose names can be read, wherever they lie.
@@ -51,9 +53,9 @@ type writer struct {
 	Profile
 	text strings.Builder
 	tag  string
-	// names has the parameter of each path.
-	names map[string]string
-	err   error
+	// parameters has the parameter of each path.
+	parameters map[string]string
+	err        error
 }
 
 // Profile writes the policy down. Of the rules that match, the last wins.
@@ -61,7 +63,7 @@ func (p *Policy) Profile() (Profile, error) {
 	if p.Tag == "" || strings.Trim(p.Tag, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
 		return Profile{}, fmt.Errorf("%q cannot tag a profile", p.Tag)
 	}
-	w := &writer{tag: `(with message "` + p.Tag + `")`, names: map[string]string{}}
+	w := &writer{tag: `(with message "` + p.Tag + `")`, parameters: map[string]string{}}
 	w.text.WriteString("(version 1)\n(deny default " + w.tag + ")\n" + base)
 	w.network(p.Network)
 	w.files(p)
@@ -97,11 +99,11 @@ func (w *writer) parameter(path string) string {
 	if !strings.HasPrefix(path, "/") || strings.Contains(path, "\x00") || path != "/" && strings.HasSuffix(path, "/") {
 		w.err = errors.Join(w.err, fmt.Errorf("%q is not a path for a profile", path))
 	}
-	if w.names[path] == "" {
-		w.names[path] = "P" + strconv.Itoa(len(w.Parameters))
-		w.Parameters = append(w.Parameters, w.names[path]+"="+path)
+	if w.parameters[path] == "" {
+		w.parameters[path] = "P" + strconv.Itoa(len(w.Parameters))
+		w.Parameters = append(w.Parameters, w.parameters[path]+"="+path)
 	}
-	return `(param "` + w.names[path] + `")`
+	return `(param "` + w.parameters[path] + `")`
 }
 
 // terminals opens the caller's terminal, and those that the command makes.

@@ -145,3 +145,27 @@ func TestAPathThatMayBeSpelledOtherwiseIsAlwaysDenied(t *testing.T) {
 		t.Error("a decomposed accent hides a grant, or a right appears that no rule gives")
 	}
 }
+
+func TestNamesAreProtectedAtAnyDepth(t *testing.T) {
+	// The directory's own path has a protected name and an excepted one, and neither counts.
+	const work = "/private/tmp/vendor/.mcp.json/work"
+	_, model := compile(t, Policy{
+		Files: []Rule{{work, Read | Write}, {work + "/own/.mcp.json", Read | Write}, {work + "/vendor/key", 0}},
+		Names: Names{
+			In:        []string{work},
+			Protected: []string{"**/.mcp.json", "**/.claude/hooks", work + `/conf/"é*.yml`},
+			Except:    []string{"**/vendor/*", work + "/pruned"},
+		},
+	})
+	for name, want := range map[string]bool{
+		"main.go": true, "a/xmcp.json": true, "a/.mcp.json.old": true, "a/.claude/notes": true, "own/.mcp.json": true,
+		"a/vendor/b/.mcp.json": true, "pruned/.mcp.json": true, "conf/a.txt": true,
+		".mcp.json": false, "a/b/.MCP.json": false, "a/.claude/hooks/x": false, "vendor/key": false, `conf/"éa.yml`: false,
+	} {
+		for _, dir := range spellings(work) {
+			if got := model.Allows(sbpl.Attempt{Operation: "file-write-data", Path: dir + "/" + name}); got != want {
+				t.Errorf("%s/%s: got %t", dir, name, got)
+			}
+		}
+	}
+}

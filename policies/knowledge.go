@@ -157,3 +157,41 @@ type ProjectToolchain struct {
 	// MirrorFiles are the user's files of settings that may name package mirrors.
 	MirrorFiles List `toml:"mirror_files"`
 }
+
+// HookToolsData is the content of data/hooktools.toml.
+type HookToolsData struct {
+	Git     GitHooks    `toml:"git"`
+	Scripts HookScripts `toml:"scripts"`
+	Tools   []HookTool  `toml:"tool"`
+}
+
+// GitHooks lists the names of the hooks that git runs.
+type GitHooks struct {
+	Hooks List `toml:"hooks"`
+}
+
+// HookScripts hold patterns for the names of directories.
+type HookScripts struct {
+	// Wrappers hold hooks that run the scripts in the directory above.
+	Wrappers List `toml:"wrappers"`
+	// Folders hold nothing but the scripts of hooks.
+	Folders List `toml:"folders"`
+}
+
+// A HookTool is a program that installs git hooks, and takes what they do from files in the work tree.
+type HookTool struct {
+	Name  string
+	Marks List `toml:"marks"`
+	// Settings and Scripts are relative to the work tree, and Git to the git directory.
+	Settings List `toml:"settings"`
+	Scripts  List `toml:"scripts"`
+	Git      List `toml:"git"`
+	// Arguments come before a path in the hook's text.
+	Arguments List `toml:"arguments"`
+	// Start reads "FILE TEXT": in that file beside the hook, the text comes before the tool's working directory.
+	Start List `toml:"start"`
+	// These keys of the settings name further settings, directories of scripts, and other files.
+	SettingsKeys List `toml:"settings_keys"`
+	ScriptsKeys  List `toml:"scripts_keys"`
+	FileKeys     List `toml:"file_keys"`
+}

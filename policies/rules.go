@@ -62,8 +62,6 @@ type SurveyRules struct {
 	// Skip names the directories that the survey does not enter, and Shallow those whose subdirectories it does not.
 	Skip    List `toml:"skip"`
 	Shallow List `toml:"shallow"`
-	// Settings names the agents' settings that are protected in any subdirectory.
-	Settings List `toml:"settings"`
 }
 
 // ToolchainRules help to find the toolchains that no rule names.

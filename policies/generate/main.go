@@ -56,6 +56,7 @@ func generate(dir fs.FS) ([]byte, error) {
 		{"MacOSBase", "is [Base] with data/macos.toml", new(policies.Rules), macOSFiles},
 		fromDataFile("Network", new(policies.NetworkData)),
 		fromDataFile("GitKeys", new(policies.GitKeysData)),
+		fromDataFile("HookTools", new(policies.HookToolsData)),
 		fromDataFile("Reduced", new(policies.ReducedData)),
 		fromDataFile("Signals", new(policies.SignalsData)),
 		fromDataFile("Notes", new(policies.NotesData)),

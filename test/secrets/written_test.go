@@ -111,18 +111,10 @@ func TestRightGuessLooksLikeWrongOne(t *testing.T) {
 	})
 }
 
-func TestOnlyCommandsOwnSettingsAreUnprotected(t *testing.T) {
+func TestPlantedSymlinkHidesNothing(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
-		w.Confined("mkdir -p own/.claude; echo {} >own/.claude/settings.json; echo {} >x; mv x own/.mcp.json").Works()
-		w.Confined("ln -s /etc/passwd own/.env; sed -i s/}/}/ own/.mcp.json; mv own own2").Works()
+		w.Confined("mkdir own; ln -s /etc/passwd own/.env; mv own own2").Works()
 		w.Confined("grep -q ^root: /etc/passwd && rm -r own2").Works()
-
-		p := w.Pause("mkdir a b c; pause; sed -i s/}/}/ a/.mcp.json; mv b/.mcp.json x; mv x c/.mcp.json")
-		w.Write("a/.mcp.json", "{}")
-		w.Write("b/.mcp.json", "{}")
-		w.WantEqual(p.Resume(), "")
-		w.Confined("echo >a/.mcp.json").Fails()
-		w.Confined("echo >c/.mcp.json").Fails()
 	})
 }
 

@@ -115,3 +115,19 @@ func TestWouldGitObeyThis(t *testing.T) {
 		}
 	}
 }
+
+func TestObeyedEntry(t *testing.T) {
+	exists := func(path string) bool { return filepath.Dir(path) == "/w/a/git" }
+	for path, want := range map[string]string{
+		"/w/a/git/hooks":              "/w/a/git/hooks",
+		"/w/a/git/hooks/lib/config":   "/w/a/git/hooks",
+		"/w/a/git/config":             "/w/a/git/config",
+		"/w/a/git/config.lock":        "",
+		"/w/a/git/refs/heads/config":  "",
+		"/w/a/src/hooks/useThing.jsx": "",
+	} {
+		if got := ObeyedEntry(path, "/w", exists); got != want {
+			t.Errorf("%s: got %q, want %q", path, got, want)
+		}
+	}
+}

@@ -94,6 +94,30 @@ func (s *Spec) ProtectedBeneath(path string) []Rule {
 	return rules
 }
 
+// ProtectsNamesIn reports whether the protections by name apply to the entries of dir.
+func (s *Spec) ProtectsNamesIn(dir string) bool { return slices.Contains(s.foldersAbove(dir+"/"), dir) }
+
+// ProtectedInFolders returns the relative paths that are protected in each such directory.
+func (s *Spec) ProtectedInFolders() []string {
+	var names []string
+	for name := range s.namesInFolders {
+		names = append(names, name)
+	}
+	return names
+}
+
+// MoveMayProtect reports whether renaming a directory can bring something in it under a protection by name, other than
+// those of [Spec.ProtectedBeneath]. Each new path has then to be put to [Spec.Protection].
+func (s *Spec) MoveMayProtect(from, to string) bool {
+	isPattern := func(rule Rule) bool { return strings.HasPrefix(rule.Path, "/") }
+	if slices.ContainsFunc(s.ProtectedNames, isPattern) {
+		return true
+	}
+	// A directory such as dist has its own entries protected, but not those of the directories in it.
+	coversAll := len(s.Pruned) == 0 && s.ProtectsNamesIn(from+"/any")
+	return s.ProtectsNamesIn(to) && !coversAll
+}
+
 // namesInFolders yields the relative paths that are protected in every folder of a project. Few callers need the origin.
 func (s *Spec) namesInFolders(yield func(name string, origin func() Origin) bool) {
 	for i := range policies.Base.FS.Protect {

@@ -21,6 +21,7 @@ type Rule struct {
 	// Governs is the directory for whose sake a path is protected: the repository that obeys a hook, or the folder that
 	// holds a .claude. The rule is pointless once that directory is gone, so the path may be removed or renamed along
 	// with it. Governs is empty if the path must stay where it is, as in the workspace's root.
+	// A secret file in a linked worktree or a submodule has it too. That may be removed with it, but never renamed.
 	Governs string
 	// Downloads is set for a cache of downloaded packages, which is of use even where it can only be read.
 	Downloads bool

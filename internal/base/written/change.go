@@ -42,5 +42,5 @@ func StoreChange(stateDir string, c Change) error {
 	Sweep(stateDir)
 	settings := slices.Concat(kept, added)
 	slices.Sort(settings)
-	return Store(stateDir, c.Path, record.IsMade, slices.Compact(settings))
+	return Store(stateDir, c.Path, slices.Compact(settings))
 }

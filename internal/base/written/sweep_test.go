@@ -26,7 +26,7 @@ func TestOnlyRecordsOfFilesLongGoneExpire(t *testing.T) {
 		if c.exists {
 			succeed(t, os.WriteFile(path, nil, 0o600))
 		}
-		succeed(t, Store(state, path, false, []string{"a"}))
+		succeed(t, Store(state, path, []string{"a"}))
 		record := fileFor(state, path)
 		succeed(t, os.Chtimes(record, time.Now().Add(-c.usedAgo), time.Now().Add(-c.seenAgo)))
 		if got := hasExpired(record); got != c.want {
@@ -37,7 +37,7 @@ func TestOnlyRecordsOfFilesLongGoneExpire(t *testing.T) {
 
 func TestSweepComesOnceADay(t *testing.T) {
 	state, longAgo := t.TempDir(), time.Unix(1, 0)
-	succeed(t, Store(state, "/gone", false, []string{"a"}))
+	succeed(t, Store(state, "/gone", []string{"a"}))
 	Sweep(state)
 	record := fileFor(state, "/gone")
 	succeed(t, os.Chtimes(record, longAgo, longAgo))

@@ -1,5 +1,5 @@
-// Package written remembers which of a project's secret files and agents' settings confined commands have written
-// themselves. What a command wrote is no secret from the next one, and is not the user's to be protected.
+// Package written remembers what confined commands have themselves written to a project's secret files. What a command
+// wrote is no secret from the next one.
 //
 // A record is found by the file's path, or else by its inode, so it outlasts both an editor's save and a rename.
 package written
@@ -16,14 +16,12 @@ import (
 // maxSize bounds a stored record.
 const maxSize = 1 << 20
 
-// A Record says what commands have done to one file or directory.
+// A Record says what commands have done to one file.
 type Record struct {
 	store.Header
 	Path string `json:"path"`
 	// Identity tells the file from every other that has had its path or its inode number.
 	Identity string `json:"identity"`
-	// IsMade is set if a command has created the file with that identity.
-	IsMade bool `json:"made"`
 	// Settings holds the mask.Fingerprint of each setting that commands have written there.
 	Settings []string `json:"settings"`
 }
@@ -52,7 +50,6 @@ func Find(stateDir, path string) Record {
 	for _, key := range []string{identity, path} {
 		var record Record
 		if key != "" && store.ReadJSON(fileFor(stateDir, key), maxSize, &record) == nil {
-			record.IsMade = record.IsMade && record.Identity == identity
 			return record
 		}
 	}
@@ -60,10 +57,8 @@ func Find(stateDir, path string) Record {
 }
 
 // Store records what commands have done to the file that is now at path, in place of any earlier record.
-func Store(stateDir, path string, isMade bool, settings []string) error {
-	record := Record{
-		Header: store.NewHeader(), Path: path, Identity: IdentityOf(path), IsMade: isMade, Settings: settings,
-	}
+func Store(stateDir, path string, settings []string) error {
+	record := Record{Header: store.NewHeader(), Path: path, Identity: IdentityOf(path), Settings: settings}
 	text, err := json.Marshal(record)
 	if err != nil {
 		return err

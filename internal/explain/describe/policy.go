@@ -157,7 +157,7 @@ func (d *description) files() {
 	d.Row("files, of which the most specific rule wins:")
 	for _, rule := range d.view.Rules {
 		if rule.Masking == nil {
-			d.Row("", rule.Access.String(), d.short(rule.Path), rule.Origin.String())
+			d.Row("", d.wordFor(rule, rule.Access), d.short(rule.Path), rule.Origin.String())
 		} else {
 			d.Row("", masked, d.short(rule.Path), rule.Origin.String()+"; hides "+hiddenIn(rule, event.ListKeys))
 		}

@@ -68,7 +68,7 @@ func (d *description) isSurelyHost(word string, to policy.Destination) bool {
 	return strings.Contains(word, ".") && recorder.LoadHints(d.view).SurelyHost(to.Host)
 }
 
-// path says whether the host's file is hidden, read-only or writable, and by which rule.
+// path says whether the host's file is hidden, read-only, held or writable, and by which rule.
 func (d *description) path(path string) {
 	if rest, ok := strings.CutPrefix(path+"/", "~/"); ok {
 		path = d.view.Home + "/" + rest
@@ -76,12 +76,20 @@ func (d *description) path(path string) {
 	resolved, rule := d.view.Explain(path)
 
 	var remark string
-	absent := slices.IndexFunc(d.view.Absent, func(r policy.Rule) bool { return hostfs.Within(resolved, r.Path) })
-	if absent >= 0 {
-		rule = d.view.Absent[absent]
-		remark = "it does not exist, and the command may not create it"
-	} else if rule.GitConfig && d.view.Tier.Traits().System == policy.Linux {
+	if protection, isProtected := d.view.Protection(resolved); isProtected {
+		if protection.Path != rule.Path && !hostfs.Exists(protection.Path) {
+			remark = "it does not exist, and the command may not create it"
+		}
+		rule = protection
+	}
+	if d.isHeld(rule) {
+		remark = "the command sees its own changes, and the host gets them after: cordon allow --change PATH"
+	}
+	if rule.GitConfig && d.view.Tier.Traits().System == policy.Linux {
 		remark = "git can still change harmless settings in it"
+		if d.isHeld(rule) {
+			remark = "harmless settings change at once, and any other waits for: cordon allow --change PATH"
+		}
 	}
 	if rule.Masking != nil {
 		d.maskedFile(resolved, rule, remark)
@@ -92,12 +100,22 @@ func (d *description) path(path string) {
 		remark = accessRemark
 	}
 
-	d.Row(d.short(resolved) + ": " + access.String())
+	d.Row(d.short(resolved) + ": " + d.wordFor(rule, access))
 	d.Row("", "rule", withOrigin(d.short(rule.Path), rule.Origin))
 	if remark != "" {
 		d.Row("", "note", remark)
 	}
 }
+
+// wordFor returns "held" for a path whose changes wait for the user, and else the name of its access.
+func (d *description) wordFor(rule policy.Rule, access policy.Access) string {
+	if d.isHeld(rule) {
+		return "held"
+	}
+	return access.String()
+}
+
+func (d *description) isHeld(rule policy.Rule) bool { return rule.Holds && d.view.HasMounts }
 
 // maskedFile names every hidden key, and no value.
 func (d *description) maskedFile(path string, rule policy.Rule, remark string) {

@@ -98,7 +98,7 @@ func (c *Candidate) prevailsOver(current policy.Rule) bool {
 	case IfWritable:
 		// git's config normally still takes harmless changes. A policy that protects it by name allows none.
 		protectsWholeGitConfig := current.GitConfig && c.Rank >= RankFirstLayer
-		refusesWhatIsHeld := (current.Holds || current.Governs != "") && !c.Holds
+		refusesWhatIsHeld := current.Holds && !c.Holds
 		return current.Access == policy.Writable || protectsWholeGitConfig || refusesWhatIsHeld
 	case UnlessWritable:
 		return current.Access != policy.Writable && current.Access != policy.Cached

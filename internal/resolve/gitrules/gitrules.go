@@ -1,13 +1,15 @@
 // Package gitrules adds the rules that depend on git to a draft of a Spec.
 //
 // git on the host runs hooks and obeys its config, so a command that could write those would escape the sandbox the
-// next time that the user runs git. repository.go finds and protects them. userconfig.go shows the user's own git
-// config without its credentials.
+// next time that the user runs git. repository.go finds and protects them, and hooks.go the files that they lead to.
+// userconfig.go shows the user's own git config without its credentials.
 package gitrules
 
 import (
 	"slices"
 
+	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/hooktools"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/candidate"
@@ -21,12 +23,24 @@ type Rules struct {
 	repositories map[string]repository
 	// otherWorktrees are the other checkouts of those repositories.
 	otherWorktrees []policy.Worktree
+	// settings has the settings of each git directory that has been read, and userSettings those of the user's config.
+	settings     map[string][]gitrepo.Entry
+	userSettings []gitrepo.Entry
+	// hooks has each directory of hooks that has been read.
+	hooks map[string]*hooktools.Hooks
 	// Included lists the files that the repositories' configs include.
 	Included []string
 }
 
 // New returns the Rules for a draft.
-func New(d *draft.Draft) *Rules { return &Rules{Draft: d, repositories: map[string]repository{}} }
+func New(d *draft.Draft) *Rules {
+	return &Rules{
+		Draft:        d,
+		repositories: map[string]repository{},
+		settings:     map[string][]gitrepo.Entry{},
+		hooks:        map[string]*hooktools.Hooks{},
+	}
+}
 
 // Finish completes the Spec's fields and notes about git. Call it once the candidates have been merged.
 func (r *Rules) Finish() {

@@ -129,7 +129,7 @@ func (r *Rules) protectGitDir(dir, worktree string, visited map[string]bool) err
 	r.protectListedFiles(dir)
 	r.addLinkedWorktrees(dir)
 
-	settings, err := r.protectIncludes(hostfs.Join(dir, "config"), worktree)
+	settings, err := r.protectIncludes(dir, worktree)
 	if err != nil {
 		return err
 	}
@@ -137,7 +137,7 @@ func (r *Rules) protectGitDir(dir, worktree string, visited map[string]bool) err
 		worktree = r.protectSubmoduleCheckout(dir, settings)
 	}
 	if worktree != "" {
-		r.protectHooksPath(worktree, settings)
+		r.protectHooks(worktree, gitrepo.CommonDirOf(dir), settings)
 	}
 	for _, path := range gitrepo.SubmoduleGitDirs(settings, dir, worktree) {
 		submodule := r.Resolve(path)
@@ -169,20 +169,29 @@ func (r *Rules) protectListedFiles(dir string) {
 	}
 }
 
-// protectIncludes protects the files that a repository's config includes. It returns the settings of them all.
-func (r *Rules) protectIncludes(configPath, worktree string) ([]gitrepo.Entry, error) {
-	files, err := r.readConfig(configPath)
-	if err != nil {
-		return nil, err
+// protectIncludes protects the files that the configs in a git directory include. It returns the settings of them all.
+// worktree is where its files are checked out, or "" if that is not known.
+func (r *Rules) protectIncludes(gitDir, worktree string) ([]gitrepo.Entry, error) {
+	if settings, isRead := r.settings[gitDir]; isRead {
+		return settings, nil
 	}
 	var settings []gitrepo.Entry
-	for _, file := range files {
-		if file.Path != configPath {
-			r.hold(file.Location, worktree, "part of the repository's config")
-			r.Included = append(r.Included, file.Path)
+	for _, name := range []string{"config", "config.worktree"} {
+		files, err := r.readConfig(hostfs.Join(gitDir, name))
+		if err != nil {
+			return nil, err
 		}
-		settings = append(settings, file.entries...)
+		for i, file := range files {
+			if i > 0 {
+				r.hold(file.Location, worktree, "part of the repository's config")
+			}
+			if file.Path != hostfs.Join(gitDir, name) {
+				r.Included = append(r.Included, file.Path)
+			}
+			settings = append(settings, file.entries...)
+		}
 	}
+	r.settings[gitDir] = settings
 	return settings, nil
 }
 
@@ -194,15 +203,12 @@ func (r *Rules) protectSubmoduleCheckout(gitDir string, settings []gitrepo.Entry
 		return ""
 	}
 	worktree := hostfs.Absolute(gitDir, settings[i].Value)
-	if dotGit := r.Resolve(hostfs.Join(worktree, ".git")); !dotGit.Is(unix.S_IFDIR) {
+	dotGit := r.Resolve(hostfs.Join(worktree, gitrepo.DotGit))
+	worktree = r.Resolve(worktree).Path
+	// The guard judges a new .git by where it leads, so that a submodule which was removed can come back.
+	isGuarded := dotGit.IsMissing() && len(dotGit.Links) == 0 && r.hasGuard()
+	if !dotGit.Is(unix.S_IFDIR) && !isGuarded {
 		r.hold(dotGit, worktree, gitFileReason)
 	}
 	return worktree
-}
-
-// protectHooksPath protects every directory that core.hooksPath names. A relative one starts at worktree.
-func (r *Rules) protectHooksPath(worktree string, settings []gitrepo.Entry) {
-	for _, path := range gitrepo.HooksPaths(settings, worktree, r.HomeName) {
-		r.hold(r.Resolve(path), worktree, "git's core.hooksPath")
-	}
 }

@@ -40,8 +40,10 @@ func (r *Rules) addUserConfigFile(file configFile, isIncluded bool, origin polic
 		return
 	}
 	r.Candidates.KeepLinksInPlace(file.Location)
+	r.userSettings = append(r.userSettings, file.entries...)
 	if r.Workspace != "" {
-		r.protectHooksPath(r.Workspace, file.entries)
+		commonDir := cmp.Or(r.repositories[r.Workspace].commonDir, hostfs.Join(r.Workspace, gitrepo.DotGit))
+		r.protectHooksPath(r.Workspace, commonDir, file.entries)
 	}
 	if hostfs.Within(file.Path, r.Workspace) {
 		// A copy could be committed in the file's place. A command may also have written it, so it grants nothing.

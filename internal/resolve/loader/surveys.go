@@ -12,7 +12,6 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/mask"
 	"cordon/internal/base/policy"
-	"cordon/internal/base/written"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/survey"
 )
@@ -71,7 +70,7 @@ func (r *resolver) setPruned(layers []*config.Layer) error {
 // surveyProjects surveys the workspace, and whatever else of the projects around it the command may see.
 func (r *resolver) surveyProjects() error {
 	names := slices.Concat(
-		mask.NamePatterns(), []string{gitrepo.DotGit}, r.deepNames(), r.Builtin.Survey.Settings.Values())
+		mask.NamePatterns(), []string{gitrepo.DotGit}, r.deepNames(), r.settingsNames())
 	for _, root := range r.Projects {
 		if r.isSurveyed(root) || !r.Candidates.MayBeShown(root) {
 			continue
@@ -132,8 +131,9 @@ func (r *resolver) surveyProjectPart(root string, names []string) (*survey.Resul
 	r.applyDeepPatterns(found)
 	r.secrets.Take(found)
 	for _, entry := range found.Entries {
-		if r.Builtin.Survey.Settings.Contains(filepath.Base(entry.Path)) {
-			r.protectNestedSettings(entry.Path)
+		r.protectNestedSettings(entry.Path)
+		if filepath.Base(entry.Path) == gitrepo.DotGit {
+			r.git.AddNested(entry.Path)
 		}
 		if entry.Type == fs.ModeSymlink {
 			if err := r.surveyBehindLink(entry.Path, names); err != nil {
@@ -158,11 +158,22 @@ func (r *resolver) surveyForSecrets(run surveyFunc, dir string) error {
 	return nil
 }
 
+// settingsNames returns the first names of the paths in fs.protect, such as .claude.
+func (r *resolver) settingsNames() []string {
+	var names []string
+	for _, e := range r.Builtin.FS.Protect {
+		if first, _, _ := strings.Cut(e.Value, "/"); !slices.Contains(names, first) {
+			names = append(names, first)
+		}
+	}
+	return names
+}
+
 // protectNestedSettings takes an entry such as apps/web/.claude, and protects what would be protected of it in a
-// project's root. It leaves alone one that a command has made, so that commands can remove their own clones.
+// project's root. [policy.Spec.Protection] knows these paths by name, but only a rule gives them a mount.
 func (r *resolver) protectNestedSettings(path string) {
 	dir, name := filepath.Split(path)
-	if slices.Contains(r.Projects, filepath.Clean(dir)) || written.Find(r.Spec.StateDir, path).IsMade {
+	if slices.Contains(r.Projects, filepath.Clean(dir)) {
 		return
 	}
 	for _, e := range r.Builtin.FS.Protect {

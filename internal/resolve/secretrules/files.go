@@ -59,8 +59,9 @@ func (r *Rules) AddFiles(passed []string) error {
 			}
 			continue
 		}
-		r.cover(file.at, rule)
 		covered[file.at.Path] = rule
+		rule.Governs = r.removableCheckoutOf(file.at.Path)
+		r.cover(file.at, rule)
 		if file.HardLinks > 1 && rule.Found {
 			linked = append(linked, file.at.Path)
 		}
@@ -69,6 +70,20 @@ func (r *Rules) AddFiles(passed []string) error {
 		return r.TooLarge(r.Base(), maxCovered, "secret files", r.fullestDir(slices.Collect(maps.Keys(covered))))
 	}
 	return r.coverOtherNames(linked, covered)
+}
+
+// removableCheckoutOf returns the linked worktree or the submodule in which a file lies, or "". git removes those with
+// all that is in them, and must not be stopped halfway.
+func (r *Rules) removableCheckoutOf(path string) string {
+	for _, c := range slices.Backward(r.checkouts) { // They are sorted, so the innermost comes first.
+		if hostfs.Within(path, c.path) {
+			if hostfs.Within(c.gitDir, c.path) {
+				return ""
+			}
+			return c.path
+		}
+	}
+	return ""
 }
 
 // readFiles reads the secret files that the command could see.

@@ -31,9 +31,8 @@ type Authorship struct {
 	files map[string]*file
 	// dirs has every directory above one of files, so that most renames cost one lookup.
 	dirs map[string]bool
-	// users has the user's values, and usersEntries the identities of the user's settings and symlinks.
+	// users has the user's values.
 	users        valueSet
-	usersEntries map[string]bool
 	knowsGranted bool
 	// sources has the version of each secret file that a program was given to read.
 	sources map[string]hostfs.Version
@@ -51,7 +50,7 @@ func NewAuthorship(view *policy.View) *Authorship {
 	a := &Authorship{
 		view: view, began: time.Unix(coarse.Unix()), now: time.Now,
 		files: map[string]*file{}, dirs: map[string]bool{},
-		usersEntries: map[string]bool{}, sources: map[string]hostfs.Version{},
+		sources: map[string]hostfs.Version{},
 	}
 	// No rule keeps such a file in its place, so it may not be found later.
 	isMovable := func(rule policy.Rule) bool {
@@ -111,7 +110,7 @@ func (s authorshipSink) Passed(by event.Process, dir string) {
 // follows reports whether a later run will want to know who has written path.
 func (a *Authorship) follows(path string) bool {
 	_, isSecret := formatOf(path)
-	return (isSecret || isSettings(path)) && isWritable(a.view, path) && !isLeftOut(a.view, path)
+	return isSecret && isWritable(a.view, path) && !isLeftOut(a.view, path)
 }
 
 // beforeWrite takes a call that is about to create, write or replace a file.
@@ -188,7 +187,6 @@ func (a *Authorship) followDirectory(from, to string) {
 	}
 	for _, f := range moved {
 		if earlier := a.files[to+strings.TrimPrefix(f.path, from)]; earlier != nil {
-			f.isUsers = f.isUsers || earlier.isUsers
 			a.forget(earlier)
 		}
 		settings := f.settings
@@ -230,7 +228,7 @@ func (a *Authorship) poll(f *file) {
 	a.look(f)
 	a.store(f)
 	f.isPolled = false
-	if f.version == (hostfs.Version{}) && !f.isUsers {
+	if f.version == (hostfs.Version{}) {
 		a.forget(f)
 	}
 }

@@ -1,7 +1,6 @@
 package tracker
 
 import (
-	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -11,7 +10,6 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/mask"
-	"cordon/internal/base/policy"
 	"cordon/internal/base/written"
 )
 
@@ -24,10 +22,9 @@ const (
 	maxRead, maxKept = 256 << 20, 16 << 20
 )
 
-// A file is a path with the name of a secret file or of an agent's settings, on which the command has had a call.
+// A file is a path with the name of a secret file, on which the command has had a call.
 type file struct {
-	path string
-	// format is empty for an agent's settings.
+	path   string
 	format mask.Format
 
 	// lastCall is when the command has last asked to write it, and descriptors the directory in /proc with the file
@@ -47,20 +44,11 @@ type file struct {
 	// earlier has the fingerprints that other runs have recorded, and hasChanged is set once settings supersede them.
 	earlier    []string
 	hasChanged bool
-
-	// made is the identity of the entry that a command has made at path, if any.
-	made string
-	// isUsers is set once an entry of the user's has been at path. No other then counts as made by the command.
-	isUsers bool
 }
 
 func (a *Authorship) newFile(path string) *file {
 	f := &file{path: path, earlier: written.Find(a.view.StateDir, path).Settings}
 	f.format, _ = formatOf(path)
-	if isSettings(path) {
-		isInside := func(rule policy.Rule) bool { return hostfs.Within(rule.Path, path) }
-		f.isUsers = slices.ContainsFunc(a.view.Rules, isInside) || slices.ContainsFunc(a.view.Absent, isInside)
-	}
 	return f
 }
 
@@ -77,8 +65,8 @@ func (a *Authorship) look(f *file) {
 		f.version = hostfs.Version{}
 		return
 	}
-	if f.format == "" || info.Mode().Type() == fs.ModeSymlink {
-		a.lookAtEntry(f)
+	if info.Mode().Type() == fs.ModeSymlink {
+		f.version, _ = hostfs.VersionAt(f.path) // One that has just gone has the zero version.
 		return
 	}
 	settings, version, isKnown := a.read(f.path, f.format)
@@ -103,29 +91,6 @@ func (a *Authorship) look(f *file) {
 	a.users.addUnless(settings, own)
 	isUsers := func(s mask.Setting) bool { return !slices.Contains(own, mask.Fingerprint(s)) }
 	a.keep(f, slices.DeleteFunc(settings, isUsers))
-}
-
-// lookAtEntry is look for a symlink or for an agent's settings, where all that counts is who has made it.
-func (a *Authorship) lookAtEntry(f *file) {
-	f.version, _ = hostfs.VersionAt(f.path) // If it has just gone, so has its identity.
-	identity := written.IdentityOf(f.path)
-	if identity == "" || identity == f.made {
-		return
-	}
-	born := cmp.Or(hostfs.Birth(f.path), f.version.Changed)
-	// A temporary file may have been made long before the call that renames it.
-	isNew := born >= a.began.UnixNano() && (f.isCommands(born) || f.isCommands(f.version.Changed))
-	isMade := isNew || written.Find(a.view.StateDir, f.path).IsMade
-	if isMade && !f.isUsers && !a.usersEntries[identity] {
-		f.made = identity
-		return
-	}
-	f.isUsers = true
-	if len(a.usersEntries) < maxValues {
-		a.usersEntries[identity] = true
-	} else {
-		a.users.isIncomplete = true
-	}
 }
 
 // read returns the settings in a file, and a version that is no older than they are. isKnown is false if the file may
@@ -193,23 +158,22 @@ func (a *Authorship) store(f *file) {
 	// Each file may be stored while the command runs, and again at the end.
 	const maxStored = 4 * maxFiles
 	identity := written.IdentityOf(f.path)
-	if identity == "" || (!f.hasChanged && f.made == "") {
+	if identity == "" || !f.hasChanged {
 		return
 	}
-	isMade := identity == f.made && !f.isUsers && !a.users.isIncomplete
 	isUsers := func(s mask.Setting) bool {
 		return !slices.Contains(f.earlier, mask.Fingerprint(s)) && a.users.isIn(s.Value)
 	}
 	fingerprints := mask.Fingerprints(slices.DeleteFunc(slices.Clone(f.settings), isUsers))
 
 	old := written.Find(a.view.StateDir, f.path)
-	isSame := old.IsMade == isMade && slices.Equal(old.Settings, fingerprints)
-	isEmpty := !isMade && len(fingerprints) == 0
+	isSame := slices.Equal(old.Settings, fingerprints)
+	isEmpty := len(fingerprints) == 0
 	if isSame && (isEmpty || old.Path == f.path && old.Identity == identity) {
 		return
 	}
 	if a.stored < maxStored || len(fingerprints) < len(old.Settings) {
 		a.stored++
-		_ = written.Store(a.view.StateDir, f.path, isMade, fingerprints) // Without a record, the values are hidden.
+		_ = written.Store(a.view.StateDir, f.path, fingerprints) // Without a record, the values are hidden.
 	}
 }

@@ -48,9 +48,6 @@ func formatOf(path string) (format mask.Format, isSecret bool) {
 	return kind.Format, isSecret
 }
 
-// isSettings reports whether path has the name of an agent's settings, such as .claude.
-func isSettings(path string) bool { return policies.Base.Survey.Settings.Contains(filepath.Base(path)) }
-
 // dirsAbove returns the names of the directories between path and the workspace, or else the grant that it lies in.
 func dirsAbove(view *policy.View, path string) []string {
 	root := view.Workspace

@@ -163,7 +163,7 @@ func TestUsersFileWithTooManySettingsEndsRecording(t *testing.T) {
 func TestFollowsWhatSurveyFinds(t *testing.T) {
 	s := newScene(t)
 	for name, want := range map[string]bool{
-		".env": true, "a/id_rsa": true, "a/.claude": true, "dist/.env": true, "#.env#": true, ".env1": true,
+		".env": true, "a/id_rsa": true, "a/.claude": false, "dist/.env": true, "#.env#": true, ".env1": true,
 		"a-0123456789ab.json": true, "dist/a/.env": false, "node_modules/.env": false, ".env.example": false,
 		"package.json": false, "../.env": false,
 	} {

@@ -28,9 +28,14 @@ func reportDenial(sink event.Sink, view *policy.View, d darwin.Denial) {
 	absent := slices.IndexFunc(view.Absent, func(rule policy.Rule) bool {
 		return hostfs.Within(at.Path, rule.Path) || !at.Exists && hostfs.Within(rule.Path, at.Path)
 	})
+	protection, isProtected := view.Protection(at.Path)
+	hasNoRule := isProtected && view.Decide(at.Path).Access == policy.Writable
+	if absent >= 0 {
+		protection, hasNoRule = view.Absent[absent], true
+	}
 	switch isWrite := strings.HasPrefix(d.Operation, "file-write"); {
-	case isWrite && absent >= 0:
-		rule := view.Absent[absent].Origin.String()
+	case isWrite && hasNoRule:
+		rule := protection.Origin.String()
 		sink.Guarded(by, event.Denial{
 			Kind: event.KindWrite, Target: at.Path, Reason: event.ReasonProtected, Rule: rule,
 		})

@@ -11,6 +11,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/base/shell"
 	"cordon/internal/enforce/tier"
+	"cordon/policies"
 )
 
 // A machine is what a plan needs of the Mac. For a plan that is only printed, it is made up.
@@ -70,7 +71,7 @@ func fileRules(view *policy.View) (*darwin.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &darwin.Policy{Unmovable: view.Unmovable}
+	p := &darwin.Policy{Unmovable: view.Unmovable, Names: protectedNames(view)}
 	for _, rule := range slices.Concat(view.Rules, view.Absent) {
 		if rule.Path != binary {
 			p.Files = append(p.Files, darwin.Rule{Path: rule.Path, Access: rightsOf(rule.Access)})
@@ -92,6 +93,31 @@ func fileRules(view *policy.View) (*darwin.Policy, error) {
 		}
 	}
 	return p, nil
+}
+
+// protectedNames returns what [policy.Spec.Protection] protects by name.
+func protectedNames(view *policy.View) darwin.Names {
+	names := darwin.Names{Except: slices.Clone(view.Pruned)}
+	for _, rule := range view.Rules {
+		if rule.Access == policy.Writable && rule.IsDir && view.ProtectsNamesIn(rule.Path) {
+			names.In = append(names.In, rule.Path)
+		}
+	}
+	for _, name := range view.ProtectedInFolders() {
+		names.Protected = append(names.Protected, "**/"+name)
+	}
+	for _, rule := range view.ProtectedNames {
+		if filepath.IsAbs(rule.Path) {
+			names.Protected = append(names.Protected, rule.Path)
+		}
+	}
+	for _, e := range policies.Base.Survey.Skip {
+		names.Except = append(names.Except, "**/"+e.Value+"/*")
+	}
+	for _, e := range policies.Base.Survey.Shallow {
+		names.Except = append(names.Except, "**/"+e.Value+"/*/*")
+	}
+	return names
 }
 
 func rightsOf(access policy.Access) darwin.Access {
