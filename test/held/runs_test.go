@@ -1,0 +1,92 @@
+//go:build linux
+
+package held
+
+import (
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"cordon/test/world"
+)
+
+func TestARunningCommandSeesAnothersChanges(t *testing.T) {
+	each(t, func(w *world.World) {
+		running := w.Pause(until + "pause; until_ 'grep -q 1 tui.json && grep -q 1 .git/hooks/new && ! test -e .mcp.json'; " +
+			"echo 2 >> tui.json; pause; echo done")
+		wantOneNote(w, w.Confined("echo 1 | tee tui.json > .git/hooks/new; rm .mcp.json"))
+		running.Step()
+		w.Confined("cat tui.json").Exits(0).Says("1\n2\n")
+		w.Bare("test ! -e tui.json").Works()
+		if got := running.Resume(); !strings.HasPrefix(got, "done\n") || strings.Contains(got, "WARNING") {
+			w.T.Errorf("unexpected %s", got)
+		}
+		w.Bare("test ! -L tui.json").Works()
+	})
+}
+
+func TestTheUserActsDuringARun(t *testing.T) {
+	each(t, func(w *world.World) {
+		running := w.Pause(until + "echo 1 | tee .mcp.json tui.json .claude/settings.json > .git/hooks/new; pause; " +
+			"until_ 'grep -q replaced .mcp.json && grep -q edited .claude/settings.json && test -e .git/hooks/mine'; " +
+			"cat tui.json .git/hooks/new; echo 2 | tee -a .mcp.json >> tui.json; cat .mcp.json tui.json")
+		w.Bare("echo replaced > x; mv x .mcp.json; echo edited > .claude/settings.json; : > .git/hooks/mine").Works()
+		w.Cordon("allow", "--change", "tui.json").Exits(0)
+		if got := running.Resume(); !strings.HasPrefix(got, "1\n1\nreplaced\n2\n1\n2\n") || strings.Contains(got, "WARNING") {
+			w.T.Errorf("unexpected %s", got)
+		}
+		w.Bare("cat .mcp.json .claude/settings.json tui.json; ls .git/hooks").
+			Prints("replaced\nedited\n1\nmine\npost-merge\n")
+	})
+}
+
+func TestTwentyRunsAtOnce(t *testing.T) {
+	each(t, func(w *world.World) {
+		before := protectedOnHost(w)
+		w.Bare(`for i in $(seq 20); do cordon -q -c "set -e; echo $i >> tui.json; echo $i >> .mcp.json; ` +
+			`echo $i > .git/hooks/$i; echo $i > t$i; mv t$i .vscode/tasks.json; rm -f .claude/settings.json" & ` +
+			`pids+=($!); done; for pid in ${pids[@]}; do wait $pid || echo failed; done`).Prints("")
+		w.WantEqual(protectedOnHost(w), before)
+		w.Confined("cat tui.json | wc -l; cat .mcp.json | wc -l; cat .git/hooks/[0-9]* | wc -l; " +
+			"cat .vscode/tasks.json | wc -l; test ! -e .claude/settings.json").Prints("20\n21\n20\n1\n")
+	})
+}
+
+func TestAKilledRunLeavesTheHostAsItWas(t *testing.T) {
+	each(t, func(w *world.World) {
+		before := protectedOnHost(w)
+		const churn = "while :; do echo $((i++)) > t; mv t .mcp.json; rm -f tui.json; echo 1 > tui.json; " +
+			"rm -rf .claude; mkdir -p .claude/skills; echo 1 > .claude/skills/x; echo $i > count; done"
+		for round := 1; round <= 6; round++ {
+			cmd := w.Command("cordon", "-c", churn)
+			w.Check(cmd.Start())
+			w.Eventually("the command has got far enough", func() bool {
+				count := 0
+				_, _ = fmt.Sscan(w.Read("count"), &count) // It is 0 while the file is empty.
+				return count >= round
+			})
+			kill(w, cmd)
+			w.Confined("rm count; echo ok > .mcp.json; cat .mcp.json").Exits(0).Says("ok\n")
+			w.WantEqual(protectedOnHost(w), before)
+		}
+	})
+}
+
+func kill(w *world.World, cmd *exec.Cmd) {
+	w.T.Helper()
+	w.Check(cmd.Process.Kill())
+	_ = cmd.Wait() // It reports the signal.
+}
+
+func TestWhatAKilledRunHasHeldIsKept(t *testing.T) {
+	each(t, func(w *world.World) {
+		running := w.Pause("echo 1 > tui.json; pause")
+		w.Bare("test ! -e tui.json").Works()
+		kill(w, running.Cmd)
+		o := w.Confined("cat tui.json")
+		wantOneNote(w, o)
+		w.WantEqual(o.Stdout, "1\n")
+		w.Bare("test ! -L tui.json").Works()
+	})
+}
