@@ -99,6 +99,12 @@ const (
 	ReasonSkipped     Reason = "skipped"      // git may have failed because it skips the covered files in this checkout
 )
 
+// The reasons that have to do with the exec lines of a rebase.
+const (
+	ReasonRebase     Reason = "rebase"      // the host's git would run what the rebase names, and this run cannot hold that
+	ReasonRebaseHeld Reason = "rebase-held" // the rebase is unfinished, and only commands see its exec lines
+)
+
 // The reasons that have to do with the masked copy of a secret file.
 const (
 	ReasonMasked       Reason = "masked"       // the command has placeholders in place of the file's values

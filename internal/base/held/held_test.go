@@ -300,7 +300,7 @@ func TestSettingsAreHeldOneByOne(t *testing.T) {
 	p.onHost(files{"config.lock": "-"})
 	p.check(p.store().Apply(live))
 	p.want(treeOf(p.spec.Workspace),
-		"config=[core]\n\tpager = more\n[branch \"a\"]\n\tremote = origin\n[core]\n\thookspath = \".husky/_\"\n")
+		"config=[core]\n\tpager = more\n\thookspath = .husky/_\n[branch \"a\"]\n\tremote = origin\n")
 	p.check(p.store().Discard(p.changes()[0]))
 	p.want(p.held(), "")
 }

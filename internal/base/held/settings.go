@@ -85,8 +85,9 @@ func (c *config) compareWithHost(all []Setting) (err error) {
 	var found state
 	c.onHost, found, err = host.read(".")
 	isUsable := hasParent && (!found.exists() || c.onHost.Content().Node.IsRegular())
+	onHost := gitrepo.ConfigValues(c.onHost.Text)
 	for _, setting := range all {
-		values := gitrepo.ConfigValues(c.onHost.Text, setting.Key)
+		values := onHost[setting.Key]
 		switch {
 		case isUsable && slices.Equal(values, setting.Now):
 		case isUsable && slices.Equal(values, setting.Was):
@@ -238,8 +239,9 @@ func diffSettings(change Change) (before, after File, err error) {
 		return text
 	}
 	before.Mode, after.Mode = regularFile, regularFile
+	onHost := gitrepo.ConfigValues(c.onHost.Text)
 	for _, setting := range c.settingsOf(change.IsConflict) {
-		before.Text += lines(setting.Key, gitrepo.ConfigValues(c.onHost.Text, setting.Key))
+		before.Text += lines(setting.Key, onHost[setting.Key])
 		after.Text += lines(setting.Key, setting.Now)
 	}
 	return before, after, nil
@@ -247,11 +249,12 @@ func diffSettings(change Change) (before, after File, err error) {
 
 // edited returns the host's text with the live settings.
 func (c *config) edited() (text string, err error) {
-	text = c.onHost.Text
+	edits := gitrepo.Values{}
 	for _, setting := range c.live {
-		if text, err = gitrepo.SetConfigValues(text, setting.Key, setting.Now); err != nil {
-			return "", err
-		}
+		edits[setting.Key] = setting.Now
+	}
+	if text, err = gitrepo.EditConfig(c.onHost.Text, edits); err != nil {
+		return "", err
 	}
 	if strings.Count(text, gitrepo.Placeholder) > strings.Count(c.onHost.Text, gitrepo.Placeholder) {
 		return "", errPlaceholders

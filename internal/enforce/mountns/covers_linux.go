@@ -13,9 +13,10 @@ import (
 type Cover struct {
 	// Source is the host's path of the file, symlink or directory to show.
 	Source string
-	// HasText is set for a file that is made for this mount, with Text in it.
+	// HasText is set for a file that is made for this mount, with Text in it, and this Mode.
 	HasText bool
 	Text    string
+	Mode    uint32
 	// IsMissing is set for a mount on which stat and open fail with ENOENT. IsDir says whether it is for a directory.
 	IsMissing, IsDir bool
 }
@@ -36,7 +37,7 @@ func (c Cover) Steps(namespace, dir int, name string, replaces bool) []spawn.Ste
 		prepare, finish = c.missingSteps(tree)
 	case c.HasText:
 		const file = stage + "/text"
-		prepare = slices.Concat(Stage(), spawn.WriteUnprinted(file, 0o444, c.Text), copyTree(file, tree, readOnly))
+		prepare = slices.Concat(Stage(), spawn.WriteUnprinted(file, uintptr(c.Mode), c.Text), copyTree(file, tree, readOnly))
 	case c.Source != "":
 		prepare = append([]spawn.Step{spawn.Unshare(unix.CLONE_NEWNS)}, copyTree(c.Source, tree, readOnly)...)
 	}

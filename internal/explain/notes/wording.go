@@ -210,6 +210,12 @@ func (n note) aboutFileOrVariable() string {
 		return fmt.Sprintf("%s may not change %s in %s: the host's git would obey it (%s); "+
 			"git -c sets it for one command; %s",
 			n.programs, cmp.Or(n.details, "the text that way"), n.targets, n.rules, n.remedy())
+	case event.ReasonRebase:
+		return fmt.Sprintf("%s may not write %s that way: git rebase --continue on the host would run a program for it; "+
+			"rebase without exec lines and run those commands afterwards, or do that outside cordon", n.programs, n.targets)
+	case event.ReasonRebaseHeld:
+		return "a rebase is unfinished, and its exec lines run only inside cordon (" + n.targets + "); outside, " +
+			"git rebase --continue skips them, unless you take their marks off with git rebase --edit-todo"
 	case event.ReasonPrivate:
 		return n.aboutPrivateWrite()
 	case event.ReasonMoved:

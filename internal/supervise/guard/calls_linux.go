@@ -29,6 +29,9 @@ func (g *Guard) MakeFolder(at event.Place, argv func() []string) Verdict {
 	if g.isCopyMeantForHost(at, argv) {
 		return g.unsavedWrite(at.Path)
 	}
+	if v := g.refuseRebaseWithExec(at, argv); v.refuses() {
+		return v
+	}
 	return g.judgeAndRecord(event.MakeFolder, at)
 }
 
@@ -70,9 +73,8 @@ func (g *Guard) Rename(from, to event.Place, swaps bool) Verdict {
 	if g.view.needsEXDEV(from, to) {
 		return Verdict{Errno: unix.EXDEV}
 	}
-	commitsLockFile := !swaps && from.Path == to.Path+gitrepo.LockSuffix
-	if commitsLockFile && g.isGuardedConfig(to.Path) {
-		return g.record(g.commitConfig(to.Path), event.Replace, to)
+	if !swaps && g.commitsFile(from, to) {
+		return g.record(g.verdictOfKeeping(to.Path, g.keeper.Replace(from.Path, to.Path)), event.Replace, to)
 	}
 	v := g.judgeMove(from, to)
 	if swaps && !v.refuses() {
@@ -179,6 +181,9 @@ func (g *Guard) judge(change event.Change, at event.Place) Verdict {
 	}
 	if change == event.Create {
 		g.refreshBeforeLock(at.Path)
+	}
+	if v := g.refuseInRebase(change, at); v.refuses() {
+		return v
 	}
 	if v := g.refuseStoringCopy(change, at); v.refuses() {
 		return v

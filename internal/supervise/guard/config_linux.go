@@ -2,9 +2,7 @@ package guard
 
 import (
 	"errors"
-	"os"
 	"path/filepath"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -12,130 +10,166 @@ import (
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/fileop"
+	"cordon/internal/supervise/gitfiles"
+	"cordon/internal/supervise/gitsettings"
 )
 
-// A command cannot write a repository's config, yet git must be able to change harmless settings. git writes the new
-// text to config.lock, and renames that over config. The guard takes the rename as a request, and makes the change.
+// A command never writes a repository's config or the list of a rebase itself. This file hands the calls that would to
+// package gitfiles, which gives the host the harmless part.
 
-// settingsRule names the rule in the note about a refused setting.
-const settingsRule = "built-in data/gitkeys.toml"
+func (g *Guard) newKeeper() *gitfiles.Keeper {
+	return &gitfiles.Keeper{
+		Judge: gitsettings.Judge{
+			Spec: &g.spec.Spec, Network: func() *policy.Network { return g.network() }, IsNew: g.repositories.isNew,
+		},
+		IsMasked: g.isMasked,
+		Protect: func(path string) {
+			if rule := g.spec.Decide(path); rule.GitConfig {
+				g.view.restoreMounts([]policy.Rule{rule})
+				g.refreshCopy(path)
+			}
+		},
+	}
+}
 
 // isGuardedConfig reports whether path is a repository's config that the guard writes on the command's behalf.
 func (g *Guard) isGuardedConfig(path string) bool {
-	if g.spec.Review || !g.isWritable(path+gitrepo.LockSuffix) {
+	if g.spec.Review || !gitrepo.IsConfigName(filepath.Base(path)) || !g.isWritable(path+gitrepo.LockSuffix) {
 		return false
 	}
 	if rule := g.spec.Decide(path); rule.Access != policy.Writable {
 		return rule.GitConfig && rule.Path == path
 	}
-	return gitrepo.IsConfigName(filepath.Base(path)) && g.repositoryObeying(path) != nil
+	return g.repositoryObeying(path) != nil
 }
 
-// commitConfig has the effect of renaming the lock file over the config at path, if only harmless settings change.
-//
-// It reads the lock file once, and writes the very text that it has judged, so the command cannot swap the content in
-// between. It writes into the existing file, because a rename would drop the mount on it.
-func (g *Guard) commitConfig(path string) Verdict {
-	gitDir, name := filepath.Dir(path), filepath.Base(path)
-	dir, err := openPath(unix.AT_FDCWD, gitDir)
-	if err != nil {
-		return failure(err)
-	}
-	defer unix.Close(dir)
-
-	lock, wanted, err := openRegular(dir, name+gitrepo.LockSuffix, unix.O_RDONLY)
-	if err != nil {
-		return g.refusalOfSetting(path, "")
-	}
-	defer lock.Close()
-	config, current, err := openRegular(dir, name, unix.O_RDWR)
-	if err != nil && !errors.Is(err, unix.ENOENT) {
-		return failure(err)
-	}
-	if config != nil {
-		defer config.Close()
-	}
-
-	wanted, key, reason := g.judgeNewConfig(path, current, wanted)
-	if reason != "" {
-		v := g.refusalOfSetting(path, key)
-		v.Denial.Reason = reason
-		return v
-	}
-	if config == nil {
-		err = createFile(dir, name, wanted, 0o666)
-	} else {
-		err = replaceText(config, current, wanted)
-	}
-	if err != nil {
-		return failure(err)
-	}
-	if g.isMasked(path) {
-		g.view.restoreMounts([]policy.Rule{g.spec.Decide(path)})
-		g.refreshCopy(path)
-	}
-	if err := unix.Unlinkat(dir, name+gitrepo.LockSuffix, 0); err != nil {
-		return failure(err)
-	}
-	return Verdict{Done: true}
+// isGuardedRebase reports whether path is a file of a rebase that the guard writes on the command's behalf.
+func (g *Guard) isGuardedRebase(path string) bool {
+	return gitrepo.IsRebaseFile(path) && !g.spec.Review && g.needsGuarding(path, filepath.Dir(filepath.Dir(path)))
 }
 
-// judgeNewConfig is judgeConfigChange for the text that a command has written. It returns the text for the host, in
-// which the credentials of a masked config are put back. reason is empty if the change is allowed.
-func (g *Guard) judgeNewConfig(path, current, written string) (text, key string, reason event.Reason) {
-	gitDir := filepath.Dir(path)
-	if !g.isMasked(path) {
-		if key, isAllowed := g.judgeConfigChange(gitDir, current, written); !isAllowed {
-			return "", key, event.ReasonSetting
+// isKept reports whether the keeper takes every write to path. Without holding, a config takes only git's own way.
+func (g *Guard) isKept(path string) bool {
+	if !g.canHold() {
+		return g.isGuardedRebase(path)
+	}
+	return (g.isGuardedRebase(path) || g.isGuardedConfig(path)) && !g.isStored(path) && !g.holder.LooksGone(path)
+}
+
+// keep carries out a call that writes such a file directly, and reports whether it is one.
+func (g *Guard) keep(r Request) (v Verdict, isKept bool) {
+	path := r.At.Path
+	if !g.isKept(path) || r.Change.Fails(r.At) {
+		return Verdict{}, false
+	}
+	switch {
+	case r.Kind == fileop.Unlink:
+		err := g.keeper.Forget(path)
+		return g.verdictOfKeeping(path, err), err != nil
+	case r.Kind == fileop.Open, r.Kind == fileop.Truncate:
+	case r.Change != event.Adjust:
+		return Verdict{}, false
+	default:
+		g.keeper.CommitAt(path)
+		if r.Kind != fileop.Chmod || !g.keeper.HasCoverAt(path) {
+			return Verdict{Done: true}, r.Kind == fileop.SetTimes && g.keeper.HasCoverAt(path)
 		}
-		return written, "", ""
 	}
-	// The masked texts are judged first. A key can hold a credential, and so only one of theirs may get into a note.
-	// Nor must the verdict tell a command whether it has guessed a credential.
-	shown, _ := gitrepo.MaskConfig(current)
-	if key, isAllowed := g.judgeConfigChange(gitDir, shown, written); !isAllowed {
-		return "", key, event.ReasonSetting
+	call, err := r.Decode()
+	switch {
+	case err != nil:
+		return failure(err), true
+	case r.Kind == fileop.Truncate:
+		return g.verdictOfKeeping(path, g.keeper.Truncate(path, call.Length)), true
+	case r.Kind == fileop.Chmod:
+		return g.verdictOfKeeping(path, g.keeper.Chmod(path, call.Mode)), true
 	}
-	text, err := gitrepo.UnmaskConfig(current, written)
-	if placeholder, ok := errors.AsType[*gitrepo.PlaceholderError](err); ok {
-		return "", placeholder.Key, event.ReasonMaskSetting
-	}
-	if err != nil {
-		return "", "", event.ReasonSetting
-	}
-	if _, isAllowed := g.judgeConfigChange(gitDir, current, text); !isAllowed {
-		return "", "", event.ReasonSetting
-	}
-	return text, "", ""
+	opened, err := g.keeper.Open(path, call.Flags)
+	v = g.verdictOfKeeping(path, err)
+	v.Opened = opened
+	return v, true
 }
 
-// replaceText changes the content of an open file. If that fails, it tries to put the current text back.
-func replaceText(file *os.File, current, wanted string) error {
-	if err := overwrite(file, wanted, len(current)); err != nil {
-		return errors.Join(err, overwrite(file, current, len(wanted)))
+// commitsFile reports whether a rename is a request to give such a file the text of another.
+func (g *Guard) commitsFile(from, to event.Place) bool {
+	if from.Path == to.Path+gitrepo.LockSuffix && !g.canHold() {
+		return g.isGuardedConfig(to.Path) || g.isGuardedRebase(to.Path)
 	}
-	return nil
+	if from.Path == to.Path || !g.isKept(to.Path) || !g.canCopyFor(from.Path) {
+		return false
+	}
+	isHeld := g.canHold() && g.targetAt(event.Remove, from).Unit != ""
+	return !isHeld && !g.judge(event.Remove, from).refuses()
 }
 
-// overwrite pads text with newlines to the old length before it truncates the file. So a reader never finds the new
-// text followed by a piece of the old one.
-func overwrite(file *os.File, text string, oldLength int) error {
-	padding := strings.Repeat("\n", max(oldLength-len(text), 0))
-	if _, err := file.WriteAt([]byte(text+padding), 0); err != nil {
-		return err
+// refuseInRebase refuses the ways to fill a rebase's directory that would get past the keeper.
+func (g *Guard) refuseInRebase(change event.Change, at event.Place) Verdict {
+	isDir := filepath.Base(at.Path) == gitrepo.RebaseDir
+	switch {
+	case g.spec.Review || change == event.Remove || change == event.Adjust:
+		return Verdict{}
+	case isDir && change == event.Replace:
+		return copyInstead
+	case isDir && change == event.Make, g.isGuardedRebase(at.Path):
+		return g.verdictOfKeeping(at.Path, gitfiles.RefusalOfRebase())
 	}
-	return file.Truncate(int64(len(text)))
+	return Verdict{}
 }
 
-// refusalOfSetting refuses a change to the config at path. key is the setting at fault, or "" if there is none.
-func (g *Guard) refusalOfSetting(path, key string) Verdict {
-	v := refusal(unix.EPERM, path, event.ReasonSetting, settingsRule)
-	v.Denial.Detail = key
+// refuseRebaseWithExec stops git rebase --exec at its first change, in a run that would have to refuse its list.
+func (g *Guard) refuseRebaseWithExec(at event.Place, argv func() []string) Verdict {
+	list := at.Path + "/" + gitrepo.RebaseList
+	if g.canHold() || at.Exists || !g.isGuardedRebase(list) || !gitrepo.AsksForExec(argv()) {
+		return Verdict{}
+	}
+	return g.verdictOfKeeping(list, gitfiles.RefusalOfRebase())
+}
+
+// Reading is for a call that opens a file to read it. The command must find there what it has written.
+func (g *Guard) Reading(at event.Place) Verdict {
+	if !gitrepo.IsConfigName(filepath.Base(at.Path)) && !gitrepo.IsRebaseFile(at.Path) {
+		return Verdict{}
+	}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if gitrepo.IsRebaseFile(at.Path) && !g.isKept(at.Path) {
+		return Verdict{}
+	}
+	if refused := g.keeper.Prepare(at.Path); refused != nil {
+		return g.verdictOfKeeping(at.Path, refused)
+	}
+	return Verdict{}
+}
+
+func (g *Guard) verdictOfKeeping(path string, err error) Verdict {
+	refused, isRefused := errors.AsType[*gitfiles.RefusedError](err)
+	switch {
+	case err == nil:
+		return Verdict{Done: true}
+	case !isRefused:
+		return failure(err)
+	}
+	v := Verdict{Errno: unix.EPERM, Denial: refused.Denial(path)}
 	// A grant needs a path that exists before the command starts. One of a masked config would reveal its credentials.
-	if hostfs.Exists(path) && !g.isMasked(path) && !g.repositories.isNew(filepath.Dir(path)) {
+	isGrantable := hostfs.Exists(path) && !g.isMasked(path) && !g.repositories.isNew(filepath.Dir(path))
+	if refused.Reason == event.ReasonSetting && isGrantable {
 		v.Denial.Grant = policy.Grant{Key: policy.GrantWrite, Value: path}
 	}
 	return v
+}
+
+// judgeConfigChange is [gitsettings.Judge.Change].
+func (g *Guard) judgeConfigChange(gitDir, oldText, newText string) (key string, isAllowed bool) {
+	return g.keeper.Judge.Change(gitDir, oldText, newText)
+}
+
+// isHarmlessGitFile reports whether a held file is a hook of git-lfs's, or a config with only harmless changes.
+func (g *Guard) isHarmlessGitFile(path, content string) bool {
+	if g.isGuardedConfig(path) {
+		return g.keeper.IsHarmless(path, content)
+	}
+	return g.keeper.Judge.IsLFSHook(path, content)
 }
 
 // chmodConfig sets the mode of a protected config if at most the owner's execute bit changes, and reports whether it

@@ -34,19 +34,17 @@ func TestOtherChangesToAConfigAreRefused(t *testing.T) {
 		promisor = "[remote \"o\"]\n\tpromisor = true\n"
 	)
 	for name, c := range map[string]struct{ before, after, key string }{
-		"adding":                  {"", harmfulSetting, "core.pager"},
-		"removing":                {harmfulSetting, "", "core.pager"},
-		"reordering":              {editor + harmfulSetting, harmfulSetting + editor, "core.pager"},
-		"bad syntax":              {"", "[user]\n\tname = \"open\n", ""},
-		"odd lines":               {"", "[user]\n\tname = A\\\nB\n", ""},
-		"mirroring":               {"", "[remote \"o\"]\n\tmirror = true\n", "remote.o.mirror"},
-		"a promisor":              {promisor, promisor + "\turl = https://example.com\n", "remote.o.url"},
-		"a submodule that exists": {"[submodule \"lib\"]\n\tactive = true\n", "", "submodule.lib.active"},
+		"adding":     {"", harmfulSetting, "core.pager"},
+		"removing":   {harmfulSetting, "", "core.pager"},
+		"reordering": {editor + harmfulSetting, harmfulSetting + editor, "core.pager"},
+		"bad syntax": {"", "[user]\n\tname = \"open\n", ""},
+		"odd lines":  {"", "[user]\n\tname = A\\\nB\n", ""},
+		"mirroring":  {"", "[remote \"o\"]\n\tmirror = true\n", "remote.o.mirror"},
+		"a promisor": {promisor, promisor + "\turl = https://example.com\n", "remote.o.url"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			p := newProject(t)
 			p.write(".git/config", c.before)
-			p.write(".git/modules/lib/HEAD", "")
 			v := p.start().setConfig(".git", c.after)
 			p.refuses(v, unix.EPERM, event.ReasonSetting, ".git/config")
 			if v.Denial.Detail != c.key {

@@ -153,7 +153,7 @@ func (g *Guard) restoreConfig(path string, before, now fileState) {
 		return
 	}
 	entries, _ := gitrepo.ParseConfig(now.text)
-	isHarmless := g.harmlessSettings(filepath.Dir(path), entries)
+	isHarmless := g.keeper.Judge.Harmless(filepath.Dir(path), nil, entries)
 	entries = slices.DeleteFunc(entries, func(e gitrepo.Entry) bool { return !isHarmless(e) })
 	if text := gitrepo.FormatConfig(entries); gitrepo.AddsOnlyPlainLines("", text) {
 		// git works without a config, and this one was not the user's, so a failure loses nothing.

@@ -10,6 +10,7 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/copies"
+	"cordon/internal/supervise/gitfiles"
 	"cordon/internal/supervise/hold"
 	"cordon/internal/supervise/indexes"
 )
@@ -37,6 +38,7 @@ type Guard struct {
 	repositories repositories
 	evidence     evidence
 	copies       *copies.Set
+	keeper       *gitfiles.Keeper
 	// holder is nil if the run holds no changes. movedRules has the rules whose paths it has renamed, with the new ones.
 	holder     *hold.Holder
 	movedRules []policy.Rule
@@ -66,6 +68,7 @@ func New(spec *policy.View, store event.Store) *Guard {
 		checkouts:    map[string]*indexes.Checkout{},
 	}
 	g.copies = copies.New(g.narrowing)
+	g.keeper = g.newKeeper()
 	for _, rule := range g.narrowing {
 		if isProtecting(rule) {
 			g.readOnly = append(g.readOnly, rule)
@@ -127,6 +130,7 @@ func (g *Guard) Check() error {
 func (g *Guard) Finish() ([]event.Denial, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.findings = append(g.findings, g.keeper.Finish()...)
 	g.isFinishing = true
 	g.checkFiles()
 	return g.findings, g.err

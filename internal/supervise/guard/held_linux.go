@@ -22,6 +22,7 @@ import (
 func (g *Guard) HoldChanges(root int, lay hold.LayFunc) {
 	if g.spec.HoldsChanges {
 		g.holder = hold.New(g.spec, root, lay)
+		g.keeper.Holder = g.holder
 	}
 }
 
@@ -32,6 +33,7 @@ func (g *Guard) followHeld() {
 	if g.canHold() && g.holder.Follow() {
 		g.view.restoreMounts(g.narrowing)
 	}
+	g.keeper.Follow(g.isKept)
 }
 
 // FollowHeld is for a call that has met a placeholder, which another run has just made.
@@ -119,6 +121,9 @@ type Request struct {
 func (g *Guard) Hold(r Request) (v Verdict, isHeld bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	if v, isKept := g.keep(r); isKept {
+		return v, true
+	}
 	if !g.canHold() {
 		return Verdict{}, false
 	}
@@ -247,7 +252,7 @@ func refusesChanges(rule policy.Rule) bool { return !rule.Holds }
 // isAboveUnits reports whether path is a plain directory of the host's that only units keep from being removed or renamed.
 func (g *Guard) isAboveUnits(path string) bool {
 	isPinned := slices.Contains(g.spec.Unmovable, path)
-	if !isPinned && len(g.holder.Beneath(path)) == 0 {
+	if !isPinned && len(g.holder.Beneath(path)) == 0 && !g.keeper.HasCoverAt(path) {
 		return false
 	}
 	rules := g.rulesBeneath(path)

@@ -18,6 +18,7 @@ var copyInstead = Verdict{Errno: unix.EXDEV}
 func (g *Guard) HoldRename(from, to event.Place, flags uint) (v Verdict, isHeld bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.keeper.CommitAt(from.Path)
 	if !g.canHold() {
 		return Verdict{}, false
 	}
@@ -30,8 +31,10 @@ func (g *Guard) HoldRename(from, to event.Place, flags uint) (v Verdict, isHeld 
 		return Verdict{}, false
 	case g.holder.LooksGone(to.Path):
 		return copyInstead, true
-	case from.Path == to.Path+gitrepo.LockSuffix && !g.isStored(to.Path) && g.isGuardedConfig(to.Path):
+	case flags&unix.RENAME_EXCHANGE == 0 && g.commitsFile(from, to):
 		return Verdict{}, false
+	case g.isKept(from.Path) && g.keeper.HasCoverAt(from.Path), g.isKept(to.Path):
+		return copyInstead, true
 	}
 	source, target := g.targetAt(event.Remove, from), g.targetAt(event.Replace, to)
 	if source.Unit == "" && target.Unit == "" {

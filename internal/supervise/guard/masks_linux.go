@@ -129,9 +129,9 @@ func (g *Guard) refreshBeforeLock(path string) {
 	}
 	if checkout := g.checkouts[locked]; checkout != nil {
 		checkout.Refresh()
-	} else if g.spec.Decide(locked).GitConfig {
-		g.view.restoreMounts([]policy.Rule{g.spec.Decide(locked)})
-		g.refreshCopy(locked)
+	} else if gitrepo.IsConfigName(filepath.Base(locked)) {
+		g.keeper.Protect(locked)
+		g.followHeld()
 	}
 }
 

@@ -11,4 +11,4 @@ func (g *Guard) unitWithoutRule(event.Change, event.Place) (unit hold.Unit, ok b
 }
 
 // isHarmless reports whether a held file may reach the host with nobody's consent, by what is in it.
-func (g *Guard) isHarmless(_, _ string) bool { return false }
+func (g *Guard) isHarmless(path, content string) bool { return g.isHarmlessGitFile(path, content) }

@@ -153,6 +153,13 @@ func (h *Holder) lock() error {
 	return h.locks.Lock()
 }
 
+// HoldSettings replaces the held settings of one of git's config files. [Holder.Finish] tells of them.
+func (h *Holder) HoldSettings(path string, settings []held.Setting) error {
+	return h.locked(func() error {
+		return h.store.UpdateSettings(path, func([]held.Setting) ([]held.Setting, error) { return settings, nil })
+	})
+}
+
 // An Outcome is what the user must be told at the end of a run.
 type Outcome struct {
 	// News has the changes that stay held, and that no note has told of yet.

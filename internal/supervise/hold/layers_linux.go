@@ -179,11 +179,14 @@ func (h *Holder) LooksRemoved(path string) bool { return h.view.byPath[path].cov
 
 // Cover shows text, read-only, in place of the file at path. It does nothing if that text is shown already, or if the
 // path is in a unit.
-func (h *Holder) Cover(path, text string) error {
+func (h *Holder) Cover(path, text string) error { return h.CoverAs(path, text, 0o444) }
+
+// CoverAs is [Holder.Cover] for a file that has to show a mode.
+func (h *Holder) CoverAs(path, text string, mode uint32) error {
 	if _, isHeld := h.find(path); isHeld {
 		return nil
 	}
-	return h.view.set(path, mountns.Cover{HasText: true, Text: text})
+	return h.view.set(path, mountns.Cover{HasText: true, Text: text, Mode: mode})
 }
 
 // Uncover undoes [Holder.Cover].

@@ -52,12 +52,12 @@ func (h *Holder) look() error {
 	for _, unit := range h.units {
 		h.known[unit.Path] = true
 		if !h.isBuried(unit.Path) {
-			h.noteUnshown(unit.Path, h.show(unit))
+			h.NoteUnshown(unit.Path, h.show(unit))
 		}
 	}
 	for _, dir := range h.gone {
 		if !h.isBuried(dir) {
-			h.noteUnshown(dir, h.view.set(dir, mountns.Cover{IsMissing: true, IsDir: true}))
+			h.NoteUnshown(dir, h.view.set(dir, mountns.Cover{IsMissing: true, IsDir: true}))
 		}
 	}
 	return nil
@@ -71,10 +71,15 @@ func (h *Holder) lookIfStale() error {
 	return h.look()
 }
 
-func (h *Holder) noteUnshown(path string, err error) {
-	if err != nil {
-		h.unshown[path] = err
+// NoteUnshown records the reason, if there is one, for which the command is shown the host's version of path.
+func (h *Holder) NoteUnshown(path string, err error) {
+	if err == nil {
+		return
 	}
+	if h.unshown == nil {
+		h.unshown = map[string]error{}
+	}
+	h.unshown[path] = err
 }
 
 // isBuried reports whether path lies in a directory that looks removed, where no mount can be reached.
@@ -87,7 +92,7 @@ func (h *Holder) takeOffUnwanted() {
 		unit, _ := h.find(path)
 		isWanted := unit.Path == path || slices.Contains(h.gone, path) || h.view.byPath[path].cover.HasText
 		if !isWanted && !h.isBuried(path) {
-			h.noteUnshown(path, h.view.set(path, mountns.Cover{}))
+			h.NoteUnshown(path, h.view.set(path, mountns.Cover{}))
 		}
 	}
 }

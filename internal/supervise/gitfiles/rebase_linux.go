@@ -1,0 +1,71 @@
+package gitfiles
+
+import (
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"cordon/internal/base/event"
+	"cordon/internal/base/gitrepo"
+)
+
+// Nothing of a rebase is in the store of held changes. The host's list has every step, with a command's exec lines
+// disabled, so the rebase can go on from either side, and leaves nothing when it ends.
+
+const rebaseRule = "an unfinished rebase"
+
+// RefusalOfRebase refuses a change by which a rebase might get a program to run.
+func RefusalOfRebase() *RefusedError {
+	return &RefusedError{Reason: event.ReasonRebase, Rule: rebaseRule}
+}
+
+func (k *Keeper) commitRebase(path, written string) error {
+	file, err := readHost(path)
+	if err != nil {
+		return err
+	}
+	settings := func() []gitrepo.Entry { return k.Judge.Settings(filepath.Dir(filepath.Dir(path))) }
+	text, disabled := gitrepo.DisableSteps(path, file.text, written, settings)
+	if len(disabled) > 0 && (k.Holder == nil || !gitrepo.IsRebaseList(path)) {
+		return RefusalOfRebase()
+	}
+	if len(text) > gitrepo.MaxConfigSize {
+		return RefusalOfRebase()
+	}
+	k.noteSteps(path, file.text, disabled)
+	return writeHost(path, file, text)
+}
+
+// noteSteps records those of the disabled steps that the host's list does not have yet.
+func (k *Keeper) noteSteps(path, onHost string, disabled []string) {
+	isOld := map[string]bool{}
+	_, earlier := gitrepo.EnableSteps(onHost)
+	for _, step := range earlier {
+		isOld[step] = true
+	}
+	steps := map[string]bool{}
+	for _, step := range disabled {
+		if !isOld[step] || k.newSteps[path][step] {
+			steps[step] = true
+		}
+	}
+	if len(steps) == 0 {
+		delete(k.newSteps, path)
+		return
+	}
+	if k.newSteps == nil {
+		k.newSteps = map[string]map[string]bool{}
+	}
+	k.newSteps[path] = steps
+}
+
+// unfinishedRebases returns a finding for each list that still has a step which this run has added.
+func (k *Keeper) unfinishedRebases() (findings []event.Denial) {
+	for _, path := range slices.Sorted(maps.Keys(k.newSteps)) {
+		file, _ := readHost(path) // The list of a finished rebase is gone.
+		if _, steps := gitrepo.EnableSteps(file.text); len(steps) > 0 {
+			findings = append(findings, (&RefusedError{Reason: event.ReasonRebaseHeld, Rule: rebaseRule}).Denial(path))
+		}
+	}
+	return findings
+}
