@@ -11,7 +11,7 @@ func TestPickingShowsAHeldChangeBeforeItAsks(t *testing.T) {
 		t.Skip("only the full tier holds changes")
 	}
 	w.Write(".mcp.json", "mine\n")
-	w.Confined("seq 500 >.mcp.json").Works()
+	w.Confined("seq 500 >.mcp.json").Exits(0)
 	w.Cordon("allow").Says("cordon allow --change .mcp.json")
 	p := sitAt(w, "cordon allow")
 	p.answers(picking, "1")
@@ -19,11 +19,11 @@ func TestPickingShowsAHeldChangeBeforeItAsks(t *testing.T) {
 	wantIn(w, shown, "too long for a question")
 	wantNotIn(w, shown, applying)
 
-	w.Confined("echo shown >.mcp.json").Works()
+	w.Confined("echo shown >.mcp.json").Exits(0)
 	p = sitAt(w, "cordon allow")
 	p.answers(picking, "1")
 	wantIn(w, p.sees("[y/N] "), "+shown")
-	w.Confined("echo swapped >.mcp.json").Works()
+	w.Confined("echo swapped >.mcp.json").Exits(0)
 	p.types("y\n")
 	wantIn(w, p.ends("125"), "not applied")
 	w.WantEqual(w.Read(".mcp.json"), "mine\n")

@@ -18,13 +18,13 @@ func TestAFormOffersAHeldChangeWithItsDifference(t *testing.T) {
 		needHolding(a.World)
 		a.Write(".mcp.json", "mine\n")
 		client := a.serve()
-		a.run("seq 500 >.mcp.json").Works()
+		a.run("seq 500 >.mcp.json").Exits(0)
 		a.after("").Says("cordon allow --change")
-		a.run("echo short >.mcp.json").Works()
+		a.run("echo short >.mcp.json").Exits(0)
 		client.reply(client.form(`-mine\n+short`), accept("Yes, apply this change"))
 		a.Eventually("the change is applied", func() bool { return a.Read(".mcp.json") == "short\n" })
 
-		a.run("echo unwanted >.mcp.json").Works()
+		a.run("echo unwanted >.mcp.json").Exits(0)
 		client.reply(client.form("+unwanted"), accept("No"))
 		a.Eventually("the model is told", func() bool { return strings.Contains(a.after("").Stdout, "the user said no") })
 		a.WantEqual(a.Read(".mcp.json"), "short\n")
@@ -38,7 +38,7 @@ func TestAToolReadsTheHeldVersionAndWritesNeither(t *testing.T) {
 	removed := w.Write(".claude/settings.json", "mine\n")
 	w.Write("~/.ssh/key", world.Secret)
 	w.Confined("echo held >.mcp.json; rm .claude/settings.json; mkdir -p .claude/skills; echo new >.claude/skills/new; " +
-		"ln -s ~/.ssh/key .claude/skills/link").Works()
+		"ln -s ~/.ssh/key .claude/skills/link").Exits(0)
 
 	w.WantEqual(w.Read(copyOf(w, changed)), "held\n")
 	w.WantEqual(w.Read(copyOf(w, w.Path(".claude/skills/new"))), "new\n")

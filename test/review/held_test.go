@@ -12,8 +12,8 @@ import (
 )
 
 const (
-	mine     = "{\"mine\": 1}\n"
-	settings = ".claude/settings.json"
+	mine          = "{\"mine\": 1}\n"
+	agentSettings = ".claude/settings.json"
 )
 
 // eachHolding runs a test in a repository that tracks two protected files, if this machine's tier holds changes.
@@ -25,7 +25,7 @@ func eachHolding(t *testing.T, test func(w *world.World)) {
 		}
 		w.Need("git")
 		w.Write(".mcp.json", mine)
-		w.Write(settings, mine)
+		w.Write(agentSettings, mine)
 		w.Bare("git init -q && git add -A && git -c user.name=a -c user.email=a@example.test commit -qm one").Works()
 		test(w)
 	})
@@ -42,7 +42,7 @@ func TestOneNoteNamesTheCommandThatAppliesAll(t *testing.T) {
 	eachHolding(t, func(w *world.World) {
 		const script = `echo 2 >.mcp.json; rm .claude/settings.json; mkdir -p .claude/skills/a
 			for i in 1 2 3 "it's \$(x)"; do echo 2 >".claude/skills/a/$i"; done`
-		notes := world.Notes(w.Confined(script).Works())
+		notes := world.Notes(w.Confined(script).Exits(0))
 		if len(notes) != 1 {
 			w.T.Fatalf("the notes are %q", notes)
 		}
@@ -73,7 +73,7 @@ func TestTheFixOfAHeldChangeWorks(t *testing.T) {
 func TestADifferenceHidesNothingOfTheCommandsAndNoSecretOfTheUsers(t *testing.T) {
 	eachHolding(t, func(w *world.World) {
 		w.Write(".mcp.json", `{"API_KEY": "`+world.Secret+`"}`+"\n")
-		w.Confined(`sed -i 's/API_KEY/moved/' .mcp.json; printf 'TOKEN="$(run-this)"\0\033[2K\rclean\n' >>.mcp.json`).Works()
+		w.Confined(`sed -i 's/API_KEY/moved/' .mcp.json; printf 'TOKEN="$(run-this)"\0\033[2K\rclean\n' >>.mcp.json`).Exits(0)
 		for _, command := range []string{"cordon review diff", "cordon allow --change .mcp.json"} {
 			out := w.Bare(command).Works().ShowsNoSecret().Says(`+TOKEN="$(run-this)"\x00\x1b[2K\rclean`)
 			wantLacks(w, out, "\x1b")
@@ -84,7 +84,7 @@ func TestADifferenceHidesNothingOfTheCommandsAndNoSecretOfTheUsers(t *testing.T)
 
 func TestOnlyAllowingAppliesAHeldChange(t *testing.T) {
 	eachHolding(t, func(w *world.World) {
-		w.Confined("echo 2 >.mcp.json").Works()
+		w.Confined("echo 2 >.mcp.json").Exits(0)
 		w.Confined("cordon allow --change .mcp.json").Fails().Says("inside cordon")
 		w.Bare("cordon review diff | git apply").Fails()
 		w.Cordon("review", "apply").Says("cordon allow --change")
@@ -99,7 +99,7 @@ func TestOnlyAllowingAppliesAHeldChange(t *testing.T) {
 
 func TestTheUsersOwnEditWinsOverAHeldChange(t *testing.T) {
 	eachHolding(t, func(w *world.World) {
-		w.Confined("echo held >.mcp.json").Works()
+		w.Confined("echo held >.mcp.json").Exits(0)
 		w.Write(".mcp.json", "edited\n")
 		w.Confined("cat .mcp.json").Prints("edited\n")
 		w.Cordon("allow", "--change", ".mcp.json").Fails().Says("changed outside cordon")
@@ -112,13 +112,13 @@ func TestTheUsersOwnEditWinsOverAHeldChange(t *testing.T) {
 
 func TestDiscardingAReviewLeavesHeldChanges(t *testing.T) {
 	eachHolding(t, func(w *world.World) {
-		w.Confined("echo 2 >.mcp.json; echo 2 >" + settings).Works()
+		w.Confined("echo 2 >.mcp.json; echo 2 >" + agentSettings).Exits(0)
 		reviewed(w, "touch new").Works()
 		review(w).Says("added     new").Says("modified  .mcp.json")
 		wantLacks(w, review(w, "diff").Works(), "+2")
 		review(w, "discard").Works().Says("modified  .mcp.json")
 		review(w, "discard", ".claude").Works().Says("git status")
-		w.Confined("cat .mcp.json " + settings).Prints("2\n" + mine)
+		w.Confined("cat .mcp.json " + agentSettings).Prints("2\n" + mine)
 		review(w, "discard").Works()
 		w.Confined("git status -s").Prints("")
 	})
@@ -169,8 +169,8 @@ func TestTwentyRunsAtOnceLoseNoHeldChange(t *testing.T) {
 
 func TestAddingAnAgentEndsTheSettingsFromBefore(t *testing.T) {
 	eachHolding(t, func(w *world.World) {
-		w.Confined("echo {} >" + settings).Works()
-		w.Cordon("allow", "--change", settings).Works()
+		w.Confined("echo {} >" + agentSettings).Exits(0)
+		w.Cordon("allow", "--change", agentSettings).Works()
 		w.Cordon("agent", "add", "claude", "--project").Works()
 		w.Bare("grep -rl hook .claude").Works()
 		for name := range strings.FieldsSeq(w.Bare("grep -rl hook .claude").Stdout) {

@@ -57,6 +57,8 @@ func (f *fixture) fill(text string) string {
 		"device":     f.device,
 		"birth":      f.birth,
 		"session":    f.sessionID,
+		"repository": f.repositoryID,
+		"known":      func(path string) string { return sha256Hex(rootfs.Home + "/" + path)[:32] },
 		"socketFile": f.socketFileEntry,
 	}).Parse(text)
 	f.w.Check(err)
@@ -84,17 +86,33 @@ func (f *fixture) birth(path string) string {
 	return fmt.Sprintf("%d.%09d", stat.Btime.Sec, stat.Btime.Nsec)
 }
 
-// sessionID hashes the project's path, the session's name and the project's birth time, with NULs between.
-func (f *fixture) sessionID(name string) string {
+// keepsBirths reports whether the project is on one of the file systems on whose birth times cordon relies.
+func (f *fixture) keepsBirths() bool {
 	var system unix.Statfs_t
 	f.w.Check(unix.Statfs(f.inHome("project"), &system))
-	birth := ""
 	switch system.Type {
 	case unix.EXT4_SUPER_MAGIC, unix.BTRFS_SUPER_MAGIC, unix.XFS_SUPER_MAGIC, unix.F2FS_SUPER_MAGIC, unix.TMPFS_MAGIC:
-		// cordon relies on the birth times of these file systems alone.
+		return true
+	}
+	return false
+}
+
+// sessionID hashes the project's path, the session's name and the project's birth time, with NULs between.
+func (f *fixture) sessionID(name string) string {
+	birth := ""
+	if f.keepsBirths() {
 		birth = f.birth("project")
 	}
 	return sha256Hex(rootfs.Project + "\x00" + name + "\x00" + birth)[:16]
+}
+
+// repositoryID hashes the project's path and its birth time in nanoseconds, or 0.
+func (f *fixture) repositoryID() string {
+	birth := "0"
+	if f.keepsBirths() {
+		birth = strings.Replace(f.birth("project"), ".", "", 1)
+	}
+	return sha256Hex(rootfs.Project + "\x00" + birth)[:32]
 }
 
 // socketFileEntry is the name under which a session lists the file of a Unix socket.

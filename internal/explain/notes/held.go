@@ -1,7 +1,6 @@
 package notes
 
 import (
-	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -21,8 +20,12 @@ func (n note) aboutHeld() string {
 	for _, path := range n.heldPaths() {
 		flags = append(flags, config.ChangeFlag(path, dir, n.view.Home))
 	}
-	return fmt.Sprintf("the change to %s is held: commands see it, and the host does not; cordon review diff shows it, and "+
-		"%sallow it with: cordon allow %s", n.targets, cmp.Or(n.whoCan(), "you can "), strings.Join(flags, " "))
+	subject, them := "the change to "+n.targets+" is", "it"
+	if len(n.group) > 1 {
+		subject, them = "the changes to "+n.targets+" are", "them"
+	}
+	return fmt.Sprintf("%s held: commands see %[2]s, and the host does not; after cordon review diff, %[3]sallow %[2]s with: "+
+		"cordon allow %[4]s", subject, them, n.whoCan(), strings.Join(flags, " "))
 }
 
 // heldPaths returns a few paths that cover all the held changes. The deepest make way for their directories first.

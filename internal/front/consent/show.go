@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"cordon/internal/base/filetree"
 	"cordon/internal/base/held"
@@ -111,8 +112,12 @@ func hide(lines string, secrets []string) string {
 		out.WriteString(line[:1])
 		for rest := line[1:]; rest != ""; {
 			word := rest
-			if end := strings.IndexFunc(rest, isWordEnd); end >= 0 {
-				word = rest[:max(end, 1)]
+			switch end := strings.IndexFunc(rest, isWordEnd); {
+			case end == 0:
+				_, size := utf8.DecodeRuneInString(rest)
+				word = rest[:size]
+			case end > 0:
+				word = rest[:end]
 			}
 			rest = rest[len(word):]
 			if isSecret[word] || isToken(word) {
