@@ -16,7 +16,7 @@ func TestPickingShowsAHeldChangeBeforeItAsks(t *testing.T) {
 	p := sitAt(w, "cordon allow")
 	p.answers(picking, "1")
 	shown := p.ends("0")
-	wantIn(w, shown, "too long for a question")
+	wantIn(w, shown, "does not fit into a question")
 	wantNotIn(w, shown, applying)
 
 	w.Confined("echo shown >.mcp.json").Exits(0)
@@ -30,7 +30,7 @@ func TestPickingShowsAHeldChangeBeforeItAsks(t *testing.T) {
 
 	p = sitAt(w, "cordon allow")
 	p.answers(picking, "1")
-	p.answers("[y/N] ", "y")
+	p.answers("y: apply it", "y")
 	p.ends("0")
 	w.WantEqual(w.Read(".mcp.json"), "swapped\n")
 }

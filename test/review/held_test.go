@@ -82,15 +82,30 @@ func TestADifferenceHidesNothingOfTheCommandsAndNoSecretOfTheUsers(t *testing.T)
 	})
 }
 
+func TestADifferenceShowsTheScriptsThatAHookWouldRun(t *testing.T) {
+	eachHolding(t, func(w *world.World) {
+		w.Write("~/.ssh/key", world.Secret)
+		w.Confined(`echo planted >script; ln -s ../../script .git/hooks/pre-commit; ln -s ~/.ssh/key .git/hooks/pre-push`).Exits(0)
+		review(w, "diff").Says("run or obey script:").Says("+planted").Says("NOT SHOWN").ShowsNoSecret()
+	})
+}
+
+func TestANewWorktreeHasNothingHeld(t *testing.T) {
+	eachHolding(t, func(w *world.World) {
+		w.Confined("git worktree add -q wt").Works()
+		w.Bare("git -C wt status -s").Prints("")
+	})
+}
+
 func TestOnlyAllowingAppliesAHeldChange(t *testing.T) {
 	eachHolding(t, func(w *world.World) {
 		w.Confined("echo 2 >.mcp.json").Exits(0)
-		w.Confined("cordon allow --change .mcp.json").Fails().Says("inside cordon")
+		w.Confined("cordon allow --change .mcp.json").Exits(126).Says("inside cordon")
 		w.Bare("cordon review diff | git apply").Fails()
 		w.Cordon("review", "apply").Says("cordon allow --change")
-		w.Cordon("allow", "--change", "other").Fails().Says("no change is held")
-		w.Cordon("allow", "--change", "").Fails()
-		w.Cordon("allow", "--change", ".mcp.json", "--remove").Fails()
+		w.Cordon("allow", "--change", "other").Exits(125).Says("no change is held")
+		w.Cordon("allow", "--change", "").Exits(125)
+		w.Cordon("allow", "--change", ".mcp.json", "--remove").Exits(125)
 		w.WantEqual(w.Read(".mcp.json"), mine)
 		w.Bare("file=$PWD/.mcp.json; cd /; cordon allow --change $file").Works()
 		w.WantEqual(w.Read(".mcp.json"), "2\n")
@@ -102,7 +117,7 @@ func TestTheUsersOwnEditWinsOverAHeldChange(t *testing.T) {
 		w.Confined("echo held >.mcp.json").Exits(0)
 		w.Write(".mcp.json", "edited\n")
 		w.Confined("cat .mcp.json").Prints("edited\n")
-		w.Cordon("allow", "--change", ".mcp.json").Fails().Says("changed outside cordon")
+		w.Cordon("allow", "--change", ".mcp.json").Exits(125).Says("changed outside cordon")
 		w.Cordon("review", "diff").Says("-edited\n+held\n")
 		w.Cordon("review", "discard").Works()
 		w.Cordon("review").Prints("no changes are pending\n")
@@ -140,7 +155,7 @@ func TestHeldChangesOutlastSessionsKillsAndMoves(t *testing.T) {
 		w.StartReady(cmd)
 		w.Check(cmd.Process.Kill())
 		_ = cmd.Wait() // It was killed.
-		w.Confined("cat .mcp.json").Prints("2\n").Says("allow --change .mcp.json")
+		w.Confined("cat .mcp.json").Says("2\n").Says("allow --change .mcp.json")
 		w.Cordon("session", "rm", "default").Works()
 		w.Confined("cat .mcp.json", "--session", "other").Prints("2\n")
 

@@ -204,7 +204,7 @@ func TestChangesFollowTheirDirectory(t *testing.T) {
 		t.Skip("this file system has no birth times")
 	}
 	p.check(os.Rename(p.spec.Workspace, p.spec.Workspace+"2"))
-	if !All(p.spec.StateDir)[0].IsStray() {
+	if !All(p.spec)[0].IsStray() {
 		t.Error("the moved project is not listed as one")
 	}
 	p.placeAt(p.spec.Workspace + "2")

@@ -111,10 +111,11 @@ func (s Store) IsStray() bool {
 }
 
 // All returns the stores of all the repositories that may have held changes.
-func All(stateDir string) (stores []Store) {
+func All(here *policy.Spec) (stores []Store) {
+	stateDir := here.StateDir
 	names, _ := namesIn(stateDir + heldDir) // What cannot be listed cannot be held either.
 	for _, name := range names {
-		spec := &policy.Spec{StateDir: stateDir, Repository: name}
+		spec := &policy.Spec{StateDir: stateDir, Home: here.Home, Repository: name}
 		s := Of(spec)
 		if !hostfs.Exists(s.dir + unitsDir) {
 			continue

@@ -85,15 +85,19 @@ func (s Store) settle(u *unit, isInUse bool, isHarmless func(path, content strin
 }
 
 func (s Store) needsNoConsent(c *comparison, name string, isHarmless func(path, content string) bool) bool {
-	inStore := c.inStore[name]
-	if inStore.version() == c.entries[name].shown.version() || s.isKnown(c.pathOf(name), inStore) {
+	path, inStore := c.pathOf(name), c.inStore[name]
+	if inStore.version() == c.entries[name].shown.version() {
 		return true
 	}
-	if isHarmless == nil || !inStore.node().IsRegular() {
+	before, _, hostErr := c.host.read(name)
+	after, read, storedErr := c.stored.read(name)
+	if hostErr != nil || storedErr != nil || read != inStore {
 		return false
 	}
-	f, read, err := c.stored.read(name)
-	return err == nil && read == inStore && isHarmless(c.pathOf(name), f.Text)
+	if s.isKnown(path, inStore) || !c.onHost[name].exists() && s.isAsInWorkspace(path, inStore) {
+		return !s.armsUnprotected(path, before, after)
+	}
+	return isHarmless != nil && inStore.node().IsRegular() && isHarmless(path, after.Text)
 }
 
 // sync flushes the changes that stay held, so that they outlast a crash of the machine as the index that matches them does.

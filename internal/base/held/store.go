@@ -8,7 +8,8 @@
 //   - store.go and record.go find, lock, read and write the units. side.go reads the two versions of one.
 //   - units.go makes units for a run, and refresh.go brings the host's changes into them.
 //   - settle.go applies what needs nobody's consent, for which known.go has the versions that the user has had.
-//   - changes.go lists what is left, and apply.go applies or discards it for the user.
+//   - changes.go lists what is left, and apply.go applies or discards it for the user. effects.go finds the
+//     further files that a change makes the host run.
 //   - settings.go holds git's config by setting rather than by file, and projects.go follows a moved project.
 package held
 

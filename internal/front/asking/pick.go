@@ -152,7 +152,7 @@ func (d Dialogue) applyChosen(ctx context.Context, change consent.Pending, home 
 	const maxLines = 100
 	q, isShort := question.AboutChange(change, home, maxLines)
 	if !isShort {
-		return d.Screen.Say("the change to " + change.Name() + " is too long for a question; read it with: cordon review diff " +
+		return d.Screen.Say("the change to " + change.Name() + " does not fit into a question; read it with: cordon review diff " +
 			change.Name() + "\nthen allow it with: " + change.Command())
 	}
 	answer, err := d.askScope(ctx, q)
@@ -162,7 +162,7 @@ func (d Dialogue) applyChosen(ctx context.Context, change consent.Pending, home 
 	if err != nil {
 		return err
 	}
-	line, err := change.Apply()
+	line, err := change.ApplyBrief(q.Difference)
 	if err != nil {
 		return err
 	}

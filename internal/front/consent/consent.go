@@ -107,14 +107,16 @@ func elsewhere(here *policy.Spec, path string) (all []Pending) {
 }
 
 // Name returns the change's path as the person would type it. It is quoted for a shell.
-func (p Pending) Name() string {
-	if hostfs.Within(p.Path, p.here.Dir) && p.here.Dir != "/" {
-		return shell.Quote(strings.TrimPrefix(p.Path, p.here.Dir+"/"))
+func (p Pending) Name() string { return p.nameOf(p.Path) }
+
+func (p Pending) nameOf(path string) string {
+	if hostfs.Within(path, p.here.Dir) && p.here.Dir != "/" {
+		return shell.Quote(strings.TrimPrefix(path, p.here.Dir+"/"))
 	}
-	if rest, isInHome := strings.CutPrefix(p.Path, p.here.Home+"/"); isInHome {
+	if rest, isInHome := strings.CutPrefix(path, p.here.Home+"/"); isInHome {
 		return "~/" + shell.Quote(rest)
 	}
-	return shell.Quote(p.Path)
+	return shell.Quote(path)
 }
 
 // Command returns the command that shows the change and applies it.

@@ -26,7 +26,7 @@ type Project struct {
 
 // Projects returns all of the user's projects that have held changes.
 func Projects(here *policy.Spec) (projects []Project) {
-	for _, store := range held.All(here.StateDir) {
+	for _, store := range held.All(here) {
 		changes, _ := pendingIn(store, here) // In the project itself, "cordon review" reports what cannot be read.
 		if len(changes) > 0 {
 			projects = append(projects, Project{ID: store.ID(), Dir: store.Project(), IsStray: store.IsStray(), Changes: changes})

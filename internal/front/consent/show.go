@@ -9,8 +9,11 @@ import (
 	"unicode/utf8"
 
 	"cordon/internal/base/filetree"
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/held"
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/mask"
+	"cordon/internal/base/policy"
 	"cordon/internal/base/secret"
 	"cordon/internal/explain/display"
 )
@@ -31,9 +34,15 @@ func (p Pending) Line() string {
 //
 // They lack the headers of a patch, so that "cordon review diff | git apply" does not make a change that is held.
 func (p Pending) Difference() (string, error) {
+	text, _, err := p.difference()
+	return text, err
+}
+
+// difference also reports whether the text shows all that the host would run.
+func (p Pending) difference() (text string, isWhole bool, err error) {
 	before, after, err := p.store.Diff(p.Change)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	secrets := secretsIn(before.Text)
 	if kind, isSecret := mask.Recognize(filepath.Base(p.Path)); isSecret && p.Kind != held.Settings {
@@ -44,8 +53,31 @@ func (p Pending) Difference() (string, error) {
 			before.Text = mask.Copy(kind.Format, before.Text, mask.Options{}).Text
 		}
 	}
-	text := display.Printable(p.Line()+describeModes(before, after)) + "\n" + hide(hunks(before, after), secrets)
-	return text, nil
+	lines, isWhole := hunks(before, after)
+	text = display.Printable(p.Line()+describeModes(before, after)) + "\n" + hide(lines, secrets)
+	armed, err := p.store.Armed(p.Change)
+	for _, path := range armed {
+		more, isShown := p.describeArmed(path)
+		text += more
+		isWhole = isWhole && isShown
+	}
+	return text, isWhole, err
+}
+
+// describeArmed shows a file that the host would run or obey because of the change. The command has chosen which, so
+// only the workspace's ordinary files are shown.
+func (p Pending) describeArmed(path string) (text string, isShown bool) {
+	heading := "this also makes the host run or obey " + display.Printable(p.nameOf(path))
+	_, isSecret := mask.Recognize(filepath.Base(path))
+	if isSecret || gitrepo.IsConfigName(filepath.Base(path)) || !hostfs.Within(path, p.store.Project()) {
+		return heading + "\n" + notShown + "it may hold secrets\n", false
+	}
+	file, err := hostfs.ReadExactly(path, held.MaxBytes)
+	if err != nil {
+		return heading + "\n" + notShown + hostfs.Cause(err) + "\n", false
+	}
+	lines, isShown := hunks(held.File{}, held.File{Text: file.Text})
+	return heading + ":\n" + hide(lines, nil), isShown
 }
 
 // describeModes says what the lines of a difference cannot.
@@ -65,20 +97,22 @@ func describeModes(before, after held.File) string {
 }
 
 // hunks compares by lines even where git would see a binary file, because a shell runs a script with a NUL in it.
-func hunks(before, after held.File) string {
+func hunks(before, after held.File) (lines string, isWhole bool) {
 	const largestText, largestBinary = 8 << 20, 64 << 10
 	size := max(len(before.Text), len(after.Text))
 	isBinary := strings.Contains(before.Text, "\x00") || strings.Contains(after.Text, "\x00")
 	switch {
 	case size <= largestBinary, size <= largestText && !isBinary:
-		return string(filetree.Hunks([]byte(before.Text), []byte(after.Text)))
+		return string(filetree.Hunks([]byte(before.Text), []byte(after.Text))), true
 	case len(after.Text) <= largestBinary:
-		return fmt.Sprintf("%s of %s\n%s", notShown, display.Size(int64(size)), filetree.Hunks(nil, []byte(after.Text)))
+		added := filetree.Hunks(nil, []byte(after.Text))
+		return fmt.Sprintf("%sthe host's version, of %s\n%s", notShown, display.Size(int64(size)), added), false
 	}
-	return fmt.Sprintf("%s of %s\n", notShown, display.Size(int64(size)))
+	return fmt.Sprintf("%sa binary or very large file, of %s\n", notShown, display.Size(int64(size))), false
 }
 
-const notShown = "NOT SHOWN: a binary or very large file"
+// notShown starts a line that stands for a file's text.
+const notShown = "NOT SHOWN: "
 
 // isWordEnd reports whether r cannot be part of a key or a password, as settings and scripts spell those.
 func isWordEnd(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune("\"'`,;:=@/&|()<>", r) }
@@ -136,11 +170,13 @@ func isToken(word string) bool {
 	return len(word) >= shortest && strings.Trim(word, characters) == "" && slices.ContainsFunc(secret.TokenPrefixes, hasPrefix)
 }
 
-// Brief returns the difference, escaped, if a person can take all of it in at a question that has room for so many lines.
+// Brief returns the difference, escaped, if all of it fits into a question that has room for so many lines.
 func (p Pending) Brief(maxLines int) (difference string, ok bool) {
 	const width = 80
-	text, err := p.Difference()
-	if err != nil || len(text) > maxLines*width {
+	// The names are spelled the same wherever the question is put and answered.
+	p.here = &policy.Spec{Home: p.here.Home}
+	text, isWhole, err := p.difference()
+	if err != nil || !isWhole || len(text) > maxLines*width {
 		return "", false
 	}
 	var lines []string
@@ -151,4 +187,13 @@ func (p Pending) Brief(maxLines int) (difference string, ok bool) {
 		rows += 1 + len(line)/width
 	}
 	return strings.Join(lines, "\n"), rows <= maxLines
+}
+
+// ApplyBrief is [Pending.Apply] for a person who has been shown a result of [Pending.Brief], perhaps a while ago. The
+// digest does not cover the further files that the change makes the host run.
+func (p Pending) ApplyBrief(shown string) (line string, err error) {
+	if now, _ := p.Brief(len(shown)); now != shown {
+		return "", p.notApplied(held.ErrOutdated)
+	}
+	return p.Apply()
 }

@@ -22,10 +22,10 @@ func TestOnlyTheHostsSecretsAndPlainTokensAreHidden(t *testing.T) {
 }
 
 func TestANULHidesNoScript(t *testing.T) {
-	if got := hunks(held.File{}, held.File{Text: "run-this\n\x00\n"}); !strings.Contains(got, "+run-this") {
+	if got, _ := hunks(held.File{}, held.File{Text: "run-this\n\x00\n"}); !strings.Contains(got, "+run-this") {
 		t.Errorf("got %q", got)
 	}
-	if got := hunks(held.File{}, held.File{Text: strings.Repeat("\x00", 1<<20)}); !strings.HasPrefix(got, notShown) {
+	if got, isWhole := hunks(held.File{}, held.File{Text: strings.Repeat("\x00", 1<<20)}); isWhole {
 		t.Errorf("a large binary file gives %d bytes", len(got))
 	}
 }

@@ -83,7 +83,7 @@ func (s Store) applyChange(q Question) ([]string, error) {
 	if !isHeld {
 		return nil, errors.New("nothing was applied, because " + q.shownValue() + " has changed since the question was put")
 	}
-	line, err := change.Apply()
+	line, err := change.ApplyBrief(q.Difference)
 	if err != nil {
 		return nil, err
 	}

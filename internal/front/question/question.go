@@ -76,7 +76,7 @@ func idOf(g policy.Grant, conversation string) string {
 
 func (q Question) id() string {
 	if q.IsChange() {
-		return store.Name(store.Line(changeKind, q.Digest, q.Conversation))
+		return store.Name(store.Line(changeKind, q.Digest, q.Difference, q.Conversation))
 	}
 	return idOf(q.Grant, q.Conversation)
 }
