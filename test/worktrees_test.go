@@ -172,3 +172,56 @@ func TestLargeFilesThatAnotherWorktreeHasStagedStay(t *testing.T) {
 		w.Bare(count).Prints("1\n")
 	})
 }
+
+// withSettingsAndHooks commits files that are protected in each checkout.
+func withSettingsAndHooks(w *world.World) {
+	w.T.Helper()
+	withRepository(w)
+	w.Write(".claude/settings.json", "{}")
+	w.Write("web/.mcp.json", "{}")
+	w.Write(".husky/pre-commit", "true")
+	w.Bare("git add . && git commit -qm settings && git config core.hooksPath .husky/_").Works()
+}
+
+func TestAWorktreeCanBeRemoved(t *testing.T) {
+	world.EachUser(t, func(w *world.World) {
+		needHolding(w)
+		withSettingsAndHooks(w)
+		w.Bare(`git worktree add -q trees/one && git config extensions.worktreeConfig true &&
+			git -C trees/one config --worktree user.name Other`).Works()
+		w.Write("trees/one/.env", "A_KEY="+world.Secret+"\n")
+		w.Confined("mkdir vendor; mv trees/one vendor/; true")
+		w.Confined("cat vendor/one/.env trees/one/.env").KeepsSecret()
+
+		w.Bare("rm -rf vendor; git worktree remove -f trees/one; git worktree add -q -b two trees/two").Works()
+		w.Bare("git -C trees/two config --worktree user.name Other").Works()
+		w.Write("trees/two/.env", "A_KEY="+world.Secret+"\n")
+		w.Confined("git worktree remove --force trees/two").Works()
+		w.Bare("ls -A trees; ls .git/worktrees 2>/dev/null; git status --porcelain").Prints("")
+	})
+}
+
+func TestASubmoduleCanBeMovedAndRemoved(t *testing.T) {
+	for script, check := range map[string]string{
+		"git rm -q libs/one":               "test ! -e libs/one",
+		"git submodule -q deinit libs/one": `test -z "$(ls -A libs/one)"`,
+		"git mv libs/one libs/two":         "test ! -e libs/one && git -C libs/two diff --exit-code HEAD",
+		"git mv libs/one two":              "test ! -e libs/one && git -C two diff --exit-code HEAD",
+		"git submodule -q deinit libs/one && git submodule -q update --init": "test -e libs/one/file",
+	} {
+		t.Run(script, func(t *testing.T) {
+			w := world.Ordinary(t)
+			needHolding(w)
+			withSettingsAndHooks(w)
+			w.Bare("git clone -q . ~/library && git submodule -q add ~/library libs/one && git commit -qm library").Works()
+			w.Confined(script).Works()
+			w.Bare(check + " && git status >/dev/null").Works()
+		})
+	}
+}
+
+func needHolding(w *world.World) {
+	if w.Tier() != "full" {
+		w.T.Skip("only a tier with mounts can hold a change")
+	}
+}
