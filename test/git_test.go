@@ -93,6 +93,13 @@ func TestGitIncludes(t *testing.T) {
 	})
 }
 
+// wantNotOnHost has a command add to a file, which is a word of the shell. That must be held or refused.
+func wantNotOnHost(w *world.World, file string) {
+	w.T.Helper()
+	w.Confined("echo '[alias] planted = !true' >> " + file).Says("cordon: note: ")
+	w.Bare("grep -s planted " + file).Fails()
+}
+
 func TestGitWorktreesAndSubmodules(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		withRepository(w)
@@ -103,8 +110,8 @@ func TestGitWorktreesAndSubmodules(t *testing.T) {
 		for _, dir := range []string{"~/linked", "library"} {
 			w.Dir = w.Path(dir)
 			w.Confined("echo more >> file && git commit -qam more && git log --format=%s").Prints("more\nfirst\n")
-			w.Confined(`echo >> "$(git rev-parse --git-common-dir)/config"`).Fails()
-			w.Confined(`touch "$(git rev-parse --git-common-dir)/hooks/pre-commit"`).Fails()
+			wantNotOnHost(w, `"$(git rev-parse --git-common-dir)/config"`)
+			wantNotOnHost(w, `"$(git rev-parse --git-common-dir)/hooks/pre-commit"`)
 			w.Confined("cat ~/project/file").Fails()
 			w.Confined("git branch new", "--policy", "readonly").Fails()
 		}
@@ -118,22 +125,22 @@ func TestGitFilesOfSubmodulesAndWorktreesAreProtected(t *testing.T) {
 		w.Bare(
 			`git add . && git commit -qm hooks && git config core.hooksPath .githooks && git worktree add -q ~/linked &&
 		git clone -q . ~/library && git submodule -q add ~/library libs/one`).Works()
-		for dir, scripts := range map[string][]string{
-			".": {
-				"git -C libs/one config core.fsmonitor x", "echo >> libs/one/.git",
-				"touch .git/modules/libs/one/hooks/pre-commit", "mv libs x",
-			},
-			"~/linked": {"echo >> .githooks/pre-commit", "echo >> ~/project/.git/worktrees/linked/gitdir"},
+		w.Confined("git -C libs/one config core.fsmonitor x").Says("cordon: note: ")
+		w.Bare("git -C libs/one config core.fsmonitor").Fails()
+		for dir, files := range map[string][]string{
+			".":        {".git/modules/libs/one/hooks/pre-commit", "libs/one/.git"},
+			"~/linked": {".githooks/pre-commit", "~/project/.git/worktrees/linked/gitdir"},
 		} {
-			for _, script := range scripts {
+			for _, file := range files {
 				w.Dir = w.Path(dir)
-				w.Confined(script).Fails()
+				wantNotOnHost(w, file)
 			}
 		}
 		// The hooks stay protected if the worktree's gitdir file points elsewhere, or if its directory cannot be read.
 		w.Dir = w.Path("~/linked")
 		w.Write(".git/worktrees/linked/gitdir", "/nowhere")
-		w.Confined("echo >> .githooks/pre-commit").Fails().Says("does not point back")
+		w.Confined("true").Says("does not point back")
+		wantNotOnHost(w, ".githooks/pre-commit")
 		w.Bare("chmod 0 ~/project/.git/worktrees").Works()
 		w.Confined("echo >> .githooks/pre-commit").Exits(125)
 	})

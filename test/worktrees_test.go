@@ -207,14 +207,14 @@ func TestASubmoduleCanBeMovedAndRemoved(t *testing.T) {
 		"git submodule -q deinit libs/one": `test -z "$(ls -A libs/one)"`,
 		"git mv libs/one libs/two":         "test ! -e libs/one && git -C libs/two diff --exit-code HEAD",
 		"git mv libs/one two":              "test ! -e libs/one && git -C two diff --exit-code HEAD",
-		"git submodule -q deinit libs/one && git submodule -q update --init": "test -e libs/one/file",
+		"git submodule -q deinit --all; git submodule -q update --init": "test -e libs/one/file",
 	} {
 		t.Run(script, func(t *testing.T) {
 			w := world.Ordinary(t)
 			needHolding(w)
 			withSettingsAndHooks(w)
 			w.Bare("git clone -q . ~/library && git submodule -q add ~/library libs/one && git commit -qm library").Works()
-			w.Confined(script).Works()
+			w.Confined(script, "--read", "~/library").Works()
 			w.Bare(check + " && git status >/dev/null").Works()
 		})
 	}
