@@ -35,19 +35,21 @@ func makeCheckout(t *testing.T, files map[string]string) string {
 
 func TestValuesInEachFormat(t *testing.T) {
 	for text, want := range map[string]string{
-		"extends: a.yml\nother: b":                            "a.yml",
-		"\ufeffextends: 'a b.yml' # why":                      "a b.yml",
-		"extends:\n  - a.yml # one\n\n  # two\n  - \"b\"\nx:": "a.yml|b",
-		"extends:\r\n- a\r\n- b\r\nrc: c\r\n":                 "a|b",
-		"extends: &list [a, 'b' ,\n  c]\n":                    "a|b|c",
-		"extends:\n  a.yml\n":                                 "a.yml",
-		"extends: >-\n  a.yml\n":                              "a.yml",
-		"extends = [\n  \"a\", # one\n  'b',\n]\n":            "a|b",
-		`{"x":1,"extends":["a","b"],"y":["c"]}`:               "a|b",
-		"{ // why\n\"extends\": [ /* one */ \"a\" ]}":         "a",
-		"extends:\npre-commit:\n  x: y":                       "",
-		"extends: []\n# extends: a\nmy_extends: b":            "",
-		"run: echo extends: a":                                "",
+		"extends: a.yml\nother: b":                              "a.yml",
+		"\ufeffextends: 'a b.yml' # why":                        "a b.yml",
+		"extends:\n  - a.yml # one\n\n  # two\n  - \"b\"\nx:":   "a.yml|b",
+		"extends:\r\n- a\r\n- b\r\nrc: c\r\n":                   "a|b",
+		"extends: &list [a, 'b' ,\n  c]\n":                      "a|b|c",
+		"x: y\rextends:\r- a\r":                                 "a",
+		"\xff\xfee\x00x\x00t\x00e\x00n\x00d\x00s\x00:\x00a\x00": "a",
+		"extends:\n  a.yml\n":                                   "a.yml",
+		"extends: >-\n  a.yml\n":                                "a.yml",
+		"extends = [\n  \"a\", # one\n  'b',\n]\n":              "a|b",
+		`{"x":1,"extends":["a","b"],"y":["c"]}`:                 "a|b",
+		"{ // why\n\"extends\": [ /* one */ \"a\" ]}":           "a",
+		"extends:\npre-commit:\n  x: y":                         "",
+		"extends: []\n# extends: a\nmy_extends: b":              "",
+		"run: echo extends: a":                                  "",
 	} {
 		if got := strings.Join(valuesOf(text, "extends"), "|"); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)

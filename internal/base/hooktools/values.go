@@ -1,17 +1,22 @@
 package hooktools
 
-import "strings"
+import (
+	"encoding/binary"
+	"strings"
+	"unicode/utf16"
+)
 
 // The settings may be YAML, TOML or JSON. Only a few keys matter, each with a path or a list of paths, and finding one
 // too many does little harm. So they are searched for, which saves every start from linking a parser for YAML.
 
 const (
-	blanks = " \t\r"
+	blanks = " \t"
 	quotes = `"'`
 )
 
 // valuesOf returns the strings that a key has, wherever it is in a file of settings.
 func valuesOf(settings, key string) []string {
+	settings = plainText(settings)
 	var values []string
 	for at := 0; len(values) < maxUses; {
 		found := strings.Index(settings[at:], key)
@@ -22,7 +27,7 @@ func valuesOf(settings, key string) []string {
 		at += found + len(key)
 		after := strings.TrimLeft(strings.TrimLeft(settings[at:], quotes), blanks)
 
-		startsKey := before == "" || before == "\ufeff" || strings.ContainsAny(before[len(before)-1:], "\n{,")
+		startsKey := before == "" || strings.ContainsAny(before[len(before)-1:], "\n{,")
 		if startsKey && (strings.HasPrefix(after, ":") || strings.HasPrefix(after, "=")) {
 			var listed []string
 			listed, after = cutValues(after[1:])
@@ -31,6 +36,26 @@ func valuesOf(settings, key string) []string {
 		}
 	}
 	return values
+}
+
+// plainText returns the text of a file in UTF-8, with no byte order mark and with each line ending in a newline.
+// YAML also allows UTF-16, and a carriage return alone.
+func plainText(text string) string {
+	var order binary.ByteOrder
+	switch {
+	case strings.HasPrefix(text, "\xff\xfe"):
+		order = binary.LittleEndian
+	case strings.HasPrefix(text, "\xfe\xff"):
+		order = binary.BigEndian
+	}
+	if order != nil {
+		units := make([]uint16, len(text)/2)
+		for i := range units {
+			units[i] = order.Uint16([]byte(text[2*i : 2*i+2]))
+		}
+		text = string(utf16.Decode(units))
+	}
+	return strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r", "\n")
 }
 
 // cutValues reads one string, a list in brackets, or YAML's list of lines that start with a dash.
