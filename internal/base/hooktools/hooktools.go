@@ -109,8 +109,8 @@ func isMarkedBy(tool *policies.HookTool) func(hook string) bool {
 // scriptsIn returns a directory of scripts, or only the entries that are named like hooks if it holds other files too.
 func (c Checkout) scriptsIn(dir string, e policies.Entry) []Use {
 	dir = strings.TrimRight(dir, "/")
-	real := c.Resolver.Resolve(dir).Path
-	if policies.HookTools.Scripts.Folders.Matches(filepath.Base(real)) && !hostfs.Within(c.Path, real) {
+	resolved := c.Resolver.Resolve(dir).Path
+	if policies.HookTools.Scripts.Folders.Matches(filepath.Base(resolved)) && !hostfs.Within(c.Path, resolved) {
 		return []Use{{Path: dir, Entry: e}}
 	}
 	var uses []Use
