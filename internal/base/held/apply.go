@@ -25,7 +25,7 @@ func (s Store) Apply(change Change) error {
 		if c.change(name).IsConflict {
 			return ErrConflict
 		}
-		if err := s.install(c, name); err != nil {
+		if err := s.install(c, name, modeFor); err != nil {
 			return err
 		}
 		return s.addKnown(change.Path, c.onHost[name])
@@ -136,7 +136,7 @@ func (c *comparison) pruneAbove(name string, from side, has, other map[string]st
 }
 
 // install is the one place that writes a held file to the host, or removes one there.
-func (s Store) install(c *comparison, name string) error {
+func (s Store) install(c *comparison, name string, chooseMode func(before, after File) uint32) error {
 	before, onHost, hostErr := c.host.read(name)
 	after, inStore, storedErr := c.stored.read(name)
 	if err := errors.Join(hostErr, storedErr); err != nil {
@@ -145,7 +145,7 @@ func (s Store) install(c *comparison, name string) error {
 	if onHost != c.onHost[name] || inStore != c.inStore[name] {
 		return ErrOutdated
 	}
-	after.Mode = modeFor(before, after)
+	after.Mode = chooseMode(before, after)
 	after, err := unmask(c.pathOf(name), before, after)
 	if err != nil {
 		return err
@@ -182,7 +182,7 @@ func (c *comparison) write(name string, f File) error {
 	})
 }
 
-// modeFor returns the mode that a held file gets on the host. A command can take permissions away, and can make a file
+// modeFor returns the mode of a file that the user allows. A command can take permissions away, and can make a file
 // executable. It cannot let more people read or write one, nor make it setuid.
 func modeFor(before, after File) uint32 {
 	if !after.Content().Node.IsRegular() {

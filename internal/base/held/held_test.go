@@ -83,11 +83,11 @@ func TestAbsenceIsKnownOnlyAfterAnAllowedRemoval(t *testing.T) {
 	p.want(p.run("u", files{".": "1"})+p.run("u", files{".": "-"})+treeOf(p.path("u")), "")
 }
 
-func TestAModeCanOnlyBeNarrowedWithoutConsent(t *testing.T) {
+func TestAModeIsNeverWidenedAndIsNarrowedOnlyWithConsent(t *testing.T) {
 	for _, c := range []struct {
 		set, want uint32
 		news      string
-	}{{0o600, 0o600, ""}, {0o666, 0o644, ""}, {0o4777, 0o755, "modified u"}} {
+	}{{0o600, 0o600, "modified u"}, {0, 0, "modified u"}, {0o666, 0o644, ""}, {0o4777, 0o755, "modified u"}} {
 		p := newProject(t, files{"u": "1"})
 		use := p.begin("u", nil)
 		p.check(unix.Chmod(use.Stored, c.set))

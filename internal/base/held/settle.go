@@ -64,7 +64,7 @@ func (s Store) settle(u *unit, isInUse bool, isHarmless func(path, content strin
 	for _, name := range names {
 		change := c.change(name)
 		// A change that cannot be installed stays held, and the user learns why when allowing it.
-		if change.CanApply() && s.needsNoConsent(c, name, isHarmless) && s.install(c, name) == nil {
+		if change.CanApply() && s.needsNoConsent(c, name, isHarmless) && s.install(c, name, keptMode) == nil {
 			hasApplied = true
 			continue
 		}
@@ -86,6 +86,9 @@ func (s Store) settle(u *unit, isInUse bool, isHarmless func(path, content strin
 
 func (s Store) needsNoConsent(c *comparison, name string, isHarmless func(path, content string) bool) bool {
 	path, inStore := c.pathOf(name), c.inStore[name]
+	if !hasUsualMode(inStore, c.onHost[name]) {
+		return false
+	}
 	if inStore.version() == c.entries[name].shown.version() {
 		return true
 	}
@@ -98,6 +101,29 @@ func (s Store) needsNoConsent(c *comparison, name string, isHarmless func(path, 
 		return !s.armsUnprotected(path, before, after)
 	}
 	return isHarmless != nil && inStore.node().IsRegular() && isHarmless(path, after.Text)
+}
+
+// hasUsualMode is false after a chmod that takes rights away, since settings that cannot be read are switched off.
+// It is true of the modes that a checkout gives under the usual umasks.
+func hasUsualMode(inStore, onHost state) bool {
+	needed := uint32(0o400)
+	if onHost.node().IsRegular() {
+		needed = onHost.mode & 0o644
+	}
+	return !inStore.node().IsRegular() || inStore.mode&needed == needed
+}
+
+// keptMode returns the mode of a file that is applied with nobody's consent: the host's, but for the right to execute.
+func keptMode(before, after File) uint32 {
+	switch {
+	case !before.Content().Node.IsRegular() || !after.Content().Node.IsRegular():
+		return modeFor(before, after)
+	case before.Mode&0o100 == after.Mode&0o100:
+		return before.Mode
+	case after.Mode&0o100 == 0:
+		return before.Mode &^ 0o111
+	}
+	return before.Mode | before.Mode&0o444>>2
 }
 
 // sync flushes the changes that stay held, so that they outlast a crash of the machine as the index that matches them does.
