@@ -136,6 +136,9 @@ func (g *Guard) Hold(r Request) (v Verdict, isHeld bool) {
 		return Verdict{Errno: unix.ENOENT}, true
 	}
 	target := g.targetAt(r.Change, r.At)
+	if rule := g.spec.Decide(path); r.Kind == fileop.Unlink && rule.Path == path && hold.IsRemovableSecret(rule) {
+		target.Unit = path
+	}
 	removesFolder := target.Unit == "" && r.Kind == fileop.RemoveDir && g.isAboveUnits(path)
 	if target.Unit == "" && !removesFolder {
 		return Verdict{}, false
@@ -231,6 +234,9 @@ func (g *Guard) unitAt(change event.Change, at event.Place) (hold.Unit, bool) {
 
 // goesWith reports whether a unit's protection is pointless once the directory dir above it has gone or moved.
 func (g *Guard) goesWith(unit, dir string) bool {
+	if rule := g.spec.Decide(unit); rule.Path == unit && hold.IsRemovableSecret(rule) {
+		return hostfs.Within(rule.Governs, dir)
+	}
 	found, ok := g.unitAt(event.Remove, event.Place{Path: unit, Exists: true})
 	return ok && found.Governs != "" && hostfs.Within(found.Governs, dir)
 }
@@ -256,7 +262,8 @@ func (g *Guard) isAboveUnits(path string) bool {
 		return false
 	}
 	rules := g.rulesBeneath(path)
-	if isPinned && len(rules) == 0 || slices.ContainsFunc(rules, refusesChanges) {
+	mustStay := func(rule policy.Rule) bool { return !rule.Holds && !hold.IsRemovableSecret(rule) }
+	if isPinned && len(rules) == 0 || slices.ContainsFunc(rules, mustStay) {
 		return false
 	}
 	return g.isPlainlyWritable(path) && kindOf(path) == unix.S_IFDIR

@@ -102,6 +102,9 @@ func (g *Guard) holdFolderMove(from, to event.Place, flags uint) (v Verdict, isH
 		return Verdict{}, false
 	}
 	rules := g.rulesBeneath(from.Path)
+	if slices.ContainsFunc(rules, refusesChanges) {
+		return Verdict{}, false // The next run might not find a secret file at its new path.
+	}
 	units := g.holder.Beneath(from.Path)
 	for _, rule := range rules {
 		if kindOf(rule.Path) != 0 {

@@ -123,10 +123,14 @@ func (h *Holder) CanHold(path string) bool {
 		}
 	}
 	if rule, isProtected := h.spec.Protection(path); isProtected {
-		return rule.Holds
+		return rule.Holds || IsRemovableSecret(rule)
 	}
 	return h.spec.Decide(path).Access == policy.Writable
 }
+
+// IsRemovableSecret reports whether a rule masks a file in a checkout that may be removed as a whole. The file's removal
+// is held until the checkout goes, and no other change to it is.
+func IsRemovableSecret(rule policy.Rule) bool { return rule.Masking != nil && rule.Governs != "" }
 
 // locked calls do while no other run changes a unit or its mount point.
 func (h *Holder) locked(do func() error) error {
