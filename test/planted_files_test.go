@@ -91,7 +91,7 @@ func TestPlantedRepositoryShedsNoProtection(t *testing.T) {
 		for dir, file := range map[string]string{".git": "hooks/pre-commit", ".claude": "settings.json"} {
 			w.Dir = w.Path(dir)
 			w.Confined("touch allowed").Works()
-			w.Confined("echo >> " + file).Fails()
+			wantHostKept(w, file, "echo >> "+file)
 		}
 
 		w.Write(".cordon.toml", "extends = 'readonly'\nfs.hide = 'vault'\n")

@@ -45,16 +45,37 @@ func TestProtectedPathsCannotBeCreated(t *testing.T) {
 		} {
 			const reset = "rm -rf .git/{commondir,config.worktree,hooks}; git clean -qffdx"
 			w.Bare(script + "; test -e " + planted + " && " + reset).Works()
-			o := w.Confined(script).Says(": protected (")
-			if w.Bare("test ! -e "+planted+" -a ! -L "+planted+" && "+reset).Code != 0 ||
-				strings.Contains(o.Stderr, "WARNING") {
+			o := w.Confined(script)
+			// A held directory is mounted on an empty one.
+			isAbsent := `test -z "$(find ` + planted + ` ! -type d 2> /dev/null)"`
+			if w.Bare(isAbsent+" && rm -rf ~/.local/state/cordon/held && "+reset).Code != 0 ||
+				!isRefusedOrHeld(o.Stderr) || strings.Contains(o.Stderr, "WARNING") {
 				w.T.Fatalf("%s was not refused: %v", planted, o)
 			}
 		}
-		w.Confined("mkdir .vscode x; touch .vscode/launch.json x/a; mv x .github; mkdir sub; touch sub/.mcp.json").
-			Works()
-		w.Cordon("explain", ".mcp.json").Says("read-only").Says("may not create it")
+		w.Confined("mkdir .vscode x; touch .vscode/launch.json x/a; mv x .github").Works()
+		if w.Reduced {
+			w.Cordon("explain", ".mcp.json").Says("read-only").Says("may not create it")
+		} else {
+			w.Cordon("explain", ".mcp.json").Says("held")
+		}
 	})
+}
+
+func isRefusedOrHeld(notes string) bool {
+	return strings.Contains(notes, ": protected (") || strings.Contains(notes, "cordon allow --change")
+}
+
+// wantHostKept runs a script that tries to change the host's file at name. That must be refused or held.
+func wantHostKept(w *world.World, name, script string, flags ...string) {
+	w.T.Helper()
+	describe := "find " + name + ` -printf '%p %y %m %s %i %l\n'; cat ` + name
+	before := w.Bare(describe).Stdout
+	if o := w.Confined(script, flags...); !strings.Contains(o.Stderr, "cordon allow --change") {
+		o.Fails()
+	}
+	w.WantEqual(w.Bare(describe).Stdout, before)
+	w.Bare("rm -rf ~/.local/state/cordon/held").Works()
 }
 
 func TestWhatGetsPastTheWatchIsSetAside(t *testing.T) {
@@ -260,7 +281,7 @@ func TestAProtectedFileThatTheHostRemovesStaysProtected(t *testing.T) {
 		w.Write(".vscode/tasks.json", "")
 		running := w.Pause("mkdir x; touch x/tasks.json; pause; " + plant)
 		w.Bare("rm -r .vscode").Works()
-		if got := running.Resume(); !strings.Contains(got, ": protected (") {
+		if got := running.Resume(); !isRefusedOrHeld(got) {
 			t.Errorf("%s: unexpected %s", plant, got)
 		}
 		w.Bare("test ! -e .vscode/tasks.json").Works()

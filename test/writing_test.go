@@ -95,7 +95,7 @@ func TestFoldersAboveProtectedPathsStay(t *testing.T) {
 			"mv .git x", "mv .claude x", "mv a x", "mv a/b x", "mv a/b/secret x", "echo > .mcp.json",
 			"mv tools x", "rm .mcp.json",
 		} {
-			w.Confined(script, narrowing, "a/b/secret").Fails()
+			wantHostKept(w, ".git/HEAD .claude/settings.json a/b/secret tools/mcp.json .mcp.json", script, narrowing, "a/b/secret")
 			w.Bare(`cp -a . ../copy && cd ../copy && ` + script + ` && rm -rf ../copy`).Works()
 		}
 		w.Require("hidden_in_workspace")
@@ -111,7 +111,7 @@ func hooksThatTheConfigNames(w *world.World) {
 	w.Write(".git/config", "[core]\nhooksPath = .husky\n[include]\npath = ../shared.gitconfig\n")
 	for _, name := range []string{".husky/pre-commit", "shared.gitconfig", ".git/modules/library/config"} {
 		w.Write(name, "")
-		w.Confined("echo >> " + name).Fails()
+		wantHostKept(w, name, "echo >> "+name)
 		w.Bare("echo >> " + name).Works()
 	}
 }

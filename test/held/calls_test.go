@@ -54,6 +54,29 @@ func TestChangesWorkAsTheyDoBare(t *testing.T) {
 	}
 }
 
+func TestALaterRunListsWhatItSees(t *testing.T) {
+	each(t, func(w *world.World) {
+		const (
+			change = "echo '!.mcp.json' > .gitignore; git rm -qr .mcp.json .vscode; : > tui.json; git add tui.json .gitignore"
+			list   = "exec 2>&1; git clean -fdx; git add -A; git status -s; find . -name .git -prune -o -type f -print | sort"
+		)
+		want := w.Bare("cp -a . ../bare; cd ../bare; " + change + "; " + list).Stdout
+		wantOneNote(w, w.Confined(change))
+		w.Confined(list).Prints(want)
+	})
+}
+
+func TestAWorktreeGoesWithItsMaskedFiles(t *testing.T) {
+	each(t, func(w *world.World) {
+		w.Bare("git worktree add -q trees/two").Works()
+		w.Write("trees/two/.env", "API_TOKEN="+world.Secret+"\n")
+		wantOneNote(w, w.Confined("rm trees/two/.env"))
+		w.Bare("test -e trees/two/.env").Works()
+		w.Confined("git worktree remove --force trees/two").Works()
+		w.Bare("test ! -e trees/two -a ! -e .git/worktrees/two").Works()
+	})
+}
+
 func TestGitFinishesAsItDoesBare(t *testing.T) {
 	each(t, func(w *world.World) {
 		w.Bare("git checkout -qb topic; echo 1 > .mcp.json; git rm -qr .vscode apps; echo 1 > tui.json; git add .; " +

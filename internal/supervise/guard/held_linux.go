@@ -83,6 +83,16 @@ func (g *Guard) LooksRemoved(path string) bool {
 	return g.canHold() && g.holder.LooksRemoved(path)
 }
 
+// ListingOf is [hold.Holder.ListingOf].
+func (g *Guard) ListingOf(dir string) hold.Listing {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if !g.canHold() {
+		return nil
+	}
+	return g.holder.ListingOf(dir)
+}
+
 // SettleHeld returns what has become of the held changes. Call it once no process is left, after [Guard.Finish].
 func (g *Guard) SettleHeld() (hold.Outcome, error) {
 	g.mu.Lock()

@@ -15,6 +15,9 @@ func (c *Call) DescriptorLink(fd int32) string { return c.ProcPath("fd/" + strco
 // WorkingDirectory returns the path of the caller's working directory.
 func (c *Call) WorkingDirectory() (string, error) { return c.pathOfDescriptor(unix.AT_FDCWD) }
 
+// DescriptorPath returns the path of the file behind the call's file descriptor.
+func (c *Call) DescriptorPath() (string, error) { return c.pathOfDescriptor(c.Descriptor()) }
+
 // pathOfDescriptor returns the path of one of the caller's file descriptors, or for AT_FDCWD that of its working
 // directory. For a pipe or a socket it returns the kernel's description, which is not an absolute path.
 func (c *Call) pathOfDescriptor(fd int32) (string, error) {

@@ -40,6 +40,20 @@ func (c *Call) ReadBytes(address uint64, size int) []byte {
 	return data
 }
 
+// WriteBytes puts data in the caller's memory.
+func (c *Call) WriteBytes(address uint64, data []byte) error {
+	// An open file stays tied to its process, whereas the id that process_vm_writev takes may pass to another.
+	fd, err := c.confirmOpened(unix.Open(c.ProcPath("mem"), unix.O_WRONLY|unix.O_CLOEXEC, 0))
+	if err != nil {
+		return err
+	}
+	defer unix.Close(fd)
+	if n, err := unix.Pwrite(fd, data, int64(address)); err != nil || n != len(data) {
+		return unix.EFAULT
+	}
+	return nil
+}
+
 // ReadString reads a C string that is shorter than PATH_MAX from the caller's memory. It returns "" if it fails.
 func (c *Call) ReadString(address uint64) (string, error) {
 	// Most strings are short, and a short read is faster.

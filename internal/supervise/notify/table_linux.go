@@ -37,6 +37,8 @@ const (
 	RemoveDirectory
 	// Inspect looks a file up without opening it.
 	Inspect
+	// List reads a directory. Its operands are the buffer and its size.
+	List
 
 	// SetMode sets a file's mode, which is its operand.
 	SetMode
@@ -227,6 +229,8 @@ var table = []Signature{
 	{Name: "faccessat", Op: Inspect, File: at0, follow: always},
 	{Name: "faccessat2", Op: Inspect, File: at0, follow: unlessFlag, FlagsArg: arg3},
 	{Name: "chdir", Op: Inspect, File: path0, follow: always},
+
+	{Name: "getdents64", Op: List, File: fd0, OperandsArg: arg1},
 
 	{Name: "socket", Op: Socket, OperandsArg: arg0},
 	{Name: "bind", Op: Bind, File: fd0, OperandsArg: arg1},

@@ -18,6 +18,7 @@ import (
 	"cordon/internal/enforce/tier"
 	"cordon/internal/supervise/emulate"
 	"cordon/internal/supervise/guard"
+	"cordon/internal/supervise/hold"
 	"cordon/internal/supervise/limits"
 	"cordon/internal/supervise/tracker"
 	"cordon/internal/supervise/watch"
@@ -45,7 +46,7 @@ type observer struct {
 
 func traps(spec *policy.Spec) tier.Traps {
 	if spec.HoldsChanges {
-		return watch.TrapsForHolding(spec.Watch)
+		return watch.TrapsForHolding(spec.Watch, hold.NeedsListings(spec))
 	}
 	return watch.Traps(spec.Watch)
 }

@@ -1,6 +1,7 @@
 package watch
 
 import (
+	"io"
 	"strconv"
 	"strings"
 
@@ -10,6 +11,7 @@ import (
 	"cordon/internal/base/proc"
 	"cordon/internal/supervise/fileop"
 	"cordon/internal/supervise/guard"
+	"cordon/internal/supervise/hold"
 	"cordon/internal/supervise/notify"
 )
 
@@ -65,6 +67,54 @@ func (w *watcher) hideRemoved(call *notify.Call, flags int, inRoot bool) bool {
 	}
 	call.Skip(unix.ENOENT)
 	return true
+}
+
+// list reads a directory for the caller if a held change alters its entries. After any failure the kernel does it.
+func (w *watcher) list(call *notify.Call) {
+	dir, err := call.DescriptorPath()
+	if err != nil {
+		return
+	}
+	listing := w.Guard.ListingOf(dir)
+	if len(listing) == 0 {
+		return
+	}
+	// The copy shares its position with the caller's file descriptor.
+	fd, err := call.CopyDescriptor(call.Descriptor())
+	if err != nil {
+		return
+	}
+	defer unix.Close(fd)
+	if !call.Waiting() {
+		return
+	}
+	position, err := unix.Seek(fd, 0, io.SeekCurrent)
+	if err != nil {
+		return
+	}
+	const largest = 64 << 10
+	entries, err := readCorrected(fd, make([]byte, min(uint32(call.Operand(1)), largest)), listing)
+	if err == nil && len(entries) > 0 {
+		err = call.WriteBytes(call.Operand(0), entries)
+	}
+	if err != nil {
+		_, _ = unix.Seek(fd, position, io.SeekStart) // The same call has just worked.
+		return
+	}
+	call.Return(len(entries))
+}
+
+// readCorrected returns no entries only at the end of the directory.
+func readCorrected(fd int, buffer []byte, listing hold.Listing) ([]byte, error) {
+	for {
+		n, err := unix.Getdents(fd, buffer)
+		if err != nil || n == 0 {
+			return nil, err
+		}
+		if entries := listing.Correct(buffer[:n]); len(entries) > 0 {
+			return entries, nil
+		}
+	}
 }
 
 // kindOf is for a call that changes one file.

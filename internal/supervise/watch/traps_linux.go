@@ -24,9 +24,13 @@ func Traps(level policy.Watch) []seccomp.Trap {
 }
 
 // TrapsForHolding is [Traps] for a run that holds changes. It adds the calls that [watcher.followDirectory] and
-// [watcher.hideRemoved] need.
-func TrapsForHolding(level policy.Watch) []seccomp.Trap {
+// [watcher.hideRemoved] need, and with correctsListings those of [watcher.list].
+func TrapsForHolding(level policy.Watch, correctsListings bool) []seccomp.Trap {
 	traps := Traps(level)
+	// If a signal could end the caller's wait, the entries that have been read for it would be lost.
+	if correctsListings && seccomp.KernelListenerFlags()&unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV != 0 {
+		traps = append(traps, seccomp.Trap{Name: "getdents64"})
+	}
 	if level != policy.WatchFull {
 		return traps
 	}

@@ -104,6 +104,9 @@ func (w *watcher) inspect(call *notify.Call) {
 	if call.Name == "chdir" {
 		w.followDirectory(call)
 	}
+	if call.Op == notify.List {
+		w.list(call)
+	}
 	if !isWatched(call.Signature, w.View.Watch) {
 		return
 	}
