@@ -279,7 +279,7 @@ func TestAProtectedFileThatTheHostRemovesStaysProtected(t *testing.T) {
 		w := world.Ordinary(t)
 		w.Bare("mkdir x; touch x/tasks.json; " + plant + "; test -e .vscode/tasks.json && rm -rf x .vscode").Works()
 		w.Write(".vscode/tasks.json", "")
-		running := w.Pause("mkdir x; touch x/tasks.json; pause; " + plant)
+		running := w.Pause("mkdir x; echo new > x/tasks.json; pause; " + plant)
 		w.Bare("rm -r .vscode").Works()
 		if got := running.Resume(); !isRefusedOrHeld(got) {
 			t.Errorf("%s: unexpected %s", plant, got)

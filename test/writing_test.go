@@ -96,7 +96,7 @@ func TestFoldersAboveProtectedPathsStay(t *testing.T) {
 			"mv tools x", "rm .mcp.json",
 		} {
 			wantHostKept(w, ".git/HEAD .claude/settings.json a/b/secret tools/mcp.json .mcp.json", script, narrowing, "a/b/secret")
-			w.Bare(`cp -a . ../copy && cd ../copy && ` + script + ` && rm -rf ../copy`).Works()
+			w.Bare(`rm -rf x; cp -a . ../copy && cd ../copy && ` + script + ` && rm -rf ../copy`).Works()
 		}
 		w.Require("hidden_in_workspace")
 		w.Confined("mv ~/project ~/x", "--write", "~").Fails()
@@ -111,7 +111,7 @@ func hooksThatTheConfigNames(w *world.World) {
 	w.Write(".git/config", "[core]\nhooksPath = .husky\n[include]\npath = ../shared.gitconfig\n")
 	for _, name := range []string{".husky/pre-commit", "shared.gitconfig", ".git/modules/library/config"} {
 		w.Write(name, "")
-		wantHostKept(w, name, "echo >> "+name)
+		wantHostKept(w, name, "echo '[core] pager = x' >> "+name)
 		w.Bare("echo >> " + name).Works()
 	}
 }
