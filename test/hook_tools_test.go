@@ -86,3 +86,14 @@ func TestSettingsInASubfolderStayTheUsers(t *testing.T) {
 		w.WantEqual(w.Read("node_modules/a/.vscode/settings.json"), "{}\n")
 	})
 }
+
+func TestHooksThatAreInstalledDuringARunCount(t *testing.T) {
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		withRepository(w)
+		w.Write(".husky/pre-commit", "true\n")
+		p := w.Pause("echo true >>.husky/pre-commit; pause; sleep 0.2; echo planted >>.husky/pre-commit; true")
+		w.Bare("git config core.hooksPath .husky/_").Works()
+		p.Resume()
+		w.WantEqual(w.Read(".husky/pre-commit"), "true\ntrue\n")
+	})
+}

@@ -43,6 +43,13 @@ func Armed(checkout, home, path, text string) []string {
 	return slices.Compact(files)
 }
 
+// Installed returns all that the repository's config and hooks lead to at this moment.
+func (c Checkout) Installed() []Use {
+	config := hostfs.Join(c.GitDir, "config")
+	text, _ := hostfs.Read(config, gitrepo.MaxConfigSize) // git obeys nothing that it cannot read.
+	return append(c.usesOfConfig(config, text), c.Uses(ReadHooks(hostfs.Join(c.GitDir, gitrepo.HooksDir)))...)
+}
+
 func commonGitDir(checkout string) string {
 	gitDir := cmp.Or(gitrepo.GitFileTarget(checkout), hostfs.Join(checkout, gitrepo.DotGit))
 	return cmp.Or(gitrepo.CommonDirTarget(gitDir), gitDir)

@@ -11,10 +11,11 @@ import (
 
 // Protection returns the rule that keeps a command from changing the host's file at path, whether or not there is one.
 // The rule's Path is path or a directory above it. It reports false for a path that is plainly writable, and for one
-// that is hidden or private. It goes by names alone, so it leaves the hooks and the config of a repository that has no
-// rules to gitrepo.ObeyedEntry.
+// that is hidden or private. It leaves the hooks and the config of a repository that has no rules to
+// gitrepo.ObeyedEntry.
 //
-// Beside Rules, Absent and ProtectedLinks, it knows what no list can have: settings in any folder of a project.
+// Beside Rules, Absent and ProtectedLinks, it knows what no list can have: settings in any folder of a project, and
+// the files of hooks that are installed during the run.
 func (s *Spec) Protection(path string) (Rule, bool) {
 	rule := s.Decide(path)
 	if rule.Access != Writable && rule.Access != ReadOnly && rule.Masking == nil {
@@ -42,6 +43,9 @@ func (s *Spec) Protection(path string) (Rule, bool) {
 		return rule, true
 	}
 	named, isNamed := s.protectionByName(path)
+	if !isNamed && s.HookUsing != nil {
+		named, isNamed = s.HookUsing(path)
+	}
 	// A grant of the path itself, or of something in it, says that the user wants it to be written.
 	if !isNamed || hostfs.Within(rule.Path, named.Path) {
 		return Rule{}, false

@@ -44,6 +44,9 @@ type Spec struct {
 	// ProtectedNames has the protections that go by name, whether or not anything is there. Each Path is a pattern of
 	// [glob.MatchPath]. A relative one applies in every folder of the Projects. See [Spec.Protection].
 	ProtectedNames []Rule
+	// HookUsing, unless it is nil, returns the protection that path has because of the host's hooks as they are at this
+	// moment, which the user may have installed since the policy was loaded. It is safe for concurrent use.
+	HookUsing func(path string) (Rule, bool)
 	// Projects lists the workspace and the other project roots whose settings are protected.
 	Projects []string
 	// Pruned has a pattern of [glob.MatchPath] for each directory that fs.prune leaves out of the survey.

@@ -28,6 +28,8 @@ type Rules struct {
 	userSettings []gitrepo.Entry
 	// hooks has each directory of hooks that has been read.
 	hooks map[string]*hooktools.Hooks
+	// followed has each checkout whose hooks are protected.
+	followed []followed
 	// Included lists the files that the repositories' configs include.
 	Included []string
 }
@@ -49,6 +51,8 @@ func (r *Rules) Finish() {
 	spec.GitDirs = slices.DeleteFunc(spec.GitDirs, func(dir string) bool { return !isWritable(dir) })
 	// The guard accepts copies of the hooks in GitHooks, so a hook that a command can write would vouch for itself.
 	spec.GitHooks = slices.DeleteFunc(spec.GitHooks, func(dir string) bool { return isWritable(r.Resolve(dir).Path) })
+
+	r.followHooks()
 
 	for _, tree := range r.otherWorktrees {
 		if !spec.Decide(tree.Path).Access.ShowsHost() {

@@ -58,6 +58,7 @@ func withoutLinksIn(dir string, at hostfs.Location) hostfs.Location {
 
 // protectHooks protects all that the hooks of a checkout use. commonDir has the hooks that apply by default.
 func (r *Rules) protectHooks(checkout, commonDir string, settings []gitrepo.Entry) {
+	r.followed = append(r.followed, followed{checkout: checkout, commonDir: commonDir})
 	r.protectUses(checkout, commonDir, hostfs.Join(commonDir, gitrepo.HooksDir))
 	r.protectHooksPath(checkout, commonDir, settings)
 }
