@@ -41,10 +41,11 @@ func allowCommand(status *int) *cobra.Command {
 				return usageError("cordon allow takes only flags", "put --net before a host, --read or --write before "+
 					"a path, and each flag before one value; a program named allow runs with: cordon -- allow")
 			}
-			if cmd.Flags().NFlag() > 0 {
+			hasOnlyRoot := cmd.Flags().NFlag() == 1 && cmd.Flags().Changed("root")
+			if cmd.Flags().NFlag() > 0 && !hasOnlyRoot {
 				return opts.allow()
 			}
-			*status, err = pickRefusals()
+			*status, err = opts.pickRefusals()
 			return err
 		},
 	}

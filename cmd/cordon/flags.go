@@ -13,6 +13,7 @@ import (
 	"cordon/internal/base/hint"
 	"cordon/internal/base/policy"
 	"cordon/internal/front/agent"
+	"cordon/internal/front/allow"
 	"cordon/internal/front/asking"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/loader"
@@ -91,6 +92,7 @@ func (o *options) runFlags() *pflag.FlagSet {
 func (o *options) requestHere() loader.Request {
 	request := o.request
 	request.Environ = os.Environ()
+	request.CheckTier = allow.CheckTier
 	return request
 }
 

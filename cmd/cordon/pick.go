@@ -11,10 +11,13 @@ import (
 	"cordon/internal/front/terminal"
 )
 
-// pickRefusals is "cordon allow" with no arguments. On a terminal the person picks from what was refused lately.
+// pickRefusals is "cordon allow" with no flag but --root. On a terminal the person picks from what was refused lately.
 // Elsewhere it lists that, with the commands that would allow it.
-func pickRefusals() (status int, err error) {
-	var o options
+func (o *options) pickRefusals() (status int, err error) {
+	// A sketch passes over a mistake in --root, and would be that of another project.
+	if _, err := o.findProject(); err != nil {
+		return 0, err
+	}
 	here, err := o.sketch()
 	if err != nil {
 		return 0, err

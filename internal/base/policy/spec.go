@@ -21,6 +21,8 @@ type Spec struct {
 	StateDir string
 	// ConfigDir is the directory with the user's own policy. It may be a symlink.
 	ConfigDir string
+	// IsRootNamed is set if --root has chosen the workspace, which may then be another than the one found from Dir.
+	IsRootNamed bool
 	// Review is set if the command works on a copy of the workspace, whose changes wait for the user's consent.
 	Review bool
 	// HoldsChanges is set if the command sees the repository's held changes, and may add to them. It is not under

@@ -28,6 +28,10 @@ type Start struct {
 	Approval *Approval `json:"approval,omitempty"`
 	// Grants are the stored grants that applied. In a [Run] they include those that arrived later.
 	Grants []Grant `json:"grants,omitempty"`
+	// TakesNoGrants is set if no stored grant could apply, and IsRootNamed if --root chose the workspace. The advice
+	// on how to allow a denial depends on both.
+	TakesNoGrants bool `json:"takes_no_grants,omitempty"`
+	IsRootNamed   bool `json:"root_named,omitempty"`
 	// ArgvLeftOut counts the bytes that were cut off a command line that was too long.
 	ArgvLeftOut int `json:"argv_left_out,omitempty"`
 }

@@ -47,10 +47,14 @@ func deniedCount(r *audit.Run) int {
 func describeDenial(d event.Denial, run *audit.Start, here *policy.Spec) string {
 	// The command has chosen both names. Quoted, they cannot pass for the advice that follows.
 	text := fmt.Sprintf("%s: %s %s (%s)", shell.Quote(d.Program), d.Kind, quotePath(d.Target, here.Home), d.Reason)
-	if command := allowCommand(d, run, here); command != "" {
-		text += "; to allow it: " + command
+	command := allowCommand(d, run, here)
+	switch {
+	case command == "":
+		return text
+	case run.TakesNoGrants && d.Kind != event.KindCommand:
+		return text + "; its policy takes no grants, so run it with " + d.Fix
 	}
-	return text
+	return text + "; to allow it: " + command
 }
 
 // allowCommand returns the command that allows a denial, for a shell at here. It is "" if there is none.
@@ -62,6 +66,9 @@ func allowCommand(d event.Denial, run *audit.Start, here *policy.Spec) string {
 		return d.Fix // This fix is a whole command, which works anywhere.
 	}
 	command := "cordon allow " + d.Fix
+	if run.IsRootNamed {
+		command = "cordon allow --root " + quotePath(run.Workspace, here.Home) + " " + d.Fix
+	}
 	// A fix spells a path beneath the run's working directory as a relative one.
 	dependsOnDir := run.Workspace != here.Workspace || here.Workspace == "" || hostfs.Within(d.Target, run.Dir)
 	if dependsOnDir && run.Dir != here.Dir {

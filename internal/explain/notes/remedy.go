@@ -75,14 +75,15 @@ func (w writer) allowCommand(grants []policy.Grant) string {
 		}
 		flags = append(flags, flag)
 	}
+	command := config.AllowCommand(&w.view.Spec)
 	switch {
 	case len(flags) == 0:
 		return ""
 	case len(flags) > maxListed:
-		return fmt.Sprintf("cordon allow %s; cordon log --denied lists %d more",
-			strings.Join(flags[:maxListed], " "), len(flags)-maxListed)
+		return fmt.Sprintf("%s %s; cordon log --denied lists %d more",
+			command, strings.Join(flags[:maxListed], " "), len(flags)-maxListed)
 	}
-	return "cordon allow " + strings.Join(flags, " ")
+	return command + " " + strings.Join(flags, " ")
 }
 
 // canBeStored reports whether "cordon allow" takes a grant, and the same run would then get it.

@@ -1,5 +1,5 @@
 // Package allow checks a grant that a person wants to make, stores it, and words what that does.
-// Every way of saying yes goes through [Apply] or [ApplyAll].
+// Every way of saying yes goes through [Apply] or [Add].
 //
 //   - allow.go checks and stores.
 //   - flags.go turns the flags of "cordon allow" into grants.
@@ -8,11 +8,16 @@
 package allow
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/notes"
 	"cordon/internal/resolve/config"
@@ -37,12 +42,24 @@ func reachesRunningCommands(g grants.Stored) bool {
 type judgement struct {
 	// spec is the policy without the grant.
 	spec *policy.Spec
+	// isProject is what to store as [grants.Stored.IsProject].
+	isProject bool
 	// danger says what the grant gives away, and overruled why it has no effect. Either may be empty.
 	danger, overruled string
 }
 
+// A consent says how the person has agreed to a grant.
+type consent uint8
+
+const (
+	// byAnswer is a yes to a question. It must give away nothing that the question has not named.
+	byAnswer consent = iota
+	// byTyping is a typed "cordon allow", after which the person reads what the grant gives away.
+	byTyping
+)
+
 // judge fails if a grant must not be stored.
-func judge(request loader.Request, g grants.Stored) (judgement, error) {
+func judge(request loader.Request, g grants.Stored, how consent) (judgement, error) {
 	if err := checkNoSecretValue(g.Grant); err != nil {
 		return judgement{}, err
 	}
@@ -50,8 +67,17 @@ func judge(request loader.Request, g grants.Stored) (judgement, error) {
 	if err != nil {
 		return judgement{}, err
 	}
+	danger := Danger(g.Grant, before, request.Environ)
+	g.IsProject = getsProjectRules(g.Grant, danger != "", before.Home)
 	request.Trying = &g
 	after, err := loader.Load(request)
+	if err != nil && g.IsProject && how == byTyping {
+		// A directory may be too large to search, or closed to listing. If that was not the cause, this fails too.
+		danger = cmp.Or(danger, fmt.Sprintf("the secret files in %s are not masked, nor its settings protected (%v)",
+			shorten(g.Value, before), err))
+		g.IsProject = false
+		after, err = loader.Load(request)
+	}
 	if err != nil {
 		return judgement{}, err
 	}
@@ -59,11 +85,31 @@ func judge(request loader.Request, g grants.Stored) (judgement, error) {
 	if _, err := run.Choose(after).View(after); err != nil {
 		return judgement{}, err
 	}
-	return judgement{
-		spec:      before,
-		danger:    Danger(g.Grant, before, request.Environ),
-		overruled: whyOverruled(g.Grant, after),
-	}, nil
+	return judgement{spec: before, isProject: g.IsProject, danger: danger, overruled: whyOverruled(g.Grant, after)}, nil
+}
+
+// getsProjectRules reports whether a grant is of a directory whose secrets are to be masked, and whose settings
+// protected. One that gets a warning, such as ~/.aws, is wanted for just those files, unless it is a repository.
+func getsProjectRules(g policy.Grant, isDangerous bool, home string) bool {
+	if !g.Key.TakesPath() || !hostfs.NewResolver(0).Resolve(g.Value).Is(unix.S_IFDIR) {
+		return false
+	}
+	isRepository := hostfs.Exists(hostfs.Join(g.Value, gitrepo.DotGit)) && !hostfs.Within(home, g.Value)
+	return !isDangerous || isRepository
+}
+
+// CheckTier is a [loader.Request.CheckTier]. To find this machine's tier takes a trial start of a sandbox, so it first
+// sees whether the reduced tier, which can enforce the least, would object at all.
+func CheckTier(spec *policy.Spec) error {
+	reduced, exists := run.Named(policy.TierReduced)
+	if !exists {
+		return nil
+	}
+	if _, err := reduced.View(spec); err == nil {
+		return nil
+	}
+	_, err := run.Choose(spec).View(spec)
+	return err
 }
 
 // checkNoSecretValue keeps secrets out of the stored grants, which are listed in plain text.
@@ -79,7 +125,7 @@ func checkNoSecretValue(g policy.Grant) error {
 // Check fails if a grant cannot be stored, or would have no effect: see [ErrNoEffect]. warning says what a dangerous
 // one gives away. A path must be real: one that leads through a symlink is refused.
 func Check(request loader.Request, g policy.Grant) (warning string, err error) {
-	j, err := judge(request, grants.Stored{Grant: g})
+	j, err := judge(request, grants.Stored{Grant: g}, byAnswer)
 	if err == nil && j.overruled != "" {
 		err = fmt.Errorf("%w: %s", ErrNoEffect, j.overruled)
 	}
@@ -89,19 +135,19 @@ func Check(request loader.Request, g policy.Grant) (warning string, err error) {
 // Apply checks a grant as [Check] does, and stores it. One that has no effect is stored too, because the policy may be
 // another in other runs. The lines tell the person what it has done. They are not escaped for a terminal.
 func Apply(request loader.Request, g grants.Stored) (lines []string, err error) {
-	return ApplyAll(request, []grants.Stored{g})
+	return applyAll(request, []grants.Stored{g}, byAnswer)
 }
 
-// ApplyAll is [Apply] for several grants. It stores none unless all of them pass. With an error, the lines tell of
+// applyAll is [Apply] for several grants. It stores none unless all of them pass. With an error, the lines tell of
 // those that were stored.
-func ApplyAll(request loader.Request, wanted []grants.Stored) (lines []string, err error) {
+func applyAll(request loader.Request, wanted []grants.Stored, how consent) (lines []string, err error) {
 	if run.IsInside() {
 		return nil, policy.Mistake(policy.Origin{}, "nothing can be allowed from inside cordon",
 			"the user can run cordon allow in a terminal of their own")
 	}
 	judgements := make([]judgement, len(wanted))
 	for i, g := range wanted {
-		judgements[i], err = judge(request, g)
+		judgements[i], err = judge(request, g, how)
 		if err != nil {
 			return nil, err
 		}
@@ -110,6 +156,7 @@ func ApplyAll(request loader.Request, wanted []grants.Stored) (lines []string, e
 	missesRunningCommands := false
 	for i, g := range wanted {
 		j := judgements[i]
+		g.IsProject = j.isProject
 		if err := grants.Of(j.spec).Add(g); err != nil {
 			return lines, err
 		}

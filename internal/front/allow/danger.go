@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/recorder"
@@ -16,6 +17,8 @@ import (
 const (
 	givesDocker = "commands can then start a container that mounts any file, which is control of this whole machine"
 	leavesWalls = "so a command can have its own code run outside the sandbox"
+
+	hidesFewSecrets = "secrets in their usual places stay hidden, but other projects' .env files do not"
 )
 
 // Danger says what a grant gives away beyond the obvious, or returns "". spec is the policy without it, and environ the
@@ -48,7 +51,7 @@ func dangerOfPath(g policy.Grant, spec *policy.Spec, environ []string) string {
 	case holdsHome && writes:
 		return name + " has all your files, and those that your shell runs when it starts, " + leavesWalls
 	case holdsHome:
-		return name + " has all your files and other projects; only the secrets that cordon knows of stay hidden"
+		return name + " has all your files and other projects; " + hidesFewSecrets
 	case rule.Secret || rule.Masking != nil || hints.NamesSecret(filepath.Base(path)):
 		return name + " holds secrets, which every command, and any agent's model, can then read and send on"
 	}
@@ -62,12 +65,25 @@ func dangerOfPath(g policy.Grant, spec *policy.Spec, environ []string) string {
 	case writes && isProtected(path, spec):
 		return name + " is protected (" + rule.Origin.String() + "): git, an agent's settings or another program " +
 			"on the host may execute or obey it, " + leavesWalls
+	case writes && !hostfs.Within(path, spec.Workspace) && IsProjectSetting(path):
+		return "git, an agent or an editor obeys " + name + " when it works in that project, " + leavesWalls
 	case writes && (hints.IsSetting(path) || hints.IsSetting(path+"/") || holdsPrograms(path, environ)):
 		return "the host executes or obeys what is in " + name + ", " + leavesWalls
 	case hints.TooBroad(path):
-		return name + " has the files of many programs; only the secrets that cordon knows of stay hidden"
+		return name + " has the files of many programs; " + hidesFewSecrets
 	}
 	return ""
+}
+
+// IsProjectSetting reports whether path would be protected in a project, or is a directory such as .claude that holds
+// what would be. It goes by names alone, as a policy has no rules for the projects that it hides.
+func IsProjectSetting(path string) bool {
+	if strings.Contains(path+"/", "/"+gitrepo.DotGit+"/") {
+		return true
+	}
+	return slices.ContainsFunc(policies.Base.FS.Protect.Values(), func(name string) bool {
+		return strings.Contains(path+"/", "/"+name+"/") || strings.HasSuffix(path, "/"+filepath.Dir(name))
+	})
 }
 
 // isProtected reports whether path is read-only for another reason than that the user has asked to read it.

@@ -60,7 +60,7 @@ func Add(request loader.Request, wish Wish) (lines []string, err error) {
 			wanted[i].Scope = grants.ForUser
 		}
 	}
-	return ApplyAll(request, wanted)
+	return applyAll(request, wanted, byTyping)
 }
 
 func expiryAfter(text string) (time.Time, error) {

@@ -119,6 +119,13 @@ func isHarmlessPath(spec *policy.Spec, path string) bool {
 	if slices.ContainsFunc(strings.Split(path, "/"), isToolWithLogins) {
 		return false
 	}
+	// Nothing masks the tokens in another project's git config or in its list of MCP servers.
+	if allow.IsProjectSetting(path) {
+		return false
+	}
+	if isAmongSettings(spec, path) && secret.SuggestsSecret(filepath.Base(path)) {
+		return false
+	}
 	rule := spec.Decide(path)
 	isHiddenOnPurpose := rule.Access == policy.Hidden && rule.Origin.IsUsers()
 	return !isHiddenOnPurpose && !rule.Secret && !rule.Found && rule.Masking == nil
@@ -140,12 +147,21 @@ func isReal(path string) bool { return filepath.IsAbs(path) && hostfs.RealPath(p
 
 // hostMayObey reports whether a program outside the sandbox may run what is written at path, or take it for settings.
 func hostMayObey(spec *policy.Spec, path string) bool {
-	// Settings have a leading dot somewhere in their path. Of such directories, only ~/.cache holds none.
-	if strings.Contains(strings.TrimPrefix(hostfs.Shorten(path, spec.Home), "~/.cache/"), "/.") {
+	if isAmongSettings(spec, path) {
 		return true
 	}
 	searchPath, _ := spec.Getenv("PATH")
 	return slices.ContainsFunc(filepath.SplitList(searchPath), func(dir string) bool { return hostfs.Within(path, dir) })
+}
+
+// isAmongSettings reports whether path lies where programs keep their settings: under a name with a leading dot, or in
+// the ~/Library of macOS. The caches there hold none.
+func isAmongSettings(spec *policy.Spec, path string) bool {
+	short := hostfs.Shorten(path, spec.Home)
+	for _, caches := range []string{"~/.cache/", "~/Library/Caches/"} {
+		short = strings.TrimPrefix(short, caches)
+	}
+	return strings.Contains(short, "/.") || strings.HasPrefix(short+"/", "~/Library/")
 }
 
 // isLiveState reports whether path is where the kernel and the services keep their tokens, controls and queues of jobs.

@@ -112,16 +112,20 @@ func TestWhatIsOffered(t *testing.T) {
 	p.check(os.Symlink(p.home+"/data", p.home+"/link"))
 	for key, c := range map[policy.GrantKey]struct{ offered, never []string }{
 		policy.GrantRead: {
-			[]string{"~/data", "~/data/file", "~/.bashrc"},
+			[]string{"~/data", "~/data/file", "~/.bashrc", "~/data/token"},
 			[]string{
 				"~", "/", "~/.config", "~/.ssh", "~/.ssh/config", "~/data/id_rsa", "~/project/.env", "~/hidden/file",
 				"~/.claude/projects/log", "~/other/.claude", "~/.config/cordon/policy.toml", "~/link/file", "~/a*b",
 				"data", "~/data/" + strings.Repeat("x/", maxShown),
+				"~/other/.git/config", "~/other/.mcp.json", "~/other/opencode.json", "~/.config/tool/token",
 			},
 		},
 		policy.GrantWrite: {
-			[]string{"~/data", "~/.cache/tool"},
-			[]string{"~/.bashrc", "~/bin", "~/bin/tool", "~/other/.git/hooks", "~/project/.git/hooks", "/usr/lib"},
+			[]string{"~/data", "~/.cache/tool", "~/Library/Caches/tool"},
+			[]string{
+				"~/.bashrc", "~/bin", "~/bin/tool", "~/other/.git/hooks", "~/project/.git/hooks", "/usr/lib",
+				"~/other/opencode.json", "~/Library/LaunchAgents", "~/Library/Application Support/Code/User",
+			},
 		},
 		policy.GrantSocket:   {[]string{"~/run/.s.PGSQL.5432"}, []string{"~/run/docker.sock"}},
 		policy.GrantEnv:      {[]string{"BUILD_MODE"}, []string{"GITHUB_TOKEN", "DB_PASSWORD"}},

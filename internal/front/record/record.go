@@ -62,6 +62,9 @@ func New(spec *policy.Spec, argv []string, labels map[string]string) *Record {
 		Labels:    labels,
 		Review:    spec.Review,
 		Grants:    grantsAtStart(spec),
+
+		TakesNoGrants: !spec.TakesGrants,
+		IsRootNamed:   spec.IsRootNamed,
 	}}
 }
 

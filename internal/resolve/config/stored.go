@@ -7,6 +7,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/base/shell"
 )
 
 // GrantingFlags returns the flags whose values "cordon allow" can store, in the order of the help.
@@ -40,6 +41,17 @@ func WithGrants(layers []*Layer, grants *Layer) []*Layer {
 
 // IsAboveGrants reports whether the layer is from --policy or the flags, and so overrules the stored grants.
 func (l *Layer) IsAboveGrants() bool { return l.isFromPolicyFlag || l.Syntax == FlagSyntax }
+
+// AllowCommand returns the "cordon allow" that stores grants for a Spec's project. Their flags are to follow it.
+func AllowCommand(spec *policy.Spec) string {
+	if !spec.IsRootNamed {
+		return "cordon allow"
+	}
+	if rest, isInHome := strings.CutPrefix(spec.Workspace, spec.Home+"/"); isInHome {
+		return "cordon allow --root ~/" + shell.Quote(rest)
+	}
+	return "cordon allow --root " + shell.Quote(spec.Workspace)
+}
 
 // StoredFlag returns a grant as the flag of "cordon allow", in words for a shell in any directory.
 // It returns "" if the key cannot be stored.

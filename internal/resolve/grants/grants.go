@@ -49,8 +49,8 @@ type Stored struct {
 	// Via is the absolute path that the user has named, if that leads to the value through symlinks. While it still
 	// does, the command finds those symlinks too.
 	Via string
-	// IsProject is set for a directory that the user has added to an agent. The agent may obey the settings there, so
-	// it gets the rules of a project, for its secrets too.
+	// IsProject is set for a directory that gets the rules of a project: its secret files are masked, and the settings
+	// that agents and git obey there are protected.
 	IsProject bool
 }
 

@@ -32,6 +32,7 @@ func (r *resolver) findWorkspace() error {
 		}
 		dir, objection = root.Path, r.WhyNoWorkspace(root.Path)
 		r.rootLinks = root.Links
+		r.Spec.IsRootNamed = objection == ""
 	}
 	if objection == "" {
 		r.Workspace = dir

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/candidate"
 	"cordon/internal/resolve/config"
@@ -33,7 +35,7 @@ func (r *resolver) withGrants(layers []*config.Layer) ([]*config.Layer, error) {
 		listing := grants.Of(&r.Spec).Read()
 		stored = listing.Grants
 		for _, g := range r.request.Once {
-			stored = append(stored, grants.Stored{Grant: g, Scope: grants.ForRun})
+			stored = append(stored, grants.Stored{Grant: g, Scope: grants.ForRun, IsProject: g.Key.TakesPath()})
 		}
 		r.Spec.Notes = append(r.Spec.Notes, listing.Notes(r.Home)...)
 	}
@@ -92,7 +94,7 @@ func (r *resolver) addStored(layer *config.Layer, g grants.Stored) error {
 			return policy.Mistake(origin, r.Short(at.Path)+" "+cause, advice)
 		}
 	}
-	if g.IsProject && !slices.Contains(r.Projects, g.Value) {
+	if g.IsProject && r.Resolve(g.Value).Is(unix.S_IFDIR) && !slices.Contains(r.Projects, g.Value) {
 		r.Projects = append(r.Projects, g.Value)
 	}
 	applied := policy.AppliedGrant{Grant: g.Grant, Origin: origin, Expires: g.Expires, IsOnce: g.Scope == grants.ForRun}
@@ -126,6 +128,16 @@ func (r *resolver) addWaysTo(path string, c candidate.Candidate) {
 			r.Candidates.Add(at, c)
 		}
 	}
+}
+
+// checkTier fails if a stored grant to write gives a policy that this machine's tier cannot enforce. It also looks
+// while such a grant is left out, so that the grant is not blamed for a policy that would fail without it.
+func (r *resolver) checkTier() error {
+	writes := func(g grants.Stored) bool { return g.Key == policy.GrantWrite }
+	if r.request.CheckTier == nil || !slices.ContainsFunc(slices.Concat(r.applied, r.leftOut), writes) {
+		return nil
+	}
+	return r.request.CheckTier(&r.Spec)
 }
 
 // resolveWithFewer is for a load that has failed with stored grants. A grant must not stop every command, so this

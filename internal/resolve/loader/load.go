@@ -34,6 +34,9 @@ type Request struct {
 	Once []policy.Grant
 	// Trying, unless it is nil, is applied as if it were stored. Unlike a stored grant, it can make the load fail.
 	Trying *grants.Stored
+	// CheckTier, unless it is nil, fails for a Spec that this machine's tier cannot enforce. A stored grant that is the
+	// cause of that is left out.
+	CheckTier func(*policy.Spec) error
 	// Snapshot, unless it is nil, makes every load use the policy files as the first one found them.
 	Snapshot *config.Snapshot
 	// UsualTimeout holds unless a policy has another.
@@ -124,7 +127,10 @@ func resolveWithout(leftOut []grants.Stored, request Request, mode dirMode) (*re
 		return nil, err
 	}
 	r.leftOut, r.dirMode = leftOut, mode
-	return r, r.load()
+	if err := r.load(); err != nil {
+		return r, err
+	}
+	return r, r.checkTier()
 }
 
 // load runs the parts. Their order decides which mistake is reported first, and what each part knows to be writable.

@@ -43,11 +43,7 @@ func grant(request loader.Request, spec *policy.Spec, path string) error {
 	if !at.Is(unix.S_IFDIR) {
 		return nil // The agent reports this.
 	}
-	stored := grants.Stored{
-		Grant:     policy.Grant{Key: policy.GrantWrite, Value: at.Path},
-		Scope:     grants.ForConversation,
-		IsProject: true,
-	}
+	stored := grants.Stored{Grant: policy.Grant{Key: policy.GrantWrite, Value: at.Path}, Scope: grants.ForConversation}
 	rule := spec.Decide(at.Path)
 	if rule.Access == policy.Writable && hostfs.Within(at.Path, spec.Workspace) {
 		return nil
