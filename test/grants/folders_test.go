@@ -78,13 +78,16 @@ func TestAGrantThatTheTierCannotEnforceStopsNothing(t *testing.T) {
 }
 
 func TestTheAdviceForARunWithRootWorks(t *testing.T) {
-	for _, source := range []string{"note", "log"} {
+	for _, source := range []string{"note", "log", "list"} {
 		w := withData(world.Ordinary(t))
 		w.Mkdir("~/elsewhere")
 		run := []string{"--root", w.Path("~/elsewhere"), "cat", w.Path("~/data/file")}
 		advice := w.Cordon(run...).Exits(1).Stderr
-		if source == "log" {
+		switch source {
+		case "log":
 			advice = w.Cordon("log", "--denied", "--all").Works().Stdout
+		case "list":
+			advice = allow(w, "--root", w.Path("~/elsewhere")).Works().Stdout
 		}
 		_, flags, _ := strings.Cut(advice, "cordon allow ")
 		flags, _, _ = strings.Cut(flags, "\n")

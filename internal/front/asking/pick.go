@@ -29,13 +29,15 @@ type Menu struct {
 	LeftOut int
 
 	home string
+	// allowCommand is the start of each command that allows a refusal.
+	allowCommand string
 }
 
 // MenuOf returns what was refused lately in a Spec's repository, and the user's commands that wait for approval.
 // A sketch will do.
 func MenuOf(spec *policy.Spec) (Menu, error) {
 	const maxRefusals = 20
-	menu := Menu{home: spec.Home}
+	menu := Menu{home: spec.Home, allowCommand: config.AllowCommand(spec)}
 	recent, recentErr := question.Of(spec).Recent()
 	for _, q := range slices.Backward(recent) {
 		hasSameGrant := func(later question.Question) bool { return later.Grant == q.Grant }
@@ -67,7 +69,7 @@ func (m Menu) Commands() *display.Table {
 	}
 	table.Row("WHEN", "WHAT", "TO ALLOW IT")
 	for _, q := range m.Refusals {
-		table.Row(q.Asked.Format(time.DateTime), q.Attempt(), "cordon allow "+config.StoredFlag(q.Grant, m.home))
+		table.Row(q.Asked.Format(time.DateTime), q.Attempt(), m.allowCommand+" "+config.StoredFlag(q.Grant, m.home))
 	}
 	for _, r := range m.Approvals {
 		table.Row(r.Asked.Format(time.DateTime), describeApproval(r), "cordon approve "+r.ID())
