@@ -196,6 +196,7 @@ func TestAWorktreeCanBeRemoved(t *testing.T) {
 		w.Bare("rm -rf vendor; git worktree remove -f trees/one; git worktree add -q -b two trees/two").Works()
 		w.Bare("git -C trees/two config --worktree user.name Other").Works()
 		w.Write("trees/two/.env", "A_KEY="+world.Secret+"\n")
+		w.Write("trees/two/deploy/id_ed25519", world.Secret)
 		w.Confined("git worktree remove --force trees/two").Works()
 		w.Bare("ls -A trees; ls .git/worktrees 2>/dev/null; git status --porcelain").Prints("")
 	})

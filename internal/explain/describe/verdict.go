@@ -206,7 +206,8 @@ func (d *description) hostRemark(to policy.Destination) string {
 	case verdict.Objection == policy.Denied:
 		return "" // No flag overrules net.deny.
 	case !verdict.Allowed() && d.view.TakesGrants:
-		return "allow it with: cordon allow " + config.StoredFlag(policy.GrantFor(to), d.view.Home)
+		return "allow it with: " + config.AllowCommand(&d.view.Spec) + " " +
+			config.StoredFlag(policy.GrantFor(to), d.view.Home)
 	case !verdict.Allowed():
 		return "allow it with " + config.FlagFor(policy.GrantFor(to), d.view)
 	case to.Name() == "":
