@@ -151,6 +151,9 @@ func (s Store) install(c *comparison, name string, chooseMode func(before, after
 		return err
 	}
 	if after != before {
+		if err := s.recordInstalling(c.pathOf(name), after); err != nil {
+			return err
+		}
 		if err := c.write(name, after); err != nil {
 			return err
 		}

@@ -48,6 +48,17 @@ func TestAChangeIsHeldUntilItIsApplied(t *testing.T) {
 	}
 }
 
+func TestCordonKnowsItsOwnWrites(t *testing.T) {
+	p := newProject(t, nil)
+	p.run("u", files{"a": "1"})
+	p.applyAll()
+	isOwn := p.store().HasInstalled(p.path("u"))
+	p.onHost(files{"u/a": "2"})
+	if !isOwn || p.store().HasInstalled(p.path("u")) {
+		t.Error("cordon's write and the user's are not told apart")
+	}
+}
+
 func TestTheSameBytesLeaveTheHostsFileAlone(t *testing.T) {
 	p := newProject(t, files{"u": "1"})
 	p.check(os.Chmod(p.path("u"), 0o600))

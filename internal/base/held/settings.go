@@ -294,6 +294,9 @@ func (s Store) applySettings(change Change) (err error) {
 		content.Node.Mode = c.onHost.Mode
 	}
 	content.MustSync = true
+	if err := s.recordInstalling(change.Path, File{Mode: content.Node.Mode, Text: text}); err != nil {
+		return err
+	}
 	if err := host.tree.Put(host.top, content, nil); err != nil {
 		return err
 	}

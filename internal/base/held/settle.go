@@ -139,5 +139,9 @@ func (c *comparison) sync(changes []Change) (err error) {
 }
 
 func (u *unit) syncRecord() error {
-	return errors.Join(syncFile(u.dir+recordFile), syncFile(u.dir), syncFile(filepath.Dir(u.dir)))
+	units := filepath.Dir(u.dir)
+	folder := filepath.Dir(units)
+	// A run that finds no stamp takes it that nothing is held.
+	return errors.Join(syncFile(u.dir+recordFile), syncFile(u.dir), syncFile(units),
+		syncFile(folder+stampFile), syncFile(folder))
 }

@@ -121,7 +121,7 @@ func (p Pending) nameOf(path string) string {
 
 // Command returns the command that shows the change and applies it.
 func (p Pending) Command() string {
-	return "cordon allow " + config.ChangeFlag(p.Path, p.here.Dir, p.here.Home)
+	return config.AllowCommand(p.here) + " " + config.ChangeFlag(p.Path, p.here.Dir, p.here.Home)
 }
 
 var errInside = &policy.Error{
