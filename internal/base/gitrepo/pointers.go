@@ -90,6 +90,26 @@ func takesDetour(path string) bool {
 	return slices.Contains(names, "..")
 }
 
+// IsSubmodulePointer reports whether path is a .git file that, with this text, would lead straight to one of gitDirs,
+// whose core.worktree names that very checkout. git writes such a file when it moves a submodule or checks it out.
+func IsSubmodulePointer(path, text string, gitDirs []string) bool {
+	checkout := filepath.Dir(path)
+	target, isPointer := strings.CutPrefix(trimLineEnds(text), gitFilePrefix)
+	if filepath.Base(path) != DotGit || !isPointer || takesDetour(target) {
+		return false
+	}
+	// A symlink on the way could later be made to lead elsewhere.
+	gitDir := hostfs.NewResolver(0).Resolve(hostfs.Absolute(checkout, target))
+	if len(gitDir.Links) > 0 || !slices.Contains(gitDirs, gitDir.Path) {
+		return false
+	}
+	config, _ := hostfs.Read(gitDir.Path+"/config", MaxConfigSize) // One that cannot be read names no checkout.
+	entries, _ := ParseConfig(config)
+	return slices.ContainsFunc(entries, func(e Entry) bool {
+		return e.Key() == "core.worktree" && hostfs.RealPath(hostfs.Absolute(gitDir.Path, e.Value)) == checkout
+	})
+}
+
 // LinkedWorktree returns the checkout that a git directory such as .git/worktrees/NAME belongs to, or "" if the host
 // has none there. A command can write the git directory, so the checkout's .git file must point back at it.
 func LinkedWorktree(gitDir string) string {
