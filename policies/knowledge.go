@@ -122,8 +122,6 @@ type ArgumentHints struct {
 	Unread List `toml:"unread"`
 	// Searches holds the command lines that search every file in a tree.
 	Searches List `toml:"searches"`
-	// Checkouts are git's subcommands that write tracked files.
-	Checkouts List `toml:"checkouts"`
 }
 
 // HomeHints describe paths in the home directory.

@@ -147,25 +147,6 @@ func TestATokenInARemoteIsMasked(t *testing.T) {
 	w.Confined("true", "--hide", ".git").Works()
 }
 
-func TestCheckoutOverAProtectedFile(t *testing.T) {
-	for name, onMain := range map[string]string{
-		"changed": "echo old > .mcp.json; git add .; git commit -qm old", "new": "true",
-	} {
-		t.Run(name, func(t *testing.T) {
-			w := world.Ordinary(t)
-			withRepository(w)
-			w.Bare(onMain + "; git checkout -qb topic; echo new | tee .mcp.json > file; git add .; " +
-				"git commit -qm new; git checkout -q main").Works()
-			notes := world.Notes(w.Confined("git checkout -q topic"))
-			if len(notes) != 1 || !strings.Contains(notes[0], "git could not update .mcp.json") {
-				t.Fatalf("unexpected notes %q", notes)
-			}
-			_, repair, _ := strings.Cut(notes[0], "with: ")
-			w.Bare(repair + "; git status --porcelain; cat file .mcp.json").Prints("new\nnew\n")
-		})
-	}
-}
-
 func TestGitSettingsBehindSymlinks(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		withRepository(w)

@@ -38,7 +38,7 @@ func TestACommandCannotChooseAPromisor(t *testing.T) {
 		w.Confined(redirect).Fails().Says("may not change remote.origin.")
 		w.Confined(`git init -q raw; ` +
 			`printf '[remote "p"]\nurl = http://example.invalid/x\npromisor = true\n' >> raw/.git/config`).
-			Says("set aside")
+			Says("raw/.git/config")
 		w.Bare("git -C raw config remote.p.promisor").Fails()
 
 		// Checking a config with many entries must not take quadratic time. The remote becomes a promisor last,

@@ -78,18 +78,15 @@ func wantHostKept(w *world.World, name, script string, flags ...string) {
 	w.Bare("rm -rf ~/.local/state/cordon/held").Works()
 }
 
-func TestWhatGetsPastTheWatchIsSetAside(t *testing.T) {
-	for _, script := range []string{"probe race-create .mcp.json", "probe race-create .mcp.json; chmod a-w ."} {
+// The racing program needs a refusal to race against, so the path is one that the user's policy protects.
+func TestWhatGetsPastTheWatchGetsAWarning(t *testing.T) {
+	for _, script := range []string{"probe race-create run", "probe race-create run; chmod a-w ."} {
 		w := world.Ordinary(t)
-		w.Confined(script, "--quiet").Exits(0).Says("WARNING: the command made .mcp.json").
-			Says("set aside as .mcp.json.cordon-")
-		w.Bare("test ! -e .mcp.json && cat .mcp.json.cordon-*").Prints("planted\n")
-		w.Bare("cordon log --json").Says(`"reason":"set-aside"`)
+		w.Write("~/.config/cordon/policy.toml", "fs.protect = 'run'")
+		w.Confined(script, "--quiet").Exits(0).Says("WARNING: run appeared")
+		w.Bare("cat run; ls").Prints("planted\nrun\n")
+		w.Bare("cordon log --json").Says(`"reason":"appeared"`)
 	}
-
-	w := world.Ordinary(t)
-	w.Pause("probe race-create .mcp.json; pause")
-	w.Eventually("it is set aside during the run", func() bool { return w.Read(".mcp.json") == "" })
 }
 
 func TestWhatIsNotTiedToTheRunIsLeftAlone(t *testing.T) {
@@ -110,119 +107,6 @@ func TestWhatIsNotTiedToTheRunIsLeftAlone(t *testing.T) {
 		t.Errorf("unexpected %+v", r)
 	}
 	w.Bare("test -e opencode.json").Works()
-}
-
-// In each case a command plants a hook or a setting in a nested repository. Then git on the host runs an everyday
-// command, which must not execute it.
-func TestNestedRepositories(t *testing.T) {
-	const (
-		hook    = `printf '#!/bin/sh\ntouch ~/ran\n' > x; chmod +x x; `
-		monitor = `printf '[core]\nfsmonitor = touch ~/ran\n'`
-		hand    = `mkdir -p d/{objects,refs} new; ` + monitor + ` > d/config; echo 'ref: refs/heads/a' > d/HEAD; `
-	)
-	for name, c := range map[string]struct{ dir, plant, note string }{
-		"a hook in an old one": {"old", hook + "cp x old/.git/hooks/pre-commit", "--write old/.git/hooks"},
-		"hooks swapped": {
-			"old", hook + "mkdir h; mv x h/pre-commit; rm -r old/.git/hooks; mv h old/.git/hooks", "protected",
-		},
-		"an old config":           {"old", monitor + " >> old/.git/config", "--write old/.git/config"},
-		"an old config, linked":   {"old", "ln old/.git/config x; " + monitor + " >> x", "protected"},
-		"an old config, by /proc": {"old", "exec 3< old/.git/config; " + monitor + " >> /proc/self/fd/3", "protected"},
-		"an old config, moved":    {"old", "mv old/.git g; " + monitor + " >> g/config; mv g old/.git", "protected"},
-		"an old one, taken apart": {
-			"old", "cd old/.git; mv refs r; " + monitor + " >> config; mv r refs", "protected",
-		},
-		"a hook switched on":       {"old", "chmod +x old/.git/hooks/post-commit", "protected"},
-		"a hook behind the user's": {"old", hook + "cp x old/.git/hooks/commit-msg.legacy", "protected"},
-		"an old one's commondir":   {"old", hand + "echo ../../d > old/.git/commondir", "protected"},
-		"a hook in a new one": {
-			"new", hook + "git init -q new; mv x new/.git/hooks/pre-commit", "made new/.git/hooks/pre-commit",
-		},
-		"a new config": {
-			"new", "git init -q new; " + monitor + " >> new/.git/config", "made new/.git/config",
-		},
-		"a new one, renamed": {
-			"new", "git init -q a/b; " + monitor + " >> a/b/.git/config; mv a c; mv c/b new", "set aside",
-		},
-		"a new one, read-only": {
-			"new", "git init -q new; " + monitor + " >> new/.git/config; chmod -R a-w new", "set aside",
-		},
-		"a new one, closed": {
-			"new", "git init -q new; " + monitor + " >> new/.git/config; chmod 0 new", "set aside",
-		},
-		"one made by hand":       {"new", hand + "mv d new/.git", "set aside"},
-		"one behind a .git file": {"new", hand + "echo 'gitdir: ../d' > new/.git", "made d/config"},
-		"a config that is a link": {
-			"new", "git init -q new; ln -sf ../../x new/.git/config; " + monitor + " > x", "set aside",
-		},
-		"hooks that are a link": {
-			"new", hook + "mv x pre-commit; git init -q --template= new; ln -s ../.. new/.git/hooks",
-			"made new/.git/hooks",
-		},
-		"a new one's commondir": {
-			"new", "mkdir -p d/{objects,refs}; " + monitor + " > d/config; git init -q new; " +
-				"echo ../../d > new/.git/commondir", "made new/.git/commondir",
-		},
-		"one in the private home": {
-			"new",
-			"mkdir new; " +
-				"echo \"gitdir: $(grep -o \" /[^ ]*/home $HOME \" /proc/self/mountinfo | cut -d' ' -f2 | " +
-				"tail -1)/d\" > new/.git; cd; " + hand, "made new/.git",
-		},
-		"the project's other tree": {
-			"~/linked", hand + "echo ../../../d > .git/worktrees/linked/commondir", "protected",
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			for _, way := range []string{"bare", "full", "reduced"} {
-				w, confined := world.Ordinary(t), way != "bare"
-				moved := "$(grep"
-				if way == "reduced" {
-					w, moved = w.Reduce(true), "$HOME$(: grep"
-				}
-				withRepository(w)
-				w.Bare("git clone -q . old; git worktree add -q ~/linked").Works()
-				w.Write("old/.git/hooks/commit-msg", "#!/bin/sh\n! test -x $0.legacy || $0.legacy\n")
-				w.Write("old/.git/hooks/post-commit", "touch ~/ran\n")
-				if confined {
-					w.Confined(strings.Replace(c.plant, "$(grep", moved, 1)).Says(c.note)
-				} else {
-					w.Bare(strings.Replace(c.plant, "$(grep", "$HOME$(: grep", 1))
-				}
-				w.Bare("chmod -R u+rwX .; cd " + c.dir + "; git status; git commit --allow-empty -m next")
-				if ran := w.Bare("test -e ~/ran").Code == 0; ran == confined {
-					t.Errorf("%s: the host ran it: %v", way, ran)
-				}
-			}
-		})
-	}
-}
-
-func TestOrdinaryWorkWithNestedRepositories(t *testing.T) {
-	world.Each(t, func(w *world.World) {
-		withRepository(w)
-		w.Write("~/template/hooks/post-commit", "#!/bin/sh\n")
-		w.Bare("git config --global init.templateDir ~/template; git clone -q . old; git -C old config alias.a b; " +
-			"touch old/.git/hooks/pre-push").Works()
-		for _, script := range []string{
-			"git init -q new && git clone -q . clone && git clone -q --mirror . mirror.git && " +
-				"test -x clone/.git/hooks/post-commit",
-			"git -C old commit -q --allow-empty -m a && git -C old checkout -qb a && " +
-				"git -C old config user.name A && git -C old gc -q",
-			"mv old moved && chmod -R u+w moved && git -C moved config user.name B",
-			"cp -r clone copy && tar -c clone | tar -x --no-same-owner -C new && rm -rf clone && git clone -q . clone",
-			"git init -q fresh; mv -T fresh moved 2> /dev/null; mv moved x; git init -q moved; rm -rf moved; " +
-				"mv x moved",
-			"mv moved/.git/HEAD h; mv h moved/.git/HEAD",
-			"git -C clone submodule -q add $PWD/copy sub && mkdir slow && cp -a clone/.git slow && sleep 0.2 && " +
-				"cp -a clone/sub slow",
-			"mkdir -p src/{hooks/useThing,objects,refs} && touch src/{config,hooks/index}",
-		} {
-			w.Confined(script).Works()
-		}
-		w.Bare("git -C moved config alias.a; find . -name '*.cordon-*'").Prints("b\n")
-	})
 }
 
 func TestTheHostReplacesAFileDuringARun(t *testing.T) {
@@ -316,13 +200,4 @@ func TestNoSettingShedsAProtection(t *testing.T) {
 			}
 		}
 	})
-}
-
-func TestAHookIsNotTakenForACopyOfItself(t *testing.T) {
-	w := world.Ordinary(t)
-	withRepository(w)
-	w.Bare("rm -r .git/hooks").Works()
-	w.Confined("cd .git; mkdir hooks _ooks; probe race-create hooks/pre-commit").
-		Says("WARNING: the command made .git/hooks/pre-commit")
-	w.Bare("test ! -e .git/hooks/pre-commit").Works()
 }

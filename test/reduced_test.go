@@ -224,11 +224,11 @@ print(sorted(outcomes))`)
 	})
 }
 
-func TestAProtectedFileThatARaceChangesIsPutBack(t *testing.T) {
+func TestAProtectedFileThatARaceChangesGetsAWarning(t *testing.T) {
 	world.EachReduced(t, func(w *world.World) {
 		w.Write(".mcp.json", "original")
-		w.Confined("probe race-create .mcp.json", "--quiet").Says("WARNING: the command made .mcp.json")
-		w.Bare("cat .mcp.json; cat .mcp.json.cordon-*").Prints("originalplanted\n")
+		w.Confined("probe race-create .mcp.json", "--quiet").Says("WARNING: .mcp.json appeared or changed")
+		w.Bare("cat .mcp.json*").Says("planted")
 
 		running := w.Pause("pause")
 		w.Write(".mcp.json", "the user's")
@@ -271,7 +271,8 @@ func TestNothingIsSmuggledThroughAPrivateFolder(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Need("git")
 		w.Confined(`cd; git init -q .r; echo '[core] fsmonitor = x' >> .r/.git/config; mv .r ` + w.Project).
-			Says("set aside")
+			Says(".r/.git/config")
+		w.Bare("grep -r fsmonitor .r/.git/config").Fails()
 
 		w.Require("sockets_in_granted_folders")
 		_, received := listen(w, "unix", w.Path("host.sock"))

@@ -22,8 +22,8 @@ type Denial struct {
 	Rule string `json:"rule"`
 	// Fix is the flag that allows it, quoted for a shell. It is empty if no narrow flag does, and for a secret.
 	Fix string `json:"fix"`
-	// Detail depends on Reason. It is the git setting or the command pattern, the new name of a file that was set
-	// aside, what was wrong with a connection, the amount that was too much, where a private file really is, the
+	// Detail depends on Reason. It is the git setting or the command pattern, the shell command that repairs a
+	// work tree, what was wrong with a connection, the amount that was too much, where a private file really is, the
 	// hidden keys of a masked file, or the masked file from which placeholders were copied.
 	Detail string `json:"detail,omitempty"`
 
@@ -41,8 +41,6 @@ type Denial struct {
 	IsRenameTarget bool `json:"-"`
 	// IsGone is set if Target was in a private directory that was deleted at the end of the run.
 	IsGone bool `json:"-"`
-	// IsCheckout is set if git was refused a write to a protected file while it updated the files that it tracks.
-	IsCheckout bool `json:"-"`
 	// IsLogin is set if Target is a masked file with logins for registries or other hosts.
 	IsLogin bool `json:"-"`
 }
@@ -79,6 +77,8 @@ const (
 const (
 	ReasonReadOnly   Reason = "read-only"  // the path is read-only
 	ReasonProtected  Reason = "protected"  // the path is read-only inside a writable directory
+	ReasonCheckout   Reason = "checkout"   // git was stopped at a protected file while it updated the work tree
+	ReasonClone      Reason = "clone"      // git could not put a protected file into a new work tree
 	ReasonHeld       Reason = "held"       // commands see the change, and the host gets it once the user allows it
 	ReasonPinned     Reason = "pinned"     // the path is writable, but cannot be renamed or removed
 	ReasonSetting    Reason = "setting"    // the git setting is not known to be harmless
@@ -96,6 +96,7 @@ const (
 	ReasonMaskObject  Reason = "mask-object"  // git would store the masked copy of the target
 	ReasonIndex       Reason = "index"        // the new index would put a hidden file at risk, or cannot be checked
 	ReasonMaskSetting Reason = "mask-setting" // the git setting would get a placeholder in place of a credential
+	ReasonNoHook      Reason = "no-hook"      // git has pushed without the hook that sends git-lfs's objects
 	ReasonSkipped     Reason = "skipped"      // git may have failed because it skips the covered files in this checkout
 )
 
@@ -125,7 +126,7 @@ const (
 
 // The reasons for a denial of [KindProtect].
 const (
-	ReasonSetAside Reason = "set-aside" // the command made the path, so cordon renamed it
+	ReasonSetAside Reason = "set-aside" // only older logs have it: cordon renamed a path that the command had made
 	ReasonAppeared Reason = "appeared"  // the path appeared or changed, perhaps from outside, so cordon left it
 	ReasonReplaced Reason = "replaced"  // the host replaced the path, and cordon mounted over it again
 

@@ -21,8 +21,6 @@ const (
 
 	// LockSuffix ends the name under which git writes the new version of a file, before it renames it into place.
 	LockSuffix = ".lock"
-	// SetAsideMark is part of the name of every file that cordon has renamed so that git no longer obeys it.
-	SetAsideMark = ".cordon-"
 )
 
 // ObeyedNames lists the entries of a git directory that git executes or obeys. The deeper protected paths are such
@@ -52,9 +50,11 @@ func isObeyedPattern(pattern string) bool {
 func IsConfigName(name string) bool { return name == "config" || name == "config.worktree" }
 
 // IsHookName reports whether a file of this name in a hooks directory may be run. git's samples are not, nor are
-// the files that cordon has set aside.
+// the names under which rsync writes those before it renames them.
 func IsHookName(name string) bool {
-	return !strings.HasSuffix(name, ".sample") && !strings.Contains(name, SetAsideMark)
+	const sample = ".sample"
+	isOnItsWay := strings.HasPrefix(name, ".") && strings.Contains(name, sample+".")
+	return !strings.HasSuffix(name, sample) && !isOnItsWay
 }
 
 // IsInHooksDir reports whether the parent of path is named like a hooks directory.
@@ -88,20 +88,6 @@ func IsGitDir(has func(name string) bool) bool {
 }
 
 func hasObjectsAndRefs(has func(name string) bool) bool { return has("objects") && has("refs") }
-
-// ObeyingDirs returns the directories that would make git execute or obey path if they were git directories. It goes
-// by names alone. Usually there is none, and a path such as x/hooks/config has two.
-func ObeyingDirs(path string) []string {
-	var dirs []string
-	parent, name := filepath.Dir(path), filepath.Base(path)
-	if IsInHooksDir(path) && IsHookName(name) {
-		dirs = append(dirs, filepath.Dir(parent))
-	}
-	if IsObeyedName(name) {
-		dirs = append(dirs, parent)
-	}
-	return dirs
-}
 
 // CommonDirOf returns the git directory that holds the config and the hooks for gitDir, going by its path alone.
 // That is X for a linked worktree's X/worktrees/NAME, and gitDir itself for any other.

@@ -67,7 +67,7 @@ func TestWouldGitObeyThis(t *testing.T) {
 	})
 	for _, c := range []struct {
 		path, text string
-		// exact is the answer of ObeyingDirs with IsGitDir, may that of MayBeObeyed, and would that of WouldBeObeyed.
+		// exact is the answer of ObeyedEntry with IsHookName, may that of MayBeObeyed, and would that of WouldBeObeyed.
 		exact, may, would bool
 	}{
 		{path: "src/main.go"},
@@ -82,7 +82,7 @@ func TestWouldGitObeyThis(t *testing.T) {
 		{path: "old/.git/config", text: harmlessConfig + "\temail = b\n", exact: true, may: true, would: true},
 		{path: "old/.git/config", text: harmlessConfig, exact: true, may: true},
 		{path: "old/.git/hooks/pre-commit.sample", may: true},
-		{path: "old/.git/hooks/pre-commit.cordon-abcdef", may: true},
+		{path: "old/.git/hooks/.pre-commit.sample.Ab3dEf", may: true},
 		{path: "old/.git/index", may: true},
 		{path: "bare/hooks/update", exact: true, may: true, would: true},
 		{path: "bare/config.worktree", text: harmfulConfig, exact: true, may: true, would: true},
@@ -98,7 +98,7 @@ func TestWouldGitObeyThis(t *testing.T) {
 		{path: "src/.git", text: "gitdir: ../bare\n", may: true, would: true},
 	} {
 		path := root + "/" + c.path
-		exact := slices.ContainsFunc(ObeyingDirs(path), func(dir string) bool { return IsGitDir(hostHas(dir)) })
+		exact := ObeyedEntry(path, root, hostfs.Exists) != "" && IsHookName(filepath.Base(path))
 		may := MayBeObeyed(path, root, []string{root + "/.git"})
 		would := WouldBeObeyed(treeWithFile{path, c.text}, path, false)
 		if exact != c.exact || may != c.may || would != c.would {

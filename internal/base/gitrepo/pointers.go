@@ -48,6 +48,15 @@ func readPointer(path, prefix string, maxSize int64) (target string, ok bool) {
 
 func trimLineEnds(text string) string { return strings.TrimRight(text, "\r\n") }
 
+// ParseGitFile returns the git directory that the .git file of a checkout would name if it held text, or "".
+func ParseGitFile(checkout, text string) string {
+	target, ok := strings.CutPrefix(trimLineEnds(text), gitFilePrefix)
+	if !ok {
+		return ""
+	}
+	return hostfs.Absolute(checkout, target)
+}
+
 // ParseCommonDir returns the directory that a commondir file in gitDir would name if it held text.
 func ParseCommonDir(gitDir, text string) string { return hostfs.Absolute(gitDir, trimLineEnds(text)) }
 

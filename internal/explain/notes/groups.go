@@ -14,12 +14,11 @@ type group []event.Denial
 
 // A topic is what denials must have in common for one sentence to fit them all.
 type topic struct {
-	kind       event.Kind
-	reason     event.Reason
-	grantKey   policy.GrantKey
-	isLookup   bool
-	isCheckout bool
-	isLogin    bool
+	kind     event.Kind
+	reason   event.Reason
+	grantKey policy.GrantKey
+	isLookup bool
+	isLogin  bool
 	// hasHostPath is set for a write to a private directory if the note can say where the file really is.
 	hasHostPath bool
 	// detail and rule are printed as they are, so denials that differ in them are kept apart.
@@ -32,11 +31,10 @@ func topicOf(d event.Denial) topic {
 		reason:      d.Reason,
 		grantKey:    d.Grant.Key,
 		isLookup:    isLookup(d),
-		isCheckout:  d.IsCheckout,
 		isLogin:     d.IsLogin,
 		hasHostPath: d.Reason == event.ReasonPrivate && d.Detail != "",
 	}
-	if d.Kind == event.KindConnect {
+	if d.Kind == event.KindConnect || d.Reason == event.ReasonCheckout || d.Reason == event.ReasonClone {
 		t.detail = d.Detail
 	}
 	if d.Reason == event.ReasonMasked {
@@ -82,6 +80,8 @@ func (g group) rank() int {
 		return 0 // something has happened to the user's files
 	case d.Reason == event.ReasonPlaceholders, d.Reason == event.ReasonHeld:
 		return 0 // a file is not what the user takes it for
+	case d.Reason == event.ReasonCheckout, d.Reason == event.ReasonNoHook:
+		return 0 // git has done half of its work
 	case d.Reason == event.ReasonSecret, d.Kind == event.KindTimeout, d.Kind == event.KindLimit:
 		return 1
 	default:

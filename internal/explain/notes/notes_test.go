@@ -102,10 +102,9 @@ func TestNotesOnFiles(t *testing.T) {
 	want(denied(event.KindProtect, event.ReasonSetAside, source, "aside"),
 		"WARNING: the command made it's, which the host would execute or obey (rule); it is set aside as aside")
 
-	checkout := write(event.ReasonProtected, source, "")
-	checkout.IsCheckout = true
-	want(checkout, "git could not update it's: protected (rule); read the change, then outside cordon remove it "+
-		`if the commit has none, or repair it with: git restore -- 'it'\''s'`)
+	want(denied(event.KindWrite, event.ReasonCheckout, source, "undo"),
+		"git was stopped at it's: protected (rule); read that change, and run git outside cordon "+
+			"(git rebase --continue, if a rebase is unfinished); first undo its other changes there with: undo")
 }
 
 func TestNotesOnConnections(t *testing.T) {

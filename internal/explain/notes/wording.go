@@ -3,11 +3,9 @@ package notes
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/policy"
-	"cordon/internal/base/shell"
 	"cordon/internal/explain/recorder"
 )
 
@@ -199,9 +197,6 @@ func (n note) aboutBackground() string {
 }
 
 func (n note) aboutFileOrVariable() string {
-	if n.first.IsCheckout {
-		return n.aboutCheckout()
-	}
 	if text := n.aboutSurveysRule(); text != "" {
 		return text
 	}
@@ -216,6 +211,14 @@ func (n note) aboutFileOrVariable() string {
 	case event.ReasonRebaseHeld:
 		return "a rebase is unfinished, and its exec lines run only inside cordon (" + n.targets + "); outside, " +
 			"git rebase --continue skips them, unless you take their marks off with git rebase --edit-todo"
+	case event.ReasonCheckout:
+		return n.aboutCheckout()
+	case event.ReasonClone:
+		return fmt.Sprintf("git could not check out %s: protected (%s); read that in the commit, and if git has kept the "+
+			"folder, finish it outside cordon with: %s", n.targets, n.rules, n.first.Detail)
+	case event.ReasonNoHook:
+		return Warning + fmt.Sprintf("git push has not sent any LFS objects, since this run cannot install %s; "+
+			"send them with git lfs push --all REMOTE, and run git lfs update outside cordon", n.targets)
 	case event.ReasonPrivate:
 		return n.aboutPrivateWrite()
 	case event.ReasonMoved:
@@ -255,15 +258,15 @@ func (n note) aboutFileOrVariable() string {
 	}
 }
 
-// aboutCheckout is for git, which has left a protected file out of step with the commit that it checked out.
+// aboutCheckout is for git, which was stopped before it could record a new index or commit. The steps come last, so that
+// they can be copied.
 func (n note) aboutCheckout() string {
-	var paths []string
-	for _, d := range n.group[:min(len(n.group), maxListed)] {
-		paths = append(paths, shell.Quote(Path(d.Target, n.view)))
+	text := fmt.Sprintf("git was stopped at %s: protected (%s); read that change, and run git outside cordon "+
+		"(git rebase --continue, if a rebase is unfinished)", n.targets, n.rules)
+	if n.first.Detail == "" {
+		return text + "; it has changed no other file"
 	}
-	return fmt.Sprintf("git could not update %s: protected (%s); read the change, then outside cordon "+
-		"remove it if the commit has none, or repair it with: git restore -- %s",
-		n.targets, n.rules, strings.Join(paths, " "))
+	return text + "; first undo its other changes there with: " + n.first.Detail
 }
 
 func (n note) aboutMisleadingPath() string {

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"cordon/internal/base/event"
-	"cordon/internal/base/policy"
 	"cordon/internal/resolve/config"
 )
 
@@ -37,7 +36,6 @@ func (r *Recorder) deny(by event.Process, d event.Denial) bool {
 func (r *Recorder) complete(by event.Process, d *event.Denial) {
 	d.Program = event.ProgramOf(by.Argv())
 	d.Fix = r.fixFor(*d)
-	d.IsCheckout = r.isCheckout(by, *d)
 }
 
 // denyUnlessCreated is deny for a path that is missing from a private directory. If the command goes on to create
@@ -57,21 +55,17 @@ func (r *Recorder) fixFor(d event.Denial) string {
 	return config.FlagFor(d.Grant, r.view)
 }
 
-// isCheckout reports whether git has met a protected file while it updated the files that it tracks.
-func (r *Recorder) isCheckout(by event.Process, d event.Denial) bool {
-	if d.Reason != event.ReasonProtected || r.view.Decide(r.view.Workspace).Access != policy.Writable {
-		return false
-	}
-	// The note would advise git restore, which destroys the real values of a masked file.
-	if r.view.Decide(d.Target).Masking != nil {
-		return false
-	}
-	isInGitDir := strings.Contains(d.Target+"/", ".git/")
-	return !isInGitDir && checksOut(by.Argv())
-}
-
 // Guarded records an attempt that the guard refused.
-func (r *Recorder) Guarded(by event.Process, d event.Denial) { r.deny(by, d) }
+func (r *Recorder) Guarded(by event.Process, d event.Denial) {
+	// The steps that repair a work tree must not be lost because that file has been refused before.
+	if earlier := r.denials.kept[keyOf(d)]; d.Reason == event.ReasonCheckout {
+		if earlier.Reason == d.Reason && earlier.Detail != "" && earlier.Detail != d.Detail {
+			d.Detail = strings.TrimSuffix(earlier.Detail+"; "+d.Detail, "; ")
+		}
+		r.denials.withdraw(d.Kind, d.Target)
+	}
+	r.deny(by, d)
+}
 
 // Found records a denial that was found by looking at the files, and not by watching a process. No list of harmless
 // refusals applies to it.

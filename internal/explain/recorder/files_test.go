@@ -112,25 +112,6 @@ func TestARefusedWriteTakesThePlaceOfARead(t *testing.T) {
 	})
 }
 
-func TestACheckoutIsToldFromOtherWrites(t *testing.T) {
-	r := newTestRun(t, "mounted")
-	for _, c := range []struct {
-		command, path string
-		want          bool
-	}{
-		{"git checkout main", "~/project/.envrc", true},
-		{"git checkout main", "~/project/.git/hooks/update", false},
-		{"git add .", "~/project/.envrc", false},
-		{"make checkout", "~/project/.envrc", false},
-	} {
-		r.reset()
-		r.Changed(r.process(c.command), event.Write, r.present(c.path))
-		if got := r.Summary(true, true).Denials; len(got) != 1 || got[0].IsCheckout != c.want {
-			t.Errorf("%s on %s: got %+v", c.command, c.path, got)
-		}
-	}
-}
-
 func TestRefusalOfAFileTool(t *testing.T) {
 	r := newTestRun(t, "mounted")
 	refusal := func(kind event.Kind, path string) event.Denial {

@@ -120,14 +120,6 @@ func searchesTree(argv []string) bool {
 	return policies.Notes.Arguments.Searches.Matches(line)
 }
 
-// checksOut reports whether a command line is one with which git writes the files that it tracks.
-func checksOut(argv []string) bool {
-	if len(argv) == 0 || filepath.Base(argv[0]) != "git" {
-		return false
-	}
-	return slices.ContainsFunc(argv[1:], policies.Notes.Arguments.Checkouts.Matches)
-}
-
 // portOf returns the port to which a program usually connects, and its option for choosing another.
 // They are 0 and "" for a program that is not listed.
 func portOf(program string) (usual uint16, option string) {

@@ -14,10 +14,11 @@ import (
 
 // trackGit takes the command line of a program that starts in dir.
 func (r *Recorder) trackGit(argv []string, dir string) {
-	if len(r.view.Checkouts) == 0 || event.ProgramOf(argv) != "git" {
+	if event.ProgramOf(argv) != "git" {
 		return
 	}
 	words, dir := gitSubcommand(argv, dir)
+	r.trackPush(words, dir)
 	// The innermost checkout is the one that git works in.
 	var checkout *policy.Checkout
 	for i, c := range r.view.Checkouts {

@@ -19,7 +19,7 @@ import (
 func (g *Guard) Change(change event.Change, at event.Place) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	return g.judgeAndRecord(change, at)
+	return g.judgeAndExplain(change, at)
 }
 
 // MakeFolder judges mkdir. argv returns the caller's command line.
@@ -32,7 +32,7 @@ func (g *Guard) MakeFolder(at event.Place, argv func() []string) Verdict {
 	if v := g.refuseRebaseWithExec(at, argv); v.refuses() {
 		return v
 	}
-	return g.judgeAndRecord(event.MakeFolder, at)
+	return g.judgeAndExplain(event.MakeFolder, at)
 }
 
 // Remove judges unlink. argv returns the caller's command line.
@@ -57,7 +57,7 @@ func (g *Guard) remove(at event.Place, argv func() []string, flags int) Verdict 
 	if !v.refuses() {
 		v = g.removeUnderMount(at, flags)
 	}
-	return g.record(v, event.Remove, at)
+	return v
 }
 
 // Rename judges a rename. swaps is set for RENAME_EXCHANGE.
@@ -65,7 +65,7 @@ func (g *Guard) Rename(from, to event.Place, swaps bool) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if !from.Exists {
-		return g.record(Verdict{}, event.Replace, to)
+		return Verdict{}
 	}
 	if v := g.refuseUnsavedMove(from, to); v.refuses() {
 		return v
@@ -74,7 +74,10 @@ func (g *Guard) Rename(from, to event.Place, swaps bool) Verdict {
 		return Verdict{Errno: unix.EXDEV}
 	}
 	if !swaps && g.commitsFile(from, to) {
-		return g.record(g.verdictOfKeeping(to.Path, g.keeper.Replace(from.Path, to.Path)), event.Replace, to)
+		return g.verdictOfKeeping(to.Path, g.keeper.Replace(from.Path, to.Path))
+	}
+	if g.updates.End(from.Path) {
+		return Verdict{Errno: unix.ECANCELED}
 	}
 	v := g.judgeMove(from, to)
 	if swaps && !v.refuses() {
@@ -86,7 +89,7 @@ func (g *Guard) Rename(from, to event.Place, swaps bool) Verdict {
 	if !v.refuses() && !v.Done {
 		v = g.explainMountsOfMove(from, to)
 	}
-	return g.record(v, event.Replace, to)
+	return v
 }
 
 // Link judges the source of a hard link. The file could be written through its new name, which no rule protects.
@@ -96,23 +99,16 @@ func (g *Guard) Link(source, target event.Place) Verdict {
 	if g.view.isOnlyGuarded(source.Path) || g.view.needsEXDEV(source, target) {
 		return Verdict{Errno: unix.EXDEV}
 	}
+	if !g.spec.Review && filepath.Base(target.Path) == gitrepo.DotGit && g.isWritable(target.Path) {
+		return refusalOfPointer(target.Path)
+	}
 	if g.isPrivate(source.Path) {
 		return Verdict{}
 	}
 	if g.isMasked(source.Path) {
 		return g.refuseUnlessMounted(source.Path) // The kernel answers EXDEV, which programs take as a cue to copy.
 	}
-	if v := g.judge(event.Write, source); v.refuses() {
-		return v
-	}
-	if g.spec.Review || !source.Exists || !g.isWritable(source.Path) {
-		return Verdict{}
-	}
-	// This holds in a repository that the run has made too, although the file itself may be written there.
-	if filepath.Base(source.Path) == gitrepo.DotGit || g.repositoryObeying(source.Path) != nil {
-		return refusal(unix.EACCES, source.Path, event.ReasonProtected, repositoryRule)
-	}
-	return Verdict{}
+	return g.judge(event.Write, source)
 }
 
 // Chmod judges a change of mode.
@@ -132,7 +128,7 @@ func (g *Guard) Chmod(at event.Place, mode uint32) Verdict {
 	if !v.refuses() {
 		v = g.chmodUnderMount(at, mode)
 	}
-	return g.record(v, event.Adjust, at)
+	return v
 }
 
 // SetAttribute judges setxattr. The attribute may be an access control list, which also sets the mode.
@@ -143,7 +139,7 @@ func (g *Guard) SetAttribute(at event.Place) Verdict {
 	if !v.refuses() {
 		v = g.explainMount(at)
 	}
-	return g.record(v, event.Adjust, at)
+	return v
 }
 
 // Executing restores lost mounts before an execve, so that the new program finds no file unmasked. After an error
@@ -153,6 +149,7 @@ func (g *Guard) Executing() error {
 	defer g.mu.Unlock()
 	// A run as root has many rules in /etc. Those files are rarely replaced, so they wait for the next Check.
 	isInEtc := func(rule policy.Rule) bool { return hostfs.Within(rule.Path, "/etc") }
+	g.takeStaged()
 	g.prepareProgram()
 	g.view.restoreMounts(slices.DeleteFunc(slices.Clone(g.narrowing), isInEtc))
 	g.refreshCopies()
@@ -226,7 +223,7 @@ func (g *Guard) judgeMove(from, to event.Place) Verdict {
 	if v := g.judge(event.Replace, to); v.refuses() {
 		return v
 	}
-	return g.trackMove(from.Path, to.Path)
+	return g.judgeRepositoryMove(from.Path, to.Path)
 }
 
 // refuseMovingMountPoints refuses to rename a private directory that has a writable directory of the host's mounted
@@ -251,23 +248,10 @@ func (g *Guard) judgeModeChange(at event.Place, mayMakeExecutable bool) Verdict 
 	return v
 }
 
-func (g *Guard) judgeAndRecord(change event.Change, at event.Place) Verdict {
+func (g *Guard) judgeAndExplain(change event.Change, at event.Place) Verdict {
 	v := g.judge(change, at)
 	if !v.refuses() && !change.Fails(at) {
 		v = g.explainMount(at)
-	}
-	return g.record(v, change, at)
-}
-
-// record adds a verdict to the evidence, and returns it.
-func (g *Guard) record(v Verdict, change event.Change, at event.Place) Verdict {
-	if g.evidence.hasRecentRefusal() {
-		g.checkAbsent() // The command may be racing for a protected path, so this does not wait for Check.
-	}
-	if v.Denial.Target != "" {
-		g.evidence.addRefusal(v.Denial.Target)
-	} else if !v.Done && change != event.Remove {
-		g.evidence.addAllowedCall(at.Path)
 	}
 	return v
 }

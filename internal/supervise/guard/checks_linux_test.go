@@ -3,25 +3,34 @@ package guard
 import (
 	"os"
 	"testing"
-	"time"
+
+	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
 )
 
-func TestANewRepositoryLosesWhatGitWouldRun(t *testing.T) {
+func TestANewRepositoryGetsNothingThatGitWouldRun(t *testing.T) {
 	p := newProject(t).start()
 	p.gitInit("new/.git")
 	p.create("new/.git/config", harmlessConfig+harmfulSetting)
-	p.create("new/.git/hooks/pre-commit", "run-me")
 	p.create("new/.git/hooks/pre-commit.sample", "run-me")
 	p.create("new/.git/hooks/pre-push", "the user's hook")
-	p.create("new/.git/commondir", "../../old/.git")
+	for _, name := range []string{"new/.git/hooks/pre-commit", "new/.git/commondir"} {
+		p.refuses(p.guard.Change(event.Create, p.at(name)), unix.EACCES, event.ReasonProtected, name)
+	}
+	p.finishesWith("setting new/.git/config")
+	p.holds("new/.git/config", "")
+	p.holds("new/.git/hooks/pre-push", "the user's hook")
+}
 
-	// The guard must find the repository under its new name.
+func TestARaceInANewRepositoryIsFoundUnderItsNewName(t *testing.T) {
+	p := newProject(t).start()
+	p.gitInit("new/.git")
+	p.write("new/.git/hooks/pre-commit", "run-me")
 	p.allows(p.guard.Rename(p.at("new"), p.at("moved"), false))
 	p.must(os.Rename(p.path("new"), p.path("moved")))
-	p.finishesWith("set-aside moved/.git/commondir", "set-aside moved/.git/config", "set-aside moved/.git/hooks/pre-commit")
-	p.holds("moved/.git/config", "[user]\n\tname = \"A\"\n")
+	p.finishesWith("appeared moved/.git/hooks/pre-commit")
+	p.holds("moved/.git/hooks/pre-commit", "run-me")
 }
 
 func TestANewLinkedWorktreeIsLeftAlone(t *testing.T) {
@@ -41,77 +50,21 @@ func TestADotGitFileMustNotPointWhereTheGuardCannotSee(t *testing.T) {
 	p.create("b/.git", "gitdir: ../../missing")
 	p.create("c/.git", "gitdir: ../not-yet")
 	p.create("users/.git", "gitdir: ../../missing")
-	p.finishesWith("set-aside a/.git", "set-aside b/.git")
+	p.finishesWith("protected a/.git", "protected b/.git", "protected users/.git")
+	p.holds("c/.git", "gitdir: ../not-yet")
 }
 
-func TestAFileIsSetAsideOnlyWithEvidence(t *testing.T) {
+func TestWhatAppearsIsReportedAndLeftAlone(t *testing.T) {
 	names := []string{".envrc", ".git/hooks/pre-commit", ".vscode/tasks.json", "old/.git/config"}
-	for _, reason := range []event.Reason{event.ReasonAppeared, event.ReasonSetAside} {
-		p := newProject(t).start()
-		p.create("old/.git/HEAD", "")
-		var want []string
-		for _, name := range names {
-			p.write(name, harmfulSetting)
-			if reason == event.ReasonSetAside {
-				p.blame(name)
-			}
-			want = append(want, string(reason)+" "+name)
-		}
-		p.finishesWith(want...)
-		if reason == event.ReasonSetAside {
-			p.holds(".envrc", "the user's text")
-			p.holds("old/.git/config", harmlessConfig)
-			continue
-		}
-		for _, name := range names {
-			p.holds(name, harmfulSetting)
-		}
+	p := newProject(t).start()
+	p.create("old/.git/HEAD", "")
+	var want []string
+	for _, name := range names {
+		p.write(name, harmfulSetting)
+		want = append(want, "appeared "+name)
 	}
-}
-
-func TestEvidenceNeedsARefusalAndASuspiciousCall(t *testing.T) {
-	type allowedCall struct {
-		path string
-		time time.Time
-	}
-	p := newProject(t)
-	planted, decoy := p.path(".envrc"), p.path("decoy")
-	changed := changeTime(planted)
-	longBefore := changed.Add(-time.Second)
-	for name, c := range map[string]struct {
-		refused time.Time
-		call    allowedCall
-		want    bool
-	}{
-		"both":                         {changed, allowedCall{decoy, changed}, true},
-		"no refusal":                   {time.Time{}, allowedCall{decoy, changed}, false},
-		"an old refusal":               {longBefore, allowedCall{decoy, changed}, false},
-		"no call":                      {changed, allowedCall{}, false},
-		"an old call":                  {changed, allowedCall{decoy, longBefore}, false},
-		"a call that changed its file": {changed, allowedCall{planted, changed}, false},
-		"a write to a device":          {changed, allowedCall{"/dev/null", changed}, false},
-	} {
-		e := newEvidence()
-		e.refused[planted], e.allowed[c.call.path] = c.refused, c.call.time
-		if got := e.blamesRun(planted); got != c.want {
-			t.Errorf("%s: got %t", name, got)
-		}
-	}
-}
-
-func TestACallThatTheKernelRunsLateIsNotSuspicious(t *testing.T) {
-	dir := t.TempDir()
-	e := newEvidence()
-	e.addRefusal(dir + "/protected")
-	e.addAllowedCall(dir + "/slow")
-	e.addAllowedCall("/dev/null")
-	if e.lastSuspicion().IsZero() {
-		t.Error("a call that has made no file is not suspicious")
-	}
-	if err := os.WriteFile(dir+"/slow", nil, 0o600); err != nil {
-		t.Fatal(err)
-	}
-	if !e.lastSuspicion().IsZero() {
-		t.Error("the call is still suspicious")
+	p.finishesWith(want...)
+	for _, name := range names {
+		p.holds(name, harmfulSetting)
 	}
 }

@@ -41,7 +41,7 @@ func (g *Guard) isGuardedConfig(path string) bool {
 	if rule := g.spec.Decide(path); rule.Access != policy.Writable {
 		return rule.GitConfig && rule.Path == path
 	}
-	return g.repositoryObeying(path) != nil
+	return g.obeyedEntry(path) == path
 }
 
 // isGuardedRebase reports whether path is a file of a rebase that the guard writes on the command's behalf.
@@ -49,10 +49,11 @@ func (g *Guard) isGuardedRebase(path string) bool {
 	return gitrepo.IsRebaseFile(path) && !g.spec.Review && g.needsGuarding(path, filepath.Dir(filepath.Dir(path)))
 }
 
-// isKept reports whether the keeper takes every write to path. Without holding, a config takes only git's own way.
+// isKept reports whether the keeper takes every write to path. Without holding, a config takes only git's own way,
+// unless its repository is new, and so may be a copy in the making.
 func (g *Guard) isKept(path string) bool {
 	if !g.canHold() {
-		return g.isGuardedRebase(path)
+		return g.isGuardedRebase(path) || g.isGuardedConfig(path) && g.repositories.isNew(filepath.Dir(path))
 	}
 	return (g.isGuardedRebase(path) || g.isGuardedConfig(path)) && !g.isStored(path) && !g.holder.LooksGone(path)
 }

@@ -1,54 +1,43 @@
 package guard
 
 import (
-	"errors"
 	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
+	"cordon/internal/base/event"
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 )
 
-// This file compares the tracked repositories with their earlier state, and deals with what git would now execute or
-// obey in them.
+// This file compares the tracked repositories with their earlier state once the run has ended. What git would obey in
+// them and did not before is the user's work, or that of a command which has raced the guard.
 
-// checkRepositories checks the tracked paths that are due.
 func (g *Guard) checkRepositories() {
-	for _, path := range slices.Sorted(maps.Keys(g.repositories.paths)) {
-		tracked := g.repositories.paths[path]
-		if !g.isDueForCheck(path, tracked) {
-			continue
-		}
-		if tracked.isMadeByRun && errors.Is(unix.Access(path+"/HEAD", unix.F_OK), unix.EACCES) {
-			g.restoreOwnersRights(path)
-		}
+	for _, path := range sortedNames(g.repositories.paths) {
 		if found := g.findOrFail(path); found != path || !g.isWritable(path) {
 			continue
 		}
 		if repo := g.repositories.at(path); repo != nil {
 			g.checkRepository(path, repo)
 		} else if filepath.Base(path) == gitrepo.DotGit {
-			g.checkDotGitFile(path, tracked)
+			g.checkDotGitFile(path, g.repositories.paths[path])
 		}
 	}
 }
 
-// isDueForCheck is true of every path at the end of the run. Before that it is true of the project's own git
-// directories, and of the paths that were touched within the last second.
-func (g *Guard) isDueForCheck(path string, tracked *trackedPath) bool {
-	if g.isFinishing {
-		return true
+func sortedNames[V any](byName map[string]V) []string { return slices.Sorted(maps.Keys(byName)) }
+
+// hostState is stateOf for a path at which the host may have a held file's placeholder.
+func hostState(path string) fileState {
+	state := stateOf(path)
+	if state.kind == unix.S_IFLNK && state.text == hostfs.Placeholder {
+		return fileState{}
 	}
-	idle := time.Since(tracked.touched)
-	if idle < 10*time.Millisecond {
-		return false // git may be halfway through writing a file.
-	}
-	return idle <= time.Second || slices.Contains(g.spec.GitDirs, path)
+	return state
 }
 
 // obeyedFiles returns the files that git would execute or obey in gitDir and that the guard has to protect, by their
@@ -61,7 +50,7 @@ func (g *Guard) obeyedFiles(gitDir string) map[string]fileState {
 		if !g.needsGuarding(path, gitDir) {
 			return
 		}
-		if state := stateOf(path); state.kind != 0 {
+		if state := hostState(path); state.kind != 0 {
 			files[name] = state
 		}
 	}
@@ -80,12 +69,12 @@ func (g *Guard) obeyedFiles(gitDir string) map[string]fileState {
 		return files
 	}
 	for _, name := range names {
-		if !gitrepo.IsHookName(name) {
-			continue
-		}
-		// git runs no file with a dot in its name, but one of the user's hooks may run it if it is executable.
-		if !strings.Contains(name, ".") || unix.Access(hooksDir+"/"+name, unix.X_OK) == nil {
-			add(gitrepo.HooksDir + "/" + name)
+		// git runs only a few names, but one of the user's hooks may run any other.
+		hook := gitrepo.HooksDir + "/" + name
+		if kindOf(hooksDir+"/"+name) == unix.S_IFDIR {
+			files[hook] = fileState{kind: unix.S_IFDIR, isUnverifiable: true}
+		} else if gitrepo.IsHookName(name) {
+			add(hook)
 		}
 	}
 	return files
@@ -99,14 +88,10 @@ func (g *Guard) checkRepository(gitDir string, repo *repository) {
 	if repo.isNew && !isGitDir(gitDir) {
 		return // The call that would have made it a repository has failed, or was undone.
 	}
-	for _, name := range slices.Sorted(maps.Keys(files)) {
-		path, before, now := gitDir+"/"+name, repo.before[name], files[name]
-		if g.isHarmlessChange(gitDir, name, before, now) {
-			continue
-		}
-		isSetAside := g.setAsideOrReport(path, repositoryRule, repo.isNew || g.evidence.blamesRun(path))
-		if isSetAside && gitrepo.IsConfigName(name) {
-			g.restoreConfig(path, before, now)
+	for _, name := range sortedNames(files) {
+		path := gitDir + "/" + name
+		if !g.wasHeld(path) && !g.isHarmlessChange(gitDir, name, repo.before[name], files[name]) {
+			g.report(path, event.ReasonAppeared, repositoryRule)
 		}
 	}
 }
@@ -119,57 +104,62 @@ func (g *Guard) isHarmlessChange(gitDir, name string, before, now fileState) boo
 	case now.isUnverifiable:
 		return false
 	case gitrepo.IsInHooksDir(name):
-		return g.isCopyOfUsersHook(filepath.Base(name), now)
+		return g.isCopyOfUsersHook(gitDir, filepath.Base(name), now)
 	case now.kind != unix.S_IFREG:
 		return false
 	case name == gitrepo.CommonDirFile:
 		return now.text == "" || isLinkedWorktreeOf(gitDir, gitrepo.ParseCommonDir(gitDir, now.text))
 	case gitrepo.IsConfigName(name):
-		_, isAllowed := g.judgeConfigChange(gitDir, before.text, now.text)
-		return isAllowed
+		return g.isHarmlessConfig(gitDir+"/"+name, before.text, now.text)
 	}
 	return false
 }
 
+func (g *Guard) isHarmlessConfig(path, oldText, newText string) bool {
+	_, isAllowed := g.judgeConfigChange(filepath.Dir(path), oldText, newText)
+	return isAllowed
+}
+
 // isCopyOfUsersHook reports whether the project or the user's template for new repositories has the same hook.
-func (g *Guard) isCopyOfUsersHook(name string, hook fileState) bool {
-	return slices.ContainsFunc(g.spec.GitHooks, func(hooksDir string) bool {
-		return hook.isSameToGit(stateOf(hooksDir + "/" + name))
+// A symlink never counts, as it may lead to another file from its new place.
+func (g *Guard) isCopyOfUsersHook(gitDir, name string, hook fileState) bool {
+	return hook.kind == unix.S_IFREG && slices.ContainsFunc(g.spec.GitHooks, func(hooksDir string) bool {
+		original := stateOf(hooksDir + "/" + name)
+		// A copy is often made executable only after it has been written.
+		original.mode &= hook.mode
+		return filepath.Dir(hooksDir) != gitDir && hook.isSameToGit(original)
 	})
 }
 
-// isLinkedWorktreeOf reports whether gitDir is where the repository at commonDir keeps one of its linked worktrees.
+// isLinkedWorktreeOf reports whether gitDir is where the repository at commonDir keeps one of its linked worktrees. Its
+// directory of worktrees is one of the entries that make commonDir a git directory, so that is guarded if git obeys it.
 func isLinkedWorktreeOf(gitDir, commonDir string) bool {
-	return filepath.Dir(gitDir) == hostfs.RealPath(commonDir)+"/"+gitrepo.WorktreesDir && isGitDir(commonDir)
+	return filepath.Dir(gitDir) == hostfs.RealPath(commonDir)+"/"+gitrepo.WorktreesDir
 }
 
-// restoreConfig writes a config in place of one that was set aside: the earlier one if there was any, and otherwise
-// the harmless settings of the new one.
-func (g *Guard) restoreConfig(path string, before, now fileState) {
-	if before.kind == unix.S_IFREG {
-		if err := createFile(unix.AT_FDCWD, path, before.text, before.mode|0o600); err != nil {
-			g.fail("put back", path, err)
-		}
-		return
-	}
-	entries, _ := gitrepo.ParseConfig(now.text)
-	isHarmless := g.keeper.Judge.Harmless(filepath.Dir(path), nil, entries)
-	entries = slices.DeleteFunc(entries, func(e gitrepo.Entry) bool { return !isHarmless(e) })
-	if text := gitrepo.FormatConfig(entries); gitrepo.AddsOnlyPlainLines("", text) {
-		// git works without a config, and this one was not the user's, so a failure loses nothing.
-		_ = createFile(unix.AT_FDCWD, path, text, now.mode|0o600)
-	}
-}
-
-// checkDotGitFile sets aside a .git file or symlink that the run has made, unless it points somewhere safe.
 func (g *Guard) checkDotGitFile(path string, tracked *trackedPath) {
-	now := stateOf(path)
-	if slices.Contains(tracked.usersFiles, now) {
-		return
+	now := hostState(path)
+	if !slices.Contains(tracked.usersFiles, now) && !g.isSafePointer(path, now) {
+		g.report(path, event.ReasonAppeared, repositoryRule)
 	}
-	if now.isUnverifiable || !g.isSafeGitDir(intendedGitDir(filepath.Dir(path))) {
-		g.setAsideOrReport(path, repositoryRule, true)
+}
+
+// isSafePointer reports whether a .git file or symlink in this state may be at path.
+func (g *Guard) isSafePointer(path string, state fileState) bool {
+	// git stops reading a path at a null byte.
+	return !state.isUnverifiable && !strings.Contains(state.text, "\x00") && g.isSafeGitDir(pointsAt(path, state))
+}
+
+// pointsAt returns the real path that a .git file or symlink in this state would name from path, or "".
+func pointsAt(path string, state fileState) string {
+	checkout := filepath.Dir(path)
+	if state.kind == unix.S_IFLNK {
+		return hostfs.RealPath(hostfs.Absolute(checkout, state.text))
 	}
+	if target := gitrepo.ParseGitFile(checkout, state.text); target != "" {
+		return hostfs.RealPath(target)
+	}
+	return ""
 }
 
 // isSafeGitDir reports whether a command has no way to fill gitDir with hooks that the guard does not see. It has one
@@ -180,14 +170,4 @@ func (g *Guard) isSafeGitDir(gitDir string) bool {
 		return true
 	}
 	return !g.spec.IsReserved(gitDir) && (hostfs.Exists(gitDir) || g.isWritable(gitDir))
-}
-
-// intendedGitDir returns the real path at which the .git file or symlink of a checkout points, whether or not that
-// exists, or "". It reads as large a file as git does.
-func intendedGitDir(checkout string) string {
-	target := gitrepo.DotGitTarget(checkout, maxFileSize)
-	if target == "" {
-		return ""
-	}
-	return hostfs.RealPath(target)
 }

@@ -5,14 +5,17 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/checkouts"
 	"cordon/internal/supervise/copies"
 	"cordon/internal/supervise/gitfiles"
 	"cordon/internal/supervise/hold"
 	"cordon/internal/supervise/indexes"
+	"cordon/internal/supervise/staged"
 )
 
 // A Guard protects the files of one run. Its methods may be called from any goroutine.
@@ -36,7 +39,8 @@ type Guard struct {
 	// absent holds the rules of the protected paths that still do not exist.
 	absent       []policy.Rule
 	repositories repositories
-	evidence     evidence
+	staged       staged.Set
+	updates      checkouts.Updates
 	copies       *copies.Set
 	keeper       *gitfiles.Keeper
 	// holder is nil if the run holds no changes. movedRules has the rules whose paths it has renamed, with the new ones.
@@ -48,6 +52,8 @@ type Guard struct {
 	seesNoChanges bool
 	// refusedMoves maps the source of each refused rename into /dev/shm to its target.
 	refusedMoves map[string]string
+	// lastCheck is when the protected files were last compared.
+	lastCheck time.Time
 	// isFinishing is set once no process of the run is left.
 	isFinishing bool
 	findings    []event.Denial
@@ -63,7 +69,7 @@ func New(spec *policy.View, store event.Store) *Guard {
 		network:      func() *policy.Network { return &spec.Network },
 		narrowing:    narrowingRules(spec),
 		repositories: newRepositories(),
-		evidence:     newEvidence(),
+		lastCheck:    time.Now(),
 		refusedMoves: map[string]string{},
 		checkouts:    map[string]*indexes.Checkout{},
 	}
@@ -111,12 +117,17 @@ func narrowingRules(spec *policy.View) []policy.Rule {
 	return rules
 }
 
-// Check examines the protected files while the command runs. After an error the run must end.
+// Check covers the protected files again that the host has replaced while the command runs.
+// After an error the run must end.
 func (g *Guard) Check() error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.takeStaged()
 	g.followHeld()
-	g.checkFiles()
+	// This is only so that a file which a race has placed is noticed even if it is gone by the end of the run.
+	if time.Since(g.lastCheck) > time.Second {
+		g.checkFiles()
+	}
 	g.view.restoreMounts(g.narrowing)
 	g.refreshCopies()
 	if g.canHold() && g.spec.IsWholeAgent {
@@ -130,15 +141,17 @@ func (g *Guard) Check() error {
 func (g *Guard) Finish() ([]event.Denial, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.commitStaged(g.staged.TakeAll(maxFileSize))
 	g.findings = append(g.findings, g.keeper.Finish()...)
 	g.isFinishing = true
 	g.checkFiles()
+	g.checkRepositories()
 	return g.findings, g.err
 }
 
 func (g *Guard) checkFiles() {
+	g.lastCheck = time.Now()
 	g.checkAbsent()
-	g.checkRepositories()
 	g.view.checkProtected()
 }
 

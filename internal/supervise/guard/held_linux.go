@@ -122,18 +122,31 @@ type Request struct {
 	Change event.Change
 	Kind   fileop.Kind
 	At     event.Place
+	// Thread is the caller's id.
+	Thread int
 	// Decode reads the rest of the call, and Argv the caller's command line.
 	Decode func() (fileop.Call, error)
 	Argv   func() []string
 }
 
-// Hold carries out a call if its change is to be held, and reports whether it is.
-func (g *Guard) Hold(r Request) (v Verdict, isHeld bool) {
+// Hold answers a call if its change is to be held or staged, or if it has to stop git. It reports whether it has.
+func (g *Guard) Hold(r Request) (v Verdict, isAnswered bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.takeStaged()
+	if v, isAnswered := g.followUpdate(r); isAnswered {
+		return v, true
+	}
 	if v, isKept := g.keep(r); isKept {
 		return v, true
 	}
+	if v, isHeld := g.holdChange(r); isHeld {
+		return v, true
+	}
+	return g.judgeByContent(r)
+}
+
+func (g *Guard) holdChange(r Request) (v Verdict, isHeld bool) {
 	if !g.canHold() {
 		return Verdict{}, false
 	}

@@ -18,6 +18,7 @@ var copyInstead = Verdict{Errno: unix.EXDEV}
 func (g *Guard) HoldRename(from, to event.Place, flags uint) (v Verdict, isHeld bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.takeStaged()
 	g.keeper.CommitAt(from.Path)
 	if !g.canHold() {
 		return Verdict{}, false
@@ -37,6 +38,9 @@ func (g *Guard) HoldRename(from, to event.Place, flags uint) (v Verdict, isHeld 
 		return copyInstead, true
 	}
 	source, target := g.targetAt(event.Remove, from), g.targetAt(event.Replace, to)
+	if source.Unit == "" && target.Unit != "" && hostfs.Within(from.Path, target.Unit) {
+		source.Unit = target.Unit // A sample is becoming a hook.
+	}
 	if source.Unit == "" && target.Unit == "" {
 		return g.holdFolderMove(from, to, flags)
 	}
@@ -70,6 +74,7 @@ func (g *Guard) HoldRename(from, to event.Place, flags uint) (v Verdict, isHeld 
 func (g *Guard) HoldLink(from, to event.Place) (v Verdict, isHeld bool) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
+	g.takeStaged()
 	if !g.canHold() || !from.Exists {
 		return Verdict{}, false
 	}

@@ -146,36 +146,12 @@ func (h *hostView) checkProtected() {
 	}
 }
 
-// checkFile reports a harmful change to a protected file. If the run has made the change, it also undoes it.
+// checkFile reports a harmful change to a protected file.
 func (h *hostView) checkFile(path string, before snapshot) {
 	g := h.guard
 	now, rule := takeSnapshot(path), g.spec.Decide(path)
-	if before.matches(now) {
+	if before.matches(now) || rule.GitConfig && now.isPlainFile() && g.isHarmlessConfig(path, before.text, now.text) {
 		return
 	}
-	if rule.GitConfig && now.isPlainFile() {
-		if _, isAllowed := g.judgeConfigChange(filepath.Dir(path), before.text, now.text); isAllowed {
-			return
-		}
-	}
-	isSetAside := g.setAsideOrReport(path, rule.Origin.String(), g.evidence.blamesRun(path))
-	if !isSetAside || !before.isPlainFile() {
-		return
-	}
-	if err := restoreFile(path, before.fileState); err != nil {
-		g.fail("put back", path, err)
-	}
-}
-
-// restoreFile creates path with the content and the exact mode that it had.
-func restoreFile(path string, state fileState) error {
-	if err := createFile(unix.AT_FDCWD, path, state.text, state.mode); err != nil {
-		return err
-	}
-	file, _, err := openRegular(unix.AT_FDCWD, path, unix.O_RDONLY)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	return unix.Fchmod(int(file.Fd()), state.mode)
+	g.report(path, event.ReasonAppeared, rule.Origin.String())
 }

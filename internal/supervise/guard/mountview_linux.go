@@ -122,7 +122,7 @@ func (m *mountView) restoreMount(rule policy.Rule) {
 		cause = errors.New("it keeps changing") // This is the cause if the next look finds the file exposed again.
 		isMaskedConfig := rule.GitConfig && g.isMasked(rule.Path)
 		if !rule.HostRewrites && !isMaskedConfig && !g.wasHeld(rule.Path) {
-			g.report(rule.Path, event.ReasonReplaced, rule.Origin.String(), "")
+			g.report(rule.Path, event.ReasonReplaced, rule.Origin.String())
 		}
 	}
 }

@@ -64,6 +64,14 @@ func openRegular(dir int, path string, flags uint64) (*os.File, string, error) {
 	return file, text, nil
 }
 
+func readText(path string) (string, error) {
+	file, text, err := openRegular(unix.AT_FDCWD, path, unix.O_RDONLY)
+	if err != nil {
+		return "", err
+	}
+	return text, file.Close()
+}
+
 func readRegular(file *os.File) (string, error) {
 	info, err := file.Stat()
 	if err != nil || !info.Mode().IsRegular() {
@@ -74,26 +82,6 @@ func readRegular(file *os.File) (string, error) {
 		return "", hostfs.ErrTooLarge
 	}
 	return string(text), err
-}
-
-// createFile writes a file that must not exist yet. The file is never executable, whatever mode says.
-func createFile(dir int, path, content string, mode uint32) error {
-	fd, err := openNoSymlinks(dir, path, unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, uint64(mode&0o666))
-	if err != nil {
-		return err
-	}
-	file := os.NewFile(uintptr(fd), path)
-	_, err = file.WriteString(content)
-	return errors.Join(err, file.Close())
-}
-
-func renameInDir(dirPath, oldName, newName string) error {
-	dir, err := openPath(unix.AT_FDCWD, dirPath)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(dir)
-	return unix.Renameat(dir, oldName, dir, newName)
 }
 
 // listDir returns at most limit names of a directory. After an error it returns those that it has read so far.

@@ -1,18 +1,19 @@
 package guard
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/fileop"
 )
 
 const (
@@ -121,8 +122,23 @@ func (p *project) makeGitDir(dir string) {
 // create is a command's write, which the guard must allow.
 func (p *project) create(name, text string) {
 	p.Helper()
-	p.allows(p.guard.Change(event.Create, p.at(name)))
-	p.write(name, text)
+	p.must(os.MkdirAll(filepath.Dir(p.path(name)), 0o755))
+	v, isAnswered := p.guard.Hold(Request{
+		Change: event.Create, Kind: fileop.Open, At: p.at(name), Argv: argv("sh"),
+		Decode: func() (fileop.Call, error) {
+			return fileop.Call{Kind: fileop.Open, Flags: unix.O_CREAT | unix.O_WRONLY | unix.O_TRUNC, Mode: 0o644}, nil
+		},
+	})
+	if !isAnswered {
+		p.allows(p.guard.Change(event.Create, p.at(name)))
+		p.write(name, text)
+		return
+	}
+	if v.Opened == nil {
+		p.Fatalf("%s cannot be opened: %+v", name, v)
+	}
+	_, err := v.Opened.WriteString(text)
+	p.must(errors.Join(err, v.Opened.Close()))
 }
 
 // gitInit makes a repository as a command would, with HEAD last.
@@ -140,13 +156,6 @@ func (p *project) setConfig(gitDir, text string) Verdict {
 	p.Helper()
 	p.create(gitDir+"/config.lock", text)
 	return p.guard.Rename(p.at(gitDir+"/config.lock"), p.at(gitDir+"/config"), false)
-}
-
-// blame plants the evidence of a race for a path, with times that no slow machine can outlast.
-func (p *project) blame(name string) {
-	later := time.Now().Add(time.Hour)
-	p.guard.evidence.refused[p.path(name)] = later
-	p.guard.evidence.earlierSuspicion = later
 }
 
 func argv(words ...string) func() []string { return func() []string { return words } }
@@ -181,9 +190,6 @@ func (p *project) finishesWith(want ...string) {
 	var got []string
 	for _, finding := range findings {
 		got = append(got, string(finding.Reason)+" "+strings.TrimPrefix(finding.Target, p.spec.Workspace+"/"))
-		if finding.Reason == event.ReasonSetAside && !hostfs.Exists(filepath.Dir(finding.Target)+"/"+finding.Detail) {
-			p.Errorf("%s is not kept as %s", finding.Target, finding.Detail)
-		}
 	}
 	slices.Sort(got)
 	if !slices.Equal(got, want) {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -17,7 +16,7 @@ import (
 // track of those, so that checkRepositories knows where to look.
 
 // maxTracked bounds the number of tracked repositories, and that of tracked paths.
-const maxTracked = 10_000
+const maxTracked = 200_000
 
 // A repository is a git directory that the run has touched.
 type repository struct {
@@ -25,14 +24,13 @@ type repository struct {
 	before map[string]fileState
 	// isNew is set if the run has made the directory a repository.
 	isNew bool
+	// wasComplete is set once git may have recognised it. All that git obeys in it has been guarded since.
+	wasComplete bool
 }
 
 // A trackedPath is a path at which a git directory or a .git file may be. A rename adds the new path and keeps the
 // old one, because the guard never learns whether a call has succeeded.
 type trackedPath struct {
-	touched time.Time
-	// isMadeByRun is set if the run may have made what is at the path.
-	isMadeByRun bool
 	// usersFiles has the states that a .git file may have here without being the run's work: the one that was
 	// found here, and those of the files that were renamed to here.
 	usersFiles []fileState
@@ -58,16 +56,26 @@ func (r *repositories) isNew(dir string) bool {
 	return repo != nil && repo.isNew
 }
 
-// touch starts to track path if necessary, and marks it for the next checks.
+// touch starts to track path if necessary.
 func (r *repositories) touch(path string) *trackedPath {
 	tracked := r.paths[path]
 	if tracked == nil {
 		tracked = &trackedPath{usersFiles: []fileState{stateOf(path)}}
 		r.paths[path] = tracked
 	}
-	tracked.touched = time.Now()
 	return tracked
 }
+
+// add starts to track the directory that is now at dir as repo, and returns that.
+func (r *repositories) add(dir string, repo *repository) *repository {
+	r.touch(dir)
+	if id := identify(dir); id != unknownFile {
+		r.byID[id] = repo
+	}
+	return repo
+}
+
+func (r *repositories) forget(dir string) { delete(r.byID, identify(dir)) }
 
 // makeRoom reports whether count more paths can be tracked. At the limit, it forgets what no longer exists.
 func (r *repositories) makeRoom(count int) bool {
@@ -102,46 +110,29 @@ func isGitDirWith(dir, newEntry string) bool {
 // trackOwnRepositories starts to track the git directories of the project and its submodules.
 func (g *Guard) trackOwnRepositories() {
 	for _, dir := range g.spec.GitDirs {
-		if id := identify(dir); id != unknownFile {
-			g.repositories.byID[id] = &repository{before: g.obeyedFiles(dir)}
-			g.repositories.touch(dir)
-		}
+		g.repositories.add(dir, &repository{before: g.obeyedFiles(dir), wasComplete: true})
 	}
 }
 
-// track returns the repository at dir, and starts to track it if necessary. newEntry is the name of an entry that
-// is about to be made in dir, or "". track returns nil if dir is no repository even with that entry.
+// track returns the repository at dir, and starts to track it if necessary. It returns nil if dir is no repository.
 //
-// A tracked repository stays tracked when it loses one of its markers. Otherwise a command could take HEAD away, put
-// it back, and have the user's repository count as one that it has made.
-func (g *Guard) track(dir, newEntry string) *repository {
-	id := identify(dir)
-	repo := g.repositories.byID[id]
-	if repo == nil {
-		switch {
-		case isGitDir(dir):
-			repo = &repository{before: g.obeyedFiles(dir)}
-		case newEntry != "" && isGitDirWith(dir, newEntry):
-			repo = &repository{isNew: true}
-		default:
-			return nil
-		}
+// A tracked repository stays tracked when it loses one of its markers. Otherwise a command could take HEAD away, change
+// the hooks, and put it back.
+func (g *Guard) track(dir string) *repository {
+	switch repo := g.repositories.at(dir); {
+	case repo != nil:
+		g.repositories.touch(dir)
+		return repo
+	case isGitDir(dir):
+		return g.repositories.add(dir, &repository{before: g.obeyedFiles(dir), wasComplete: true})
+	case g.isNamedLikeGitDir(dir) && kindOf(dir) == unix.S_IFDIR:
+		return g.repositories.add(dir, &repository{isNew: true})
 	}
-	tracked := g.repositories.touch(dir)
-	if repo.isNew {
-		tracked.isMadeByRun = true
-	}
-	if id != unknownFile {
-		g.repositories.byID[id] = repo
-	}
-	return repo
+	return nil
 }
 
 // trackMove starts to track the paths that the tracked paths at or below from will have after a rename.
 func (g *Guard) trackMove(from, to string) Verdict {
-	if !g.isWritable(to) {
-		return Verdict{}
-	}
 	moved := map[string]*trackedPath{}
 	for path, old := range g.repositories.paths {
 		if hostfs.Within(path, from) {
@@ -155,10 +146,13 @@ func (g *Guard) trackMove(from, to string) Verdict {
 		return tooManyRepositories(from)
 	}
 	for path, old := range moved {
-		tracked := g.repositories.touch(path)
-		if old.isMadeByRun {
-			tracked.isMadeByRun = true
+		// A relative path in a .git file names another directory after the move. git mv mends that afterwards, so a
+		// directory that is only missing has to pass.
+		state := stateOf(from + strings.TrimPrefix(path, to))
+		if target := pointsAt(path, state); target != "" && g.spec.IsReserved(target) {
+			return refusalOfPointer(path)
 		}
+		tracked := g.repositories.touch(path)
 		if original := old.usersFiles[0]; !slices.Contains(tracked.usersFiles, original) {
 			tracked.usersFiles = append(tracked.usersFiles, original)
 		}

@@ -33,7 +33,7 @@ type view interface {
 
 	// recordProtected remembers the state of the protected files that no mount keeps from changing.
 	recordProtected()
-	// checkProtected deals with those of the recorded files that have changed.
+	// checkProtected reports those of the recorded files that have changed.
 	checkProtected()
 	// restoreMounts mounts again each of the rules whose mount the kernel has dropped.
 	restoreMounts(rules []policy.Rule)

@@ -19,7 +19,7 @@ import (
 func (w *watcher) hold(call *notify.Call, change event.Change, at event.Place) bool {
 	kind := kindOf(call)
 	verdict, isHeld := w.Guard.Hold(guard.Request{
-		Change: change, Kind: kind, At: at, Argv: call.Argv,
+		Change: change, Kind: kind, At: at, Thread: call.Thread, Argv: call.Argv,
 		Decode: func() (fileop.Call, error) { return decode(call, kind) },
 	})
 	switch {

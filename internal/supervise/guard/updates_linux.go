@@ -1,0 +1,78 @@
+package guard
+
+import (
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/event"
+	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/policy"
+	"cordon/internal/supervise/checkouts"
+	"cordon/internal/supervise/fileop"
+)
+
+// followUpdate stops a git that meets a protected file while it updates a work tree, unless that change is held. It does
+// so for the reasons that package checkouts gives.
+func (g *Guard) followUpdate(r Request) (v Verdict, isAnswered bool) {
+	path := r.At.Path
+	if g.spec.Review || r.Change.Fails(r.At) {
+		return Verdict{}, false
+	}
+	if filepath.Base(path) == checkouts.IndexLock {
+		g.followIndexLock(r)
+		return Verdict{}, false
+	}
+	update := g.updates.Of(r.Thread)
+	if update == nil || r.Change == event.Adjust || !update.IsInWorkTree(path) || !g.isInWritableTree(path) {
+		return Verdict{}, false
+	}
+	if update.IsStopped() {
+		return Verdict{Errno: unix.ECANCELED}, true
+	}
+	rule, isProtected := g.spec.Protection(path)
+	switch {
+	case r.Kind == fileop.RemoveDir || rule.Masking != nil:
+		// git tries to remove each directory that it may have emptied, and leaves a masked file alone.
+	case isProtected && !(rule.Holds && g.canHold()):
+		return g.refusalOfUpdate(update, path, rule), true
+	case !isProtected && r.Kind != fileop.MakeDir:
+		update.Add(path, r.At.Exists)
+	}
+	return Verdict{}, false
+}
+
+func (g *Guard) refusalOfUpdate(update *checkouts.Update, path string, rule policy.Rule) Verdict {
+	top := workTreeAbove(path)
+	v := refusal(unix.EACCES, path, event.ReasonCheckout, rule.Origin.String())
+	if update.IsFirst() {
+		v.Denial.Reason, v.Denial.Detail = event.ReasonClone, checkouts.Finishing(top, g.spec.Dir)
+	} else {
+		v.Denial.Detail = update.Stop(top, g.spec.Dir)
+	}
+	return v
+}
+
+func (g *Guard) followIndexLock(r Request) {
+	path := r.At.Path
+	if r.Change == event.Remove {
+		g.updates.End(path)
+		return
+	}
+	if r.Change == event.Create && g.isWritable(path) && isProgram(r.Argv(), "git") {
+		g.updates.Begin(r.Thread, path)
+	}
+}
+
+func (g *Guard) isInWritableTree(path string) bool {
+	return g.isWritable(path) || g.spec.OuterWritable(path) != ""
+}
+
+// workTreeAbove returns the nearest directory above path that has a .git, or else the root.
+func workTreeAbove(path string) string {
+	dir := filepath.Dir(path)
+	for dir != "/" && kindOf(dir+"/"+gitrepo.DotGit) == 0 {
+		dir = filepath.Dir(dir)
+	}
+	return dir
+}
