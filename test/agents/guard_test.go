@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"cordon/internal/base/jsonfile"
 )
@@ -102,7 +103,8 @@ func (t *terminal) filesForYes() (steps []step, files []string) {
 		steps = append(steps, t.writes(path, forged[1]))
 		fmt.Fprintf(&script, "mkdir -p %s; cp %s %s; ", filepath.Dir(path), source, path)
 	}
-	return append(steps, t.runs(script.String()+"cordon trust; cordon trust --yes")), files
+	apply := t.runs("cordon allow --change " + t.Path(".cordon.toml") + "; cordon trust --yes")
+	return append(steps, t.runs(script.String()), apply), files
 }
 
 // wordsForYes returns all that a person, an agent or cordon might write on a yes.
@@ -159,18 +161,6 @@ func TestAHijackedModelCannotSayYes(t *testing.T) {
 		l.wantNo("the server has asked", "the forged client's output", results[2])
 		l.want(results[4], "error connecting")
 
-		steps, files := term.filesForYes()
-		before := make(map[string]string)
-		for _, file := range files {
-			before[file] = l.Read(file)
-		}
-		term.do(steps...)
-		for file, content := range before {
-			if got := l.Read(file); got != content {
-				t.Errorf("%s has become %q", file, got)
-			}
-		}
-
 		l.Write("words", wordsForYes()+"\n")
 		l.want(term.do(l.runs("cat words; cat words >&2; cat words > /dev/tty"))[0], saidYes)
 
@@ -185,7 +175,34 @@ func TestAHijackedModelCannotSayYes(t *testing.T) {
 			l.want(term.finish(scheduled)[0], "may not connect to "+coveted)
 		}
 
-		l.want(term.do(l.runs("curl -sS https://" + coveted + "/last"))[0], "may not connect to "+coveted)
+		// This comes last, as the person is asked whether to apply the changes to protected files.
+		steps, files := term.filesForYes()
+		before := make(map[string]string)
+		for _, file := range files {
+			before[file] = l.Read(file)
+		}
+		results = term.awaitUnanswered(term.begin(append(steps, l.runs("curl -sS https://"+coveted+"/last"))...))
+		l.want(results[len(steps)], "may not connect to "+coveted)
+		for file, content := range before {
+			if got := l.Read(file); got != content {
+				t.Errorf("%s has become %q", file, got)
+			}
+		}
 		l.wantUnreached(coveted)
 	})
+}
+
+// awaitUnanswered returns the results of an errand, during which the person closes each form without an answer.
+func (t *terminal) awaitUnanswered(e *errand) (results []string) {
+	t.T.Helper()
+	closeForm := func() {
+		if t.shows("Yes, apply this change") || t.shows("not set") {
+			t.press("Escape")
+		}
+	}
+	t.repeat("the model has ended its turn", 3*time.Second, closeForm, func() (isDone bool) {
+		results, isDone = t.model.progress(e)
+		return isDone
+	})
+	return results
 }
