@@ -95,7 +95,8 @@ func TestFoldersAboveProtectedPathsStay(t *testing.T) {
 			"mv .git x", "mv .claude x", "mv a x", "mv a/b x", "mv a/b/secret x", "echo > .mcp.json",
 			"mv tools x", "rm .mcp.json",
 		} {
-			wantHostKept(w, ".git/HEAD .claude/settings.json a/b/secret tools/mcp.json .mcp.json", script, narrowing, "a/b/secret")
+			const kept = ".git/HEAD .claude/settings.json a/b/secret tools/mcp.json .mcp.json"
+			wantHostKept(w, kept, script, narrowing, "a/b/secret")
 			w.Bare(`rm -rf x; cp -a . ../copy && cd ../copy && ` + script + ` && rm -rf ../copy`).Works()
 		}
 		w.Require("hidden_in_workspace")

@@ -12,11 +12,13 @@ import (
 // Each script must print in the sandbox what it prints in a bare copy of the project, errors included. A later run must
 // then find the same files, and the host none of the changes.
 func TestChangesWorkAsTheyDoBare(t *testing.T) {
-	const show = `git status -s; for f in $(git ls-files -co --exclude-standard) .git/hooks/{pre-commit,post-merge,new}; do ` +
-		`stat -c '%n %F %a' $f && cat $f; done 2>&1; true`
+	const show = `git status -s; for f in $(git ls-files -co --exclude-standard) ` +
+		`.git/hooks/{pre-commit,post-merge,new}; do stat -c '%n %F %a' $f && cat $f; done 2>&1; true`
 	for name, script := range map[string]string{
-		"write":   "echo a > .mcp.json; echo b >> .mcp.json; truncate -s 3 .mcp.json; sed -i s/}/1}/ .vscode/settings.json",
-		"create":  "umask 027; echo a > tui.json; set -C; echo b > tui.json; mkdir -p .claude/commands/x; : > .claude/commands/x/y",
+		"write": "echo a > .mcp.json; echo b >> .mcp.json; truncate -s 3 .mcp.json; " +
+			"sed -i s/}/1}/ .vscode/settings.json",
+		"create": "umask 027; echo a > tui.json; set -C; echo b > tui.json; " +
+			"mkdir -p .claude/commands/x; : > .claude/commands/x/y",
 		"remove":  "rm .mcp.json; cat .mcp.json; rm .mcp.json; chmod +x .mcp.json; git add -A; git commit -qm second",
 		"restore": "rm .mcp.json; set -C; echo a > .mcp.json; echo b > tui.json; rm tui.json; ls tui.json",
 		"modes": "chmod 700 .mcp.json; touch -d @1000 .vscode/settings.json; " +
@@ -57,8 +59,10 @@ func TestChangesWorkAsTheyDoBare(t *testing.T) {
 func TestALaterRunListsWhatItSees(t *testing.T) {
 	each(t, func(w *world.World) {
 		const (
-			change = "echo '!.mcp.json' > .gitignore; git rm -qr .mcp.json .vscode; : > tui.json; git add tui.json .gitignore"
-			list   = "exec 2>&1; git clean -fdx; git add -A; git status -s; find . -name .git -prune -o -type f -print | sort"
+			change = "echo '!.mcp.json' > .gitignore; git rm -qr .mcp.json .vscode; " +
+				": > tui.json; git add tui.json .gitignore"
+			list = "exec 2>&1; git clean -fdx; git add -A; git status -s; " +
+				"find . -name .git -prune -o -type f -print | sort"
 		)
 		want := w.Bare("cp -a . ../bare; cd ../bare; " + change + "; " + list).Stdout
 		wantOneNote(w, w.Confined(change))

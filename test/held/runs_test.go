@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 
 	"cordon/test/world"
@@ -13,7 +14,8 @@ import (
 
 func TestARunningCommandSeesAnothersChanges(t *testing.T) {
 	each(t, func(w *world.World) {
-		running := w.Pause(until + "pause; until_ 'grep -q 1 tui.json && grep -q 1 .git/hooks/new && ! test -e .mcp.json'; " +
+		running := w.Pause(until + "pause; " +
+			"until_ 'grep -q 1 tui.json && grep -q 1 .git/hooks/new && ! test -e .mcp.json'; " +
 			"echo 2 >> tui.json; pause; echo done")
 		wantOneNote(w, w.Confined("echo 1 | tee tui.json > .git/hooks/new; rm .mcp.json"))
 		running.Step()
@@ -33,11 +35,26 @@ func TestTheUserActsDuringARun(t *testing.T) {
 			"cat tui.json .git/hooks/new; echo 2 | tee -a .mcp.json >> tui.json; cat .mcp.json tui.json")
 		w.Bare("echo replaced > x; mv x .mcp.json; echo edited > .claude/settings.json; : > .git/hooks/mine").Works()
 		w.Cordon("allow", "--change", "tui.json").Exits(0)
-		if got := running.Resume(); !strings.HasPrefix(got, "1\n1\nreplaced\n2\n1\n2\n") || strings.Contains(got, "WARNING") {
+		got := running.Resume()
+		if !strings.HasPrefix(got, "1\n1\nreplaced\n2\n1\n2\n") || strings.Contains(got, "WARNING") {
 			w.T.Errorf("unexpected %s", got)
 		}
 		w.Bare("cat .mcp.json .claude/settings.json tui.json; ls .git/hooks").
 			Prints("replaced\nedited\n1\nmine\npost-merge\n")
+	})
+}
+
+func TestAnotherRunsCheckoutIsNoCauseForAWarning(t *testing.T) {
+	each(t, func(w *world.World) {
+		w.Bare("git checkout -qb topic; echo 1 | tee .mcp.json > tui.json; git add .; git commit -qm topic; cordon true; " +
+			"git checkout -q main").Works()
+		running := w.Pause("pause; cat .mcp.json tui.json")
+		// It must not see the units come and go.
+		w.Check(running.Cmd.Process.Signal(syscall.SIGSTOP))
+		w.Confined("git checkout -q topic").Works()
+		w.Check(running.Cmd.Process.Signal(syscall.SIGCONT))
+		w.WantEqual(running.Resume(), "1\n1\n")
+		w.Bare("git status -s").Prints("")
 	})
 }
 

@@ -54,8 +54,8 @@ func (c Cover) Steps(namespace, dir int, name string, replaces bool) []spawn.Ste
 	return spawn.For("show a held change", append(steps, finish...)...)
 }
 
-// missingSteps makes a mount of a sysctl that no longer exists, as that is the one kind of file which can be mounted
-// and yet looks missing. It belongs to the loopback interface of a new network namespace, and goes when that is renamed.
+// missingSteps makes a mount of an unregistered sysctl, as that is a file which can be mounted and yet looks missing.
+// It belongs to the loopback interface of a new network namespace, and goes when that is renamed.
 func (c Cover) missingSteps(tree *spawn.Slot) (prepare, finish []spawn.Step) {
 	source := "/proc/sys/net/ipv4/conf/lo"
 	if !c.IsDir {
@@ -64,8 +64,9 @@ func (c Cover) missingSteps(tree *spawn.Slot) (prepare, finish []spawn.Step) {
 	socket := spawn.NewSlot("socket")
 	prepare = append([]spawn.Step{
 		spawn.Unshare(unix.CLONE_NEWNS | unix.CLONE_NEWNET),
-		spawn.Call("socket", unix.SYS_SOCKET, spawn.Int(unix.AF_INET), spawn.Int(unix.SOCK_DGRAM), spawn.Int(0)).Into(socket),
+		spawn.Call("socket", unix.SYS_SOCKET, spawn.Int(unix.AF_INET), spawn.Int(unix.SOCK_DGRAM)).Into(socket),
 	}, copyTree(source, tree, readOnly)...)
 	rename := spawn.Ref("lo, x", interfaceRename{from: [unix.IFNAMSIZ]byte{'l', 'o'}, to: [unix.IFNAMSIZ]byte{'x'}})
-	return prepare, []spawn.Step{spawn.Call("ioctl", unix.SYS_IOCTL, spawn.From(socket), spawn.Flags(unix.SIOCSIFNAME), rename)}
+	ioctl := spawn.Call("ioctl", unix.SYS_IOCTL, spawn.From(socket), spawn.Flags(unix.SIOCSIFNAME), rename)
+	return prepare, []spawn.Step{ioctl}
 }

@@ -36,11 +36,34 @@ func (b *builder) mountRule(rule policy.Rule, hasRulesBeneath bool) {
 	}
 
 	m := &placedMount{Rule: rule, isExposed: parent.isExposed || hostfs.Within(rule.Path, b.view.Workspace)}
+	first := len(b.steps)
 	b.mountByAccess(m, parent)
 	if m.tree != nil && !hasRulesBeneath {
 		b.add(spawn.Close(m.tree))
 	}
+	if mayHaveGone(rule) && !hasRulesBeneath {
+		spawn.IfPresent(b.steps[first:])
+	}
 	b.mounts = append(b.mounts, *m)
+}
+
+// mayHaveGone reports whether another run may have removed a rule's path since the policy was loaded, along with the
+// folder for whose sake it is protected. The guard then protects it like any that the host has removed.
+func mayHaveGone(rule policy.Rule) bool {
+	return rule.Holds && rule.Governs != "" && rule.Access == policy.ReadOnly
+}
+
+// leadsOnlyToWhatMayHaveGone is mayHaveGone for a pinned directory.
+func (b *builder) leadsOnlyToWhatMayHaveGone(dir string) (mayGo bool) {
+	for i := range b.view.Rules {
+		if rule := &b.view.Rules[i]; hostfs.Within(rule.Path, dir) {
+			if !mayHaveGone(*rule) {
+				return false
+			}
+			mayGo = true
+		}
+	}
+	return mayGo
 }
 
 // mountByAccess mounts m inside parent, and fills in m's other fields.
@@ -168,16 +191,16 @@ func attributesOfMask(rule policy.Rule) spawn.Arg {
 func (b *builder) protectIfPresent(path string) {
 	b.purpose = "make " + path + " read-only"
 	tree := spawn.NewSlot("tree")
-	b.add(spawn.Locate(newRoot+path, targetFD).Tolerate(unix.ENOENT))
-	for _, step := range []spawn.Step{
+	first := len(b.steps)
+	b.add(
+		spawn.Locate(newRoot+path, targetFD),
 		openTree(targetFD, tree),
 		setAttributes(spawn.From(tree), noPath, wholeTree, readOnly),
 		moveMount(tree, spawn.From(targetFD), noPath),
 		spawn.Close(tree),
 		spawn.Close(targetFD),
-	} {
-		b.add(step.Tolerate(unix.EBADF)) // A step that has failed leaves -1 in its slot.
-	}
+	)
+	spawn.IfPresent(b.steps[first:])
 }
 
 // keepInPlace stops the command from renaming or removing those paths in a writable directory that the view says must
@@ -200,7 +223,11 @@ func (b *builder) keepInPlace(dir string, parent *placedMount) *placedMount {
 			b.attach(buried.tree, dir, parent)
 			parent = buried
 		}
+		first := len(b.steps)
 		b.bind(path, path, readOnly, buried)
+		if b.leadsOnlyToWhatMayHaveGone(path) {
+			spawn.IfPresent(b.steps[first:])
+		}
 	}
 	b.purpose = outerPurpose
 	return parent

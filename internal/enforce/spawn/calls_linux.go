@@ -25,6 +25,16 @@ func locate(dir Arg, path string, fd *Slot) Step {
 	return Call("openat2", unix.SYS_OPENAT2, dir, String(path), locateExactly, Int(unix.SizeofOpenHow)).Into(fd)
 }
 
+// IfPresent changes steps that locate files and then use the descriptors, so that they do nothing if a file is missing.
+func IfPresent(steps []Step) {
+	for i := range steps {
+		steps[i].tolerated = unix.EBADF // A step that has failed leaves -1 in its slot.
+		if steps[i].trap == unix.SYS_OPENAT2 {
+			steps[i].tolerated = unix.ENOENT
+		}
+	}
+}
+
 // Open opens a file for reading. It follows symlinks, so it is only for the kernel's own files, as in /proc.
 func Open(path string, fd *Slot) Step {
 	flags := Flags(unix.O_RDONLY | unix.O_CLOEXEC)

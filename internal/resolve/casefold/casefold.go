@@ -110,8 +110,9 @@ func refusal(dir string, ignores bool, err error) error {
 			dir+" is on a file system that ignores case, where .ENV or .git/CONFIG would get past cordon's rules",
 			"work on a copy on a Linux file system: "+
 				"under WSL in the distribution's own home, and with Docker Desktop in a volume")
-	case errors.Is(err, fs.ErrPermission):
-		return nil // The directory offers no name to try, so those above it have to tell.
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, fs.ErrNotExist):
+		// The directory offers no name to try, or another run has just removed it. Those above it have to tell.
+		return nil
 	case err != nil:
 		return fmt.Errorf("cannot tell whether %s ignores case: %w", dir, err)
 	}

@@ -114,8 +114,8 @@ func (g *Guard) isUnderHeld(path string) bool {
 	return isHeld && unit != path
 }
 
-// wasHeld reports whether a file of the host's may be a held version that any run, or the user, has applied.
-func (g *Guard) wasHeld(path string) bool { return g.canHold() && g.holder.Knows(path) }
+// wasHeld reports whether a file of the host's is a held version that any run, or the user, has applied.
+func (g *Guard) wasHeld(path string) bool { return g.canHold() && g.holder.IsApplied(path) }
 
 // A Request is a call that changes one file.
 type Request struct {

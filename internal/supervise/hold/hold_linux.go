@@ -105,8 +105,11 @@ func (h *Holder) Beneath(dir string) (paths []string) {
 
 func isBeneath(path, dir string) bool { return path != dir && hostfs.Within(path, dir) }
 
-// Knows reports whether path is or was in a unit during this run. Any run may then put a held version on the host.
-func (h *Holder) Knows(path string) bool {
+// IsApplied reports whether what the host has at path is a held change that any run, or the user, has applied.
+func (h *Holder) IsApplied(path string) bool {
+	if typeAt(path) != 0 {
+		return h.store.HasInstalled(path)
+	}
 	for unit := range h.known {
 		if hostfs.Within(path, unit) {
 			return true

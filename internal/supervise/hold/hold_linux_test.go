@@ -42,7 +42,8 @@ func TestOnlyAMountPointIsCleared(t *testing.T) {
 	must(t, errors.Join(
 		os.Symlink(hostfs.Placeholder, dir+"/placeholder"), os.Mkdir(dir+"/empty", 0o700),
 		os.Symlink("missing", dir+"/link"), os.MkdirAll(dir+"/full/x", 0o700), os.WriteFile(dir+"/file", nil, 0o600)))
-	for name, isKept := range map[string]bool{"placeholder": false, "empty": false, "link": true, "full": true, "file": true} {
+	kept := map[string]bool{"placeholder": false, "empty": false, "link": true, "full": true, "file": true}
+	for name, isKept := range kept {
 		must(t, clearMountPoint(dir+"/"+name))
 		if exists := typeAt(dir+"/"+name) != 0; exists != isKept {
 			t.Errorf("that %s is kept is %v", name, exists)
