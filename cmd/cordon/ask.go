@@ -64,13 +64,3 @@ func (o *options) askAfter(end *outcome, start *asking.Start) error {
 
 // canAsk reports whether a person is at the terminal that cordon's streams are on, outside any sandbox.
 func canAsk() bool { return run.OnTerminal() && !run.IsInside() }
-
-// askOpen is [asking.Dialogue.AskOpen] on the terminal. While cordon is in the background it asks nothing.
-func (o *options) askOpen(ctx context.Context, store question.Store) error {
-	screen, err := terminal.Open()
-	if err != nil {
-		return nil //nolint:nilerr // The question stays open for later.
-	}
-	defer screen.Close()
-	return asking.Dialogue{Screen: screen, Store: store, Request: o.requestHere()}.AskOpen(ctx)
-}

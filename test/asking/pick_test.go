@@ -4,6 +4,7 @@ package asking
 
 import (
 	"regexp"
+	"strings"
 	"testing"
 
 	"cordon/test/world"
@@ -86,6 +87,7 @@ func TestPickingAnApprovalLeadsToSigning(t *testing.T) {
 func TestAQuestionThatIsAnsweredElsewhereIsTakenBack(t *testing.T) {
 	w := newWorld(t)
 	p := sitAt(w, "cordon log --follow")
+	p.sees("waiting for refusals")
 	w.Confined("cat ~/data/one").Fails()
 	p.sees(readsOne)
 	p.sees("[y/N] ")
@@ -101,4 +103,34 @@ func TestAQuestionThatIsAnsweredElsewhereIsTakenBack(t *testing.T) {
 	p.sees("allowed")
 	w.Confined("cat ~/last/file").Works()
 	w.Confined("cat ~/more/two").Fails()
+}
+
+func TestFollowingAsksOnlyAboutWhatItShows(t *testing.T) {
+	w := newWorld(t)
+	w.Confined("cat ~/data/one").Fails()
+	p := sitAt(w, "cordon log --follow")
+	p.sees("waiting for refusals")
+	w.Confined("cat ~/more/two").Fails()
+	wantNotIn(w, p.sees("[y/N] "), "~/data")
+	p.types("y\n")
+	p.sees("allowed --read ~/more")
+	w.Confined("cat ~/more/two").Works()
+
+	sitAt(w, "cordon log --follow --since 1h").answers(readsOne, "y")
+	w.Eventually("it is allowed", func() bool { return strings.Contains(w.Cordon("allow", "--list").Stdout, "~/data") })
+}
+
+func TestFollowingGoesOnWhileAQuestionIsOnShow(t *testing.T) {
+	w := newWorld(t)
+	p := sitAt(w, "cordon log --follow")
+	p.sees("waiting for refusals")
+	w.Confined("cat ~/data/one").Fails()
+	p.sees(readsOne)
+	p.sees("[y/N] ")
+	p.types("y") // The Enter that completes this must not count as a no.
+	w.Confined("cat ~/more/two").Fails()
+	p.sees("cat: read ~/more/two")
+	p.answers(readsOne, "")
+	p.sees("allowed --read ~/data")
+	p.sees("cat wants to read ~/more/two")
 }

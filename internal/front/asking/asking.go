@@ -1,6 +1,7 @@
 // Package asking has the dialogues in which a person on a terminal allows what was refused.
 //
-//   - [Dialogue.AskOpen] puts a question that another process has stored, for "cordon log --follow".
+//   - [Dialogue.AskOpen] puts a question that another process has stored, for "cordon log --follow". follow.go
+//     keeps that log going meanwhile.
 //   - [Dialogue.Pick] lets the person choose among recent refusals, for "cordon allow".
 //   - [Dialogue.AfterFailure] follows a failed command, for --ask. rerun.go then runs that command again.
 package asking
@@ -31,11 +32,15 @@ type Dialogue struct {
 	Request loader.Request
 }
 
-// AskOpen asks the first open question that nobody else is asking, and acts on the answer. It returns at once if there
-// is none. The question is taken back if it is settled elsewhere or ctx ends. The error is io.EOF once the input ends.
-func (d Dialogue) AskOpen(ctx context.Context) error {
+// AskOpen asks the first open question about a feed that nobody else is asking, and acts on the answer. It returns at
+// once if there is none. The question is taken back if it is settled elsewhere or ctx ends. The error is io.EOF once
+// the input ends.
+func (d Dialogue) AskOpen(ctx context.Context, feed Feed) error {
 	open, err := d.Store.Open()
 	for _, q := range open {
+		if !feed.isCurrent(q) {
+			continue
+		}
 		if release, isClaimed := d.Store.Claim(q); isClaimed {
 			defer release()
 			return d.askWhileOpen(ctx, q)

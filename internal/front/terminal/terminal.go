@@ -156,6 +156,15 @@ func (t *Terminal) Ask(ctx context.Context, question string) (answer string, err
 	}
 }
 
+// Interject lets show print some lines while [Terminal.Ask] waits, and repeats the question beneath them.
+// What has been typed so far is kept, as the rest of that answer would be taken for another.
+func (t *Terminal) Interject(question string, show func() error) error {
+	if err := t.write("\n"); err != nil {
+		return err
+	}
+	return errors.Join(show(), t.write(asOwn(question)+" "))
+}
+
 // discardInput drops all that has been typed, and all that arrives until there is a pause.
 func (t *Terminal) discardInput() error {
 	pause := quietTime
