@@ -250,7 +250,7 @@ func TestTheRecord(t *testing.T) {
 		curl -s https://other.example.com; curl -s --noproxy '*' http://git.example.com
 		cat < /dev/tcp/api.example.com/2226`
 	o := l.Confined(script, append(allow("api.example.com:2222", "api.example.com:2226"), "--json")...).
-		Says("api.example.com:2226 is allowed, but a connection to it failed")
+		Says("api.example.com:2226 was allowed, but a connection to it failed")
 	want := []connection{
 		{Protocol: "tcp", Host: "api.example.com", Port: 2222, Allowed: true, Count: 2, Sent: 6, Received: 20},
 		{

@@ -56,7 +56,7 @@ func Failures(connections []event.Connection) []string {
 	var notes []string
 	for _, c := range connections {
 		if c.Error != "" && c.Protocol != event.ProtocolLookup && len(notes) < maxListed {
-			notes = append(notes, fmt.Sprintf("%s is allowed, but a connection to it failed: %s", c.Target, c.Error))
+			notes = append(notes, fmt.Sprintf("%s was allowed, but a connection to it failed: %s", c.Target, c.Error))
 		}
 	}
 	return notes

@@ -249,7 +249,7 @@ func TestPaths(t *testing.T) {
 func TestFailures(t *testing.T) {
 	failed := event.Connection{Protocol: "tcp", Target: "a:1", Error: "refused"}
 	got := Failures([]event.Connection{{Protocol: "tcp"}, {Protocol: event.ProtocolLookup, Error: "none"}, failed})
-	if !slices.Equal(got, []string{"a:1 is allowed, but a connection to it failed: refused"}) {
+	if !slices.Equal(got, []string{"a:1 was allowed, but a connection to it failed: refused"}) {
 		t.Errorf("got %q", got)
 	}
 	if got := Failures(slices.Repeat([]event.Connection{failed}, 10)); len(got) != maxListed {
