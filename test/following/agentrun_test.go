@@ -3,6 +3,7 @@
 package following
 
 import (
+	"net"
 	"strings"
 	"testing"
 
@@ -77,6 +78,19 @@ func TestTheModelGetsEachNoteAsItHappens(t *testing.T) {
 		agent.await("itself is done")
 		agent.wantCount("--net itself.example.com", 0)
 	})
+}
+
+func TestAPortOfLocalhostGetsOneNoteForBothAddresses(t *testing.T) {
+	w := withAgent(t)
+	_, port, err := net.SplitHostPort(w.Listen(":0").Addr().String())
+	w.Check(err)
+	agent := startAgent(w)
+	for range 2 {
+		seen := agent.issue("curl -s --noproxy '*' --resolve 'app:" + port + ":127.0.0.1,[::1]' app:" + port)
+		if strings.Count(seen, "--host-port "+port) != 1 {
+			t.Errorf("the model sees %q", seen)
+		}
+	}
 }
 
 func TestANoteIsNeverWrittenToAFileThatTheCommandMayOnlyRead(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
 )
 
 // This file passes denials on while the run lasts: to [Recorder.Announce], and to the process that was refused.
@@ -93,9 +94,17 @@ func (r *Recorder) mattersAtOnce(d event.Denial, isIncidental bool) bool {
 // tell shows a denial's note to the process that met it, if that is wanted and possible.
 func (r *Recorder) tell(by event.Process, d event.Denial) {
 	addressee, canTell := by.(event.Addressee)
-	if canTell && r.Explain != nil && !r.isLikelyOutput(d) {
-		addressee.Teller().Tell(r.Explain(d))
+	if !canTell || r.Explain == nil || r.isLikelyOutput(d) || isOtherLoopback(d, r.lastTold) {
+		return
 	}
+	r.lastTold = d
+	addressee.Teller().Tell(r.Explain(d))
+}
+
+// isOtherLoopback reports whether d is earlier's port at the other address of localhost, which programs try in turn.
+func isOtherLoopback(d, earlier event.Denial) bool {
+	isSamePort := d.Grant.Key == policy.GrantHostPort && d.Grant == earlier.Grant
+	return isSamePort && d.Program == earlier.Program && d.Target != earlier.Target
 }
 
 // isLikelyOutput reports whether a denial is for a path in a directory such as /tmp. A command that names one there is

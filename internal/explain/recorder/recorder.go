@@ -37,6 +37,8 @@ type Recorder struct {
 	gatewayConnections []event.Connection
 	denials            denialSet
 	unobserved         int
+	// lastTold is the denial whose note a process has got last.
+	lastTold event.Denial
 
 	// moves and leftovers track the user's work in private directories.
 	moves     []move
