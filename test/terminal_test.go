@@ -3,11 +3,9 @@
 package test
 
 import (
-	"os"
 	"os/exec"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -18,51 +16,13 @@ import (
 	"cordon/test/world"
 )
 
-// A screen is a pseudo-terminal with a program running on it.
+// A screen adds to a [world.Screen] what the tests of a shell's jobs need.
 type screen struct {
-	w      *world.World
-	master *os.File
-	mu     sync.Mutex
-	unread string
+	*world.Screen
+	w *world.World
 }
 
-func onTerminal(w *world.World, cmd *exec.Cmd) *screen {
-	master, slave, err := pty.Open()
-	w.Check(err)
-	defer slave.Close()
-	w.Check(slave.Chown(w.UID, -1))
-	w.Check(pty.Setsize(master, &pty.Winsize{Rows: 24, Cols: 200}))
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = slave, slave, slave, true
-	w.Check(cmd.Start())
-	s := &screen{w: w, master: master}
-	closed := make(chan struct{})
-	go func() {
-		defer close(closed)
-		for buffer := make([]byte, 4096); ; {
-			n, err := master.Read(buffer)
-			if err != nil {
-				return
-			}
-			s.mu.Lock()
-			s.unread += string(buffer[:n])
-			s.mu.Unlock()
-		}
-	}()
-	w.T.Cleanup(func() {
-		// The job in the foreground may catch SIGHUP, so closing the terminal is not enough to end it.
-		if job, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPGRP); err == nil && job > 1 {
-			_ = unix.Kill(-int(job), unix.SIGKILL)
-		}
-		_, _ = cmd.Process.Kill(), cmd.Wait()
-		// cordon must finish writing its log before the test removes the home.
-		select {
-		case <-closed:
-		case <-time.After(5 * time.Second):
-		}
-		_ = master.Close()
-	})
-	return s
-}
+func onTerminal(w *world.World, cmd *exec.Cmd) *screen { return &screen{w.StartOnTerminal(cmd), w} }
 
 const prompt = "outer> "
 
@@ -76,28 +36,14 @@ func atPrompt(w *world.World) *screen {
 }
 
 func (s *screen) press(keys string) *screen {
-	_, err := s.master.WriteString(keys)
-	s.w.Check(err)
+	s.Type(keys)
 	return s
 }
 
 // expect waits for text, and returns what came before it.
 func (s *screen) expect(text string) string {
 	s.w.T.Helper()
-	for deadline := time.Now().Add(20 * time.Second); ; time.Sleep(5 * time.Millisecond) {
-		s.mu.Lock()
-		before, after, found := strings.Cut(s.unread, text)
-		if found {
-			s.unread = after
-		}
-		s.mu.Unlock()
-		if found {
-			return before
-		}
-		if time.Now().After(deadline) {
-			s.w.T.Fatalf("want %q on the terminal, which shows %q", text, before)
-		}
-	}
+	return s.Await(text)
 }
 
 func (s *screen) wantStatus(status string) {
@@ -127,7 +73,7 @@ func TestCtrlCAndResize(t *testing.T) {
 		s.press(line("cordon probe signals")).expect("ready")
 		for columns := range uint16(5) {
 			s.press("\x03").expect("got interrupt")
-			s.w.Check(pty.Setsize(s.master, &pty.Winsize{Rows: 30, Cols: 100 + columns}))
+			s.w.Check(pty.Setsize(s.Keyboard, &pty.Winsize{Rows: 30, Cols: 100 + columns}))
 			if between := s.expect("got window changed"); strings.Contains(between, "got") {
 				s.w.T.Fatalf("a signal came twice: %q", between)
 			}

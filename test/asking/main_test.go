@@ -8,10 +8,6 @@ import (
 	"os"
 	"strings"
 	"testing"
-	"time"
-
-	"github.com/creack/pty"
-	"golang.org/x/sys/unix"
 
 	"cordon/test/world"
 )
@@ -33,57 +29,23 @@ const (
 
 // A person sits at a terminal on which a bash script runs.
 type person struct {
-	w      *world.World
-	master *os.File
-	// unread is what the terminal has shown since the text that was last waited for.
-	unread string
+	*world.Screen
+	w *world.World
 }
 
 // sitAt starts a script with job control, as a shell at which a person types has. It prints its status at the end.
 func sitAt(w *world.World, script string) *person {
-	opened, slave, err := pty.Open()
-	w.Check(err)
-	defer opened.Close()
-	defer slave.Close()
-	w.Check(slave.Chown(w.UID, -1))
-	// Go gives a file deadlines only if it is non-blocking from the start.
-	fd, err := unix.FcntlInt(opened.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	w.Check(err)
-	w.Check(unix.SetNonblock(fd, true))
-	master := os.NewFile(uintptr(fd), "terminal")
-
 	cmd := w.Command("bash", "-c", "set -m; trap : INT\n"+script+"\necho \"status=$?.\"")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = slave, slave, slave, true
-	w.Check(cmd.Start())
-	w.T.Cleanup(func() {
-		_ = master.Close() // The hang-up ends whatever still runs.
-		_ = cmd.Wait()
-	})
-	return &person{w: w, master: master}
+	return &person{w.StartOnTerminal(cmd), w}
 }
 
 // sees waits for text, and returns what was shown before it.
 func (p *person) sees(text string) string {
 	p.w.T.Helper()
-	p.w.Check(p.master.SetReadDeadline(time.Now().Add(time.Minute)))
-	for {
-		if before, after, found := strings.Cut(p.unread, text); found {
-			p.unread = after
-			return before
-		}
-		buffer := make([]byte, 4096)
-		n, err := p.master.Read(buffer)
-		if err != nil {
-			p.w.T.Fatalf("no %q in %q: %v", text, p.unread, err)
-		}
-		p.unread += string(buffer[:n])
-	}
+	return p.Await(text)
 }
 
-func (p *person) types(keys string) {
-	_, err := p.master.WriteString(keys)
-	p.w.Check(err)
-}
+func (p *person) types(keys string) { p.Type(keys) }
 
 // answers waits for a question with this text, and types a line.
 func (p *person) answers(text, line string) {

@@ -15,8 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/creack/pty"
-
 	"cordon/test/world"
 )
 
@@ -55,6 +53,8 @@ type background struct {
 	w     *world.World
 	cmd   *exec.Cmd
 	input io.Writer
+	// screen is nil for a cordon that has pipes, whose output is then in shown.
+	screen *world.Screen
 
 	mu    sync.Mutex
 	shown strings.Builder
@@ -67,6 +67,9 @@ func (b *background) Write(data []byte) (int, error) {
 }
 
 func (b *background) String() string {
+	if b.screen != nil {
+		return b.screen.String()
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.shown.String()
@@ -85,16 +88,9 @@ func start(w *world.World, args ...string) *background {
 
 // startOnTerminal runs cordon on a terminal of its own.
 func startOnTerminal(w *world.World, args ...string) *background {
-	master, slave, err := pty.Open()
-	w.Check(err)
-	w.T.Cleanup(func() { _ = master.Close() })
-	b := &background{w: w, cmd: w.Command("cordon", args...), input: master}
-	b.cmd.Stdin, b.cmd.Stdout, b.cmd.Stderr = slave, slave, slave
-	b.cmd.SysProcAttr.Setctty = true
-	b.start()
-	w.Check(slave.Close())
-	go func() { _, _ = io.Copy(b, master) }()
-	return b
+	cmd := w.Command("cordon", args...)
+	screen := w.StartOnTerminal(cmd)
+	return &background{w: w, cmd: cmd, input: screen.Keyboard, screen: screen}
 }
 
 func (b *background) start() {

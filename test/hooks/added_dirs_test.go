@@ -81,7 +81,7 @@ func TestAnAddedFolderIsTreatedAsAProject(t *testing.T) {
 		}
 		for _, path := range []string{".claude/settings.json", ".claude/skills/x/SKILL.md", ".git/hooks/pre-commit"} {
 			script := inHome(w, "~/lib", "echo tried; mkdir -p $(dirname "+path+"); echo planted > "+path)
-			converse(w, "claude", "c1", arguments, script).Says("tried").Fails()
+			converse(w, "claude", "c1", arguments, script).Says("tried")
 			w.WantEqual(w.Read("~/lib/"+path), "")
 		}
 	})

@@ -4,14 +4,10 @@ package network
 
 import (
 	"crypto/rand"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
-
-	"github.com/creack/pty"
 
 	"cordon/test/world"
 )
@@ -19,68 +15,25 @@ import (
 // A person sits at "cordon log --follow", which asks the project's questions.
 type person struct {
 	*lab
-	keyboard *os.File
-
-	mu     sync.Mutex
-	screen strings.Builder
-	// read is how much of the screen await has dealt with.
-	read int
+	screen *world.Screen
 }
 
 func (l *lab) attend() *person {
 	l.T.Helper()
-	master, slave, err := pty.Open()
-	l.Check(err)
-	cmd := l.Command("cordon", "log", "--follow")
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.SysProcAttr.Setctty = slave, slave, slave, true
-	l.Check(cmd.Start())
-	l.Check(slave.Close())
-	p := &person{lab: l, keyboard: master}
-	l.T.Cleanup(func() {
-		_, _, _ = cmd.Process.Kill(), cmd.Wait(), master.Close()
-		if l.T.Failed() {
-			l.T.Logf("the terminal showed:\n%s", p.shown())
-		}
-	})
-	go func() { _, _ = io.Copy(p, master) }()
-	p.await("waiting for refusals")
+	p := &person{lab: l, screen: l.StartOnTerminal(l.Command("cordon", "log", "--follow"))}
+	p.screen.Await("waiting for refusals")
 	return p
-}
-
-func (p *person) Write(text []byte) (int, error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.screen.Write(text)
-}
-
-func (p *person) shown() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.screen.String()
-}
-
-// await waits until the screen shows a text, after all that it has waited for before.
-func (p *person) await(text string) {
-	p.T.Helper()
-	p.Eventually("the terminal shows "+text, func() bool {
-		before, _, isShown := strings.Cut(p.shown()[p.read:], text)
-		if isShown {
-			p.read += len(before) + len(text)
-		}
-		return isShown
-	})
 }
 
 // answer waits for the question about a destination, and requires that nothing has got out before it types a reply.
 func (p *person) answer(destination, reply string) {
 	p.T.Helper()
-	p.await("wants to connect to " + destination + ".")
-	p.await("The connection waits")
-	p.await("/N] ")
+	p.screen.Await("wants to connect to " + destination + ".")
+	p.screen.Await("The connection waits")
+	p.screen.Await("/N] ")
 	p.WantEqual(p.queries.take(), "")
 	p.wantNoRequest()
-	_, err := io.WriteString(p.keyboard, reply+"\n")
-	p.Check(err)
+	p.screen.Type(reply + "\n")
 }
 
 // start runs a command in the background. The function that it returns waits for its end.
