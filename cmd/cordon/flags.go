@@ -13,10 +13,10 @@ import (
 	"cordon/internal/base/hint"
 	"cordon/internal/base/policy"
 	"cordon/internal/front/agent"
-	"cordon/internal/front/allow"
 	"cordon/internal/front/asking"
 	"cordon/internal/resolve/config"
 	"cordon/internal/resolve/loader"
+	"cordon/internal/supervise/run"
 )
 
 // options holds what the command line says about a run.
@@ -92,7 +92,7 @@ func (o *options) runFlags() *pflag.FlagSet {
 func (o *options) requestHere() loader.Request {
 	request := o.request
 	request.Environ = os.Environ()
-	request.CheckTier = allow.CheckTier
+	request.CheckTier = run.CheckTier
 	return request
 }
 

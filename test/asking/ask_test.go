@@ -122,7 +122,7 @@ func TestWhereNothingIsAsked(t *testing.T) {
 		"without a terminal": {"cordon --ask cat ~/data/one 2>errors", "1", ""},
 		"in the background":  {"cordon --ask cat ~/data/one & wait $!", "1", ""},
 		"for a secret":       {"mkdir ~/.ssh; echo x >~/.ssh/key; cordon --ask cat ~/.ssh/key", "1", "secret"},
-		"for a git hook":     {"git init -q; cordon --ask touch .git/hooks/pre-commit", "1", "protected"},
+		"for a git hook":     {"git init -q; cordon --ask -c '>.git/hooks/pre-commit; false'", "1", "pre-commit"},
 		"for a setting":      {"touch ~/.bashrc; cordon --ask -c 'echo >>~/.bashrc; false'", "1", ".bashrc"},
 		"by an untrusted file": {
 			"echo 'ask = true' >.cordon.toml; cordon cat ~/data/one", "1", "trust",

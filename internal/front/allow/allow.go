@@ -82,7 +82,7 @@ func judge(request loader.Request, g grants.Stored, how consent) (judgement, err
 		return judgement{}, err
 	}
 	// What this machine's tier cannot enforce would stop every command.
-	if _, err := run.Choose(after).View(after); err != nil {
+	if err := run.CheckTier(after); err != nil {
 		return judgement{}, err
 	}
 	return judgement{spec: before, isProject: g.IsProject, danger: danger, overruled: whyOverruled(g.Grant, after)}, nil
@@ -96,20 +96,6 @@ func getsProjectRules(g policy.Grant, isDangerous bool, home string) bool {
 	}
 	isRepository := hostfs.Exists(hostfs.Join(g.Value, gitrepo.DotGit)) && !hostfs.Within(home, g.Value)
 	return !isDangerous || isRepository
-}
-
-// CheckTier is a [loader.Request.CheckTier]. To find this machine's tier takes a trial start of a sandbox, so it first
-// sees whether the reduced tier, which can enforce the least, would object at all.
-func CheckTier(spec *policy.Spec) error {
-	reduced, exists := run.Named(policy.TierReduced)
-	if !exists {
-		return nil
-	}
-	if _, err := reduced.View(spec); err == nil {
-		return nil
-	}
-	_, err := run.Choose(spec).View(spec)
-	return err
 }
 
 // checkNoSecretValue keeps secrets out of the stored grants, which are listed in plain text.
