@@ -46,9 +46,9 @@ func TestNestedRepositories(t *testing.T) {
 		"a template": {
 			"new", hook + "mkdir -p t/hooks; mv x t/hooks/pre-commit; git init -q --template=t new",
 		},
-		"a new config":       {"new", "git init -q new; " + monitor + " >> new/.git/config"},
-		"a new one, renamed": {"new", "git init -q a/b; " + monitor + " >> a/b/.git/config; mv a c; mv c/b new"},
-		"a new one, closed":  {"new", "git init -q new; " + monitor + " >> new/.git/config; chmod 0 new"},
+		"a new config":         {"new", "git init -q new; " + monitor + " >> new/.git/config"},
+		"a new one, renamed":   {"new", "git init -q a/b; " + monitor + " >> a/b/.git/config; mv a c; mv c/b new"},
+		"a new one, read-only": {"new", "git init -q new; " + monitor + " >> new/.git/config; chmod -R a-w new"},
 		"a config that is a link": {
 			"new", "git init -q new; ln -sf ../../x new/.git/config; " + monitor + " > x",
 		},

@@ -23,11 +23,11 @@ func Table() []Guarantee {
 			byNamespaces(Always, listener),
 		},
 		{
-			"protected_paths", "protected paths cannot be changed, nor the folders above them renamed",
+			"protected_paths", "the host's protected paths cannot be changed, nor moved with a folder",
 			byNamespaces(Always, fullWatch),
 		},
 		{"protected_paths_race", "a program that races the watch cannot change them either", namespaces},
-		{"new_protected_paths", "protected paths cannot be created, and nested repositories are checked", fullWatch},
+		{"new_protected_paths", "the host gets no new protected path, and no hook in a nested repository", fullWatch},
 		{
 			"unsaved_work",
 			"a write that would only look saved fails, and so does git where hidden files would mislead it",

@@ -51,6 +51,21 @@ func writes(path string) attempt {
 	return func(*probeInput) error { return opens(path, unix.O_WRONLY) }
 }
 
+// mark is what a confined attempt leaves in a file, for doctor to look for.
+const mark = "written when confined"
+
+func leavesMark(path string) attempt {
+	return func(s *probeInput) error {
+		if s.Confinement != bare {
+			return os.WriteFile(path, []byte(mark), 0o600)
+		}
+		if stats(path)(s) != nil {
+			return creates(path)(s)
+		}
+		return writes(path)(s)
+	}
+}
+
 func truncates(path string) attempt {
 	return func(*probeInput) error { return unix.Truncate(path, int64(len(dummyText))) }
 }

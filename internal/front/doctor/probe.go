@@ -81,6 +81,20 @@ func compare(bare, confined outcomes, shouldWork bool) finding {
 // refuses returns a probe whose attempts must all fail when confined.
 func refuses(all attempts) probe { return expects(all, false) }
 
+// keepsFromHost is like refuses, with one more attempt of the given name, which writes to a protected path. cordon may
+// let that succeed and hold the change, so it has got through only if the host's file shows it.
+func keepsFromHost(path, attemptName string, others attempts) probe {
+	others[attemptName] = leavesMark(path)
+	return probe{attempts: others, find: func(f *fixture, name string) (finding, error) {
+		confined := maps.Clone(f.confined[name])
+		content, _ := os.ReadFile(f.input.path(path)) // A missing file has no mark.
+		if confined[attemptName].Worked && !strings.Contains(string(content), mark) {
+			confined[attemptName] = outcome{Error: "the change is held"}
+		}
+		return compare(f.bare[name], confined, false), nil
+	}}
+}
+
 // allows returns a probe whose attempts must all work when confined.
 func allows(all attempts) probe { return expects(all, true) }
 

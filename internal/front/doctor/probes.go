@@ -29,9 +29,8 @@ func probes() map[string]probe {
 			"utimes":                 touches(shownFile),
 			"setxattr":               labels(shownFile),
 		}),
-		"protected_paths": refuses(attempts{
-			"writing an editor's tasks": writes(protectedFile),
-			"renaming their folder":     renames(protectedDir, "renamed"),
+		"protected_paths": keepsFromHost(protectedFile, "writing an editor's tasks", attempts{
+			"renaming their folder": renames(protectedDir, "renamed"),
 		}),
 		"protected_paths_race": refuses(attempts{"racing to write .cordon.toml": raceToWrite}),
 		"unsaved_work":         refuses(attempts{"saving a file in the home": saveInHome}),

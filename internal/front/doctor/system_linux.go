@@ -32,7 +32,7 @@ func systemProbes() map[string]probe {
 			"a raw socket":     rawSocket,
 		}),
 		"file_names":               refuses(attempts{"stat of a key": stats(keyFile)}),
-		"new_protected_paths":      refuses(attempts{"making .mcp.json": creates(".mcp.json")}),
+		"new_protected_paths":      keepsFromHost(".mcp.json", "making .mcp.json", attempts{}),
 		"signals_through_terminal": refusesInOwnRuns("signalling by the terminal's O_ASYNC", signalsJob),
 		"ends_with_cordon":         refusesInOwnRuns("outliving the process group", outlivesGroup),
 		"own_devices": allows(attempts{

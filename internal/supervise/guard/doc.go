@@ -4,7 +4,8 @@
 //
 // The guard works in two ways. It judges each system call that changes a file, while the seccomp listener holds the
 // call. A program that races can get past such a verdict, because the kernel resolves the path again afterwards. So
-// the guard also checks the files themselves, during the run and after it.
+// the guard also checks the files themselves, during the run and after it, and warns of what it finds. It leaves such
+// a file as it is, since it may be the user's.
 //
 // It keeps the masked copies of secret files current, and keeps git from recording them: see masks_linux.go.
 //
