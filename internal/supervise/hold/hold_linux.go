@@ -120,20 +120,25 @@ func (h *Holder) IsApplied(path string) bool {
 
 // CanHold reports whether this run's policy lets path be a unit. The mount of that would bury a grant beneath it.
 func (h *Holder) CanHold(path string) bool {
+	if rule := h.spec.Decide(path); rule.Path == path && IsRemovableSecret(rule) {
+		return true
+	}
 	for _, rule := range h.spec.Rules {
 		if hostfs.Within(rule.Path, path) && rule.Access != policy.ReadOnly && rule.Masking == nil {
 			return false
 		}
 	}
 	if rule, isProtected := h.spec.Protection(path); isProtected {
-		return rule.Holds || IsRemovableSecret(rule)
+		return rule.Holds
 	}
 	return h.spec.Decide(path).Access == policy.Writable
 }
 
-// IsRemovableSecret reports whether a rule masks a file in a checkout that may be removed as a whole. The file's removal
-// is held until the checkout goes, and no other change to it is.
-func IsRemovableSecret(rule policy.Rule) bool { return rule.Masking != nil && rule.Governs != "" }
+// IsRemovableSecret reports whether a rule masks or hides a file in a checkout that may be removed as a whole. The
+// file's removal is held until the checkout goes, and no other change to it is.
+func IsRemovableSecret(rule policy.Rule) bool {
+	return (rule.Masking != nil || rule.Access == policy.Hidden) && rule.Governs != ""
+}
 
 // locked calls do while no other run changes a unit or its mount point.
 func (h *Holder) locked(do func() error) error {
