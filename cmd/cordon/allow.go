@@ -38,8 +38,7 @@ func allowCommand(status *int) *cobra.Command {
 			"  cordon allow --remove --net api.example.com",
 		RunE: func(cmd *cobra.Command, words []string) (err error) {
 			if len(words) > 0 {
-				return usageError("cordon allow takes only flags", "put --net before a host, --read or --write before "+
-					"a path, and each flag before one value; a program named allow runs with: cordon -- allow")
+				return usageError("cordon allow takes only flags", allow.Meant(words[0]))
 			}
 			hasOnlyRoot := cmd.Flags().NFlag() == 1 && cmd.Flags().Changed("root")
 			if cmd.Flags().NFlag() > 0 && !hasOnlyRoot {

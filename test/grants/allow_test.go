@@ -108,7 +108,14 @@ func TestWhatIsRefusedIsNotStored(t *testing.T) {
 		"--for soon --net a.example":      "cannot last",
 		"--env API_TOKEN=" + world.Secret: "cordon allow --env API_TOKEN",
 		"--hide ~/data":                   "does not apply to allow",
-		"a.example":                       "takes only flags",
+		"--for 1 --net a.example":         "cannot last",
+		"a.example":                       "write --net a.example",
+		"--net a.example b.example:22":    "write --net b.example:22",
+		"../data":                         "write --read ../data or --write ../data",
+		"5432":                            "--host-port 5432",
+		"list":                            "write --list",
+		"net a.example":                   "write --net",
+		"everything":                      "takes only flags",
 		"--user":                          "no flag names a grant",
 	} {
 		allow(w, strings.Fields(flags)...).Exits(125).Says(want).ShowsNoSecret()

@@ -2,7 +2,7 @@
 // Every way of saying yes goes through [Apply] or [Add].
 //
 //   - allow.go checks and stores.
-//   - flags.go turns the flags of "cordon allow" into grants.
+//   - flags.go turns the flags of "cordon allow" into grants, and words.go guesses a flag that was left out.
 //   - danger.go says what a grant gives away, and effect.go when the policy overrules it.
 //   - list.go lists and removes.
 package allow

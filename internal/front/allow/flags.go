@@ -68,7 +68,9 @@ func expiryAfter(text string) (time.Time, error) {
 		return time.Time{}, nil
 	}
 	lifetime, err := config.ParseDuration(text)
-	if err != nil || lifetime == 0 {
+	// A bare number would count seconds, which nobody means here.
+	lacksUnit := strings.Trim(text, "0123456789. ") == ""
+	if err != nil || lifetime == 0 || lacksUnit {
 		return time.Time{}, policy.Mistake(policy.FlagOrigin("for", ""), fmt.Sprintf("a grant cannot last for %q", text),
 			"write a number and a unit, such as 30m, 1h or '2 days'; without --for it lasts until it is removed")
 	}
