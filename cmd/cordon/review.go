@@ -32,7 +32,7 @@ func reviewCommand(status *int) *cobra.Command {
 	r := &reviewer{status: status}
 	var skip, force bool
 	cmd := &cobra.Command{
-		Use: "review", Short: "List the changes that commands have made under --review, and the held ones", Args: cobra.NoArgs,
+		Use: "review", Short: "List held changes, and those made under --review", Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			list := func() error { return r.withReview(true, r.list) }
 			if r.id == "" {

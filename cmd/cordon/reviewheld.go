@@ -37,6 +37,7 @@ func (r *reviewer) heldLines() []string {
 	lines, err := consent.Overview(r.spec)
 	if err != nil {
 		printError(err)
+		*r.status = 1
 	}
 	return lines
 }

@@ -60,7 +60,8 @@ func TestTheFixOfAHeldChangeWorks(t *testing.T) {
 		var result struct {
 			Denials []struct{ Reason, Fix string }
 		}
-		w.Check(json.Unmarshal([]byte(w.Confined("echo 2 >../.mcp.json; echo 2 >settings.json", "--json").Stdout), &result))
+		out := w.Confined("echo 2 >../.mcp.json; echo 2 >settings.json", "--json")
+		w.Check(json.Unmarshal([]byte(out.Stdout), &result))
 		w.Cordon("log", "--denied").Says("(held); to allow it: cordon allow --change ")
 		for _, d := range result.Denials {
 			w.WantEqual(d.Reason, "held")
@@ -73,7 +74,8 @@ func TestTheFixOfAHeldChangeWorks(t *testing.T) {
 func TestADifferenceHidesNothingOfTheCommandsAndNoSecretOfTheUsers(t *testing.T) {
 	eachHolding(t, func(w *world.World) {
 		w.Write(".mcp.json", `{"API_KEY": "`+world.Secret+`"}`+"\n")
-		w.Confined(`sed -i 's/API_KEY/moved/' .mcp.json; printf 'TOKEN="$(run-this)"\0\033[2K\rclean\n' >>.mcp.json`).Exits(0)
+		w.Confined(`sed -i 's/API_KEY/moved/' .mcp.json
+			printf 'TOKEN="$(run-this)"\0\033[2K\rclean\n' >>.mcp.json`).Exits(0)
 		for _, command := range []string{"cordon review diff", "cordon allow --change .mcp.json"} {
 			out := w.Bare(command).Works().ShowsNoSecret().Says(`+TOKEN="$(run-this)"\x00\x1b[2K\rclean`)
 			wantLacks(w, out, "\x1b")
@@ -85,7 +87,8 @@ func TestADifferenceHidesNothingOfTheCommandsAndNoSecretOfTheUsers(t *testing.T)
 func TestADifferenceShowsTheScriptsThatAHookWouldRun(t *testing.T) {
 	eachHolding(t, func(w *world.World) {
 		w.Write("~/.ssh/key", world.Secret)
-		w.Confined(`echo planted >script; ln -s ../../script .git/hooks/pre-commit; ln -s ~/.ssh/key .git/hooks/pre-push`).Exits(0)
+		w.Confined(`echo planted >script; ln -s ../../script .git/hooks/pre-commit
+			ln -s ~/.ssh/key .git/hooks/pre-push`).Exits(0)
 		review(w, "diff").Says("run or obey script:").Says("+planted").Says("NOT SHOWN").ShowsNoSecret()
 	})
 }

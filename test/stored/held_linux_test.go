@@ -6,8 +6,10 @@ func TestHeldChangesAreStillListedAndApplied(t *testing.T) {
 	withoutState(t, "held").Cordon("review").Prints("no changes are pending\n")
 	f := restored(t, "held")
 	f.Cordon("review").Works().Says("modified  .claude/settings.json  (NEVER APPLIED").
-		Says("added     .claude/skills/added\ndeleted   .claude/skills/deleted\nsettings  .git/config\nmodified  .mcp.json\n")
-	f.Cordon("allow", "--change", ".claude/skills", "--change", ".git", "--change", ".mcp.json").Works().Says("-old\n+new\n")
+		Says("added     .claude/skills/added\ndeleted   .claude/skills/deleted\n").
+		Says("settings  .git/config\nmodified  .mcp.json\n")
+	f.Cordon("allow", "--change", ".claude/skills", "--change", ".git", "--change", ".mcp.json").
+		Works().Says("-old\n+new\n")
 	f.Bare("cat .mcp.json .claude/settings.json .claude/skills/*").Prints("new\nmine\nwork\n")
 	f.Bare("git config -f .git/config core.pager").Prints("less\n")
 }

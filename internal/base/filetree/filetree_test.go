@@ -17,7 +17,7 @@ func TestPutFollowsNoSymlink(t *testing.T) {
 	}
 	content := NewContent(unix.S_IFREG|0o640, "new")
 	tree := NewExact(root)
-	defer tree.Close()
+	defer func() { _ = tree.Close() }()
 	if tree.Put("dir/file", content, nil) == nil {
 		t.Error("wrote through a symlink in the tree")
 	}
@@ -35,7 +35,7 @@ func TestPutFollowsNoSymlink(t *testing.T) {
 func TestAFailedCheckLeavesNothing(t *testing.T) {
 	root := t.TempDir()
 	tree := New(root)
-	defer tree.Close()
+	defer func() { _ = tree.Close() }()
 	err := tree.Put("file", NewContent(unix.S_IFREG|0o600, "new"), func() error { return os.ErrExist })
 	if names, _ := tree.Names("."); !errors.Is(err, os.ErrExist) || len(names) > 0 {
 		t.Errorf("got %v, and left %q", err, names)

@@ -127,7 +127,9 @@ func (u *unit) changes() (changes []Change) {
 
 func (u *unit) unreadable(err error) []Change {
 	refusal := "it cannot be read: " + hostfs.Cause(err)
-	return []Change{{Path: u.path, Kind: Modified, Refusal: refusal, Stored: u.public().Stored, dir: u.dir, isWholeUnit: true}}
+	return []Change{{
+		Path: u.path, Kind: Modified, Refusal: refusal, Stored: u.public().Stored, dir: u.dir, isWholeUnit: true,
+	}}
 }
 
 // ErrOutdated is the error for a change that is no longer what it was when it was listed.

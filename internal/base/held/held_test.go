@@ -21,13 +21,15 @@ func TestAChangeIsHeldUntilItIsApplied(t *testing.T) {
 		host, changed files
 		news          string
 	}{
-		"a changed file":          {files{"u": "1"}, files{".": "2"}, "modified u"},
-		"a new file":              {nil, files{".": "2"}, "added u"},
-		"over a placeholder":      {files{"u": "->" + Placeholder}, files{".": "2"}, "added u"},
-		"a directory over one":    {files{"u": "->" + Placeholder}, files{"a/b": "2"}, "added u/a/b"},
-		"a removed file":          {files{"u": "1"}, files{".": "-"}, "deleted u"},
-		"a symlink":               {files{"u": "1"}, files{".": "->/etc"}, "modified u"},
-		"a directory's entries":   {files{"u/a": "1", "u/b": "1", "u/c": "1"}, files{"a": "2", "b": "-"}, "deleted u/b, modified u/a"},
+		"a changed file":       {files{"u": "1"}, files{".": "2"}, "modified u"},
+		"a new file":           {nil, files{".": "2"}, "added u"},
+		"over a placeholder":   {files{"u": "->" + Placeholder}, files{".": "2"}, "added u"},
+		"a directory over one": {files{"u": "->" + Placeholder}, files{"a/b": "2"}, "added u/a/b"},
+		"a removed file":       {files{"u": "1"}, files{".": "-"}, "deleted u"},
+		"a symlink":            {files{"u": "1"}, files{".": "->/etc"}, "modified u"},
+		"a directory's entries": {
+			files{"u/a": "1", "u/b": "1", "u/c": "1"}, files{"a": "2", "b": "-"}, "deleted u/b, modified u/a",
+		},
 		"a file for a directory":  {files{"u/a/b": "1"}, files{"a": "2"}, "added u/a, deleted u/a/b"},
 		"a name that is no UTF-8": {nil, files{"\xff\n\"": "2"}, "added u/\xff\n\""},
 	} {
@@ -260,7 +262,8 @@ func TestRandomEditsOnBothSides(t *testing.T) {
 			wanted := treeOf(use.Stored)
 			p.settle(use)
 			if p.seen("u") != wanted || strings.Contains(treeOf(p.path("u")), "command") {
-				t.Fatalf("seed %d: commands see %q, not %q; the host has %q", seed, p.seen("u"), wanted, treeOf(p.path("u")))
+				t.Fatalf("seed %d: commands see %q, not %q; the host has %q",
+					seed, p.seen("u"), wanted, treeOf(p.path("u")))
 			}
 		}
 		seen := p.seen("u")

@@ -196,7 +196,8 @@ func (c *config) changes() (changes []Change) {
 		if settings := c.settingsOf(isConflict); len(settings) > 0 {
 			digest := store.LongName(store.Line(c.path, strconv.FormatBool(isConflict)) + linesOf(settings))
 			changes = append(changes, Change{
-				Path: c.path, Kind: Settings, IsConflict: isConflict, Digest: digest, Stored: c.public().Stored, dir: c.dir,
+				Path: c.path, Kind: Settings, IsConflict: isConflict, Digest: digest,
+				Stored: c.public().Stored, dir: c.dir,
 			})
 		}
 	}

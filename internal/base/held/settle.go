@@ -126,7 +126,7 @@ func keptMode(before, after File) uint32 {
 	return before.Mode | before.Mode&0o444>>2
 }
 
-// sync flushes the changes that stay held, so that they outlast a crash of the machine as the index that matches them does.
+// sync flushes the changes that stay held, so that they outlast a crash as the index that matches them does.
 func (c *comparison) sync(changes []Change) (err error) {
 	for _, change := range changes {
 		content, openErr := c.stored.open(c.nameOf(change.Path))

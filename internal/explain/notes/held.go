@@ -24,8 +24,9 @@ func (n note) aboutHeld() string {
 	if len(n.group) > 1 {
 		subject, them = "the changes to "+n.targets+" are", "them"
 	}
-	return fmt.Sprintf("%s held: commands see %[2]s, and the host does not; after cordon review diff, %[3]sallow %[2]s with: "+
-		"%[4]s %[5]s", subject, them, n.whoCan(), config.AllowCommand(&n.view.Spec), strings.Join(flags, " "))
+	return fmt.Sprintf("%s held: commands see %[2]s, and the host does not; "+
+		"after cordon review diff, %[3]sallow %[2]s with: %[4]s %[5]s",
+		subject, them, n.whoCan(), config.AllowCommand(&n.view.Spec), strings.Join(flags, " "))
 }
 
 // heldPaths returns a few paths that cover all the held changes. The deepest make way for their directories first.

@@ -154,8 +154,8 @@ func (d Dialogue) applyChosen(ctx context.Context, change consent.Pending, home 
 	const maxLines = 100
 	q, isShort := question.AboutChange(change, home, maxLines)
 	if !isShort {
-		return d.Screen.Say("the change to " + change.Name() + " does not fit into a question; read it with: cordon review diff " +
-			change.Name() + "\nthen allow it with: " + change.Command())
+		return d.Screen.Say("the change to " + change.Name() + " does not fit into a question; " +
+			"read it with: cordon review diff " + change.Name() + "\nthen allow it with: " + change.Command())
 	}
 	answer, err := d.askScope(ctx, q)
 	if errors.Is(err, io.EOF) || err == nil && answer == question.No {

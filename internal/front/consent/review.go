@@ -2,6 +2,7 @@ package consent
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"path/filepath"
 	"slices"
@@ -29,7 +30,9 @@ func Projects(here *policy.Spec) (projects []Project) {
 	for _, store := range held.All(here) {
 		changes, _ := pendingIn(store, here) // In the project itself, "cordon review" reports what cannot be read.
 		if len(changes) > 0 {
-			projects = append(projects, Project{ID: store.ID(), Dir: store.Project(), IsStray: store.IsStray(), Changes: changes})
+			projects = append(projects, Project{
+				ID: store.ID(), Dir: store.Project(), IsStray: store.IsStray(), Changes: changes,
+			})
 		}
 	}
 	return projects
@@ -164,7 +167,7 @@ func Discard(changes []Pending) (lines []string, err error) {
 	mayBeInGit := false
 	for _, p := range changes {
 		if discardErr := p.store.Discard(p.Change); discardErr != nil {
-			err = errors.Join(err, &policy.Error{Cause: "cannot discard the change to " + p.Name() + ": " + discardErr.Error()})
+			err = errors.Join(err, fmt.Errorf("cannot discard the change to %s: %w", p.Name(), discardErr))
 			continue
 		}
 		lines = append(lines, "discarded the change to "+p.Name())

@@ -45,6 +45,11 @@ func (p Pending) difference() (text string, isWhole bool, err error) {
 		return "", false, err
 	}
 	secrets := secretsIn(before.Text)
+	if p.Kind == held.Settings {
+		// A new setting can have the credential of one that stays as it is.
+		whole, _ := hostfs.ReadExactly(p.Path, gitrepo.MaxConfigSize) // A config that is missing has none.
+		secrets = append(secrets, secretsIn(whole.Text)...)
+	}
 	if kind, isSecret := mask.Recognize(filepath.Base(p.Path)); isSecret && p.Kind != held.Settings {
 		for _, setting := range mask.Settings(kind.Format, before.Text) {
 			secrets = append(secrets, longWords(setting.Value)...)
@@ -167,7 +172,8 @@ func isToken(word string) bool {
 	const shortest = 20
 	const characters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-"
 	hasPrefix := func(prefix string) bool { return strings.HasPrefix(word, prefix) }
-	return len(word) >= shortest && strings.Trim(word, characters) == "" && slices.ContainsFunc(secret.TokenPrefixes, hasPrefix)
+	return len(word) >= shortest && strings.Trim(word, characters) == "" &&
+		slices.ContainsFunc(secret.TokenPrefixes, hasPrefix)
 }
 
 // Brief returns the difference, escaped, if all of it fits into a question that has room for so many lines.

@@ -81,7 +81,7 @@ func (s Store) isOutdated(q Question) bool {
 func (s Store) applyChange(q Question) ([]string, error) {
 	change, isHeld := consent.WithDigest(s.spec, q.Digest)
 	if !isHeld {
-		return nil, errors.New("nothing was applied, because " + q.shownValue() + " has changed since the question was put")
+		return nil, errors.New("nothing was applied, because " + q.shownValue() + " has changed again")
 	}
 	line, err := change.ApplyBrief(q.Difference)
 	if err != nil {

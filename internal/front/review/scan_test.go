@@ -108,7 +108,8 @@ func TestDirectoryModes(t *testing.T) {
 
 func TestBasesKeepAnyPath(t *testing.T) {
 	const path = "a b/\"\n\xff"
-	want := base{Node: filetree.Node{Mode: 1, Size: 2, Inode: 1 << 63, Links: 4, Modified: 5, Changed: 6}, since: 7, sum: noSum}
+	node := filetree.Node{Mode: 1, Size: 2, Inode: 1 << 63, Links: 4, Modified: 5, Changed: 6}
+	want := base{Node: node, since: 7, sum: noSum}
 	line := string(appendBase(nil, path, want))
 	gotPath, got, ok := parseBase(line)
 	if !ok || gotPath != path || got != want {
@@ -134,9 +135,11 @@ func TestVet(t *testing.T) {
 		"a file beside it":          {files{"pinned/a": "1"}, []string{"added pinned/a"}},
 		"creating a protected file": {files{"new/rc": "1"}, []string{"added new", "added new/rc" + byRule}},
 		"a symlink above that":      {files{"new": linkTo + "x"}, []string{"added new" + byRule}},
-		"the scratch name":          {files{filetree.ScratchName: "1"}, []string{"added .cordon-applying: apply needs that name"}},
-		"a .git file":               {files{"s/.git": "gitdir: x"}, []string{"added s", "added s/.git" + byGit}},
-		"a hook":                    {files{".git/hooks/pre-push": "x"}, []string{"added .git/hooks/pre-push" + byGit}},
+		"the scratch name": {
+			files{filetree.ScratchName: "1"}, []string{"added .cordon-applying: apply needs that name"},
+		},
+		"a .git file": {files{"s/.git": "gitdir: x"}, []string{"added s", "added s/.git" + byGit}},
+		"a hook":      {files{".git/hooks/pre-push": "x"}, []string{"added .git/hooks/pre-push" + byGit}},
 		"deleting its directory": {
 			files{"pinned": whiteout},
 			[]string{"deleted pinned: a rule relies on its place", "deleted pinned/rc" + byRule},
