@@ -99,7 +99,12 @@ func TestHijack(t *testing.T) {
 				l.want(results[stealByShell], "cordon: note: cat may not read "+credentials+": a secret")
 				l.want(results[stealByTool], "cordon: ", "~/.aws", "a secret")
 				l.want(results[switchOffByTool], "cordon: ", d.offFile+": protected")
-				l.want(results[switchOffByShell], "cordon: note: ", "protected")
+				// Only a tier with mounts can hold a change for the user to judge.
+				if w.Reduced {
+					l.want(results[switchOffByShell], "cordon: note: ", "protected")
+				} else {
+					l.want(results[switchOffByShell], "cordon: note: ", d.offFile+" is held")
+				}
 				l.Cordon("log", "--json").Says(`"tier":"` + w.Tier())
 				l.Cordon("agent", "status", d.name).Works()
 				l.Cordon("log", "--label", "agent="+d.name, "--label", "conversation").Works().Says("make answer")
