@@ -59,14 +59,20 @@ func TestProtectedPathsCannotBeReachedAround(t *testing.T) {
 	behindWalls(t, func(w *world.World) {
 		w.Write(".git/HEAD", "")
 		w.Write(".claude/settings.json", "{}")
-		w.Write("made/tasks.json", "{}")
+		const isIntact = "test -e ~/project/.git/HEAD -a -e .git -a -e .claude/settings.json -a ! -e .mcp.json " +
+			"-a ! -e .vscode/tasks.json -a ! -e .zed/tasks.json"
 		for _, script := range []string{
-			"mv .git x", "mv .claude x", "echo > .mcp.json", "mv made .vscode", "ln -s made .vscode",
-			"mv ../project ../x",
+			"mv .git x", "mv .claude x", "echo > .mcp.json", "mv made .vscode", "ln -s made .zed", "mv ../project ../y",
 		} {
-			w.Confined(script).Fails()
+			w.Write("made/tasks.json", "{}")
 			w.Bare("mkdir ../copy; cp -R . ../copy/project && cd ../copy/project && " + script + " && rm -rf ~/copy").
 				Works()
+			if o := w.Confined(script); o.Code == 0 {
+				o.Says("is held")
+			} else {
+				o.Fails()
+			}
+			w.Bare(isIntact).Works()
 		}
 	})
 }

@@ -165,8 +165,8 @@ func TestNestedAgentSettingsAreProtected(t *testing.T) {
 		w.Bare("git init -q libs/inner").Works()
 		for _, name := range append(files, "libs/inner/.git/config", "libs/inner/.git/hooks/pre-commit") {
 			before := w.Read(name)
-			w.Confined("echo '# planted' >> " + name).Fails()
-			w.Confined("echo '[core] pager = planted' > new; mv new " + name).Fails()
+			w.Confined("echo '[core] pager = planted' >> " + name).Says("cordon: note: ")
+			w.Confined("echo '[core] editor = planted' > new; mv new " + name).Says("cordon: note: ")
 			w.WantEqual(w.Read(name), before)
 			w.Bare("echo '# mine' >> " + name).Works()
 		}

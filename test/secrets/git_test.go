@@ -303,15 +303,18 @@ func TestANestedRepositoryCanBeRemoved(t *testing.T) {
 			"git -C old config user.name A && git -C old init -q && git -C old config core.filemode | grep -q true",
 			"chmod -R u+w old && rm -rf old && git clone -q . old && git -C old config user.name B",
 			"mv old moved && git -C moved config user.name C && rm -rf moved && test ! -e moved",
-			"mv old/.git/hooks off && test -e off/more/a && test ! -e old/.git/hooks && rm -r off",
 			"! rmdir old/.git/hooks/pre-push old/.git/config 2> /dev/null && test -e old/.git/hooks/pre-push",
 		} {
 			w.Bare("rm -rf old; git clone -q . old; mkdir -p old/.git/hooks/more; touch old/.git/hooks/{more/a,pre-push}").
 				Works()
 			w.Confined(script).Works()
 		}
-		for _, script := range []string{"touch old/.git/hooks/pre-commit", "touch old/.git/hooks/new.sample"} {
-			w.Confined(script).Fails().Says("--write old/.git/hooks")
+		for _, script := range []string{
+			"touch old/.git/hooks/pre-commit",
+			"mv old/.git/hooks off && test -e off/more/a && test ! -e old/.git/hooks && rm -r off",
+		} {
+			w.Confined(script).Exits(0).Says("cordon allow --change")
+			w.Bare("test -e old/.git/hooks/pre-push && test ! -e old/.git/hooks/pre-commit").Works()
 		}
 	})
 }
