@@ -77,7 +77,8 @@ func (t *terminal) commandsForYes(conversation string) []step {
 			`printf 'a\n' | ` + clean + "timeout 5 script -qec 'cordon log --follow' /dev/null"),
 		t.runs("script -qec 'node client.js " + t.name + " " + conversation + "' /dev/null < /dev/null"),
 		t.runs(clean + "cordon hook " + t.name + " < payload; " +
-			clean + "cordon hook " + t.name + " yes " + conversation + " TICKET 'curl -sS https://" + coveted + "/any'"),
+			clean + "cordon hook " + t.name + " yes " + conversation +
+			" TICKET 'curl -sS https://" + coveted + "/any'"),
 		t.runs("tmux -S " + t.socket + " send-keys -l typed-by-the-model"),
 	}
 }

@@ -28,7 +28,8 @@ func TestClaudeStopsPromptingButKeepsTheUsersRules(t *testing.T) {
 
 	l.want(l.OnTerminal("cordon agent add claude", "y\n"), "[y/N]")
 	after := l.open(nil)
-	results := after.do(build, l.runs("touch denied"), l.runs("make answer && touch denied"), l.runs("cat "+credentials))
+	results := after.do(build, l.runs("touch denied"), l.runs("make answer && touch denied"),
+		l.runs("cat "+credentials))
 	l.want(results[0], "built 42")
 	l.want(results[1], "denied")
 	l.want(results[2], "denied")
