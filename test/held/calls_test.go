@@ -29,7 +29,8 @@ func TestChangesWorkAsTheyDoBare(t *testing.T) {
 			"mv -n file tui.json; git mv .claude/skills/a .claude/skills/b",
 		"trees": "git mv .claude/skills/a docs; mkdir -p n/m; echo a > n/m/o; git add n; git mv n .claude/skills/n; " +
 			"cp -a .claude/skills .claude/commands",
-		"links":          "ln file tui.json; ln -s ../file .vscode/tasks.json; cd .git/hooks; ln -s ../../file new; cat new",
+		"links": "ln file tui.json; ln -s ../file .vscode/tasks.json; " +
+			"cd .git/hooks; ln -s ../../file new; cat new",
 		"a whole folder": "rm -rf .claude .vscode; test -e .claude; echo $?; ls .vscode; : > .vscode/x; git add -A",
 		"a folder again": "rm -rf .claude; mkdir t; echo a > t/settings.json; cp -r t .claude; rm -r t",
 		"a folder moved": "mv .vscode v; echo a > v/tasks.json; mv v .vscode",

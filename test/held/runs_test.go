@@ -46,8 +46,8 @@ func TestTheUserActsDuringARun(t *testing.T) {
 
 func TestAnotherRunsCheckoutIsNoCauseForAWarning(t *testing.T) {
 	each(t, func(w *world.World) {
-		w.Bare("git checkout -qb topic; echo 1 | tee .mcp.json > tui.json; git add .; git commit -qm topic; cordon true; " +
-			"git checkout -q main").Works()
+		w.Bare("git checkout -qb topic; echo 1 | tee .mcp.json > tui.json; git add .; git commit -qm topic; " +
+			"cordon true; git checkout -q main").Works()
 		running := w.Pause("pause; cat .mcp.json tui.json")
 		// It must not see the units come and go.
 		w.Check(running.Cmd.Process.Signal(syscall.SIGSTOP))

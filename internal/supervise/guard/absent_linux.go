@@ -12,6 +12,8 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/hold"
+	"cordon/internal/supervise/nofollow"
+	"cordon/internal/supervise/verdict"
 )
 
 // A mount can protect only a path that exists. This file keeps a command from creating a protected path that is
@@ -28,7 +30,7 @@ func (g *Guard) refuseMakingProtected(change event.Change, at event.Place) Verdi
 		return Verdict{}
 	}
 	g.watchAbsent(rule)
-	return refusal(unix.EACCES, at.Path, event.ReasonProtected, rule.Origin.String())
+	return verdict.Refusal(unix.EACCES, at.Path, event.ReasonProtected, rule.Origin.String())
 }
 
 func (g *Guard) ruleAgainstMaking(change event.Change, path string) (rule policy.Rule, found bool) {
@@ -83,18 +85,18 @@ func (g *Guard) refuseMovingOntoProtected(from, to string) Verdict {
 		// A path that cannot be examined, as in a directory without search permission, may exist.
 		found, err := findFileOrSymlinkAbove(from + strings.TrimPrefix(rule.Path, to))
 		if found != "" || err != nil {
-			return refusal(unix.EACCES, rule.Path, event.ReasonProtected, rule.Origin.String())
+			return verdict.Refusal(unix.EACCES, rule.Path, event.ReasonProtected, rule.Origin.String())
 		}
 	}
-	if g.spec.Review || kindOf(from) != unix.S_IFDIR || !g.spec.MoveMayProtect(from, to) {
+	if g.spec.Review || nofollow.KindOf(from) != unix.S_IFDIR || !g.spec.MoveMayProtect(from, to) {
 		return Verdict{}
 	}
 	budget := 100_000
 	if rule, found := g.findNewlyProtected(from, to, &budget); found {
-		return g.refusalOrCopy(refusal(unix.EACCES, rule.Path, event.ReasonProtected, rule.Origin.String()))
+		return g.refusalOrCopy(verdict.Refusal(unix.EACCES, rule.Path, event.ReasonProtected, rule.Origin.String()))
 	}
 	if budget <= 0 {
-		return copyInstead
+		return verdict.CopyInstead()
 	}
 	return Verdict{}
 }
@@ -102,7 +104,7 @@ func (g *Guard) refuseMovingOntoProtected(from, to string) Verdict {
 // findNewlyProtected returns the rule for a path that is free in the tree at from, and protected at to. budget is the
 // number of entries that it may still look at. It uses that up if it cannot list a directory.
 func (g *Guard) findNewlyProtected(from, to string, budget *int) (rule policy.Rule, found bool) {
-	names, err := listDir(from, *budget)
+	names, err := nofollow.ListDir(from, *budget)
 	*budget -= len(names)
 	if err != nil {
 		*budget = 0
@@ -115,7 +117,7 @@ func (g *Guard) findNewlyProtected(from, to string, budget *int) (rule policy.Ru
 		if rule, isProtected := g.spec.Protection(target); isProtected {
 			return rule, true
 		}
-		kind, beneath := kindOf(source), g.spec.ProtectedBeneath(target)
+		kind, beneath := nofollow.KindOf(source), g.spec.ProtectedBeneath(target)
 		if kind == unix.S_IFLNK && len(beneath) > 0 {
 			return beneath[0], true
 		}
@@ -158,7 +160,7 @@ func (g *Guard) checkAbsentPath(rule policy.Rule) bool {
 		g.report(path, event.ReasonAppeared, rule.Origin.String())
 	}
 	// The file may be the user's. From now on it gets a mount like any other protected file.
-	if path == rule.Path && kindOf(path) != unix.S_IFLNK {
+	if path == rule.Path && nofollow.KindOf(path) != unix.S_IFLNK {
 		g.narrowing = append(g.narrowing, rule)
 	}
 	return true
@@ -166,7 +168,7 @@ func (g *Guard) checkAbsentPath(rule policy.Rule) bool {
 
 // findFileOrSymlinkAbove returns path if it exists, or else the first symlink among its parents, or else "".
 func findFileOrSymlinkAbove(path string) (string, error) {
-	fd, err := openPath(unix.AT_FDCWD, path)
+	fd, err := nofollow.OpenPath(unix.AT_FDCWD, path)
 	switch {
 	case err == nil:
 		_ = unix.Close(fd)

@@ -10,6 +10,8 @@ import (
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/nofollow"
+	"cordon/internal/supervise/verdict"
 )
 
 // This file has a method for each kind of system call that the guard judges. Each tries the possible refusals in
@@ -26,10 +28,10 @@ func (g *Guard) Change(change event.Change, at event.Place) Verdict {
 func (g *Guard) MakeFolder(at event.Place, argv func() []string) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if g.isCopyMeantForHost(at, argv) {
-		return g.unsavedWrite(at.Path)
+	if g.lostWork.IsCopyMeantForHost(at, argv) {
+		return g.lostWork.UnsavedWrite(at.Path)
 	}
-	if v := g.refuseRebaseWithExec(at, argv); v.refuses() {
+	if v := g.refuseRebaseWithExec(at, argv); v.Refuses() {
 		return v
 	}
 	return g.judgeAndExplain(event.MakeFolder, at)
@@ -47,17 +49,21 @@ func (g *Guard) RemoveFolder(at event.Place, argv func() []string) Verdict {
 func (g *Guard) remove(at event.Place, argv func() []string, flags int) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if v := g.refuseRemovingSource(at.Path); v.refuses() {
-		return v
-	}
-	if v := g.refuseMisledRemoval(at, argv); v.refuses() {
+	if v := g.refuseLosingWork(at, argv); v.Refuses() {
 		return v
 	}
 	v := g.judge(event.Remove, at)
-	if !v.refuses() {
+	if !v.Refuses() {
 		v = g.removeUnderMount(at, flags)
 	}
 	return v
+}
+
+func (g *Guard) refuseLosingWork(removed event.Place, argv func() []string) Verdict {
+	if v := g.lostWork.RefuseRemovingSource(removed.Path); v.Refuses() {
+		return v
+	}
+	return g.lostWork.RefuseMisledRemoval(removed, argv)
 }
 
 // Rename judges a rename. swaps is set for RENAME_EXCHANGE.
@@ -67,7 +73,7 @@ func (g *Guard) Rename(from, to event.Place, swaps bool) Verdict {
 	if !from.Exists {
 		return Verdict{}
 	}
-	if v := g.refuseUnsavedMove(from, to); v.refuses() {
+	if v := g.lostWork.RefuseUnsavedMove(from, to); v.Refuses() {
 		return v
 	}
 	if g.view.needsEXDEV(from, to) {
@@ -80,13 +86,13 @@ func (g *Guard) Rename(from, to event.Place, swaps bool) Verdict {
 		return Verdict{Errno: unix.ECANCELED}
 	}
 	v := g.judgeMove(from, to)
-	if swaps && !v.refuses() {
+	if swaps && !v.Refuses() {
 		v = g.judgeMove(to, from)
 	}
-	if !swaps && !v.refuses() {
+	if !swaps && !v.Refuses() {
 		v = g.commitIndex(from.Path, to.Path)
 	}
-	if !v.refuses() && !v.Done {
+	if !v.Refuses() && !v.Done {
 		v = g.explainMountsOfMove(from, to)
 	}
 	return v
@@ -125,7 +131,7 @@ func (g *Guard) Chmod(at event.Place, mode uint32) Verdict {
 		}
 	}
 	v := g.judgeModeChange(at, mode&0o111 != 0)
-	if !v.refuses() {
+	if !v.Refuses() {
 		v = g.chmodUnderMount(at, mode)
 	}
 	return v
@@ -136,7 +142,7 @@ func (g *Guard) SetAttribute(at event.Place) Verdict {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	v := g.judgeModeChange(at, true)
-	if !v.refuses() {
+	if !v.Refuses() {
 		v = g.explainMount(at)
 	}
 	return v
@@ -158,14 +164,14 @@ func (g *Guard) Executing() error {
 
 // judge has the refusals that apply to every kind of change.
 func (g *Guard) judge(change event.Change, at event.Place) Verdict {
-	if v := g.view.refuseAsMountWould(change, at); v.refuses() {
+	if v := g.view.refuseAsMountWould(change, at); v.Refuses() {
 		return v
 	}
 	if !g.isWritable(at.Path) {
-		if v := g.refuseUnsaved(change, at); v.refuses() {
+		if v := g.lostWork.RefuseUnsaved(change, at); v.Refuses() {
 			return v
 		}
-		if v := g.refuseUnlessMounted(at.Path); v.refuses() {
+		if v := g.refuseUnlessMounted(at.Path); v.Refuses() {
 			return v
 		}
 		return g.refuseChangingCopy(change, at)
@@ -173,19 +179,19 @@ func (g *Guard) judge(change event.Change, at event.Place) Verdict {
 	if change.Fails(at) {
 		return Verdict{} // The kernel answers ENOENT or EEXIST.
 	}
-	if v := g.refuseMisledLock(change, at); v.refuses() {
+	if v := g.lostWork.RefuseMisledLock(change, at); v.Refuses() {
 		return v
 	}
 	if change == event.Create {
 		g.refreshBeforeLock(at.Path)
 	}
-	if v := g.refuseInRebase(change, at); v.refuses() {
+	if v := g.refuseInRebase(change, at); v.Refuses() {
 		return v
 	}
-	if v := g.refuseStoringCopy(change, at); v.refuses() {
+	if v := g.refuseStoringCopy(change, at); v.Refuses() {
 		return v
 	}
-	if v := g.refuseMakingProtected(change, at); v.refuses() {
+	if v := g.refuseMakingProtected(change, at); v.Refuses() {
 		return v
 	}
 	if g.spec.Review {
@@ -202,25 +208,25 @@ func (g *Guard) refuseUnlessMounted(path string) Verdict {
 	}
 	g.view.restoreMounts(g.narrowing)
 	rule := g.spec.Decide(path)
-	wasRemovedByHost := isProtecting(rule) && kindOf(rule.Path) == 0
+	wasRemovedByHost := isProtecting(rule) && nofollow.KindOf(rule.Path) == 0
 	if wasRemovedByHost || g.err != nil {
-		return refusal(unix.EACCES, path, event.ReasonProtected, rule.Origin.String())
+		return verdict.Refusal(unix.EACCES, path, event.ReasonProtected, rule.Origin.String())
 	}
 	return Verdict{}
 }
 
 // judgeMove judges a rename, or one direction of an exchange.
 func (g *Guard) judgeMove(from, to event.Place) Verdict {
-	if v := g.refuseMovingMountPoints(from.Path); v.refuses() {
+	if v := g.refuseMovingMountPoints(from.Path); v.Refuses() {
 		return v
 	}
-	if v := g.judge(event.Remove, from); v.refuses() {
+	if v := g.judge(event.Remove, from); v.Refuses() {
 		return v
 	}
-	if v := g.refuseMovingOntoProtected(from.Path, to.Path); v.refuses() {
+	if v := g.refuseMovingOntoProtected(from.Path, to.Path); v.Refuses() {
 		return v
 	}
-	if v := g.judge(event.Replace, to); v.refuses() {
+	if v := g.judge(event.Replace, to); v.Refuses() {
 		return v
 	}
 	return g.judgeRepositoryMove(from.Path, to.Path)
@@ -234,7 +240,7 @@ func (g *Guard) refuseMovingMountPoints(dir string) Verdict {
 	}
 	for _, rule := range g.spec.Rules {
 		if rule.Access == policy.Writable && hostfs.Within(rule.Path, dir) {
-			return refusal(unix.EBUSY, dir, event.ReasonPinned, rule.Origin.String())
+			return verdict.Refusal(unix.EBUSY, dir, event.ReasonPinned, rule.Origin.String())
 		}
 	}
 	return Verdict{}
@@ -242,7 +248,7 @@ func (g *Guard) refuseMovingMountPoints(dir string) Verdict {
 
 func (g *Guard) judgeModeChange(at event.Place, mayMakeExecutable bool) Verdict {
 	v := g.judge(event.Adjust, at)
-	if !v.refuses() && mayMakeExecutable && g.isDisabledHook(at.Path) {
+	if !v.Refuses() && mayMakeExecutable && g.isDisabledHook(at.Path) {
 		v = refusalInRepository(at)
 	}
 	return v
@@ -250,7 +256,7 @@ func (g *Guard) judgeModeChange(at event.Place, mayMakeExecutable bool) Verdict 
 
 func (g *Guard) judgeAndExplain(change event.Change, at event.Place) Verdict {
 	v := g.judge(change, at)
-	if !v.refuses() && !change.Fails(at) {
+	if !v.Refuses() && !change.Fails(at) {
 		v = g.explainMount(at)
 	}
 	return v

@@ -13,6 +13,8 @@ import (
 	"cordon/internal/supervise/fileop"
 	"cordon/internal/supervise/gitfiles"
 	"cordon/internal/supervise/gitsettings"
+	"cordon/internal/supervise/nofollow"
+	"cordon/internal/supervise/verdict"
 )
 
 // A command never writes a repository's config or the list of a rebase itself. This file hands the calls that would to
@@ -80,7 +82,7 @@ func (g *Guard) keep(r Request) (v Verdict, isKept bool) {
 	call, err := r.Decode()
 	switch {
 	case err != nil:
-		return failure(err), true
+		return verdict.Failure(err), true
 	case r.Kind == fileop.Truncate:
 		return g.verdictOfKeeping(path, g.keeper.Truncate(path, call.Length)), true
 	case r.Kind == fileop.Chmod:
@@ -97,11 +99,11 @@ func (g *Guard) commitsFile(from, to event.Place) bool {
 	if from.Path == to.Path+gitrepo.LockSuffix && !g.canHold() {
 		return g.isGuardedConfig(to.Path) || g.isGuardedRebase(to.Path)
 	}
-	if from.Path == to.Path || !g.isKept(to.Path) || !g.canCopyFor(from.Path) {
+	if from.Path == to.Path || !g.isKept(to.Path) || !g.units.CanCopyFor(from.Path) {
 		return false
 	}
-	isHeld := g.canHold() && g.targetAt(event.Remove, from).Unit != ""
-	return !isHeld && !g.judge(event.Remove, from).refuses()
+	isHeld := g.canHold() && g.units.TargetAt(event.Remove, from).Unit != ""
+	return !isHeld && !g.judge(event.Remove, from).Refuses()
 }
 
 // refuseInRebase refuses the ways to fill a rebase's directory that would get past the keeper.
@@ -111,7 +113,7 @@ func (g *Guard) refuseInRebase(change event.Change, at event.Place) Verdict {
 	case g.spec.Review || change == event.Remove || change == event.Adjust:
 		return Verdict{}
 	case isDir && change == event.Replace:
-		return copyInstead
+		return verdict.CopyInstead()
 	case isDir && change == event.Make, g.isGuardedRebase(at.Path):
 		return g.verdictOfKeeping(at.Path, gitfiles.RefusalOfRebase())
 	}
@@ -149,7 +151,7 @@ func (g *Guard) verdictOfKeeping(path string, err error) Verdict {
 	case err == nil:
 		return Verdict{Done: true}
 	case !isRefused:
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	v := Verdict{Errno: unix.EPERM, Denial: refused.Denial(path)}
 	// A grant needs a path that exists before the command starts. One of a masked config would reveal its credentials.
@@ -176,7 +178,7 @@ func (g *Guard) isHarmlessGitFile(path, content string) bool {
 // chmodConfig sets the mode of a protected config if at most the owner's execute bit changes, and reports whether it
 // has. git init toggles that bit as a test, and after a failure would conclude that the file system keeps no modes.
 func chmodConfig(path string, mode uint32) bool {
-	file, _, err := openRegular(unix.AT_FDCWD, path, unix.O_RDONLY)
+	file, _, err := nofollow.OpenRegular(unix.AT_FDCWD, path, unix.O_RDONLY)
 	if err != nil {
 		return false
 	}

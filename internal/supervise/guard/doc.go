@@ -1,6 +1,6 @@
 // Package guard protects the files that mounts and Landlock cannot: protected paths that do not exist yet, the hooks
 // and config of repositories that a command makes or changes, and protected files that the host replaces during a
-// run. It also refuses the changes by which a program would lose work because the sandbox hides something from it.
+// run. It offers each change to package units, which holds those to protected paths, and to package lostwork.
 //
 // The guard works in two ways. It judges each system call that changes a file, while the seccomp listener holds the
 // call. A program that races can get past such a verdict, because the kernel resolves the path again afterwards. So

@@ -7,14 +7,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
+	"cordon/internal/supervise/nofollow"
 )
 
 // The functions in this file examine the host's files, and change nothing.
-
-// maxFileSize is the size of the largest file whose content the guard reads.
-const maxFileSize = gitrepo.MaxConfigSize
 
 // A fileState is what the guard compares to tell whether a file has changed.
 type fileState struct {
@@ -40,7 +37,7 @@ func stateOf(path string) fileState {
 	case unix.S_IFLNK:
 		state.text, err = os.Readlink(path)
 	default:
-		state.text, err = hostfs.Read(path, maxFileSize)
+		state.text, err = hostfs.Read(path, nofollow.MaxFileSize)
 	}
 	isUnreadable := err != nil && !errors.Is(err, unix.ENOENT)
 	state.isUnverifiable = isUnreadable || stat.Nlink > 1
@@ -75,15 +72,6 @@ func identify(path string) fileID {
 	return fileID{deviceMajor: stat.Dev_major, deviceMinor: stat.Dev_minor, inode: stat.Ino, birth: stat.Btime}
 }
 
-// kindOf returns the S_IFMT bits of path, or 0 if lstat fails.
-func kindOf(path string) uint32 {
-	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil {
-		return 0
-	}
-	return stat.Mode & unix.S_IFMT
-}
-
 // changeTime returns the ctime of path, or the zero time if lstat fails.
 func changeTime(path string) time.Time {
 	var stat unix.Stat_t
@@ -98,16 +86,4 @@ func changeTime(path string) time.Time {
 func mayExist(path string) bool {
 	var stat unix.Stat_t
 	return !hostfs.IsMissing(unix.Lstat(path, &stat))
-}
-
-// existingRealPath resolves the symlinks in path, or returns "" if nothing is there. A command may have chosen the
-// path, so the kernel resolves it, which bounds the work.
-func existingRealPath(path string) string {
-	fd, err := unix.Open(path, unix.O_PATH|unix.O_CLOEXEC, 0)
-	if err != nil {
-		return ""
-	}
-	defer unix.Close(fd)
-	resolved, _ := os.Readlink(procPath(fd)) // A path that is too long to be read counts as missing.
-	return resolved
 }

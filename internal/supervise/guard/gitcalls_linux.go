@@ -11,7 +11,9 @@ import (
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/nofollow"
 	"cordon/internal/supervise/staged"
+	"cordon/internal/supervise/verdict"
 )
 
 // This file judges the calls that concern the hooks and the config of a repository in a writable directory.
@@ -60,7 +62,7 @@ func isInertInHooks(change event.Change, path, hooksDir string) bool {
 	}
 	if change == event.Remove {
 		// This may be a rename, which would take the hooks along.
-		names, err := listDir(hooksDir, 1)
+		names, err := nofollow.ListDir(hooksDir, 1)
 		return err == nil && len(names) == 0
 	}
 	return change == event.MakeFolder || change == event.Adjust
@@ -102,14 +104,14 @@ func (g *Guard) findHarmful(gitDir string) []string {
 
 func (g *Guard) refusalOfAssembly(path, harmful string) Verdict {
 	name := hostfs.Shorten(strings.TrimPrefix(harmful, g.spec.Workspace+"/"), g.spec.Home)
-	return refusal(unix.EACCES, path, event.ReasonProtected, "git would then obey "+name)
+	return verdict.Refusal(unix.EACCES, path, event.ReasonProtected, "git would then obey "+name)
 }
 
 // judgeDotGit judges a change to an entry named .git. An open for writing has been staged, and does not get here.
 func (g *Guard) judgeDotGit(change event.Change, at event.Place) Verdict {
 	switch change {
 	case event.Write, event.Create:
-		if kindOf(at.Path) != unix.S_IFDIR {
+		if nofollow.KindOf(at.Path) != unix.S_IFDIR {
 			return refusalOfPointer(at.Path)
 		}
 	case event.Make, event.Replace:
@@ -120,7 +122,8 @@ func (g *Guard) judgeDotGit(change event.Change, at event.Place) Verdict {
 }
 
 func refusalOfPointer(path string) Verdict {
-	return refusal(unix.EACCES, path, event.ReasonProtected, "it could lead git to hooks that cordon does not watch")
+	return verdict.Refusal(unix.EACCES, path, event.ReasonProtected,
+		"it could lead git to hooks that cordon does not watch")
 }
 
 // judgeRepositoryMove judges what a rename does to repositories by the name that it gives, and follows those that move.
@@ -128,7 +131,7 @@ func (g *Guard) judgeRepositoryMove(from, to string) Verdict {
 	if g.spec.Review || !g.isWritable(to) {
 		return Verdict{}
 	}
-	if kindOf(from) != unix.S_IFDIR {
+	if nofollow.KindOf(from) != unix.S_IFDIR {
 		if filepath.Base(to) != gitrepo.DotGit {
 			return Verdict{}
 		}
@@ -159,7 +162,7 @@ func movedCommonDir(from, to string) string {
 		gitDirs = append(gitDirs, from)
 	}
 	if isList(from) && !isList(to) {
-		names, err := listDir(from, maxWorktrees)
+		names, err := nofollow.ListDir(from, maxWorktrees)
 		if err != nil || len(names) == maxWorktrees {
 			return from
 		}
@@ -178,7 +181,7 @@ func movedCommonDir(from, to string) string {
 // refusalOrCopy is for the rename of a tree. If the run holds changes, the program is told to copy the tree instead.
 func (g *Guard) refusalOrCopy(v Verdict) Verdict {
 	if g.canHold() {
-		return copyInstead
+		return verdict.CopyInstead()
 	}
 	return v
 }
@@ -207,7 +210,8 @@ func (g *Guard) isNamedLikeGitDir(dir string) bool {
 	if filepath.Base(dir) == gitrepo.DotGit {
 		return true
 	}
-	return strings.HasSuffix(dir, gitrepo.DotGit) && g.isBelowWritableTop(dir) && !mayExist(dir+"/"+gitrepo.DotGit)
+	return strings.HasSuffix(dir, gitrepo.DotGit) && g.lostWork.IsBelowWritableTop(dir) &&
+		!mayExist(dir+"/"+gitrepo.DotGit)
 }
 
 // needsGuarding reports whether path is writable only because all of gitDir is. Otherwise it has a rule of its own,
@@ -226,7 +230,7 @@ func (g *Guard) isDisabledHook(path string) bool {
 	if filepath.Base(entry) != gitrepo.HooksDir || isInertInHooks(event.Adjust, path, entry) || !mayExist(path) {
 		return false
 	}
-	if kindOf(path) == unix.S_IFDIR || unix.Access(path, unix.X_OK) == nil {
+	if nofollow.KindOf(path) == unix.S_IFDIR || unix.Access(path, unix.X_OK) == nil {
 		return false
 	}
 	enabled := stateOf(path)
@@ -237,7 +241,7 @@ func (g *Guard) isDisabledHook(path string) bool {
 
 // refusalInRepository refuses a change to a hook or a config. It suggests a grant if there is a path to grant.
 func refusalInRepository(at event.Place) Verdict {
-	v := refusal(unix.EACCES, at.Path, event.ReasonProtected, repositoryRule)
+	v := verdict.Refusal(unix.EACCES, at.Path, event.ReasonProtected, repositoryRule)
 	if gitrepo.IsInHooksDir(at.Path) {
 		v.Denial.Grant = policy.Grant{Key: policy.GrantWrite, Value: filepath.Dir(at.Path)}
 	} else if at.Exists {

@@ -11,6 +11,7 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
+	"cordon/internal/supervise/nofollow"
 )
 
 // This file compares the tracked repositories with their earlier state once the run has ended. What git would obey in
@@ -59,10 +60,10 @@ func (g *Guard) obeyedFiles(gitDir string) map[string]fileState {
 	}
 
 	hooksDir := gitDir + "/" + gitrepo.HooksDir
-	if !g.needsGuarding(hooksDir, gitDir) || kindOf(hooksDir) != unix.S_IFDIR {
+	if !g.needsGuarding(hooksDir, gitDir) || nofollow.KindOf(hooksDir) != unix.S_IFDIR {
 		return files
 	}
-	names, err := listDir(hooksDir, maxHooks)
+	names, err := nofollow.ListDir(hooksDir, maxHooks)
 	if err != nil || len(names) == maxHooks {
 		// git also runs hooks that cannot be listed, so the directory stands for all of them.
 		files[gitrepo.HooksDir] = fileState{kind: unix.S_IFDIR, isUnverifiable: true}
@@ -71,7 +72,7 @@ func (g *Guard) obeyedFiles(gitDir string) map[string]fileState {
 	for _, name := range names {
 		// git runs only a few names, but one of the user's hooks may run any other.
 		hook := gitrepo.HooksDir + "/" + name
-		if kindOf(hooksDir+"/"+name) == unix.S_IFDIR {
+		if nofollow.KindOf(hooksDir+"/"+name) == unix.S_IFDIR {
 			files[hook] = fileState{kind: unix.S_IFDIR, isUnverifiable: true}
 		} else if gitrepo.IsHookName(name) {
 			add(hook)

@@ -15,17 +15,23 @@ import (
 	"cordon/internal/supervise/gitfiles"
 	"cordon/internal/supervise/hold"
 	"cordon/internal/supervise/indexes"
+	"cordon/internal/supervise/lostwork"
+	"cordon/internal/supervise/nofollow"
 	"cordon/internal/supervise/staged"
+	"cordon/internal/supervise/units"
+	"cordon/internal/supervise/verdict"
 )
+
+// A Verdict is the answer to a system call.
+type Verdict = verdict.Verdict
 
 // A Guard protects the files of one run. Its methods may be called from any goroutine.
 type Guard struct {
 	// network returns the network rules as they are at this moment.
 	network func() *policy.Network
 
-	spec  *policy.View
-	store event.Store
-	view  view
+	spec *policy.View
+	view view
 	// readOnly holds the rules that protect an existing path inside a writable directory.
 	readOnly []policy.Rule
 	// protected holds the rules of the protected paths that were absent at the start, followed by those of readOnly.
@@ -43,15 +49,14 @@ type Guard struct {
 	updates      checkouts.Updates
 	copies       *copies.Set
 	keeper       *gitfiles.Keeper
-	// holder is nil if the run holds no changes. movedRules has the rules whose paths it has renamed, with the new ones.
-	holder     *hold.Holder
-	movedRules []policy.Rule
+	// holder is nil if the run holds no changes.
+	holder *hold.Holder
+	units  *units.Router
 	// checkouts has the work trees whose indexes the guard covers, by the paths of those.
 	checkouts map[string]*indexes.Checkout
 	// seesNoChanges is set if no call that changes a file reaches the guard.
 	seesNoChanges bool
-	// refusedMoves maps the source of each refused rename into /dev/shm to its target.
-	refusedMoves map[string]string
+	lostWork      *lostwork.Judge
 	// lastCheck is when the protected files were last compared.
 	lastCheck time.Time
 	// isFinishing is set once no process of the run is left.
@@ -65,12 +70,10 @@ type Guard struct {
 func New(spec *policy.View, store event.Store) *Guard {
 	g := &Guard{
 		spec:         spec,
-		store:        store,
 		network:      func() *policy.Network { return &spec.Network },
 		narrowing:    narrowingRules(spec),
 		repositories: newRepositories(),
 		lastCheck:    time.Now(),
-		refusedMoves: map[string]string{},
 		checkouts:    map[string]*indexes.Checkout{},
 	}
 	g.copies = copies.New(g.narrowing)
@@ -87,6 +90,8 @@ func New(spec *policy.View, store event.Store) *Guard {
 	} else {
 		g.view = &hostView{guard: g}
 	}
+	g.lostWork = lostwork.New(spec, store, g.view.kindOf, g.view.looksMissing)
+	g.units = g.newRouter()
 
 	// Under review the command writes to a copy of the workspace. A change in the host's files is then not the
 	// run's, and the copy is checked when it is applied.
@@ -141,7 +146,7 @@ func (g *Guard) Check() error {
 func (g *Guard) Finish() ([]event.Denial, error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.commitStaged(g.staged.TakeAll(maxFileSize))
+	g.commitStaged(g.staged.TakeAll(nofollow.MaxFileSize))
 	g.findings = append(g.findings, g.keeper.Finish()...)
 	g.isFinishing = true
 	g.checkFiles()
@@ -162,9 +167,6 @@ func (g *Guard) IsInWritable(path string) bool {
 
 // isWritable reports whether the policy lets the command change the host's file at path.
 func (g *Guard) isWritable(path string) bool { return g.spec.Decide(path).Access == policy.Writable }
-
-// isVisible reports whether the policy shows the command the host's file at path.
-func (g *Guard) isVisible(path string) bool { return g.spec.Decide(path).Access.ShowsHost() }
 
 func (g *Guard) isPrivate(path string) bool {
 	_, isPrivate := g.spec.PrivateDir(path)

@@ -11,6 +11,8 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/nofollow"
+	"cordon/internal/supervise/verdict"
 )
 
 // A hostView is the view of a command that has no mount namespace, and uses the host's own paths.
@@ -33,7 +35,7 @@ func (*hostView) isOnPrivateMount(int) bool   { return false }
 
 func (*hostView) chmodMounted(string, uint32) error { return errors.ErrUnsupported }
 
-func (*hostView) kindOf(path string) uint32 { return kindOf(path) }
+func (*hostView) kindOf(path string) uint32 { return nofollow.KindOf(path) }
 
 // looksMissing is always false, because Landlock does not restrict lstat.
 func (*hostView) looksMissing(string) bool { return false }
@@ -48,11 +50,11 @@ func (h *hostView) refuseAsMountWould(change event.Change, at event.Place) Verdi
 		return Verdict{}
 	}
 	if h.isOnlyGuarded(at.Path) {
-		return refusalByPolicy(unix.EACCES, at.Path)
+		return verdict.ByPolicy(unix.EACCES, at.Path)
 	}
 	displacesFile := change == event.Remove || change == event.Replace
 	if displacesFile && slices.Contains(h.guard.spec.Unmovable, at.Path) {
-		return refusalByPolicy(unix.EBUSY, at.Path)
+		return verdict.ByPolicy(unix.EBUSY, at.Path)
 	}
 	return Verdict{}
 }
@@ -103,7 +105,7 @@ func (h *hostView) comparedPaths() []string {
 	}
 	paths := slices.Concat(hooksDirs, others)
 	for i := 0; i < len(paths) && len(paths) < maxSnapshots; i++ {
-		names, _ := listDir(paths[i], maxSnapshots-len(paths)) // Most of the paths are not directories.
+		names, _ := nofollow.ListDir(paths[i], maxSnapshots-len(paths)) // Most of the paths are not directories.
 		for _, name := range names {
 			path := paths[i] + "/" + name
 			if gitrepo.IsHookName(name) && h.isOnlyGuarded(path) {

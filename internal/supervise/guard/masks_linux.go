@@ -12,6 +12,7 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/indexes"
+	"cordon/internal/supervise/verdict"
 )
 
 // A masked copy must never take the place of the real file. This file keeps the copies unchanged and current, and
@@ -144,7 +145,7 @@ func (g *Guard) isMasked(path string) bool {
 func (g *Guard) refuseChangingCopy(change event.Change, at event.Place) Verdict {
 	changesFile := change == event.Write || change == event.Create || change == event.Adjust
 	if changesFile && at.Exists && g.isMasked(at.Path) {
-		return refusalByPolicy(unix.EROFS, at.Path)
+		return verdict.ByPolicy(unix.EROFS, at.Path)
 	}
 	return Verdict{}
 }
@@ -162,7 +163,7 @@ func (g *Guard) refuseStoringCopy(change event.Change, at event.Place) Verdict {
 }
 
 func refusalOfRecording(rule policy.Rule) Verdict {
-	return refusal(unix.EPERM, rule.Path, event.ReasonMaskObject, rule.Origin.String())
+	return verdict.Refusal(unix.EPERM, rule.Path, event.ReasonMaskObject, rule.Origin.String())
 }
 
 // commitIndex takes a rename that the guard allows, and carries it out if it replaces an index with covered entries.
@@ -189,7 +190,7 @@ func (g *Guard) commitIndex(from, to string) Verdict {
 		return refusalOfIndex(to, "cordon cannot read the old index or the new one, to check it for hidden files")
 	}
 	if err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	return Verdict{Done: isDone}
 }
@@ -198,7 +199,7 @@ func (g *Guard) commitIndex(from, to string) Verdict {
 const indexRule = "git must not record a hidden file"
 
 func refusalOfIndex(path, why string) Verdict {
-	v := refusal(unix.EPERM, path, event.ReasonIndex, indexRule)
+	v := verdict.Refusal(unix.EPERM, path, event.ReasonIndex, indexRule)
 	v.Denial.Detail = why
 	return v
 }

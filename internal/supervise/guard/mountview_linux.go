@@ -12,6 +12,7 @@ import (
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/hold"
+	"cordon/internal/supervise/nofollow"
 )
 
 // A mountView is the view of a command that has a mount namespace of its own.
@@ -36,7 +37,7 @@ func (*mountView) recordProtected()                                     {}
 func (*mountView) checkProtected()                                      {}
 
 // openPath returns an O_PATH file descriptor of what the command has at an absolute path with no symlink in it.
-func (m *mountView) openPath(path string) (int, error) { return openPath(m.root, "."+path) }
+func (m *mountView) openPath(path string) (int, error) { return nofollow.OpenPath(m.root, "."+path) }
 
 func (m *mountView) kindOf(path string) uint32 {
 	fd, err := m.openPath(path)
@@ -129,7 +130,7 @@ func (m *mountView) restoreMount(rule policy.Rule) {
 
 // isExposed reports whether the command finds a file at path that has no mount on it. kind has that file's S_IFMT bits.
 func (m *mountView) isExposed(path string) (kind uint32, isExposed bool, err error) {
-	fd, err := openPath(m.root, path[1:])
+	fd, err := nofollow.OpenPath(m.root, path[1:])
 	switch {
 	case errors.Is(err, unix.ELOOP):
 		return unix.S_IFLNK, true, nil
@@ -151,7 +152,7 @@ func (m *mountView) isExposed(path string) (kind uint32, isExposed bool, err err
 		return 0, false, err
 	}
 	kind, isExposed = uint32(stat.Mode)&unix.S_IFMT, stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0
-	if isExposed && kind == unix.S_IFLNK && (hold.IsPlaceholder(path) || kindOf(path) != unix.S_IFLNK) {
+	if isExposed && kind == unix.S_IFLNK && (hold.IsPlaceholder(path) || nofollow.KindOf(path) != unix.S_IFLNK) {
 		return 0, false, nil // It is or was only there for a held file to be mounted on.
 	}
 	return kind, isExposed, nil
@@ -204,7 +205,7 @@ func (m *mountView) chmodMounted(path string, mode uint32) error {
 	if stat.Attributes&unix.STATX_ATTR_MOUNT_ROOT == 0 {
 		return unix.EBUSY // The host has just replaced the file, and this one is its own.
 	}
-	return unix.Chmod(procPath(fd), mode&0o777)
+	return unix.Chmod(nofollow.ProcPath(fd), mode&0o777)
 }
 
 // isSameFile reports whether an open file is the one that the host has at path.

@@ -9,6 +9,8 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/nofollow"
+	"cordon/internal/supervise/verdict"
 )
 
 // Some paths that the policy lets a command write have a read-only mount: the hooks and the config of each nested
@@ -60,7 +62,7 @@ func (g *Guard) explainMount(at event.Place) Verdict {
 
 // explainMountsOfMove is explainMount for a rename. Programs answer EXDEV by copying and removing, which works.
 func (g *Guard) explainMountsOfMove(from, to event.Place) Verdict {
-	if v := g.explainMount(to); v.refuses() {
+	if v := g.explainMount(to); v.Refuses() {
 		return v
 	}
 	if g.isMountedGitFile(from.Path) {
@@ -74,13 +76,13 @@ func (g *Guard) removeUnderMount(at event.Place, flags int) Verdict {
 	if !at.Exists || !g.isMountedGitFile(at.Path) && !g.isCoveredIndex(at.Path) {
 		return Verdict{}
 	}
-	dir, err := openNoSymlinks(unix.AT_FDCWD, filepath.Dir(at.Path), unix.O_PATH|unix.O_DIRECTORY, 0)
+	dir, err := nofollow.Open(unix.AT_FDCWD, filepath.Dir(at.Path), unix.O_PATH|unix.O_DIRECTORY, 0)
 	if err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	defer unix.Close(dir)
 	if err := unix.Unlinkat(dir, filepath.Base(at.Path), flags); err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	return Verdict{Done: true}
 }
@@ -90,14 +92,14 @@ func (g *Guard) chmodUnderMount(at event.Place, mode uint32) Verdict {
 	if !at.Exists || !g.isMountedGitFile(at.Path) && !g.isCoveredIndex(at.Path) {
 		return Verdict{}
 	}
-	fd, err := openPath(unix.AT_FDCWD, at.Path)
+	fd, err := nofollow.OpenPath(unix.AT_FDCWD, at.Path)
 	if err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	defer unix.Close(fd)
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	if stat.Mode&unix.S_IFMT == unix.S_IFLNK {
 		return Verdict{Errno: unix.EOPNOTSUPP}
@@ -106,8 +108,8 @@ func (g *Guard) chmodUnderMount(at event.Place, mode uint32) Verdict {
 		mode |= stat.Mode & unix.S_IWUSR // The command has derived the mode from that of the read-only copy.
 	}
 	// fchmod does not take an O_PATH file descriptor.
-	if err := unix.Chmod(procPath(fd), mode&0o7777); err != nil {
-		return failure(err)
+	if err := unix.Chmod(nofollow.ProcPath(fd), mode&0o7777); err != nil {
+		return verdict.Failure(err)
 	}
 	return Verdict{Done: true}
 }

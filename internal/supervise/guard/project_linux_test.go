@@ -162,7 +162,7 @@ func argv(words ...string) func() []string { return func() []string { return wor
 
 func (p *project) allows(v Verdict) {
 	p.Helper()
-	if v.refuses() || v.Done {
+	if v.Refuses() || v.Done {
 		p.Errorf("the call does not go on to the kernel: %+v", v)
 	}
 }

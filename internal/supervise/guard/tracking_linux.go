@@ -10,6 +10,8 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
+	"cordon/internal/supervise/nofollow"
+	"cordon/internal/supervise/verdict"
 )
 
 // The guard never searches a tree for repositories. It learns of one when a call touches it, and this file keeps
@@ -96,7 +98,7 @@ func (r *repositories) makeRoom(count int) bool {
 }
 
 func tooManyRepositories(path string) Verdict {
-	return refusal(unix.EACCES, path, event.ReasonProtected, "too many repositories to check")
+	return verdict.Refusal(unix.EACCES, path, event.ReasonProtected, "too many repositories to check")
 }
 
 // isGitDir reports whether git would obey dir. A directory that cannot be examined may be such a one.
@@ -125,7 +127,7 @@ func (g *Guard) track(dir string) *repository {
 		return repo
 	case isGitDir(dir):
 		return g.repositories.add(dir, &repository{before: g.obeyedFiles(dir), wasComplete: true})
-	case g.isNamedLikeGitDir(dir) && kindOf(dir) == unix.S_IFDIR:
+	case g.isNamedLikeGitDir(dir) && nofollow.KindOf(dir) == unix.S_IFDIR:
 		return g.repositories.add(dir, &repository{isNew: true})
 	}
 	return nil

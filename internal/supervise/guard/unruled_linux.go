@@ -11,6 +11,7 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/supervise/hold"
+	"cordon/internal/supervise/nofollow"
 	"cordon/internal/supervise/staged"
 )
 
@@ -107,11 +108,12 @@ func (g *Guard) holdEarlierFiles(gitDir string, names []string) error {
 
 // holdEarlierHooks takes the directory out of the way first, since a unit starts as a copy of what the host has.
 func (g *Guard) holdEarlierHooks(hooksDir string) error {
-	if g.isStored(hooksDir) || !g.canCopyFor(hooksDir) || g.hasProtectionBeneath(hooksDir) || !g.holder.CanHold(hooksDir) {
+	if g.isStored(hooksDir) || !g.units.CanCopyFor(hooksDir) || g.units.HasProtectionBeneath(hooksDir) ||
+		!g.holder.CanHold(hooksDir) {
 		return errors.ErrUnsupported
 	}
 	plain, aside := hold.Target{Path: hooksDir}, hold.Target{Path: hooksDir + "-" + rand.Text()}
-	dir, err := openPath(unix.AT_FDCWD, filepath.Dir(hooksDir))
+	dir, err := nofollow.OpenPath(unix.AT_FDCWD, filepath.Dir(hooksDir))
 	if err != nil {
 		return err
 	}

@@ -10,6 +10,9 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/checkouts"
 	"cordon/internal/supervise/fileop"
+	"cordon/internal/supervise/lostwork"
+	"cordon/internal/supervise/nofollow"
+	"cordon/internal/supervise/verdict"
 )
 
 // followUpdate stops a git that meets a protected file while it updates a work tree, unless that change is held. It does
@@ -44,7 +47,7 @@ func (g *Guard) followUpdate(r Request) (v Verdict, isAnswered bool) {
 
 func (g *Guard) refusalOfUpdate(update *checkouts.Update, path string, rule policy.Rule) Verdict {
 	top := workTreeAbove(path)
-	v := refusal(unix.EACCES, path, event.ReasonCheckout, rule.Origin.String())
+	v := verdict.Refusal(unix.EACCES, path, event.ReasonCheckout, rule.Origin.String())
 	if update.IsFirst() {
 		v.Denial.Reason, v.Denial.Detail = event.ReasonClone, checkouts.Finishing(top, g.spec.Dir)
 	} else {
@@ -59,7 +62,7 @@ func (g *Guard) followIndexLock(r Request) {
 		g.updates.End(path)
 		return
 	}
-	if r.Change == event.Create && g.isWritable(path) && isProgram(r.Argv(), "git") {
+	if r.Change == event.Create && g.isWritable(path) && lostwork.IsProgram(r.Argv(), "git") {
 		g.updates.Begin(r.Thread, path)
 	}
 }
@@ -71,7 +74,7 @@ func (g *Guard) isInWritableTree(path string) bool {
 // workTreeAbove returns the nearest directory above path that has a .git, or else the root.
 func workTreeAbove(path string) string {
 	dir := filepath.Dir(path)
-	for dir != "/" && kindOf(dir+"/"+gitrepo.DotGit) == 0 {
+	for dir != "/" && nofollow.KindOf(dir+"/"+gitrepo.DotGit) == 0 {
 		dir = filepath.Dir(dir)
 	}
 	return dir

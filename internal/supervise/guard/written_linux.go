@@ -12,7 +12,9 @@ import (
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/supervise/fileop"
+	"cordon/internal/supervise/nofollow"
 	"cordon/internal/supervise/staged"
+	"cordon/internal/supervise/verdict"
 )
 
 // Some files are harmless or not by what is in them, and cp, tar and git itself write them in place: a commondir,
@@ -34,7 +36,7 @@ func (g *Guard) judgeByContent(r Request) (v Verdict, isAnswered bool) {
 	call, err := r.Decode()
 	switch {
 	case err != nil:
-		return failure(err), true
+		return verdict.Failure(err), true
 	case !g.repositories.makeRoom(1):
 		return tooManyRepositories(path), true
 	case !makesDotGit:
@@ -52,7 +54,7 @@ func (g *Guard) isStaged(path string) bool {
 	if entry == "" && name != gitrepo.DotGit {
 		return false
 	}
-	if kind := kindOf(path); kind != 0 && kind != unix.S_IFREG {
+	if kind := nofollow.KindOf(path); kind != 0 && kind != unix.S_IFREG {
 		return false
 	}
 	switch {
@@ -77,7 +79,7 @@ func (g *Guard) stage(path string, call fileop.Call, program string) Verdict {
 	if name := filepath.Base(path); name == gitrepo.DotGit {
 		g.repositories.touch(path)
 	} else if name == gitrepo.CommonDirFile {
-		if v := g.judgeMarker(filepath.Dir(path), name); v.refuses() {
+		if v := g.judgeMarker(filepath.Dir(path), name); v.Refuses() {
 			return v
 		}
 	}
@@ -85,33 +87,33 @@ func (g *Guard) stage(path string, call fileop.Call, program string) Verdict {
 	call.Flags &^= unix.O_TRUNC
 	host, err := openForCommand(path, call)
 	if err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	defer host.Close()
 	// git may read a commondir back before the guard learns that it is closed, and it has only this one text to write.
 	if start.IsCreated && filepath.Base(path) == gitrepo.CommonDirFile {
 		_, err = host.WriteString(usualCommonDir)
 	} else if !start.IsCreated {
-		start.Text, err = readText(path)
+		start.Text, err = nofollow.ReadText(path)
 	}
 	if err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	start.Mode = stateOf(path).mode
-	pinned, err := unix.Open(procPath(int(host.Fd())), unix.O_PATH|unix.O_CLOEXEC, 0)
+	pinned, err := unix.Open(nofollow.ProcPath(int(host.Fd())), unix.O_PATH|unix.O_CLOEXEC, 0)
 	if err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	defer unix.Close(pinned)
 	opened, err := g.staged.Open(pinned, flags, start)
 	if err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	return Verdict{Done: true, Opened: opened}
 }
 
 func openForCommand(path string, call fileop.Call) (*os.File, error) {
-	root, err := openPath(unix.AT_FDCWD, "/")
+	root, err := nofollow.OpenPath(unix.AT_FDCWD, "/")
 	if err != nil {
 		return nil, err
 	}
@@ -125,7 +127,7 @@ func openForCommand(path string, call fileop.Call) (*os.File, error) {
 }
 
 // takeStaged judges the staged files that the command has closed. It runs before each call that could depend on one.
-func (g *Guard) takeStaged() { g.commitStaged(g.staged.TakeClosed(maxFileSize)) }
+func (g *Guard) takeStaged() { g.commitStaged(g.staged.TakeClosed(nofollow.MaxFileSize)) }
 
 func (g *Guard) commitStaged(results []staged.Result) {
 	for _, result := range results {
@@ -133,11 +135,11 @@ func (g *Guard) commitStaged(results []staged.Result) {
 		if result.Err == nil {
 			v = g.commitResult(result)
 		}
-		if !v.refuses() {
+		if !v.Refuses() {
 			continue
 		}
 		if v.Denial.Kind == "" {
-			v.Denial = refusal(v.Errno, result.Path, event.ReasonProtected, v.Errno.Error()).Denial
+			v.Denial = verdict.Refusal(v.Errno, result.Path, event.ReasonProtected, v.Errno.Error()).Denial
 		}
 		// The command's calls have all succeeded, so only the note can tell.
 		v.Denial.Program, v.Denial.Grant.Key = result.Start.Program, ""
@@ -171,16 +173,16 @@ func (g *Guard) commitResult(result staged.Result) Verdict {
 
 // writeInPlace sets the text and the mode of the host's file.
 func writeInPlace(path, text string, mode uint32) Verdict {
-	pinned, err := openPath(unix.AT_FDCWD, path)
+	pinned, err := nofollow.OpenPath(unix.AT_FDCWD, path)
 	if err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	defer unix.Close(pinned)
 	var stat unix.Stat_t
 	if unix.Fstat(pinned, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || stat.Nlink != 1 {
 		return Verdict{Errno: unix.EINVAL}
 	}
-	link := procPath(pinned)
+	link := nofollow.ProcPath(pinned)
 	// A program may create a file that its owner cannot write, and fill it through the descriptor that it got.
 	isLocked := stat.Mode&unix.S_IWUSR == 0
 	if isLocked {
@@ -191,14 +193,14 @@ func writeInPlace(path, text string, mode uint32) Verdict {
 		err = errors.Join(err, unix.Chmod(link, mode))
 	}
 	if err != nil {
-		return failure(err)
+		return verdict.Failure(err)
 	}
 	return Verdict{Done: true}
 }
 
 // removeIfEmpty removes the file that stage has created for a text that was then refused.
 func removeIfEmpty(path string) {
-	dir, err := openPath(unix.AT_FDCWD, filepath.Dir(path))
+	dir, err := nofollow.OpenPath(unix.AT_FDCWD, filepath.Dir(path))
 	if err != nil {
 		return
 	}

@@ -233,7 +233,8 @@ func (h *Holder) Link(from, to Target) error {
 }
 
 func (h *Holder) copyOf(from, to place, mayHold func(name string) bool) fileop.Copy {
-	c := fileop.Copy{From: from.Entry, To: to.Entry, MaxBytes: held.MaxBytes, MaxEntries: held.MaxEntries, MayHold: mayHold}
+	c := fileop.Copy{From: from.Entry, To: to.Entry, MayHold: mayHold}
+	c.MaxBytes, c.MaxEntries = held.MaxBytes, held.MaxEntries
 	if to.isHeld() && from.Type() == unix.S_IFDIR {
 		c.MaxEntries -= countEntries(to.unit.Stored, held.MaxEntries)
 		h.entries[to.unit.Stored] = held.MaxEntries // This has the next call count them.

@@ -4,7 +4,7 @@
 // that version, and mounts it read-only over the path. So the command never changes the store's structure itself, and
 // all that it gets of the store is an open regular file.
 //
-// Which paths are units is for the guard to say. Start at [Holder.Do] in calls_linux.go. show_linux.go keeps the view in
+// Which paths are units is for package units to say. Start at [Holder.Do] in calls_linux.go. show_linux.go keeps the view in
 // step with the store, by the mounts of layers_linux.go. folders_linux.go removes and renames the directories above
 // units, and excludes_linux.go keeps git from listing what has been removed.
 package hold

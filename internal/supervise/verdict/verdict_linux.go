@@ -1,4 +1,5 @@
-package guard
+// Package verdict has the answers that the guard, and the packages that judge for it, give to a system call.
+package verdict
 
 import (
 	"errors"
@@ -23,22 +24,26 @@ type Verdict struct {
 	Others []event.Denial
 }
 
-func (v Verdict) refuses() bool { return v.Errno != 0 }
+// Refuses reports whether the call must fail.
+func (v Verdict) Refuses() bool { return v.Errno != 0 }
 
-// refusal returns a verdict that fails a call for a reason of the guard's own. rule is shown to the user.
-func refusal(errno unix.Errno, path string, reason event.Reason, rule string) Verdict {
+// Refusal returns a verdict that fails a call for a reason of the guard's own. rule is shown to the user.
+func Refusal(errno unix.Errno, path string, reason event.Reason, rule string) Verdict {
 	return Verdict{Errno: errno, Denial: event.Denial{Kind: event.KindWrite, Target: path, Reason: reason, Rule: rule}}
 }
 
-// refusalByPolicy returns a verdict that fails a call because of the policy's rule for path.
-func refusalByPolicy(errno unix.Errno, path string) Verdict {
+// ByPolicy returns a verdict that fails a call because of the policy's rule for path.
+func ByPolicy(errno unix.Errno, path string) Verdict {
 	return Verdict{Errno: errno, Denial: event.Denial{Target: path}}
 }
 
-// failure returns a verdict that passes on an error which the guard met while it made a change for the command.
-func failure(err error) Verdict {
+// Failure returns a verdict that passes on an error which the guard met while it made a change for the command.
+func Failure(err error) Verdict {
 	if errno, ok := errors.AsType[unix.Errno](err); ok {
 		return Verdict{Errno: errno}
 	}
 	return Verdict{Errno: unix.EINVAL}
 }
+
+// CopyInstead answers a rename or a link that cannot be made. Programs then copy, and each step of that is judged.
+func CopyInstead() Verdict { return Verdict{Errno: unix.EXDEV} }

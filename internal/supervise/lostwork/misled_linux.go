@@ -1,4 +1,4 @@
-package guard
+package lostwork
 
 import (
 	"path/filepath"
@@ -11,36 +11,38 @@ import (
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/nofollow"
+	"cordon/internal/supervise/verdict"
 )
 
 // What is hidden from a command looks missing, and git cleans up after what is missing. This file refuses the changes
 // by which git would carry such a mistake over to the host's files.
 
-// refuseMisledLock refuses to create the lock file that git takes before a change, if git would base that change on
+// RefuseMisledLock refuses to create the lock file that git takes before a change, if git would base that change on
 // hidden files.
-func (g *Guard) refuseMisledLock(change event.Change, at event.Place) Verdict {
+func (j *Judge) RefuseMisledLock(change event.Change, at event.Place) verdict.Verdict {
 	if change != event.Create || !strings.HasSuffix(at.Path, gitrepo.LockSuffix) {
-		return Verdict{}
+		return verdict.Verdict{}
 	}
-	for _, worktree := range g.spec.HiddenWorktrees {
+	for _, worktree := range j.spec.HiddenWorktrees {
 		if at.Path == worktree.GitDir+"/index"+gitrepo.LockSuffix {
 			const why = "git would take that worktree's files for deleted"
 			return refusalForHidden(worktree.Path, policy.GrantWrite, why)
 		}
 	}
 	// cordon cannot simply show the alternates: a command can write their list, and so could read any project.
-	if alternate := g.hiddenAlternate(g.objectsDirAbove(at.Path)); alternate != "" {
+	if alternate := j.hiddenAlternate(j.objectsDirAbove(at.Path)); alternate != "" {
 		const why = "git would take its objects for lost; " +
 			"objects/info/alternates names it, which a command can have written"
 		return refusalForHidden(alternate, policy.GrantRead, why)
 	}
-	return Verdict{}
+	return verdict.Verdict{}
 }
 
 // objectsDirAbove returns the object directory of the nearest writable git directory above path, or "".
-func (g *Guard) objectsDirAbove(path string) string {
-	for dir := filepath.Dir(path); g.isWritable(dir); dir = filepath.Dir(dir) {
-		if kindOf(dir+"/objects") == unix.S_IFDIR {
+func (j *Judge) objectsDirAbove(path string) string {
+	for dir := filepath.Dir(path); j.isWritable(dir); dir = filepath.Dir(dir) {
+		if nofollow.KindOf(dir+"/objects") == unix.S_IFDIR {
 			return dir + "/objects"
 		}
 	}
@@ -49,17 +51,17 @@ func (g *Guard) objectsDirAbove(path string) string {
 
 // hiddenAlternate returns a hidden directory from which objectsDir borrows objects, or "". The search is bounded,
 // because an alternate can have alternates of its own, and those can form a loop.
-func (g *Guard) hiddenAlternate(objectsDir string) string {
+func (j *Judge) hiddenAlternate(objectsDir string) string {
 	if objectsDir == "" {
 		return ""
 	}
 	queue := gitrepo.Alternates(objectsDir)
 	for i := 0; i < len(queue) && i < gitrepo.MaxAlternates; i++ {
-		alternate := existingRealPath(queue[i])
-		if alternate == "" || kindOf(alternate+"/pack") != unix.S_IFDIR {
+		alternate := nofollow.ExistingRealPath(queue[i])
+		if alternate == "" || nofollow.KindOf(alternate+"/pack") != unix.S_IFDIR {
 			continue // git would find no objects there outside the sandbox either.
 		}
-		if !g.isVisible(alternate) {
+		if !j.isVisible(alternate) {
 			return alternate
 		}
 		if len(queue) < gitrepo.MaxAlternates {
@@ -69,18 +71,18 @@ func (g *Guard) hiddenAlternate(objectsDir string) string {
 	return ""
 }
 
-// refuseMisledRemoval refuses to remove a file that git takes for garbage only because something is hidden.
-func (g *Guard) refuseMisledRemoval(at event.Place, argv func() []string) Verdict {
-	if !at.Exists || !g.isWritable(at.Path) {
-		return Verdict{}
+// RefuseMisledRemoval refuses to remove a file that git takes for garbage only because something is hidden.
+func (j *Judge) RefuseMisledRemoval(at event.Place, argv func() []string) verdict.Verdict {
+	if !at.Exists || !j.isWritable(at.Path) {
+		return verdict.Verdict{}
 	}
-	if v := g.refusePruningWorktree(at.Path); v.refuses() {
+	if v := j.refusePruningWorktree(at.Path); v.Refuses() {
 		return v
 	}
-	if v := g.refusePruningLFS(at.Path, argv); v.refuses() {
+	if v := j.refusePruningLFS(at.Path, argv); v.Refuses() {
 		return v
 	}
-	return g.refuseCleaningCheckout(at.Path, argv)
+	return j.refuseCleaningCheckout(at.Path, argv)
 }
 
 // refusePruningWorktree keeps the git directory of a linked worktree that still exists on the host.
@@ -88,34 +90,34 @@ func (g *Guard) refuseMisledRemoval(at event.Place, argv func() []string) Verdic
 //
 // The project's own worktrees appear in the view as unreadable directories, so git leaves them alone. That does not
 // cover the worktrees of a nested repository, nor one that is added during the run.
-func (g *Guard) refusePruningWorktree(path string) Verdict {
+func (j *Judge) refusePruningWorktree(path string) verdict.Verdict {
 	if strings.HasSuffix(path, gitrepo.LockSuffix) || filepath.Base(path) == "locked" {
-		return Verdict{} // git removes these in its ordinary work, and they hold nothing of the user's.
+		return verdict.Verdict{} // git removes these in its ordinary work, and they hold nothing of the user's.
 	}
 	for dir := filepath.Dir(path); strings.Contains(dir, "/"+gitrepo.WorktreesDir+"/"); dir = filepath.Dir(dir) {
 		if filepath.Base(filepath.Dir(dir)) != gitrepo.WorktreesDir {
 			continue
 		}
-		if v := g.refuseRemovalInWorktreeDir(dir, path); v.refuses() {
+		if v := j.refuseRemovalInWorktreeDir(dir, path); v.Refuses() {
 			return v
 		}
 	}
-	return Verdict{}
+	return verdict.Verdict{}
 }
 
 // refuseRemovalInWorktreeDir judges the removal of path from a git directory such as .git/worktrees/NAME.
-func (g *Guard) refuseRemovalInWorktreeDir(gitDir, path string) Verdict {
+func (j *Judge) refuseRemovalInWorktreeDir(gitDir, path string) verdict.Verdict {
 	dotGit := gitrepo.WorktreePointer(gitDir)
 	if dotGit == "" {
-		return Verdict{}
+		return verdict.Verdict{}
 	}
-	checkout := existingRealPath(gitrepo.LinkedWorktree(gitDir))
-	if g.view.looksMissing(dotGit) {
+	checkout := nofollow.ExistingRealPath(gitrepo.LinkedWorktree(gitDir))
+	if j.looksMissing(dotGit) {
 		if checkout != "" {
 			return refusalForHidden(checkout, policy.GrantRead, "git would take that worktree for deleted")
 		}
 		// A command may have made the worktree in a private directory, which only its own session sees.
-		for _, stored := range g.store.InAnySession(dotGit) {
+		for _, stored := range j.store.InAnySession(dotGit) {
 			if existingGitDir(filepath.Dir(stored)) == gitDir {
 				const why = "it is another session's worktree, which git would take for deleted"
 				return refusalForHidden(filepath.Dir(stored), "", why)
@@ -124,54 +126,54 @@ func (g *Guard) refuseRemovalInWorktreeDir(gitDir, path string) Verdict {
 	}
 	// git worktree remove goes on to delete the index even if it could not delete the checkout. Old reftables may go,
 	// because git gc replaces them.
-	isReadOnly := checkout != "" && g.spec.Decide(checkout).Access == policy.ReadOnly
+	isReadOnly := checkout != "" && j.spec.Decide(checkout).Access == policy.ReadOnly
 	if isReadOnly && !hostfs.Within(path, gitDir+"/reftable") {
-		return refusalByPolicy(unix.EACCES, checkout)
+		return verdict.ByPolicy(unix.EACCES, checkout)
 	}
-	return Verdict{}
+	return verdict.Verdict{}
 }
 
 // refusePruningLFS keeps git-lfs from deleting objects while a linked worktree is hidden. It learns which objects a
 // worktree has staged by running git there, and takes a failure for "none".
-func (g *Guard) refusePruningLFS(path string, argv func() []string) Verdict {
+func (j *Judge) refusePruningLFS(path string, argv func() []string) verdict.Verdict {
 	const maxWorktrees = 1000
 	commonDir, _, isObject := strings.Cut(path, "/lfs/objects/")
-	if !isObject || !isProgram(argv(), "git-lfs") {
-		return Verdict{}
+	if !isObject || !IsProgram(argv(), "git-lfs") {
+		return verdict.Verdict{}
 	}
 	worktreesDir := commonDir + "/" + gitrepo.WorktreesDir
-	names, _ := listDir(worktreesDir, maxWorktrees) // Most repositories have no such directory.
+	names, _ := nofollow.ListDir(worktreesDir, maxWorktrees) // Most repositories have no such directory.
 	var denials []event.Denial
 	for _, name := range names {
-		checkout := existingRealPath(gitrepo.LinkedWorktree(worktreesDir + "/" + name))
-		if checkout != "" && !g.isVisible(checkout) {
+		checkout := nofollow.ExistingRealPath(gitrepo.LinkedWorktree(worktreesDir + "/" + name))
+		if checkout != "" && !j.isVisible(checkout) {
 			const why = "git-lfs might delete a file that is staged there"
 			denials = append(denials, refusalForHidden(checkout, policy.GrantRead, why).Denial)
 		}
 	}
 	if len(denials) == 0 {
-		return Verdict{}
+		return verdict.Verdict{}
 	}
-	return Verdict{Errno: unix.EACCES, Denial: denials[0], Others: denials[1:]}
+	return verdict.Verdict{Errno: unix.EACCES, Denial: denials[0], Others: denials[1:]}
 }
 
 // refuseCleaningCheckout keeps git clean out of a nested checkout whose git directory is hidden. git clean skips
 // every nested repository, but it recognises one only by a git directory that it can read.
-func (g *Guard) refuseCleaningCheckout(path string, argv func() []string) Verdict {
-	for dir := filepath.Dir(path); g.isBelowWritableTop(dir); dir = filepath.Dir(dir) {
+func (j *Judge) refuseCleaningCheckout(path string, argv func() []string) verdict.Verdict {
+	for dir := filepath.Dir(path); j.IsBelowWritableTop(dir); dir = filepath.Dir(dir) {
 		gitDir := existingGitDir(dir)
-		hasHiddenGitDir := gitDir != "" && !g.isVisible(gitDir) && kindOf(gitDir+"/HEAD") != 0
-		if hasHiddenGitDir && isProgram(argv(), "git") && slices.Contains(argv(), "clean") {
-			why := "git would not know " + hostfs.Shorten(dir, g.spec.Home) + " for a repository, and delete it"
+		hasHiddenGitDir := gitDir != "" && !j.isVisible(gitDir) && nofollow.KindOf(gitDir+"/HEAD") != 0
+		if hasHiddenGitDir && IsProgram(argv(), "git") && slices.Contains(argv(), "clean") {
+			why := "git would not know " + hostfs.Shorten(dir, j.spec.Home) + " for a repository, and delete it"
 			return refusalForHidden(gitrepo.CommonDirOf(gitDir), policy.GrantRead, why)
 		}
 	}
-	return Verdict{}
+	return verdict.Verdict{}
 }
 
-// isBelowWritableTop reports whether dir lies inside a directory that a rule makes writable, and is not that one.
-func (g *Guard) isBelowWritableTop(dir string) bool {
-	rule := g.spec.Decide(dir)
+// IsBelowWritableTop reports whether dir lies inside a directory that a rule makes writable, and is not that one.
+func (j *Judge) IsBelowWritableTop(dir string) bool {
+	rule := j.spec.Decide(dir)
 	return rule.Access == policy.Writable && rule.Path != dir
 }
 
@@ -182,17 +184,13 @@ func existingGitDir(checkout string) string {
 	if target == "" {
 		return ""
 	}
-	return existingRealPath(target)
-}
-
-func isProgram(argv []string, name string) bool {
-	return len(argv) > 0 && filepath.Base(argv[0]) == name
+	return nofollow.ExistingRealPath(target)
 }
 
 // refusalForHidden names the hidden directory instead of the file in the call, because that is what the user can
 // grant. grant is empty if no grant would help.
-func refusalForHidden(hiddenDir string, grant policy.GrantKey, why string) Verdict {
-	v := refusal(unix.EACCES, hiddenDir, event.ReasonMisleading, why)
+func refusalForHidden(hiddenDir string, grant policy.GrantKey, why string) verdict.Verdict {
+	v := verdict.Refusal(unix.EACCES, hiddenDir, event.ReasonMisleading, why)
 	if grant != "" {
 		v.Denial.Grant = policy.Grant{Key: grant, Value: hiddenDir}
 	}

@@ -1,0 +1,116 @@
+package units
+
+import (
+	"slices"
+
+	"golang.org/x/sys/unix"
+
+	"cordon/internal/base/event"
+	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/hostfs"
+	"cordon/internal/supervise/hold"
+	"cordon/internal/supervise/nofollow"
+	"cordon/internal/supervise/verdict"
+)
+
+// Rename is [Router.Change] for a rename whose source exists.
+func (r *Router) Rename(from, to event.Place, flags uint) (v verdict.Verdict, isHeld bool) {
+	source, target := r.TargetAt(event.Remove, from), r.TargetAt(event.Replace, to)
+	if source.Unit == "" && target.Unit != "" && hostfs.Within(from.Path, target.Unit) {
+		source.Unit = target.Unit // A sample is becoming a hook.
+	}
+	if source.Unit == "" && target.Unit == "" {
+		return r.holdFolderMove(from, to, flags)
+	}
+	if slices.ContainsFunc(slices.Concat(r.rulesBeneath(from.Path), r.rulesBeneath(to.Path)), refusesChanges) {
+		return verdict.Verdict{}, false
+	}
+	onHost, change := from, event.Remove
+	if source.Unit != "" {
+		onHost, change = to, event.Replace
+	}
+	if source.Unit == "" || target.Unit == "" {
+		if !r.CanCopyFor(onHost.Path) {
+			return verdict.Verdict{}, false
+		}
+		if r.HasProtectionBeneath(onHost.Path) {
+			return verdict.CopyInstead(), true
+		}
+		if v := r.Judge(change, onHost); v.Refuses() {
+			return v, true
+		}
+	}
+	mayHold := func(name string) bool {
+		path := onHost.Path + "/" + name
+		_, isProtected := r.Spec.Protection(path)
+		return !isProtected && !gitrepo.IsSignificantName(name) && len(r.Spec.ProtectedBeneath(path)) == 0
+	}
+	return verdictOfHolding(to.Path, r.Holder.Rename(source, target, flags, mayHold)), true
+}
+
+// Link is [Router.Change] for a hard link whose source exists.
+func (r *Router) Link(from, to event.Place) (v verdict.Verdict, isHeld bool) {
+	source, target := hold.Target{Path: from.Path}, r.TargetAt(event.Make, to)
+	source.Unit, _ = r.Holder.UnitOf(from.Path)
+	switch {
+	case target.Unit == "" && source.Unit == "":
+		return verdict.Verdict{}, false
+	case target.Unit == "" || source.Unit == "" && !r.CanCopyFor(from.Path):
+		return verdict.CopyInstead(), true
+	}
+	return verdictOfHolding(to.Path, r.Holder.Link(source, target)), true
+}
+
+// holdFolderMove is for a rename of which neither side is in a unit. There may be units beneath either.
+func (r *Router) holdFolderMove(from, to event.Place, flags uint) (v verdict.Verdict, isHeld bool) {
+	if r.wouldFillUnit(from.Path, to.Path) {
+		return verdict.CopyInstead(), true
+	}
+	if !r.isAboveUnits(from.Path) || flags&unix.RENAME_NOREPLACE != 0 && to.Exists {
+		return verdict.Verdict{}, false
+	}
+	rules := r.rulesBeneath(from.Path)
+	if slices.ContainsFunc(rules, refusesChanges) {
+		return verdict.Verdict{}, false // The next run might not find a secret file at its new path.
+	}
+	units := r.Holder.Beneath(from.Path)
+	for _, rule := range rules {
+		if nofollow.KindOf(rule.Path) != 0 {
+			units = append(units, rule.Path)
+		}
+	}
+	mustStay := func(unit string) bool { return !r.goesWith(unit, from.Path) }
+	// A directory that becomes .claude, say, would put what it has at other protected paths.
+	isFreeName := r.CanCopyFor(to.Path) && len(r.Spec.ProtectedBeneath(to.Path)) == 0 &&
+		!slices.ContainsFunc(r.rulesBeneath(to.Path), refusesChanges)
+	if flags&^unix.RENAME_NOREPLACE != 0 || !isFreeName || slices.ContainsFunc(units, mustStay) {
+		return verdict.CopyInstead(), true
+	}
+	if v := r.JudgeMove(from, to); v.Refuses() {
+		return v, true
+	}
+	if err := r.Holder.RenameFolder(from.Path, to.Path, flags); err != nil {
+		return verdictOfHolding(from.Path, err), true
+	}
+	// The rules' mounts have moved along.
+	for _, rule := range rules {
+		if hostfs.Within(rule.Governs, from.Path) {
+			rule.Path, rule.Governs = to.Path+rule.Path[len(from.Path):], to.Path+rule.Governs[len(from.Path):]
+			r.movedRules = append(r.movedRules, rule)
+		}
+	}
+	return verdict.Verdict{Done: true}, true
+}
+
+// wouldFillUnit reports whether renaming a directory would put one of its files at a path whose changes are held.
+func (r *Router) wouldFillUnit(from, to string) bool {
+	if !r.isWritable(to) || from == to {
+		return false
+	}
+	for _, rule := range slices.Concat(r.rulesBeneath(to), r.Spec.ProtectedBeneath(to)) {
+		if rule.Holds && r.KindOf(from) == unix.S_IFDIR && r.KindOf(from+rule.Path[len(to):]) != 0 {
+			return true
+		}
+	}
+	return false
+}
