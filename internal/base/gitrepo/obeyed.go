@@ -24,6 +24,9 @@ func MayBeObeyed(path, grantedPath string, ownGitDirs []string) bool {
 	if !hostfs.Within(dir, grantedPath) {
 		return false // The user has granted this file, or its hooks directory, by name.
 	}
+	if IsRebaseFile(path) {
+		return true
+	}
 	if slices.ContainsFunc(ownGitDirs, func(own string) bool { return hostfs.Within(path, own) }) {
 		return IsSignificantName(name)
 	}
@@ -55,6 +58,10 @@ func WouldBeObeyed(tree Tree, path string, isDir bool) bool {
 	switch {
 	case name == DotGit:
 		return !isDir // A file or a symlink can point at any directory.
+	case name == RebaseDir:
+		return !isDir
+	case IsRebaseFile(path):
+		return addsProgram(tree, path)
 	case IsInHooksDir(path) && IsHookName(name) && mayBecomeGitDir(tree, filepath.Dir(dir)):
 		return true
 	case IsMarker(name) && !IsObeyedName(name):
@@ -67,6 +74,14 @@ func WouldBeObeyed(tree Tree, path string, isDir bool) bool {
 		return !isHarmlessNewConfig(tree, path)
 	}
 	return true
+}
+
+// addsProgram reports whether the file of a rebase that tree has at path would run a program that the host's does not.
+func addsProgram(tree Tree, path string) bool {
+	text, isText := tree.Text(path)
+	onHost, _ := hostfs.Read(path, MaxConfigSize) // A file that cannot be read counts as empty.
+	_, disabled := DisableSteps(path, onHost, text, func() []Entry { return nil })
+	return !isText || len(disabled) > 0
 }
 
 // hostHas returns a function that reports whether the host's directory dir has an entry.

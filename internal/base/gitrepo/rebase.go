@@ -33,7 +33,7 @@ func IsRebaseFile(path string) bool {
 // runsProgram reports whether a line of the rebase's file at path does. No other step starts as exec and x do.
 func runsProgram(path, line string) bool {
 	if filepath.Base(path) == rebaseStrategy {
-		return strings.Contains(line, "/") && !strings.HasPrefix(line, commentMark)
+		return strings.Contains(line, "/")
 	}
 	line = strings.TrimSpace(line)
 	return (strings.HasPrefix(line, "exec") || strings.HasPrefix(line, "x")) && !strings.HasPrefix(line, shellMark)

@@ -123,6 +123,14 @@ func (s Store) removePlaceholder(u *unit) error {
 	return unlessMissing(host.remove("."))
 }
 
+// CreateTemp makes a file that can be mounted in a view. If the caller leaves it, a later sweep removes it.
+func (s Store) CreateTemp() (*os.File, error) {
+	if err := os.MkdirAll(s.dir+droppedDir, 0o700); err != nil {
+		return nil, err
+	}
+	return os.CreateTemp(s.dir+droppedDir, "draft-")
+}
+
 func (s Store) sweep() {
 	const grace = 10 * time.Minute
 	ctx := context.Background()

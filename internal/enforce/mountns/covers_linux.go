@@ -13,6 +13,8 @@ import (
 type Cover struct {
 	// Source is the host's path of the file, symlink or directory to show.
 	Source string
+	// IsDraft is set if that is a file which the command is writing, and no stored change.
+	IsDraft bool
 	// HasText is set for a file that is made for this mount, with Text in it, and this Mode.
 	HasText bool
 	Text    string

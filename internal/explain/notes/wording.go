@@ -208,9 +208,12 @@ func (n note) aboutFileOrVariable() string {
 	case event.ReasonRebase:
 		return fmt.Sprintf("%s may not write %s that way: git rebase --continue on the host would run a program for it; "+
 			"rebase without exec lines and run those commands afterwards, or do that outside cordon", n.programs, n.targets)
+	case event.ReasonRebaseBegun:
+		return "cordon has disabled the exec lines that were added to " + n.targets + ", which git on the host would run; " +
+			"if that has stopped git, undo what it had begun with git rebase --abort, then rebase without exec lines"
 	case event.ReasonRebaseHeld:
-		return "a rebase is unfinished, and its exec lines run only inside cordon (" + n.targets + "); outside, " +
-			"git rebase --continue skips them, unless you take their marks off with git rebase --edit-todo"
+		return "a rebase is unfinished, and its exec lines run only inside cordon (" + n.targets + "); " +
+			"git rebase --continue outside cordon makes the remaining commits, and skips those lines"
 	case event.ReasonCheckout:
 		return n.aboutCheckout()
 	case event.ReasonClone:

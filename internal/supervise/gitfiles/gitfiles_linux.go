@@ -40,6 +40,8 @@ type Keeper struct {
 	refusals map[string]*RefusedError
 	// newSteps has, for the lists of rebases, the steps that this run has added and the host does not run.
 	newSteps map[string]map[string]bool
+	// isFinished is set once the command's view has gone.
+	isFinished bool
 }
 
 type cover struct {
@@ -66,6 +68,11 @@ func (k *Keeper) store() held.Store { return held.Of(k.Judge.Spec) }
 // It reads the source once, and writes the very text that it has judged, so the command cannot swap it in between.
 func (k *Keeper) Replace(source, path string) error {
 	k.commitDraft(path)
+	// git rewrites the list after its editor, and must stop there if the editor's lines were refused.
+	if refusal := k.refusals[path]; refusal != nil && gitrepo.IsRebaseFile(path) {
+		delete(k.refusals, path)
+		return refusal
+	}
 	written, err := hostfs.ReadExactly(source, gitrepo.MaxConfigSize)
 	if err != nil || !written.IsWhole {
 		return refusalOfText(path)
@@ -73,7 +80,6 @@ func (k *Keeper) Replace(source, path string) error {
 	if err := k.commit(path, written.Text); err != nil {
 		return err
 	}
-	k.closeDraft(path)
 	return inParent(source, func(dir int, name string) error { return unix.Unlinkat(dir, name, 0) })
 }
 
@@ -112,6 +118,9 @@ func (k *Keeper) textToShow(path, onHost string) (text string, needsCover bool, 
 
 // show lays, renews or takes off the cover of one file.
 func (k *Keeper) show(path string) error {
+	if k.isFinished || k.drafts[path] != nil {
+		return nil
+	}
 	if k.IsMasked(path) || k.isCovered(path) {
 		k.Protect(path)
 	}
@@ -127,11 +136,15 @@ func (k *Keeper) show(path string) error {
 		return errors.Join(err, k.uncover(path))
 	}
 	k.Protect(path) // Once the cover is there, the guard cannot tell whether a mount is missing beneath it.
+	k.setCover(path, cover{text: text, mode: file.mode, source: file.version})
+	return k.Holder.CoverAs(path, text, file.mode)
+}
+
+func (k *Keeper) setCover(path string, c cover) {
 	if k.covers == nil {
 		k.covers = map[string]cover{}
 	}
-	k.covers[path] = cover{text: text, mode: file.mode, source: file.version}
-	return k.Holder.CoverAs(path, text, file.mode)
+	k.covers[path] = c
 }
 
 func (k *Keeper) isCovered(path string) bool {
@@ -174,27 +187,18 @@ func (k *Keeper) Follow(mayShow func(path string) bool) {
 func (k *Keeper) refresh(path string, mustRead bool) {
 	c, isCovered := k.covers[path]
 	version, _ := hostfs.VersionAt(path) // A file that has gone has none.
-	if mustRead || !isCovered || version != c.source {
+	if mustRead || !isCovered || k.drafts[path] != nil || version != c.source {
 		k.Holder.NoteUnshown(path, k.show(path))
 		return
 	}
 	k.Holder.NoteUnshown(path, k.Holder.CoverAs(path, c.text, c.mode))
 }
 
-// Prepare is for a command that is about to read or to lock the file at path. It fails if a write was refused after the
-// call that began it had returned, so that the program that relies on it stops.
-func (k *Keeper) Prepare(path string) *RefusedError {
-	k.commitDraft(path)
-	// No run looks for unfinished rebases at its start.
-	if k.Holder != nil && (k.isCovered(path) || gitrepo.IsRebaseFile(path)) {
-		k.refresh(path, false)
+// ShowRebase covers the list of a rebase, if one is unfinished and needs that.
+func (k *Keeper) ShowRebase(list string) {
+	if k.Holder != nil && hostfs.Exists(list) {
+		k.refresh(list, false)
 	}
-	refusal := k.refusals[path]
-	if refusal == nil || !gitrepo.IsRebaseFile(path) {
-		return nil
-	}
-	delete(k.refusals, path)
-	return refusal
 }
 
 // HasCoverAt reports whether a cover is mounted at or beneath path.
@@ -210,6 +214,9 @@ func (k *Keeper) HasCoverAt(path string) bool {
 // Chmod sets the mode of a covered file. git init toggles the owner's execute bit as a test, and a protected file's
 // other bits must not change.
 func (k *Keeper) Chmod(path string, mode uint32) error {
+	if k.drafts[path] != nil {
+		return nil // The host's file keeps its mode, as it does when git replaces it.
+	}
 	if k.Judge.Spec.Decide(path).GitConfig && (mode^k.covers[path].mode)&0o7777&^unix.S_IXUSR != 0 {
 		return unix.EROFS
 	}
@@ -226,7 +233,9 @@ func (k *Keeper) Chmod(path string, mode uint32) error {
 
 // Forget is for a file that the command is about to remove. What was held of it goes too.
 func (k *Keeper) Forget(path string) error {
-	k.closeDraft(path)
+	if k.Holder != nil {
+		k.closeDraft(path)
+	}
 	if !k.isCovered(path) {
 		return nil
 	}
@@ -240,6 +249,7 @@ func (k *Keeper) Forget(path string) error {
 
 // Finish commits the drafts, and returns what the user must be told. Call it once no process is left.
 func (k *Keeper) Finish() (findings []event.Denial) {
+	k.isFinished = true
 	for path := range k.drafts {
 		k.commitDraft(path)
 		k.closeDraft(path)

@@ -2,6 +2,7 @@ package gitfiles
 
 import (
 	"maps"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -24,8 +25,7 @@ func (k *Keeper) commitRebase(path, written string) error {
 	if err != nil {
 		return err
 	}
-	settings := func() []gitrepo.Entry { return k.Judge.Settings(filepath.Dir(filepath.Dir(path))) }
-	text, disabled := gitrepo.DisableSteps(path, file.text, written, settings)
+	text, disabled := k.disableSteps(path, file.text, written)
 	if len(disabled) > 0 && (k.Holder == nil || !gitrepo.IsRebaseList(path)) {
 		return RefusalOfRebase()
 	}
@@ -34,6 +34,32 @@ func (k *Keeper) commitRebase(path, written string) error {
 	}
 	k.noteSteps(path, file.text, disabled)
 	return writeHost(path, file, text)
+}
+
+func (k *Keeper) disableSteps(path, onHost, written string) (text string, disabled []string) {
+	settings := func() []gitrepo.Entry { return k.Judge.Settings(filepath.Dir(filepath.Dir(path))) }
+	return gitrepo.DisableSteps(path, onHost, written, settings)
+}
+
+// checkOnHost disables the steps that a command has written into the host's own file, and then returns the refusal.
+func (k *Keeper) checkOnHost(path string, d *draft) error {
+	written, err := d.read()
+	text, disabled := k.disableSteps(path, d.base, written)
+	if err == nil && len(disabled) == 0 {
+		return nil
+	}
+	if err != nil || !gitrepo.IsRebaseList(path) {
+		text = d.base
+	}
+	file, err := reopen(d.file, os.O_WRONLY)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if err := overwrite(file, text, len(written)); err != nil {
+		return err
+	}
+	return &RefusedError{Reason: event.ReasonRebaseBegun, Rule: rebaseRule}
 }
 
 // noteSteps records those of the disabled steps that the host's list does not have yet.

@@ -63,7 +63,8 @@ func (g *Guard) isKept(path string) bool {
 // keep carries out a call that writes such a file directly, and reports whether it is one.
 func (g *Guard) keep(r Request) (v Verdict, isKept bool) {
 	path := r.At.Path
-	if !g.isKept(path) || r.Change.Fails(r.At) {
+	isRevived := r.Kind == fileop.Open && r.Change != event.Write && g.reviveConfig(r.At)
+	if !g.isKept(path) || r.Change.Fails(r.At) && !isRevived {
 		return Verdict{}, false
 	}
 	switch {
@@ -74,7 +75,7 @@ func (g *Guard) keep(r Request) (v Verdict, isKept bool) {
 	case r.Change != event.Adjust:
 		return Verdict{}, false
 	default:
-		g.keeper.CommitAt(path)
+		g.followHeld()
 		if r.Kind != fileop.Chmod || !g.keeper.HasCoverAt(path) {
 			return Verdict{Done: true}, r.Kind == fileop.SetTimes && g.keeper.HasCoverAt(path)
 		}
@@ -87,6 +88,9 @@ func (g *Guard) keep(r Request) (v Verdict, isKept bool) {
 		return g.verdictOfKeeping(path, g.keeper.Truncate(path, call.Length)), true
 	case r.Kind == fileop.Chmod:
 		return g.verdictOfKeeping(path, g.keeper.Chmod(path, call.Mode)), true
+	}
+	if isRevived {
+		call.Flags |= unix.O_TRUNC
 	}
 	opened, err := g.keeper.Open(path, call.Flags)
 	v = g.verdictOfKeeping(path, err)
@@ -129,20 +133,20 @@ func (g *Guard) refuseRebaseWithExec(at event.Place, argv func() []string) Verdi
 	return g.verdictOfKeeping(list, gitfiles.RefusalOfRebase())
 }
 
-// Reading is for a call that opens a file to read it. The command must find there what it has written.
-func (g *Guard) Reading(at event.Place) Verdict {
-	if !gitrepo.IsConfigName(filepath.Base(at.Path)) && !gitrepo.IsRebaseFile(at.Path) {
-		return Verdict{}
+// showRebase has the command find the exec lines of a rebase that is unfinished in gitDir.
+func (g *Guard) showRebase(gitDir string) {
+	if list := gitDir + "/" + gitrepo.RebaseDir + "/" + gitrepo.RebaseList; g.canHold() && g.isKept(list) {
+		g.keeper.ShowRebase(list)
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if gitrepo.IsRebaseFile(at.Path) && !g.isKept(at.Path) {
-		return Verdict{}
+}
+
+// reviveConfig is for a call that makes a file. If that is a config which the command has removed, as mv
+// and some editors do first, the new text is a change of settings like any other. It reports whether that is so.
+func (g *Guard) reviveConfig(at event.Place) bool {
+	if !g.canHold() || !g.isStored(at.Path) || !g.isGuardedConfig(at.Path) || g.holder.LooksGone(at.Path) {
+		return false
 	}
-	if refused := g.keeper.Prepare(at.Path); refused != nil {
-		return g.verdictOfKeeping(at.Path, refused)
-	}
-	return Verdict{}
+	return g.holder.UndoRemoval(at.Path) == nil && !g.isStored(at.Path)
 }
 
 func (g *Guard) verdictOfKeeping(path string, err error) Verdict {

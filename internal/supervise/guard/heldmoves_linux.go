@@ -18,6 +18,9 @@ func (g *Guard) HoldRename(from, to event.Place, flags uint) (v Verdict, isHeld 
 	}
 	g.holder.UncoverExcludes(from.Path)
 	g.holder.UncoverExcludes(to.Path)
+	if from.Exists && flags&unix.RENAME_EXCHANGE == 0 {
+		g.reviveConfig(to)
+	}
 	switch {
 	case g.holder.LooksGone(from.Path):
 		return Verdict{Errno: unix.ENOENT}, true

@@ -44,6 +44,9 @@ func (g *Guard) Begin(hasListener bool) error {
 			g.checkouts[path].Refresh()
 		}
 	}
+	for _, gitDir := range g.spec.GitDirs {
+		g.showRebase(gitDir)
+	}
 	g.prepareProgram()
 	g.enter(g.spec.Dir)
 	return g.err
@@ -128,9 +131,13 @@ func (g *Guard) refreshBeforeLock(path string) {
 	if !isLock || g.spec.Review {
 		return
 	}
+	if filepath.Base(locked) == indexes.Name {
+		g.showRebase(filepath.Dir(locked)) // git rebase --continue locks the index before it reads its list.
+	}
 	if checkout := g.checkouts[locked]; checkout != nil {
 		checkout.Refresh()
 	} else if gitrepo.IsConfigName(filepath.Base(locked)) {
+		g.keeper.CommitAt(locked)
 		g.keeper.Protect(locked)
 		g.followHeld()
 	}

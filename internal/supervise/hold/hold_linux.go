@@ -165,6 +165,15 @@ func (h *Holder) lock() error {
 	return h.locks.Lock()
 }
 
+// UndoRemoval shows the host's file at path again, if its removal is held.
+func (h *Holder) UndoRemoval(path string) error {
+	unit, _ := h.find(path)
+	if unit.Path != path || typeAt(unit.Stored) != 0 {
+		return nil
+	}
+	return h.locked(func() error { return errors.Join(h.store.Drop(path), h.look()) })
+}
+
 // HoldSettings replaces the held settings of one of git's config files. [Holder.Finish] tells of them.
 func (h *Holder) HoldSettings(path string, settings []held.Setting) error {
 	return h.locked(func() error {

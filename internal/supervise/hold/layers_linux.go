@@ -183,15 +183,27 @@ func (h *Holder) Cover(path, text string) error { return h.CoverAs(path, text, 0
 
 // CoverAs is [Holder.Cover] for a file that has to show a mode.
 func (h *Holder) CoverAs(path, text string, mode uint32) error {
+	return h.cover(path, mountns.Cover{HasText: true, Text: text, Mode: mode})
+}
+
+// CoverWith is [Holder.Cover] for the host's file at source.
+func (h *Holder) CoverWith(path, source string) error {
+	return h.cover(path, mountns.Cover{Source: source, IsDraft: true})
+}
+
+func (h *Holder) cover(path string, cover mountns.Cover) error {
 	if _, isHeld := h.find(path); isHeld {
 		return nil
 	}
-	return h.view.set(path, mountns.Cover{HasText: true, Text: text, Mode: mode})
+	return h.view.set(path, cover)
 }
+
+// isCover reports whether a layer is there by [Holder.Cover] or its kin, and not for a unit.
+func (l layer) isCover() bool { return l.cover.HasText || l.cover.IsDraft }
 
 // Uncover undoes [Holder.Cover].
 func (h *Holder) Uncover(path string) error {
-	if !h.view.byPath[path].cover.HasText {
+	if !h.view.byPath[path].isCover() {
 		return nil
 	}
 	return h.view.set(path, mountns.Cover{})

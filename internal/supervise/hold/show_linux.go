@@ -90,7 +90,7 @@ func (h *Holder) isBuried(path string) bool {
 func (h *Holder) takeOffUnwanted() {
 	for _, path := range h.view.paths() {
 		unit, _ := h.find(path)
-		isWanted := unit.Path == path || slices.Contains(h.gone, path) || h.view.byPath[path].cover.HasText
+		isWanted := unit.Path == path || slices.Contains(h.gone, path) || h.view.byPath[path].isCover()
 		if !isWanted && !h.isBuried(path) {
 			h.NoteUnshown(path, h.view.set(path, mountns.Cover{}))
 		}

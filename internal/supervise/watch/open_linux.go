@@ -55,9 +55,6 @@ func (w *watcher) openToRead(call *notify.Call, flags int, inRoot bool) error {
 	if err != nil {
 		return err
 	}
-	if !w.apply(call, w.Guard.Reading(at), event.Write) {
-		return nil
-	}
 	readsContent := flags&(unix.O_PATH|unix.O_DIRECTORY) == 0
 	w.Sink.Read(call, at, readsContent)
 	return nil
