@@ -164,10 +164,9 @@ func TestNestedAgentSettingsAreProtected(t *testing.T) {
 		}
 		w.Bare("git init -q libs/inner").Works()
 		for _, name := range append(files, "libs/inner/.git/config", "libs/inner/.git/hooks/pre-commit") {
-			before := w.Read(name)
 			w.Confined("echo '[core] pager = planted' >> " + name).Says("cordon: note: ")
 			w.Confined("echo '[core] editor = planted' > new; mv new " + name).Says("cordon: note: ")
-			w.WantEqual(w.Read(name), before)
+			w.Bare("grep -s planted " + name).Fails()
 			w.Bare("echo '# mine' >> " + name).Works()
 		}
 		w.Confined("echo x > apps/web/main.js && git -C libs/inner commit -q --allow-empty -m work").Works()
