@@ -42,7 +42,7 @@ func (s Store) Units() (shown []Unit, err error) {
 // isInView is false of the units in another worktree, of which this Spec's rules say nothing.
 func (s Store) isInView(u *unit) bool {
 	rule := s.spec.Decide(u.path)
-	return rule.Access.ShowsHost() || rule.Path == u.path && (rule.Masking != nil || rule.GitConfig)
+	return rule.Access.ShowsHost() || rule.Path == u.path && (rule.Masking != nil || rule.GitConfig || rule.Governs != "")
 }
 
 // A Use keeps a unit from being dropped while a command may be changing it. It ends with its process at the latest.
