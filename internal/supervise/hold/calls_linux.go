@@ -128,6 +128,7 @@ func (h *Holder) change(targets []Target, do func([]place) error) error {
 				err = &RefusedError{showErr}
 			}
 		}
+		h.skipOwnChanges()
 		return err
 	})
 }

@@ -72,8 +72,14 @@ func (h *Holder) LooksGone(path string) bool {
 // directory from the host. Otherwise the directory only looks removed.
 func (h *Holder) RemoveFolder(dir string, mayGo func(unit string) bool) error {
 	return h.locked(func() error {
-		if err := h.look(); err != nil {
+		if err := h.lookIfStale(); err != nil {
 			return err
+		}
+		// What the user has just put in a unit must not be deleted with it.
+		if names, err := h.removalsIn(dir, h.gone); err == nil && len(names) > 0 {
+			if err := h.look(); err != nil {
+				return err
+			}
 		}
 		if h.LooksGone(dir) {
 			return unix.ENOENT
@@ -94,7 +100,16 @@ func (h *Holder) RemoveFolder(dir string, mayGo func(unit string) bool) error {
 		if err := h.store.Drop(dir); err != nil {
 			return &RefusedError{err}
 		}
-		return errors.Join(changeHost(dir, fileop.Call{Kind: fileop.RemoveDir}), h.look())
+		// The kernel has detached their layers.
+		h.units = slices.DeleteFunc(h.units, func(unit held.Unit) bool { return isBeneath(unit.Path, dir) })
+		h.gone = slices.DeleteFunc(h.gone, func(gone string) bool { return isBeneath(gone, dir) })
+		for _, path := range h.view.paths() {
+			if isBeneath(path, dir) {
+				h.view.forget(path)
+			}
+		}
+		h.skipOwnChanges()
+		return changeHost(dir, fileop.Call{Kind: fileop.RemoveDir})
 	})
 }
 

@@ -54,6 +54,7 @@ type Holder struct {
 	units    []held.Unit
 	stamp    hostfs.Version
 	lastLook time.Time
+	lookTook time.Duration
 	// gone has the directories that look removed, since all that the host has in them does.
 	gone []string
 	// known has the paths that are or were units in this run.

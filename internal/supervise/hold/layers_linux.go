@@ -39,8 +39,12 @@ func (v *layers) open(path string) (int, error) {
 	return unix.Openat2(v.root, "."+path, &how)
 }
 
-// mountID reads /proc, since statx fails on a mount that looks missing.
 func mountID(fd int) (uint64, error) {
+	var stat unix.Statx_t
+	if unix.Statx(fd, "", unix.AT_EMPTY_PATH, unix.STATX_MNT_ID, &stat) == nil {
+		return stat.Mnt_id, nil
+	}
+	// statx fails on a mount that looks missing.
 	info, err := os.ReadFile("/proc/self/fdinfo/" + strconv.Itoa(fd))
 	if err != nil {
 		return 0, err

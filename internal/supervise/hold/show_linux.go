@@ -15,8 +15,9 @@ import (
 //
 // A unit that cannot be shown leaves the host's version in view, which is protected as ever. [Holder.Finish] tells why.
 func (h *Holder) Follow() (hasChanged bool) {
-	// The host's changes move no stamp.
-	const interval = 250 * time.Millisecond
+	// The host's changes move no stamp. With many units, looking for those must not take up most of the time.
+	const shortest, longest, pausePerLook = 250 * time.Millisecond, 2 * time.Second, 10
+	interval := min(max(shortest, pausePerLook*h.lookTook), longest)
 	isDue := len(h.units)+len(h.unshown) > 0 && time.Since(h.lastLook) > interval
 	if !isDue && h.store.Stamp() == h.stamp {
 		return false
@@ -40,6 +41,7 @@ func (h *Holder) Follow() (hasChanged bool) {
 // look makes the view show the store as it is. The caller has the lock.
 func (h *Holder) look() error {
 	h.stamp, h.lastLook = h.store.Stamp(), time.Now()
+	defer func() { h.lookTook = time.Since(h.lastLook) }()
 	units, err := h.store.Units()
 	if err != nil {
 		return &RefusedError{err}
@@ -62,6 +64,10 @@ func (h *Holder) look() error {
 	}
 	return nil
 }
+
+// skipOwnChanges spares the next call a look at every unit, after changes that the view shows already. Other runs have
+// made none meanwhile, as the caller has the lock. One that the user has made just then waits for the next regular look.
+func (h *Holder) skipOwnChanges() { h.stamp = h.store.Stamp() }
 
 // lookIfStale is look for a call, which must act on the units as they are.
 func (h *Holder) lookIfStale() error {

@@ -16,7 +16,8 @@ import (
 // Rename is [Router.Change] for a rename whose source exists.
 func (r *Router) Rename(from, to event.Place, flags uint) (v verdict.Verdict, isHeld bool) {
 	source, target := r.TargetAt(event.Remove, from), r.TargetAt(event.Replace, to)
-	if source.Unit == "" && target.Unit != "" && hostfs.Within(from.Path, target.Unit) {
+	_, isProtected := r.Spec.Protection(from.Path)
+	if source.Unit == "" && !isProtected && target.Unit != "" && hostfs.Within(from.Path, target.Unit) {
 		source.Unit = target.Unit // A sample is becoming a hook.
 	}
 	if source.Unit == "" && target.Unit == "" {
