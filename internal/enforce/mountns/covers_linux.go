@@ -43,8 +43,9 @@ func (c Cover) Steps(namespace, dir int, name string, replaces bool) []spawn.Ste
 	case c.Source != "":
 		prepare = append([]spawn.Step{spawn.Unshare(unix.CLONE_NEWNS)}, copyTree(c.Source, tree, readOnly)...)
 	}
-	steps := append(prepare,
-		spawn.Enter(spawn.Int(namespace), unix.CLONE_NEWNS), spawn.Call("fchdir", unix.SYS_FCHDIR, spawn.Int(dir)))
+	steps := slices.Concat(prepare, []spawn.Step{
+		spawn.Enter(spawn.Int(namespace), unix.CLONE_NEWNS), spawn.Call("fchdir", unix.SYS_FCHDIR, spawn.Int(dir)),
+	})
 	if replaces {
 		// The kernel has detached it already if the host has just replaced or removed the file.
 		flags := spawn.Flags(unix.MNT_DETACH | unix.UMOUNT_NOFOLLOW)

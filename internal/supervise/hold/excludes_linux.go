@@ -79,8 +79,8 @@ func excludesFor(path string) (checkout, file string) {
 		if target := gitrepo.CommonDirTarget(gitDir); target != "" {
 			gitDir = target
 		}
-		if real, err := filepath.EvalSymlinks(gitDir); err == nil {
-			return checkout, real + "/info/exclude"
+		if commonDir, err := filepath.EvalSymlinks(gitDir); err == nil {
+			return checkout, commonDir + "/info/exclude"
 		}
 	}
 	return "", ""
