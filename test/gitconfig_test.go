@@ -52,14 +52,14 @@ func TestGitChangesItsConfig(t *testing.T) {
 func TestGitConfigKeepsItsMount(t *testing.T) {
 	w := world.Ordinary(t)
 	withRepository(w)
-	r := decode(w, w.Confined("git config user.name A && grep -c /.git/config /proc/mounts && ! echo >> .git/config",
+	r := decode(w, w.Confined("git config user.name A && grep -c /.git/config /proc/mounts && ! test -w .git/config",
 		"--json").Exits(0))
 	if r.Stdout != "1\n" || !strings.Contains(strings.Join(r.Written, " ")+" ", ".git/config ") {
 		t.Errorf("unexpected %+v", r)
 	}
 }
 
-func TestGitRefusesSettingsThatExecute(t *testing.T) {
+func TestSettingsThatExecuteStayOffTheHost(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		withRepository(w)
 		w.Bare("git config protocol.ext.allow never && git config alias.a one && git config --add alias.a two && " +
@@ -94,8 +94,7 @@ func TestGitRefusesSettingsThatExecute(t *testing.T) {
 			for _, dir := range []string{".", "nested"} {
 				before := w.Read(dir + "/.git/config")
 				wantChangesConfigBare(w, dir, script)
-				w.Confined("cd " + dir + "; " + script).Fails().Says("may not change " + key).
-					Says("the host's git would obey it")
+				wantHeldOrRefused(w, w.Confined("cd "+dir+"; "+script), key)
 				if after := w.Read(dir + "/.git/config"); after != before || w.Read(dir+"/.git/config.lock") != "" {
 					w.T.Fatalf("%s left:\n%s", script, after)
 				}
@@ -107,6 +106,20 @@ func TestGitRefusesSettingsThatExecute(t *testing.T) {
 		w.Confined("git config user.name A", "--policy", w.Write("~/policy.toml", "fs.protect = '.git/config'")).Fails()
 		w.Confined("git config user.name A", "--read", ".git/config").Fails()
 	})
+}
+
+// wantHeldOrRefused requires that a run has held a setting, and then discards that. Where a tier holds nothing, or
+// there is no key to hold, the run must have refused it.
+func wantHeldOrRefused(w *world.World, o world.Outcome, key string) {
+	w.T.Helper()
+	_, path, isHeld := strings.Cut(o.Stderr, "cordon allow --change ")
+	if !isHeld && (key == "" || w.Tier() != "full") {
+		o.Fails().Says("may not change " + key).Says("the host's git would obey it")
+		return
+	}
+	o.Exits(0)
+	w.Cordon("review", "diff").Says(key)
+	w.Cordon("review", "discard", strings.TrimSpace(path)).Exits(0)
 }
 
 // wantChangesConfigBare requires that a script changes the git config in dir when run without cordon. It then restores
@@ -128,9 +141,9 @@ func TestGitConfigOfALinkedWorktree(t *testing.T) {
 		w.Bare("git worktree add -q ~/linked").Works()
 		w.Dir = w.Path("~/linked")
 		w.Confined("git config user.name Linked && git branch -m moved").Works()
-		w.Confined("git config core.pager x").Fails()
-		w.Confined("git config extensions.worktreeConfig true && git config --worktree core.pager x").Fails().
-			Says("core.pager")
+		wantHeldOrRefused(w, w.Confined("git config core.pager x"), "core.pager")
+		w.Confined("git config extensions.worktreeConfig true").Works()
+		wantHeldOrRefused(w, w.Confined("git config --worktree core.pager x"), "core.pager")
 		w.Bare("git config user.name; git config core.pager; git branch --show-current").Prints("Linked\nmoved\n")
 	})
 }

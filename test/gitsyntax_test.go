@@ -24,10 +24,10 @@ func TestACommandCannotChooseAPromisor(t *testing.T) {
 			{"partial", "git remote set-url origin http://example.invalid/x", "remote.origin.url"},
 		} {
 			wantChangesConfigBare(w, c.dir, c.script)
-			w.Confined("cd " + c.dir + "; " + c.script).Fails().Says("may not change " + c.key)
+			wantHeldOrRefused(w, w.Confined("cd "+c.dir+"; "+c.script), c.key)
 		}
-		w.Confined("git -C partial config --worktree remote.origin.url http://example.invalid/x").Fails().
-			Says("remote.origin.url")
+		const inWorktree = "git -C partial config --worktree remote.origin.url http://example.invalid/x"
+		wantHeldOrRefused(w, w.Confined(inWorktree), "remote.origin.url")
 		w.Confined("git -C partial remote add second http://example.invalid/x").Works()
 
 		// A command may make a partial clone of a repository that it can reach anyway.
@@ -35,7 +35,7 @@ func TestACommandCannotChooseAPromisor(t *testing.T) {
 		w.Confined(clone + "git -C new config remote.origin.promisor && rm -rf new").Prints("true\n")
 		const redirect = clone + "git -C new remote set-url origin https://example.invalid/x"
 		w.Confined(redirect+" && rm -rf new", "--net", "example.invalid").Works()
-		w.Confined(redirect).Fails().Says("may not change remote.origin.")
+		wantHeldOrRefused(w, w.Confined(redirect), "remote.origin.")
 		w.Confined(`git init -q raw; ` +
 			`printf '[remote "p"]\nurl = http://example.invalid/x\npromisor = true\n' >> raw/.git/config`).
 			Says("raw/.git/config")

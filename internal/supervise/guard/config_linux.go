@@ -176,7 +176,7 @@ func (g *Guard) isHarmlessGitFile(path, content string) bool {
 	if g.isGuardedConfig(path) {
 		return g.keeper.IsHarmless(path, content)
 	}
-	return g.keeper.Judge.IsLFSHook(path, content)
+	return g.keeper.Judge.IsLFSHook(path, content) || gitrepo.IsSubmodulePointer(path, content, g.spec.GitDirs)
 }
 
 // chmodConfig sets the mode of a protected config if at most the owner's execute bit changes, and reports whether it
