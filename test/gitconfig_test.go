@@ -119,7 +119,7 @@ func wantHeldOrRefused(w *world.World, o world.Outcome, key string) {
 	}
 	o.Exits(0)
 	w.Cordon("review", "diff").Says(key)
-	w.Cordon("review", "discard", strings.TrimSpace(path)).Exits(0)
+	w.Cordon("review", "discard", w.Path(strings.TrimSpace(path))).Exits(0)
 }
 
 // wantChangesConfigBare requires that a script changes the git config in dir when run without cordon. It then restores

@@ -167,6 +167,20 @@ func TestAPushIsNotRedirected(t *testing.T) {
 	}
 }
 
+func TestNoFileDefinesARemote(t *testing.T) {
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		withRepository(w)
+		for _, script := range []string{
+			"mkdir -p .git/branches; echo https://other.example/a > .git/branches/origin",
+			"mkdir -p new; echo URL: https://other.example/a > new/origin; mv new .git/remotes",
+		} {
+			w.Bare(script + "; git ls-remote --get-url origin; rm -rf .git/branches .git/remotes").Says("other.example")
+			w.Confined(script).Fails().Says("take it for a remote")
+			w.Bare("git ls-remote --get-url origin").Prints("origin\n")
+		}
+	})
+}
+
 func TestRemotesThatNeedNobody(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		withRepository(w)

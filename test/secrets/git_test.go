@@ -98,9 +98,9 @@ func TestGitRewritesAMaskedConfig(t *testing.T) {
 			Prints("local\n")
 
 		before := w.Read(".git/config")
-		w.Confined("git config core.pager run-me").Fails().Says("core.pager")
+		w.Confined("git config core.pager run-me").Exits(0).Says("allow --change .git/config")
 		w.Confined("git remote add thief $(git remote get-url up | sed s/api/thief/)").Fails().KeepsSecret()
-		w.Confined("echo '[a]' >> .git/config").Fails().KeepsSecret()
+		w.Confined("echo '[a] b' >> .git/config; cat .git/config").Exits(0).KeepsSecret()
 		w.WantEqual(w.Read(".git/config"), before)
 		w.Confined("git remote remove up").Works()
 		w.Bare("! grep " + world.Secret + " .git/config").Works()
@@ -110,7 +110,14 @@ func TestGitRewritesAMaskedConfig(t *testing.T) {
 func TestARefusalNamesNoCredential(t *testing.T) {
 	w := newCheckout(world.Ordinary(t))
 	w.Bare("git config url." + remoteWithKey + ".insteadOf short:").Works()
-	w.Confined("git config --unset $(git config --name-only --get-regexp '^url')").Fails().Says("cordon: ").KeepsSecret()
+	w.Bare("git config http.extraHeader 'Authorization: " + world.Secret + "'").Works()
+	const unset = "git config --unset $(git config --name-only --get-regexp '^url')"
+	w.Confined(unset, "--tier", "reduced").Fails().Says("may not change url.").KeepsSecret()
+	w.Confined(unset + "; git config --unset http.extraHeader").Says("is held").KeepsSecret()
+	w.Cordon("review", "diff").Says("-http.extraheader").Says("insteadof").ShowsNoSecret()
+	// A right guess is answered like a wrong one.
+	w.Write("guess", "Authorization: "+world.Secret)
+	w.Confined(`git config http.extraHeader "$(cat guess)"`).Fails()
 }
 
 func TestTheHostRewritesAConfig(t *testing.T) {

@@ -24,7 +24,7 @@ func MayBeObeyed(path, grantedPath string, ownGitDirs []string) bool {
 	if !hostfs.Within(dir, grantedPath) {
 		return false // The user has granted this file, or its hooks directory, by name.
 	}
-	if IsRebaseFile(path) {
+	if IsRebaseFile(path) || IsRemotesDir(dir) && IsGitDir(hostHas(filepath.Dir(dir))) {
 		return true
 	}
 	if slices.ContainsFunc(ownGitDirs, func(own string) bool { return hostfs.Within(path, own) }) {

@@ -233,9 +233,15 @@ func diffSettings(change Change) (before, after File, err error) {
 	if err != nil {
 		return File{}, File{}, err
 	}
+	masked := maskedEntries(c.onHost.Text)
 	lines := func(key string, values []string) (text string) {
 		for _, value := range values {
-			text += key + " = " + strings.ReplaceAll(value, "\n", `\n`) + "\n"
+			e := gitrepo.EntryOf(key)
+			e.Value = value
+			if shown, isHosts := masked[e]; isHosts {
+				e = shown
+			}
+			text += e.Key() + " = " + strings.ReplaceAll(e.Value, "\n", `\n`) + "\n"
 		}
 		return text
 	}
@@ -246,6 +252,19 @@ func diffSettings(change Change) (before, after File, err error) {
 		after.Text += lines(setting.Key, setting.Now)
 	}
 	return before, after, nil
+}
+
+// maskedEntries returns how each entry of a config looks when it is masked. A difference may be shown in an agent's
+// question, so it has none of the user's credentials. What a command has written is shown in full.
+func maskedEntries(text string) map[gitrepo.Entry]gitrepo.Entry {
+	maskedText, _ := gitrepo.MaskConfig(text)
+	entries, _ := gitrepo.ParseConfig(text)
+	shown, _ := gitrepo.ParseConfig(maskedText)
+	masked := map[gitrepo.Entry]gitrepo.Entry{}
+	for i, e := range entries[:min(len(entries), len(shown))] {
+		masked[e] = shown[i]
+	}
+	return masked
 }
 
 // edited returns the host's text with the live settings.

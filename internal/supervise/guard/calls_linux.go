@@ -185,6 +185,9 @@ func (g *Guard) judge(change event.Change, at event.Place) Verdict {
 	if change == event.Create {
 		g.refreshBeforeLock(at.Path)
 	}
+	if v := g.refuseRemoteFile(change, at); v.Refuses() {
+		return v
+	}
 	if v := g.refuseInRebase(change, at); v.Refuses() {
 		return v
 	}

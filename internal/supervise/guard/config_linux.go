@@ -124,6 +124,22 @@ func (g *Guard) refuseInRebase(change event.Change, at event.Place) Verdict {
 	return Verdict{}
 }
 
+// refuseRemoteFile refuses to define a remote by a file, which would redirect a push without any change to the config.
+func (g *Guard) refuseRemoteFile(change event.Change, at event.Place) Verdict {
+	dir := filepath.Dir(at.Path)
+	if gitrepo.IsRemotesDir(at.Path) && (change == event.Make || change == event.Replace) {
+		dir = at.Path
+	}
+	if !gitrepo.IsRemotesDir(dir) || g.spec.Review || change == event.Remove || change == event.Adjust {
+		return Verdict{}
+	}
+	gitDir := filepath.Dir(dir)
+	if !isGitDir(gitDir) || g.repositories.isNew(gitDir) || !g.needsGuarding(at.Path, gitDir) {
+		return Verdict{}
+	}
+	return verdict.Refusal(unix.EACCES, at.Path, event.ReasonProtected, "git would take it for a remote; use git remote add")
+}
+
 // refuseRebaseWithExec stops git rebase --exec at its first change, in a run that would have to refuse its list.
 func (g *Guard) refuseRebaseWithExec(at event.Place, argv func() []string) Verdict {
 	list := at.Path + "/" + gitrepo.RebaseList
