@@ -77,6 +77,13 @@ func TestNestedRepositories(t *testing.T) {
 		"by hand, completed as .git": {
 			"new", "mkdir -p d/refs new; " + monitor + " > d/config; " + head + asNew + "; mkdir new/.git/objects",
 		},
+		"by hand, closed for a moment": {
+			"new", "mkdir d; " + monitor + " > d/config; chmod 0 d; mkdir d/refs; chmod 700 d; " + complete + asNew,
+		},
+		"by hand, beneath a closed folder": {
+			"new", "mkdir -p a/b/d; " + monitor + " > a/b/d/config; (cd a/b; chmod 0 ..; " + complete + "); " +
+				"chmod 700 a; mkdir new; mv a/b/d new/.git",
+		},
 		"a config that stays open": {"new", "mkdir d; exec 3> d/config; " + complete + monitor + " >&3; " + asNew},
 		"a hook that stays open": {
 			"new", "mkdir -p d/hooks; exec 3> d/hooks/pre-commit; chmod +x d/hooks/*; " + complete +

@@ -128,8 +128,11 @@ func refusalOfPointer(path string) Verdict {
 
 // judgeRepositoryMove judges what a rename does to repositories by the name that it gives, and follows those that move.
 func (g *Guard) judgeRepositoryMove(from, to string) Verdict {
-	if g.spec.Review || !g.isWritable(to) {
+	if g.spec.Review || !g.isWritable(from) || !g.isWritable(to) {
 		return Verdict{}
+	}
+	if nofollow.KindOf(from) == 0 && mayExist(from) {
+		return copyInstead // What cannot be examined has to be judged as it arrives.
 	}
 	if nofollow.KindOf(from) != unix.S_IFDIR {
 		if filepath.Base(to) != gitrepo.DotGit {

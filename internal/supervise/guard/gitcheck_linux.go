@@ -53,6 +53,8 @@ func (g *Guard) obeyedFiles(gitDir string) map[string]fileState {
 		}
 		if state := hostState(path); state.kind != 0 {
 			files[name] = state
+		} else if nofollow.KindOf(path) == 0 && mayExist(path) {
+			files[name] = fileState{isUnverifiable: true}
 		}
 	}
 	for _, name := range gitrepo.ObeyedNames() {
@@ -109,7 +111,7 @@ func (g *Guard) isHarmlessChange(gitDir, name string, before, now fileState) boo
 	case now.kind != unix.S_IFREG:
 		return false
 	case name == gitrepo.CommonDirFile:
-		return now.text == "" || isLinkedWorktreeOf(gitDir, gitrepo.ParseCommonDir(gitDir, now.text))
+		return now.text == "" || isUsualCommonDir(gitDir, now.text)
 	case gitrepo.IsConfigName(name):
 		return g.isHarmlessConfig(gitDir+"/"+name, before.text, now.text)
 	}
@@ -132,10 +134,11 @@ func (g *Guard) isCopyOfUsersHook(gitDir, name string, hook fileState) bool {
 	})
 }
 
-// isLinkedWorktreeOf reports whether gitDir is where the repository at commonDir keeps one of its linked worktrees. Its
-// directory of worktrees is one of the entries that make commonDir a git directory, so that is guarded if git obeys it.
-func isLinkedWorktreeOf(gitDir, commonDir string) bool {
-	return filepath.Dir(gitDir) == hostfs.RealPath(commonDir)+"/"+gitrepo.WorktreesDir
+// isUsualCommonDir reports whether a commondir with this text makes gitDir a linked worktree of the repository that it
+// lies in. The directory of worktrees is one of the entries that make that a git directory, so it is guarded if git obeys
+// it. Any other path there could lead through a symlink.
+func isUsualCommonDir(gitDir, text string) bool {
+	return gitrepo.CommonDirOf(gitDir) != gitDir && strings.TrimSuffix(text, "\n")+"\n" == usualCommonDir
 }
 
 func (g *Guard) checkDotGitFile(path string, tracked *trackedPath) {

@@ -126,7 +126,9 @@ func (g *Guard) track(dir string) *repository {
 		g.repositories.touch(dir)
 		return repo
 	case isGitDir(dir):
-		return g.repositories.add(dir, &repository{before: g.obeyedFiles(dir), wasComplete: true})
+		// A directory that cannot be examined is guarded, but has yet to be checked.
+		isComplete := gitrepo.IsGitDir(func(name string) bool { return nofollow.KindOf(dir+"/"+name) != 0 })
+		return g.repositories.add(dir, &repository{before: g.obeyedFiles(dir), wasComplete: isComplete})
 	case g.isNamedLikeGitDir(dir) && nofollow.KindOf(dir) == unix.S_IFDIR:
 		return g.repositories.add(dir, &repository{isNew: true})
 	}
