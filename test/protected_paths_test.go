@@ -91,6 +91,7 @@ func TestWhatGetsPastTheWatchGetsAWarning(t *testing.T) {
 
 func TestWhatIsNotTiedToTheRunIsLeftAlone(t *testing.T) {
 	w := world.Ordinary(t)
+	w.Write("~/.config/cordon/policy.toml", "fs.protect = '.mcp.json'") // The command's changes are then refused.
 	running := w.Pause("echo mine > .mcp.json; (for i in {1..60}; do echo >> log; sleep 0.005; done) & touch new; " +
 		"pause; wait; echo mine > .mcp.json; rm .mcp.json; cat .mcp.json")
 	w.Write(".mcp.json", "the user's\n")

@@ -241,6 +241,7 @@ func TestAProtectedFileThatARaceChangesGetsAWarning(t *testing.T) {
 
 func TestNoSpellingReachesAProtectedFile(t *testing.T) {
 	world.Each(t, func(w *world.World) {
+		w.Write("~/.config/cordon/policy.toml", "fs.protect = '.mcp.json'") // A change is then refused in every tier.
 		w.Need("python3")
 		for name, program := range map[string]string{
 			"two slashes":   `open("/proc//self/./cwd/.mcp.json", "a")`,

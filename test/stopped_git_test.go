@@ -92,6 +92,19 @@ func TestACommitAfterAStoppedCheckoutRevertsNoSettings(t *testing.T) {
 	})
 }
 
+func TestAFileThatAnUnwatchedGitLeavesBehindGetsAWarning(t *testing.T) {
+	w := world.Ordinary(t)
+	w.Require("protected_paths_race")
+	withRepository(w)
+	w.Bare("echo old | tee .mcp.json > opencode.json; git add .; git commit -qm old; git branch topic; " +
+		"echo new > .mcp.json; git rm -q opencode.json; git commit -qam new; git checkout -q topic").Works()
+	light := w.Write("~/light.toml", "record.watch = 'light'")
+	o := w.Confined("git checkout -q main", "--quiet", "--policy", light).
+		Says("git could not update .mcp.json, opencode.json")
+	w.Bare(stepsIn(o) + "; git status --porcelain; cat .mcp.json").Prints("new\n")
+	w.Confined("echo two > file; git commit -qam next", "--policy", light).Works()
+}
+
 func TestACloneWithSettingsCanBeFinished(t *testing.T) {
 	world.EachReduced(t, func(w *world.World) {
 		withRepository(w)

@@ -171,10 +171,10 @@ func (o *options) recorderFor(
 func (o *options) closingNotes(result run.Result, rec *record.Record) []string {
 	denials := result.Summary.Denials
 	// "cordon learn" turns the denials into a proposal, and --quiet drops their notes.
-	// An attempt on a protected path is reported even so, and so is a push that has left files behind.
+	// An attempt on a protected path is reported even so, and so is a git that has left files behind.
 	if o.learning || o.quiet && !o.json {
 		isOrdinary := func(d event.Denial) bool {
-			return d.Kind != event.KindProtect && d.Reason != event.ReasonNoHook
+			return d.Kind != event.KindProtect && d.Reason != event.ReasonNoHook && d.Reason != event.ReasonBehind
 		}
 		denials = slices.DeleteFunc(slices.Clone(denials), isOrdinary)
 	}

@@ -79,6 +79,7 @@ const (
 	ReasonProtected  Reason = "protected"  // the path is read-only inside a writable directory
 	ReasonCheckout   Reason = "checkout"   // git was stopped at a protected file while it updated the work tree
 	ReasonClone      Reason = "clone"      // git could not put a protected file into a new work tree
+	ReasonBehind     Reason = "behind"     // git has moved the index on, and could not update the protected file
 	ReasonHeld       Reason = "held"       // commands see the change, and the host gets it once the user allows it
 	ReasonPinned     Reason = "pinned"     // the path is writable, but cannot be renamed or removed
 	ReasonSetting    Reason = "setting"    // the git setting is not known to be harmless

@@ -57,9 +57,6 @@ func ParseGitFile(checkout, text string) string {
 	return hostfs.Absolute(checkout, target)
 }
 
-// ParseCommonDir returns the directory that a commondir file in gitDir would name if it held text.
-func ParseCommonDir(gitDir, text string) string { return hostfs.Absolute(gitDir, trimLineEnds(text)) }
-
 // DotGitTarget returns a path that leads where the .git of a checkout points, if that is a symlink, or a .git file of
 // at most maxSize bytes. It returns "" for anything else, a directory included.
 func DotGitTarget(checkout string, maxSize int64) string {

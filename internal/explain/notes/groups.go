@@ -46,7 +46,10 @@ func topicOf(d event.Denial) topic {
 func topicAndRuleOf(d event.Denial) topic {
 	t := topicOf(d)
 	// One note serves for all masked files, whatever their formats, and one for all held changes.
-	if d.Reason != event.ReasonMasked && d.Reason != event.ReasonPlaceholders && d.Reason != event.ReasonHeld {
+	switch d.Reason {
+	case event.ReasonMasked, event.ReasonPlaceholders, event.ReasonHeld:
+	case event.ReasonBehind, event.ReasonClone: // One command repairs them all.
+	default:
 		t.rule = d.Rule
 	}
 	return t
@@ -80,7 +83,7 @@ func (g group) rank() int {
 		return 0 // something has happened to the user's files
 	case d.Reason == event.ReasonPlaceholders, d.Reason == event.ReasonHeld:
 		return 0 // a file is not what the user takes it for
-	case d.Reason == event.ReasonCheckout, d.Reason == event.ReasonNoHook:
+	case d.Reason == event.ReasonCheckout, d.Reason == event.ReasonBehind, d.Reason == event.ReasonNoHook:
 		return 0 // git has done half of its work
 	case d.Reason == event.ReasonSecret, d.Kind == event.KindTimeout, d.Kind == event.KindLimit:
 		return 1

@@ -216,6 +216,9 @@ func (n note) aboutFileOrVariable() string {
 			"git rebase --continue outside cordon makes the remaining commits, and skips those lines"
 	case event.ReasonCheckout:
 		return n.aboutCheckout()
+	case event.ReasonBehind:
+		return Warning + fmt.Sprintf("git could not update %s: protected (%s), so git commit -a would revert that change; "+
+			"read it with git diff -R, then apply it outside cordon with: %s", n.targets, n.rules, n.first.Detail)
 	case event.ReasonClone:
 		return fmt.Sprintf("git could not check out %s: protected (%s); read that in the commit, and if git has kept the "+
 			"folder, finish it outside cordon with: %s", n.targets, n.rules, n.first.Detail)

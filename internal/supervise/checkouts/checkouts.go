@@ -77,9 +77,6 @@ func (u *Update) Add(path string, exists bool) {
 
 // Stop ends the update, and returns the shell command that undoes it in the work tree at top. That is empty if git has
 // changed nothing yet. dir is the directory in which the user will run it.
-//
-// A command chooses the names. So none is taken for a pattern, and git removes the new files, as rm would follow a
-// symlink that has been put in the way since.
 func (u *Update) Stop(top, dir string) string {
 	u.isStopped = true
 	var created, changed []string
@@ -88,19 +85,32 @@ func (u *Update) Stop(top, dir string) string {
 		switch {
 		case !isInside:
 		case u.existed[path]:
-			changed = append(changed, shell.Quote(name))
+			changed = append(changed, name)
 		default:
-			created = append(created, shell.Quote(name))
+			created = append(created, name)
 		}
 	}
-	git := gitIn(top, dir)
+	return matchIndex(gitIn(top, dir), created, changed)
+}
+
+// matchIndex returns the shell command that removes the untracked files, and gives the tracked ones what the index has.
+//
+// A command chooses the names. So none is taken for a pattern, and git does the removing, as rm would follow a symlink
+// that has been put in the way since.
+func matchIndex(git string, untracked, tracked []string) string {
 	var steps []string
-	if len(created) > 0 {
-		steps = append(steps, git+"--literal-pathspecs clean -fqx -- "+strings.Join(created, " "))
+	add := func(command string, names []string) {
+		if len(names) == 0 {
+			return
+		}
+		words := []string{git + command + " --"}
+		for _, name := range names {
+			words = append(words, shell.Quote(name))
+		}
+		steps = append(steps, strings.Join(words, " "))
 	}
-	if len(changed) > 0 {
-		steps = append(steps, git+"checkout-index -fqu -- "+strings.Join(changed, " "))
-	}
+	add("--literal-pathspecs clean -fqx", untracked)
+	add("checkout-index -fqu", tracked)
 	return strings.Join(steps, "; ")
 }
 

@@ -132,7 +132,7 @@ func (g *Guard) judgeRepositoryMove(from, to string) Verdict {
 		return Verdict{}
 	}
 	if nofollow.KindOf(from) == 0 && mayExist(from) {
-		return copyInstead // What cannot be examined has to be judged as it arrives.
+		return verdict.CopyInstead() // What cannot be examined has to be judged as it arrives.
 	}
 	if nofollow.KindOf(from) != unix.S_IFDIR {
 		if filepath.Base(to) != gitrepo.DotGit {

@@ -57,7 +57,7 @@ func (g *Guard) holdsWholeConfig(change event.Change, at event.Place) bool {
 			return true
 		}
 		state := stateOf(at.Path)
-		return at.Exists && !(state.kind == unix.S_IFREG && g.isHarmlessConfig(at.Path, state.text, ""))
+		return at.Exists && (state.kind != unix.S_IFREG || !g.isHarmlessConfig(at.Path, state.text, ""))
 	default:
 		return false
 	}

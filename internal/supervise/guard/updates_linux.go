@@ -37,7 +37,7 @@ func (g *Guard) followUpdate(r Request) (v Verdict, isAnswered bool) {
 	switch {
 	case r.Kind == fileop.RemoveDir || rule.Masking != nil:
 		// git tries to remove each directory that it may have emptied, and leaves a masked file alone.
-	case isProtected && !(rule.Holds && g.canHold()):
+	case isProtected && (!rule.Holds || !g.canHold()):
 		return g.refusalOfUpdate(update, path, rule), true
 	case !isProtected && r.Kind != fileop.MakeDir:
 		update.Add(path, r.At.Exists)

@@ -66,7 +66,7 @@ func (r *run) report() error {
 		result.Limit = ""
 		result.setLimit("protection")
 	}
-	for _, finding := range slices.Concat(findings, news) {
+	for _, finding := range slices.Concat(findings, news, r.baseline.LeftBehind()) {
 		r.recorder.Found(finding)
 	}
 

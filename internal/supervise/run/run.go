@@ -15,6 +15,7 @@ import (
 	"cordon/internal/enforce/spawn"
 	"cordon/internal/enforce/tier"
 	"cordon/internal/supervise/broker"
+	"cordon/internal/supervise/checkouts"
 	"cordon/internal/supervise/limits"
 	"cordon/internal/supervise/liverules"
 )
@@ -75,6 +76,8 @@ type run struct {
 	gateway  *gateway
 	recorder Recorder
 	observer *observer
+	// baseline is set only if no change to a file reaches the guard.
+	baseline checkouts.Baseline
 
 	supervisor *supervisor
 	// breach is the limit that the command has passed, and meterErr why it could not always be measured.
@@ -159,6 +162,9 @@ func (r *run) start() (err error) {
 	}
 	if err := r.observe(handles); err != nil {
 		return err
+	}
+	if handles.Listener == nil || r.view.Watch < policy.WatchFull {
+		r.baseline = checkouts.NewBaseline(&r.view.Spec)
 	}
 	catching.Wait()
 	r.gateway.Follow()
