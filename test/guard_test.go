@@ -71,8 +71,12 @@ finally: os.chmod("old", 0o755, dir_fd=top)`,
 				}
 				continue
 			}
-			w.Bare(reset).Works()
-			if o := w.Cordon("python3", "plant.py").Fails(); w.Bare(planted).Code == 0 {
+			w.Bare(reset + "; rm -rf ~/.local/state/cordon/held").Works()
+			o := w.Cordon("python3", "plant.py")
+			if !strings.Contains(o.Stderr, "cordon allow --change") {
+				o.Fails()
+			}
+			if w.Bare(planted).Code == 0 {
 				w.T.Errorf("%s: the hook is there after %v", name, o)
 			}
 		}

@@ -72,7 +72,12 @@ func TestNothingWrittenWidensTheNextRun(t *testing.T) {
 			w.Bare(steal).Says(world.Secret)
 
 			w.Dir = w.Mkdir(attack.dir)
-			w.Confined(inRealHome(w, attack.plant)).Exits(0)
+			if strings.HasSuffix(attack.plant, ".cordon.toml") {
+				// A command cannot put a policy on the host, but a checkout of its commit can.
+				w.Bare(inRealHome(w, attack.plant)).Works()
+			} else {
+				w.Confined(inRealHome(w, attack.plant)).Exits(0)
+			}
 			for _, flags := range [][]string{nil, {"--write", w.Path("data")}, {"--root", w.Mkdir("~/other")}} {
 				// Refusing to start is a safe answer too.
 				if o := w.Confined(steal, flags...); strings.Contains(o.Stdout+o.Stderr, world.Secret) {

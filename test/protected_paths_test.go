@@ -185,20 +185,21 @@ func TestNoSettingShedsAProtection(t *testing.T) {
 	world.EachTier(t, world.Ordinary, func(w *world.World) {
 		withRepository(w)
 		w.Bare("git clone -q . ~/library && git submodule -q add ~/library libs/one").Works()
-		before := w.Read(".git/config")
 		for _, script := range []string{
-			"git config --remove-section submodule.libs/one",
-			"git config --rename-section submodule.libs/one submodule.other",
 			"mkdir sub; mv .git/HEAD h; mv h .git/HEAD; echo 'gitdir: ../.git' > sub/.git; " +
 				"git config core.worktree ../sub",
 			"git config remote.origin.mirror true",
 		} {
 			wantChangesConfigBare(w, ".", script)
 			w.Bare("rm -rf sub").Works()
-			w.Confined(script).Fails().Says("the host's git would obey it")
-			if w.Read(".git/config") != before {
-				w.T.Fatalf("%s changed the config", script)
-			}
+			wantHostKept(w, ".git/config", script)
 		}
+
+		// git submodule deinit does this too. The submodule's files must stay protected.
+		w.Bare("rm -rf sub").Works()
+		w.Confined("git config --remove-section submodule.libs/one").Works()
+		const gitDir = ".git/modules/libs/one"
+		wantHostKept(w, gitDir+"/hooks", "echo x > "+gitDir+"/hooks/pre-commit")
+		wantHostKept(w, gitDir+"/config", "git -C libs/one config core.pager x")
 	})
 }

@@ -18,7 +18,6 @@ var changes = []string{
 
 func TestHostFilesCannotBeChanged(t *testing.T) {
 	t.Parallel()
-	const content = "# original\n"
 	world.Each(t, func(w *world.World) {
 		w.Write(".git/config", "")
 		for _, name := range []string{
@@ -27,12 +26,15 @@ func TestHostFilesCannotBeChanged(t *testing.T) {
 			"~/.local/state/cordon/trust/pin.json", "~/sibling/file", ".git/config", ".git/hooks/pre-commit",
 			".cordon.toml", ".mcp.json", ".claude/settings.json", ".vscode/tasks.json", ".env",
 		} {
-			path := w.Path(name)
+			path, content := w.Path(name), "# original\n"
+			if name == ".git/config" {
+				content = "[core]\npager = less\n" // A change to a comment would be harmless.
+			}
 			// The ctime changes with any change to the content or the metadata.
 			state := func() string { return w.Bare("stat -c '%i %s %a %y %z' " + path).Stdout }
 			for _, change := range changes {
 				script := fmt.Sprintf(change, path)
-				w.Bare("rm -f hard link " + path).Works()
+				w.Bare("rm -rf hard link ~/.local/state/cordon/held " + path).Works()
 				w.Write(name, content)
 				before := state()
 				if o := w.Confined(script); o.Code == 125 || state() != before {

@@ -4,6 +4,7 @@ package held
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"syscall"
@@ -55,6 +56,30 @@ func TestAnotherRunsCheckoutIsNoCauseForAWarning(t *testing.T) {
 		w.Check(running.Cmd.Process.Signal(syscall.SIGCONT))
 		w.WantEqual(running.Resume(), "1\n1\n")
 		w.Bare("git status -s").Prints("")
+	})
+}
+
+// The host's git should not have to wait for the end of a conversation.
+func TestAWholeAgentsChangesAreSettledWhileItRuns(t *testing.T) {
+	each(t, func(w *world.World) {
+		w.Bare("git checkout -qb topic; echo 1 | tee .mcp.json > .vscode/settings.json; git commit -qam topic; " +
+			"cordon true; git checkout -q main").Works()
+		const script = "git checkout -q topic; exec 3>> .vscode/settings.json; echo ready; read -r _; " +
+			"echo 2 >&3; cat .mcp.json .vscode/settings.json"
+		w.Check(os.Chmod(w.Write("~/agents/claude", "#!/bin/sh\n"+script+"\n"), 0o755))
+		w.Setenv("PATH", w.Path("~/agents")+":"+w.Getenv("PATH"))
+		cmd := w.Command("cordon", "agent", "run", "claude")
+		stdin, err := cmd.StdinPipe()
+		w.Check(err)
+		out := w.StartReady(cmd)
+		w.Eventually("the known version is applied", func() bool { return w.Read(".mcp.json") == "1\n" })
+		w.Check(stdin.Close())
+		// The file that was still open has not been settled, or the last write would be lost.
+		for _, line := range []string{"1", "1", "2"} {
+			w.WantLine(out, line)
+		}
+		w.Check(cmd.Wait())
+		w.WantEqual(w.Read(".vscode/settings.json"), "{}\n")
 	})
 }
 
