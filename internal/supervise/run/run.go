@@ -163,7 +163,7 @@ func (r *run) start() (err error) {
 	if err := r.observe(handles); err != nil {
 		return err
 	}
-	if handles.Listener == nil || r.view.Watch < policy.WatchFull {
+	if !r.sandbox.Conditions().HasListener || r.view.Watch < policy.WatchFull {
 		r.baseline = checkouts.NewBaseline(&r.view.Spec)
 	}
 	catching.Wait()
