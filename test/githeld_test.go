@@ -319,7 +319,8 @@ func TestWithoutHoldingExecLinesAreRefused(t *testing.T) {
 	const state = "git status; git stash list; git rev-parse HEAD; cat file; test ! -e .git/rebase-merge"
 	before := w.Bare(state).Works().Stdout
 	rebase := func(editor, flags string) world.Outcome {
-		return w.Confined("GIT_SEQUENCE_EDITOR='"+editor+"' git rebase -qi --autostash "+flags+" HEAD~2", "--tier", "reduced")
+		script := "GIT_SEQUENCE_EDITOR='" + editor + "' git rebase -qi --autostash " + flags + " HEAD~2"
+		return w.Confined(script, "--tier", "reduced")
 	}
 	for _, c := range [][2]string{{"true", "-x true"}, {"true", "--exec=true"}, {"sed -i 1ax\\ true", ""}} {
 		wantOneNote(w, rebase(c[0], c[1]).Fails(), "rebase without exec lines")

@@ -103,7 +103,7 @@ const (
 
 // The reasons that have to do with the exec lines of a rebase.
 const (
-	ReasonRebase      Reason = "rebase"       // the host's git would run what the rebase names, and this run cannot hold that
+	ReasonRebase      Reason = "rebase"       // the host's git would run what the rebase names, and that cannot be held
 	ReasonRebaseBegun Reason = "rebase-begun" // the same, but cordon has learnt of it only after git had begun
 	ReasonRebaseHeld  Reason = "rebase-held"  // the rebase is unfinished, and only commands see its exec lines
 )

@@ -15,7 +15,10 @@ func TestEditConfigKeepsAllElse(t *testing.T) {
 		want  string
 	}{
 		{Values{"core.pager": nil}, "# mine\n[core]\n\tbare\n" + remote},
-		{Values{"core.bare": {"a\n[b]", " c"}}, strings.Replace(core, "bare", "bare = a\\n[b]\n\tbare = \" c\"", 1) + remote},
+		{
+			Values{"core.bare": {"a\n[b]", " c"}},
+			strings.Replace(core, "bare", "bare = a\\n[b]\n\tbare = \" c\"", 1) + remote,
+		},
 		{Values{"core.editor": {"vi"}}, core + "\teditor = vi\n" + remote},
 		{Values{"remote.a.b.url": nil, "alias.none": nil}, core},
 		{Values{"alias.co": {"checkout"}}, core + remote + "[alias]\n\tco = checkout\n"},
@@ -27,7 +30,9 @@ func TestEditConfigKeepsAllElse(t *testing.T) {
 }
 
 func TestEditConfigTakesEverySpelling(t *testing.T) {
-	for _, text := range []string{"", "[a] b=1", "\ufeff[a]\r\nb = 1\\\r\n2\r\n", "[a][c]d\n[A]b # x", "[a]\nb=1\n[a]\nb=2\nc"} {
+	for _, text := range []string{
+		"", "[a] b=1", "\ufeff[a]\r\nb = 1\\\r\n2\r\n", "[a][c]d\n[A]b # x", "[a]\nb=1\n[a]\nb=2\nc",
+	} {
 		if _, isExact := ParseConfig(text); !isExact {
 			continue
 		}

@@ -96,7 +96,7 @@ func AsksForExec(argv []string) bool {
 	return start >= 0 && slices.ContainsFunc(argv[start+1:], func(arg string) bool {
 		name, _, _ := strings.Cut(arg, "=")
 		if strings.HasPrefix(name, "--") {
-			return len(name) >= len("--ex") && strings.HasPrefix("--exec", name)
+			return name == "--ex" || name == "--exe" || name == "--exec" // git takes any unambiguous start.
 		}
 		// Short options without a value may come before the x.
 		letters, isOption := strings.CutPrefix(arg, "-")

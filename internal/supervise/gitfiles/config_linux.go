@@ -75,7 +75,8 @@ func (k *Keeper) commitConfig(path, written string) error {
 		return refusalOfSetting(split.Key, split.Cause)
 	}
 	if c.isMasked {
-		if err := checkCredentialsStay(split.Held, gitrepo.ConfigValues(written), gitrepo.ConfigValues(c.whole)); err != nil {
+		err := checkCredentialsStay(split.Held, gitrepo.ConfigValues(written), gitrepo.ConfigValues(c.whole))
+		if err != nil {
 			return err
 		}
 	}

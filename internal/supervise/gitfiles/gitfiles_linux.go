@@ -176,7 +176,8 @@ func (k *Keeper) Follow(mayShow func(path string) bool) {
 		k.stamp = stamp
 		edited, err := k.store().SettingsFiles()
 		k.Holder.NoteUnshown(k.Judge.Spec.Workspace, err)
-		paths = append(paths, slices.DeleteFunc(edited, func(path string) bool { return k.isCovered(path) || !mayShow(path) })...)
+		edited = slices.DeleteFunc(edited, func(path string) bool { return k.isCovered(path) || !mayShow(path) })
+		paths = append(paths, edited...)
 	}
 	for _, path := range paths {
 		k.refresh(path, hasNews)

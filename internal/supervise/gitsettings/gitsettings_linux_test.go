@@ -36,6 +36,7 @@ func TestSplit(t *testing.T) {
 	const (
 		origin = "[remote \"origin\"]\nurl = https://mine.example/a\n"
 		up     = "[remote \"up\"]\nurl = https://other.example/a\nfetch = x\n"
+		branch = "[branch \"a\"]\nremote = up\nmerge = b\n"
 	)
 	for name, c := range map[string]struct{ before, after, held string }{
 		"harmless":      {"", "[user]\nname = A\n", ""},
@@ -44,7 +45,7 @@ func TestSplit(t *testing.T) {
 		"odd value":     {"", "[user]\nname = \"\x1b\"\n", "user.name"},
 		"first remote":  {"", up, ""},
 		"second remote": {origin, origin + up, ""},
-		"upstream":      {origin, origin + up + "[branch \"a\"]\nremote = up\nmerge = b\n", "branch.a.merge branch.a.remote"},
+		"upstream":      {origin, origin + up + branch, "branch.a.merge branch.a.remote"},
 		"only remote":   {origin, up, "remote.origin.url remote.up.fetch remote.up.url"},
 		"rename":        {origin, strings.Replace(origin, "origin", "mine", 1), ""},
 	} {
@@ -55,7 +56,8 @@ func TestSplit(t *testing.T) {
 			}
 			spec := &policy.Spec{}
 			spec.Home, spec.StateDir = top, top+"/state"
-			j := Judge{Spec: spec, Network: func() *policy.Network { return &spec.Network }, IsNew: func(string) bool { return false }}
+			j := Judge{Spec: spec, IsNew: func(string) bool { return false }}
+			j.Network = func() *policy.Network { return &spec.Network }
 			split, err := j.Split(top+"/.git/config", c.before, c.after)
 			var keys []string
 			for _, setting := range split.Held {

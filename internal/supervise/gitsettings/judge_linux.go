@@ -137,7 +137,8 @@ func (j Judge) canReach(a address) bool {
 // hasLFS reports whether the user has set git-lfs up. The host's git then runs it anyway, and it installs its hooks in
 // every repository that it is run in.
 func (j Judge) hasLFS(gitDir string) bool {
-	return slices.ContainsFunc(j.Settings(gitDir), func(e gitrepo.Entry) bool { return e.IsLFSFilter() && e.Name == "clean" })
+	runsLFS := func(e gitrepo.Entry) bool { return e.IsLFSFilter() && e.Name == "clean" }
+	return slices.ContainsFunc(j.Settings(gitDir), runsLFS)
 }
 
 // IsLFSHook reports whether a file is the hook that git-lfs would install on the host. Without it, the user's next push

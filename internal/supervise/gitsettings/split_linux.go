@@ -79,7 +79,8 @@ func (j Judge) Split(path, onHost, wanted string) (Split, error) {
 
 // hasOddCharacter reports whether an entry needs a line that other programs may read differently than git does.
 func hasOddCharacter(e gitrepo.Entry) bool {
-	return strings.ContainsFunc(e.Subsection+e.Value, func(r rune) bool { return unicode.IsControl(r) && r != '\t' && r != '\n' })
+	isOdd := func(r rune) bool { return unicode.IsControl(r) && r != '\t' && r != '\n' }
+	return strings.ContainsFunc(e.Subsection+e.Value, isOdd)
 }
 
 func (c *change) hold(key string, cause Cause) {
