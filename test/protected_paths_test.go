@@ -203,3 +203,14 @@ func TestNoSettingShedsAProtection(t *testing.T) {
 		wantHostKept(w, gitDir+"/config", "git -C libs/one config core.pager x")
 	})
 }
+
+func TestASubmoduleThatIsNoLongerListedStaysProtected(t *testing.T) {
+	w := holding(t)
+	const gitDir = ".git/modules/libs/one"
+	w.Bare("git clone -q . ~/library && git submodule -q add ~/library libs/one && git commit -qm one && " +
+		"git -C libs/one remote set-url origin https://dev:" + world.Secret + "@example.com/a").Works()
+	w.Confined("git submodule -q deinit -f libs/one").Works()
+	w.Bare("git config submodule.libs/one.url").Fails()
+	w.Confined("cat " + gitDir + "/config").Says("hidden-by-cordon").KeepsSecret()
+	w.Confined("grep -c " + gitDir + "/hooks /proc/mounts").Prints("1\n")
+}

@@ -139,7 +139,11 @@ func (r *Rules) protectGitDir(dir, worktree string, visited map[string]bool) err
 	if worktree != "" {
 		r.protectHooks(worktree, gitrepo.CommonDirOf(dir), settings)
 	}
-	for _, path := range gitrepo.SubmoduleGitDirs(settings, dir, worktree) {
+	stored, err := gitrepo.StoredSubmodules(dir)
+	if err != nil {
+		return err
+	}
+	for _, path := range append(gitrepo.SubmoduleGitDirs(settings, dir, worktree), stored...) {
 		submodule := r.Resolve(path)
 		if submodule.IsMissing() {
 			continue
