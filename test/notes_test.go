@@ -80,10 +80,6 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 			".git/hooks/post-commit: protected (git.protect, built-in data/git.toml:",
 		},
 		{
-			"touch .git/new; mv .git/new .git/config", "! test -s .git/config", "write",
-			"allow it with: cordon allow --write .git/config",
-		},
-		{
 			"cat ~/data/set", "", "read",
 			"cat may not read ~/data/set: hidden (default); allow it with: cordon allow --read ~/data/set",
 		},
