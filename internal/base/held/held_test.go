@@ -161,18 +161,17 @@ func TestNoSymlinkLeadsAChangeElsewhere(t *testing.T) {
 
 func TestAMaskedFileStaysMasked(t *testing.T) {
 	const value = "API_KEY=dummy-s3cret-value\n"
-	p := newProject(t, files{"u/.env": value, "u/hidden/key": "dummy-s3cret"})
-	p.run("u", files{"a": "1"}) // This run may read both.
+	p := newProject(t, files{"u/.env": value})
+	p.run("u", files{"a": "1"}) // This run may read it.
 	p.spec.Rules = append(p.spec.Rules,
-		policy.Rule{Path: p.path("u/.env"), Access: policy.Replaced, Masking: &policy.Masking{Format: mask.Dotenv}},
-		policy.Rule{Path: p.path("u/hidden"), Access: policy.Hidden, IsDir: true})
+		policy.Rule{Path: p.path("u/.env"), Access: policy.Replaced, Masking: &policy.Masking{Format: mask.Dotenv}})
 	if seen := p.seen("u"); strings.Contains(seen, "s3cret") || !mask.HasPlaceholder(seen) {
 		t.Fatalf("a run sees %q", seen)
 	}
 	p.want(p.held(), "added u/a")
 	p.run("u", files{".env": mask.Copy(mask.Dotenv, value, mask.Options{}).Text + "DEBUG=1\n"})
 	p.applyAll()
-	p.want(treeOf(p.path("u")), ".env="+value+"DEBUG=1\n a=1 hidden/key=dummy-s3cret")
+	p.want(treeOf(p.path("u")), ".env="+value+"DEBUG=1\n a=1")
 }
 
 func TestAUnitThatAnotherRunIsChangingStays(t *testing.T) {
@@ -315,6 +314,29 @@ func TestSettingsAreHeldOneByOne(t *testing.T) {
 	p.check(p.store().Apply(live))
 	p.want(treeOf(p.spec.Workspace),
 		"config=[core]\n\tpager = more\n\thookspath = .husky/_\n[branch \"a\"]\n\tremote = origin\n")
+	p.check(p.store().Discard(p.changes()[0]))
+	p.want(p.held(), "")
+}
+
+func TestARunThatHidesPartOfAUnitTakesNothingFromOthers(t *testing.T) {
+	p := newProject(t, files{"u/a": "1", "u/private/b": "1"})
+	p.want(p.run("u", files{"a": "2"}), "modified u/a")
+	p.spec.Rules = append(p.spec.Rules, policy.Rule{Path: p.path("u/private"), Access: policy.Hidden, IsDir: true})
+	if units, err := p.store().Units(); len(units) > 0 || err != nil {
+		t.Errorf("that run is shown %v, %v", units, err)
+	}
+	p.placeAt(p.spec.Workspace)
+	p.want(p.seen("u"), "a=2 private/b=1")
+}
+
+func TestSparseFilesAreNotHashedWithoutBound(t *testing.T) {
+	p := newProject(t, files{"u/a": "1"})
+	use := p.begin("u", files{"b": "", "c": "", "d": ""})
+	for _, name := range []string{"b", "c", "d"} {
+		p.check(os.Truncate(use.Stored+"/"+name, MaxBytes))
+	}
+	p.want(p.settle(use), "modified u!")
+	p.want(p.seen("u"), "a=1")
 	p.check(p.store().Discard(p.changes()[0]))
 	p.want(p.held(), "")
 }

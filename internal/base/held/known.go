@@ -14,18 +14,18 @@ import (
 // This file keeps the versions that the user has had at a path. They are only those that cordon has seen on the host
 // or has applied, since a command can forge commits and the reflog.
 
-const (
-	knownDir = "/known/"
-	// policyName is the name of a project's policy. An earlier version of one may be a wider one.
-	policyName = ".cordon.toml"
-)
+const knownDir = "/known/"
+
+// HasPolicyName reports whether path is named as a project's policy is.
+func HasPolicyName(path string) bool { return strings.EqualFold(filepath.Base(path), ".cordon.toml") }
 
 func knownFile(stateDir, path string) string { return stateDir + knownDir + store.LongName(path) }
 
+// isKnown is never true of a policy, because an earlier version of one may be a wider one.
 func (s Store) isKnown(path string, v state) bool {
 	const maxFileSize = 1 << 24
 	isPolicy := func(source policy.Source) bool { return source.Name == path }
-	if strings.EqualFold(filepath.Base(path), policyName) || slices.ContainsFunc(s.spec.Sources, isPolicy) {
+	if HasPolicyName(path) || slices.ContainsFunc(s.spec.Sources, isPolicy) {
 		return false
 	}
 	text, _ := store.Read(knownFile(s.spec.StateDir, path), maxFileSize) // What cannot be read is not known.
@@ -42,7 +42,7 @@ func (s Store) remember(path string, v state) error {
 
 // addKnown records any state, which may be that there is no file.
 func (s Store) addKnown(path string, v state) error {
-	if v.isTooLarge() || strings.EqualFold(filepath.Base(path), policyName) || s.isKnown(path, v) {
+	if v.isTooLarge() || HasPolicyName(path) || s.isKnown(path, v) {
 		return nil
 	}
 	return store.Append(knownFile(s.spec.StateDir, path), store.Line(v.version().String()))

@@ -140,19 +140,42 @@ func (s side) read(name string) (File, state, error) {
 	return f, found, err
 }
 
-// scan returns the states of all the paths in the unit.
+// scan returns the states of all the paths in the unit. It fails before it has read any file if they are too large
+// together, since a command can make sparse files at no cost, and every later run would have to hash them.
 func (s side) scan() (map[string]state, error) {
-	states := map[string]state{}
-	return states, s.visit(".", states)
+	states, sizes := map[string]state{}, map[string]int64{}
+	if err := s.list(".", sizes); err != nil {
+		return states, err
+	}
+	var total int64
+	for _, size := range sizes {
+		if size <= MaxBytes { // A larger file is never read.
+			total += size
+		}
+	}
+	if total > maxScannedBytes {
+		return states, ErrTooLarge
+	}
+	for _, name := range slices.SortedFunc(maps.Keys(sizes), hostfs.ComparePaths) {
+		found, err := s.state(name)
+		if unlessMissing(err) != nil {
+			return states, err
+		}
+		if found.exists() {
+			states[name] = found
+		}
+	}
+	return states, nil
 }
 
-func (s side) visit(name string, states map[string]state) error {
-	found, err := s.state(name)
-	if err != nil || !found.exists() {
+// list adds the sizes of the paths at and beneath name.
+func (s side) list(name string, sizes map[string]int64) error {
+	n, err := s.tree.Stat(s.at(name))
+	if err != nil || !n.Exists() {
 		return unlessMissing(err)
 	}
-	states[name] = found
-	if !found.isDir() {
+	sizes[name] = n.Size
+	if !n.IsDir() {
 		return nil
 	}
 	children, err := s.tree.Names(s.at(name))
@@ -163,7 +186,7 @@ func (s side) visit(name string, states map[string]state) error {
 		if child == filetree.ScratchName {
 			continue
 		}
-		if err := s.visit(filepath.Join(name, child), states); err != nil {
+		if err := s.list(filepath.Join(name, child), sizes); err != nil {
 			return err
 		}
 	}

@@ -18,6 +18,8 @@ const (
 	MaxBytes   = 64 << 20
 	MaxEntries = 10000
 	maxUnits   = 1000
+	// maxScannedBytes bounds a unit with what commands have added to it.
+	maxScannedBytes = 2 * MaxBytes
 )
 
 // ErrTooLarge is the error for a protected path that is beyond those bounds, or for one unit too many.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
 	"cordon/internal/base/store"
 )
 
@@ -39,8 +40,15 @@ func (s Store) Units() (shown []Unit, err error) {
 	return shown, err
 }
 
-// isInView is false of the units in another worktree, of which this Spec's rules say nothing.
+// isInView is false of the units in another worktree, of which this Spec's rules say nothing. It is also false of one in
+// which this Spec hides something. All runs share the stored version, so the others would find that part deleted.
 func (s Store) isInView(u *unit) bool {
+	hidesPart := func(rule policy.Rule) bool {
+		return isBeneath(rule.Path, u.path) && !rule.Access.ShowsHost() && rule.Masking == nil
+	}
+	if slices.ContainsFunc(s.spec.Rules, hidesPart) {
+		return false
+	}
 	rule := s.spec.Decide(u.path)
 	return rule.Access.ShowsHost() || rule.Path == u.path && (rule.Masking != nil || rule.GitConfig || rule.Governs != "")
 }
