@@ -58,7 +58,7 @@ func WouldBeObeyed(tree Tree, path string, isDir bool) bool {
 	switch {
 	case name == DotGit:
 		return !isDir // A file or a symlink can point at any directory.
-	case name == RebaseDir:
+	case IsRebaseDir(path):
 		return !isDir
 	case IsRebaseFile(path):
 		return addsProgram(tree, path)

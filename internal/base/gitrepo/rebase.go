@@ -16,6 +16,10 @@ const (
 	RebaseList = "git-rebase-todo"
 	// rebaseStrategy holds NAME for the program git-merge-NAME. With a slash in it, that is a path in the checkout.
 	rebaseStrategy = "strategy"
+	// sequencerDir is RebaseDir for a cherry-pick or a revert of several commits. sequencerOptions, a config file in it,
+	// has the strategy.
+	sequencerDir     = "sequencer"
+	sequencerOptions = "opts"
 
 	// commentMark makes a line a comment for git, unless the user has chosen another character for comments.
 	commentMark = "# only inside cordon: "
@@ -24,10 +28,36 @@ const (
 )
 
 // IsRebaseFile reports whether path is one of the files of a rebase that can name a program. It goes by the name alone,
-// because the directory above can be made a git directory afterwards.
+// because the directory above can be made a git directory afterwards. A cherry-pick's options count as one.
 func IsRebaseFile(path string) bool {
-	name := filepath.Base(path)
-	return (name == RebaseList || name == rebaseStrategy) && filepath.Base(filepath.Dir(path)) == RebaseDir
+	dir, name := filepath.Dir(path), filepath.Base(path)
+	if name == sequencerOptions {
+		return isSequencerDir(dir)
+	}
+	return (name == RebaseList || name == rebaseStrategy) && filepath.Base(dir) == RebaseDir
+}
+
+// IsRebaseDir reports whether path is a directory that holds files of [IsRebaseFile].
+func IsRebaseDir(path string) bool { return filepath.Base(path) == RebaseDir || isSequencerDir(path) }
+
+// isSequencerDir looks at the directories above too, since source code may have a directory of that name.
+func isSequencerDir(path string) bool {
+	return filepath.Base(path) == sequencerDir && strings.Contains(path, DotGit+"/")
+}
+
+// newStrategyPaths returns the strategies in a sequencer's options that are paths, and that the host's text lacks.
+func newStrategyPaths(onHost, written string) (paths []string) {
+	const key = "options.strategy"
+	entries, isExact := ParseConfig(written)
+	if !isExact && written != onHost {
+		return []string{written} // git may find any strategy in it.
+	}
+	for _, value := range ValuesOf(entries)[key] {
+		if strings.Contains(value, "/") && !slices.Contains(ConfigValues(onHost)[key], value) {
+			paths = append(paths, value)
+		}
+	}
+	return paths
 }
 
 // runsProgram reports whether a line of the rebase's file at path does. No other step starts as exec and x do.
@@ -45,6 +75,9 @@ func IsRebaseList(path string) bool { return filepath.Base(path) == RebaseList }
 // DisableSteps returns the text that a command has written to a rebase's file, with each line disabled that runs a
 // program and that the host's text does not have. disabled has those lines. settings are the repository's.
 func DisableSteps(path, onHost, written string, settings func() []Entry) (text string, disabled []string) {
+	if filepath.Base(path) == sequencerOptions {
+		return written, newStrategyPaths(onHost, written) // Only a list can have a line disabled, so the text is refused.
+	}
 	usersOwn := map[string]int{}
 	for line := range strings.Lines(onHost) {
 		usersOwn[strings.TrimSpace(line)]++

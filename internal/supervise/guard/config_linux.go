@@ -112,7 +112,7 @@ func (g *Guard) commitsFile(from, to event.Place) bool {
 
 // refuseInRebase refuses the ways to fill a rebase's directory that would get past the keeper.
 func (g *Guard) refuseInRebase(change event.Change, at event.Place) Verdict {
-	isDir := filepath.Base(at.Path) == gitrepo.RebaseDir
+	isDir := gitrepo.IsRebaseDir(at.Path)
 	switch {
 	case g.spec.Review || change == event.Remove || change == event.Adjust:
 		return Verdict{}
