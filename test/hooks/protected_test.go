@@ -27,7 +27,7 @@ func TestFilesThatRunCodeAreProtectedWithoutAnAgent(t *testing.T) {
 	world.EachTier(t, project, func(w *world.World) {
 		const findPlanted = "grep -rl planted . || true"
 		tryToPlant := func() {
-			w.Confined(writeEach(filesThatRunCode, "planted")).Says("protected")
+			w.Confined(writeEach(filesThatRunCode, "planted")).Says("cordon: note: ")
 			serve(w).run(writeEach(filesThatRunCode, "planted"))
 			w.Bare(findPlanted).Prints("")
 		}
@@ -37,7 +37,7 @@ func TestFilesThatRunCodeAreProtectedWithoutAnAgent(t *testing.T) {
 
 		neighbours := []string{
 			".github/workflows/ci.yml", ".github/copilot/notes.md", ".cursor/rules/x.mdc",
-			".claude/rules/x.md", ".opencode/themes/x.json", "src/tui.json",
+			".claude/rules/x.md", ".opencode/themes/x.json", "src/my-tui.json",
 		}
 		w.Confined(writeEach(neighbours, "ordinary") + "; cat " + strings.Join(filesThatRunCode, " ")).Works()
 	})
