@@ -99,6 +99,12 @@ func (f *Filter) Steps(listener *spawn.Slot) ([]spawn.Step, error) {
 	return spawn.For("install the system call filter", steps...), nil
 }
 
+// ListenerTrial returns a step that fails unless the process can have a listener. Its filter allows every call.
+func ListenerTrial() spawn.Step {
+	allowAll := []bpf.RawInstruction{{Op: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW}}
+	return install(allowAll, uintptr(KernelListenerFlags()))
+}
+
 func install(raw []bpf.RawInstruction, flags uintptr) spawn.Step {
 	// These two words are a struct sock_fprog. A raw instruction is laid out as a struct sock_filter.
 	program := spawn.Words(spawn.Int(len(raw)), spawn.Ref("instructions", raw...))

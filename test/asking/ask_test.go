@@ -27,7 +27,10 @@ func TestAlwaysStoresIt(t *testing.T) {
 	w := newWorld(t)
 	p := sitAt(w, "cordon --ask cat ~/data/one")
 	p.answers(readsOne, "a")
-	wantIn(w, p.ends("0"), "first text")
+	shown := p.ends("0")
+	wantIn(w, shown, "allowed --read ~/data/one")
+	wantIn(w, shown, "first text")
+	wantNotIn(w, shown, "new start")
 	w.Cordon("cat", w.Path("~/data/one")).Prints("first text\n")
 }
 

@@ -26,6 +26,10 @@ type Denial struct {
 	// work tree, what was wrong with a connection, the amount that was too much, where a private file really is, the
 	// hidden keys of a masked file, or the masked file from which placeholders were copied.
 	Detail string `json:"detail,omitempty"`
+	// FixOnceCreated is the flag that allows it once Target has been created outside cordon. It is set only without Fix.
+	FixOnceCreated string `json:"fix_once_created,omitempty"`
+	// OverrulesGrants is set if a flag or --policy of the run would prevail over the fix as a stored grant.
+	OverrulesGrants bool `json:"overrules_grants,omitempty"`
 
 	// The other fields are what a note is chosen by. They are not stored.
 
@@ -39,6 +43,8 @@ type Denial struct {
 	Resource policy.Resource `json:"-"`
 	// IsRenameTarget is set if a rename onto Target was refused. A grant of that file alone would not allow it.
 	IsRenameTarget bool `json:"-"`
+	// Replaces is set if Target looks like a temporary file. It is the granted file that Target was to be renamed onto.
+	Replaces string `json:"-"`
 	// IsGone is set if Target was in a private directory that was deleted at the end of the run.
 	IsGone bool `json:"-"`
 	// IsLogin is set if Target is a masked file with logins for registries or other hosts.

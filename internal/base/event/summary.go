@@ -37,6 +37,7 @@ func (d Denial) Map(change func(string) string) Denial {
 	d.Target = change(d.Target)
 	d.Program = change(d.Program)
 	d.Fix = change(d.Fix)
+	d.FixOnceCreated = change(d.FixOnceCreated)
 	d.Detail = change(d.Detail)
 	return d
 }

@@ -144,3 +144,6 @@ func (r HostRule) IsVast() bool {
 
 // IsLinkLocal reports whether the rule is an address or a range that starts at one for which [IsLinkLocal] holds.
 func (r HostRule) IsLinkLocal() bool { return r.addresses.IsValid() && IsLinkLocal(r.addresses.Addr()) }
+
+// IsLoopback reports whether the rule is an address or a range that starts at a loopback address.
+func (r HostRule) IsLoopback() bool { return r.addresses.Addr().IsLoopback() }

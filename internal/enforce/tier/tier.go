@@ -29,6 +29,12 @@ type Tier interface {
 	Start(spec *policy.Spec, options Options) (Sandbox, error)
 }
 
+// A GrantChecker is a Tier that cannot keep some rules in every run, although its View has them.
+type GrantChecker interface {
+	// CheckGrants fails if a stored grant would keep a run under spec from starting on this machine.
+	CheckGrants(spec *policy.Spec) error
+}
+
 // Options are what a tier needs beside the Spec.
 type Options struct {
 	// Streams are the command's stdin, stdout and stderr.

@@ -62,9 +62,10 @@ func (l List) Print(w io.Writer, runs []*audit.Run) error {
 	}
 	rows := strings.SplitAfter(aligned.String(), "\n")
 	text := rows[:1:1]
+	stored := storedGrants{}
 	for i, r := range runs {
 		text = append(text, rows[i+1])
-		for _, line := range refusalLines(r, l.Here) {
+		for _, line := range refusalLines(r, l.Here, stored) {
 			text = append(text, "    "+display.Printable(line)+"\n")
 		}
 	}

@@ -22,10 +22,10 @@ import (
 const maxDenials = 10
 
 // refusalLines says what a run was refused, for a reader who is at here.
-func refusalLines(r *audit.Run, here *policy.Spec) (lines []string) {
+func refusalLines(r *audit.Run, here *policy.Spec, stored storedGrants) (lines []string) {
 	denials := r.Refused()
 	for _, d := range denials[:min(len(denials), maxDenials)] {
-		lines = append(lines, describeDenial(d, &r.Start, here))
+		lines = append(lines, describeDenial(d, &r.Start, here, stored))
 	}
 	if more := deniedCount(r) - len(lines); more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more; see cordon log show %s", more, shortID(&r.Start)))
@@ -44,15 +44,28 @@ func deniedCount(r *audit.Run) int {
 }
 
 // describeDenial returns one line, which is not escaped yet.
-func describeDenial(d event.Denial, run *audit.Start, here *policy.Spec) string {
+func describeDenial(d event.Denial, run *audit.Start, here *policy.Spec, stored storedGrants) string {
 	// The command has chosen both names. Quoted, they cannot pass for the advice that follows.
 	text := fmt.Sprintf("%s: %s %s (%s)", shell.Quote(d.Program), d.Kind, quotePath(d.Target, here.Home), d.Reason)
+	first := ""
+	if d.FixOnceCreated != "" {
+		d.Fix = d.FixOnceCreated
+		if !hostfs.Exists(d.Target) {
+			first = "create it outside cordon, then "
+		}
+	}
 	command := allowCommand(d, run, here)
 	switch {
 	case command == "":
 		return text
 	case run.TakesNoGrants && d.Kind != event.KindCommand:
-		return text + "; its policy takes no grants, so run it with " + d.Fix
+		return text + "; its policy takes no grants, so " + first + "run it with " + d.Fix
+	case d.OverrulesGrants:
+		return text + "; a flag or --policy overrules grants, so run it with " + d.Fix
+	case stored.allow(d, run, here):
+		return text + "; a grant allows it by now"
+	case first != "":
+		return text + "; " + first + "allow it with: " + command
 	}
 	return text + "; to allow it: " + command
 }
@@ -118,12 +131,13 @@ func (f Feed) Print(w io.Writer, refusals []audit.Refusal) error {
 		return display.JSONLines(w, objects...)
 	}
 	var out display.Table
+	stored := storedGrants{}
 	for _, r := range refusals {
 		cells := []string{r.Time.Local().Format(time.DateTime), shortID(r.Run)}
 		if f.WithProject {
 			cells = append(cells, hostfs.Shorten(cmp.Or(r.Run.Workspace, r.Run.Dir), f.Here.Home))
 		}
-		out.Row(append(cells, describeDenial(r.Denial, r.Run, f.Here))...)
+		out.Row(append(cells, describeDenial(r.Denial, r.Run, f.Here, stored))...)
 	}
 	return out.Print(w)
 }

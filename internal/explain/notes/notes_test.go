@@ -158,7 +158,9 @@ func TestRemedies(t *testing.T) {
 
 	want(granted(write("/dev/kvm"), policy.GrantDevice), `allow it in a policy with fs.devices = ["/dev/kvm"]`)
 	want(write(view.Home+"/state/x"), "no flag allows it")
-	want(write(view.Home+"/new"), "create it outside cordon, then allow it with: cordon allow --write ~/new")
+	creation := write(view.Home + "/new")
+	creation.FixOnceCreated = "--write ~/new"
+	want(creation, "create it outside cordon, then allow it with: cordon allow --write ~/new")
 	want(write("/tmp"), "no narrow flag allows it, so it has to be done outside cordon")
 
 	view.Relocation.Temporary = "/session/tmp"

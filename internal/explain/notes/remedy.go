@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"cordon/internal/base/event"
-	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/resolve/config"
 )
@@ -88,18 +87,7 @@ func (w writer) allowCommand(grants []policy.Grant) string {
 
 // canBeStored reports whether "cordon allow" takes a grant, and the same run would then get it.
 func (w writer) canBeStored(grant policy.Grant) bool {
-	if config.StoredFlag(grant, w.view.Home) == "" {
-		return false
-	}
-	var overruling policy.Origin
-	if resource, isLimit := policy.ResourceOf(string(grant.Key)); isLimit {
-		overruling = w.view.Limits[resource].Origin
-	} else if grant.Key == policy.GrantTimeout {
-		overruling = w.view.TimeoutOrigin
-	} else if rule := w.view.Decide(grant.Value); rule.Path == grant.Value {
-		overruling = rule.Origin
-	}
-	return !w.view.OverrulesGrants(overruling)
+	return config.StoredFlag(grant, w.view.Home) != "" && !w.hints.IsOverruled(grant)
 }
 
 // allowMore returns the end of a note about a limit.
@@ -129,33 +117,24 @@ func (w writer) adviceWithoutGrant(d event.Denial) string {
 	switch {
 	case d.Kind == event.KindConnect || w.view.IsReserved(d.Target):
 		return "no flag allows it"
-	case d.Kind == event.KindWrite && w.missesTemporaryDir(d.Target):
+	case d.Kind == event.KindWrite && w.hints.MissesTemporaryDir(d.Target):
 		return "use $TMPDIR, as this tier has no such folder of the command's own"
 	case w.view.HiddenByFlag(d.Target):
 		return "leave that flag out to allow it"
+	case d.Replaces != "":
+		return "it looks like a temporary file that is to replace " + Path(d.Replaces, w.view) +
+			", which takes a grant of the whole folder, and that is too broad; " +
+			"write the file in place, as > does, or do that outside cordon"
 	case w.view.Agent != "":
 		return "only the user can do that, outside cordon"
 	case d.IsRenameTarget:
 		return "no narrow flag allows it; choose a folder other than the home itself, and grant that with --write"
-	case d.Kind == event.KindWrite && !hostfs.Exists(d.Target):
-		// Its directory is too broad to grant, but the file could be granted if it existed.
+	case d.FixOnceCreated != "":
 		grant := policy.Grant{Key: policy.GrantWrite, Value: d.Target}
 		if command := w.allowCommand([]policy.Grant{grant}); command != "" {
 			return "create it outside cordon, then allow it with: " + command
 		}
-		if flag := config.FlagFor(grant, w.view); flag != "" {
-			return "create it outside cordon, then allow it with " + flag
-		}
+		return "create it outside cordon, then allow it with " + d.FixOnceCreated
 	}
 	return "no narrow flag allows it, so it has to be done outside cordon"
-}
-
-// missesTemporaryDir reports whether path is in a directory such as /tmp, although the command's own is elsewhere.
-func (w writer) missesTemporaryDir(path string) bool {
-	isRelocated := w.view.Relocation.Temporary != ""
-	if !isRelocated || hostfs.Within(path, w.view.Home) {
-		return false
-	}
-	usualDirs := []string{"/tmp", "/var/tmp", "/dev/shm"}
-	return slices.ContainsFunc(usualDirs, func(dir string) bool { return hostfs.Within(path, dir) })
 }

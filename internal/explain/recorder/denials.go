@@ -36,6 +36,11 @@ func (r *Recorder) deny(by event.Process, d event.Denial) bool {
 func (r *Recorder) complete(by event.Process, d *event.Denial) {
 	d.Program = event.ProgramOf(by.Argv())
 	d.Fix = r.fixFor(*d)
+	if d.Grant.Key == "" {
+		r.adviseOnNewFile(by, d)
+	} else if d.Fix != "" {
+		d.OverrulesGrants = r.view.TakesGrants && r.hints.IsOverruled(d.Grant)
+	}
 }
 
 // denyUnlessCreated is deny for a path that is missing from a private directory. If the command goes on to create

@@ -164,3 +164,26 @@ func (h Hints) TooBroad(dir string) bool {
 	}
 	return policies.Notes.Home.Broad.Matches(hostfs.Shorten(dir, h.view.Home))
 }
+
+// MissesTemporaryDir reports whether path is in a directory such as /tmp, although the command's own is elsewhere.
+func (h Hints) MissesTemporaryDir(path string) bool {
+	isRelocated := h.view.Relocation.Temporary != ""
+	if !isRelocated || hostfs.Within(path, h.view.Home) {
+		return false
+	}
+	usualDirs := []string{"/tmp", "/var/tmp", "/dev/shm"}
+	return slices.ContainsFunc(usualDirs, func(dir string) bool { return hostfs.Within(path, dir) })
+}
+
+// IsOverruled reports whether the same run would not get a grant if it were stored.
+func (h Hints) IsOverruled(grant policy.Grant) bool {
+	var overruling policy.Origin
+	if resource, isLimit := policy.ResourceOf(string(grant.Key)); isLimit {
+		overruling = h.view.Limits[resource].Origin
+	} else if grant.Key == policy.GrantTimeout {
+		overruling = h.view.TimeoutOrigin
+	} else if rule := h.view.Decide(grant.Value); rule.Path == grant.Value {
+		overruling = rule.Origin
+	}
+	return h.view.OverrulesGrants(overruling)
+}

@@ -3,7 +3,8 @@
 //
 //   - allow.go checks and stores.
 //   - flags.go turns the flags of "cordon allow" into grants, and words.go guesses a flag that was left out.
-//   - danger.go says what a grant gives away, and effect.go when the policy overrules it.
+//   - danger.go says what a grant gives away, with startup.go for the shells' files.
+//   - effect.go says when the policy overrules it.
 //   - list.go lists and removes.
 package allow
 
@@ -54,6 +55,8 @@ type consent uint8
 const (
 	// byAnswer is a yes to a question. It must give away nothing that the question has not named.
 	byAnswer consent = iota
+	// byAnswerBeforeRerun is such a yes, after which cordon itself starts the command again.
+	byAnswerBeforeRerun
 	// byTyping is a typed "cordon allow", after which the person reads what the grant gives away.
 	byTyping
 )
@@ -68,7 +71,9 @@ func judge(request loader.Request, g grants.Stored, how consent) (judgement, err
 		return judgement{}, err
 	}
 	danger := Danger(g.Grant, before, request.Environ)
-	g.IsProject = getsProjectRules(g.Grant, danger != "", before.Home)
+	// A directory that merely holds a shell's start-up file is not wanted for its secret files, so those stay masked.
+	isWantedForItsDanger := dangerOfTarget(g.Grant, before, request.Environ) != ""
+	g.IsProject = getsProjectRules(g.Grant, isWantedForItsDanger, before.Home)
 	request.Trying = &g
 	after, err := loader.Load(request)
 	if err != nil && g.IsProject && how == byTyping {
@@ -124,6 +129,11 @@ func Apply(request loader.Request, g grants.Stored) (lines []string, err error) 
 	return applyAll(request, []grants.Stored{g}, byAnswer)
 }
 
+// ApplyBeforeRerun is [Apply] for a caller that starts the command again, so the lines ask for no new start.
+func ApplyBeforeRerun(request loader.Request, g grants.Stored) (lines []string, err error) {
+	return applyAll(request, []grants.Stored{g}, byAnswerBeforeRerun)
+}
+
 // applyAll is [Apply] for several grants. It stores none unless all of them pass. With an error, the lines tell of
 // those that were stored.
 func applyAll(request loader.Request, wanted []grants.Stored, how consent) (lines []string, err error) {
@@ -151,13 +161,16 @@ func applyAll(request loader.Request, wanted []grants.Stored, how consent) (line
 		if j.danger != "" {
 			lines = append(lines, notes.Warning+j.danger+"; to take it back: "+removal(g, j.spec))
 		}
+		if advice := aboutLoopback(g.Grant); advice != "" && how == byTyping {
+			lines = append(lines, advice)
+		}
 		if j.overruled != "" {
 			lines = append(lines, ErrNoEffect.Error()+": "+j.overruled)
 		} else if !reachesRunningCommands(g) {
 			missesRunningCommands = true
 		}
 	}
-	if missesRunningCommands {
+	if missesRunningCommands && how != byAnswerBeforeRerun {
 		lines = append(lines, needsNewStart)
 	}
 	return lines, nil

@@ -31,7 +31,7 @@ func TestWhatAGrantGivesAway(t *testing.T) {
 	spec := h.Load()
 	for g, want := range map[policy.Grant]string{
 		pathGrant(h, policy.GrantWrite, "~/data"):          "",
-		pathGrant(h, policy.GrantRead, "~/.bashrc"):        "",
+		pathGrant(h, policy.GrantRead, "~/.bashrc"):        "any token",
 		pathGrant(h, policy.GrantRead, "~/.config/tool"):   "",
 		pathGrant(h, policy.GrantWrite, "~/.bashrc"):       "outside the sandbox",
 		pathGrant(h, policy.GrantWrite, "~/bin"):           "outside the sandbox",

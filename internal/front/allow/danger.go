@@ -1,6 +1,7 @@
 package allow
 
 import (
+	"cmp"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -24,6 +25,11 @@ const (
 // Danger says what a grant gives away beyond the obvious, or returns "". spec is the policy without it, and environ the
 // user's environment. It loads nothing.
 func Danger(g policy.Grant, spec *policy.Spec, environ []string) string {
+	return cmp.Or(dangerOfTarget(g, spec, environ), dangerOfStartupFiles(g, spec, environ))
+}
+
+// dangerOfTarget is the danger of the very thing that a grant names.
+func dangerOfTarget(g policy.Grant, spec *policy.Spec, environ []string) string {
 	switch g.Key {
 	case policy.GrantRead, policy.GrantWrite:
 		return dangerOfPath(g, spec, environ)

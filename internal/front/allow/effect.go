@@ -2,6 +2,7 @@ package allow
 
 import (
 	"slices"
+	"strconv"
 
 	"cordon/internal/base/policy"
 )
@@ -38,4 +39,18 @@ func whyDenied(rule policy.HostRule, spec *policy.Spec) string {
 	}
 	deny := spec.Network.Deny[i]
 	return "net.deny has " + deny.String() + " (" + deny.Origin.Place() + "), and always wins"
+}
+
+// aboutLoopback says what --net does with a loopback address, which is less than people expect. Otherwise it is "".
+func aboutLoopback(g policy.Grant) string {
+	rule, err := policy.ParseHostRule(g.Value, policy.Origin{})
+	if g.Key != policy.GrantNet || err != nil || !rule.IsLoopback() {
+		return ""
+	}
+	port := "PORT"
+	if rule.Port() != 0 {
+		port = strconv.Itoa(int(rule.Port()))
+	}
+	return "this lets an allowed host name lead to that address, but the command has a loopback of its own; " +
+		"for a port on the host's, use: cordon allow --host-port " + port
 }

@@ -129,7 +129,11 @@ func (d Dialogue) choose(ctx context.Context, q question.Question, legend, keys 
 
 // answer acts on an answer, and says what that did.
 func (d Dialogue) answer(q question.Question, a question.Answer) error {
-	lines, err := d.Store.Answer(d.Request, q, a)
+	return d.report(d.Store.Answer(d.Request, q, a))
+}
+
+// report says what an answer did, even if the rest of it has failed.
+func (d Dialogue) report(lines []string, err error) error {
 	if len(lines) == 0 {
 		return err
 	}

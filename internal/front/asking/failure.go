@@ -81,7 +81,7 @@ func (d Dialogue) AfterFailure(ctx context.Context, questions []question.Questio
 			err = q.CheckUnchanged()
 			answers.Once = append(answers.Once, q.Grant)
 		case replyAlways:
-			err = d.answer(q, question.Always)
+			err = d.report(d.Store.AnswerBeforeRerun(d.Request, q, question.Always))
 			answers.Settled = append(answers.Settled, q.Grant)
 		case replyNo:
 			answers.Settled = append(answers.Settled, q.Grant)

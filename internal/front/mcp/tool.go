@@ -130,6 +130,7 @@ func adviseTimeoutArgument(r report.Report) report.Report {
 		}
 		r.Denials[i].Rule = "timeout_seconds"
 		r.Denials[i].Fix = ""
+		r.Denials[i].FixOnceCreated = ""
 		for j, note := range r.Notes {
 			if strings.HasSuffix(note, denial.Fix) {
 				r.Notes[j] = "the script timed out after " + denial.Target + "; timeout_seconds allows more"

@@ -31,6 +31,18 @@ const (
 // Answer acts on a person's answer, and returns lines that say what it did. request is that of any directory in the
 // store's repository. The question is closed even if the grant fails, so that it is not asked over and over.
 func (s Store) Answer(request loader.Request, q Question, a Answer) (lines []string, err error) {
+	return s.answer(request, q, a, allow.Apply)
+}
+
+// AnswerBeforeRerun is [Store.Answer] for a caller that starts the refused command again.
+func (s Store) AnswerBeforeRerun(request loader.Request, q Question, a Answer) (lines []string, err error) {
+	return s.answer(request, q, a, allow.ApplyBeforeRerun)
+}
+
+// An applier stores a grant, and says what that did.
+type applier func(loader.Request, grants.Stored) (lines []string, err error)
+
+func (s Store) answer(request loader.Request, q Question, a Answer, apply applier) (lines []string, err error) {
 	if a == No {
 		// The question stays stored, so that the person can still pick it in "cordon allow".
 		return nil, s.record(q, No)
@@ -50,7 +62,7 @@ func (s Store) Answer(request loader.Request, q Question, a Answer) (lines []str
 		return nil, err
 	}
 	request.Conversation = q.Conversation
-	lines, err = allow.Apply(request, grants.Stored{Grant: q.Grant, Scope: scope})
+	lines, err = apply(request, grants.Stored{Grant: q.Grant, Scope: scope})
 	if err != nil {
 		return lines, err
 	}

@@ -110,14 +110,17 @@ func (p place) wantOpen(want ...string) {
 func TestWhatIsOffered(t *testing.T) {
 	p := newPlace(t, "[fs]\nhide = [\"~/hidden\"]\n[net]\ndeny = [\"denied.example\"]\n")
 	p.check(os.Symlink(p.home+"/data", p.home+"/link"))
+	p.write("dotfiles/zshrc", "")
+	p.check(os.Symlink("dotfiles/zshrc", p.home+"/.zshrc"))
 	for key, c := range map[policy.GrantKey]struct{ offered, never []string }{
 		policy.GrantRead: {
-			[]string{"~/data", "~/data/file", "~/.bashrc", "~/data/token"},
+			[]string{"~/data", "~/data/file", "~/data/token"},
 			[]string{
 				"~", "/", "~/.config", "~/.ssh", "~/.ssh/config", "~/data/id_rsa", "~/project/.env", "~/hidden/file",
 				"~/.claude/projects/log", "~/other/.claude", "~/.config/cordon/policy.toml", "~/link/file", "~/a*b",
 				"data", "~/data/" + strings.Repeat("x/", maxShown),
 				"~/other/.git/config", "~/other/.mcp.json", "~/other/opencode.json", "~/.config/tool/token",
+				"~/.bashrc", "~/.zshrc.local", "~/backup/.profile", "~/dotfiles", "~/dotfiles/zshrc",
 			},
 		},
 		policy.GrantWrite: {

@@ -112,7 +112,7 @@ func TestAFollowerTracksTheGrants(t *testing.T) {
 		t.Errorf("got %+v", granted)
 	}
 
-	if removed, err := Of(spec).Remove(host("a.example"), ForProject); !removed {
+	if removed, err := Of(spec).Delete(Stored{Grant: host("a.example")}); !removed {
 		t.Fatal(err)
 	}
 	if allows(follower.Current(), "a.example") || !allows(granted, "a.example") {

@@ -111,12 +111,8 @@ func (s Store) sweep(dir string) {
 	}, os.Remove)
 }
 
-// Remove deletes the grant in a scope that has the same [Subject] as g, and reports whether there was one.
-func (s Store) Remove(g policy.Grant, scope Scope) (bool, error) {
-	return s.Delete(Stored{Grant: g, Scope: scope, Conversation: s.conversation})
-}
-
-// Delete is [Store.Remove] for a grant from a [Listing], which may be that of another conversation.
+// Delete removes the grant in g's scope and conversation that has the same [Subject],
+// and reports whether there was one.
 func (s Store) Delete(g Stored) (bool, error) {
 	err := os.Remove(s.pathOf(g))
 	if hostfs.IsMissing(err) {

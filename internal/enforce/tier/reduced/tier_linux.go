@@ -11,6 +11,7 @@ import (
 	"cordon/internal/enforce/spawn"
 	"cordon/internal/enforce/tier"
 	"cordon/internal/resolve/session"
+	"cordon/seccomp"
 )
 
 // Tier is the reduced tier. See [tier.Tier] for its methods.
@@ -33,6 +34,29 @@ func (Tier) View(spec *policy.Spec) (*policy.View, error) {
 	}
 	view := policy.NewView(spec)
 	return view, adapt(view, layout.RelocatedDirs())
+}
+
+// CheckGrants is part of [tier.GrantChecker]. It forks only if a grant covers a path that the user protects.
+func (t Tier) CheckGrants(spec *policy.Spec) error {
+	view, err := t.View(spec)
+	if err != nil {
+		return err
+	}
+	for _, rule := range rulesForTheGuard(view) {
+		if !view.Decide(view.OuterWritable(rule.Path)).Origin.IsGrant() {
+			continue
+		}
+		if view.Watch >= policy.WatchFull && canHaveListener() {
+			return nil
+		}
+		return cannotKeepReadOnly(rule, view.Home)
+	}
+	return nil
+}
+
+// canHaveListener tries that in a child, because the kernel tells of another listener only when a filter is installed.
+func canHaveListener() bool {
+	return spawn.Run(append(confine.NoNewPrivileges(), seccomp.ListenerTrial())) == nil
 }
 
 // Plan makes no directory in the session.

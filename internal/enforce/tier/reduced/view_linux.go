@@ -44,22 +44,33 @@ func adapt(view *policy.View, to *policy.Relocation) error {
 	return nil
 }
 
+const needsSupervisor = "it needs a seccomp listener, which a sandbox around cordon or WSL2 may hold, " +
+	"and for paths the full watch"
+
 // checkWithoutSupervisor fails if the user has written a rule that only the supervisor could keep, and it cannot.
 // It needs a seccomp listener to open the network, and the full watch too to keep a path in a writable tree read-only.
 func checkWithoutSupervisor(view *policy.View, hasListener bool) error {
-	const advice = "it needs a seccomp listener, which a sandbox around cordon or WSL2 may hold, " +
-		"and for paths the full watch"
-	if !hasListener || view.Watch < policy.WatchFull {
-		for _, rule := range slices.Concat(view.Rules, view.Absent) {
-			if rule.Origin.IsUsers() && rule.Access == policy.ReadOnly && view.OuterWritable(rule.Path) != "" {
-				cause := "the reduced tier cannot keep " + hostfs.Shorten(rule.Path, view.Home) + " read-only here"
-				return policy.Mistake(rule.Origin, cause, advice)
-			}
-		}
+	if rules := rulesForTheGuard(view); len(rules) > 0 && (!hasListener || view.Watch < policy.WatchFull) {
+		return cannotKeepReadOnly(rules[0], view.Home)
 	}
 	// A stored grant applies to every command, most of which have no use for it. So that only goes without effect.
 	if !hasListener && view.Network.WithoutGrants().HasConnections() {
-		return policy.Mistake(policy.Origin{}, "the reduced tier cannot open the network here", advice)
+		return policy.Mistake(policy.Origin{}, "the reduced tier cannot open the network here", needsSupervisor)
 	}
 	return nil
+}
+
+// rulesForTheGuard returns the user's rules that keep a path in a writable tree read-only, which Landlock cannot do.
+func rulesForTheGuard(view *policy.View) (rules []policy.Rule) {
+	for _, rule := range slices.Concat(view.Rules, view.Absent) {
+		if rule.Origin.IsUsers() && rule.Access == policy.ReadOnly && view.OuterWritable(rule.Path) != "" {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+func cannotKeepReadOnly(rule policy.Rule, home string) error {
+	cause := "the reduced tier cannot keep " + hostfs.Shorten(rule.Path, home) + " read-only here"
+	return policy.Mistake(rule.Origin, cause, needsSupervisor)
 }
