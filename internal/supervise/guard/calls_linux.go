@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/filetree"
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
@@ -176,6 +177,9 @@ func (g *Guard) judge(change event.Change, at event.Place) Verdict {
 		}
 		return g.refuseChangingCopy(change, at)
 	}
+	if v := g.refuseScratchFile(change, at); v.Refuses() {
+		return v
+	}
 	if change.Fails(at) {
 		return Verdict{} // The kernel answers ENOENT or EEXIST.
 	}
@@ -201,6 +205,15 @@ func (g *Guard) judge(change event.Change, at event.Place) Verdict {
 		return Verdict{} // The repositories are checked when the changes are applied.
 	}
 	return g.judgeInRepository(change, at)
+}
+
+// refuseScratchFile keeps a command from the file that cordon fills and then renames to a protected path. That may
+// happen in another process at any moment, so it does not matter whether the file is there yet.
+func (g *Guard) refuseScratchFile(change event.Change, at event.Place) Verdict {
+	if g.spec.Review || change == event.Remove || filepath.Base(at.Path) != filetree.ScratchName {
+		return Verdict{}
+	}
+	return verdict.Refusal(unix.EACCES, at.Path, event.ReasonProtected, "cordon applies changes under that name")
 }
 
 // refuseUnlessMounted is for a path that the policy does not let the command write. It makes sure that the mount

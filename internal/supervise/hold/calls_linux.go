@@ -89,6 +89,10 @@ func (h *Holder) admit(p place, isDir bool) error {
 		return nil
 	}
 	if p.isUnitItself() {
+		if isDir && held.HasPolicyName(p.path) {
+			// The host would get a directory to mount on, and no run starts with that for a policy.
+			return &RefusedError{errors.New("a policy cannot be a folder")}
+		}
 		if !canMountOn(p.path, isDir) {
 			return &RefusedError{errOtherType}
 		}

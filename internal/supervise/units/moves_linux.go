@@ -1,6 +1,7 @@
 package units
 
 import (
+	"path/filepath"
 	"slices"
 
 	"golang.org/x/sys/unix"
@@ -8,6 +9,7 @@ import (
 	"cordon/internal/base/event"
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
+	"cordon/internal/base/policy"
 	"cordon/internal/supervise/hold"
 	"cordon/internal/supervise/nofollow"
 	"cordon/internal/supervise/verdict"
@@ -34,7 +36,9 @@ func (r *Router) Rename(from, to event.Place, flags uint) (v verdict.Verdict, is
 		if !r.CanCopyFor(onHost.Path) {
 			return verdict.Verdict{}, false
 		}
-		if r.HasProtectionBeneath(onHost.Path) {
+		// A .git file is judged by its text, which the guard sees when the program writes it.
+		makesDotGit := target.Unit == "" && filepath.Base(to.Path) == gitrepo.DotGit
+		if makesDotGit || r.HasProtectionBeneath(onHost.Path) {
 			return verdict.CopyInstead(), true
 		}
 		if v := r.Judge(change, onHost); v.Refuses() {
@@ -71,7 +75,8 @@ func (r *Router) holdFolderMove(from, to event.Place, flags uint) (v verdict.Ver
 		return verdict.Verdict{}, false
 	}
 	rules := r.rulesBeneath(from.Path)
-	if slices.ContainsFunc(rules, refusesChanges) {
+	isMasked := func(rule policy.Rule) bool { return rule.Masking != nil }
+	if slices.ContainsFunc(rules, refusesChanges) || slices.ContainsFunc(rules, isMasked) {
 		return verdict.Verdict{}, false // The next run might not find a secret file at its new path.
 	}
 	units := r.Holder.Beneath(from.Path)
