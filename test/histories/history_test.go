@@ -20,13 +20,14 @@ var protectedNames = []string{
 }
 
 // paths are where a history has files. Some lie beneath others, so that files and directories take each other's place.
+// That cannot be held for a protected name itself, which stopped_test.go covers.
 var paths = []string{
 	"README", "src/main.c", ".vscode/extensions.json", ".claude/notes.md", "apps/web/main.js",
 	".mcp.json", "opencode.json", ".vscode/settings.json", ".vscode/tasks.json", ".claude/settings.json",
 	".claude/skills/a/SKILL.md", ".claude/skills/a/run", ".claude/skills/b", ".claude/skills/b/SKILL.md",
 	".devcontainer/devcontainer.json", ".devcontainer/setup", ".devcontainer/setup/run",
 	"apps/web/.mcp.json", "apps/web/.vscode/settings.json", "apps/api/.claude/settings.json",
-	"apps/api/.claude/skills/c/SKILL.md",
+	"apps/api/.claude/skills/c/SKILL.md", "apps/web",
 }
 
 func isProtected(name string) bool {
@@ -97,7 +98,8 @@ func (d dice) history() string {
 		trees[0].put(d.pick(paths...), d.newFile())
 	}
 	for i := range commitsInAHistory {
-		fmt.Fprintf(&stream, "commit refs/tags/c%d\ncommitter Dev <dev@example.test> %d +0000\ndata 0\n", i, 1e9+i)
+		fmt.Fprintf(&stream, "commit refs/tags/c%d\ncommitter Dev <dev@example.test> %d +0000\n", i, 1e9+i)
+		fmt.Fprintf(&stream, "data <<END\nc%d\nEND\n", i)
 		if i > 0 {
 			parent := max(0, i-1-d.IntN(3))
 			fmt.Fprintf(&stream, "from refs/tags/c%d\n", parent)
@@ -118,7 +120,7 @@ func (d dice) history() string {
 // command returns a line of shell that leaves no merge or rebase unfinished. It may well fail.
 func (d dice) command() string {
 	const resolve = "git add -A && git commit -qm resolved"
-	// The test keeps a write from following a symlink, or from making a directory's name a file's.
+	// A write through a symlink would change another file than the one that it names.
 	edit := fmt.Sprintf("f=%s; test ! -L $f && test ! -d $f && mkdir -p $(dirname $f) && echo %s >> $f",
 		d.pick(paths...), d.word())
 	return d.pick(

@@ -20,6 +20,7 @@ const runsInATrial = 7
 
 // prelude makes the ids of commits depend on their content alone. state prints all that must be the same in both
 // repositories. It reads the files too, since git status trusts the index where a file's times have not changed.
+// A file that cordon has applied has a new inode, and git reset --keep takes that for a change until git has looked.
 const prelude = `export GIT_AUTHOR_DATE='1500000000 +0000' GIT_COMMITTER_DATE='1500000000 +0000' GIT_EDITOR=true
 exec 3>&1 >&2
 git update-index -q --refresh

@@ -89,7 +89,11 @@ func (r *Recorder) Found(d event.Denial) {
 }
 
 // foundHeld records a held change. It takes the place of any refusal at its path, since the command has had its way.
+// A git that was stopped there has not, and the user needs the steps that undo its work.
 func (r *Recorder) foundHeld(d event.Denial) {
+	if r.denials.kept[keyOf(d)].Reason == event.ReasonCheckout {
+		return
+	}
 	d.Program = event.ProgramOf(nil)
 	d.Fix = config.ChangeFlag(d.Target, r.view.UsualPath(r.view.Dir), r.view.Home)
 	d.Rule = defaultRule

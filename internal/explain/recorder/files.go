@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -134,7 +135,7 @@ func keepsWritesInside(access policy.Access) bool {
 // rule relies on its place, or it was granted without the directory that holds it.
 func (r *Recorder) fixedPathDenial(path string, rule policy.Rule) (d event.Denial, isFixed bool) {
 	d = event.Denial{Kind: event.KindWrite, Target: path, Reason: event.ReasonPinned}
-	if slices.Contains(r.view.Unmovable, path) {
+	if slices.Contains(r.view.Unmovable, path) && !hasBecomeAFile(path) {
 		// The rule to name is the one that protects something beneath the path.
 		for _, inner := range r.view.Rules {
 			if inner.Access != policy.Writable && hostfs.Within(inner.Path, path) {
@@ -166,4 +167,10 @@ func (r *Recorder) meansRealHome(path string) bool {
 	isInNamedHome := filepath.Dir(path) == home && r.named[home] // as in cp file ~
 	topName, _, _ := strings.Cut(strings.TrimPrefix(path, home+"/"), "/")
 	return r.named[path] || isInNamedHome || existsOnHost(home+"/"+topName)
+}
+
+// hasBecomeAFile is for a directory that a command may have removed, together with the protected files in it.
+func hasBecomeAFile(dir string) bool {
+	info, err := os.Lstat(dir)
+	return err == nil && info.Mode().IsRegular()
 }

@@ -29,6 +29,8 @@ type Update struct {
 	// existed says of each file that git has changed whether it was there before.
 	existed   map[string]bool
 	isStopped bool
+	// isHeld is set if some of those changes are held.
+	isHeld bool
 }
 
 // Begin is for a thread of git's that is about to create lock.
@@ -75,6 +77,12 @@ func (u *Update) Add(path string, exists bool) {
 	}
 }
 
+// AddHeld is [Update.Add] for a file whose changes are held. Only a confined git can undo those.
+func (u *Update) AddHeld(path string, exists bool) {
+	u.Add(path, exists)
+	u.isHeld = true
+}
+
 // Stop ends the update, and returns the shell command that undoes it in the work tree at top. That is empty if git has
 // changed nothing yet. dir is the directory in which the user will run it.
 func (u *Update) Stop(top, dir string) string {
@@ -90,7 +98,11 @@ func (u *Update) Stop(top, dir string) string {
 			created = append(created, name)
 		}
 	}
-	return matchIndex(gitIn(top, dir), created, changed)
+	steps := matchIndex(gitIn(top, dir), created, changed)
+	if u.isHeld && steps != "" {
+		return "cordon -c " + shell.Quote(steps)
+	}
+	return steps
 }
 
 // matchIndex returns the shell command that removes the untracked files, and gives the tracked ones what the index has.

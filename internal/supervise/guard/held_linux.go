@@ -135,7 +135,7 @@ func (g *Guard) Hold(r Request) (v Verdict, isAnswered bool) {
 	}
 	if g.canHold() {
 		if v, isHeld := g.units.Change(r); isHeld {
-			return v, true
+			return g.stopIfNotHeld(r, v), true
 		}
 	}
 	return g.judgeByContent(r)

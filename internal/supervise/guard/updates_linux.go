@@ -7,7 +7,6 @@ import (
 
 	"cordon/internal/base/event"
 	"cordon/internal/base/gitrepo"
-	"cordon/internal/base/policy"
 	"cordon/internal/supervise/checkouts"
 	"cordon/internal/supervise/fileop"
 	"cordon/internal/supervise/lostwork"
@@ -38,16 +37,31 @@ func (g *Guard) followUpdate(r Request) (v Verdict, isAnswered bool) {
 	case r.Kind == fileop.RemoveDir || rule.Masking != nil:
 		// git tries to remove each directory that it may have emptied, and leaves a masked file alone.
 	case isProtected && (!rule.Holds || !g.canHold()):
-		return g.refusalOfUpdate(update, path, rule), true
-	case !isProtected && r.Kind != fileop.MakeDir:
+		return g.refusalOfUpdate(update, path, rule.Origin.String()), true
+	case r.Kind == fileop.MakeDir:
+	case isProtected:
+		update.AddHeld(path, r.At.Exists)
+	case r.Kind == fileop.Symlink && g.refuseMakingProtected(r.Change, r.At).Refuses():
+		return g.refusalOfUpdate(update, path, "a symlink cannot be made on the way to a protected path"), true
+	default:
 		update.Add(path, r.At.Exists)
 	}
 	return Verdict{}, false
 }
 
-func (g *Guard) refusalOfUpdate(update *checkouts.Update, path string, rule policy.Rule) Verdict {
+// stopIfNotHeld takes the verdict on a change that was to be held. If that is a refusal, it stops git's update.
+func (g *Guard) stopIfNotHeld(r Request, v Verdict) Verdict {
+	update := g.updates.Of(r.Thread)
+	if update == nil || v.Denial.Reason != event.ReasonProtected || !update.IsInWorkTree(r.At.Path) {
+		return v
+	}
+	return g.refusalOfUpdate(update, r.At.Path, v.Denial.Rule)
+}
+
+// refusalOfUpdate takes the rule that is shown to the user.
+func (g *Guard) refusalOfUpdate(update *checkouts.Update, path, rule string) Verdict {
 	top := workTreeAbove(path)
-	v := verdict.Refusal(unix.EACCES, path, event.ReasonCheckout, rule.Origin.String())
+	v := verdict.Refusal(unix.EACCES, path, event.ReasonCheckout, rule)
 	if update.IsFirst() {
 		v.Denial.Reason, v.Denial.Detail = event.ReasonClone, checkouts.Finishing(top, g.spec.Dir)
 	} else {

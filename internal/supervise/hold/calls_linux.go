@@ -94,7 +94,7 @@ func (h *Holder) admit(p place, isDir bool) error {
 			return &RefusedError{errors.New("a policy cannot be a folder")}
 		}
 		if !canMountOn(p.path, isDir) {
-			return &RefusedError{errOtherType}
+			return &RefusedError{ErrOtherType}
 		}
 		// Where the host's directory cannot be written, this fails as the call would.
 		return h.makeMountPoint(p.path, isDir)
@@ -217,7 +217,7 @@ func (h *Holder) Rename(from, to Target, flags uint, mayHold func(name string) b
 		}
 		swapsTypes := flags&unix.RENAME_EXCHANGE != 0 && target.Type() != 0 && (target.Type() == unix.S_IFDIR) != isDir
 		if swapsTypes && (source.isUnitItself() || target.isUnitItself()) {
-			return &RefusedError{errOtherType}
+			return &RefusedError{ErrOtherType}
 		}
 		if isDir && source.unit != target.unit {
 			return h.copyOf(source, target, func(string) bool { return true }).Rename(flags) // That has bounds.

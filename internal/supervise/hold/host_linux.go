@@ -102,8 +102,8 @@ func IsOnlyMountPoint(path string) bool {
 	return typeAt(path) == 0 || IsPlaceholder(path)
 }
 
-// errOtherType is the cause for refusing a change that no mount could show.
-var errOtherType = errors.New("a folder and a file cannot take each other's place")
+// ErrOtherType is the cause for refusing a change that no mount could show.
+var ErrOtherType = errors.New("a folder and a file cannot take each other's place")
 
 func canMountOn(path string, isDir bool) bool {
 	return (typeAt(path) == unix.S_IFDIR) == isDir || IsOnlyMountPoint(path)
@@ -120,7 +120,7 @@ func clearMountPoint(path string) error {
 // makeMountPoint gives the host a directory, or anything else, at path.
 func (h *Holder) makeMountPoint(path string, isDir bool) error {
 	if !canMountOn(path, isDir) {
-		return errOtherType
+		return ErrOtherType
 	}
 	if (typeAt(path) == unix.S_IFDIR) != isDir {
 		if err := clearMountPoint(path); err != nil {

@@ -2,6 +2,7 @@ package units
 
 import (
 	"errors"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
@@ -30,6 +31,9 @@ func (r *Router) Change(call Request) (v verdict.Verdict, isHeld bool) {
 	if r.Holder.LooksGone(path) {
 		if call.Kind == fileop.MakeDir {
 			return verdictOfHolding(path, r.Holder.RemakeFolder(path)), true
+		}
+		if !call.Change.NeedsFile() && !r.Holder.LooksGone(filepath.Dir(path)) {
+			return verdictOfHolding(path, &hold.RefusedError{Cause: hold.ErrOtherType}), true
 		}
 		return verdict.Verdict{Errno: unix.ENOENT}, true
 	}
