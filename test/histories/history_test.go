@@ -133,6 +133,8 @@ func (d dice) command() string {
 		"git rebase -q --autostash "+d.commit()+" || { state; git rebase --abort; }",
 		"git rebase -q "+d.commit()+" || for _ in 1 2 3; do git add -A; git rebase --continue && break; done || "+
 			"git rebase --abort",
+		"git "+d.pick("cherry-pick", "revert")+" -X theirs "+d.commit()+".."+d.commit()+
+			" || { state; git cherry-pick --quit; git reset -q --hard; }",
 		"git reset -q "+d.pick("--hard", "--hard", "--keep", "--mixed")+" "+d.commit(),
 		"git reset -q --hard "+d.commit()+" && git clean -qfd",
 		edit+"; git stash -q"+d.pick("", "u"),

@@ -42,6 +42,14 @@ func (u *Updates) Begin(thread int, lock string) {
 	u.byThread[thread] = &Update{lock: lock, existed: map[string]bool{}}
 }
 
+// AppliesSeries reports whether git, with this command line, may apply several commits in one process. It errs on the
+// side of yes.
+func AppliesSeries(argv []string) bool {
+	return slices.ContainsFunc(argv, func(arg string) bool {
+		return arg == "rebase" || arg == "cherry-pick" || arg == "revert" || arg == "am"
+	})
+}
+
 // Of returns the update that a thread is making, or nil.
 func (u *Updates) Of(thread int) *Update { return u.byThread[thread] }
 

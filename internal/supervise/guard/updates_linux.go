@@ -78,6 +78,9 @@ func (g *Guard) followIndexLock(r Request) {
 	}
 	if r.Change == event.Create && g.isWritable(path) && lostwork.IsProgram(r.Argv(), "git") {
 		g.updates.Begin(r.Thread, path)
+		if g.canHold() && checkouts.AppliesSeries(r.Argv()) {
+			g.units.CopyFoldersAhead()
+		}
 	}
 }
 

@@ -189,6 +189,15 @@ func (h *Holder) Enter(target Target) {
 	})
 }
 
+// CopyAhead stores and shows a directory's unit before its first change. A very large tree is left as it is.
+func (h *Holder) CopyAhead(target Target) {
+	const large = 2000
+	if countEntries(target.Unit, large) < large {
+		// After a failure the command has the host's version, and a change that it tries gets the note.
+		_ = h.change([]Target{target}, func([]place) error { return nil })
+	}
+}
+
 // unlinkUnit keeps the file if its removal cannot be shown, as on a machine that is out of network namespaces.
 func (h *Holder) unlinkUnit(unit held.Unit) error {
 	aside := filepath.Dir(unit.Stored) + "/tmp-removed"

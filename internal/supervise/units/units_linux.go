@@ -7,10 +7,12 @@ package units
 import (
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/hold"
@@ -75,6 +77,22 @@ func (r *Router) TargetAt(change event.Change, at event.Place) hold.Target {
 		target.Unit = unit.Path
 	}
 	return target
+}
+
+// CopyFoldersAhead shows the stored copy of each protected directory that git may track, before anything changes in it.
+//
+// The files of a copy have other inodes than the index has. git compares their content once, at the start of a series of
+// commits. If the copy came later, git would take each of those files for a local change, and stop.
+func (r *Router) CopyFoldersAhead() {
+	for _, rule := range r.Spec.Rules {
+		if !rule.Holds || !rule.IsDir || strings.Contains(rule.Path+"/", "/"+gitrepo.DotGit+"/") {
+			continue
+		}
+		target := r.TargetAt(event.Remove, event.Place{Path: rule.Path, Exists: true})
+		if target.Unit != "" && !r.isStored(rule.Path) && nofollow.KindOf(rule.Path) == unix.S_IFDIR {
+			r.Holder.CopyAhead(target)
+		}
+	}
 }
 
 // unitAt returns the unit that a path belongs in, whether or not that is stored.
