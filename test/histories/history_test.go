@@ -48,6 +48,14 @@ func (t tree) put(name string, f file) {
 	t[name] = f
 }
 
+// avoidRefusals takes out the one symlink that would lie on the way to protected paths, since git is stopped at that.
+func (t tree) avoidRefusals() {
+	const subfolder = "apps/web"
+	if f := t[subfolder]; f.mode == symlink {
+		t[subfolder] = file{regular, strings.Repeat(f.text+"\n-\n-\n-\n", 3)}
+	}
+}
+
 // dice make all the random choices of one seed.
 type dice struct{ *rand.Rand }
 
@@ -107,6 +115,7 @@ func (d dice) history() string {
 			for range 1 + d.IntN(5) {
 				d.change(trees[i])
 			}
+			trees[i].avoidRefusals()
 		}
 		stream.WriteString("deleteall\nM 100644 inline LICENSE\ndata 5\nfree\n\n")
 		for _, name := range trees[i].names() {

@@ -21,6 +21,7 @@ func TestGitIsStoppedAtAChangeThatCannotBeHeld(t *testing.T) {
 		"a file becomes a folder":    {"echo 1 > tui.json", "mkdir tui.json; echo 1 > tui.json/inner"},
 		"the parent becomes a file":  {folder, "echo 1 > .claude"},
 		"the parent is a symlink":    {"true", "ln -s .agents .claude"},
+		"a subfolder is a symlink":   {"mkdir web; echo 1 | tee web/main.js > web/.mcp.json", "ln -s .agents web"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
