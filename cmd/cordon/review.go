@@ -12,6 +12,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
+	"cordon/internal/front/consent"
 	"cordon/internal/front/review"
 	"cordon/internal/front/terminal"
 )
@@ -50,7 +51,9 @@ func reviewCommand(status *int) *cobra.Command {
 			} else if force {
 				onConflict = review.Overwrite
 			}
-			return r.withReview(false, func() error { return r.apply(paths, onConflict) })
+			apply := func() error { return r.apply(paths, onConflict) }
+			// A path may have changes of both kinds, and then those under --review are meant.
+			return r.orHeld(nil, consent.Decline, func() error { return r.withReview(false, apply) })
 		},
 	}
 	apply.Flags().BoolVar(&skip, "skip", false, "leave the files that you have changed too, and apply the rest")

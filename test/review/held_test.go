@@ -105,7 +105,7 @@ func TestOnlyAllowingAppliesAHeldChange(t *testing.T) {
 		w.Confined("echo 2 >.mcp.json").Exits(0)
 		w.Confined("cordon allow --change .mcp.json").Exits(126).Says("inside cordon")
 		w.Bare("cordon review diff | git apply").Fails()
-		w.Cordon("review", "apply").Says("cordon allow --change")
+		w.Cordon("review", "apply").Exits(125).Says("nothing was applied").Says("cordon allow --change")
 		w.Cordon("allow", "--change", "other").Exits(125).Says("no change is held")
 		w.Cordon("allow", "--change", "").Exits(125)
 		w.Cordon("allow", "--change", ".mcp.json", "--remove").Exits(125)

@@ -144,6 +144,14 @@ func Lines(changes []Pending, id string) []string {
 	return append(lines, "next: "+next)
 }
 
+// Decline returns the error of "cordon review apply" where all the changes are held ones, which it never applies.
+func Decline([]Pending) error {
+	return &policy.Error{
+		Cause: "nothing was applied: the changes here are held, and were not made under --review",
+		Hint:  "cordon review diff shows them, and cordon allow --change PATH applies them",
+	}
+}
+
 // WriteDifferences shows changes. screen must escape what it is given.
 func WriteDifferences(screen io.Writer, changes []Pending) error {
 	for _, p := range changes {
