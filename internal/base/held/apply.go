@@ -40,18 +40,21 @@ func (s Store) Discard(change Change) error {
 	if change.Kind == Settings {
 		return s.locked(func() error { return s.discardSettings(change) })
 	}
-	return s.edit(change, func(c *comparison, name string) error {
-		// Only a run knows what it must mask. Without an entry the host's file looks new, so the next one copies it.
-		delete(c.entries, name)
-		if !c.inStore[name].leaf().exists() {
-			return nil
-		}
-		delete(c.inStore, name)
-		if err := c.stored.remove(name); err != nil {
-			return err
-		}
-		return c.pruneAbove(name, c.stored, c.inStore, c.onHost)
-	})
+	return s.edit(change, (*comparison).forget)
+}
+
+// forget takes a command's version of one path out of the unit.
+func (c *comparison) forget(name string) error {
+	// Only a run knows what it must mask. Without an entry the host's file looks new, so the next one copies it.
+	delete(c.entries, name)
+	if !c.inStore[name].leaf().exists() {
+		return nil
+	}
+	delete(c.inStore, name)
+	if err := c.stored.remove(name); err != nil {
+		return err
+	}
+	return c.pruneAbove(name, c.stored, c.inStore, c.onHost)
 }
 
 // edit calls do for a change that is still as it was listed, and then saves its unit, or drops it if nothing is left.

@@ -11,6 +11,7 @@
 //   - changes.go lists what is left, and apply.go applies or discards it for the user. effects.go finds the
 //     further files that a change makes the host run.
 //   - settings.go holds git's config by setting rather than by file, and projects.go follows a moved project.
+//   - branches.go ends the changes of a branch that the user's own git has left.
 package held
 
 import (

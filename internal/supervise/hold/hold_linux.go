@@ -150,20 +150,31 @@ func (h *Holder) locked(do func() error) error {
 	return do()
 }
 
+// runningByte is the byte of the locks that all runs share. It lies beyond those for placeholders.
+const runningByte = 1 << 49
+
 func (h *Holder) lock() error {
-	if h.locks == nil {
-		if err := os.MkdirAll(h.store.Folder(), 0o700); err != nil {
-			return err
-		}
-		locks, err := store.OpenLockFile(h.store.Folder() + "/run-locks")
-		if err != nil {
-			return err
-		}
-		h.locks = &locks
-		h.placeholders, h.known = map[string]bool{}, map[string]bool{}
-		h.uses, h.entries, h.entered = map[string]*held.Use{}, map[string]int{}, map[string]bool{}
+	if h.locks != nil {
+		return h.locks.Lock()
 	}
-	return h.locks.Lock()
+	if err := os.MkdirAll(h.store.Folder(), 0o700); err != nil {
+		return err
+	}
+	locks, err := store.OpenLockFile(h.store.Folder() + "/run-locks")
+	if err != nil {
+		return err
+	}
+	h.locks = &locks
+	h.placeholders, h.known = map[string]bool{}, map[string]bool{}
+	h.uses, h.entries, h.entered = map[string]*held.Use{}, map[string]int{}, map[string]bool{}
+	if err := h.locks.Share(runningByte); err != nil {
+		return err
+	}
+	if err := h.locks.Lock(); err != nil {
+		return err
+	}
+	_ = h.store.FollowBranches() // If that fails, the changes stay held.
+	return nil
 }
 
 // UndoRemoval shows the host's file at path again, if its removal is held.
@@ -206,6 +217,9 @@ func (h *Holder) Finish(isHarmless func(path, content string) bool) (Outcome, er
 		if !h.locks.IsHeldByOther(placeholderByte(path)) {
 			err = errors.Join(err, removePlaceholder(path))
 		}
+	}
+	if !h.locks.IsHeldByOther(runningByte) {
+		_ = h.store.RecordBranches() // Without the record, the changes stay held on every branch.
 	}
 	return Outcome{News: h.news, Unshown: h.unshown}, err
 }
