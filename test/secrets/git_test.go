@@ -94,8 +94,9 @@ func TestGitRewritesAMaskedConfig(t *testing.T) {
 				Prints("Other\ntrue\nspare\nup\n" + "https://dev:hidden-by-cordon@api.example.test/a.git\n")
 			w.Bare("cd " + dir + " && git remote get-url up && git config user.name").Prints(remoteWithKey + "\nOther\n")
 		}
-		w.Confined("git remote add local mirror.git && git push -qu local main && git config branch.main.remote").
-			Prints("local\n")
+		w.Confined("git remote add local mirror.git && git push -q local main && git remote get-url local && " +
+			"git remote remove local").
+			Prints("mirror.git\n")
 
 		before := w.Read(".git/config")
 		w.Confined("git config core.pager run-me").Exits(0).Says("allow --change .git/config")

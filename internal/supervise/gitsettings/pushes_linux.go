@@ -182,17 +182,17 @@ func (p *pushes) holdChoices() {
 	}
 }
 
-// isForeign reports whether an address is neither the user's, nor one that the command can write to anyway. The hooks
-// and the config of a repository in a writable directory are held like any other's.
+// isForeign reports whether an address is neither the user's, nor at a host that the command can reach anyway. A path
+// in a writable directory is foreign too, since the command can make it a symlink to any repository on this machine.
 func (p *pushes) isForeign(text string) bool {
 	a := parseAddress(text)
 	switch {
 	case p.facts[held.HadAddress.Of(a.identity)]:
 		return false
-	case a.path == "":
-		return !p.canReach(a)
+	case text == ".":
+		return p.isRewritten(text) // This is the repository itself, as for a branch that tracks a local one.
 	}
-	return p.isRewritten(text) || !p.isWritable(hostfs.RealPath(hostfs.Absolute(p.checkout(), a.path)))
+	return !p.canReach(a)
 }
 
 // isRewritten reports whether a url.*.insteadOf turns what looks like a path into another address.
@@ -206,15 +206,4 @@ func (p *pushes) isRewritten(text string) bool {
 		}
 	}
 	return false
-}
-
-// checkout returns the directory at which a relative address starts.
-func (p *pushes) checkout() string {
-	if values := p.change.before[worktreeKey]; len(values) > 0 {
-		return hostfs.Absolute(p.commonDir, values[len(values)-1])
-	}
-	if filepath.Base(p.commonDir) == gitrepo.DotGit {
-		return filepath.Dir(p.commonDir)
-	}
-	return p.commonDir
 }
