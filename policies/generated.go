@@ -2061,6 +2061,16 @@ var HookTools = HookToolsData{
 				{"husky.local.sh \ncd ", "data/hooktools.toml", "tool.husky.start", 62},
 			},
 		},
+		{
+			Name: "git-lfs",
+			Marks: List{
+				{"git lfs pre-push", "data/hooktools.toml", "tool.git-lfs.marks", 66},
+				{"git-lfs pre-push", "data/hooktools.toml", "tool.git-lfs.marks", 66},
+			},
+			Settings: List{
+				{".lfsconfig", "data/hooktools.toml", "tool.git-lfs.settings", 67},
+			},
+		},
 	},
 }
 

@@ -139,10 +139,14 @@ func TestAPushIsNotRedirected(t *testing.T) {
 		"add, remove":     {"git remote add up " + other, "git remote remove origin"},
 		"rename":          {"git remote add up " + other, "git remote rename origin old", "git remote rename up origin"},
 		"upstream":        {"git remote add up " + other, "git config branch.main.remote up"},
-		"pushRemote":      {"git config branch.main.pushRemote up", "git remote add up " + other},
+		"pushRemote":      {"git config branch.main.pushRemote up && git remote add up " + other},
 		"pushDefault":     {"git config remote.pushDefault " + other},
 		"by way of local": {"git remote set-url origin ./local", "git remote set-url origin " + other},
 		"outside":         {"git remote set-url origin ../elsewhere"},
+		"inside":          {"git remote set-url origin ./elsewhere"},
+		"inside, by name": {"git config remote.pushDefault elsewhere"},
+		"inside upstream": {"git remote add up ./elsewhere", "git config branch.main.remote up"},
+		"inside, again":   {"git remote remove origin", "git remote add origin ./elsewhere"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			world.EachTier(t, world.Ordinary, func(w *world.World) {
@@ -189,7 +193,8 @@ func TestRemotesThatNeedNobody(t *testing.T) {
 			"git remote add up https://other.example/a.git && git remote set-url up https://third.example/a.git",
 			"git remote remove up && git remote rename origin mine && git remote remove mine",
 			"git remote add origin https://mine.example/a",
-			"git init -q --bare r.git && git remote add local r.git && git push -qu local main",
+			"git init -q --bare r.git && git remote add local r.git && git push -q local main",
+			"git branch -q --track follower main",
 			"git clone -q . copy && git -C copy remote set-url origin https://other.example/a.git",
 		} {
 			w.Confined(script).Works()
@@ -197,8 +202,8 @@ func TestRemotesThatNeedNobody(t *testing.T) {
 		w.Confined("git remote set-url origin https://open.example/a", "--net", "open.example").Works()
 		w.Bare("git remote add fork git@fork.example:a").Works()
 		w.Confined("git config remote.pushDefault fork").Works()
-		w.Bare("git remote get-url origin; git config branch.main.remote; git config remote.pushDefault").
-			Prints("https://open.example/a\nlocal\nfork\n")
+		w.Bare("git remote get-url origin; git config branch.follower.remote; git config remote.pushDefault").
+			Prints("https://open.example/a\n.\nfork\n")
 	})
 }
 
@@ -232,6 +237,8 @@ func TestGitLFSWorksOnBothSides(t *testing.T) {
 		Prints("one\ntwo\n")
 	wantOneNote(w, w.Confined("git config lfs.url https://other.example/"), "allow --change .git/config")
 	w.Bare("git config lfs.url").Fails()
+	wantOneNote(w, w.Confined("git config -f .lfsconfig lfs.pushurl https://other.example/"), "allow --change .lfsconfig")
+	w.Bare("git lfs env | grep other.example || test -e .lfsconfig").Fails()
 }
 
 // withThreeCommits adds them, and returns a step that stops a rebase the first time, and leaves a mark after that.
