@@ -2,12 +2,14 @@ package mountns
 
 import (
 	"path/filepath"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/enforce/spawn"
+	"cordon/policies"
 )
 
 // mountRule adds the mount that one rule calls for, unless the view is already as the rule says.
@@ -44,7 +46,19 @@ func (b *builder) mountRule(rule policy.Rule, hasRulesBeneath bool) {
 	if mayHaveGone(rule) && !hasRulesBeneath {
 		spawn.IfPresent(b.steps[first:])
 	}
+	if isRootOnly(m, parent) && !hasRulesBeneath {
+		for i := first; i < len(b.steps); i++ {
+			b.steps[i] = b.steps[i].Tolerate(unix.ENOENT)
+		}
+	}
 	b.mounts = append(b.mounts, *m)
+}
+
+// isRootOnly reports whether a mount hides one of the files in /etc that only root may read. Those come and go, as
+// useradd's lock files do. One that has gone needs no mask, and no command can have moved it to where it would be seen.
+func isRootOnly(m, parent *placedMount) bool {
+	isMask := m.Access == policy.Hidden && m.Secret && parent.Access == policy.ReadOnly && !m.isExposed
+	return isMask && policies.Base.FS.RootOnly.Contains(filepath.Dir(m.Path))
 }
 
 // mayHaveGone reports whether another run may have removed a rule's path since the policy was loaded, along with the
@@ -58,6 +72,18 @@ func (b *builder) leadsOnlyToWhatMayHaveGone(dir string) (mayGo bool) {
 	for i := range b.view.Rules {
 		if rule := &b.view.Rules[i]; hostfs.Within(rule.Path, dir) {
 			if !mayHaveGone(*rule) {
+				return false
+			}
+			mayGo = true
+		}
+	}
+	if mayGo {
+		return true
+	}
+	// It is pinned only for the sake of symlinks, or of paths that do not exist.
+	for _, rule := range slices.Concat(b.view.Absent, b.view.ProtectedLinks) {
+		if hostfs.Within(rule.Path, dir) {
+			if !rule.Holds || rule.Governs == "" {
 				return false
 			}
 			mayGo = true

@@ -2,6 +2,7 @@ package mountns
 
 import (
 	"reflect"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -201,5 +202,32 @@ func TestRemountRestrictsTheTreeBeforeItEntersTheView(t *testing.T) {
 			`setns(7, NEWNS)`,
 			`target = openat2(folder, "x", NO_SYMLINKS)`,
 			`move_mount(tree, "", target, "")`)
+	}
+}
+
+func TestOnlyWhatMayHaveGoneIsPassedOver(t *testing.T) {
+	secret := func(path string) policy.Rule { return policy.Rule{Path: path, Access: policy.Hidden, Secret: true} }
+	settings := policy.Rule{Path: "/work/a/.mcp.json", Access: policy.ReadOnly, Holds: true, Governs: "/work/a"}
+	view := viewOf(dir("/etc", policy.ReadOnly), dir("/work", policy.Writable), secret("/etc/shadow.lock"),
+		settings, secret("/work/b/key"), file("/work/.mcp.json", policy.ReadOnly))
+	view.Absent = []policy.Rule{{Path: "/work/c/lefthook.yml", Holds: true, Governs: "/work/c"}}
+	view.Unmovable = []string{"/work/a", "/work/b", "/work/c"}
+
+	got := map[string]bool{}
+	for _, step := range build(t, view, Sources{}) {
+		text := step.String()
+		if strings.HasPrefix(text, "mount(") || strings.HasPrefix(text, "move_mount(") {
+			got[step.Purpose] = strings.HasSuffix(text, " or ENOENT")
+		}
+	}
+	readOnly := " " + policy.ReadOnly.String()
+	for purpose, want := range map[string]bool{
+		"make /etc/shadow.lock hidden": true, "make /work/a/.mcp.json" + readOnly: true,
+		"pin /work/a": true, "pin /work/c": true,
+		"make /work/b/key hidden": false, "pin /work/b": false, "make /work/.mcp.json" + readOnly: false,
+	} {
+		if isPassedOver, exists := got[purpose]; !exists || isPassedOver != want {
+			t.Errorf("%s: exists is %v, and passed over %v", purpose, exists, isPassedOver)
+		}
 	}
 }

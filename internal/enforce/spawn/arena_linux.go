@@ -100,7 +100,10 @@ func (a *arena) compileStep(step *Step, o *op) (err error) {
 		return errMisused
 	}
 	o.trap = step.trap
-	o.tolerated = uint16(step.tolerated)
+	o.tolerated = [2]uint8{uint8(step.tolerated)}
+	if step.toleratesMissing {
+		o.tolerated[1] = uint8(unix.ENOENT)
+	}
 	o.hasFallback = step.hasFallback
 	injectFault(step, o)
 	for i, arg := range step.args {

@@ -32,6 +32,8 @@ func IfPresent(steps []Step) {
 		if steps[i].trap == unix.SYS_OPENAT2 {
 			steps[i].tolerated = unix.ENOENT
 		}
+		// The file may also be removed after it has been located, and nothing can be mounted from it or on it then.
+		steps[i].toleratesMissing = steps[i].trap == unix.SYS_OPEN_TREE || steps[i].trap == unix.SYS_MOVE_MOUNT
 	}
 }
 

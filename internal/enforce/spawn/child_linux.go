@@ -129,7 +129,8 @@ func (c *child) run() {
 		if errno == 0 && o.hasFallback {
 			i++ // The fallback is not needed.
 		}
-		if errno != 0 && errno != unix.Errno(o.tolerated) && !o.hasFallback {
+		isTolerated := errno == unix.Errno(o.tolerated[0]) || errno == unix.Errno(o.tolerated[1])
+		if errno != 0 && !isTolerated && !o.hasFallback {
 			c.report.step, c.report.value = o.number, uint32(errno)
 			if c.request.kind == requestTry {
 				return

@@ -62,9 +62,10 @@ type op struct {
 	args   [maxArgs]uintptr
 	result uintptr
 	// copyTo is the address of a struct's field that needs the result too, or 0.
-	copyTo    uintptr
-	number    uint32
-	tolerated uint16
+	copyTo uintptr
+	number uint32
+	// tolerated has the errors after which the steps go on. Every errno fits in a byte.
+	tolerated [2]uint8
 	// indirect has a bit for each argument that is the address of an earlier result.
 	indirect    uint8
 	hasFallback bool

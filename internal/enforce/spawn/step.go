@@ -18,6 +18,8 @@ type Step struct {
 	args      []Arg
 	result    *Slot
 	tolerated unix.Errno
+	// toleratesMissing is set if ENOENT is tolerated too.
+	toleratesMissing bool
 	// hasFallback is set if the next step runs only when this one fails.
 	hasFallback bool
 }
@@ -61,6 +63,9 @@ func (s Step) String() string {
 	}
 	if s.tolerated != 0 {
 		text += " or " + unix.ErrnoName(s.tolerated)
+	}
+	if s.toleratesMissing {
+		text += " or ENOENT"
 	}
 	if s.hasFallback {
 		text += " or else"
