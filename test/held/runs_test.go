@@ -132,3 +132,18 @@ func TestWhatAKilledRunHasHeldIsKept(t *testing.T) {
 		w.Bare("test ! -L tui.json").Works()
 	})
 }
+
+func TestAnAllowedChangeIsNoNews(t *testing.T) {
+	each(t, func(w *world.World) {
+		for _, flags := range [][]string{nil, {"--policy", "readonly"}} {
+			wantOneNote(w, w.Confined("echo 1 >> .mcp.json"))
+			w.Cordon("log", "--denied").Says("cordon allow --change")
+			running := w.Pause("pause; sleep 1.2; echo done", flags...)
+			w.Cordon("allow", "--change", ".mcp.json").Exits(0)
+			w.WantEqual(running.Resume(), "done\n")
+			if o := w.Cordon("log", "--denied").Says("(held)"); strings.Contains(o.Stdout, "allow --change") {
+				w.T.Errorf("the advice is out of date: %v", o)
+			}
+		}
+	})
+}

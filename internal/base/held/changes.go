@@ -104,6 +104,15 @@ func (s Store) Changes() ([]Change, error) {
 	return changes, err
 }
 
+// MayHold reports whether [Store.Changes] has one at path, or fails. It compares only the units in which path lies.
+func (s Store) MayHold(path string) bool {
+	units, err := s.readUnits()
+	isAtPath := func(c Change) bool { return hostfs.Within(path, c.Path) }
+	return err != nil || slices.ContainsFunc(units, func(u *unit) bool {
+		return hostfs.Within(path, u.path) && slices.ContainsFunc(u.changes(), isAtPath)
+	})
+}
+
 func (u *unit) changes() (changes []Change) {
 	if u.phase == bySetting {
 		c, err := u.readConfig()

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/held"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
@@ -52,6 +53,11 @@ func readGrants(dir string, isRootNamed bool, here *policy.Spec) []grants.Stored
 		return nil
 	}
 	return grants.Of(there).ReadAll().Grants
+}
+
+// isStillHeld reports whether a change at path waits for the user, in whichever project. In doubt it does.
+func isStillHeld(path string, here *policy.Spec) bool {
+	return slices.ContainsFunc(held.All(here), func(s held.Store) bool { return s.MayHold(path) })
 }
 
 // hadPath reports whether a run was refused in spite of the grant of a path, which then is no answer to the refusal.

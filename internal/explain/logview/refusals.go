@@ -58,6 +58,8 @@ func describeDenial(d event.Denial, run *audit.Start, here *policy.Spec, stored 
 	switch {
 	case command == "":
 		return text
+	case d.Reason == event.ReasonHeld && !isStillHeld(d.Target, here):
+		return text + "; it has been applied or dropped by now"
 	case run.TakesNoGrants && d.Kind != event.KindCommand:
 		return text + "; its policy takes no grants, so " + first + "run it with " + d.Fix
 	case d.OverrulesGrants:

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/held"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/hold"
@@ -122,7 +123,9 @@ func (m *mountView) restoreMount(rule policy.Rule) {
 		}
 		cause = errors.New("it keeps changing") // This is the cause if the next look finds the file exposed again.
 		isMaskedConfig := rule.GitConfig && g.isMasked(rule.Path)
-		if !rule.HostRewrites && !isMaskedConfig && !g.wasHeld(rule.Path) {
+		// A run that holds nothing itself also meets the changes that the user allows.
+		wasAllowed := kind == unix.S_IFREG && held.Of(&g.spec.Spec).HasInstalled(rule.Path)
+		if !rule.HostRewrites && !isMaskedConfig && !wasAllowed && !g.wasHeld(rule.Path) {
 			g.report(rule.Path, event.ReasonReplaced, rule.Origin.String())
 		}
 	}
