@@ -21,6 +21,10 @@ const (
 	storedName = "stored"
 )
 
+// settingsPrefix starts the name of the directory of each unit of settings. Every change to a config looks for those, and
+// so need not open the other units.
+const settingsPrefix = "settings-"
+
 // A phase says where a unit stands.
 type phase string
 
@@ -63,7 +67,11 @@ func (u *unit) nameOf(path string) string { return filepath.Clean("." + path[len
 
 // newUnit makes a unit's directory. It counts only once it has been saved.
 func (s Store) newUnit(path string, p phase) (*unit, error) {
-	u := &unit{dir: s.dir + unitsDir + "/" + rand.Text(), path: path, phase: p, entries: map[string]entry{}}
+	name := rand.Text()
+	if p == bySetting {
+		name = settingsPrefix + name
+	}
+	u := &unit{dir: s.dir + unitsDir + "/" + name, path: path, phase: p, entries: map[string]entry{}}
 	return u, errors.Join(os.MkdirAll(u.dir, 0o700), s.writeProject())
 }
 
@@ -77,7 +85,14 @@ func (u *unit) save() error {
 	return hostfs.Replace(u.dir+recordFile, text)
 }
 
-func readUnit(dir string) (*unit, error) {
+func anyPath(string) bool { return true }
+
+func readUnit(dir string) (*unit, error) { return readUnitIf(dir, anyPath) }
+
+// errUnwanted is the error for a unit whose path is not one that the caller has asked for.
+var errUnwanted = errors.New("it is another unit")
+
+func readUnitIf(dir string, wants func(path string) bool) (*unit, error) {
 	const maxSize = 1 << 28
 	text, err := hostfs.Read(dir+recordFile, maxSize)
 	if err != nil {
@@ -90,6 +105,9 @@ func readUnit(dir string) (*unit, error) {
 	}
 	if !isCleanPath(u.path) || !slices.Contains([]phase{open, settled, overruled, bySetting}, u.phase) {
 		return nil, store.ErrLineFormat
+	}
+	if !wants(u.path) {
+		return nil, errUnwanted
 	}
 	for line := range strings.Lines(rest) {
 		var name, base, shown string
@@ -111,16 +129,22 @@ func isCleanPath(path string) bool {
 }
 
 // readUnits returns the units that can be read, sorted by path. The error is about the others.
-func (s Store) readUnits() ([]*unit, error) {
+func (s Store) readUnits() ([]*unit, error) { return s.readUnitsIf("", anyPath) }
+
+// readUnitsIf is readUnits for those whose directories have names with a prefix, and whose paths are wanted.
+func (s Store) readUnitsIf(prefix string, wants func(path string) bool) ([]*unit, error) {
 	names, err := namesIn(s.dir + unitsDir)
 	var units []*unit
 	for _, name := range names {
+		if !strings.HasPrefix(name, prefix) {
+			continue
+		}
 		dir := s.dir + unitsDir + "/" + name
-		u, readErr := readUnit(dir)
+		u, readErr := readUnitIf(dir, wants)
 		switch {
 		case readErr == nil:
 			units = append(units, u)
-		case !errors.Is(readErr, fs.ErrNotExist):
+		case !errors.Is(readErr, fs.ErrNotExist) && !errors.Is(readErr, errUnwanted):
 			err = errors.Join(err, fmt.Errorf("cannot read %s: %s", dir+recordFile, hostfs.Cause(readErr)))
 		}
 	}

@@ -127,7 +127,7 @@ func (s Store) saveConfig(c *config) error {
 
 // configUnits returns the units of settings. As with files, one that cannot be read is left out.
 func (s Store) configUnits() []*unit {
-	units, _ := s.readUnits()
+	units, _ := s.readUnitsIf(settingsPrefix, anyPath)
 	return slices.DeleteFunc(units, func(u *unit) bool { return u.phase != bySetting })
 }
 

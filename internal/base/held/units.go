@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"slices"
 	"time"
 
@@ -133,18 +134,34 @@ func (s Store) Move(from, to string) error {
 func (s Store) Drop(dir string) error { return s.eachWithin(dir, s.drop) }
 
 func (s Store) eachWithin(dir string, do func(*unit) error) error {
-	inSight := func() []*unit { return append(s.liveUnits(), s.configUnits()...) }
-	isWithin := func(u *unit) bool { return hostfs.Within(u.path, dir) }
-	if !slices.ContainsFunc(inSight(), isWithin) {
+	if !hostfs.Exists(s.dir + unitsDir) {
 		return nil
 	}
 	return s.locked(func() (err error) {
-		for _, u := range inSight() {
-			if isWithin(u) {
+		// One that cannot be read is left out, as commands do not see it either.
+		units, _ := s.readUnitsIf("", func(path string) bool { return hostfs.Within(path, dir) })
+		for _, u := range units {
+			if u.phase != overruled {
 				err = errors.Join(err, do(u))
 			}
 		}
 		return err
+	})
+}
+
+// Refresh brings what the host has changed into these units alone. [Store.Stamp] changes if there was anything.
+func (s Store) Refresh(units []Unit) error {
+	return s.locked(func() error {
+		for _, wanted := range units {
+			u, err := readUnit(filepath.Dir(wanted.Stored))
+			if err == nil {
+				err = s.refresh(u)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
 	})
 }
 
