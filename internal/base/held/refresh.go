@@ -8,7 +8,6 @@ import (
 
 	"cordon/internal/base/filetree"
 	"cordon/internal/base/hostfs"
-	"cordon/internal/base/mask"
 	"cordon/internal/base/policy"
 )
 
@@ -32,7 +31,7 @@ func (s Store) refresh(u *unit) error {
 	if err := s.copyChanges(u); err != nil {
 		return err
 	}
-	s.refreshed[u.dir] = versions
+	s.refreshed[u.dir], s.masked[u.dir] = versions, u.maskedCopies()
 	return nil
 }
 
@@ -141,7 +140,7 @@ func (s Store) copyIn(c *comparison, name string) error {
 	return s.remember(c.pathOf(name), c.onHost[name])
 }
 
-// show stores what a command may see of one of the host's paths, and returns the state of that.
+// show stores what every command may see of one of the host's paths, and returns the state of that.
 func (s Store) show(c *comparison, name string, rule policy.Rule) (state, error) {
 	if !rule.Access.ShowsHost() && rule.Path != c.pathOf(name) {
 		return state{}, c.stored.remove(name) // It lies in a hidden directory.
@@ -149,7 +148,9 @@ func (s Store) show(c *comparison, name string, rule policy.Rule) (state, error)
 	if c.onHost[name].isDir() {
 		return c.onHost[name], s.showDir(c, name)
 	}
-	if rule.Access.ShowsHost() && c.inStore[name] == c.onHost[name] {
+	_, isSecret := s.secretFile(c.pathOf(name), rule)
+	needsMask := !rule.Access.ShowsHost() || isSecret && c.onHost[name].node().IsRegular()
+	if !needsMask && c.inStore[name] == c.onHost[name] {
 		return c.onHost[name], nil
 	}
 	source, err := c.host.open(name)
@@ -157,8 +158,8 @@ func (s Store) show(c *comparison, name string, rule policy.Rule) (state, error)
 		return state{}, err
 	}
 	defer source.Close()
-	if !rule.Access.ShowsHost() {
-		if source, err = maskedCopy(c.host, name, rule); err != nil {
+	if needsMask {
+		if source, err = s.maskedCopy(c, name, rule); err != nil {
 			return state{}, err
 		}
 	}
@@ -195,14 +196,10 @@ func (s Store) showDir(c *comparison, name string) error {
 	return c.stored.tree.MakeDir(c.at(name), c.onHost[name].mode|0o700)
 }
 
-// maskedCopy returns what the rule shows in place of a file.
-func maskedCopy(host side, name string, rule policy.Rule) (filetree.Content, error) {
-	f, _, err := host.read(name)
-	text := rule.Content
-	if rule.Masking != nil && rule.Masking.Format.HasKeys() {
-		text = mask.Copy(rule.Masking.Format, f.Text, rule.Masking.Options).Text
-	}
-	return filetree.NewContent(regularFile|f.Mode&0o777, text), err
+// maskedCopy returns what is stored in place of a secret file.
+func (s Store) maskedCopy(c *comparison, name string, rule policy.Rule) (filetree.Content, error) {
+	f, _, err := c.host.read(name)
+	return filetree.NewContent(regularFile|f.Mode&0o777, s.sharedText(c.pathOf(name), f.Text, rule)), err
 }
 
 // overrule keeps a command's version of one path as a unit of its own, unless the user has had that version.

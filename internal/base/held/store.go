@@ -7,6 +7,7 @@
 //
 //   - store.go and record.go find, lock, read and write the units. side.go reads the two versions of one.
 //   - units.go makes units for a run, and refresh.go brings the host's changes into them.
+//     secrets.go keeps the real values of secret files out of them.
 //   - settle.go applies what needs nobody's consent, for which known.go has the versions that the user has had.
 //   - changes.go lists what is left, and apply.go applies or discards it for the user. effects.go finds the
 //     further files that a change makes the host run.
@@ -52,12 +53,17 @@ type Store struct {
 	dir  string
 	// refreshed has, for each unit's directory, the versions of the files that its last refresh went by.
 	refreshed map[string][]hostfs.Version
+	// masked has, for each unit's directory, the masked copies that its last refresh found.
+	masked map[string]map[string]state
 }
 
 // Of returns the store of the Spec's repository. [Store.Units], [Store.Begin] and [Store.Settle] copy the host's files,
 // and need a Spec with all its rules. For the rest a sketch is enough.
 func Of(spec *policy.Spec) Store {
-	return Store{spec: spec, dir: spec.StateDir + heldDir + spec.Repository, refreshed: map[string][]hostfs.Version{}}
+	return Store{
+		spec: spec, dir: spec.StateDir + heldDir + spec.Repository,
+		refreshed: map[string][]hostfs.Version{}, masked: map[string]map[string]state{},
+	}
 }
 
 // Folder returns the directory that has all of the repository's held changes. It may not exist.

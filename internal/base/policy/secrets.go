@@ -24,6 +24,15 @@ type Masking struct {
 	RecordsReads bool
 }
 
+// A SecretFile says how a file is masked for a run that has no grant for it.
+type SecretFile struct {
+	Format mask.Format
+	// Known is as [mask.Options.Known].
+	Known []string
+	// Staged is the file's text if git's index has exactly that, which every command can therefore read.
+	Staged string
+}
+
 // A Checkout is a git work tree that the command can write, and in which it does not see some files as they are.
 // git must neither record what it finds there, nor take those files for deleted.
 type Checkout struct {

@@ -63,6 +63,9 @@ type Spec struct {
 	NestedGitFiles []string
 	// Revealed lists the secret files that have no rule only because env.pass shows all that they would hide.
 	Revealed []string
+	// SecretFiles has the secret files that the surveys have found, by their real paths, whether or not this run sees
+	// them as they are.
+	SecretFiles map[string]SecretFile
 	// Checkouts lists the writable work trees in which something is hidden or masked.
 	Checkouts []Checkout
 	// HiddenTracked lists the files that git tracks in hidden directories. Each appears there, closed, because git

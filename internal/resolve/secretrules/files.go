@@ -47,6 +47,7 @@ func (r *Rules) AddFiles(passed []string) error {
 	var linked []string
 	for _, file := range readings {
 		if file.err == nil && file.IsWhole && r.isInIndex(file) {
+			r.noteSecretFile(file.at.Path, policy.SecretFile{Format: file.kind.Format, Staged: file.Text})
 			continue
 		}
 		if file.kind.Format.HasKeys() {
@@ -70,6 +71,13 @@ func (r *Rules) AddFiles(passed []string) error {
 		return r.TooLarge(r.Base(), maxCovered, "secret files", r.fullestDir(slices.Collect(maps.Keys(covered))))
 	}
 	return r.coverOtherNames(linked, covered)
+}
+
+func (r *Rules) noteSecretFile(path string, file policy.SecretFile) {
+	if r.Spec.SecretFiles == nil {
+		r.Spec.SecretFiles = map[string]policy.SecretFile{}
+	}
+	r.Spec.SecretFiles[path] = file
 }
 
 // removableCheckoutOf returns the linked worktree or the submodule in which a file lies, or "". git removes those with
@@ -132,6 +140,7 @@ func (r *Rules) ruleFor(file reading, passed []string, mayScan bool) (rule polic
 	if file.at.Path != file.path {
 		rule.Origin = policy.Origin{Source: "the symlink " + r.Short(file.path) + " leads to it"}
 	}
+	r.noteSecretFile(file.at.Path, policy.SecretFile{Format: format})
 	if file.err != nil || (format.HasKeys() && (!file.IsWhole || !mayScan)) {
 		return rule, true
 	}
@@ -142,6 +151,7 @@ func (r *Rules) ruleFor(file reading, passed []string, mayScan bool) (rule polic
 
 	tokens := r.tokens()
 	options := mask.Options{Known: r.knownSettings(file), Revealed: revealedKeys(settings, passed, tokens)}
+	r.noteSecretFile(file.at.Path, policy.SecretFile{Format: format, Known: options.Known})
 	if !mask.Copy(format, file.Text, options).IsChanged {
 		if mask.Copy(format, file.Text, mask.Options{Known: options.Known}).IsChanged {
 			r.Spec.Revealed = append(r.Spec.Revealed, file.at.Path)

@@ -68,6 +68,7 @@ func (r *Rules) maskGitConfig(path string, isInGitDir bool) {
 		if len(keys) == 0 {
 			return
 		}
+		r.noteSecretFile(at.Path, policy.SecretFile{Format: policy.GitConfigFormat})
 		rule.Access, rule.Content = policy.Replaced, masked
 		rule.GitConfig = isInGitDir && at.Path == path
 		if rule.GitConfig {

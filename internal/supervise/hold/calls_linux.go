@@ -41,6 +41,9 @@ func (h *Holder) open(target Target) (place, error) {
 		p.Entry, err = fileop.Locate(h.view.root, target.Path[1:])
 		return p, err
 	}
+	if h.store.Reveals(target.Path) {
+		return p, &RefusedError{errSecret}
+	}
 	if p.unit, err = h.begin(target); err != nil {
 		return p, err
 	}
@@ -157,6 +160,11 @@ func (h *Holder) showChanged(p place) error {
 func (h *Holder) Do(target Target, call fileop.Call) (opened *os.File, err error) {
 	err = h.change([]Target{target}, func(places []place) (err error) {
 		p := places[0]
+		if call.Kind != fileop.Unlink && p.Type() == unix.S_IFREG {
+			if err := h.refuseUsingMaskedCopy(p); err != nil {
+				return err
+			}
+		}
 		if call.Creates() {
 			if err := h.admit(p, call.Kind == fileop.MakeDir); err != nil {
 				return err
@@ -217,6 +225,9 @@ func (h *Holder) Rename(from, to Target, flags uint, mayHold func(name string) b
 		if source.Type() == 0 {
 			return unix.ENOENT
 		}
+		if err := h.refuseUsingMaskedCopy(source); err != nil {
+			return err
+		}
 		isDir := source.Type() == unix.S_IFDIR
 		if err := h.admit(target, isDir); err != nil {
 			return err
@@ -239,6 +250,9 @@ func (h *Holder) Rename(from, to Target, flags uint, mayHold func(name string) b
 // by its other name.
 func (h *Holder) Link(from, to Target) error {
 	return h.change([]Target{from, to}, func(places []place) error {
+		if err := h.refuseUsingMaskedCopy(places[0]); err != nil {
+			return err
+		}
 		if err := h.admit(places[1], false); err != nil {
 			return err
 		}

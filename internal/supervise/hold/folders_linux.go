@@ -77,7 +77,7 @@ func (h *Holder) RemoveFolder(dir string, mayGo func(unit string) bool) error {
 		}
 		// What the user has just put in a unit must not be deleted with it.
 		if names, err := h.removalsIn(dir, h.gone); err == nil && len(names) > 0 {
-			if err := h.look(); err != nil {
+			if err := h.lookBeneath(dir); err != nil {
 				return err
 			}
 		}

@@ -59,6 +59,8 @@ type Holder struct {
 	gone []string
 	// known has the paths that are or were units in this run.
 	known map[string]bool
+	// ownVersions has the paths in units at which a masked copy is covered by this run's version.
+	ownVersions map[string]bool
 	// excludes has the files of excludes that have a cover.
 	excludes []string
 
@@ -165,7 +167,7 @@ func (h *Holder) lock() error {
 		return err
 	}
 	h.locks = &locks
-	h.placeholders, h.known = map[string]bool{}, map[string]bool{}
+	h.placeholders, h.known, h.ownVersions = map[string]bool{}, map[string]bool{}, map[string]bool{}
 	h.uses, h.entries, h.entered = map[string]*held.Use{}, map[string]int{}, map[string]bool{}
 	if err := h.locks.Share(runningByte); err != nil {
 		return err

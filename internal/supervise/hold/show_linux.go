@@ -77,6 +77,16 @@ func (h *Holder) lookIfStale() error {
 	return h.look()
 }
 
+// lookBeneath is look for a call that concerns only the units beneath a directory. It looks at the others only if the
+// host has changed one of those, so that removing many folders does not take quadratic time.
+func (h *Holder) lookBeneath(dir string) error {
+	isElsewhere := func(unit held.Unit) bool { return !isBeneath(unit.Path, dir) }
+	if h.store.Refresh(slices.DeleteFunc(slices.Clone(h.units), isElsewhere)) != nil {
+		return h.look()
+	}
+	return h.lookIfStale()
+}
+
 // NoteUnshown records the reason, if there is one, for which the command is shown the host's version of path.
 func (h *Holder) NoteUnshown(path string, err error) {
 	if err == nil {
@@ -97,6 +107,9 @@ func (h *Holder) takeOffUnwanted() {
 	for _, path := range h.view.paths() {
 		unit, _ := h.find(path)
 		isWanted := unit.Path == path || slices.Contains(h.gone, path) || h.view.byPath[path].isCover()
+		if h.ownVersions[path] {
+			isWanted = unit.Path != ""
+		}
 		if !isWanted && !h.isBuried(path) {
 			h.NoteUnshown(path, h.view.set(path, mountns.Cover{}))
 		}
@@ -109,7 +122,14 @@ func (h *Holder) show(unit held.Unit) error {
 		if err := h.makeMountPoint(unit.Path, stored == unix.S_IFDIR); err != nil {
 			return err
 		}
-		return h.view.set(unit.Path, mountns.Cover{Source: unit.Stored})
+		source, versions := unit.Stored, h.store.OwnVersions(unit)
+		if slices.Contains(versions, held.OwnVersion{Path: unit.Path, IsHosts: true}) {
+			source = unit.Path
+		}
+		if err := h.view.set(unit.Path, mountns.Cover{Source: source}); err != nil {
+			return err
+		}
+		return h.showOwnVersions(unit, versions)
 	}
 	if err := clearMountPoint(unit.Path); err != nil {
 		return err
