@@ -124,7 +124,7 @@ func (m *mountView) restoreMount(rule policy.Rule) {
 		cause = errors.New("it keeps changing") // This is the cause if the next look finds the file exposed again.
 		isMaskedConfig := rule.GitConfig && g.isMasked(rule.Path)
 		// A run that holds nothing itself also meets the changes that the user allows.
-		wasAllowed := kind == unix.S_IFREG && held.Of(&g.spec.Spec).HasInstalled(rule.Path)
+		wasAllowed := nofollow.KindOf(rule.Path) == unix.S_IFREG && held.Of(&g.spec.Spec).HasInstalled(rule.Path)
 		if !rule.HostRewrites && !isMaskedConfig && !wasAllowed && !g.wasHeld(rule.Path) {
 			g.report(rule.Path, event.ReasonReplaced, rule.Origin.String())
 		}
