@@ -135,10 +135,10 @@ func TestWhatAKilledRunHasHeldIsKept(t *testing.T) {
 
 func TestAnAllowedChangeIsNoNews(t *testing.T) {
 	each(t, func(w *world.World) {
-		for _, flags := range [][]string{nil, {"--policy", "readonly"}} {
+		for _, flags := range [][]string{nil, {"--policy", "strict", "--write", "."}, {"--tier", "reduced"}} {
 			wantOneNote(w, w.Confined("echo 1 >> .mcp.json"))
 			w.Cordon("log", "--denied").Says("cordon allow --change")
-			running := w.Pause("pause; sleep 1.2; echo done", flags...)
+			running := w.Pause("pause; /bin/true; echo done", flags...)
 			w.Cordon("allow", "--change", ".mcp.json").Exits(0)
 			w.WantEqual(running.Resume(), "done\n")
 			if o := w.Cordon("log", "--denied").Says("(held)"); strings.Contains(o.Stdout, "allow --change") {

@@ -1,9 +1,13 @@
 package guard
 
 import (
+	"golang.org/x/sys/unix"
+
 	"cordon/internal/base/event"
+	"cordon/internal/base/held"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/supervise/hold"
+	"cordon/internal/supervise/nofollow"
 	"cordon/internal/supervise/units"
 )
 
@@ -120,7 +124,13 @@ func (g *Guard) isUnderHeld(path string) bool {
 }
 
 // wasHeld reports whether a file of the host's is a held version that any run, or the user, has applied.
-func (g *Guard) wasHeld(path string) bool { return g.canHold() && g.holder.IsApplied(path) }
+// A run that holds nothing itself meets those too.
+func (g *Guard) wasHeld(path string) bool {
+	if g.canHold() {
+		return g.holder.IsApplied(path)
+	}
+	return nofollow.KindOf(path) == unix.S_IFREG && held.Of(&g.spec.Spec).HasInstalled(path)
+}
 
 // Hold answers a call if its change is to be held or staged, or if it has to stop git. It reports whether it has.
 func (g *Guard) Hold(r Request) (v Verdict, isAnswered bool) {

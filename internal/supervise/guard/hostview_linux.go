@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
+	"cordon/internal/base/held"
 	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/nofollow"
@@ -153,6 +154,10 @@ func (h *hostView) checkFile(path string, before snapshot) {
 	g := h.guard
 	now, rule := takeSnapshot(path), g.spec.Decide(path)
 	if before.matches(now) || rule.GitConfig && now.isPlainFile() && g.isHarmlessConfig(path, before.text, now.text) {
+		return
+	}
+	// A racing command could put back a policy that the user has allowed earlier, which may be a wider one.
+	if g.wasHeld(path) && !held.HasPolicyName(path) {
 		return
 	}
 	g.report(path, event.ReasonAppeared, rule.Origin.String())

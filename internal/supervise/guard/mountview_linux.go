@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
-	"cordon/internal/base/held"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/hold"
@@ -123,9 +122,7 @@ func (m *mountView) restoreMount(rule policy.Rule) {
 		}
 		cause = errors.New("it keeps changing") // This is the cause if the next look finds the file exposed again.
 		isMaskedConfig := rule.GitConfig && g.isMasked(rule.Path)
-		// A run that holds nothing itself also meets the changes that the user allows.
-		wasAllowed := nofollow.KindOf(rule.Path) == unix.S_IFREG && held.Of(&g.spec.Spec).HasInstalled(rule.Path)
-		if !rule.HostRewrites && !isMaskedConfig && !wasAllowed && !g.wasHeld(rule.Path) {
+		if !rule.HostRewrites && !isMaskedConfig && !g.wasHeld(rule.Path) {
 			g.report(rule.Path, event.ReasonReplaced, rule.Origin.String())
 		}
 	}
