@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/event"
-	"cordon/internal/base/held"
 	"cordon/internal/base/gitrepo"
+	"cordon/internal/base/held"
 	"cordon/internal/base/policy"
 	"cordon/internal/supervise/nofollow"
 	"cordon/internal/supervise/verdict"
