@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"cordon/internal/base/event"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/resolve/config"
 )
@@ -24,10 +25,16 @@ func (n note) aboutHeld() string {
 	if len(n.group) > 1 {
 		subject, them = "the changes to "+n.targets+" are", "them"
 	}
-	return fmt.Sprintf("%s held: commands see %[2]s, and the host does not; "+
-		"after cordon review diff, %[3]sallow %[2]s with: %[4]s %[5]s",
-		subject, them, n.whoCan(), config.AllowCommand(&n.view.Spec), strings.Join(flags, " "))
+	var risk string
+	if slices.ContainsFunc(n.group, isInWorkTree) {
+		risk = ", so git commit -a or git stash outside cordon can undo " + them
+	}
+	return fmt.Sprintf("%s held: commands see %[2]s, and the host does not%[3]s; "+
+		"after cordon review diff, %[4]sallow %[2]s with: %[5]s %[6]s",
+		subject, them, risk, n.whoCan(), config.AllowCommand(&n.view.Spec), strings.Join(flags, " "))
 }
+
+func isInWorkTree(d event.Denial) bool { return !strings.Contains(d.Target, ".git/") }
 
 // heldPaths returns a few paths that cover all the held changes. The deepest make way for their directories first.
 func (n note) heldPaths() (paths []string) {

@@ -258,3 +258,14 @@ func TestFailures(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestAHeldFileInTheWorkTreeWarnsOfTheUsersOwnCommit(t *testing.T) {
+	view := newView(t)
+	for name, wantsWarning := range map[string]bool{".mcp.json": true, ".git/hooks/pre-commit": false} {
+		held := denied(event.KindWrite, event.ReasonHeld, view.Workspace+"/"+name, "")
+		got := strings.Join(Notes([]event.Denial{held}, view, ""), "\n")
+		if !strings.Contains(got, "cordon allow --change") || strings.Contains(got, "commit -a") != wantsWarning {
+			t.Errorf("the note on %s is %q", name, got)
+		}
+	}
+}
