@@ -142,7 +142,7 @@ func records(what string, try attempt, shows func(*probeInput, *event.Summary) b
 
 func findLog(f *fixture, _ string) (finding, error) {
 	if f.record == nil {
-		return finding{verdict: NotEnforced, detail: "cordon log does not show the run"}, nil
+		return finding{verdict: NotEnforced, detail: "the log does not have the run"}, nil
 	}
 	return finding{verdict: Enforced}, nil
 }

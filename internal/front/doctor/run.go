@@ -16,6 +16,7 @@ import (
 
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/audit"
+	"cordon/internal/resolve/config"
 )
 
 // A result is the part of cordon's --json that doctor reads. A bare run has only Stdout.
@@ -122,17 +123,14 @@ func (f *fixture) attemptAll() error {
 }
 
 // fetchRecord reads a run from the log, because the result of --json does not list the programs that ran.
+// It does not ask "cordon log", which refuses to work when doctor itself runs inside cordon.
 func (f *fixture) fetchRecord(id string) error {
-	shown, err := capture(f.cordon("log", "show", id, "--json"))
-	if err != nil {
-		return err
+	spec := &policy.Spec{StateDir: f.input.path("../" + config.UsualStateDir + "/cordon")}
+	runs, _, err := audit.Read(audit.Folder(spec), func(start *audit.Start) bool { return start.ID == id })
+	if len(runs) == 1 && runs[0].End != nil {
+		f.record = &runs[0].Summary
 	}
-	var logged audit.Run
-	decodeErr := json.Unmarshal([]byte(shown.Stdout), &logged)
-	if decodeErr == nil && logged.End != nil {
-		f.record = &logged.Summary
-	}
-	return nil
+	return err
 }
 
 // A waiter is a process that has said that it is ready, and ends when its stdin does.
