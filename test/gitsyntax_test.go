@@ -61,8 +61,20 @@ func TestEverySpellingOfAPathInGitsConfigIsProtected(t *testing.T) {
 			w.Bare("git config " + setting).Works()
 			for path := range strings.FieldsSeq(paths) {
 				w.Write(path, "")
-				w.Confined("echo >> '" + path + "'").Fails().Says("protected")
-				w.Bare("echo >> '" + path + "'").Works()
+				// git obeys this text as a config, and a shell would run it as a hook.
+				script := `printf '[core]\nfsmonitor = x\n' >> '` + path + "'"
+				o := w.Confined(script)
+				if w.Tier() == "full" {
+					o.Exits(0).Says("is held")
+					w.Cordon("review", "discard").Exits(0)
+				} else {
+					o.Fails().Says("protected")
+				}
+				if text := w.Read(path); text != "" {
+					w.T.Errorf("the host's %s became %q: %v", path, text, o)
+				}
+				w.Bare(script).Works()
+				w.Write(path, "")
 			}
 		}
 	})

@@ -76,8 +76,8 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 			"chmod may not change ~/.cargo/bin/tool: read-only",
 		},
 		{
-			"echo x > .git/hooks/post-commit", "test -e .git/hooks/post-commit", "write",
-			".git/hooks/post-commit: protected (git.protect, built-in data/git.toml:",
+			"echo x > locked/new", "test -e locked/new", "write",
+			"locked/new: protected (fs.protect, ~/.config/cordon/policy.toml:2)",
 		},
 		{
 			"cat ~/data/set", "", "read",
@@ -108,6 +108,8 @@ func TestEachNoteNamesAFlagThatWorks(t *testing.T) {
 			t.Parallel()
 			world.EachUser(t, func(w *world.World) {
 				withNeighbours(w)
+				w.Write("locked/old", "")
+				w.Write("~/.config/cordon/policy.toml", "[fs]\nprotect = ['~/project/locked']\n")
 				w.Need("perl")
 				w.Setenv("SCRIPT", c.script)
 				o := w.Confined(c.script)
@@ -171,6 +173,7 @@ func TestNotesWithoutAFlag(t *testing.T) {
 	world.EachUser(t, func(w *world.World) {
 		withNeighbours(w)
 		w.Write(".cordon.toml", "")
+		w.Write("~/.config/cordon/policy.toml", "[fs]\nprotect = ['~/project/.cordon.toml']\n")
 		for script, note := range map[string]string{
 			"probe send udp 192.0.2.1:80": "probe may not connect to 192.0.2.1:80: only TCP leaves the sandbox " +
 				"(default); no flag allows it",
@@ -180,7 +183,7 @@ func TestNotesWithoutAFlag(t *testing.T) {
 				"no flag allows it",
 			"probe bpf":               "probe may not make the system call bpf",
 			"probe rename .git moved": "probe may not rename or remove .git: a rule relies on its place",
-			"echo >> .cordon.toml": ".cordon.toml: protected (fs.protect, built-in default.toml:8); " +
+			"echo >> .cordon.toml": ".cordon.toml: protected (fs.protect, ~/.config/cordon/policy.toml:2); " +
 				"no flag allows it",
 			"ls ~/.local/state/cordon/log":     "hidden (cordon's own files); no flag allows it",
 			"echo x > ~/.zshrc":                "outside cordon, then allow it with: cordon allow --write ~/.zshrc",
@@ -196,6 +199,19 @@ func TestNotesWithoutAFlag(t *testing.T) {
 				w.T.Errorf("want one denial with no flag from %s: %+v", script, r)
 			}
 		}
+		w.Bare("test ! -s .cordon.toml && test ! -e moved").Works()
+	})
+}
+
+// mv answers EXDEV by copying and removing, which would leave the host half a repository.
+func TestTheGitDirectoryStaysInPlace(t *testing.T) {
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		withRepository(w)
+		const list = "find .git | sort"
+		before := w.Bare(list).Stdout
+		w.Confined("probe rename .git moved").Fails().Says("EBUSY")
+		w.Confined("mv .git moved").Fails().Says("a rule relies on its place")
+		w.Bare("test ! -e moved && " + list).Prints(before)
 	})
 }
 
@@ -286,6 +302,7 @@ func TestNotesAreFew(t *testing.T) {
 	w.Confined("cat ~/data/{1,2,3}").Says("allow it with --hide ~/data/id_rsa --read ~/data\n")
 	w.Confined("ls ~/data", "--hide", "~/data").Says("leave that flag out")
 
+	w.Write("~/.config/cordon/policy.toml", "[fs]\nprotect = ['~/project/.git/hooks']\n")
 	const everything = "cat ~/notes; echo $STAGE >> ~/.bashrc; touch .git/hooks/x ~/.cargo/bin/x; probe bpf; " +
 		"probe send tcp 192.0.2.1:80; cat ~/.ssh/id"
 	notes := world.Notes(w.Confined(everything))
@@ -296,6 +313,7 @@ func TestNotesAreFew(t *testing.T) {
 	_, command, _ := strings.Cut(notes[4], "see ")
 	w.Bare(command).Says("bpf").Says("192.0.2.1:80")
 	w.Confined(everything+"; true", "--quiet").Works()
+	w.Bare("test ! -e .git/hooks/x").Works()
 }
 
 func TestHostileNamesStayText(t *testing.T) {

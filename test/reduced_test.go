@@ -176,6 +176,8 @@ func TestMetadataThroughDescriptors(t *testing.T) {
 	world.Each(t, func(w *world.World) {
 		w.Need("python3")
 		w.Write(".git/hooks/pre-commit", "")
+		// A change to a path that the user's policy protects is refused in every tier, and never held.
+		w.Write("~/.config/cordon/policy.toml", "[fs]\nprotect = ['~/project/.git/hooks']\n")
 		for _, call := range []string{
 			"os.chmod(fd, 0o700)", "os.utime(fd, (1, 2))", "os.chown(fd, -1, os.getgid())",
 			"os.setxattr(fd, 'user.a', b'b')", "os.chmod(f'/proc/self/fd/{fd}', 0o700)", "os.truncate(path, 0)",

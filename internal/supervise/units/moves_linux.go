@@ -69,7 +69,7 @@ func (r *Router) Link(from, to event.Place) (v verdict.Verdict, isHeld bool) {
 // holdFolderMove is for a rename of which neither side is in a unit. There may be units beneath either.
 func (r *Router) holdFolderMove(from, to event.Place, flags uint) (v verdict.Verdict, isHeld bool) {
 	if r.wouldFillUnit(from.Path, to.Path) {
-		return verdict.CopyInstead(), true
+		return r.copyFolderInstead(from.Path)
 	}
 	if !r.isAboveUnits(from.Path) || flags&unix.RENAME_NOREPLACE != 0 && to.Exists {
 		return verdict.Verdict{}, false
@@ -90,7 +90,7 @@ func (r *Router) holdFolderMove(from, to event.Place, flags uint) (v verdict.Ver
 	isFreeName := r.CanCopyFor(to.Path) && len(r.Spec.ProtectedBeneath(to.Path)) == 0 &&
 		!slices.ContainsFunc(r.rulesBeneath(to.Path), refusesChanges)
 	if flags&^unix.RENAME_NOREPLACE != 0 || !isFreeName || slices.ContainsFunc(units, mustStay) {
-		return verdict.CopyInstead(), true
+		return r.copyFolderInstead(from.Path)
 	}
 	if v := r.JudgeMove(from, to); v.Refuses() {
 		return v, true
@@ -106,6 +106,23 @@ func (r *Router) holdFolderMove(from, to event.Place, flags uint) (v verdict.Ver
 		}
 	}
 	return verdict.Verdict{Done: true}, true
+}
+
+// copyFolderInstead tells a program to copy a directory that cannot be renamed, unless a repository relies on its place.
+// mv would remove the objects and the refs after copying them, and leave the host half a repository. Such a rename goes
+// on to the kernel, which answers EBUSY because each unmovable path is a mount point.
+func (r *Router) copyFolderInstead(dir string) (v verdict.Verdict, isHeld bool) {
+	isStayingGitDir := func(gitDir string) bool {
+		if hostfs.Within(dir, gitDir) {
+			return true
+		}
+		return hostfs.Within(gitDir, dir) && !r.goesWith(gitDir+"/"+gitrepo.HooksDir, dir)
+	}
+	isNeeded := filepath.Base(dir) == gitrepo.DotGit || slices.ContainsFunc(r.Spec.GitDirs, isStayingGitDir)
+	if isNeeded && slices.Contains(r.Spec.Unmovable, dir) {
+		return verdict.Verdict{}, false
+	}
+	return verdict.CopyInstead(), true
 }
 
 // wouldFillUnit reports whether renaming a directory would put one of its files at a path whose changes are held.
