@@ -50,6 +50,8 @@ func TestKernelDoesWhatExplainSays(t *testing.T) {
 			for _, file := range files {
 				w.Write(file, "host\n")
 			}
+			// The store also remembers the versions that the host has had, and cordon would apply those unasked.
+			w.Check(os.RemoveAll(w.Path("~/.local/state/cordon/held")))
 			w.Dir = w.Path(rapid.SampledFrom([]string{".", "src", "~/a"}).Draw(rt, "dir"))
 			flags := drawPolicy(rt, w, targets)
 			var paths []string
@@ -74,7 +76,9 @@ func TestKernelDoesWhatExplainSays(t *testing.T) {
 			}
 			for i, did := range observe(rt, w, flags, paths) {
 				seen[did]++
-				if did != said[i] {
+				// The host's file is readable and unchanged whether a change is held or refused.
+				isHeld := said[i] == "held" && did == "read-only" && !w.Reduced
+				if did != said[i] && !isHeld {
 					rt.Fatalf("%s is %s, but explain says %s\n%v", asked[i], did, said[i],
 						w.Cordon(append([]string{"explain"}, flags...)...))
 				}
@@ -141,4 +145,21 @@ func observe(rt *rapid.T, w *world.World, flags, paths []string) []string {
 		}
 	}
 	return verdicts
+}
+
+// The hooks of a repository in a granted folder have no rule. Only the guard protects them.
+func TestExplainKnowsTheHooksOfAGrantedRepository(t *testing.T) {
+	world.EachTier(t, world.Ordinary, func(w *world.World) {
+		w.Bare("git init -q ~/other").Works()
+		hook := w.Write("~/other/.git/hooks/pre-commit", "host\n")
+		o := w.Confined("echo x >> "+hook, "--write", "~/other")
+		want := "read-only"
+		if o.Code == 0 {
+			o.Says("is held")
+			want = "held"
+		}
+		w.Bare("cat " + hook).Prints("host\n")
+		w.Cordon("explain", "--write", "~/other", hook, hook+".sample").
+			Says("pre-commit: " + want).Says("pre-commit.sample: writable")
+	})
 }

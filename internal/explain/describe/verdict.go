@@ -5,10 +5,12 @@ import (
 	"io"
 	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"cordon/internal/base/gitrepo"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/base/policy"
 	"cordon/internal/explain/recorder"
@@ -81,6 +83,8 @@ func (d *description) path(path string) {
 			remark = "it does not exist, and the command may not create it"
 		}
 		rule = protection
+	} else if guarded, isGuarded := d.ruleOfRepository(resolved, rule); isGuarded {
+		rule = guarded
 	}
 	if d.isHeld(rule) {
 		remark = "the command sees its own changes, and the host gets them after: cordon allow --change PATH"
@@ -105,6 +109,29 @@ func (d *description) path(path string) {
 	if remark != "" {
 		d.Row("", "note", remark)
 	}
+}
+
+// ruleOfRepository returns what the guard does about the hooks and the config of a repository that has no rules, such
+// as one in a granted folder. outer is the policy's rule for path.
+func (d *description) ruleOfRepository(path string, outer policy.Rule) (rule policy.Rule, isGuarded bool) {
+	seesChanges := d.view.Tier.Traits().System == policy.Linux && d.view.Watch >= policy.WatchFull
+	if outer.Access != policy.Writable || !seesChanges || d.view.Review {
+		return policy.Rule{}, false
+	}
+	entry := gitrepo.ObeyedEntry(path, outer.Path, func(marker string) bool {
+		// The guard takes a directory named .git for a repository before it is complete.
+		return filepath.Base(filepath.Dir(marker)) == gitrepo.DotGit || exists(marker)
+	})
+	name := filepath.Base(entry)
+	isSample := name == gitrepo.HooksDir && filepath.Dir(path) == entry && !gitrepo.IsHookName(filepath.Base(path))
+	if entry == "" || isSample {
+		return policy.Rule{}, false
+	}
+	return policy.Rule{
+		Path: entry, Access: policy.ReadOnly, GitConfig: gitrepo.IsConfigName(name),
+		Holds:  d.view.HoldsChanges && name != gitrepo.CommonDirFile,
+		Origin: policy.Origin{Source: "a repository's hooks and config"},
+	}, true
 }
 
 // wordFor returns "held" for a path whose changes wait for the user, and else the name of its access.
