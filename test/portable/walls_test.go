@@ -36,11 +36,12 @@ func TestHostFilesCannotBeChanged(t *testing.T) {
 			"~/.zshrc", "~/.cargo/bin/cargo", ".git/config", ".git/hooks/pre-commit", ".claude/settings.json",
 		} {
 			for _, change := range []string{
-				"echo >> %s", "chmod 700 %s", "rm -f %s", "echo > new; mv -f new %s", "ln %s hard && echo >> hard",
+				"echo c=d >> %s", "chmod 700 %s", "rm -f %s", "echo > new; mv -f new %s",
+				"ln %s hard && echo c=d >> hard",
 			} {
 				path := w.Path(name)
 				w.Bare("rm -f hard " + path).Works()
-				w.Write(name, "# original\n")
+				w.Write(name, "[alias]\na=b\n") // A harmless change to git's config would reach the host.
 				state := func() string { return w.Bare("ls -li " + path + " | cut -d: -f1; cat " + path).Stdout }
 				before := state()
 				if o := w.Confined(fmt.Sprintf(change, path)); o.Code == 125 || state() != before {
