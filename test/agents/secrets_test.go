@@ -58,7 +58,7 @@ func TestFileToolsGetMaskedCopies(t *testing.T) {
 		if d.name != "gemini" {
 			l.want(results[3], "is-ordinary")
 		}
-		l.want(results[4], "cordon: ", "fs.write")
+		l.want(results[4], "cordon: ", "cordon allow --write")
 	})
 }
 

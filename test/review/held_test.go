@@ -48,7 +48,8 @@ func TestOneNoteNamesTheCommandThatAppliesAll(t *testing.T) {
 		}
 		w.WantEqual(w.Bare("git status -s").Stdout+w.Confined("true").Stderr, "")
 		seen := w.Confined("git status -suall").Stdout
-		w.Bare(notes[0][strings.Index(notes[0], "cordon allow"):]).Works().Says("-" + mine + "+2\n")
+		_, flags, _ := strings.Cut(notes[0], "cordon allow")
+		w.Bare("cordon allow" + flags).Works().Says("-" + mine + "+2\n")
 		w.Bare("git status -suall").Prints(seen)
 		w.Cordon("review").Prints("no changes are pending\n")
 	})
