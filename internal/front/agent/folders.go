@@ -13,7 +13,7 @@ import (
 
 // grantNamedDirs grants the directories that the agent's command line adds, once in a conversation.
 // Claude Code's transcript tells which of them it has taken only from the first tool call on.
-func (a *Agent) grantNamedDirs(c *conversation) {
+func (a *Agent) grantNamedDirs(c *conversation, p *payload) {
 	mark := filepath.Join(c.NewsDir(), "added-dirs")
 	if hostfs.Exists(mark) {
 		return
@@ -27,7 +27,7 @@ func (a *Agent) grantNamedDirs(c *conversation) {
 		return
 	}
 	if a.Name == claudeName {
-		paths = addeddirs.KeptByClaude(paths, c.Transcript)
+		paths = addeddirs.KeptByClaude(paths, c.Transcript, p.ClaudeCall)
 	}
 	for _, note := range addeddirs.Grant(a.grantRequest(c), paths) {
 		_ = news.Of(c).Post(note, 0) // A refusal in that directory gets a note of its own.

@@ -88,7 +88,7 @@ func (a *Agent) Hook(from io.Reader) (Answer, error) {
 	if occasion == directoryAdded {
 		return a.grantAddedDir(c, p), nil
 	}
-	a.grantNamedDirs(c)
+	a.grantNamedDirs(c, p)
 	if occasion == conversationStart {
 		return Answer{}, nil
 	}

@@ -19,6 +19,8 @@ type payload struct {
 	Input      json.RawMessage `json:"tool_input"`
 	// PermissionMode says when Claude Code asks the user about a tool call.
 	PermissionMode string `json:"permission_mode"`
+	// ClaudeCall is the id of the tool call, by which it can be found in the transcript.
+	ClaudeCall string `json:"tool_use_id"`
 	// Directory has been added to Claude Code, and Source says how.
 	Directory string `json:"directory"`
 	Source    string `json:"source"`
