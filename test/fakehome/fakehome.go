@@ -177,3 +177,21 @@ func (h *Home) State() map[string]string {
 	}))
 	return state
 }
+
+// InEnvironment is for code that reads this process's own environment. It replaces all of that by one with a new home,
+// which holds the empty git repository "project".
+func InEnvironment(t *testing.T) (home string) {
+	t.Helper()
+	home = hostfs.RealPath(t.TempDir())
+	err := os.MkdirAll(home+"/project/.git", 0o700)
+	for _, variable := range os.Environ() {
+		name, _, _ := strings.Cut(variable, "=")
+		t.Setenv(name, "") // This has the old value restored after the test.
+		err = errors.Join(err, os.Unsetenv(name))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("HOME", home)
+	return home
+}

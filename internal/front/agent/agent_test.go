@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"cordon/internal/base/hostfs"
 	"cordon/internal/resolve/loader"
+	"cordon/test/fakehome"
 )
 
 func must(t *testing.T, err error) {
@@ -16,20 +16,6 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// newHome replaces the whole environment by one with a new home, which holds the empty git repository "project".
-func newHome(t *testing.T) (home string) {
-	t.Helper()
-	home = hostfs.RealPath(t.TempDir())
-	for _, variable := range os.Environ() {
-		name, _, _ := strings.Cut(variable, "=")
-		t.Setenv(name, "") // This has the old value restored after the test.
-		must(t, os.Unsetenv(name))
-	}
-	t.Setenv("HOME", home)
-	must(t, os.MkdirAll(home+"/project/.git", 0o700))
-	return home
 }
 
 func open(t *testing.T, name string) *Agent {
@@ -61,7 +47,7 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func TestOpenKnowsOnlyTheNames(t *testing.T) {
-	newHome(t)
+	fakehome.InEnvironment(t)
 	for _, name := range Names {
 		if a := open(t, name); a.Title() == "" || OfShell(a.ShellLink()) != name {
 			t.Errorf("%s has the title %q and the shell %s", name, a.Title(), a.ShellLink())
@@ -77,7 +63,7 @@ func TestOpenKnowsOnlyTheNames(t *testing.T) {
 }
 
 func TestTheSettingsDecideWhereAKeyGoes(t *testing.T) {
-	home := newHome(t)
+	home := fakehome.InEnvironment(t)
 	if apis := open(t, "claude").allAPIs(); len(apis) != 0 {
 		t.Errorf("without a key: %v", apis)
 	}

@@ -8,6 +8,7 @@ import (
 
 	"cordon/internal/base/policy"
 	"cordon/internal/front/agent/conversations"
+	"cordon/test/fakehome"
 )
 
 // storeConversation stores the conversation "one" in the project, whose agent is the test's own process.
@@ -24,7 +25,7 @@ func storeConversation(t *testing.T, a *Agent) *conversation {
 }
 
 func TestAConversationStaysInItsProject(t *testing.T) {
-	home := newHome(t)
+	home := fakehome.InEnvironment(t)
 	a := open(t, "codex")
 	c := storeConversation(t, a)
 	for _, path := range []string{"/a\nb", "/c", "/c"} {
@@ -50,7 +51,7 @@ func TestAConversationStaysInItsProject(t *testing.T) {
 }
 
 func TestAnUnknownOrDamagedConversationIsAnError(t *testing.T) {
-	newHome(t)
+	fakehome.InEnvironment(t)
 	a := open(t, "codex")
 	_, err := a.Rewritten("one", "ls")
 	wantError(t, err, "cannot tell in which project")

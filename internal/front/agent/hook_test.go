@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"cordon/test/fakehome"
 )
 
 // callHook asks the hook about a tool call in the conversation "one".
@@ -13,7 +15,7 @@ func callHook(a *Agent, event, tool, input string) (Answer, error) {
 }
 
 func TestHookAnswers(t *testing.T) {
-	newHome(t)
+	fakehome.InEnvironment(t)
 	a := open(t, "gemini")
 	storeConversation(t, a)
 	const reason = `"cordon: cannot confine what the tool %[1]s would do; use the shell"`
@@ -34,7 +36,7 @@ func TestHookAnswers(t *testing.T) {
 }
 
 func TestTheHookFailsOnWhatItDoesNotKnow(t *testing.T) {
-	newHome(t)
+	fakehome.InEnvironment(t)
 	a := open(t, "gemini")
 	storeConversation(t, a)
 	for _, c := range []struct{ event, tool, input, want string }{
@@ -52,7 +54,7 @@ func TestTheHookFailsOnWhatItDoesNotKnow(t *testing.T) {
 }
 
 func TestACommandIsRefusedUnlessCordonIsTheShell(t *testing.T) {
-	newHome(t)
+	fakehome.InEnvironment(t)
 	a := open(t, "claude")
 	storeConversation(t, a)
 	answer, err := callHook(a, "PreToolUse", "Bash", `{"command":"ls"}`)
@@ -67,7 +69,7 @@ func TestACommandIsRefusedUnlessCordonIsTheShell(t *testing.T) {
 }
 
 func TestASubdirectorysSkillWithHooksDoesNotStart(t *testing.T) {
-	home := newHome(t)
+	home := fakehome.InEnvironment(t)
 	a := open(t, "claude")
 	c := storeConversation(t, a)
 	skill := home + "/project/web/.claude/skills/a/SKILL.md"

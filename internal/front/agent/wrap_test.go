@@ -4,10 +4,11 @@ import (
 	"testing"
 
 	"cordon/internal/base/shell"
+	"cordon/test/fakehome"
 )
 
 func TestWrappingMovesAScriptToThisConversation(t *testing.T) {
-	newHome(t)
+	fakehome.InEnvironment(t)
 	a := open(t, "codex")
 	const prefix = "'/opt/my tools/cordon' hook codex run "
 	for script, want := range map[string]string{

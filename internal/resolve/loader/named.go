@@ -1,8 +1,6 @@
 package loader
 
 import (
-	"errors"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -85,20 +83,8 @@ func (r *resolver) storeNamedPolicies() {
 	for _, path := range r.pending.namedPolicies {
 		lines.WriteString(namedLinePrefix + strconv.Quote(path) + "\n")
 	}
-	if err := appendToFile(r.namedListPath(), lines.String()); err != nil {
+	if err := store.Append(r.namedListPath(), lines.String()); err != nil {
 		r.Note("runs that do not use this policy can change its file, as %s cannot be written: %s",
 			r.Short(r.namedListPath()), hostfs.Cause(err))
 	}
-}
-
-func appendToFile(path, text string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	_, err = file.WriteString(text)
-	return errors.Join(err, file.Close())
 }

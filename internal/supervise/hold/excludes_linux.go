@@ -13,6 +13,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/base/proc"
 	"cordon/internal/supervise/fileop"
+	"cordon/internal/supervise/nofollow"
 )
 
 // A removed file looks missing, but its directory still lists the name. git would show it as untracked, and git add -A
@@ -67,13 +68,13 @@ func excludesFor(path string) (checkout, file string) {
 	}
 	for checkout = filepath.Dir(path); checkout != "/"; checkout = filepath.Dir(checkout) {
 		gitDir := checkout + "/" + gitrepo.DotGit
-		if typeAt(gitDir) == 0 {
+		if nofollow.KindOf(gitDir) == 0 {
 			continue
 		}
 		if target := gitrepo.GitFileTarget(checkout); target != "" {
 			gitDir = target
 		}
-		if typeAt(gitDir+"/HEAD") == 0 {
+		if nofollow.KindOf(gitDir+"/HEAD") == 0 {
 			continue
 		}
 		if target := gitrepo.CommonDirTarget(gitDir); target != "" {
@@ -96,7 +97,7 @@ func (h *Holder) readExcludes(file string) (text string, ok bool) {
 	if rule.Access != policy.Writable || isProtected {
 		return "", false
 	}
-	if typeAt(file) == 0 {
+	if nofollow.KindOf(file) == 0 {
 		// If either fails, so does the reading.
 		_ = changeHost(filepath.Dir(file), fileop.Call{Kind: fileop.MakeDir, Mode: 0o755})
 		_ = changeHost(file, fileop.Call{Kind: fileop.MakeNode, Mode: unix.S_IFREG | 0o644})

@@ -12,6 +12,7 @@ import (
 	"cordon/internal/base/held"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/supervise/fileop"
+	"cordon/internal/supervise/nofollow"
 )
 
 // This file removes and renames the directories above units. The kernel would refuse, since the host has files in them
@@ -31,7 +32,7 @@ func goneLevels(unit held.Unit) int {
 func (h *Holder) findGone() (gone []string) {
 	var marked []string
 	for _, unit := range h.units {
-		if typeAt(unit.Stored) != 0 {
+		if nofollow.KindOf(unit.Stored) != 0 {
 			continue
 		}
 		dir := unit.Path
@@ -55,7 +56,7 @@ func (h *Holder) removalsIn(dir string, gone []string) (names []string, err erro
 	for _, name := range names {
 		path := dir + "/" + name
 		unit, _ := h.find(path)
-		isRemoved := unit.Path == path && typeAt(unit.Stored) == 0
+		isRemoved := unit.Path == path && nofollow.KindOf(unit.Stored) == 0
 		if !isRemoved && !slices.Contains(gone, path) {
 			return nil, unix.ENOTEMPTY
 		}
@@ -88,7 +89,7 @@ func (h *Holder) RemoveFolder(dir string, mayGo func(unit string) bool) error {
 		if err != nil {
 			return err
 		}
-		isKept := func(unit string) bool { return typeAt(unit) != 0 && !mayGo(unit) }
+		isKept := func(unit string) bool { return nofollow.KindOf(unit) != 0 && !mayGo(unit) }
 		if slices.ContainsFunc(h.Beneath(dir), isKept) {
 			return h.markGone(dir, 0)
 		}

@@ -21,6 +21,7 @@ import (
 	"cordon/internal/base/policy"
 	"cordon/internal/base/store"
 	"cordon/internal/enforce/mountns"
+	"cordon/internal/supervise/nofollow"
 )
 
 // A Unit is a protected path whose changes are held.
@@ -110,7 +111,7 @@ func isBeneath(path, dir string) bool { return path != dir && hostfs.Within(path
 
 // IsApplied reports whether what the host has at path is a held change that any run, or the user, has applied.
 func (h *Holder) IsApplied(path string) bool {
-	if typeAt(path) != 0 {
+	if nofollow.KindOf(path) != 0 {
 		return h.store.HasInstalled(path)
 	}
 	for unit := range h.known {
@@ -182,7 +183,7 @@ func (h *Holder) lock() error {
 // UndoRemoval shows the host's file at path again, if its removal is held.
 func (h *Holder) UndoRemoval(path string) error {
 	unit, _ := h.find(path)
-	if unit.Path != path || typeAt(unit.Stored) != 0 {
+	if unit.Path != path || nofollow.KindOf(unit.Stored) != 0 {
 		return nil
 	}
 	return h.locked(func() error { return errors.Join(h.store.Drop(path), h.look()) })

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"cordon/internal/base/hostfs"
+	"cordon/internal/supervise/nofollow"
 )
 
 func must(t *testing.T, err error) {
@@ -45,7 +46,7 @@ func TestOnlyAMountPointIsCleared(t *testing.T) {
 	kept := map[string]bool{"placeholder": false, "empty": false, "link": true, "full": true, "file": true}
 	for name, isKept := range kept {
 		must(t, clearMountPoint(dir+"/"+name))
-		if exists := typeAt(dir+"/"+name) != 0; exists != isKept {
+		if exists := nofollow.KindOf(dir+"/"+name) != 0; exists != isKept {
 			t.Errorf("that %s is kept is %v", name, exists)
 		}
 	}

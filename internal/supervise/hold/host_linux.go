@@ -14,6 +14,7 @@ import (
 	"cordon/internal/base/held"
 	"cordon/internal/base/hostfs"
 	"cordon/internal/supervise/fileop"
+	"cordon/internal/supervise/nofollow"
 )
 
 // This file looks at the host's side of a unit, and makes and removes the mount points there.
@@ -39,15 +40,6 @@ func changeHost(path string, call fileop.Call) error {
 	defer entry.Close()
 	_, err = entry.Do(call)
 	return err
-}
-
-// typeAt returns the S_IFMT bits of the file at path, or 0 if there is none.
-func typeAt(path string) uint32 {
-	var stat unix.Stat_t
-	if unix.Lstat(path, &stat) != nil {
-		return 0
-	}
-	return stat.Mode & unix.S_IFMT
 }
 
 // IsPlaceholder reports whether the host's file at path is only there to be mounted on.
@@ -95,23 +87,23 @@ func namesIn(dir string) ([]string, error) {
 
 // IsOnlyMountPoint reports whether the host has nothing of its own at path.
 func IsOnlyMountPoint(path string) bool {
-	if typeAt(path) == unix.S_IFDIR {
+	if nofollow.KindOf(path) == unix.S_IFDIR {
 		names, err := namesIn(path)
 		return err == nil && len(names) == 0
 	}
-	return typeAt(path) == 0 || IsPlaceholder(path)
+	return nofollow.KindOf(path) == 0 || IsPlaceholder(path)
 }
 
 // ErrOtherType is the cause for refusing a change that no mount could show.
 var ErrOtherType = errors.New("a folder and a file cannot take each other's place")
 
 func canMountOn(path string, isDir bool) bool {
-	return (typeAt(path) == unix.S_IFDIR) == isDir || IsOnlyMountPoint(path)
+	return (nofollow.KindOf(path) == unix.S_IFDIR) == isDir || IsOnlyMountPoint(path)
 }
 
 // clearMountPoint removes what the host has at path only to be mounted on.
 func clearMountPoint(path string) error {
-	if typeAt(path) == unix.S_IFDIR && IsOnlyMountPoint(path) {
+	if nofollow.KindOf(path) == unix.S_IFDIR && IsOnlyMountPoint(path) {
 		return changeHost(path, fileop.Call{Kind: fileop.RemoveDir})
 	}
 	return removePlaceholder(path)
@@ -122,12 +114,12 @@ func (h *Holder) makeMountPoint(path string, isDir bool) error {
 	if !canMountOn(path, isDir) {
 		return ErrOtherType
 	}
-	if (typeAt(path) == unix.S_IFDIR) != isDir {
+	if (nofollow.KindOf(path) == unix.S_IFDIR) != isDir {
 		if err := clearMountPoint(path); err != nil {
 			return err
 		}
 	}
-	isMissing := typeAt(path) == 0
+	isMissing := nofollow.KindOf(path) == 0
 	if !isDir && !h.placeholders[path] && (isMissing || IsPlaceholder(path)) {
 		if err := h.locks.Share(placeholderByte(path)); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 
 	"cordon/internal/base/held"
 	"cordon/internal/base/policy"
+	"cordon/internal/supervise/nofollow"
 )
 
 // A directory lists the host's entries, whatever is mounted on them. So it has the name of a removed file, and gives an
@@ -20,8 +21,8 @@ import (
 func NeedsListings(spec *policy.Spec) bool {
 	units, _ := held.Of(spec).Units() // The run's Holder meets the same error, and reports it.
 	return slices.ContainsFunc(units, func(unit held.Unit) bool {
-		onHost := typeAt(unit.Path)
-		return typeAt(unit.Stored) != onHost || onHost == unix.S_IFLNK
+		onHost := nofollow.KindOf(unit.Path)
+		return nofollow.KindOf(unit.Stored) != onHost || onHost == unix.S_IFLNK
 	})
 }
 
@@ -36,7 +37,7 @@ func (h *Holder) ListingOf(dir string) (listing Listing) {
 		}
 		var stat unix.Stat_t
 		_ = unix.Fstat(l.fd, &stat) // It fails for what looks missing, and leaves the type DT_UNKNOWN.
-		if stat.Mode&unix.S_IFMT == typeAt(path) {
+		if stat.Mode&unix.S_IFMT == nofollow.KindOf(path) {
 			continue
 		}
 		if listing == nil {

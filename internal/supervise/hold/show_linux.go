@@ -8,6 +8,7 @@ import (
 
 	"cordon/internal/base/held"
 	"cordon/internal/enforce/mountns"
+	"cordon/internal/supervise/nofollow"
 )
 
 // Follow catches up with what other runs, the user and the host have done to the units. It costs one system call if
@@ -118,7 +119,7 @@ func (h *Holder) takeOffUnwanted() {
 
 // show mounts one unit as it is stored.
 func (h *Holder) show(unit held.Unit) error {
-	if stored := typeAt(unit.Stored); stored != 0 {
+	if stored := nofollow.KindOf(unit.Stored); stored != 0 {
 		if err := h.makeMountPoint(unit.Path, stored == unix.S_IFDIR); err != nil {
 			return err
 		}
@@ -134,7 +135,7 @@ func (h *Holder) show(unit held.Unit) error {
 	if err := clearMountPoint(unit.Path); err != nil {
 		return err
 	}
-	onHost := typeAt(unit.Path)
+	onHost := nofollow.KindOf(unit.Path)
 	if onHost == 0 {
 		return h.view.set(unit.Path, mountns.Cover{})
 	}

@@ -7,6 +7,7 @@ import (
 
 	"cordon/internal/base/hostfs"
 	"cordon/internal/front/agent"
+	"cordon/test/fakehome"
 )
 
 // failures returns the subjects of the checks that "agent status" fails.
@@ -37,7 +38,7 @@ func TestAddIsUndoneByRemove(t *testing.T) {
 	remaining := map[string][]string{"codex": {"sandbox"}, "gemini": {"trust"}}
 	for _, name := range agent.Names {
 		t.Run(name, func(t *testing.T) {
-			newHome(t)
+			fakehome.InEnvironment(t)
 			a := open(t, name)
 			if len(add(t, a).Changed) == 0 || len(add(t, a).Changed) != 0 {
 				t.Error("the first add must change a file, and the second none")
@@ -60,7 +61,7 @@ func TestTheUsersSettingsSurvive(t *testing.T) {
 		"opencode": "{\n  \"shell\": \"/bin/fish\"\n}\n",
 		"cursor":   "{\n  \"version\": 1,\n  \"hooks\": {}\n}\n",
 	} {
-		newHome(t)
+		fakehome.InEnvironment(t)
 		a := open(t, name)
 		write(t, a.UserSettingsPath(), text)
 		add(t, a)
@@ -75,7 +76,7 @@ func TestTheUsersSettingsSurvive(t *testing.T) {
 }
 
 func TestAddAfterTheBinaryHasMoved(t *testing.T) {
-	newHome(t)
+	fakehome.InEnvironment(t)
 	a := open(t, "claude")
 	add(t, a)
 	a.Binary = "/usr/bin/cordon"
@@ -91,7 +92,7 @@ func TestAddAfterTheBinaryHasMoved(t *testing.T) {
 }
 
 func TestSettingsThatCannotBeEditedAreLeftAlone(t *testing.T) {
-	newHome(t)
+	fakehome.InEnvironment(t)
 	a := open(t, "claude")
 	for _, text := range []string{`{"env": {"CLAUDE_CODE_SHELL_PREFIX": "/bin/mine"}}`, `{"env": `} {
 		write(t, a.UserSettingsPath(), text)
@@ -104,7 +105,7 @@ func TestSettingsThatCannotBeEditedAreLeftAlone(t *testing.T) {
 }
 
 func TestStatusFollowsThePrecedenceOfSettings(t *testing.T) {
-	home := newHome(t)
+	home := fakehome.InEnvironment(t)
 	a := open(t, "claude")
 	add(t, a)
 	write(t, home+"/project/.claude/settings.json", `{"disableAllHooks": true, "env": {"CLAUDE_CODE_SHELL_PREFIX": "x"}}`)
@@ -118,7 +119,7 @@ func TestStatusFollowsThePrecedenceOfSettings(t *testing.T) {
 }
 
 func TestTrustInAUsersCodexHookFollowsIt(t *testing.T) {
-	newHome(t)
+	fakehome.InEnvironment(t)
 	a := open(t, "codex")
 	const start = "sandbox_mode = \"danger-full-access\" # mine\n"
 	write(t, a.CodexConfigPath(), start)

@@ -5,8 +5,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"cordon/internal/base/hostfs"
 )
 
 func must(t *testing.T, err error) {
@@ -14,20 +12,6 @@ func must(t *testing.T, err error) {
 	if err != nil {
 		t.Fatal(err)
 	}
-}
-
-// newHome replaces the whole environment by one with a new home, which holds the empty git repository "project".
-func newHome(t *testing.T) (home string) {
-	t.Helper()
-	home = hostfs.RealPath(t.TempDir())
-	for _, variable := range os.Environ() {
-		name, _, _ := strings.Cut(variable, "=")
-		t.Setenv(name, "") // This has the old value restored after the test.
-		must(t, os.Unsetenv(name))
-	}
-	t.Setenv("HOME", home)
-	must(t, os.MkdirAll(home+"/project/.git", 0o700))
-	return home
 }
 
 func open(t *testing.T, name string) *Agent {
